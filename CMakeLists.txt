@@ -1,0 +1,62 @@
+cmake_minimum_required(VERSION 3.25)
+project(misfire VERSION 0.1.0 LANGUAGES CXX)
+
+option(MISFIRE_TESTS "Build misfire's own tests and benchmarks" ${PROJECT_IS_TOP_LEVEL})
+option(MISFIRE_WERROR "Treat compiler warnings as errors" OFF)
+
+if(PROJECT_IS_TOP_LEVEL)
+  set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+  set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+  if(NOT CMAKE_BUILD_TYPE)
+    # Optimised, with assertions, and without debug information, which doubles the build time.
+    add_compile_options(-O2)
+  endif()
+endif()
+
+find_package(Boost 1.81 CONFIG REQUIRED COMPONENTS url)
+find_package(CLI11 REQUIRED)
+find_package(fmt REQUIRED)
+find_package(nlohmann_json REQUIRED)
+find_package(Threads REQUIRED)
+
+# Settings for every target that is compiled from this tree.
+function(misfire_compile target)
+  target_compile_features(${target} PUBLIC cxx_std_20)
+  set_target_properties(${target} PROPERTIES CXX_EXTENSIONS OFF)
+  target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR})
+  target_compile_options(${target} PRIVATE -Wall -Wextra $<$<BOOL:${MISFIRE_WERROR}>:-Werror>
+    # GCC 12 reports these inside the standard library and Asio, wrongly.
+    $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict -Wno-maybe-uninitialized -Wno-mismatched-new-delete>)
+  target_link_libraries(${target} PRIVATE fmt::fmt nlohmann_json::nlohmann_json)
+endfunction()
+
+function(misfire_library target)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${ARGN})
+  add_library(${target} STATIC ${sources})
+  misfire_compile(${target})
+endfunction()
+
+misfire_library(misfire_harness harness/*.cpp)
+target_include_directories(misfire_harness PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
+target_link_libraries(misfire_harness PUBLIC Boost::headers Threads::Threads PRIVATE Boost::url)
+
+misfire_library(misfire_fakes fakes/*.cpp)
+target_link_libraries(misfire_fakes PUBLIC misfire_harness)
+
+misfire_library(misfire_scenarios scenarios/format/*.cpp scenarios/runner/*.cpp)
+target_link_libraries(misfire_scenarios PUBLIC misfire_fakes)
+add_library(misfire::misfire ALIAS misfire_scenarios)
+
+misfire_library(misfire_clients scenarios/clients/*.cpp)
+target_link_libraries(misfire_clients PUBLIC misfire_harness PRIVATE Boost::url)
+
+file(GLOB program_sources CONFIGURE_DEPENDS scenarios/program/*.cpp)
+add_executable(misfire ${program_sources})
+misfire_compile(misfire)
+target_compile_definitions(misfire PRIVATE MISFIRE_VERSION="${PROJECT_VERSION}")
+target_link_libraries(misfire PRIVATE misfire_scenarios misfire_clients CLI11::CLI11)
+
+if(MISFIRE_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,136 @@
+// The state of a Docker daemon and its rules, after dockerd 20.10 (API 1.41). It has no I/O: the
+// Engine API serves one, and every fake VM has another inside. A broken rule throws HttpError.
+#pragma once
+
+#include <functional>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "fakes/guest/guest.hpp"
+#include "harness/sim/random.hpp"
+#include "harness/wire/provider.hpp"
+
+namespace misfire::docker {
+
+struct ContainerConfig {
+  std::string name{};  // Empty for a generated one.
+  std::string image{};
+  Words argv{};
+  std::map<std::string, std::string> labels{};
+  bool auto_remove = false;
+  bool open_stdin = false;
+  bool restarts = false;
+};
+
+struct LogEntry {
+  Channel channel = Channel::out;
+  std::string line;
+  Duration at{};
+};
+
+enum class ContainerEvent { started, logged, exited, removed };
+
+struct Container {
+  // Returns whether it wants further events.
+  using Listener = std::function<bool(Container&, ContainerEvent)>;
+
+  Container(std::string id, ContainerConfig config, Guest guest, Duration created);
+
+  bool running() const { return process && process->running(); }
+  std::string_view status() const {
+    return !process ? "created" : running() ? "running" : "exited";
+  }
+  int exit_code() const { return process ? process->exit_code() : 0; }
+  void notify(ContainerEvent event);
+
+  std::string id;
+  ContainerConfig config;
+  Command command;
+  Guest guest;
+  Duration created;
+  ProcessPtr process;  // Of the latest start.
+  std::optional<Duration> finished;
+  std::vector<LogEntry> log;
+  std::map<Channel, std::string> unfinished_lines;
+  std::vector<Listener> listeners;
+  std::optional<std::size_t> resource;  // In the ledger, unless the scenario put it there.
+};
+
+using ContainerPtr = std::shared_ptr<Container>;
+
+struct ExecConfig {
+  Words argv;
+  bool attach_stdin = false;
+  bool attach_stdout = false;
+  bool attach_stderr = false;
+};
+
+struct Exec {
+  std::string id;
+  ContainerPtr container;
+  ExecConfig config;
+  Command command;
+  ProcessPtr process{};
+  // It wrote after its client had gone. The daemon then reports exit 126, while it runs on.
+  bool broken_pipe = false;
+
+  bool running() const { return process && process->running() && !broken_pipe; }
+  std::optional<int> exit_code() const;
+};
+
+using ExecPtr = std::shared_ptr<Exec>;
+
+class Daemon {
+ public:
+  Daemon(World& world, const WorldSpec& spec, std::string_view provider);
+
+  // Newest first.
+  const std::vector<ContainerPtr>& containers() const { return containers_; }
+  // By id, name or id prefix.
+  ContainerPtr find(std::string_view reference) const;
+  ContainerPtr get(std::string_view reference) const;
+
+  ContainerPtr create(ContainerConfig config);
+  // False if it was running. An exited container runs its command again.
+  bool start(const ContainerPtr& container);
+  // SIGTERM, and SIGKILL after `grace`.
+  void stop(const ContainerPtr& container, Duration grace, Cause cause);
+  void remove(const ContainerPtr& container, bool force);
+
+  ExecPtr create_exec(const ContainerPtr& container, ExecConfig config);
+  ExecPtr find_exec(std::string_view id) const;
+  ExecPtr get_exec(std::string_view id) const;
+  // The script to start for `exec`, and then the process that plays it.
+  Script exec_script(const Exec& exec) const;
+  void exec_started(Exec& exec, ProcessPtr process);
+
+  bool down() const { return down_since_.has_value(); }
+  // Returns how long its containers take to stop.
+  Duration go_down(const Restart& restart);
+  void come_up(const Restart& restart);
+
+ private:
+  ContainerPtr add(ContainerConfig config, const FileSpecs& files, Duration created);
+  void run(const ContainerPtr& container, std::string_view recorded_as);
+  void on_output(Container& container, Channel channel, std::string_view bytes);
+  void on_exit(const ContainerPtr& container);
+  void forget(const ContainerPtr& container);
+  void drop_output_since(Container& container, Duration moment);
+  std::string new_id();
+
+  World& world_;
+  const WorldSpec& spec_;
+  std::string_view provider_;
+  Random random_;
+  std::vector<ContainerPtr> containers_;
+  std::map<std::string, ExecPtr, std::less<>> execs_;
+  std::multimap<std::string, ProcessPtr> exec_processes_;  // By container; they outlive their ids.
+  std::optional<Duration> down_since_;
+};
+
+inline constexpr Duration default_stop_grace = std::chrono::seconds(10);
+
+}  // namespace misfire::docker

@@ -1,0 +1,23 @@
+// A command as rules and the ledger know it: with `sudo` and `sh -c` peeled off.
+#pragma once
+
+#include <string>
+#include <vector>
+
+namespace misfire {
+
+using Words = std::vector<std::string>;
+
+struct Command {
+  std::string text;
+  // Empty if the text needs a shell: `echo a >> log` must not pass for the harmless `echo`.
+  Words words;
+};
+
+Command parse_command(Words argv);
+
+inline Command parse_shell_command(std::string script) {
+  return parse_command({"sh", "-c", std::move(script)});
+}
+
+}  // namespace misfire

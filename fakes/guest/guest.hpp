@@ -1,0 +1,53 @@
+// The inside of any container, sandbox or VM: its files, and what its commands do.
+//
+// A command is answered by the first of a scenario rule, a built-in (cat, echo, sleep, true, false,
+// exit) and the default. There is no shell grammar, and no command changes a file.
+#pragma once
+
+#include <functional>
+#include <map>
+#include <optional>
+#include <string>
+
+#include "fakes/guest/command.hpp"
+#include "fakes/guest/process.hpp"
+
+namespace misfire {
+
+struct FileContent {
+  std::string bytes;
+  bool settled = true;  // False while the scenario is still adding to it.
+};
+
+class Guest {
+ public:
+  using Builtin = std::function<std::optional<Script>(const Words&)>;
+
+  // `own_files` lie over the scenario's, which every guest has a copy of.
+  Guest(World& world, const WorldSpec& spec, std::string_view provider,
+        const FileSpecs& own_files = {});
+
+  // Offers commands to `builtin` before the common built-ins.
+  void add_builtin(Builtin builtin) { builtin_ = std::move(builtin); }
+  Script script_for(const Command& command) const;
+  ProcessPtr start(Script script) const;
+
+  // Paths may be relative to "/", and may have "." and "..".
+  std::optional<FileContent> read(std::string_view path) const;
+  void write(std::string_view path, std::string bytes);
+  const FileSpecs& files() const { return files_; }
+
+ private:
+  std::optional<Script> common_builtin(const Words& words) const;
+  Script cat(const Words& paths) const;
+
+  World& world_;
+  const WorldSpec& spec_;
+  std::string_view provider_;
+  FileSpecs files_;
+  Builtin builtin_;
+};
+
+std::string absolute_path(std::string_view path);
+
+}  // namespace misfire

@@ -1,0 +1,55 @@
+#include "fakes/guest/script.hpp"
+
+#include <algorithm>
+
+namespace misfire {
+
+Script Script::printing(std::string out) {
+  if (out.empty()) return {};
+  return {.output = {{Channel::out, std::move(out)}}};
+}
+
+Script Script::failing(std::string err, int exit) {
+  return {.output = {{Channel::err, std::move(err)}}, .exit = exit};
+}
+
+Script Script::from(const CommandRule& rule) {
+  Script script{.exit = rule.exit,
+                .takes = rule.takes,
+                .side_effects = !rule.repeatable,
+                .ignores_term = rule.ignores_term};
+  const auto spread = [&](Channel channel, const Pieces& pieces) {
+    const auto count = static_cast<Duration::rep>(pieces.size());
+    auto still_to_come = count;
+    for (const auto& piece : pieces) {
+      const auto at = rule.takes - rule.takes / count * --still_to_come;
+      if (!piece.empty()) script.output.push_back({channel, piece, at});
+    }
+  };
+  spread(Channel::out, rule.out);
+  spread(Channel::err, rule.err);
+  std::ranges::stable_sort(script.output, {}, &Output::at);
+  return script;
+}
+
+std::string Script::text(Channel channel) const {
+  std::string all;
+  for (const auto& piece : output) {
+    if (piece.channel == channel) all += piece.bytes;
+  }
+  return all;
+}
+
+void Script::kill_after(std::size_t bytes) {
+  killed = true;
+  std::size_t kept = 0;
+  for (; kept < output.size() && bytes > 0; ++kept) {
+    auto& piece = output[kept].bytes;
+    piece.resize(std::min(bytes, piece.size()));
+    bytes -= piece.size();
+  }
+  output.resize(kept);
+  takes = output.empty() ? Duration::zero() : output.back().at;
+}
+
+}  // namespace misfire

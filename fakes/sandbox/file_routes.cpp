@@ -1,0 +1,48 @@
+// The /filesystem routes.
+#include "fakes/sandbox/routes.hpp"
+#include "harness/text/strings.hpp"
+#include "harness/text/time.hpp"
+
+namespace misfire::sandbox {
+
+void read_file(const Context& context) {
+  const auto path = absolute_path(context.id);
+  auto& guest = context.sandbox.guest();
+  auto file = guest.read(path);
+  if (!file) {
+    const auto below = guest.files().lower_bound(path + '/');
+    if (context.id.starts_with("tree/") || path == "/" ||
+        (below != guest.files().end() && below->first.starts_with(path + '/'))) {
+      throw NotModelled("listing a directory");
+    }
+    throw HttpError(404, "file or directory not found");
+  }
+  context.exchange->observe("file " + path, file->bytes, file->settled);
+  if (contains(context.request.header("accept"), "application/octet-stream") ||
+      context.request.parameter("download") == "true") {
+    return context.exchange->reply(
+        {200, {{"Content-Type", "application/octet-stream"}}, std::move(file->bytes)});
+  }
+  context.exchange->reply(json_response(200, {{"path", path},
+                                              {"name", path.substr(path.rfind('/') + 1)},
+                                              {"permissions", "644"},
+                                              {"size", file->bytes.size()},
+                                              {"lastModified", rfc3339({})},
+                                              {"owner", "root"},
+                                              {"group", "root"},
+                                              {"content", file->bytes}}));
+}
+
+void write_file(const Context& context) {
+  if (contains(context.request.header("content-type"), "multipart/"))
+    throw NotModelled("a multipart upload");
+  if (context.id.starts_with("tree/")) throw NotModelled("writing a tree");
+  const auto body = parse_object(context.request.body, "invalid request body");
+  if (field<bool>(body, "isDirectory")) throw NotModelled("creating a directory");
+  const auto path = absolute_path(context.id);
+  context.sandbox.guest().write(path, field<std::string>(body, "content"));
+  context.exchange->reply(
+      json_response(200, {{"path", path}, {"message", "File created/updated successfully"}}));
+}
+
+}  // namespace misfire::sandbox

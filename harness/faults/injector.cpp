@@ -1,0 +1,59 @@
+#include "harness/faults/injector.hpp"
+
+#include "harness/faults/effect.hpp"
+
+namespace misfire {
+
+void Injector::arm(Fault fault, std::optional<Aim> aim) {
+  auto& plan = world_.ledger().plan;
+  const auto* kind = &kind_of(fault);
+  auto& armed = armed_.emplace_back(Armed{fault, kind, plan.size(), aim});
+  plan.push_back(std::move(fault));
+  if (!is_timed(armed.fault)) return;
+  world_.scheduler().at(setting<Duration>(armed.fault, "at"), [this, &armed] {
+    world_.ledger().firings.push_back({world_.stamp(), armed.index});
+    armed.kind->at_time(world_.server(armed.fault.on), armed.fault);
+  });
+}
+
+bool Injector::strikes(Armed& armed, const Call& call) {
+  const auto& fault = armed.fault;
+  if (armed.spent || !addresses(fault, call)) return false;
+  const int turn = ++armed.seen - fault.nth;
+  if (turn < 0 || (needs_of(fault) & ~call.traits) != 0) return false;
+  if (world_.now() < armed.window_end) return true;
+  if (fault.times != always && turn >= fault.times) return false;
+  if (armed.kind->windowed) armed.window_end = world_.now() + setting<Duration>(fault, "for");
+  armed.spent = armed.kind->at_connect;
+  return true;
+}
+
+std::vector<std::unique_ptr<Effect>> Injector::strike(Exchange& exchange) {
+  std::vector<std::unique_ptr<Effect>> effects;
+  for (auto& armed : armed_) {
+    if (!strikes(armed, exchange.call())) continue;
+    effects.push_back(
+        armed.kind->effect({exchange, armed.fault, armed.index, effects.size(), armed.window_end}));
+  }
+  return effects;
+}
+
+void Injector::strike_connection(Server& server, std::size_t attempt, bool ahead) {
+  for (auto& armed : armed_) {
+    const auto& fault = armed.fault;
+    if (armed.spent || !armed.aim || armed.aim->attempt != attempt ||
+        fault.on.substr(0, fault.on.find('.')) != server.name()) {
+      continue;
+    }
+    armed.spent = true;
+    world_.ledger().firings.push_back({world_.stamp(), armed.index});
+    const auto duration = setting<Duration>(fault, "for");
+    if (ahead) {
+      server.refuse(armed.aim->lead + duration, fault.times == always ? always : 0);
+    } else {
+      server.refuse(duration, fault.times);
+    }
+  }
+}
+
+}  // namespace misfire

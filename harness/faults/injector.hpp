@@ -1,0 +1,50 @@
+// The one place where a plan meets a connection: it counts requests and says which faults strike.
+#pragma once
+
+#include <list>
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "harness/faults/table.hpp"
+
+namespace misfire {
+
+class World;
+
+// A connection attempt does not say which request it will carry. So a fault that strikes one is
+// aimed by a rehearsal: the same run without that fault.
+struct Aim {
+  std::size_t attempt = 0;  // Among the attempts on the fault's provider, from 0.
+  Duration lead{};          // How long after the attempt before it.
+};
+
+using Aims = std::vector<std::optional<Aim>>;
+
+class Injector {
+ public:
+  explicit Injector(World& world) : world_(world) {}
+
+  void arm(Fault fault, std::optional<Aim> aim = std::nullopt);
+  std::vector<std::unique_ptr<Effect>> strike(Exchange& exchange);
+  // With `ahead`, the attempt has not come yet, and will not be seen when it does.
+  void strike_connection(Server& server, std::size_t attempt, bool ahead);
+
+ private:
+  struct Armed {
+    Fault fault;
+    const FaultKind* kind = nullptr;
+    std::size_t index = 0;
+    std::optional<Aim> aim;
+    int seen = 0;
+    Duration window_end{};
+    bool spent = false;
+  };
+
+  bool strikes(Armed& armed, const Call& call);
+
+  World& world_;
+  std::list<Armed> armed_;
+};
+
+}  // namespace misfire

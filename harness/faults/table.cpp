@@ -1,0 +1,35 @@
+#include "harness/faults/table.hpp"
+
+#include <algorithm>
+
+#include "harness/faults/kinds.hpp"
+
+namespace misfire {
+
+const Parameter* FaultKind::parameter(std::string_view wanted) const {
+  const auto found = std::ranges::find(parameters, wanted, &Parameter::name);
+  return found == parameters.end() ? nullptr : &*found;
+}
+
+const std::vector<FaultKind>& fault_kinds() {
+  static const std::vector<FaultKind> table{
+      kinds::lose_reply(), kinds::cut(),          kinds::exit_minus_one(),   kinds::end_early(),
+      kinds::error(),      kinds::drop_request(), kinds::stale_connection(), kinds::restart(),
+      kinds::refuse(),     kinds::stall(),        kinds::delay_reply(),      kinds::throttle(),
+      kinds::rechunk(),
+  };
+  return table;
+}
+
+const FaultKind* find_fault_kind(std::string_view name) {
+  const auto found = std::ranges::find(fault_kinds(), name, &FaultKind::name);
+  return found == fault_kinds().end() ? nullptr : &*found;
+}
+
+std::vector<std::string> fault_names() {
+  std::vector<std::string> names;
+  for (const auto& kind : fault_kinds()) names.emplace_back(kind.name);
+  return names;
+}
+
+}  // namespace misfire

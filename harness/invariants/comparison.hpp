@@ -1,0 +1,38 @@
+// Pairs what happened in a run with its counterpart in the fault-free run.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "harness/invariants/invariant.hpp"
+
+namespace misfire {
+
+struct ClaimPair {
+  const Claim* fault_free = nullptr;
+  const Claim* run = nullptr;  // Null if the run made no such claim.
+
+  // "the client", or `call "deploy"`.
+  std::string who() const;
+};
+
+// One pair for each fault-free claim, matched by name and then by order.
+std::vector<ClaimPair> pair_claims(const Ledger& fault_free, const Ledger& run);
+
+// Whether the client ended and owned up to no failure. Effects cannot be traced to one call of
+// several, so they are held against the client only then.
+bool claims_full_success(const Ledger& fault_free, const Ledger& run);
+
+// The starts of one command in both runs.
+struct Starts {
+  std::string key;
+  std::vector<const Execution*> fault_free;
+  std::vector<const Execution*> run;
+
+  const Execution& example() const { return *(run.empty() ? fault_free : run).front(); }
+};
+
+// Commands that differ only in generated tokens count as one.
+std::vector<Starts> pair_starts(const Evidence& evidence);
+
+}  // namespace misfire

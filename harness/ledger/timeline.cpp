@@ -1,0 +1,88 @@
+#include "harness/ledger/timeline.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "harness/faults/plan.hpp"
+#include "harness/sim/random.hpp"
+#include "harness/text/time.hpp"
+#include "harness/text/tokens.hpp"
+
+namespace misfire {
+namespace {
+
+void add_call(std::vector<Event>& events, const Call& call) {
+  const auto asked = call.command.empty() ? call.request_line
+                                          : fmt::format("{}  {}", call.request_line, call.command);
+  events.push_back({call.asked, "client", asked, call.connection});
+  if (call.answered) {
+    events.push_back({*call.answered, std::string(call.operation->provider()),
+                      fmt::format("answered {} with {}", call.operation->verb(), call.status),
+                      call.connection});
+  }
+}
+
+void add_execution(std::vector<Event>& events, const Execution& execution) {
+  const std::string actor(execution.provider);
+  events.push_back({execution.started, actor, fmt::format("started pid {}", execution.pid)});
+  if (execution.ended) {
+    events.push_back(
+        {*execution.ended, actor,
+         fmt::format("pid {} {} {}", execution.pid,
+                     execution.ended_by == Cause::itself ? "exited" : "was killed, exit",
+                     execution.exit_code)});
+  }
+}
+
+void add_resource(std::vector<Event>& events, const Resource& resource) {
+  const std::string actor(resource.provider);
+  const auto what = fmt::format("{} {}", resource.kind, resource.name);
+  events.push_back({resource.created, actor, "created " + what});
+  if (resource.removed) events.push_back({*resource.removed, actor, "removed " + what});
+}
+
+}  // namespace
+
+std::vector<Event> timeline(const Ledger& ledger) {
+  std::vector<Event> events;
+  for (const auto& connect : ledger.connects) {
+    if (!connect.refused) continue;
+    events.push_back(
+        {connect.stamp, "client", fmt::format("connect to {}: refused", connect.provider)});
+  }
+  for (const auto& call : ledger.calls) add_call(events, call);
+  for (const auto& execution : ledger.executions) add_execution(events, execution);
+  for (const auto& resource : ledger.resources) add_resource(events, resource);
+  for (const auto& note : ledger.notes) {
+    events.push_back({note.stamp, std::string(note.actor), note.text});
+  }
+  for (const auto& firing : ledger.firings) {
+    const auto fault = describe(ledger.plan[firing.fault]);
+    events.push_back({firing.stamp, "FAULT", firing.avoided ? fault + ": avoided" : fault});
+  }
+  events.push_back({ledger.ended, "client", ledger.last_words});
+  std::ranges::sort(events, {}, [](const Event& event) { return event.stamp.order; });
+  return events;
+}
+
+std::string trace_hash(const Ledger& ledger) {
+  std::uint64_t hash = stable_hash("");
+  const auto add = [&](std::string_view text) {
+    hash = stable_hash("\n", stable_hash(mask_tokens(text, {}), hash));
+  };
+  for (const auto& event : timeline(ledger)) {
+    add(format_seconds(event.stamp.at));
+    add(event.actor);
+    add(event.text);
+  }
+  // Replies hold times to the nanosecond, and runtimes differ by microseconds from run to run.
+  for (const auto& call : ledger.calls) add(mask_generated(call.body));
+  for (const auto& claim : ledger.claims) {
+    add(claim.call);
+    add(claim.ok ? mask_generated(claim.text) : "failed");
+  }
+  return fmt::format("{:016x}", hash);
+}
+
+}  // namespace misfire

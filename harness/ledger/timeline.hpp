@@ -1,0 +1,25 @@
+// A ledger's records as one sequence of events, for people and for comparing runs.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "harness/ledger/ledger.hpp"
+
+namespace misfire {
+
+struct Event {
+  Stamp stamp;
+  std::string actor;  // "client", "FAULT" or a provider.
+  std::string text;
+  std::optional<std::size_t> connection{};
+  std::string mark{};  // Why a finding points at it.
+};
+
+std::vector<Event> timeline(const Ledger& ledger);
+
+// Covers the timeline to the millisecond, every reply and the claims. Tokens that the client
+// generated are masked, because not every runtime's randomness can be seeded.
+std::string trace_hash(const Ledger& ledger);
+
+}  // namespace misfire

@@ -1,0 +1,90 @@
+#include "harness/process/claims.hpp"
+
+#include <fmt/format.h>
+#include <sys/wait.h>
+
+#include <cstring>
+#include <nlohmann/json.hpp>
+
+#include "harness/text/files.hpp"
+#include "harness/text/input_error.hpp"
+#include "harness/text/strings.hpp"
+
+namespace misfire {
+namespace {
+
+using Json = nlohmann::json;
+
+std::string read_if_there(const std::filesystem::path& path) {
+  return std::filesystem::exists(path) ? read_file(path, output_limit) : "";
+}
+
+// A list gets a line for each item, so that a finding can show which are missing.
+std::string answer_text(const Json& value) {
+  if (value.is_string()) return value.get<std::string>();
+  if (!value.is_array() || value.empty()) return value.dump();
+  std::string text;
+  for (const auto& item : value) text += item.dump() + '\n';
+  return text;
+}
+
+std::vector<Claim> reported_claims(std::string_view report) {
+  const auto shallow = [](int depth, Json::parse_event_t, Json&) {
+    if (depth > 100) throw InputError("a line of MISFIRE_REPORT is nested over 100 deep");
+    return true;
+  };
+  std::vector<Claim> claims;
+  std::size_t number = 0;
+  for (const auto line : split(report, '\n')) {
+    ++number;
+    if (trim(line).empty()) continue;
+    const auto entry = Json::parse(line, shallow, false);
+    if (!entry.is_object() || !entry.contains("call") || !entry["call"].is_string() ||
+        entry.contains("ok") == entry.contains("error")) {
+      throw InputError(fmt::format(
+          R"(line {} of MISFIRE_REPORT is not {{"call": NAME, "ok": VALUE}} or {{"call": NAME, "error": TEXT}}: {})",
+          number, printable(line, 80)));
+    }
+    const bool ok = entry.contains("ok");
+    claims.push_back(
+        {entry["call"].get<std::string>(), ok, answer_text(entry[ok ? "ok" : "error"])});
+  }
+  return claims;
+}
+
+std::string describe_status(int status) {
+  if (WIFEXITED(status)) return fmt::format("exit {}", WEXITSTATUS(status));
+  const char* name = sigabbrev_np(WTERMSIG(status));
+  return name == nullptr ? fmt::format("killed by signal {}", WTERMSIG(status))
+                         : fmt::format("killed by SIG{}", name);
+}
+
+Claim whole_claim(const Exit& exit, const ClaimSources& sources) {
+  if (exit.status == 0)
+    return {"", true,
+            sources.answer_file.empty() ? exit.output : read_if_there(sources.answer_file)};
+  const auto lines = split(trim(exit.error_output), '\n');
+  const auto status = describe_status(*exit.status);
+  return {"", false, lines.empty() ? status : fmt::format("{}: {}", status, lines.back())};
+}
+
+}  // namespace
+
+void record_claims(World& world, const Exit& exit, const ClaimSources& sources) {
+  auto& ledger = world.ledger();
+  ledger.error_output = exit.error_output;
+  if (!exit.status || ledger.ending != Ending::finished) return;
+  world.end(Ending::finished, describe_status(*exit.status));
+  try {
+    ledger.claims = reported_claims(read_if_there(sources.report_file));
+    if (ledger.claims.empty()) ledger.claims.push_back(whole_claim(exit, sources));
+  } catch (const InputError& error) {
+    world.doubt(error.what());
+  }
+  for (auto& claim : ledger.claims) {
+    for (const auto& [alias, actual] : sources.aliases)
+      claim.text = replace_all(claim.text, actual, alias);
+  }
+}
+
+}  // namespace misfire

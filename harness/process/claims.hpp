@@ -1,0 +1,19 @@
+// What a child program claims: by exit status and answer, or call by call in MISFIRE_REPORT.
+#pragma once
+
+#include <filesystem>
+
+#include "harness/process/clocks.hpp"
+
+namespace misfire {
+
+struct ClaimSources {
+  std::filesystem::path report_file;
+  std::filesystem::path answer_file;  // Empty if standard output is the answer.
+  Fields aliases;                     // What to put in place of this run's ports and paths.
+};
+
+// Closes the ledger if the client ended by itself.
+void record_claims(World& world, const Exit& exit, const ClaimSources& sources);
+
+}  // namespace misfire

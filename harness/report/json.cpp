@@ -1,0 +1,132 @@
+#include "harness/report/json.hpp"
+
+#include <nlohmann/json.hpp>
+
+#include "harness/report/terminal.hpp"
+#include "harness/text/time.hpp"
+
+namespace misfire {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+double seconds(Duration duration) {
+  return std::chrono::duration<double>(duration).count();
+}
+
+Json events_json(const std::vector<Event>& events) {
+  auto list = Json::array();
+  for (const auto& event : events) {
+    Json entry{{"at", seconds(event.stamp.at)}, {"actor", event.actor}, {"text", event.text}};
+    if (event.connection) entry["connection"] = *event.connection;
+    if (!event.mark.empty()) entry["mark"] = event.mark;
+    list.push_back(std::move(entry));
+  }
+  return list;
+}
+
+Json finding_json(const Finding& finding, const Outcome& outcome) {
+  const auto& violation = finding.violation;
+  Json entry{{"invariant", violation.invariant}, {"scenario", outcome.name},
+             {"message", violation.message},     {"faults", to_json(finding.faults)},
+             {"details", violation.details},     {"advice", violation.advice},
+             {"hidden", violation.hidden},       {"trace_hash", finding.trace_hash}};
+  if (outcome.coverage) {
+    entry["cause"] = finding.cause;
+    entry["plans"] = finding.plans;
+    entry["reached_by"] = finding.reached_by;
+    entry["rank"] = finding.rank;
+  }
+  if (!finding.replay.empty()) entry["replay"] = finding.replay;
+  entry["timeline"] = events_json(finding.timeline);
+  return entry;
+}
+
+Json coverage_json(const Coverage& coverage) {
+  auto grid = Json::object();
+  for (const auto& [operation, cells] : coverage.grid) {
+    for (const auto& [fault, cell] : cells) {
+      grid[operation][fault] = {{"tried", cell.tried}, {"broke", cell.broke}};
+    }
+  }
+  return {{"depth", coverage.depth},
+          {"plans", coverage.plans},
+          {"never_fired", coverage.never_fired},
+          {"left_out", coverage.left_out},
+          {"grid", grid}};
+}
+
+Json scenario_json(const Outcome& outcome) {
+  Json entry{{"name", outcome.name},
+             {"file", outcome.file},
+             {"verdict", to_string(outcome.verdict)},
+             {"runs", outcome.runs},
+             {"expected", outcome.expected},
+             {"unmet", outcome.unmet},
+             {"doubts", outcome.doubts},
+             {"warnings", outcome.warnings},
+             {"trace_hash", outcome.trace_hash},
+             {"simulated_seconds", seconds(outcome.simulated)},
+             {"timeline", events_json(outcome.timeline)}};
+  if (outcome.coverage) entry["coverage"] = coverage_json(*outcome.coverage);
+  return entry;
+}
+
+}  // namespace
+
+Json to_json(const Value& value) {
+  if (const auto* flag = std::get_if<bool>(&value)) return *flag;
+  if (const auto* number = std::get_if<std::int64_t>(&value)) return *number;
+  if (const auto* duration = std::get_if<Duration>(&value)) return format_duration(*duration);
+  return std::get<std::string>(value);
+}
+
+Json to_json(const Plan& plan) {
+  auto list = Json::array();
+  for (const auto& fault : plan) {
+    Json entry{{"on", fault.on}};
+    if (!fault.match.empty()) entry["match"] = fault.match;
+    if (!fault.with.contains("at") || fault.nth != 1) entry["nth"] = fault.nth;
+    if (fault.times != 1)
+      entry["times"] = fault.times == always ? Json("always") : Json(fault.times);
+    entry["fault"] = fault.fault;
+    for (const auto& [name, value] : fault.with) entry[name] = to_json(value);
+    list.push_back(std::move(entry));
+  }
+  return list;
+}
+
+std::string to_text(const Json& document) {
+  return document.dump(2, ' ', false, Json::error_handler_t::replace) + '\n';
+}
+
+Verdict overall_verdict(const std::vector<Outcome>& outcomes) {
+  auto verdict = Verdict::pass;
+  for (const auto& outcome : outcomes) {
+    if (verdict != Verdict::fail && outcome.verdict != Verdict::pass) verdict = outcome.verdict;
+  }
+  return verdict;
+}
+
+std::string json_report(const std::vector<Outcome>& outcomes) {
+  std::size_t runs = 0;
+  auto findings = Json::array();
+  auto scenarios = Json::array();
+  for (const auto& outcome : outcomes) {
+    runs += outcome.runs;
+    for (const auto& finding : outcome.findings) findings.push_back(finding_json(finding, outcome));
+    scenarios.push_back(scenario_json(outcome));
+  }
+  Json report{{"misfire", format_version},
+              {"verdict", to_string(overall_verdict(outcomes))},
+              {"runs", runs}};
+  if (outcomes.size() == 1) {
+    report["trace_hash"] = outcomes[0].trace_hash;
+    report["simulated_seconds"] = seconds(outcomes[0].simulated);
+  }
+  report["findings"] = std::move(findings);
+  report["scenarios"] = std::move(scenarios);
+  return to_text(report);
+}
+
+}  // namespace misfire

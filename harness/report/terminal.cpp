@@ -1,0 +1,155 @@
+#include "harness/report/terminal.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "harness/faults/plan.hpp"
+#include "harness/text/strings.hpp"
+#include "harness/text/time.hpp"
+
+namespace misfire {
+namespace {
+
+constexpr std::size_t longest_line = 400;
+
+std::string indented(std::string_view label, std::string_view text) {
+  std::string block;
+  for (const auto line : split(text, '\n')) {
+    block += fmt::format("{}{}\n", block.empty() ? label : "  ", printable(line, longest_line));
+  }
+  return block;
+}
+
+// A long timeline keeps its ends, and what surrounds its first faults and the marked event.
+std::vector<bool> events_to_show(const std::vector<Event>& events) {
+  constexpr std::size_t short_enough = 30;
+  constexpr std::size_t context = 4;
+  std::vector<bool> shown(events.size(), events.size() <= short_enough);
+  std::size_t faults = 0;
+  for (std::size_t i = 0; i < events.size(); ++i) {
+    const bool early_fault = events[i].actor == "FAULT" && ++faults <= 3;
+    if (!early_fault && events[i].mark.empty() && i != 0 && i + 1 != events.size()) continue;
+    for (auto j = i - std::min(i, context); j < std::min(events.size(), i + context + 1); ++j) {
+      shown[j] = true;
+    }
+  }
+  return shown;
+}
+
+std::string render_timeline(const std::vector<Event>& events) {
+  const auto shown = events_to_show(events);
+  const auto width = events.empty() ? 0 : format_seconds(events.back().stamp.at).size();
+  std::string text;
+  std::size_t skipped = 0;
+  for (std::size_t i = 0; i < events.size(); ++i) {
+    if (!shown[i]) {
+      ++skipped;
+      continue;
+    }
+    if (skipped > 0)
+      text += fmt::format("  ... {}\n", counted(std::exchange(skipped, 0), "more event"));
+    const auto& event = events[i];
+    auto what = printable(event.text, 140);
+    if (!event.mark.empty()) what = fmt::format("{:<32} <- {}", what, event.mark);
+    text += fmt::format("  {:>{}}  {:<7}  {}\n", format_seconds(event.stamp.at), width, event.actor,
+                        what);
+  }
+  return text;
+}
+
+std::string render_coverage(const Coverage& coverage, std::size_t runs) {
+  std::vector<std::string_view> operations;
+  std::set<std::string_view> faults;
+  for (const auto& [operation, cells] : coverage.grid) {
+    operations.push_back(operation);
+    for (const auto& [fault, cell] : cells) faults.insert(fault);
+  }
+  auto text = fmt::format("Covered: {} in {}, to depth {}",
+                          counted(coverage.plans - coverage.never_fired, "plan"),
+                          counted(runs, "run"), coverage.depth);
+  if (!operations.empty()) {
+    text += fmt::format("; {} on {}", counted(faults.size(), "kind") + " of fault",
+                        fmt::join(operations, ", "));
+  }
+  std::vector<std::string> left_out(coverage.left_out.begin(), coverage.left_out.end());
+  if (coverage.never_fired > 0)
+    left_out.push_back(counted(coverage.never_fired, "plan") + " whose fault never fired");
+  left_out.push_back(fmt::format("every plan of {} (--depth {})",
+                                 counted(coverage.depth + 1, "fault"), coverage.depth + 1));
+  return fmt::format("{}\nNot covered: {}\n", text, fmt::join(left_out, "; "));
+}
+
+std::string closing_line(const Outcome& outcome) {
+  const auto name = outcome.name.empty() ? "" : printable(outcome.name) + ": ";
+  switch (outcome.verdict) {
+    case Verdict::pass:
+      if (outcome.expected.empty()) return fmt::format("PASS  {}every invariant held\n", name);
+      return fmt::format("PASS  {}breaks {}, as expected\n", name,
+                         fmt::join(outcome.expected, " and "));
+    case Verdict::fail:
+      if (!outcome.unmet.empty()) return fmt::format("FAIL  {}an expectation was not met\n", name);
+      return fmt::format("FAIL  {}{}\n", name, counted(outcome.findings.size(), "finding"));
+    case Verdict::inconclusive:
+      break;
+  }
+  return fmt::format("INCONCLUSIVE  {}this proves nothing about the client\n", name);
+}
+
+}  // namespace
+
+std::string_view to_string(Verdict verdict) {
+  return verdict == Verdict::pass ? "pass" : verdict == Verdict::fail ? "fail" : "inconclusive";
+}
+
+std::string shell_quoted(std::string_view text) {
+  constexpr std::string_view plain =
+      "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-./=:,+@";
+  if (!text.empty() && text.find_first_not_of(plain) == std::string_view::npos)
+    return std::string(text);
+  return "'" + replace_all(text, "'", "'\\''") + "'";
+}
+
+std::string render(const Finding& finding) {
+  const auto& violation = finding.violation;
+  auto text =
+      fmt::format("FAIL  {}: {}\n\n{}\n", violation.invariant,
+                  printable(violation.message, longest_line), render_timeline(finding.timeline));
+  for (const auto& line : violation.details) text += indented("  ", line);
+  if (!violation.details.empty()) text += '\n';
+  if (violation.hidden) {
+    text +=
+        "  The protocol hides this loss: nothing in the reply shows it. Only a length, a checksum\n"
+        "  or an end marker in the data itself can.\n";
+  } else {
+    text += indented("  ", violation.advice);
+  }
+  if (finding.plans > 1) {
+    auto others = finding.reached_by;
+    if (!finding.faults.empty()) others.erase(finding.faults.back().fault);
+    const auto plans = counted(finding.plans, "plan");
+    text += others.empty()
+                ? fmt::format("  Reached by {}\n", plans)
+                : fmt::format("  Also reached by: {} ({})\n", fmt::join(others, ", "), plans);
+  }
+  if (!finding.replay.empty())
+    text += indented("  Replay: misfire run ", shell_quoted(finding.replay));
+  return text + '\n';
+}
+
+std::string render(const Outcome& outcome, bool expected_findings_too) {
+  std::string text;
+  if (outcome.verdict != Verdict::pass || expected_findings_too) {
+    for (const auto& finding : outcome.findings) text += render(finding);
+  }
+  if (!outcome.unmet.empty() && outcome.findings.empty())
+    text += render_timeline(outcome.timeline) + '\n';
+  for (const auto& unmet : outcome.unmet) text += indented("Not as expected: ", unmet);
+  for (const auto& warning : outcome.warnings) text += indented("Warning: ", warning);
+  for (const auto& doubt : outcome.doubts) text += indented("Not proved: ", doubt);
+  if (outcome.coverage) text += render_coverage(*outcome.coverage, outcome.runs);
+  return text + closing_line(outcome);
+}
+
+}  // namespace misfire

@@ -1,0 +1,126 @@
+#include "harness/search/candidates.hpp"
+
+#include <algorithm>
+#include <map>
+#include <tuple>
+
+#include "harness/faults/plan.hpp"
+#include "harness/text/input_error.hpp"
+#include "harness/text/strings.hpp"
+#include "harness/text/tokens.hpp"
+
+namespace misfire {
+namespace {
+
+// A request repeated more often than twice this is polling; its first and last few stand for all.
+constexpr std::size_t polls_at_each_end = 4;
+
+struct Address {
+  std::size_t call = 0;
+  Fault fault;  // With `on`, `match` and `nth` set.
+};
+
+// Keys each address on its command where an operation has several. It then survives changes to
+// the client, and to the order of concurrent requests.
+std::vector<Address> addresses_in(const Ledger& run, std::uint64_t after,
+                                  std::set<std::string>& left_out) {
+  std::map<std::string_view, std::set<std::string>> patterns;
+  std::vector<Address> all;
+  for (const auto& call : run.calls) {
+    const auto pattern =
+        replace_all(glob_for(mask_possibly_generated(call.command)), masked_token, "*");
+    patterns[call.operation->name].insert(pattern);
+    all.push_back({all.size(), {.on = std::string(call.operation->name), .match = pattern}});
+  }
+  std::map<std::tuple<std::string, std::string, std::string>, std::vector<std::size_t>> repeats;
+  for (auto& address : all) {
+    const auto& call = run.calls[address.call];
+    if (patterns[address.fault.on].size() == 1) address.fault.match.clear();
+    if (call.asked.order > after && !call.spoiled) {
+      repeats[{address.fault.on, call.command, call.target}].push_back(address.call);
+    }
+  }
+  std::vector<Address> chosen;
+  for (const auto& [request, calls] : repeats) {
+    for (std::size_t i = 0; i < calls.size(); ++i) {
+      if (i >= polls_at_each_end && i + polls_at_each_end < calls.size()) {
+        left_out.insert("the middle of a long run of equal " + std::get<0>(request) + " requests");
+        continue;
+      }
+      auto& address = chosen.emplace_back(all[calls[i]]);
+      address.fault.nth = static_cast<int>(
+          std::count_if(run.calls.begin(), run.calls.begin() + static_cast<long>(address.call) + 1,
+                        [&](const Call& call) { return addresses(address.fault, call); }));
+    }
+  }
+  std::ranges::sort(chosen, {}, &Address::call);
+  return chosen;
+}
+
+bool wanted(const FaultKind& kind, const Variant& variant, const FaultChoice& choice,
+            std::set<std::string>& left_out) {
+  const bool named = std::ranges::find(choice.kinds, kind.name) != choice.kinds.end();
+  if (!choice.kinds.empty() && !named) return false;
+  if (kind.endless && choice.real_clock && !named) {
+    left_out.insert(std::string(kind.name) + ", which needs --clock simulated");
+    return false;
+  }
+  if (choice.all || variant.fairness == Fairness::fair) return true;
+  if (variant.fairness == Fairness::harsh && named) return true;
+  left_out.emplace(unfair_faults);
+  return false;
+}
+
+}  // namespace
+
+FaultChoice choose_faults(const std::vector<std::string>& names) {
+  FaultChoice choice;
+  for (const auto& name : names) {
+    if (name == "all") {
+      choice.all = true;
+    } else if (find_fault_kind(name) != nullptr) {
+      choice.kinds.push_back(name);
+    } else {
+      throw InputError(unknown_name("fault", name, fault_names()));
+    }
+  }
+  return choice;
+}
+
+Candidates candidates_in(const Ledger& run, const FaultChoice& choice,
+                         std::optional<std::size_t> after_fault) {
+  Candidates found;
+  std::uint64_t after = 0;
+  if (after_fault) {
+    const auto firing = std::ranges::find(run.firings, *after_fault, &Firing::fault);
+    if (firing == run.firings.end()) return found;
+    after = firing->stamp.order;
+  }
+  const auto addresses = addresses_in(run, after, found.left_out);
+
+  // Each kind's first variant is the likeliest; so are the requests that start a command or
+  // stream its output, and a fault that passes is likelier than one that stays.
+  std::multimap<std::tuple<bool, std::size_t, bool>, Candidate> ranked;
+  for (const auto& kind : fault_kinds()) {
+    for (const auto& address : addresses) {
+      const auto& call = run.calls[address.call];
+      const bool central = (call.traits & trait::starts_command) != 0 || call.shape.streamed;
+      std::size_t position = 0;
+      for (auto& variant : kind.variants(call)) {
+        Candidate candidate{address.fault, variant.fairness, address.call};
+        candidate.fault.fault = kind.name;
+        candidate.fault.with = std::move(variant.with);
+        if ((needs_of(candidate.fault) & ~call.traits) != 0) continue;
+        if (!wanted(kind, variant, choice, found.left_out)) continue;
+        ranked.emplace(std::tuple(false, position++, !central), candidate);
+        if (!variant.persistently_too) continue;
+        candidate.fault.times = always;
+        ranked.emplace(std::tuple(true, 0, !central), std::move(candidate));
+      }
+    }
+  }
+  for (auto& [rank, candidate] : ranked) found.list.push_back(std::move(candidate));
+  return found;
+}
+
+}  // namespace misfire

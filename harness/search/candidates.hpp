@@ -1,0 +1,41 @@
+// The faults worth adding to a plan, read off a run of that plan.
+#pragma once
+
+#include <set>
+#include <string>
+#include <vector>
+
+#include "harness/faults/table.hpp"
+
+namespace misfire {
+
+// Which faults to try. By default, the fair variants of every kind.
+struct FaultChoice {
+  std::vector<std::string> kinds{};  // Only these, harsh variants included.
+  bool all = false;                  // Everything, hidden losses included.
+  bool real_clock = false;           // Leaves out what only a timeout would end, unless named.
+};
+
+// From names of faults, or "all". Throws InputError for any other word.
+FaultChoice choose_faults(const std::vector<std::string>& names);
+
+inline constexpr std::string_view unfair_faults =
+    "rare faults and losses that the protocol hides (--faults all)";
+
+struct Candidate {
+  Fault fault;
+  Fairness fairness = Fairness::fair;
+  std::size_t call = 0;
+};
+
+struct Candidates {
+  std::vector<Candidate> list;     // Likeliest to find a bug first.
+  std::set<std::string> left_out;  // For the report.
+};
+
+// With `after_fault`, only addresses that come after that fault of the plan first fired, so that
+// each combination is reached in one order.
+Candidates candidates_in(const Ledger& run, const FaultChoice& choice,
+                         std::optional<std::size_t> after_fault = std::nullopt);
+
+}  // namespace misfire

@@ -1,0 +1,68 @@
+// What running or searching one scenario established.
+#pragma once
+
+#include <array>
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "harness/invariants/invariant.hpp"
+#include "harness/ledger/timeline.hpp"
+#include "misfire/verdict.hpp"
+
+namespace misfire {
+
+// Where a plan stands in the search: depth, branch, and position in the branch. It is the same
+// for any number of jobs or shards.
+using Rank = std::array<std::size_t, 3>;
+
+struct Finding {
+  Violation violation;
+  Plan faults;
+  std::vector<Event> timeline;
+  std::string trace_hash;
+  bool success_demanded = false;
+
+  // From a search.
+  std::string cause{};  // Findings with one invariant and one cause are one finding.
+  Rank rank{};
+  std::size_t plans = 1;
+  std::set<std::string> reached_by{};
+  std::string replay{};  // The saved scenario.
+};
+
+struct Cell {
+  std::size_t tried = 0;
+  std::size_t broke = 0;
+};
+
+struct Coverage {
+  std::size_t depth = 0;
+  std::size_t plans = 0;
+  std::size_t never_fired = 0;
+  std::map<std::string, std::map<std::string, Cell>> grid;  // By operation, then fault.
+  std::set<std::string> left_out;
+};
+
+struct Outcome {
+  std::string name;
+  std::string file;
+  Verdict verdict = Verdict::pass;
+  std::size_t runs = 0;
+  std::vector<Finding> findings;
+  std::vector<std::string> expected;  // Invariants that the scenario says must break.
+  std::vector<std::string> unmet;     // Expectations that did not hold.
+  std::set<std::string> doubts;       // Why nothing, or not everything, was proved.
+  std::set<std::string> warnings;
+  std::optional<Coverage> coverage;
+
+  // Of the run with exactly the scenario's faults, or else the fault-free one.
+  std::string trace_hash;
+  Duration simulated{};
+  std::vector<Event> timeline;
+  std::vector<Event> fault_free_timeline;
+};
+
+}  // namespace misfire

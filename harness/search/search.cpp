@@ -1,0 +1,240 @@
+#include "harness/search/search.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "harness/faults/plan.hpp"
+#include "harness/search/parallel.hpp"
+#include "harness/search/shrink.hpp"
+#include "harness/sim/random.hpp"
+
+namespace misfire {
+namespace {
+
+// Candidates that one worker takes in order. The persistent faults at one address share a branch,
+// so that a client which retries for ever pays for that only once.
+using Branch = std::vector<Candidate>;
+
+std::vector<Branch> branches_of(std::vector<Candidate> candidates) {
+  std::vector<Branch> branches;
+  std::map<std::size_t, std::size_t> persistent_at;
+  for (auto& candidate : candidates) {
+    auto index = branches.size();
+    if (candidate.fault.times == always)
+      index = persistent_at.emplace(candidate.call, index).first->second;
+    if (index == branches.size()) branches.emplace_back();
+    branches[index].push_back(std::move(candidate));
+  }
+  return branches;
+}
+
+std::string cause_of(const Plan& plan, bool hidden) {
+  return (plan.empty() ? "" : plan.back().on) + (hidden ? " (hidden)" : "");
+}
+
+// A plan under way: the root's faults and those that the search has added.
+struct Path {
+  Plan plan;
+  bool hidden = false;
+
+  Path with(const Candidate& candidate) const {
+    Path longer{plan, hidden || candidate.fairness == Fairness::hidden};
+    longer.plan.push_back(candidate.fault);
+    return longer;
+  }
+};
+
+// The earliest plan that broke one invariant for one cause, and how many others did.
+struct Suspect {
+  Rank rank;
+  Trial trial;
+  bool hidden = false;
+  std::size_t plans = 0;
+  std::set<std::string> reached_by{};
+};
+
+class Search {
+ public:
+  Search(const Trials& trials, const Trial& root, const SearchOptions& options, Outcome& outcome)
+      : trials_(trials),
+        root_(root),
+        own_(root.ledger.plan.size()),
+        options_(options),
+        outcome_(outcome),
+        coverage_(outcome.coverage.emplace()) {}
+
+  void run() {
+    auto candidates = candidates_in(root_.ledger, options_.faults);
+    coverage_.left_out = std::move(candidates.left_out);
+    const auto branches = branches_of(candidates.list);
+    try {
+      // One pass for each depth, so that shallow plans come first and no queue of plans builds up.
+      for (std::size_t depth = 1; depth <= options_.depth; ++depth) {
+        for_each_index(branches.size(), options_.jobs, [&](std::size_t index) {
+          Rank rank{depth, index, 0};
+          descend({root_.ledger.plan}, branches[index], depth, rank);
+        });
+        coverage_.depth = depth;
+      }
+      for_each_index(options_.random, options_.jobs,
+                     [&](std::size_t index) { wander(candidates.list, index); });
+    } catch (const Interrupted&) {
+      outcome_.doubts.insert("the search was interrupted");
+    }
+    report_suspects();
+  }
+
+ private:
+  void descend(const Path& parent, const Branch& branch, std::size_t levels, Rank& rank) {
+    for (const auto& candidate : branch) {
+      const auto path = parent.with(candidate);
+      const auto trial = trials_.run(path.plan, own_);
+      const bool endless = trial.ledger.ending == Ending::over_budget;
+      if (levels == 1) {
+        record(path, trial, rank);
+        ++rank[2];
+      } else {
+        for (const auto& next : branches_of(extensions(trial)))
+          descend(path, next, levels - 1, rank);
+      }
+      if (endless && candidate.fault.times == always) return;
+    }
+  }
+
+  void wander(std::vector<Candidate> candidates, std::size_t index) {
+    Random random(trials_.experiment().seed + index, "search");
+    Path path{root_.ledger.plan};
+    std::optional<Trial> trial;
+    for (auto length = 1 + random.below(4); length > 0 && !candidates.empty(); --length) {
+      path = path.with(candidates[random.below(candidates.size())]);
+      trial = trials_.run(path.plan, own_);
+      candidates = extensions(*trial);
+    }
+    if (trial) record(path, *trial, {options_.depth + 1, index, 0});
+  }
+
+  bool is_new(const Violation& violation) const {
+    return root_.judgement.find(violation.invariant) == nullptr;
+  }
+
+  // A plan that already breaks something, or proves nothing, is not worth extending.
+  std::vector<Candidate> extensions(const Trial& trial) const {
+    if (!trial.ledger.doubts.empty() ||
+        std::ranges::any_of(trial.judgement.violations,
+                            [&](auto& broken) { return is_new(broken); })) {
+      return {};
+    }
+    return candidates_in(trial.ledger, options_.faults, trial.ledger.plan.size() - 1).list;
+  }
+
+  void record(const Path& path, const Trial& trial, const Rank& rank) {
+    const auto& fault = path.plan.back();
+    const std::lock_guard lock(mutex_);
+    ++coverage_.plans;
+    outcome_.doubts.insert(trial.ledger.doubts.begin(), trial.ledger.doubts.end());
+    outcome_.warnings.insert(trial.judgement.warnings.begin(), trial.judgement.warnings.end());
+    if (!trial.fired(path.plan.size() - 1)) {
+      ++coverage_.never_fired;
+      return;
+    }
+    auto& cell = coverage_.grid[fault.on][fault.fault];
+    ++cell.tried;
+    bool broke = false;
+    for (const auto& violation : trial.judgement.violations) {
+      if (!is_new(violation)) continue;
+      if (violation.hidden && !options_.faults.all) {
+        coverage_.left_out.emplace(unfair_faults);
+        continue;
+      }
+      broke = true;
+      const bool hidden = path.hidden || violation.hidden;
+      const std::pair key(violation.invariant, cause_of(path.plan, hidden));
+      auto& suspect = suspects_[key];
+      if (suspect.plans++ == 0 || rank < suspect.rank) {
+        suspect.rank = rank;
+        suspect.trial = trial;
+        suspect.hidden = hidden;
+      }
+      const bool after_effect = fault.fault == "error" && setting<bool>(fault, "after_effect");
+      suspect.reached_by.insert(after_effect ? "error after effect" : fault.fault);
+    }
+    cell.broke += broke ? 1 : 0;
+  }
+
+  void report_suspects() {
+    // One at a time: a finding must not be the work of two clients that share a file.
+    for (const auto& [key, suspect] : suspects_) report(key.first, suspect);
+    const auto order = invariant_names();
+    std::ranges::sort(outcome_.findings, {}, [&](const Finding& finding) {
+      return std::pair(finding.rank, std::ranges::find(order, finding.violation.invariant));
+    });
+  }
+
+  void report(const std::string& invariant, const Suspect& suspect) {
+    auto smallest = suspect.trial;
+    bool confirmed = false;
+    try {
+      smallest = shrink(trials_, smallest, invariant, own_, own_);
+      // Threads and the real clock can make a true finding come and go.
+      for (int attempt = 0; attempt < 3 && !confirmed; ++attempt) {
+        confirmed = trials_.run(smallest.ledger.plan, own_).judgement.find(invariant) != nullptr;
+      }
+    } catch (const Interrupted&) {
+      confirmed = true;
+      outcome_.warnings.insert("findings were not shrunk or replayed after the interruption");
+    }
+    auto finding = make_finding(trials_, smallest, *smallest.judgement.find(invariant), own_);
+    finding.cause = cause_of(finding.faults, suspect.hidden);
+    finding.rank = suspect.rank;
+    finding.violation.hidden = suspect.hidden;
+    finding.plans = suspect.plans;
+    finding.reached_by = suspect.reached_by;
+    if (confirmed) return merge_finding(outcome_.findings, std::move(finding));
+    outcome_.doubts.insert(fmt::format(
+        "{} broke once under {}, but not in three replays{}", invariant, describe(finding.faults),
+        options_.jobs > 1 ? ". If runs of the client share a file, use --jobs 1" : ""));
+  }
+
+  const Trials& trials_;
+  const Trial& root_;
+  std::size_t own_;
+  const SearchOptions& options_;
+  std::mutex mutex_;  // Guards everything below.
+  Outcome& outcome_;
+  Coverage& coverage_;
+  std::map<std::pair<std::string, std::string>, Suspect> suspects_;
+};
+
+}  // namespace
+
+void search(const Trials& trials, const Trial& root, const SearchOptions& options,
+            Outcome& outcome) {
+  Search(trials, root, options, outcome).run();
+}
+
+Finding make_finding(const Trials& trials, const Trial& trial, const Violation& violation,
+                     std::size_t own_faults) {
+  auto rules = trials.experiment().rules;
+  rules.own_faults = own_faults;
+  const auto& ledger = trial.ledger;
+  Finding finding{violation, ledger.plan, timeline(ledger), trace_hash(ledger),
+                  success_demanded(rules, ledger.plan)};
+  for (auto& event : finding.timeline) {
+    if (violation.culprit && event.stamp.order == violation.culprit->order)
+      event.mark = violation.mark;
+  }
+  return finding;
+}
+
+void merge_finding(std::vector<Finding>& findings, Finding finding) {
+  const auto same = std::ranges::find_if(findings, [&](const Finding& other) {
+    return other.violation.invariant == finding.violation.invariant && other.cause == finding.cause;
+  });
+  if (same == findings.end()) return findings.push_back(std::move(finding));
+  if (finding.rank < same->rank) std::swap(finding, *same);
+  same->plans += finding.plans;
+  same->reached_by.merge(finding.reached_by);
+}
+
+}  // namespace misfire

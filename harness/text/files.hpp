@@ -1,0 +1,18 @@
+// Reading and writing the user's files. Failures are InputErrors that name the file.
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <string_view>
+
+namespace misfire {
+
+std::string read_file(const std::filesystem::path& path, std::size_t size_limit);
+// Writes the file whole or not at all, making its folder if need be.
+void write_file(const std::filesystem::path& path, std::string_view content);
+// Writes `stem`.json in `folder`, or else `stem`-2.json and so on: it never replaces a file. If
+// one of those already has this content, returns that one.
+std::filesystem::path save_new_file(const std::filesystem::path& folder, const std::string& stem,
+                                    std::string_view content);
+
+}  // namespace misfire

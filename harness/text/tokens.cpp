@@ -1,0 +1,93 @@
+#include "harness/text/tokens.hpp"
+
+#include <algorithm>
+#include <unordered_map>
+
+namespace misfire {
+namespace {
+
+bool is_digit(char c) {
+  return c >= '0' && c <= '9';
+}
+bool is_upper(char c) {
+  return c >= 'A' && c <= 'Z';
+}
+bool is_lower(char c) {
+  return c >= 'a' && c <= 'z';
+}
+bool is_word(char c) {
+  return is_digit(c) || is_upper(c) || is_lower(c);
+}
+bool is_hex(char c) {
+  return is_digit(c) || (c >= 'a' && c <= 'f') || (c >= 'A' && c <= 'F');
+}
+
+constexpr std::string_view uuid_shape = "xxxxxxxx-xxxx-xxxx-xxxx-xxxxxxxxxxxx";
+
+bool starts_with_uuid(std::string_view text) {
+  return std::ranges::equal(text.substr(0, uuid_shape.size()), uuid_shape,
+                            [](char c, char shape) { return shape == '-' ? c == '-' : is_hex(c); });
+}
+
+// A run of letters and digits, or else one character.
+std::string_view first_word(std::string_view text) {
+  const auto length = std::ranges::find_if_not(text, is_word) - text.begin();
+  return text.substr(0, std::max<std::size_t>(1, length));
+}
+
+// `token_length(word, rest)` says how much of `rest`, which starts with `word`, to mask.
+template <class TokenLength>
+std::string mask(std::string_view text, TokenLength token_length) {
+  std::string result;
+  result.reserve(text.size());
+  while (!text.empty()) {
+    const auto word = first_word(text);
+    const std::size_t length =
+        starts_with_uuid(text) ? uuid_shape.size() : token_length(word, text);
+    result += length > 0 ? masked_token : word;
+    text.remove_prefix(length > 0 ? length : word.size());
+  }
+  return result;
+}
+
+bool is_generated(std::string_view word) {
+  return word.size() >= 8 && std::ranges::all_of(word, is_hex);
+}
+
+bool is_possibly_generated(std::string_view word) {
+  const bool mixed_case =
+      std::ranges::any_of(word.substr(1), is_upper) && std::ranges::any_of(word, is_lower);
+  return is_generated(word) || (word.size() >= 4 && std::ranges::any_of(word, is_digit)) ||
+         (word.size() >= 6 && mixed_case);
+}
+
+}  // namespace
+
+std::string mask_generated(std::string_view text) {
+  return mask(text, [](auto word, auto) { return is_generated(word) ? word.size() : 0; });
+}
+
+std::string mask_possibly_generated(std::string_view text) {
+  return mask(text, [](auto word, auto) { return is_possibly_generated(word) ? word.size() : 0; });
+}
+
+std::string mask_tokens(std::string_view text, std::vector<std::string_view> tokens) {
+  std::ranges::sort(tokens);
+  tokens.erase(std::unique(tokens.begin(), tokens.end()), tokens.end());
+  std::unordered_map<std::string_view, std::vector<std::string_view>> by_first_word;
+  for (const auto token : tokens) by_first_word[first_word(token)].push_back(token);
+  return mask(text, [&](std::string_view word, std::string_view rest) {
+    std::size_t longest = 0;
+    const auto found = by_first_word.find(word);
+    if (found == by_first_word.end()) return longest;
+    for (const auto token : found->second) {
+      if (rest.starts_with(token) &&
+          (rest.size() == token.size() || !is_word(rest[token.size()]))) {
+        longest = std::max(longest, token.size());
+      }
+    }
+    return longest;
+  });
+}
+
+}  // namespace misfire

@@ -1,0 +1,28 @@
+// An operation is the first part of a fault's address.
+#pragma once
+
+#include <string_view>
+
+namespace misfire {
+
+// What an operation can do, and so which faults apply to it.
+using Traits = unsigned;
+
+namespace trait {
+inline constexpr Traits transport = 1U << 0;     // It crosses a connection that can fail.
+inline constexpr Traits rate_limited = 1U << 1;  // The real service throttles it, visibly.
+inline constexpr Traits exit_code = 1U << 2;     // Its reply carries an exit code.
+inline constexpr Traits starts_command = 1U << 3;
+inline constexpr Traits inner_docker = 1U << 4;  // It relies on a Docker daemon in the guest.
+}  // namespace trait
+
+struct Operation {
+  std::string_view name;  // provider.verb
+  std::string_view about;
+  Traits traits = 0;  // Besides `transport`, which every operation may have.
+
+  std::string_view provider() const { return name.substr(0, name.find('.')); }
+  std::string_view verb() const { return name.substr(name.find('.') + 1); }
+};
+
+}  // namespace misfire
