@@ -1,0 +1,43 @@
+#include "scenarios/format/save.hpp"
+
+#include <fmt/format.h>
+
+#include "harness/report/json.hpp"
+#include "harness/text/files.hpp"
+#include "scenarios/format/read_world.hpp"
+
+namespace misfire {
+
+namespace fs = std::filesystem;
+
+fs::path save_finding(const Scenario& scenario, const Finding& finding, const fs::path& folder) {
+  const auto& faults = finding.faults;
+  const auto name =
+      finding.violation.invariant +
+      (faults.empty() ? "-no-fault" : fmt::format("-{}-{}", faults.back().on, faults.back().fault));
+  Tree saved{{"misfire", format_version}, {"name", name}, {"about", finding.violation.message}};
+  if (scenario.builtin.empty()) {
+    saved["client"] = scenario.program.argv;
+    saved["workdir"] =
+        fs::relative(fs::absolute(scenario.program.directory), fs::absolute(folder)).string();
+    if (scenario.program.clock == Clock::real) saved["clock"] = "real";
+  } else {
+    saved["client"] = {{"builtin", scenario.builtin}};
+  }
+  if (scenario.seed != 0) saved["seed"] = scenario.seed;
+
+  const Document source(scenario.name, scenario.source);
+  for (const char* key : {"world", "answer", "limits"}) {
+    if (source.root().contains(key)) saved[key] = source.root()[key];
+  }
+  saved["faults"] = to_json(faults);
+  // Other expectations were about the scenario's own faults.
+  if (finding.success_demanded || scenario.rules.succeeds == false) {
+    saved["expect"]["succeeds"] = finding.success_demanded;
+  }
+  const auto& expect = part(source.root(), "expect");
+  if (expect.contains("survives")) saved["expect"]["survives"] = expect["survives"];
+  return save_new_file(folder, name, to_text(saved));
+}
+
+}  // namespace misfire

@@ -1,0 +1,179 @@
+#include "scenarios/format/scenario.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "fakes/providers.hpp"
+#include "harness/faults/plan.hpp"
+#include "harness/report/json.hpp"
+#include "harness/text/files.hpp"
+#include "harness/text/input_error.hpp"
+#include "scenarios/format/read_world.hpp"
+#include "scenarios/format/scenario_shape.hpp"
+
+namespace misfire {
+namespace {
+
+namespace fs = std::filesystem;
+using namespace std::chrono_literals;
+
+Value read_parameter(const Tree& entry, const Parameter& parameter) {
+  const std::string key(parameter.name);
+  switch (parameter.type) {
+    case Parameter::Type::flag:
+      return entry[key].get<bool>();
+    case Parameter::Type::number:
+      return entry[key].get<std::int64_t>();
+    case Parameter::Type::duration:
+      return read_duration(entry, key.c_str());
+    default:
+      return entry[key].get<std::string>();
+  }
+}
+
+Fault read_fault(const Tree& entry) {
+  Fault fault{entry.value("on", ""), entry.value("fault", ""), entry.value("match", ""),
+              entry.value("nth", 1)};
+  fault.times = part(entry, "times").is_string() ? always : entry.value("times", 1);
+  for (const auto& parameter : kind_of(fault).parameters) {
+    if (entry.contains(parameter.name))
+      fault.with.emplace(parameter.name, read_parameter(entry, parameter));
+  }
+  return fault;
+}
+
+// What the shape cannot say: whether the fault and its address go together.
+void check_address(const Document& document, const std::string& path, const Fault& fault,
+                   const Providers& providers) {
+  const auto* operation = find_operation(providers, fault.on);
+  if (is_timed(fault) &&
+      (operation != nullptr || !fault.match.empty() || fault.nth != 1 || fault.times != 1)) {
+    document.fail(path + ".at",
+                  R"(with "at", "on" names a provider, and there is no "match", "nth" or "times")");
+  }
+  const auto needs = needs_of(fault) & ~trait::transport;
+  std::vector<std::string_view> suitable;
+  bool applies = false;
+  for (const auto& provider : providers) {
+    for (const auto* candidate : provider.operations) {
+      if ((needs & ~candidate->traits) != 0) continue;
+      applies = applies || candidate == operation || (is_timed(fault) && provider.name == fault.on);
+      if (needs != 0 || provider.name == fault.on) suitable.push_back(candidate->name);
+    }
+  }
+  if (applies) return;
+  document.fail(
+      path + ".on",
+      fmt::format("this {} needs one of these operations: {}{}", fault.fault,
+                  fmt::join(suitable, ", "),
+                  kind_of(fault).at_time == nullptr ? "" : R"(; or its provider and "at")"));
+}
+
+Plan read_plan(const Document& document, const Tree& faults, const Providers& providers) {
+  Plan plan;
+  for (const auto& entry : faults) {
+    plan.push_back(read_fault(entry));
+    check_address(document, child_path("faults", plan.size() - 1), plan.back(), providers);
+  }
+  return plan;
+}
+
+void read_expectations(const Tree& expect, Scenario& scenario) {
+  scenario.expect.violates = expect.value("violates", scenario.expect.violates);
+  if (expect.contains("succeeds")) scenario.rules.succeeds = expect["succeeds"].get<bool>();
+  if (expect.contains("answer")) scenario.expect.answer = expect["answer"].get<std::string>();
+  if (expect.contains("error")) scenario.expect.error = expect["error"].get<std::string>();
+  for (const auto& entry : part(expect, "survives")) {
+    scenario.rules.survives.push_back(
+        entry.is_string() ? Survival{entry.get<std::string>()}
+                          : Survival{entry.value("on", ""), entry.value("fault", ""),
+                                     entry.value("match", ""), entry.value("always", false)});
+  }
+  for (const auto& entry : part(expect, "attempts")) {
+    auto& attempts = scenario.expect.attempts.emplace_back();
+    attempts.address = {.on = entry.value("on", ""), .match = entry.value("match", "")};
+    attempts.within = read_duration(entry, "within", 10ms);
+    if (entry.contains("count")) attempts.count = entry["count"].get<std::size_t>();
+    if (entry.contains("gaps")) attempts.gaps.emplace();
+    for (const auto& gap : part(entry, "gaps"))
+      attempts.gaps->push_back(read_duration({{"gap", gap}}, "gap"));
+  }
+}
+
+void read_client(const Tree& root, Scenario& scenario) {
+  const auto& client = part(root, "client");
+  if (client.is_array()) scenario.program.argv = client.get<std::vector<std::string>>();
+  if (client.is_object()) scenario.builtin = client.value("builtin", "");
+  scenario.program.directory = root.value("workdir", ".");
+  scenario.program.answer_file = part(root, "answer").value("file", "");
+  if (root.value("clock", "") == "real") scenario.program.clock = Clock::real;
+}
+
+}  // namespace
+
+Scenario parse_scenario(const std::string& name, std::string text,
+                        const std::vector<std::string>& builtins) {
+  Scenario scenario;
+  scenario.source = text;
+  const Document document(name, std::move(text));
+  const auto& root = document.root();
+  if (root.is_object() && part(root, "misfire").is_number() && root["misfire"] > format_version) {
+    document.fail("misfire",
+                  "this file is for a later version of misfire, which you need to read it");
+  }
+  const auto providers = make_providers({});
+  validate(document, root, scenario_shape(providers, builtins));
+  scenario.name = root.value("name", "");
+  scenario.seed = root.value("seed", scenario.seed);
+  read_client(root, scenario);
+  scenario.world = read_world(document, part(root, "world"));
+  scenario.faults = read_plan(document, part(root, "faults"), providers);
+  scenario.rules.ignored_lines = part(root, "answer").value("ignore", scenario.rules.ignored_lines);
+  const auto& limits = part(root, "limits");
+  if (limits.contains("time")) scenario.limits.time = read_duration(limits, "time");
+  if (limits.contains("requests")) scenario.limits.requests = limits["requests"].get<std::size_t>();
+  read_expectations(part(root, "expect"), scenario);
+  return scenario;
+}
+
+Scenario load_scenario(const fs::path& file, const std::vector<std::string>& builtins) {
+  auto scenario = parse_scenario(file.string(), read_file(file, document_size_limit), builtins);
+  scenario.file = file;
+  if (scenario.name.empty()) scenario.name = file.stem().string();
+  scenario.program.directory = file.parent_path() / scenario.program.directory;
+  return scenario;
+}
+
+void check_plan(const Plan& plan, const WorldSpec& world) {
+  const Document document("the plan", to_text({{"faults", to_json(plan)}}));
+  const auto providers = make_providers(world);
+  const auto& faults = document.root()["faults"];
+  validate(document, faults, plan_shape(providers), "faults");
+  const auto read = read_plan(document, faults, providers);
+  for (std::size_t i = 0; i < plan.size(); ++i) {
+    if (read[i] != plan[i])
+      document.fail(child_path("faults", i), "give durations as std::chrono values, not as text");
+  }
+}
+
+std::vector<fs::path> scenario_files(const fs::path& path) {
+  if (!fs::is_directory(path)) return {path};
+  std::vector<fs::path> files;
+  for (auto entry = fs::recursive_directory_iterator(path); entry != fs::end(entry); ++entry) {
+    // A client's own package may lie beside its scenarios.
+    const auto name = entry->path().filename().string();
+    if (name.starts_with('.') || name == "node_modules" || name == "package.json" ||
+        name == "package-lock.json") {
+      entry.disable_recursion_pending();
+    } else if (entry->path().extension() == ".json" || entry->path().extension() == ".jsonc") {
+      files.push_back(entry->path());
+    }
+  }
+  if (files.empty())
+    throw InputError(fmt::format("there is no scenario (*.json) in {}", path.string()));
+  std::ranges::sort(files);
+  return files;
+}
+
+}  // namespace misfire

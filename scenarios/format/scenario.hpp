@@ -1,0 +1,56 @@
+// A scenario file, read and checked. docs/scenarios.md describes the format.
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "fakes/guest/spec.hpp"
+#include "harness/invariants/invariant.hpp"
+#include "harness/process/program.hpp"
+
+namespace misfire {
+
+// How often, and how far apart, the client must try an operation.
+struct Attempts {
+  Fault address;  // With `on` and `match`.
+  std::optional<std::size_t> count;
+  std::optional<std::vector<Duration>> gaps;
+  Duration within{};
+};
+
+struct Expectations {
+  std::vector<std::string> violates;
+  std::vector<Attempts> attempts;
+  std::optional<std::string> answer;  // Globs, on what the client claims.
+  std::optional<std::string> error;
+};
+
+struct Scenario {
+  std::filesystem::path file;  // Empty if there is none.
+  std::string source = R"({"misfire": 1})";
+  std::string name;
+  std::string builtin;  // The client, unless `program.argv` is.
+  Program program;
+  std::uint64_t seed = 0;
+  WorldSpec world;
+  Plan faults;
+  Rules rules;
+  Limits limits;
+  Expectations expect;
+};
+
+// All of these throw an InputError that names the place and the mend. `builtins` are the names
+// that `"client": {"builtin": ...}` may have.
+Scenario parse_scenario(const std::string& name, std::string text,
+                        const std::vector<std::string>& builtins = {});
+Scenario load_scenario(const std::filesystem::path& file,
+                       const std::vector<std::string>& builtins = {});
+// Checks a plan that was written in C++.
+void check_plan(const Plan& plan, const WorldSpec& world);
+
+// The files that `path` stands for: itself, or every .json in and below it, in order of name.
+std::vector<std::filesystem::path> scenario_files(const std::filesystem::path& path);
+
+}  // namespace misfire

@@ -1,0 +1,163 @@
+#include "scenarios/format/scenario_shape.hpp"
+
+#include "harness/faults/table.hpp"
+#include "harness/invariants/invariant.hpp"
+#include "harness/report/json.hpp"
+
+namespace misfire {
+namespace {
+
+using namespace shape;
+
+Shape operation(const Providers& providers, bool or_provider = false) {
+  std::vector<std::string> names;
+  for (const auto& provider : providers) {
+    for (const auto* known : provider.operations) names.emplace_back(known->name);
+  }
+  for (const auto& provider : providers) {
+    if (or_provider) names.emplace_back(provider.name);
+  }
+  return choice("operation", std::move(names));
+}
+
+Shape parameter_shape(const Parameter& parameter) {
+  switch (parameter.type) {
+    case Parameter::Type::flag:
+      return flag();
+    case Parameter::Type::number:
+      return number(parameter.least, parameter.most);
+    case Parameter::Type::duration:
+      return duration();
+    case Parameter::Type::choice:
+      return choice("value", parameter.choices);
+    case Parameter::Type::text:
+      break;
+  }
+  return text();
+}
+
+Shape match_field() {
+  return text().as("match", "a glob on the request's command or target");
+}
+Shape pieces() {
+  return either({text(), list(text())});
+}
+
+Shape files() {
+  const auto growing =
+      object({pieces().as_required("content", "the pieces that the file grows by"),
+              duration().as("takes", "how long it grows, from the start of the run")});
+  return map(either({text(), growing})).as("files", "files by path");
+}
+
+Shape world() {
+  const auto command = object({
+      text().as_required("match", "a glob on the command, without sudo and sh -c"),
+      pieces().as("stdout", "text, or pieces spread evenly over `takes`"),
+      pieces().as("stderr", "text, or pieces spread evenly over `takes`"),
+      number(0, 255).as("exit", "the exit code; 0 by default"),
+      duration().as("takes", "how long it runs; no time by default"),
+      flag().as("repeatable", "it has no side effects, so it may run twice"),
+      flag().as("ignores_term", "only SIGKILL ends it"),
+  });
+  const auto container = object({
+      text().as_required("name", "the container's name"),
+      text().as("image", "its image"),
+      text().as("service", "its Compose service; its name by default"),
+      list(text(), 1).as("command", "its main command; sleep infinity by default"),
+      map(text()).as("labels", "its labels"),
+      files(),
+      text().as("logs", "what it has printed so far"),
+      flag().as("running", "true by default; otherwise it was never started"),
+      flag().as("restarts", "it comes back after its daemon restarts"),
+  });
+  return object({
+      list(command).as("commands", "what commands do; the first match wins"),
+      files(),
+      list(container).as("containers",
+                         "what Docker and each VM start with; one named box by default"),
+      list(text()).as("missing_images", "globs on the images that are not there"),
+      object({duration().as("idle_limit", "how long an idle connection is kept; 2m by default")})
+          .as("sandbox", "the HTTP sandbox"),
+      object({choice("style", {"modal", "sail", "e2b", "local"})
+                  .as("style", "how a lost transport shows")})
+          .as("vm", "the VMs"),
+  });
+}
+
+Shape expect(const Providers& providers) {
+  const auto survival = object({
+      operation(providers, true).as("on", "faults on this operation"),
+      choice("fault", fault_names()).as("fault", "faults of this kind"),
+      match_field(),
+      flag().as("always", "even if they never clear"),
+  });
+  const auto attempts = object({
+      operation(providers).as_required(
+          "on", "the operation; refused connections to its provider count too"),
+      match_field(),
+      number(0).as("count", "how many attempts"),
+      list(duration()).as("gaps", "the time from each attempt to the next"),
+      duration().as("within", "how far a gap may be off; 10ms by default"),
+  });
+  return object({
+      list(choice("invariant", invariant_names())).as("violates", "the invariants that must break"),
+      flag().as("succeeds",
+                "true: the client must succeed; false: it is meant to fail without faults"),
+      list(either({operation(providers), survival}))
+          .as("survives", "faults that the client must ride out"),
+      list(attempts).as("attempts", "the client's retry policy"),
+      text().as("answer", "a glob on the answer that the client must give"),
+      text().as("error", "a glob on the error that the client must fail with"),
+  });
+}
+
+}  // namespace
+
+Shape plan_shape(const Providers& providers) {
+  std::vector<Shape> options;
+  for (const auto& kind : fault_kinds()) {
+    std::vector<Shape> fields{
+        choice("fault", {std::string(kind.name)})
+            .as_required("fault", "the kind of fault; see misfire list faults"),
+        operation(providers, true).as_required("on", "the operation; see misfire list operations"),
+        match_field(),
+        number(1, 1'000'000).as("nth", "the first matching request to strike; 1 by default"),
+        either({number(1, 1'000'000), choice("value", {"always"})})
+            .as("times", "how many in a row; 1 by default"),
+    };
+    for (const auto& parameter : kind.parameters) {
+      fields.push_back(parameter_shape(parameter).as(std::string(parameter.name), parameter.about));
+    }
+    options.push_back(object(std::move(fields)));
+    options.back().about = kind.client_sees;
+  }
+  return list(tagged(std::move(options)));
+}
+
+Shape scenario_shape(const Providers& providers, const std::vector<std::string>& builtins) {
+  const auto builtin = object(
+      {choice("built-in client", builtins).as_required("builtin", "see misfire list clients")});
+  return object({
+      number(format_version, format_version).as_required("misfire", "the format version, 1"),
+      text().as("$schema", "where editors find the JSON Schema"),
+      text().as("name", "the file's name by default"),
+      text().as("about", "what happens, for people"),
+      text().as("source", "where the incident was reported"),
+      either({list(text(), 1), builtin}).as("client", "the program and its arguments"),
+      text().as("workdir", "the client's working folder, from this file's"),
+      choice("clock", {"simulated", "real"}).as("clock", "what a child program's time follows"),
+      number(0, INT64_MAX).as("seed", "seeds ids and the client's randomness; 0 by default"),
+      world().as("world", "what exists, and what commands do"),
+      plan_shape(providers).as("faults", "what goes wrong"),
+      object({list(text()).as("ignore", "globs on lines that are not part of the answer"),
+              text().as("file", "the answer is this file in the client's working folder")})
+          .as("answer", "what counts as the client's answer"),
+      object({duration().as("time", "the client must end by then"),
+              number(1).as("requests", "the client must end within this many requests")})
+          .as("limits", "when a run counts as endless"),
+      expect(providers).as("expect", "what must happen"),
+  });
+}
+
+}  // namespace misfire

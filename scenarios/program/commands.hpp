@@ -1,0 +1,22 @@
+// What each command does. They return the exit status.
+#pragma once
+
+#include <atomic>
+
+#include "scenarios/program/options.hpp"
+
+namespace misfire {
+
+namespace exit_status {
+inline constexpr int pass = 0;
+inline constexpr int fail = 1;
+inline constexpr int bad_input = 2;
+inline constexpr int inconclusive = 3;
+inline constexpr int bug = 4;
+}  // namespace exit_status
+
+// check, run and shrink.
+int test_client(const Options& options, const std::atomic<bool>& interrupted);
+int list(const Options& options);
+
+}  // namespace misfire

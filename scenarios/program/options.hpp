@@ -1,0 +1,32 @@
+// The command line.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+namespace misfire {
+
+struct Options {
+  std::string command;
+  std::vector<std::string> files;
+  std::vector<std::string> client;
+  std::string topic;
+
+  std::string json;
+  std::string out = "misfire-findings";
+  std::optional<std::uint64_t> seed;
+  std::string clock;
+  std::vector<std::string> allow;
+  std::size_t depth = 1;
+  std::size_t random = 0;
+  std::vector<std::string> faults;
+  std::size_t jobs = 1;
+};
+
+// The options, or else the exit status after help or a complaint has been printed.
+std::variant<Options, int> parse_options(std::vector<std::string> arguments);
+
+}  // namespace misfire

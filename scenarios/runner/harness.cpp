@@ -1,0 +1,77 @@
+#include "misfire/harness.hpp"
+
+#include <algorithm>
+#include <ostream>
+
+#include "harness/report/terminal.hpp"
+#include "harness/search/in_process.hpp"
+#include "scenarios/runner/runner.hpp"
+
+namespace misfire {
+namespace {
+
+Result result_of(const Outcome& outcome) {
+  Result result{outcome.verdict,  {}, render(outcome), outcome.runs, outcome.trace_hash,
+                outcome.simulated};
+  for (const auto& finding : outcome.findings) {
+    const auto& violation = finding.violation;
+    result.findings.push_back(
+        {violation.invariant, violation.message, finding.faults, violation.hidden});
+  }
+  return result;
+}
+
+}  // namespace
+
+const Result::Finding* Result::find(std::string_view invariant) const {
+  const auto found = std::ranges::find(findings, invariant, &Finding::invariant);
+  return found == findings.end() ? nullptr : &*found;
+}
+
+std::ostream& operator<<(std::ostream& out, const Result& result) {
+  return out << result.text;
+}
+
+struct Harness::State : Runner {
+  using Runner::Runner;
+};
+
+Harness::Harness(Client client, std::string scenario)
+    : state_(std::make_unique<State>(parse_scenario("the scenario", std::move(scenario)),
+                                     in_process(std::move(client)))) {}
+Harness::Harness(Harness&&) noexcept = default;
+Harness& Harness::operator=(Harness&&) noexcept = default;
+Harness::~Harness() = default;
+
+Result Harness::run(const Plan& plan) {
+  check_plan(plan, state_->scenario().world);
+  return result_of(state_->run(plan));
+}
+
+Result Harness::check(const CheckOptions& options) {
+  return result_of(
+      state_->check({options.depth, options.random, choose_faults(options.faults), options.jobs}));
+}
+
+Plan Harness::pick(const std::vector<std::size_t>& choices) const {
+  const auto& trials = state_->trials();
+  auto plan = state_->scenario().faults;
+  const auto own = plan.size();
+  auto candidates =
+      candidates_in(plan.empty() ? trials.fault_free() : trials.run(plan).ledger, {}).list;
+  for (const auto choice : choices) {
+    // Moves on to the next candidate if this one turns out to hide its loss.
+    for (std::size_t offset = 0; offset < candidates.size(); ++offset) {
+      plan.push_back(candidates[(choice + offset) % candidates.size()].fault);
+      const auto trial = trials.run(plan);
+      if (trial.ledger.hidden_losses.empty() && trial.all_fired()) {
+        candidates = candidates_in(trial.ledger, {}, plan.size() - 1).list;
+        break;
+      }
+      plan.pop_back();
+    }
+  }
+  return {plan.begin() + static_cast<long>(own), plan.end()};
+}
+
+}  // namespace misfire

@@ -1,0 +1,136 @@
+#include "scenarios/runner/runner.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "fakes/providers.hpp"
+#include "harness/faults/plan.hpp"
+#include "harness/search/shrink.hpp"
+#include "scenarios/runner/expectations.hpp"
+
+namespace misfire {
+namespace {
+
+std::string never_fired(const Fault& fault, const Ledger& ledger) {
+  auto reason = describe(fault) + " never fired: ";
+  if (is_timed(fault)) return reason + "the client had ended by then";
+  const auto matching =
+      std::ranges::count_if(ledger.calls, [&](const Call& call) { return addresses(fault, call); });
+  if (matching >= fault.nth)
+    return reason + "the request came, but gave this fault nothing to act on";
+  std::set<std::string_view> seen;
+  for (const auto& call : ledger.calls) seen.insert(call.operation->name);
+  return fmt::format("{}{} requests matched it. The client used {}", reason, matching,
+                     fmt::join(seen, ", "));
+}
+
+}  // namespace
+
+Runner::Runner(Scenario scenario, std::shared_ptr<const Subject> subject,
+               const std::atomic<bool>* interrupted)
+    : scenario_(std::move(scenario)),
+      trials_({make_providers(scenario_.world), std::move(subject), scenario_.rules,
+               scenario_.limits, scenario_.seed, interrupted}) {}
+
+bool Runner::fault_free_runs_agree(Outcome& outcome) {
+  if (!disagreements_) disagreements_ = trials_.disagreements(trials_.run({}).ledger);
+  outcome.doubts.insert(disagreements_->begin(), disagreements_->end());
+  return disagreements_->empty();
+}
+
+std::optional<Trial> Runner::begin(const Plan& plan, Outcome& outcome) {
+  const auto& fault_free = trials_.fault_free();
+  outcome.name = scenario_.name;
+  outcome.file = scenario_.file.string();
+  outcome.expected = scenario_.expect.violates;
+  outcome.fault_free_timeline = timeline(fault_free);
+  const auto unfit = trials_.unfit_reasons();
+  outcome.doubts.insert(unfit.begin(), unfit.end());
+  // A client that hangs with no fault has no answer to hold the other runs against.
+  const bool sound = unfit.empty() && fault_free.ending == Ending::finished;
+  const auto own = scenario_.faults.size();
+  auto trial = sound && !plan.empty() ? trials_.run(plan, own) : trials_.judged(fault_free);
+
+  const auto& ledger = trial.ledger;
+  outcome.trace_hash = trace_hash(ledger);
+  outcome.simulated = ledger.ended.at;
+  outcome.timeline = timeline(ledger);
+  outcome.doubts.insert(ledger.doubts.begin(), ledger.doubts.end());
+  outcome.warnings.insert(trial.judgement.warnings.begin(), trial.judgement.warnings.end());
+  if (!unfit.empty()) return std::nullopt;
+  // A second fault-free run is worth its cost when the verdict leans on the first.
+  const bool leans = plan.empty() || !trial.judgement.violations.empty();
+  if (sound && leans && !fault_free_runs_agree(outcome)) return std::nullopt;
+
+  for (const auto& violation : trial.judgement.violations) {
+    outcome.findings.push_back(make_finding(trials_, trial, violation, own));
+  }
+  if (!sound) return std::nullopt;
+  for (std::size_t i = 0; i < plan.size() && ledger.doubts.empty(); ++i) {
+    if (!trial.fired(i)) outcome.doubts.insert(never_fired(plan[i], ledger));
+  }
+  if (!outcome.doubts.empty()) return std::nullopt;
+  if (plan.size() == own) outcome.unmet = unmet_expectations(scenario_.expect, ledger);
+  return trial;
+}
+
+Outcome Runner::conclude(Outcome outcome) {
+  const auto found = [&](const std::string& invariant) {
+    return std::ranges::any_of(
+        outcome.findings, [&](auto& finding) { return finding.violation.invariant == invariant; });
+  };
+  for (const auto& invariant : outcome.expected) {
+    if (outcome.doubts.empty() && !found(invariant))
+      outcome.unmet.push_back(invariant + " should break, but it held");
+  }
+  const bool unwanted = outcome.expected.empty() && !outcome.findings.empty();
+  outcome.verdict = unwanted || !outcome.unmet.empty() ? Verdict::fail
+                    : outcome.doubts.empty()           ? Verdict::pass
+                                                       : Verdict::inconclusive;
+  outcome.runs = trials_.runs() - std::exchange(runs_reported_, trials_.runs());
+  return outcome;
+}
+
+Outcome Runner::run(const Plan& more) {
+  auto plan = scenario_.faults;
+  plan.insert(plan.end(), more.begin(), more.end());
+  Outcome outcome;
+  begin(plan, outcome);
+  return conclude(std::move(outcome));
+}
+
+Outcome Runner::check(SearchOptions options) {
+  Outcome outcome;
+  const auto root = begin(scenario_.faults, outcome);
+  if (!root || !fault_free_runs_agree(outcome)) return conclude(std::move(outcome));
+  options.faults.real_clock = trials_.experiment().subject->on_real_clock();
+  search(trials_, *root, options, outcome);
+  if (outcome.coverage->plans == outcome.coverage->never_fired && outcome.doubts.empty()) {
+    outcome.doubts.insert("none of the chosen faults could be injected into what this client does");
+  }
+  return conclude(std::move(outcome));
+}
+
+Outcome Runner::shrink() {
+  Outcome outcome;
+  begin(scenario_.faults, outcome);
+  const auto found = std::exchange(outcome.findings, {});
+  if (found.empty()) outcome.warnings.insert("no invariant breaks, so there is nothing to shrink");
+  for (const auto& finding : found) {
+    const auto& invariant = finding.violation.invariant;
+    auto trial = trials_.run(finding.faults);
+    if (trial.judgement.find(invariant) == nullptr) {
+      outcome.doubts.insert(invariant + " broke once, but not in a replay");
+      continue;
+    }
+    trial = misfire::shrink(trials_, std::move(trial), invariant, 0, SIZE_MAX);
+    outcome.findings.push_back(
+        make_finding(trials_, trial, *trial.judgement.find(invariant), SIZE_MAX));
+  }
+  // A fault that never fired is just what shrinking removes.
+  if (!outcome.findings.empty()) outcome.doubts.clear();
+  return conclude(std::move(outcome));
+}
+
+}  // namespace misfire

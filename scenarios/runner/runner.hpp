@@ -1,0 +1,35 @@
+// One scenario and one client: run its faults, search for more, or shrink them.
+#pragma once
+
+#include "harness/search/search.hpp"
+#include "scenarios/format/scenario.hpp"
+
+namespace misfire {
+
+class Runner {
+ public:
+  // Makes the fault-free run.
+  Runner(Scenario scenario, std::shared_ptr<const Subject> subject,
+         const std::atomic<bool>* interrupted = nullptr);
+
+  const Scenario& scenario() const { return scenario_; }
+  const Trials& trials() const { return trials_; }
+
+  // The scenario's faults, and then `more`.
+  Outcome run(const Plan& more = {});
+  Outcome check(SearchOptions options);
+  Outcome shrink();
+
+ private:
+  // Runs `plan` and reports on it. Nothing if the fault-free run leaves no ground to go on.
+  std::optional<Trial> begin(const Plan& plan, Outcome& outcome);
+  bool fault_free_runs_agree(Outcome& outcome);
+  Outcome conclude(Outcome outcome);
+
+  Scenario scenario_;
+  Trials trials_;
+  std::optional<std::vector<std::string>> disagreements_;
+  std::size_t runs_reported_ = 0;
+};
+
+}  // namespace misfire
