@@ -1,0 +1,88 @@
+"""Runs the misfire program as a user would, each test in an empty folder."""
+
+import json
+import os
+import shutil
+import subprocess
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parents[2]
+BUILD = Path(os.environ.get("MISFIRE_BUILD", ROOT / "build"))
+MISFIRE = str(BUILD / "misfire")
+CLIENTS = Path(__file__).resolve().parent / "clients"
+PYTHON = "/usr/bin/python3"
+
+
+@dataclass
+class Result:
+    status: int
+    out: str
+    err: str
+    report: dict
+
+    @property
+    def broken(self):
+        return {finding["invariant"] for finding in self.report["findings"]}
+
+    def finding(self, invariant):
+        assert invariant in self.broken, self
+        return next(f for f in self.report["findings"] if f["invariant"] == invariant)
+
+    def __repr__(self):
+        return f"exit {self.status}\n{self.out}{self.err}"
+
+
+class Misfire:
+    def __init__(self, folder):
+        self.folder = folder
+
+    def __call__(self, command, *arguments, **options):
+        report = self.folder / "report.out"
+        report.unlink(missing_ok=True)
+        reports = command in ("check", "run", "shrink") and "--json" not in arguments
+        flags = ["--json", report] if reports else []
+        options.setdefault("cwd", self.folder)
+        done = subprocess.run(
+            [MISFIRE, command, *map(str, [*flags, *arguments])],
+            capture_output=True, encoding="utf-8", timeout=900, **options,
+        )
+        parsed = json.loads(report.read_text()) if report.exists() else {}
+        return Result(done.returncode, done.stdout, done.stderr, parsed)
+
+    def scenario(self, name="scenario.json", **keys):
+        path = self.folder / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(json.dumps({"misfire": 1, **keys}))
+        return path
+
+    def run(self, client, *flags, **keys):
+        """Runs `client`, a list of words or a shell script, under a scenario with these keys."""
+        argv = ["sh", "-c", client] if isinstance(client, str) else list(map(str, client))
+        return self("run", self.scenario(client=argv, **keys), *flags)
+
+
+@pytest.fixture
+def misfire(tmp_path):
+    return Misfire(tmp_path)
+
+
+def missing(what):
+    """Skips loudly. CI installs everything, so there it fails."""
+    if os.environ.get("CI"):
+        pytest.fail(f"{what} is missing")
+    pytest.skip(f"SKIPPED because {what} is missing; ./dev tools and ./dev test install it")
+
+
+def need(program):
+    return shutil.which(program) or missing(program)
+
+
+@pytest.fixture(scope="session")
+def node():
+    version = subprocess.run([need("node"), "-v"], capture_output=True, text=True).stdout
+    if int(version[1:].split(".")[0]) < 24 or not (ROOT / "tests/node_modules").exists():
+        missing("Node 24 with the pinned npm clients")
+    return "node"

@@ -1,0 +1,73 @@
+// The correct clients under generated workloads and fault plans, on all three fakes.
+#include <gtest/gtest.h>
+#include <rapidcheck/gtest.h>
+
+#include "misfire/rapidcheck.hpp"
+#include "scenarios/clients/container_retry.hpp"
+#include "scenarios/clients/gateway_history.hpp"
+#include "scenarios/clients/retried_exec.hpp"
+
+namespace misfire::clients {
+namespace {
+
+Task<std::string> in_sandbox(Environment& environment, const Job& job) {
+  return run_in_sandbox(environment, job.command);
+}
+Task<std::string> in_container(Environment& environment, const Job& job) {
+  return run_in_one_container(environment, job.command);
+}
+Task<std::string> in_vm(Environment& environment, const Job& job) {
+  return run_in_vm(environment, job.command, job.repeatable);
+}
+
+void holds_every_invariant(const Workload::RunJob& run) {
+  const auto workload = *workloads();
+  Harness harness(workload.client(run), workload.scenario());
+  require(harness.run(*plans(harness, 4)));
+}
+
+void succeeds_once_the_fault_clears(const Workload& workload, const Workload::RunJob& run) {
+  Harness harness(workload.client(run), workload.scenario(R"({"succeeds": true})"));
+  require(harness.run(*rc::gen::suchThat(plans(harness, 1),
+                                         [](const Plan& plan) { return plan.at(0).times == 1; })));
+}
+
+RC_GTEST_PROP(CorrectClients, SandboxHoldsEveryInvariant, ()) {
+  holds_every_invariant(in_sandbox);
+}
+RC_GTEST_PROP(CorrectClients, DockerHoldsEveryInvariant, ()) {
+  holds_every_invariant(in_container);
+}
+RC_GTEST_PROP(CorrectClients, VmHoldsEveryInvariant, ()) {
+  holds_every_invariant(in_vm);
+}
+
+RC_GTEST_PROP(CorrectClients, SandboxRecovers, ()) {
+  succeeds_once_the_fault_clears(*workloads(), in_sandbox);
+}
+RC_GTEST_PROP(CorrectClients, DockerRecovers, ()) {
+  succeeds_once_the_fault_clears(*workloads(), in_container);
+}
+
+// Sprites cannot say whether a lost command ran, so only a repeatable one has a safe way through.
+RC_GTEST_PROP(CorrectClients, VmRecoversWhatIsRepeatable, ()) {
+  auto workload = *workloads();
+  for (auto& job : workload.jobs) job.repeatable = true;
+  succeeds_once_the_fault_clears(workload, in_vm);
+}
+
+// The properties above can fail: the same generators catch a mistaken client.
+TEST(MistakenClients, FailTheSameProperty) {
+  const Workload::RunJob retrying = [](Environment& environment, const Job& job) {
+    return run_in_vm(environment, job.command, true);
+  };
+  testing::internal::CaptureStderr();
+  const bool held = rc::check([&] { holds_every_invariant(retrying); });
+  const auto printed = testing::internal::GetCapturedStderr();
+  EXPECT_FALSE(held);
+  EXPECT_NE(printed.find("FAIL  at_most_once: ./job 1 started 2 times"), std::string::npos)
+      << printed;
+}
+
+}  // namespace
+}  // namespace misfire::clients

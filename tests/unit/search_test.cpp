@@ -1,0 +1,126 @@
+// The search on the built-in clients.
+#include <gmock/gmock.h>
+
+#include "misfire/gtest.hpp"
+#include "scenarios/clients/builtins.hpp"
+
+namespace misfire {
+namespace {
+
+using testing::HasSubstr;
+
+std::string scenario_for(std::string_view client, const std::string& expect = "{}") {
+  const bool gateway = client.starts_with("history") || client.starts_with("deploy");
+  const std::string world =
+      R"({"containers": [{"name": "gateway", "restarts": true, "logs": "up\n", "files":
+    {"/var/log/history.jsonl": "{\"event_id\":\"e1\"}\n{\"event_id\":\"e2\"}\n{\"event_id\":\"e3\"}\n"}}]})";
+  return R"({"misfire": 1, "world": )" + (gateway ? world : "{}") + R"(, "expect": )" + expect +
+         "}";
+}
+
+Harness harness_for(const char* client, const std::string& expect = "{}") {
+  return Harness(clients::builtin(client), scenario_for(client, expect));
+}
+
+struct Mistake {
+  const char* client;
+  const char* invariant;
+  const char* expect = "{}";
+};
+
+TEST(Search, CatchesEveryMistakenClientAndShrinksItToOneFault) {
+  for (const auto& [client, invariant, expect] : std::vector<Mistake>{
+           {"sandbox/retries-exec", "at_most_once"},
+           {"sandbox/never-retries-exec", "recovers", R"({"succeeds": true})"},
+           {"sandbox/hammers", "polite_retry"},
+           {"sandbox/no-deadline", "bounded_time"},
+           {"sandbox/ignores-exit", "truthful_outcome"},
+           {"container/starts-afresh", "at_most_once"},
+           {"container/starts-afresh", "no_leak"},
+           {"history/ignores-exit", "complete_read"},
+           {"history/mended", "complete_read"},
+           {"deploy/needs-logs", "recovers", R"({"survives": [{"match": "docker logs *"}]})"}}) {
+    auto harness = harness_for(client, expect);
+    const auto result = harness.check();
+    const auto* finding = result.find(invariant);
+    ASSERT_NE(finding, nullptr) << client << '\n' << result;
+    EXPECT_EQ(finding->faults.size(), 1U) << client;
+    EXPECT_TRUE(breaks(harness.run(finding->faults), invariant)) << client;
+  }
+}
+
+TEST(Search, TheCorrectClientsPassTheWholeOfDepthTwo) {
+  for (const char* client :
+       {"sandbox/careful", "container/careful", "history/careful", "deploy/mended"}) {
+    const auto result = harness_for(client).check({.depth = 2, .jobs = 2});
+    EXPECT_TRUE(holds(result)) << client;
+    EXPECT_GT(result.runs, 1000U) << client;
+  }
+}
+
+TEST(Search, TheCorrectClientsSucceedUnderEveryPassingFault) {
+  for (const char* client : {"sandbox/careful", "container/careful", "history/careful"}) {
+    EXPECT_TRUE(holds(harness_for(client, R"({"succeeds": true})").check())) << client;
+  }
+}
+
+TEST(Search, WithAllFaultsTheCorrectClientsHaveOnlyHiddenLosses) {
+  std::size_t hidden = 0;
+  for (const char* client : {"sandbox/careful", "container/careful", "history/careful"}) {
+    const auto result = harness_for(client).check({.faults = {"all"}});
+    for (const auto& finding : result.findings) {
+      EXPECT_TRUE(finding.hidden) << client << '\n' << result;
+      EXPECT_THAT(result.text, HasSubstr("The protocol hides this loss"));
+      ++hidden;
+    }
+  }
+  EXPECT_GT(hidden, 0U);
+}
+
+TEST(Search, OnlyTheDaemonRestartGetsPastTheMendedGateway) {
+  const auto result = harness_for("history/mended").check();
+  ASSERT_EQ(result.findings.size(), 1U) << result;
+  EXPECT_EQ(result.findings[0].faults.at(0).with, (Parameters{{"service", "docker"}}));
+}
+
+TEST(Search, RandomPlansShrinkToo) {
+  const auto result = harness_for("sandbox/retries-exec").check({.depth = 0, .random = 200});
+  ASSERT_TRUE(breaks(result, "at_most_once"));
+  EXPECT_EQ(result.find("at_most_once")->faults.size(), 1U);
+}
+
+TEST(Search, JobsDoNotChangeTheReport) {
+  const auto text = [](std::size_t jobs) {
+    return harness_for("container/starts-afresh").check({.random = 50, .jobs = jobs}).text;
+  };
+  EXPECT_EQ(text(1), text(8));
+}
+
+TEST(Search, ARefusalIsAimedAtTheConnectionThatCarriesTheRequest) {
+  const auto result = harness_for("container/careful", R"({"violates": ["no_leak"]})")
+                          .run({{.on = "docker.create", .fault = "lose_reply"},
+                                {.on = "docker.start", .fault = "refuse"}});
+  EXPECT_THAT(result.text, testing::ContainsRegex(
+                               "create with 409\n[^\n]*refuse on docker.start #1\n[^\n]*refused"));
+}
+
+TEST(Search, AFaultThatNeverFiresProvesNothing) {
+  auto harness = harness_for("sandbox/careful");
+  const auto result = harness.run({{.on = "sandbox.exec", .fault = "lose_reply", .nth = 2}});
+  EXPECT_EQ(result.verdict, Verdict::inconclusive);
+  EXPECT_THAT(result.text, HasSubstr("never fired"));
+  EXPECT_EQ(harness.check({.faults = {"end_early"}, .jobs = 1}).verdict, Verdict::pass);
+  EXPECT_EQ(harness.check({.depth = 0}).verdict, Verdict::inconclusive);
+}
+
+TEST(Search, AMisspeltPlanIsAnErrorWithTheNearestName) {
+  auto harness = harness_for("sandbox/careful");
+  EXPECT_THAT(
+      [&] { harness.run({{.on = "sandbox.exec", .fault = "lost_reply"}}); },
+      testing::ThrowsMessage<std::invalid_argument>(HasSubstr("did you mean \"lose_reply\"")));
+  EXPECT_THROW(harness.run({{.on = "sandbox.exec", .fault = "refuse", .with = {{"for", "3s"}}}}),
+               std::invalid_argument);
+}
+
+}  // namespace
+}  // namespace misfire

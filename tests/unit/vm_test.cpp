@@ -1,0 +1,101 @@
+// The fake VM over Sprites, and the guest that all fakes share.
+#include "fakes/guest/command.hpp"
+#include "tests/unit/wire.hpp"
+
+namespace misfire::test {
+namespace {
+
+using namespace std::string_literals;
+
+const auto close_frame = "\x88\x02\x03\xe8"s;
+const auto exit_zero = "\x82\x02\x03\x00"s;
+
+Peer& exec(Wire& wire, std::string command) {
+  std::ranges::replace(command, ' ', '+');
+  return wire.upgrade("/v1/sprites/any/exec?stdin=true&cmd=sh&cmd=-c&cmd=" + command);
+}
+
+std::string losing(const std::string& style) {
+  return R"("world": {"files": {"/h": "1\n2\n3\n4\n"}, "vm": {"style": ")" + style +
+         R"("}}, "faults": [{"on": "vm.exec", "fault": "exit_minus_one", "keep_bytes": 4}])";
+}
+
+TEST(Sprites, SendsOutputThenTheExitByteThenAClose) {
+  Wire wire;
+  const auto& peer = exec(wire, "echo a b");
+  EXPECT_THAT(peer.bytes, HasSubstr("Sec-WebSocket-Accept: s3pPLMBiTxaQ9kYGzzhZRbK+xOo=\r\n"));
+  EXPECT_EQ(peer.body(),
+            "\x82\x05\x01"
+            "a b\n" +
+                exit_zero + close_frame);
+}
+
+TEST(Sprites, CarriesFragmentedInputAndAnswersPings) {
+  Wire wire;
+  const auto& peer = exec(wire, "cat");
+  peer.link->client_sends(client_frame(0x02, "\0h"s) + client_frame(0x89, "p") +
+                          client_frame(0x80, "i") + client_frame(0x82, "\4"));
+  wire.wait(0s);
+  EXPECT_EQ(peer.body(), "\x8a\x01p\x82\x03\x01hi" + exit_zero + close_frame);
+}
+
+TEST(Vm, EachStyleShowsALostTransportInItsOwnWay) {
+  const auto half =
+      "\x82\x05\x01"
+      "1\n2\n"s;
+  const std::map<std::string, std::string> expected{{"modal", half + close_frame},
+                                                    {"sail", close_frame},
+                                                    {"e2b", half},
+                                                    {"local",
+                                                     "\x82\x09\x01"
+                                                     "1\n2\n3\n4\n" +
+                                                         exit_zero + close_frame}};
+  for (const auto& [style, frames] : expected) {
+    Wire wire(losing(style));
+    const auto& peer = exec(wire, "cat /h");
+    EXPECT_EQ(peer.body(), frames) << style;
+    EXPECT_TRUE(peer.closed);
+  }
+}
+
+TEST(Vm, DockerReadsGoToItsOwnDaemonAndFailWhileThatRestarts) {
+  Wire wire(
+      R"("world": {"containers": [{"name": "app-1", "service": "web", "files": {"/f": "in\n"}, "logs": "up\n"}]},
+               "faults": [{"on": "vm", "at": "1s", "fault": "restart", "service": "docker"}])");
+  const auto printed = [&](const char* command) {
+    exec(wire, command);
+    return wire.ledger().executions.back().output;
+  };
+  EXPECT_EQ(printed("sudo docker compose -f x.yml ps -a -q web").size(), 65U);
+  EXPECT_EQ(printed("docker compose ps -q db"), "");
+  EXPECT_EQ(printed("docker exec app-1 cat /f"), "in\n");
+  EXPECT_EQ(printed("docker logs app-1"), "up\n");
+  wire.wait(1s);
+  EXPECT_THAT(exec(wire, "docker logs app-1").body(),
+              HasSubstr("Cannot connect to the Docker daemon"));
+  EXPECT_EQ(wire.docker("GET /_ping").status(), 200);
+  wire.wait(20s);
+  EXPECT_THAT(exec(wire, "docker exec app-1 cat /f").body(), HasSubstr("is not running"));
+}
+
+TEST(Guest, WrappersArePeeledOff) {
+  EXPECT_EQ(
+      parse_command({"sudo", "-u", "app", "/bin/bash", "-l", "-c", "sudo sh -c 'cat \"a b\"'"})
+          .words,
+      (Words{"cat", "a b"}));
+  EXPECT_EQ(parse_command({"bash", "-lc", "sudo ./a && ./b"}).text, "./a && ./b");
+  EXPECT_EQ(parse_command({"bash", "script.sh"}).text, "bash script.sh");
+}
+
+TEST(Guest, AnythingThatNeedsAShellHasSideEffects) {
+  Wire wire;
+  for (const char* command : {"echo 'a>b'", "echo a>>log", "true;./migrate.sh", "cat $(./x)"})
+    exec(wire, command);
+  std::vector<bool> side_effects;
+  for (const auto& execution : wire.ledger().executions)
+    side_effects.push_back(execution.side_effects);
+  EXPECT_EQ(side_effects, (std::vector{false, true, true, true}));
+}
+
+}  // namespace
+}  // namespace misfire::test
