@@ -16,6 +16,7 @@ endif()
 find_package(Boost 1.81 CONFIG REQUIRED COMPONENTS url)
 find_package(CLI11 REQUIRED)
 find_package(fmt REQUIRED)
+find_package(LibArchive REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(Threads REQUIRED)
 
@@ -41,7 +42,7 @@ target_include_directories(misfire_harness PUBLIC $<BUILD_INTERFACE:${PROJECT_SO
 target_link_libraries(misfire_harness PUBLIC Boost::headers Threads::Threads PRIVATE Boost::url)
 
 misfire_library(misfire_fakes fakes/*.cpp)
-target_link_libraries(misfire_fakes PUBLIC misfire_harness)
+target_link_libraries(misfire_fakes PUBLIC misfire_harness PRIVATE LibArchive::LibArchive)
 
 misfire_library(misfire_scenarios scenarios/format/*.cpp scenarios/runner/*.cpp)
 target_link_libraries(misfire_scenarios PUBLIC misfire_fakes)

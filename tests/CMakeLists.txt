@@ -16,6 +16,6 @@ misfire_compile(misfire_bench)
 target_link_libraries(misfire_bench PRIVATE misfire_scenarios misfire_clients benchmark::benchmark)
 
 # Debian's own interpreter is the one that sees Debian's python3-* packages.
-add_test(NAME program COMMAND /usr/bin/python3 -m pytest -q -rs -p no:cacheprovider tests/program
+add_test(NAME program COMMAND /usr/bin/python3 -m pytest -q -rs -p no:cacheprovider tests
   WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
 set_tests_properties(program PROPERTIES ENVIRONMENT "MISFIRE_BUILD=${PROJECT_BINARY_DIR}" TIMEOUT 2400)

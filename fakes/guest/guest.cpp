@@ -125,4 +125,37 @@ void Guest::write(std::string_view path, std::string bytes) {
   files_[place] = {{std::move(bytes)}};
 }
 
+bool Guest::is_directory(std::string_view path) const {
+  const auto place = absolute_path(path);
+  return place == "/" || directories_.contains(place) || !list(place).empty();
+}
+
+void Guest::make_directory(std::string_view path) {
+  directories_.insert(absolute_path(path));
+}
+
+std::set<std::string> Guest::list(std::string_view directory) const {
+  auto prefix = absolute_path(directory);
+  if (prefix != "/") prefix += '/';
+  std::set<std::string> children;
+  const auto add = [&](const std::string& path) {
+    if (path.size() > prefix.size() && path.starts_with(prefix))
+      children.insert(path.substr(0, path.find('/', prefix.size())));
+  };
+  for (const auto& [path, file] : files_) add(path);
+  for (const auto& path : directories_) add(path);
+  return children;
+}
+
+void Guest::remove(std::string_view path) {
+  const auto place = absolute_path(path);
+  const auto within = [&](const std::string& other) {
+    return place == "/" || other == place || other.starts_with(place + '/');
+  };
+  std::erase_if(files_, [&](const auto& file) { return within(file.first); });
+  std::erase_if(directories_, within);
+  make_directory(place + "/..");
+  world_.note(provider_, "removed " + place);
+}
+
 }  // namespace misfire

@@ -7,6 +7,7 @@
 #include <functional>
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 
 #include "fakes/guest/command.hpp"
@@ -35,7 +36,13 @@ class Guest {
   // Paths may be relative to "/", and may have "." and "..".
   std::optional<FileContent> read(std::string_view path) const;
   void write(std::string_view path, std::string bytes);
-  const FileSpecs& files() const { return files_; }
+  // A directory exists if it was made, or if something is in it. So do "/" and "/tmp".
+  bool is_directory(std::string_view path) const;
+  void make_directory(std::string_view path);
+  // The paths of what is directly in a directory, in order.
+  std::set<std::string> list(std::string_view directory) const;
+  // Removes a file, or a directory and all that is in it.
+  void remove(std::string_view path);
 
  private:
   std::optional<Script> common_builtin(const Words& words) const;
@@ -45,6 +52,7 @@ class Guest {
   const WorldSpec& spec_;
   std::string_view provider_;
   FileSpecs files_;
+  std::set<std::string> directories_{"/tmp"};
   Builtin builtin_;
 };
 

@@ -24,6 +24,15 @@ void relay(const ExchangePtr& exchange, const ProcessPtr& process, Relay relay);
 // Starts `script` in answer to `exchange`, or only seems to if a fault says that it never ran.
 ProcessPtr start_for(const ExchangePtr& exchange, std::string_view provider, Script script);
 
+// Applies `overrun`. `start_for` does this too.
+Script as_struck(Exchange& exchange, Script script);
+
+// Applies `short_write` to the content of a file.
+std::string stored_part(Exchange& exchange, std::string content);
+// Applies it to standard input: returns what a protocol passes each piece of that to.
+std::function<void(std::string_view)> stdin_writer(const ExchangePtr& exchange,
+                                                   const ProcessPtr& process);
+
 // How much output gets through an `exit_minus_one`.
 std::size_t kept_bytes(const Fault& fault, const Script& script);
 

@@ -27,6 +27,7 @@ struct Script {
   bool copies_stdin = false;  // It runs until its input ends.
   bool settled = true;        // False if the same command could print more at a later time.
   bool killed = false;        // It ends by SIGKILL, through a fault.
+  bool missing = false;       // There is no such executable, so only a shell can start.
 
   static Script printing(std::string out);
   static Script failing(std::string err, int exit = 1);

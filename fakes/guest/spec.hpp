@@ -19,6 +19,7 @@ struct CommandRule {
   Duration takes{};
   bool repeatable = false;
   bool ignores_term = false;
+  bool missing = false;
 };
 
 // A file grows by one piece at a time, evenly over `takes`, from the start of the run.

@@ -1,4 +1,5 @@
 // The /filesystem routes.
+#include "fakes/guest/relay.hpp"
 #include "fakes/sandbox/routes.hpp"
 #include "harness/text/strings.hpp"
 #include "harness/text/time.hpp"
@@ -10,9 +11,7 @@ void read_file(const Context& context) {
   auto& guest = context.sandbox.guest();
   auto file = guest.read(path);
   if (!file) {
-    const auto below = guest.files().lower_bound(path + '/');
-    if (context.id.starts_with("tree/") || path == "/" ||
-        (below != guest.files().end() && below->first.starts_with(path + '/'))) {
+    if (context.id.starts_with("tree/") || guest.is_directory(path)) {
       throw NotModelled("listing a directory");
     }
     throw HttpError(404, "file or directory not found");
@@ -40,7 +39,8 @@ void write_file(const Context& context) {
   const auto body = parse_object(context.request.body, "invalid request body");
   if (field<bool>(body, "isDirectory")) throw NotModelled("creating a directory");
   const auto path = absolute_path(context.id);
-  context.sandbox.guest().write(path, field<std::string>(body, "content"));
+  context.sandbox.guest().write(
+      path, stored_part(*context.exchange, field<std::string>(body, "content")));
   context.exchange->reply(
       json_response(200, {{"path", path}, {"message", "File created/updated successfully"}}));
 }

@@ -88,6 +88,18 @@ class DelayReply final : public Effect {
   bool released_ = false;
 };
 
+class DelayRequest final : public Effect {
+ public:
+  using Effect::Effect;
+
+  bool admit() override {
+    fire();
+    world().scheduler().after(setting<Duration>(fault(), "by"),
+                              [late = exchange().shared_from_this()] { late->serve(); });
+    return false;
+  }
+};
+
 }  // namespace
 
 Parameter close_parameter() {
@@ -153,6 +165,17 @@ FaultKind delay_reply() {
           .parameters = {{"by", Type::duration, 5s, "how late"}},
           .effect = make_effect<DelayReply>,
           .variants = [](const Call&) { return std::vector<Variant>{{.persistently_too = true}}; }};
+}
+
+FaultKind delay_request() {
+  return {.name = "delay_request",
+          .took_effect = "yes, late",
+          .client_sees = "Nothing for a while; the request takes effect even if it has given up",
+          .parameters = {{"by", Type::duration, 5s, "how late"}},
+          .effect = make_effect<DelayRequest>,
+          .variants = [](const Call&) {
+            return std::vector<Variant>{{{}, Fairness::harsh}};
+          }};
 }
 
 }  // namespace misfire::kinds

@@ -25,10 +25,10 @@ class Effect {
   const Fault& fault() const { return strike_.fault; }
 
   // Records that the fault really did something. A fault that never does has proved nothing.
-  void fire(bool avoided = false) {
+  void fire(bool avoided = false) { fire_at(world().stamp(), avoided); }
+  void fire_at(Stamp stamp, bool avoided = false) {
     if (std::exchange(fired_, true)) return;
-    world().ledger().firings.push_back(
-        {world().stamp(), strike_.index, avoided, exchange().call_index()});
+    world().ledger().firings.push_back({stamp, strike_.index, avoided, exchange().call_index()});
   }
 
   // Fires, and records that the client will not get the true reply.

@@ -11,8 +11,10 @@ void Injector::arm(Fault fault, std::optional<Aim> aim) {
   plan.push_back(std::move(fault));
   if (!is_timed(armed.fault)) return;
   world_.scheduler().at(setting<Duration>(armed.fault, "at"), [this, &armed] {
-    world_.ledger().firings.push_back({world_.stamp(), armed.index});
-    armed.kind->at_time(world_.server(armed.fault.on), armed.fault);
+    const auto stamp = world_.stamp();
+    if (armed.kind->at_time(world_.server(armed.fault.on), armed.fault)) {
+      world_.ledger().firings.push_back({stamp, armed.index});
+    }
   });
 }
 

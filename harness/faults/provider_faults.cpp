@@ -8,12 +8,54 @@ namespace {
 using namespace std::chrono_literals;
 using Type = Parameter::Type;
 
-void restart_now(Server& server, const Fault& fault) {
+bool restart_now(Server& server, const Fault& fault) {
   const Restart restart{setting<std::string>(fault, "signal") == "term",
                         setting<bool>(fault, "live_restore"), setting<Duration>(fault, "down")};
-  if (fault.with.contains("service")) return server.provider().restart_inner_docker(restart);
-  server.restart(restart);
+  if (fault.with.contains("service")) {
+    server.provider().restart_inner_docker(restart);
+  } else {
+    server.restart(restart);
+  }
+  return true;
 }
+
+bool kill_now(Server& server, const Fault& fault, std::string target) {
+  const auto then = setting<std::string>(fault, "then");
+  return server.provider().kill({std::move(target), then == "removed"    ? Kill::Then::removed
+                                                    : then == "replaced" ? Kill::Then::replaced
+                                                                         : Kill::Then::dead});
+}
+
+class KillEffect final : public Effect {
+ public:
+  using Effect::Effect;
+
+  bool admit() override {
+    if (!setting<bool>(fault(), "after_effect")) strike();
+    return exchange().connected();
+  }
+
+  void served() override {
+    if (setting<bool>(fault(), "after_effect")) strike();
+  }
+
+ private:
+  void strike() {
+    const auto stamp = world().stamp();
+    if (kill_now(exchange().server(), fault(), exchange().call().target)) fire_at(stamp);
+  }
+};
+
+class Forget final : public Effect {
+ public:
+  using Effect::Effect;
+
+  bool admit() override {
+    fire();
+    exchange().server().provider().forget();
+    return true;
+  }
+};
 
 class RestartEffect final : public Effect {
  public:
@@ -56,27 +98,44 @@ std::vector<Variant> restart_variants(const Call& call) {
   return variants;
 }
 
-std::vector<Variant> exit_minus_one_variants(const Call& call) {
-  std::vector<Variant> variants{{.persistently_too = true}};
-  if ((call.traits & trait::starts_command) != 0) {
-    variants.push_back({{{"keep_bytes", 0}}});
-    variants.push_back({{{"ran", false}}});
-  }
-  return variants;
+std::vector<Variant> kill_variants(const Call& call) {
+  if ((call.traits & trait::starts_command) == 0) return {};
+  return {{{{"after_effect", true}}},
+          {{{"after_effect", true}, {"then", "removed"}}, Fairness::harsh},
+          {{{"then", "replaced"}}, Fairness::harsh}};
 }
 
 }  // namespace
 
-FaultKind exit_minus_one() {
-  return {.name = "exit_minus_one",
-          .took_effect = "if ran",
-          .client_sees = "Exit -1, as that protocol conveys it, with partial or no output",
-          .parameters = {{"ran", Type::flag, true, "the command started"},
-                         {"keep_bytes", Type::number, std::nullopt,
-                          "how much output arrives; without it, the lines in its first half"}},
-          .needs = trait::transport | trait::exit_code,
-          .effect = make_effect<Effect>,
-          .variants = exit_minus_one_variants,
+FaultKind kill() {
+  return {.name = "kill",
+          .took_effect = "if after_effect",
+          .client_sees = "The container, sandbox or VM dies, with all that runs in it",
+          .parameters = {{"then",
+                          Type::choice,
+                          "dead",
+                          "what is left under its name",
+                          {"dead", "removed", "replaced"}},
+                         {"after_effect", Type::flag, false, "the request took effect first"},
+                         {"at", Type::duration, std::nullopt,
+                          "strike the provider named in `on` at this time"}},
+          .needs = 0,
+          .effect = make_effect<KillEffect>,
+          .variants = kill_variants,
+          .at_time = [](Server& server, const Fault& fault) { return kill_now(server, fault, {}); },
+          .destructive = true};
+}
+
+FaultKind forget() {
+  return {.name = "forget",
+          .took_effect = "no",
+          .client_sees = "404 for a command that did run",
+          .needs = trait::handle,
+          .effect = make_effect<Forget>,
+          .variants =
+              [](const Call&) {
+                return std::vector<Variant>{{{}, Fairness::harsh}};
+              },
           .destructive = true};
 }
 

@@ -57,6 +57,17 @@ class Throttle final : public Effect {
   }
 };
 
+class Lag final : public Effect {
+ public:
+  using Effect::Effect;
+
+  bool admit() override {
+    const auto status = static_cast<int>(setting<std::int64_t>(fault(), "status"));
+    answer(exchange().server().provider().error(status, reason_phrase(status)));
+    return false;
+  }
+};
+
 }  // namespace
 
 FaultKind error() {
@@ -92,6 +103,23 @@ FaultKind throttle() {
                                             {{{"for", 30s}}, Fairness::harsh}};
               },
           .windowed = true};
+}
+
+FaultKind lag() {
+  return {
+      .name = "lag",
+      .took_effect = "no",
+      .client_sees = "For a while, 404 for something that exists",
+      .parameters =
+          {{"for", Type::duration, 2s, "how long"},
+           {"status", Type::number, 404, "502 for one that is not yet reachable", {}, 400, 599}},
+      .effect = make_effect<Lag>,
+      .variants =
+          [](const Call& call) {
+            if ((call.traits & trait::lookup) == 0) return std::vector<Variant>{};
+            return std::vector<Variant>{{{}, Fairness::harsh}};
+          },
+      .windowed = true};
 }
 
 }  // namespace misfire::kinds

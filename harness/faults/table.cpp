@@ -16,7 +16,9 @@ const std::vector<FaultKind>& fault_kinds() {
       kinds::lose_reply(), kinds::cut(),          kinds::exit_minus_one(),   kinds::end_early(),
       kinds::error(),      kinds::drop_request(), kinds::stale_connection(), kinds::restart(),
       kinds::refuse(),     kinds::stall(),        kinds::delay_reply(),      kinds::throttle(),
-      kinds::rechunk(),
+      kinds::rechunk(),    kinds::kill(),         kinds::inband_error(),     kinds::late_exit(),
+      kinds::forget(),     kinds::lag(),          kinds::overrun(),          kinds::delay_request(),
+      kinds::garble(),     kinds::lose_tail(),    kinds::short_write(),      kinds::misresume(),
   };
   return table;
 }

@@ -56,8 +56,8 @@ struct FaultKind {
   std::unique_ptr<Effect> (*effect)(const Strike&) = nullptr;
   // What the search tries on a call, simplest first.
   std::vector<Variant> (*variants)(const Call&) = nullptr;
-  // Set if the fault can also strike a provider `at` a time.
-  void (*at_time)(Server&, const Fault&) = nullptr;
+  // Set if the fault can also strike a provider `at` a time. Returns whether it did anything.
+  bool (*at_time)(Server&, const Fault&) = nullptr;
   bool windowed = false;     // It also strikes every matching request in the next `for`.
   bool destructive = false;  // It can lose work for good, so success cannot be demanded.
   bool harmless = false;     // Every client must succeed in spite of it.

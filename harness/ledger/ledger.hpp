@@ -39,6 +39,7 @@ struct ReplyShape {
   bool streamed = false;
   bool json = false;
   bool has_final_record = false;
+  bool carries_errors = false;  // The protocol has a frame for an error.
   Duration opened{};
   std::vector<Frame> frames;
   std::optional<Duration> ended;
@@ -60,6 +61,8 @@ struct Call {
   std::string target;
   std::size_t connection = 0;  // Index into `Ledger::connects`.
   bool reused = false;
+  std::size_t input_size = 0;          // Of the file or standard input that it carried.
+  std::optional<std::size_t> resumes;  // The broken stream that this one opens again.
   ReplyShape shape;
 
   // What went to the client.
@@ -145,6 +148,7 @@ struct Ledger {
   std::string last_words;  // "exit 0", or what the client was waiting on.
   std::vector<Claim> claims;
   std::string error_output;
+  Duration real_time{};  // Sizes the budgets of later runs, and is in no trace.
 
   bool touched_a_fake() const { return !calls.empty(); }
 };

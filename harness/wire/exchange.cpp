@@ -12,6 +12,21 @@ namespace misfire {
 
 using Kind = Piece::Kind;
 
+namespace {
+
+std::optional<std::size_t> broken_predecessor(const Ledger& ledger, std::size_t index) {
+  const auto& call = ledger.calls[index];
+  if (ledger.firings.empty() || (call.traits & trait::starts_command) != 0) return std::nullopt;
+  while (index-- > 0) {
+    const auto& earlier = ledger.calls[index];
+    if (earlier.operation != call.operation || earlier.target != call.target) continue;
+    return earlier.shape.streamed && earlier.spoiled ? std::optional(index) : std::nullopt;
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
 struct Exchange::Upgraded {
   std::function<void(std::string_view, bool)> on_input;
   std::function<void()> on_input_end;
@@ -39,12 +54,12 @@ void Exchange::begin(Session& session, Request request, Route route, Exchange* o
   call.connection = session.connection();
   call.reused = session.count_request() > 1;
 
+  exchange->serve_ = std::move(route.serve);
   exchange->effects_ = world.injector().strike(*exchange);
   for (const auto& effect : exchange->effects_) {
     if (!effect->admit()) return;
   }
-  exchange->serve(route);
-  for (const auto& effect : exchange->effects_) effect->served();
+  exchange->serve();
 }
 
 Exchange::Exchange(Session& session, Request request, Exchange* outer)
@@ -60,14 +75,24 @@ Call& Exchange::call() {
   return world_.ledger().calls[call_];
 }
 
-void Exchange::serve(const Route& route) {
+void Exchange::serve() {
   try {
-    route.serve(shared_from_this());
+    std::exchange(serve_, nullptr)(shared_from_this());
   } catch (const HttpError& error) {
     fail(error.status(), error.what());
   } catch (const NotModelled& error) {
     fail(501, server_.not_modelled(error));
   }
+  for (const auto& effect : effects_) effect->served();
+}
+
+void Exchange::set_error_frame(std::function<std::string(std::string_view)> encode) {
+  encode_error_ = std::move(encode);
+  call().shape.carries_errors = true;
+}
+
+std::string Exchange::error_frame(std::string_view message) const {
+  return encode_error_ ? encode_error_(message) : "";
 }
 
 void Exchange::fail(int status, std::string_view message) {
@@ -108,6 +133,7 @@ void Exchange::open(Response head, Framing framing) {
   framing_ = call().shape.framing = framing;
   call().shape.streamed = true;
   call().shape.opened = world_.now();
+  call().resumes = broken_predecessor(world_.ledger(), call_);
   if (framing == Framing::websocket || framing == Framing::until_close) {
     upgraded_ = std::make_unique<Upgraded>();
   }
@@ -272,10 +298,11 @@ const Fault* Exchange::struck_by(std::string_view kind) const {
   return nullptr;
 }
 
-void Exchange::conveyed(const Fault& fault) {
+void Exchange::conveyed(const Fault& fault, bool spoils) {
   for (const auto& effect : effects_) {
-    if (&effect->fault() == &fault) effect->spoil();
+    if (&effect->fault() == &fault) effect->fire();
   }
+  call().spoiled = call().spoiled || spoils;
 }
 
 void Exchange::observe(std::string source, std::string text, bool settled) {

@@ -46,6 +46,8 @@ class Exchange : public std::enable_shared_from_this<Exchange> {
   void send(std::string frame, bool text = false);
   // Ends a streamed reply, with the record that says how it ended if the protocol has one.
   void finish(std::string final_record = {}, bool text = false);
+  // Says how this stream carries an error, for `inband_error`. Call it before `open`.
+  void set_error_frame(std::function<std::string(std::string_view message)> encode);
   // Breaks the connection.
   void drop(Close how);
 
@@ -56,9 +58,10 @@ class Exchange : public std::enable_shared_from_this<Exchange> {
   void nest(Route route);
 
   // The planned fault of this kind that struck this request, for faults that each protocol
-  // conveys in its own way. The fake calls `conveyed` when it acts on one.
+  // conveys in its own way. The fake calls `conveyed` when it acts on one, with
+  // whether the reply is then less than the truth.
   const Fault* struck_by(std::string_view kind) const;
-  void conveyed(const Fault& fault);
+  void conveyed(const Fault& fault, bool spoils = true);
   // Records what is true of something that this reply reports. See `Reading`.
   void observe(std::string source, std::string text, bool settled);
 
@@ -67,6 +70,10 @@ class Exchange : public std::enable_shared_from_this<Exchange> {
   Call& call();
   std::size_t call_index() const { return call_; }
   Server& server() { return server_; }
+  // Lets the fake serve a request that an effect held back, even if its client has gone.
+  void serve();
+  // Empty if the stream cannot carry an error.
+  std::string error_frame(std::string_view message) const;
   Response& head() { return head_; }
   void set_framing(Framing framing) { framing_ = framing; }
   // Sends wire bytes in pieces of `size`; with `merge`, regardless of how they were written.
@@ -82,7 +89,6 @@ class Exchange : public std::enable_shared_from_this<Exchange> {
  private:
   struct Upgraded;
 
-  void serve(const Route& route);
   void fail(int status, std::string_view message);
   void emit(Piece piece);
   void transmit(Piece piece);
@@ -94,6 +100,8 @@ class Exchange : public std::enable_shared_from_this<Exchange> {
   World& world_;
   Exchange* outer_;
   Request request_;
+  std::function<void(const ExchangePtr&)> serve_;
+  std::function<std::string(std::string_view)> encode_error_;
   Duration gone_since_ = Duration::max();
   std::size_t call_ = 0;
   std::vector<std::unique_ptr<Effect>> effects_;

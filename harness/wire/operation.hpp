@@ -14,6 +14,12 @@ inline constexpr Traits rate_limited = 1U << 1;  // The real service throttles i
 inline constexpr Traits exit_code = 1U << 2;     // Its reply carries an exit code.
 inline constexpr Traits starts_command = 1U << 3;
 inline constexpr Traits inner_docker = 1U << 4;  // It relies on a Docker daemon in the guest.
+inline constexpr Traits output = 1U << 5;        // It streams a command's output as it comes.
+inline constexpr Traits input = 1U << 6;         // It carries a file, or a command's input.
+inline constexpr Traits handle = 1U << 7;        // It names an id that the provider can forget.
+inline constexpr Traits lookup = 1U << 8;        // It asks for something that may be just created.
+inline constexpr Traits exit_state = 1U << 9;  // It reports an exit code that may not be there yet.
+inline constexpr Traits progress = 1U << 10;   // Its stream is how it reports failure.
 }  // namespace trait
 
 struct Operation {

@@ -31,6 +31,16 @@ struct Restart {
   Duration down{};
 };
 
+struct Kill {
+  enum class Then {
+    dead,      // It is still listed, but does nothing.
+    removed,   // It is gone.
+    replaced,  // An empty one answers under the same name.
+  };
+  std::string target;  // Of the request that was struck. Empty for everything that runs.
+  Then then = Then::dead;
+};
+
 class Provider {
  public:
   virtual ~Provider() = default;
@@ -45,6 +55,10 @@ class Provider {
   // The service goes down. Returns how long it goes on serving the connections that are open.
   virtual Duration stop(const Restart& restart) = 0;
   virtual void start(const Restart& restart) = 0;
+  // A container, sandbox or VM dies, with all that runs in it. False if there is none to kill.
+  virtual bool kill(const Kill& /*kill*/) { return false; }
+  // Forgets the ids of commands, for operations with `trait::handle`. The commands run on.
+  virtual void forget() {}
   // Restarts the Docker daemon inside the guest, for operations with `trait::inner_docker`.
   virtual void restart_inner_docker(const Restart& /*restart*/) {}
 };

@@ -37,6 +37,7 @@ class Server {
   // Refuses connections for `duration`, and in any case the next `attempts` of them.
   void refuse(Duration duration, int attempts);
   void restart(const Restart& restart);
+  void close_all();
   // For a bridge that cannot see refused attempts: starts a planned refusal ahead of its attempt.
   void anticipate_refusal();
 
@@ -46,8 +47,6 @@ class Server {
   std::vector<std::string> unanswered();
 
  private:
-  void close_all();
-
   World& world_;
   const ProviderSpec& spec_;
   std::unique_ptr<Provider> provider_;

@@ -43,6 +43,8 @@ std::string standard_output(std::string_view frames) {
   while (!frames.empty()) {
     const auto size = frames.size() < 8 ? 0 : from_big_endian(frames.substr(4, 4));
     if (frames.size() < 8 + size) throw RunError("logs failed: a frame is cut short", true);
+    if (frames[0] != 1 && frames[0] != 2)
+      throw RunError("logs failed: the daemon sent an error", true);
     if (frames[0] == 1) out += frames.substr(8, size);
     frames.remove_prefix(8 + size);
   }

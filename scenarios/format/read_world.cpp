@@ -24,10 +24,10 @@ FileSpecs read_files(const Tree& files) {
 }
 
 CommandRule read_rule(const Tree& rule) {
-  return {rule.value("match", ""),          read_pieces(rule, "stdout"),
-          read_pieces(rule, "stderr"),      rule.value("exit", 0),
-          read_duration(rule, "takes"),     rule.value("repeatable", false),
-          rule.value("ignores_term", false)};
+  return {rule.value("match", ""),           read_pieces(rule, "stdout"),
+          read_pieces(rule, "stderr"),       rule.value("exit", 0),
+          read_duration(rule, "takes"),      rule.value("repeatable", false),
+          rule.value("ignores_term", false), rule.value("missing", false)};
 }
 
 ContainerSpec read_container(const Tree& container) {

@@ -132,6 +132,7 @@ Scenario parse_scenario(const std::string& name, std::string text,
   scenario.rules.ignored_lines = part(root, "answer").value("ignore", scenario.rules.ignored_lines);
   const auto& limits = part(root, "limits");
   if (limits.contains("time")) scenario.limits.time = read_duration(limits, "time");
+  if (limits.contains("busy")) scenario.limits.busy = read_duration(limits, "busy");
   if (limits.contains("requests")) scenario.limits.requests = limits["requests"].get<std::size_t>();
   read_expectations(part(root, "expect"), scenario);
   return scenario;

@@ -58,6 +58,7 @@ Shape world() {
       number(0, 255).as("exit", "the exit code; 0 by default"),
       duration().as("takes", "how long it runs; no time by default"),
       flag().as("repeatable", "it has no side effects, so it may run twice"),
+      flag().as("missing", "there is no such executable"),
       flag().as("ignores_term", "only SIGKILL ends it"),
   });
   const auto container = object({
@@ -154,6 +155,7 @@ Shape scenario_shape(const Providers& providers, const std::vector<std::string>&
               text().as("file", "the answer is this file in the client's working folder")})
           .as("answer", "what counts as the client's answer"),
       object({duration().as("time", "the client must end by then"),
+              duration().as("busy", "the real time that the client may compute without a pause"),
               number(1).as("requests", "the client must end within this many requests")})
           .as("limits", "when a run counts as endless"),
       expect(providers).as("expect", "what must happen"),

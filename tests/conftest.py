@@ -9,10 +9,10 @@ from pathlib import Path
 
 import pytest
 
-ROOT = Path(__file__).resolve().parents[2]
+ROOT = Path(__file__).resolve().parents[1]
 BUILD = Path(os.environ.get("MISFIRE_BUILD", ROOT / "build"))
 MISFIRE = str(BUILD / "misfire")
-CLIENTS = Path(__file__).resolve().parent / "clients"
+CLIENTS = ROOT / "tests/program/clients"
 PYTHON = "/usr/bin/python3"
 
 
