@@ -19,3 +19,10 @@ target_link_libraries(misfire_bench PRIVATE misfire_scenarios misfire_clients be
 add_test(NAME program COMMAND /usr/bin/python3 -m pytest -q -rs -p no:cacheprovider tests
   WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
 set_tests_properties(program PROPERTIES ENVIRONMENT "MISFIRE_BUILD=${PROJECT_BINARY_DIR}" TIMEOUT 2400)
+
+# Clients for the tests of simulated time.
+foreach(client patient_asio time_calls)
+  add_executable(${client} program/clients/${client}.cpp)
+  misfire_compile(${client})
+  target_link_libraries(${client} PRIVATE Boost::headers Threads::Threads)
+endforeach()

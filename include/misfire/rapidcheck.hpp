@@ -12,14 +12,15 @@
 
 namespace misfire {
 
-/// Plans of one to `most_faults` fair faults, all of which fire. `harness` must outlive it.
-inline rc::Gen<Plan> plans(const Harness& harness, std::size_t most_faults = 3) {
+/// Draws, inside a property, a plan of one to `most_faults` fair faults that all fire. It shrinks
+/// towards fewer and likelier faults. This is no `rc::Gen`, because rapidcheck would go on using
+/// one while it shrinks, after `harness` is gone.
+inline Plan draw_plan(const Harness& harness, std::size_t most_faults = 3) {
   const auto choice = rc::gen::resize(rc::kNominalSize, rc::gen::inRange<std::size_t>(0, 1 << 20));
-  const auto choices =
-      rc::gen::resize(static_cast<int>(most_faults),
-                      rc::gen::nonEmpty(rc::gen::container<std::vector<std::size_t>>(choice)));
-  return rc::gen::map(
-      choices, [&harness](const std::vector<std::size_t>& picked) { return harness.pick(picked); });
+  const auto choices = rc::gen::nonEmpty(rc::gen::container<std::vector<std::size_t>>(choice));
+  auto plan = harness.pick(*rc::gen::resize(static_cast<int>(most_faults), choices).as("choices"));
+  for (const auto& fault : plan) RC_LOG() << fault << '\n';
+  return plan;
 }
 
 /// One to `most_jobs` different commands, some of which overlap in time.

@@ -23,6 +23,11 @@ void handle_signals() {
   }
   // If it were left ignored, children would vanish before they could be waited for.
   signal(SIGCHLD, SIG_DFL);
+  // The supervisor reads it from a descriptor.
+  sigset_t child_signal;
+  sigemptyset(&child_signal);
+  sigaddset(&child_signal, SIGCHLD);
+  sigprocmask(SIG_BLOCK, &child_signal, nullptr);
 }
 
 int dispatch(const misfire::Options& options) {

@@ -23,13 +23,14 @@ Task<std::string> in_vm(Environment& environment, const Job& job) {
 void holds_every_invariant(const Workload::RunJob& run) {
   const auto workload = *workloads();
   Harness harness(workload.client(run), workload.scenario());
-  require(harness.run(*plans(harness, 4)));
+  require(harness.run(draw_plan(harness, 4)));
 }
 
 void succeeds_once_the_fault_clears(const Workload& workload, const Workload::RunJob& run) {
   Harness harness(workload.client(run), workload.scenario(R"({"succeeds": true})"));
-  require(harness.run(*rc::gen::suchThat(plans(harness, 1),
-                                         [](const Plan& plan) { return plan.at(0).times == 1; })));
+  const auto plan = draw_plan(harness, 1);
+  RC_PRE(plan.at(0).times == 1);
+  require(harness.run(plan));
 }
 
 RC_GTEST_PROP(CorrectClients, SandboxHoldsEveryInvariant, ()) {

@@ -43,5 +43,5 @@ TEST(Migrate, HoldsUnderEveryPairOfFaults) {
 
 RC_GTEST_PROP(Migrate, HoldsUnderRandomPlans, ()) {
   misfire::Harness harness(migrate);
-  misfire::require(harness.run(*misfire::plans(harness)));
+  misfire::require(harness.run(misfire::draw_plan(harness)));
 }

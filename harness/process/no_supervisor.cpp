@@ -1,10 +1,15 @@
+// The supervisor knows the registers and system calls of x86-64 only.
+#ifndef __x86_64__
+
 #include "harness/process/clocks.hpp"
 #include "harness/text/input_error.hpp"
 
 namespace misfire {
 
 Exit run_on_simulated_clock(const Stage&, Launch, const std::vector<std::string>&) {
-  throw InputError("simulated time for child programs is not built yet; use --clock real");
+  throw InputError("simulated time for child programs needs x86-64; use --clock real");
 }
 
 }  // namespace misfire
+
+#endif

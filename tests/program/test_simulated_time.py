@@ -1,0 +1,208 @@
+"""Child programs follow misfire's clock. No test here looks at the real one."""
+
+import json
+import os
+import shutil
+import socket
+import subprocess
+import tempfile
+import threading
+import time
+from pathlib import Path
+
+import pytest
+import runtimes
+from conftest import BUILD, MISFIRE, PYTHON, ROOT, need
+
+LIST = 'curl -fs "$MISFIRE_SANDBOX_URL/process" >/dev/null'
+STALL = [{"on": "sandbox.list", "fault": "stall"}]
+PYTHON_LIST = """import os, socket, sys, threading, time, urllib.request
+urllib.request.urlopen(os.environ["MISFIRE_SANDBOX_URL"] + "/process").read()
+"""
+
+
+def python(code):
+    return [PYTHON, "-c", PYTHON_LIST + code]
+
+
+@pytest.mark.parametrize("runtime", runtimes.RUNTIMES)
+@pytest.mark.parametrize("timeout, reply_after", [(300, None), (3, 2.99), (3, 3.01)])
+def test_sleeps_and_timeouts_have_the_right_outcome(misfire, runtime, timeout, reply_after):
+    need(runtimes.RUNTIMES[runtime][0])
+    result = misfire("run", misfire.scenario(**runtimes.scenario(runtime, timeout, reply_after)))
+    assert result.status == 0, result
+    assert result.report["simulated_seconds"] == pytest.approx(300 + timeout, abs=0.5)
+
+
+def test_every_kind_of_wait_and_timer(misfire):
+    result = misfire.run(f"{LIST} && {BUILD / 'time_calls'}", expect={"answer": "all on time\n"})
+    assert result.status == 0, result
+
+
+def test_a_child_with_an_empty_environment_shares_the_clock(misfire):
+    result = misfire.run(f"{LIST}; env -i sleep 3600; date -u +%FT%T",
+                         expect={"answer": "2026-01-01T01:00:00\n"})
+    assert result.status == 0, result
+
+
+def test_pieces_arrive_one_at_a_time(misfire):
+    code = """
+s = socket.create_connection(("127.0.0.1", int(os.environ["MISFIRE_SANDBOX_URL"].split(":")[2])))
+s.sendall(b"GET /health HTTP/1.0\\r\\n\\r\\n")
+sizes = set()
+while piece := s.recv(4096):
+    sizes.add(len(piece))
+    sum(range(20000))
+sys.exit(f"largest {max(sizes)}" if len(sizes) > 1 or sizes == {7} else 0)"""
+    result = misfire.run(python(code), expect={"error": "*largest 7"},
+                         faults=[{"on": "sandbox.health", "fault": "rechunk", "size": 7}])
+    assert result.report["scenarios"][0]["unmet"] == [], result
+    assert result.broken == {"recovers"}
+
+
+@pytest.mark.parametrize("client, words", [
+    (python(""), "hangs, waiting for the reply to sandbox.list (GET /process) (python3 in read)"),
+    (LIST, "made no progress for 20m or more, waiting for the reply to sandbox.list"),
+])
+def test_a_hang_says_what_the_client_was_waiting_on(misfire, client, words):
+    assert words in misfire.run(client, faults=STALL).finding("bounded_time")["message"]
+
+
+def test_a_long_sleep_or_a_long_command_is_no_hang(misfire):
+    wait = """curl -fs "$MISFIRE_SANDBOX_URL/process" -d '{"command": "sleep 1500",
+              "waitForCompletion": true}' >/dev/null"""
+    assert misfire.run(f"sleep 7200 && {wait}").status == 0
+
+
+def test_endless_retrying_ends_by_budget(misfire):
+    result = misfire.run(f"until {LIST}; do sleep 1; done", limits={"requests": 50},
+                         faults=[{"on": "sandbox.list", "fault": "refuse", "times": "always"}])
+    assert "still trying after 50 requests" in result.finding("bounded_time")["message"]
+
+
+def test_a_busy_loop_ends_by_budget(misfire):
+    result = misfire.run(f"{LIST} || while :; do :; done", limits={"busy": "5s"},
+                         faults=[{"on": "sandbox.list", "fault": "error"}])
+    assert "kept computing" in result.finding("bounded_time")["message"]
+
+
+def test_spinning_on_a_flag_that_a_timer_sets_is_freed_and_named(misfire):
+    code = "flag = []\nthreading.Timer(0.01, flag.append, [1]).start()\nwhile not flag: pass"
+    result = misfire.run(python(code))
+    assert result.status == 0, result
+    assert "may not replay exactly" in result.out
+
+
+def test_an_unmodelled_wait_is_inconclusive(misfire):
+    os.mkfifo(misfire.folder / "fifo")
+    result = misfire.run(f"{LIST}; cat fifo")
+    assert (result.status, result.broken) == (3, set())
+    assert "does not cover a wait by cat" in result.out
+
+
+@pytest.mark.parametrize("program, command", [
+    (PYTHON, f"{PYTHON} -c 'import random, uuid; print(random.random(), uuid.uuid4().int)'"),
+    ("node", "node -p 'Math.random()'"),
+])
+def test_randomness_follows_the_seed_and_differs_between_processes(misfire, program, command):
+    need(program)
+    script = f"{LIST}; {command} >drawn; {command} >>drawn"
+
+    def draw(seed):
+        assert misfire.run(script, seed=seed).status == 0
+        return (misfire.folder / "drawn").read_text().splitlines()
+
+    first = draw(1)
+    assert first == draw(1) != draw(2)
+    assert first[0] != first[1]
+
+
+@pytest.fixture(params=["tcp", "unix"])
+def outsider(request, tmp_path):
+    """A slow service that the test itself opens: its address, curl's arguments, and its visits."""
+    if request.param == "tcp":
+        server = socket.create_server(("127.0.0.1", 0))
+        address = f"127.0.0.1:{server.getsockname()[1]}"
+        arguments = f"http://{address}/"
+    else:
+        address = str(tmp_path / "s")
+        server = socket.create_server(address, family=socket.AF_UNIX)
+        arguments = "--unix-socket s http://localhost/"
+    visits = []
+
+    def serve():
+        while True:
+            try:
+                peer = server.accept()[0]
+            except OSError:
+                return
+            with peer:
+                visits.append(peer.recv(4096))
+                time.sleep(0.2)
+                peer.sendall(b"HTTP/1.0 200 OK\r\n\r\nreal")
+
+    threading.Thread(target=serve, daemon=True).start()
+    yield address, arguments, visits
+    server.shutdown(socket.SHUT_RDWR)
+    server.close()
+
+
+def test_another_service_is_refused_and_named_unless_allowed(misfire, outsider):
+    address, arguments, visits = outsider
+    script = f"{LIST}; curl -sm 30 {arguments} || echo refused"
+    result = misfire.run(script, expect={"answer": "refused\n"})
+    assert (result.status, visits) == (0, []), result
+    assert f"refused a connection to {address}" in result.out
+
+    result = misfire.run(script, "--allow", address, expect={"answer": "real"})
+    assert result.status == 0, result
+
+
+def test_a_datagram_is_refused_too(misfire):
+    with socket.socket(type=socket.SOCK_DGRAM) as receiver:
+        receiver.bind(("127.0.0.1", 0))
+        receiver.setblocking(False)
+        code = f"socket.socket(type=socket.SOCK_DGRAM).sendto(b'x', {receiver.getsockname()})"
+        assert "refused a connection" in misfire.run(python(code)).out
+        with pytest.raises(BlockingIOError):
+            receiver.recv(1)
+
+
+def test_the_client_may_connect_to_itself_and_to_localhost(misfire):
+    code = """
+tcp = socket.create_server(("127.0.0.1", 0))
+socket.create_connection(tcp.getsockname())
+unix = socket.create_server(f"own{os.getpid()}", family=socket.AF_UNIX)
+socket.socket(socket.AF_UNIX).connect(os.path.abspath(f"own{os.getpid()}"))
+urllib.request.urlopen(os.environ["MISFIRE_SANDBOX_URL"].replace("127.0.0.1", "localhost")
+                       + "/health")"""
+    result = misfire.run(python(code))
+    assert result.status == 0, result
+    assert "refused" not in result.out
+
+
+def test_it_needs_no_privileges():
+    with tempfile.TemporaryDirectory() as folder:
+        os.chmod(folder, 0o777)
+        for source in (MISFIRE, ROOT / "examples/deploy.sh"):
+            shutil.copy(source, folder)
+        nobody = {"user": 65534, "group": 65534, "extra_groups": []} if os.getuid() == 0 else {}
+        subprocess.run(["./misfire", "check", "--json", "report", "--", "./deploy.sh"], cwd=folder,
+                       env={"PATH": "/usr/bin:/bin"}, capture_output=True, **nobody)
+        report = json.loads(Path(folder, "report").read_text())
+    assert [finding["invariant"] for finding in report["findings"]] == ["at_most_once"]
+
+
+def test_under_another_tracer_it_says_so_and_the_real_clock_works(misfire):
+    inner = misfire.scenario(client=["sh", "-c", LIST])
+    traced = [need("strace"), "-fo", "/dev/null", MISFIRE, "run", inner]
+    refused = subprocess.run(traced, capture_output=True, text=True)
+    assert refused.returncode == 2
+    assert refused.stderr.count("\n") == 1 and "use --clock real" in refused.stderr
+    assert subprocess.run([*traced, "--clock", "real"], capture_output=True).returncode == 0
+
+
+def test_a_short_soak():
+    done = subprocess.run([PYTHON, ROOT / "tests/soak.py", "--runs", "20", "--replays", "5"],
+                          capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr

@@ -1,0 +1,76 @@
+"""Looks for false timeouts, false hangs and unstable traces while every core is kept busy."""
+
+import argparse
+import collections
+import itertools
+import json
+import os
+import subprocess
+import sys
+import tempfile
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from conftest import MISFIRE, PYTHON, Misfire
+from program import runtimes
+
+JITTERY_RETRIER = """
+import os, random, time, urllib.request
+for attempt in range(3):
+    try:
+        urllib.request.urlopen(os.environ["MISFIRE_SANDBOX_URL"] + "/process",
+                               b'{"command": "./migrate.sh", "waitForCompletion": true}', 60)
+        break
+    except OSError:
+        time.sleep(2 ** attempt + random.random())
+"""
+
+
+def run(keys):
+    with tempfile.TemporaryDirectory() as folder:
+        misfire = Misfire(Path(folder))
+        return misfire("run", misfire.scenario(**keys))
+
+
+def soak(runs):
+    """Each reply comes 10 ms before or after its timeout, so one false jump changes the outcome."""
+    cases = [(name, after) for name in runtimes.RUNTIMES for after in (2.99, 3.01)]
+    chosen = list(itertools.islice(itertools.cycle(cases), runs))
+    scenarios = [runtimes.scenario(name, 3, after) for name, after in chosen]
+    with ThreadPoolExecutor(2) as pool:
+        results = list(pool.map(run, scenarios))
+    wrong = [(case, result) for case, result in zip(chosen, results) if result.status != 0]
+    for case, result in wrong:
+        print(case, result)
+    print(f"{len(wrong)} wrong outcomes in {runs} scenarios of {len(runtimes.RUNTIMES)} runtimes")
+    return not wrong
+
+
+def replay(replays):
+    keys = {"client": [PYTHON, "-c", JITTERY_RETRIER],
+            "faults": [{"on": "sandbox.exec", "fault": "lose_reply", "times": 2}]}
+    results = [run(keys) for _ in range(replays)]
+    hashes = collections.Counter(result.report["trace_hash"] for result in results)
+    print(f"trace hashes in {replays} replays of one finding: {json.dumps(hashes)}")
+    return len(hashes) == 1 and all("at_most_once" in result.broken for result in results)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--runs", type=int, default=1000)
+    parser.add_argument("--replays", type=int, default=100)
+    options = parser.parse_args()
+    subprocess.run([MISFIRE, "--version"], check=True)
+    # Each burner ends by itself when this process does.
+    burn = f"while kill -0 {os.getpid()}; do :; done"
+    burners = [subprocess.Popen(["sh", "-c", burn]) for _ in os.sched_getaffinity(0)]
+    try:
+        return 0 if all([soak(options.runs), replay(options.replays)]) else 1
+    finally:
+        for burner in burners:
+            burner.kill()
+            burner.wait()
+
+
+if __name__ == "__main__":
+    sys.exit(main())
