@@ -1,4 +1,4 @@
-// The Docker Engine API, version 1.41, on a Unix socket. docs/fakes.md lists what is modelled.
+// The Docker Engine API, version 1.41, on a Unix socket. docs/docker.md lists what is modelled.
 #include "fakes/docker/api.hpp"
 
 #include <fmt/format.h>
@@ -12,27 +12,10 @@
 namespace misfire::docker {
 namespace {
 
-constexpr std::string_view api_version = "1.41";
 constexpr int api_minor_version = 41;
-constexpr std::string_view daemon_version = "20.10.24";
-
-void ping(const Context& context) {
-  auto response = head(200, "text/plain; charset=utf-8");
-  response.body = "OK";
-  send(*context.exchange, std::move(response));
-}
-
-void version(const Context& context) {
-  send(*context.exchange, json_reply(200, {{"Version", daemon_version},
-                                           {"ApiVersion", api_version},
-                                           {"MinAPIVersion", "1.12"},
-                                           {"Os", "linux"},
-                                           {"Arch", "amd64"},
-                                           {"GoVersion", "go1.19.8"},
-                                           {"GitCommit", "5d6db84"},
-                                           {"KernelVersion", "6.1.0"},
-                                           {"Platform", {{"Name", ""}}}}));
-}
+constexpr int oldest_minor_version = 24;
+// When its containers have stopped, a daemon still answers for a moment on open connections.
+constexpr Duration time_to_exit = std::chrono::milliseconds(100);
 
 struct Endpoint {
   std::string_view methods;
@@ -43,45 +26,65 @@ struct Endpoint {
 
 const std::vector<Endpoint>& endpoints() {
   using namespace trait;
+  // clang-format off
   static const std::vector<Endpoint> table{
       {"GET HEAD", "_ping", {"docker.ping", "Is the daemon up?"}, ping},
       {"GET", "version", {"docker.version", "The daemon's version"}, version},
+      {"GET", "info", {"docker.info", "The daemon's settings and counts"}, info},
+      {"POST", "images/create", {"docker.pull", "Pull an image", progress}, pull_image},
+      {"GET", "images/*/json", {"docker.image_inspect", "Is an image there?", lookup},
+       inspect_image},
       {"POST", "containers/create", {"docker.create", "Create a container"}, create_container},
-      {"POST",
-       "containers/*/start",
-       {"docker.start", "Start a container", starts_command},
+      {"POST", "containers/*/start", {"docker.start", "Start a container", starts_command},
        start_container},
-      {"POST",
-       "containers/*/wait",
-       {"docker.wait", "Wait for a container's exit code", exit_code},
+      {"POST", "containers/*/wait", {"docker.wait", "Wait for a container's exit code", exit_code},
        wait_container},
-      {"POST",
-       "containers/*/attach",
-       {"docker.attach", "Stream a container's output"},
-       attach_container},
-      {"GET",
-       "containers/*/logs",
-       {"docker.logs", "Read or follow a container's log"},
+      {"POST", "containers/*/attach",
+       {"docker.attach", "Stream a container's output", output | input}, attach_container},
+      {"GET", "containers/*/logs", {"docker.logs", "Read or follow a container's log"},
        container_logs},
-      {"GET", "containers/*/json", {"docker.inspect", "A container's state"}, inspect_container},
+      {"GET", "containers/*/json", {"docker.inspect", "A container's state", lookup},
+       inspect_container},
       {"GET", "containers/json", {"docker.list", "List containers"}, list_containers},
       {"POST", "containers/*/stop", {"docker.stop", "SIGTERM, then SIGKILL"}, stop_container},
+      {"POST", "containers/*/restart",
+       {"docker.restart", "Stop a container and start it again", starts_command},
+       restart_container},
       {"POST", "containers/*/kill", {"docker.kill", "Signal a container"}, kill_container},
+      {"POST", "containers/*/resize", {"docker.resize", "Resize a container's terminal"},
+       resize_container},
       {"DELETE", "containers/*", {"docker.remove", "Remove a container"}, remove_container},
-      {"POST",
-       "containers/*/exec",
-       {"docker.exec_create", "Prepare a command in a container"},
+      {"POST", "containers/*/exec", {"docker.exec_create", "Prepare a command in a container"},
        create_exec},
-      {"POST",
-       "exec/*/start",
-       {"docker.exec_start", "Start it and stream its output", starts_command},
-       start_exec},
-      {"GET",
-       "exec/*/json",
-       {"docker.exec_inspect", "Its state and exit code", exit_code},
+      {"POST", "exec/*/start",
+       {"docker.exec_start", "Start it and stream its output",
+        starts_command | output | input | handle}, start_exec},
+      {"GET", "exec/*/json",
+       {"docker.exec_inspect", "Its state and exit code", exit_code | exit_state | handle | lookup},
        inspect_exec},
+      {"POST", "exec/*/resize", {"docker.exec_resize", "Resize its terminal"}, resize_exec},
+      {"HEAD", "containers/*/archive", {"docker.stat_archive", "What is at a path in a container?"},
+       stat_archive},
+      {"GET", "containers/*/archive", {"docker.get_archive", "Copy files out of a container", lookup},
+       get_archive},
+      {"PUT", "containers/*/archive", {"docker.put_archive", "Copy files into a container", input},
+       put_archive},
+      {"GET", "networks/*", {"docker.network_inspect", "Always 404"}, inspect_network},
+      {"GET", "volumes/*", {"docker.volume_inspect", "Always 404"}, inspect_volume},
+      {"GET", "plugins/*/json", {"docker.plugin_inspect", "Always 404"}, inspect_plugin},
   };
+  // clang-format on
   return table;
+}
+
+// The name of an image or a plugin may have slashes in it.
+Words with_name_joined(std::span<const std::string> segments) {
+  if (segments.size() <= 3 || (segments[0] != "images" && segments[0] != "plugins")) {
+    return {segments.begin(), segments.end()};
+  }
+  return {segments.front(),
+          fmt::format("{}", fmt::join(segments.subspan(1, segments.size() - 2), "/")),
+          segments.back()};
 }
 
 class Api final : public Provider {
@@ -95,9 +98,10 @@ class Api final : public Provider {
       asked_version = segments[0].substr(1);
       segments = segments.subspan(1);
     }
+    const auto path = with_name_joined(segments);
     for (const auto& endpoint : endpoints()) {
       if (!contains(endpoint.methods, request.method)) continue;
-      const auto id = match_path(endpoint.path, segments);
+      const auto id = match_path(endpoint.path, path);
       if (!id) continue;
       Route route{&endpoint.operation};
       describe(route, endpoint, request, *id);
@@ -114,12 +118,20 @@ class Api final : public Provider {
     return json_reply(status, {{"message", message}});
   }
 
-  Duration stop(const Restart& restart) override { return daemon_.go_down(restart); }
+  Duration stop(const Restart& restart) override {
+    const bool stops_containers = restart.graceful && !restart.live_restore;
+    return daemon_.go_down(restart) + (stops_containers ? time_to_exit : Duration::zero());
+  }
   void start(const Restart& restart) override { daemon_.come_up(restart); }
+  bool kill(const Kill& kill) override { return daemon_.kill(kill); }
+  void forget() override { daemon_.forget_execs(); }
 
  private:
   static void check_version(const std::string& asked) {
-    if (asked.empty() || parse_integer(asked.substr(2)) <= api_minor_version) return;
+    if (asked.empty()) return;
+    const auto minor = parse_integer(asked.substr(2)).value_or(0);
+    if (minor < oldest_minor_version) throw NotModelled("API version " + asked);
+    if (minor <= api_minor_version) return;
     throw HttpError(
         400, fmt::format("client version {} is too new. Maximum supported API version is {}", asked,
                          api_version));
@@ -128,11 +140,13 @@ class Api final : public Provider {
   // Names the command and the container that a request concerns, for faults to match on.
   void describe(Route& route, const Endpoint& endpoint, const Request& request,
                 const std::string& id) const {
-    route.target = id;
+    route.target = endpoint.serve == pull_image ? pulled_reference(request) : id;
     if (const auto exec = daemon_.find_exec(id)) {
       route.command = exec->command.text;
       route.target = exec->container->config.name;
-    } else if (const auto container = daemon_.find(id)) {
+      if (!exec->config.attach_stdin) route.lacks |= trait::input;
+    } else if (const auto container = daemon_.find(id);
+               container && endpoint.path.starts_with("containers/")) {
       route.command = container->command.text;
       route.target = container->config.name;
     }
@@ -157,6 +171,12 @@ class Api final : public Provider {
 bool Context::flag(std::string_view name) const {
   const auto value = lowercase(trim(request.parameter(name)));
   return !value.empty() && value != "0" && value != "no" && value != "false" && value != "none";
+}
+
+std::int64_t go_integer(std::string_view text, std::string_view function, int status) {
+  if (const auto number = parse_integer(text)) return *number;
+  throw HttpError(status,
+                  fmt::format("strconv.{}: parsing \"{}\": invalid syntax", function, text));
 }
 
 Response head(int status, std::string_view content_type) {

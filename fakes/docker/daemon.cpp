@@ -14,6 +14,7 @@ using namespace std::chrono_literals;
 
 constexpr std::size_t longest_log_line = 16384;
 constexpr std::size_t short_id_length = 12;
+constexpr Duration removal_time = 10ms;
 
 void check_name(std::string_view name) {
   constexpr std::string_view allowed =
@@ -27,6 +28,18 @@ void check_name(std::string_view name) {
 }
 
 }  // namespace
+
+std::optional<std::string> missing_executable(const Words& argv, const Script& script) {
+  if (!script.missing || parse_command(argv).words != argv) return std::nullopt;
+  const auto& program = argv.front();
+  return fmt::format("unable to start container process: exec: \"{}\": {}: unknown", program,
+                     contains(program, "/") ? "stat " + program + ": no such file or directory"
+                                            : "executable file not found in $PATH");
+}
+
+std::string on_terminal(std::string_view bytes) {
+  return replace_all(bytes, "\n", "\r\n");
+}
 
 Container::Container(std::string id, ContainerConfig config, Guest guest, Duration created)
     : id(std::move(id)),
@@ -42,13 +55,17 @@ void Container::notify(ContainerEvent event) {
 }
 
 std::optional<int> Exec::exit_code() const {
-  if (broken_pipe) return 126;
+  if (broken_pipe || failed_to_start) return 126;
   if (!process || process->running()) return std::nullopt;
   return process->exit_code();
 }
 
 Daemon::Daemon(World& world, const WorldSpec& spec, std::string_view provider)
-    : world_(world), spec_(spec), provider_(provider), random_(world.seed(), provider) {
+    : world_(world),
+      spec_(spec),
+      provider_(provider),
+      random_(world.seed(), provider),
+      images_(spec.missing_images) {
   for (const auto& seed : spec.containers) {
     ContainerConfig config{seed.name, seed.image, seed.command, seed.labels};
     config.labels.emplace("com.docker.compose.service",
@@ -56,7 +73,7 @@ Daemon::Daemon(World& world, const WorldSpec& spec, std::string_view provider)
     config.restarts = seed.restarts;
     const auto container = add(std::move(config), seed.files, -1h);
     on_output(*container, Channel::out, seed.logs);
-    if (seed.running) run(container, {});
+    if (seed.running) run(container, {}, main_script(*container));
   }
 }
 
@@ -84,16 +101,15 @@ ContainerPtr Daemon::get(std::string_view reference) const {
 ContainerPtr Daemon::add(ContainerConfig config, const FileSpecs& files, Duration created) {
   auto container = std::make_shared<Container>(new_id(), std::move(config),
                                                Guest(world_, spec_, provider_, files), created);
+  const auto& folder = container->config.working_directory;
+  if (!folder.empty()) container->guest.make_directory(folder);
   containers_.insert(containers_.begin(), container);
   return container;
 }
 
 ContainerPtr Daemon::create(ContainerConfig config) {
-  for (const auto& missing : spec_.missing_images) {
-    if (!glob_matches(missing, config.image)) continue;
-    throw HttpError(404, fmt::format("No such image: {}{}", config.image,
-                                     contains(config.image, ":") ? "" : ":latest"));
-  }
+  const auto image = images_.resolve(config.image);
+  if (!images_.has(image)) throw HttpError(404, "No such image: " + image.text());
   if (config.name.starts_with('/')) config.name.erase(0, 1);
   if (config.name.empty()) config.name = "eager_" + random_.text(8, "bcdfghjklmnpqrstvwxz");
   check_name(config.name);
@@ -104,8 +120,8 @@ ContainerPtr Daemon::create(ContainerConfig config) {
                  "have to remove (or rename) that container to be able to reuse that name.",
                  config.name, holder->id));
   }
-  // Every image exists, so every image has a command of its own.
-  if (config.argv.empty()) config.argv = {"/entrypoint"};
+  images_.use(image);
+  if (config.argv.empty()) config.argv = {image_command};
   auto container = add(std::move(config), {}, world_.now());
   auto& resources = world_.ledger().resources;
   container->resource = resources.size();
@@ -114,18 +130,36 @@ ContainerPtr Daemon::create(ContainerConfig config) {
   return container;
 }
 
-bool Daemon::start(const ContainerPtr& container) {
+Script Daemon::main_script(const Container& container) const {
+  const auto& config = container.config;
+  auto script = container.guest.script_for(container.command);
+  // As pid 1, a program with no handler for SIGTERM does not get it.
+  const auto& words = container.command.words;
+  if (!config.init && !words.empty() && (words[0] == "sleep" || words[0] == "cat")) {
+    script.ignores_term = true;
+  }
+  if (script.copies_stdin && !config.open_stdin && !config.tty) script.takes = 0s;
+  return script;
+}
+
+bool Daemon::start(const ContainerPtr& container, Script script) {
   if (container->running()) return false;
-  run(container, provider_);
+  if (container->removing) {
+    throw HttpError(409, "container is marked for removal and cannot be started");
+  }
+  if (const auto complaint = missing_executable(container->config.argv, script)) {
+    container->error =
+        "failed to create shim task: OCI runtime create failed: runc create failed: " + *complaint;
+    container->notify(ContainerEvent::failed_to_start);
+    if (container->config.auto_remove) forget(container);
+    throw HttpError(400, container->error);
+  }
+  run(container, provider_, std::move(script));
   return true;
 }
 
-void Daemon::run(const ContainerPtr& container, std::string_view recorded_as) {
-  auto script = container->guest.script_for(container->command);
-  // As pid 1, a program with no handler for SIGTERM does not get it.
-  const auto& words = container->command.words;
-  if (!words.empty() && (words[0] == "sleep" || words[0] == "cat")) script.ignores_term = true;
-  if (script.copies_stdin && !container->config.open_stdin) script.takes = 0s;
+void Daemon::run(const ContainerPtr& container, std::string_view recorded_as, Script script) {
+  container->signalled_by = Cause::client;
   container->process = Process::start(world_, recorded_as, std::move(script));
   const std::weak_ptr weak = container;
   container->process->watch({[this, weak](Channel channel, std::string_view bytes) {
@@ -136,37 +170,59 @@ void Daemon::run(const ContainerPtr& container, std::string_view recorded_as) {
 }
 
 void Daemon::on_output(Container& container, Channel channel, std::string_view bytes) {
+  const bool tty = container.config.tty;
+  if (tty) channel = Channel::out;
   auto& line = container.unfinished_lines[channel];
-  for (const char byte : bytes) {
+  for (const char byte : tty ? on_terminal(bytes) : std::string(bytes)) {
     line += byte;
-    if (byte != '\n' && line.size() < longest_log_line) continue;
-    container.log.push_back({channel, std::exchange(line, {}), world_.now()});
-    container.notify(ContainerEvent::logged);
+    if (byte == '\n' || line.size() == longest_log_line) {
+      add_to_log(container, channel, std::exchange(line, {}));
+    }
   }
+}
+
+void Daemon::add_to_log(Container& container, Channel channel, std::string line) {
+  // No two lines share a time, or a client could not resume with `since`.
+  auto& log = container.log;
+  const auto at = log.empty() ? world_.now() : std::max(world_.now(), log.back().at + 1ns);
+  log.push_back({channel, std::move(line), at});
+  container.notify(ContainerEvent::logged);
 }
 
 void Daemon::on_exit(const ContainerPtr& container) {
   for (auto& [channel, line] : std::exchange(container->unfinished_lines, {})) {
-    if (line.empty()) continue;
-    container->log.push_back({channel, std::move(line), world_.now()});
-    container->notify(ContainerEvent::logged);
+    if (!line.empty()) add_to_log(*container, channel, std::move(line));
   }
   container->finished = world_.now();
   while (auto inside = exec_processes_.extract(container->id)) {
-    inside.mapped()->signal(Signal::kill, down() ? Cause::fault : Cause::client);
+    inside.mapped()->signal(Signal::kill, container->signalled_by);
   }
   std::erase_if(execs_, [&](const auto& entry) {
     return entry.second->container == container && !entry.second->process;
   });
+  const bool goes = container->config.auto_remove && !container->restarting;
+  container->removing = goes;
   container->notify(ContainerEvent::exited);
-  if (container->config.auto_remove) forget(container);
+  if (!goes) return;
+  // A client that stopped it wins the race with its removal. One that waited for it loses.
+  if (container->process->ended_by()) return forget(container);
+  release(*container);
+  world_.scheduler().after(removal_time, [this, container] { forget(container); });
+}
+
+void Daemon::signal(const ContainerPtr& container, Signal signal, Cause cause) {
+  if (!container->running()) return;
+  container->signalled_by = cause;
+  container->process->signal(signal, cause);
 }
 
 void Daemon::stop(const ContainerPtr& container, Duration grace, Cause cause) {
   const auto process = container->process;
-  process->signal(Signal::term, cause);
+  signal(container, Signal::term, cause);
   if (!process->running() || grace < 0s) return;
-  world_.scheduler().after(grace, [process, cause] { process->signal(Signal::kill, cause); });
+  world_.scheduler().after(grace, [this, container, process, cause] {
+    if (process->running()) signal(container, Signal::kill, cause);
+  });
 }
 
 void Daemon::remove(const ContainerPtr& container, bool force) {
@@ -176,18 +232,24 @@ void Daemon::remove(const ContainerPtr& container, bool force) {
                          "attempting removal or force remove",
                          container->id));
   }
-  if (container->running()) container->process->signal(Signal::kill, Cause::client);
+  signal(container, Signal::kill, Cause::client);
   forget(container);
+}
+
+void Daemon::release(Container& container) {
+  if (std::exchange(container.released, true)) return;
+  if (container.resource) {
+    world_.ledger().resources[*container.resource].removed = world_.stamp();
+  } else {
+    world_.ledger().seeds_removed.push_back(container.config.name);
+  }
 }
 
 void Daemon::forget(const ContainerPtr& container) {
   if (std::erase(containers_, container) == 0) return;
   std::erase_if(execs_, [&](const auto& entry) { return entry.second->container == container; });
-  if (container->resource) {
-    world_.ledger().resources[*container->resource].removed = world_.stamp();
-  } else {
-    world_.ledger().seeds_removed.push_back(container->config.name);
-  }
+  container->removing = true;
+  release(*container);
   container->notify(ContainerEvent::removed);
 }
 
@@ -214,7 +276,7 @@ ExecPtr Daemon::get_exec(std::string_view id) const {
 
 Script Daemon::exec_script(const Exec& exec) const {
   auto script = exec.container->guest.script_for(exec.command);
-  if (script.copies_stdin && !exec.config.attach_stdin) script.takes = 0s;
+  if (script.copies_stdin && !exec.config.attach_stdin && !exec.config.tty) script.takes = 0s;
   return script;
 }
 
@@ -223,43 +285,12 @@ void Daemon::exec_started(Exec& exec, ProcessPtr process) {
   exec_processes_.emplace(exec.container->id, std::move(process));
 }
 
-Duration Daemon::go_down(const Restart& restart) {
-  down_since_ = world_.now();
-  Duration slowest{};
-  if (!restart.graceful || restart.live_restore) return slowest;
-  for (const auto& container : std::vector(containers_)) {
-    if (container->running()) stop(container, default_stop_grace, Cause::fault);
-    if (container->running()) slowest = default_stop_grace;
+Words Daemon::exec_ids(const Container& container) const {
+  Words ids;
+  for (const auto& [id, exec] : execs_) {
+    if (exec->container.get() == &container && !exec->exit_code()) ids.push_back(id);
   }
-  return slowest;
-}
-
-void Daemon::come_up(const Restart& restart) {
-  execs_.clear();
-  const bool stopped_them = restart.graceful && !restart.live_restore;
-  for (const auto& container : std::vector(containers_)) {
-    const bool ended_unseen =
-        !stopped_them && !container->running() && container->finished >= down_since_;
-    if (ended_unseen) drop_output_since(*container, *down_since_);
-    if (container->running() && (!restart.live_restore || container->config.auto_remove)) {
-      container->process->signal(Signal::term, Cause::fault);
-      container->process->signal(Signal::kill, Cause::fault);
-    }
-    if (container->config.auto_remove) {
-      forget(container);
-    } else if (container->config.restarts && container->process && !container->running()) {
-      run(container, {});
-    }
-  }
-  down_since_.reset();
-}
-
-void Daemon::drop_output_since(Container& container, Duration moment) {
-  if (std::erase_if(container.log, [&](const LogEntry& entry) { return entry.at >= moment; }) > 0) {
-    world_.ledger().hidden_losses.push_back(fmt::format(
-        "Container {} exited while the daemon was down, so its last output is not in its log.",
-        container.config.name));
-  }
+  return ids;
 }
 
 }  // namespace misfire::docker

@@ -9,11 +9,16 @@
 #include <string>
 #include <vector>
 
+#include "fakes/docker/images.hpp"
 #include "fakes/guest/guest.hpp"
 #include "harness/sim/random.hpp"
 #include "harness/wire/provider.hpp"
 
 namespace misfire::docker {
+
+inline constexpr Duration default_stop_grace = std::chrono::seconds(10);
+// Every image exists, so every image has a command of its own.
+inline constexpr const char* image_command = "/entrypoint";
 
 struct ContainerConfig {
   std::string name{};  // Empty for a generated one.
@@ -23,6 +28,14 @@ struct ContainerConfig {
   bool auto_remove = false;
   bool open_stdin = false;
   bool restarts = false;
+  bool stdin_once = false;  // Its input ends with that of the first client to attach.
+  bool tty = false;
+  bool init = false;  // The command is not pid 1.
+  Duration stop_grace = default_stop_grace;
+  std::size_t entrypoint_size = 0;  // How many of `argv` are the entrypoint.
+  Words environment{};
+  std::string user{};
+  std::string working_directory{};
 };
 
 struct LogEntry {
@@ -31,7 +44,7 @@ struct LogEntry {
   Duration at{};
 };
 
-enum class ContainerEvent { started, logged, exited, removed };
+enum class ContainerEvent { started, failed_to_start, logged, exited, removed };
 
 struct Container {
   // Returns whether it wants further events.
@@ -41,9 +54,9 @@ struct Container {
 
   bool running() const { return process && process->running(); }
   std::string_view status() const {
-    return !process ? "created" : running() ? "running" : "exited";
+    return removing ? "removing" : !process ? "created" : running() ? "running" : "exited";
   }
-  int exit_code() const { return process ? process->exit_code() : 0; }
+  int exit_code() const { return !error.empty() ? 127 : process ? process->exit_code() : 0; }
   void notify(ContainerEvent event);
 
   std::string id;
@@ -52,7 +65,14 @@ struct Container {
   Guest guest;
   Duration created;
   ProcessPtr process;  // Of the latest start.
+  std::string error;   // Why the latest start failed.
   std::optional<Duration> finished;
+  Cause signalled_by = Cause::client;
+  bool restarting = false;
+  bool removing = false;
+  bool released = false;                            // The ledger is done with it.
+  std::map<std::string, unsigned> permissions;      // Of the files that were copied in.
+  std::optional<std::size_t> logged_before_outage;  // If it ran on while the daemon was down.
   std::vector<LogEntry> log;
   std::map<Channel, std::string> unfinished_lines;
   std::vector<Listener> listeners;
@@ -66,6 +86,7 @@ struct ExecConfig {
   bool attach_stdin = false;
   bool attach_stdout = false;
   bool attach_stderr = false;
+  bool tty = false;
 };
 
 struct Exec {
@@ -76,6 +97,7 @@ struct Exec {
   ProcessPtr process{};
   // It wrote after its client had gone. The daemon then reports exit 126, while it runs on.
   bool broken_pipe = false;
+  bool failed_to_start = false;
 
   bool running() const { return process && process->running() && !broken_pipe; }
   std::optional<int> exit_code() const;
@@ -93,12 +115,18 @@ class Daemon {
   ContainerPtr find(std::string_view reference) const;
   ContainerPtr get(std::string_view reference) const;
 
+  Images& images() { return images_; }
+
   ContainerPtr create(ContainerConfig config);
+  // The script for `start` to play.
+  Script main_script(const Container& container) const;
   // False if it was running. An exited container runs its command again.
-  bool start(const ContainerPtr& container);
+  bool start(const ContainerPtr& container, Script script);
+  void signal(const ContainerPtr& container, Signal signal, Cause cause);
   // SIGTERM, and SIGKILL after `grace`.
   void stop(const ContainerPtr& container, Duration grace, Cause cause);
   void remove(const ContainerPtr& container, bool force);
+  bool kill(const Kill& kill);
 
   ExecPtr create_exec(const ContainerPtr& container, ExecConfig config);
   ExecPtr find_exec(std::string_view id) const;
@@ -106,31 +134,41 @@ class Daemon {
   // The script to start for `exec`, and then the process that plays it.
   Script exec_script(const Exec& exec) const;
   void exec_started(Exec& exec, ProcessPtr process);
+  // Of those that have not ended.
+  Words exec_ids(const Container& container) const;
+  void forget_execs() { execs_.clear(); }
 
-  bool down() const { return down_since_.has_value(); }
+  bool down() const { return down_; }
   // Returns how long its containers take to stop.
   Duration go_down(const Restart& restart);
   void come_up(const Restart& restart);
 
  private:
   ContainerPtr add(ContainerConfig config, const FileSpecs& files, Duration created);
-  void run(const ContainerPtr& container, std::string_view recorded_as);
+  void run(const ContainerPtr& container, std::string_view recorded_as, Script script);
   void on_output(Container& container, Channel channel, std::string_view bytes);
+  void add_to_log(Container& container, Channel channel, std::string line);
   void on_exit(const ContainerPtr& container);
   void forget(const ContainerPtr& container);
-  void drop_output_since(Container& container, Duration moment);
+  void release(Container& container);
+  void replace(const ContainerPtr& old);
+  void drop_late_output(Container& container, std::size_t kept);
   std::string new_id();
 
   World& world_;
   const WorldSpec& spec_;
   std::string_view provider_;
   Random random_;
+  Images images_;
   std::vector<ContainerPtr> containers_;
   std::map<std::string, ExecPtr, std::less<>> execs_;
   std::multimap<std::string, ProcessPtr> exec_processes_;  // By container; they outlive their ids.
-  std::optional<Duration> down_since_;
+  bool down_ = false;
 };
 
-inline constexpr Duration default_stop_grace = std::chrono::seconds(10);
+// What the runtime says if there is no such program. A shell around one starts, and exits 127.
+std::optional<std::string> missing_executable(const Words& argv, const Script& script);
+// Output as a terminal shows it.
+std::string on_terminal(std::string_view bytes);
 
 }  // namespace misfire::docker

@@ -19,8 +19,19 @@ std::string timestamp(World& world, std::optional<Duration> moment) {
   return moment ? world.issue(rfc3339_nano(*moment)) : "0001-01-01T00:00:00Z";
 }
 
-std::string image_id(const Container& container) {
-  return "sha256:" + Random(0, container.config.image).text(64);
+// The scenario's own containers may name their image in any way at all.
+std::string image_id(Daemon& daemon, const std::string& reference) {
+  try {
+    const auto image = daemon.images().resolve(reference);
+    if (daemon.images().has(image)) daemon.images().use(image);
+    return image.id();
+  } catch (const HttpError&) {
+    return ImageName{reference, "latest"}.id();
+  }
+}
+
+Json or_null(const Words& words) {
+  return words.empty() ? Json() : Json(words);
 }
 
 void observe_state(Exchange& exchange, const Container& container) {
@@ -30,6 +41,7 @@ void observe_state(Exchange& exchange, const Container& container) {
 }
 
 std::string status_text(World& world, const Container& container) {
+  if (container.removing) return "Removal In Progress";
   if (!container.process) return "Created";
   const auto since = container.running() ? container.process->started() : *container.finished;
   const auto seconds = static_cast<std::size_t>((world.now() - since) / 1s);
@@ -37,23 +49,50 @@ std::string status_text(World& world, const Container& container) {
                                : seconds < 60   ? counted(seconds, "second")
                                : seconds < 120  ? "About a minute"
                                : seconds < 3600 ? counted(seconds / 60, "minute")
-                                                : counted(seconds / 3600, "hour"));
+                               : seconds < 5400 ? "About an hour"
+                                                : counted((seconds + 1800) / 3600, "hour"));
   return container.running() ? "Up " + age
                              : fmt::format("Exited ({}) {} ago", container.exit_code(), age);
 }
 
+bool is_among(std::string_view word, std::string_view words) {
+  const auto all = split(words, ' ');
+  return std::ranges::find(all, word) != all.end();
+}
+
+void check_filter(const Daemon& daemon, const std::string& name, const Words& values) {
+  if (is_among(name, "expose isolation is-task network publish volume")) {
+    throw NotModelled("the filter " + name);
+  }
+  if (!is_among(name, "ancestor before exited health id label name since status")) {
+    throw HttpError(400, fmt::format("Invalid filter '{}'", name));
+  }
+  for (const auto& value : values) {
+    if (name == "exited") go_integer(value);
+    if (name == "status" &&
+        !is_among(value, "created dead exited paused removing restarting running")) {
+      throw HttpError(400, fmt::format("Invalid filter 'status={}'", value));
+    }
+    if (name == "health" && !is_among(value, "healthy none starting unhealthy")) {
+      throw HttpError(400, "Unrecognised filter value for health: " + value);
+    }
+    if ((name == "before" || name == "since") && !daemon.find(value)) {
+      throw HttpError(500, "no such container " + value);
+    }
+  }
+}
+
 // Clients send each filter's values either as a list or as the keys of an object.
-Filters read_filters(const Request& request) {
+Filters read_filters(const Daemon& daemon, const Request& request) {
   Filters filters;
   const auto given = parse_object(request.parameter("filters"), "invalid filter");
   for (const auto& [name, values] : given.items()) {
-    if (name != "label" && name != "name" && name != "id" && name != "status") {
-      throw NotModelled("the filter " + name);
-    }
     if (!values.is_object()) filters[name] = field<Words>(given, name.c_str());
     for (auto value = values.begin(); values.is_object() && value != values.end(); ++value) {
       filters[name].push_back(value.key());
     }
+    check_filter(daemon, name, filters[name]);
+    if (filters[name].empty()) filters.erase(name);
   }
   return filters;
 }
@@ -66,7 +105,14 @@ bool regex_finds(const std::string& pattern, const std::string& text) {
   return found;
 }
 
-bool passes(const Container& container, const std::string& filter, const Words& values) {
+// How many containers are newer.
+std::ptrdiff_t rank(const Daemon& daemon, std::string_view reference) {
+  const auto& all = daemon.containers();
+  return std::ranges::find(all, daemon.find(reference)) - all.begin();
+}
+
+bool passes(Daemon& daemon, const Container& container, const std::string& filter,
+            const Words& values) {
   const auto& config = container.config;
   if (filter == "label") {
     return std::ranges::all_of(values, [&](const std::string& wanted) {
@@ -78,19 +124,53 @@ bool passes(const Container& container, const std::string& filter, const Words& 
   return std::ranges::any_of(values, [&](const std::string& wanted) {
     if (filter == "status") return wanted == container.status();
     if (filter == "id") return container.id.starts_with(wanted);
+    if (filter == "health") return wanted == "none";
+    if (filter == "ancestor") return image_id(daemon, wanted) == image_id(daemon, config.image);
+    if (filter == "before") return rank(daemon, container.id) > rank(daemon, wanted);
+    if (filter == "since") return rank(daemon, container.id) < rank(daemon, wanted);
+    if (filter == "exited") {
+      return container.process && !container.running() &&
+             container.exit_code() == go_integer(wanted);
+    }
     return regex_finds(wanted, config.name) || regex_finds(wanted, '/' + config.name);
   });
 }
 
-Json summary(World& world, const Container& container) {
+// The daemon quotes an argument with a space in it.
+std::string command_line(const Words& argv) {
+  auto line = argv.front();
+  for (auto word = argv.begin() + 1; word != argv.end(); ++word) {
+    line += contains(*word, " ") ? " '" + *word + "'" : ' ' + *word;
+  }
+  return line;
+}
+
+Json config_of(const Container& container) {
+  const auto& config = container.config;
+  const auto command = config.argv.begin() + static_cast<long>(config.entrypoint_size);
+  return {{"Hostname", container.id.substr(0, 12)},
+          {"User", config.user},
+          {"Tty", config.tty},
+          {"OpenStdin", config.open_stdin},
+          {"StdinOnce", config.stdin_once},
+          {"Env", or_null(config.environment)},
+          {"Entrypoint", or_null(Words(config.argv.begin(), command))},
+          {"Cmd", or_null(Words(command, config.argv.end()))},
+          {"Image", config.image},
+          {"WorkingDir", config.working_directory},
+          {"Labels", config.labels}};
+}
+
+Json summary(const Context& context, const Container& container) {
+  auto& world = context.exchange->world();
   const auto& config = container.config;
   const auto created = (run_epoch + container.created) / 1s;
   world.issue(std::to_string(created));
   return {{"Id", container.id},
           {"Names", {'/' + config.name}},
           {"Image", config.image},
-          {"ImageID", image_id(container)},
-          {"Command", fmt::format("{}", fmt::join(config.argv, " "))},
+          {"ImageID", image_id(context.daemon, config.image)},
+          {"Command", command_line(config.argv)},
           {"Created", created},
           {"Ports", Json::array()},
           {"Labels", config.labels},
@@ -104,6 +184,7 @@ Json summary(World& world, const Container& container) {
 }  // namespace
 
 void inspect_container(const Context& context) {
+  context.daemon.images().note_container_name(context.id);
   const auto container = context.daemon.get(context.id);
   auto& world = context.exchange->world();
   const auto& config = container->config;
@@ -118,7 +199,7 @@ void inspect_container(const Context& context) {
       {"Dead", false},
       {"Pid", container->running() ? process->pid() : 0},
       {"ExitCode", container->exit_code()},
-      {"Error", ""},
+      {"Error", container->error},
       {"StartedAt", timestamp(world, process ? std::optional(process->started()) : std::nullopt)},
       {"FinishedAt", timestamp(world, container->finished)}};
   const Json body{{"Id", container->id},
@@ -126,37 +207,35 @@ void inspect_container(const Context& context) {
                   {"Created", timestamp(world, container->created)},
                   {"Path", config.argv.front()},
                   {"Args", Words(config.argv.begin() + 1, config.argv.end())},
-                  {"Image", image_id(*container)},
+                  {"Image", image_id(context.daemon, config.image)},
                   {"State", state},
                   {"RestartCount", 0},
-                  {"ExecIDs", nullptr},
-                  {"Config",
-                   {{"Tty", false},
-                    {"OpenStdin", config.open_stdin},
-                    {"Cmd", config.argv},
-                    {"Image", config.image},
-                    {"Labels", config.labels}}},
+                  {"ExecIDs", or_null(context.daemon.exec_ids(*container))},
+                  {"Config", config_of(*container)},
                   {"HostConfig",
                    {{"AutoRemove", config.auto_remove},
                     {"LogConfig", {{"Type", "json-file"}, {"Config", Json::object()}}}}},
                   {"Mounts", Json::array()},
-                  {"NetworkSettings", {{"Networks", Json::object()}}}};
+                  {"NetworkSettings",
+                   {{"IPAddress", ""}, {"Ports", Json::object()}, {"Networks", Json::object()}}}};
   context.exchange->reply(json_reply(200, body), Framing::chunked);
 }
 
 void list_containers(const Context& context) {
-  const auto filters = read_filters(context.request);
-  const auto limit = parse_integer(context.request.parameter("limit")).value_or(0);
+  const auto filters = read_filters(context.daemon, context.request);
+  if (context.flag("size")) throw NotModelled("the sizes of containers");
+  const auto most = context.request.parameter("limit");
+  const auto limit = most.empty() ? 0 : go_integer(most);
   const bool all = context.flag("all") || filters.contains("status") || limit > 0;
   auto list = Json::array();
   for (const auto& container : context.daemon.containers()) {
     const auto accepts = [&](const auto& filter) {
-      return passes(*container, filter.first, filter.second);
+      return passes(context.daemon, *container, filter.first, filter.second);
     };
     if (!std::ranges::all_of(filters, accepts)) continue;
     if (limit > 0 && std::ssize(list) >= limit) break;
     observe_state(*context.exchange, *container);
-    if (all || container->running()) list.push_back(summary(context.exchange->world(), *container));
+    if (all || container->running()) list.push_back(summary(context, *container));
   }
   send(*context.exchange, json_reply(200, list));
 }

@@ -10,12 +10,14 @@
 namespace misfire::docker {
 
 inline constexpr std::string_view provider_name = "docker";
+inline constexpr std::string_view api_version = "1.41";
+inline constexpr std::string_view daemon_version = "20.10.24";
 
 struct Context {
   Daemon& daemon;
   const ExchangePtr& exchange;
   const Request& request;
-  const std::string& id;  // The container or exec in the path.
+  const std::string& id;  // The container, exec or image in the path.
 
   // A query flag, as the daemon reads one: anything but "", 0, no, false and none is true.
   bool flag(std::string_view name) const;
@@ -27,11 +29,31 @@ Response json_reply(int status, const Json& body);
 // As the daemon's HTTP server does, this chunks a body that overflows its buffer.
 void send(Exchange& exchange, Response response);
 
+// Throws HttpError with the complaint of Go's strconv.`function`.
+std::int64_t go_integer(std::string_view text, std::string_view function = "Atoi",
+                        int status = 500);
+
+// system_routes.cpp
+void ping(const Context& context);
+void version(const Context& context);
+void info(const Context& context);
+void inspect_network(const Context& context);
+void inspect_volume(const Context& context);
+void inspect_plugin(const Context& context);
+
+// image_routes.cpp
+std::string pulled_reference(const Request& request);
+void pull_image(const Context& context);
+void inspect_image(const Context& context);
+
 // container_routes.cpp
 ContainerConfig read_container_config(const Request& request);
 void create_container(const Context& context);
 void start_container(const Context& context);
 void stop_container(const Context& context);
+void restart_container(const Context& context);
+void check_terminal_size(const Request& request);
+void resize_container(const Context& context);
 void kill_container(const Context& context);
 void remove_container(const Context& context);
 void wait_container(const Context& context);
@@ -43,9 +65,17 @@ void list_containers(const Context& context);
 // stream_routes.cpp
 void attach_container(const Context& context);
 void container_logs(const Context& context);
+
+// exec_routes.cpp
 ExecConfig read_exec_config(const Request& request);
 void create_exec(const Context& context);
 void start_exec(const Context& context);
+void resize_exec(const Context& context);
 void inspect_exec(const Context& context);
+
+// archive_routes.cpp
+void stat_archive(const Context& context);
+void get_archive(const Context& context);
+void put_archive(const Context& context);
 
 }  // namespace misfire::docker

@@ -1,0 +1,91 @@
+// What a restart of the daemon, or the death of a container, does to the daemon's state.
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "fakes/docker/daemon.hpp"
+#include "harness/wire/world.hpp"
+
+namespace misfire::docker {
+namespace {
+
+Duration time_left(const Process& process, Duration now) {
+  const auto& takes = process.script().takes;
+  return takes ? process.started() + *takes - now : Duration::max();
+}
+
+}  // namespace
+
+Duration Daemon::go_down(const Restart& restart) {
+  down_ = true;
+  Duration slowest{};
+  for (const auto& container : std::vector(containers_)) {
+    if (!container->running()) continue;
+    if (!restart.graceful || restart.live_restore) {
+      container->logged_before_outage = container->log.size();
+      continue;
+    }
+    const auto asked = container->config.stop_grace;
+    const auto grace = asked < Duration::zero() ? default_stop_grace : asked;
+    stop(container, grace, Cause::fault);
+    if (!container->running()) continue;
+    slowest = std::max(slowest, std::min(grace, time_left(*container->process, world_.now())));
+  }
+  return slowest;
+}
+
+void Daemon::come_up(const Restart& restart) {
+  forget_execs();
+  for (const auto& container : std::vector(containers_)) {
+    const auto logged = std::exchange(container->logged_before_outage, std::nullopt);
+    if (logged && !container->running()) drop_late_output(*container, *logged);
+    if (!restart.live_restore || container->config.auto_remove) {
+      signal(container, Signal::term, Cause::fault);
+      signal(container, Signal::kill, Cause::fault);
+    }
+    if (container->config.auto_remove) {
+      forget(container);
+    } else if (container->config.restarts && container->process && !container->running()) {
+      run(container, {}, main_script(*container));
+    }
+  }
+  down_ = false;
+}
+
+void Daemon::drop_late_output(Container& container, std::size_t kept) {
+  if (container.log.size() == kept) return;
+  container.log.resize(kept);
+  world_.ledger().hidden_losses.push_back(fmt::format(
+      "Container {} exited while the daemon was down, so its last output is not in its log.",
+      container.config.name));
+}
+
+bool Daemon::kill(const Kill& kill) {
+  const auto named = find(kill.target);
+  bool struck = false;
+  for (const auto& container : std::vector(containers_)) {
+    const bool was_running = container->running();
+    if (kill.target.empty() ? !was_running : container != named) continue;
+    struck = struck || was_running || kill.then != Kill::Then::dead;
+    if (kill.then == Kill::Then::replaced) {
+      replace(container);
+      continue;
+    }
+    signal(container, Signal::kill, Cause::fault);
+    if (kill.then == Kill::Then::removed) forget(container);
+  }
+  return struck;
+}
+
+void Daemon::replace(const ContainerPtr& old) {
+  const bool was_running = old->running();
+  const auto fresh = add(old->config, {}, world_.now());
+  // The client is as much bound to remove the new one, so the ledger sees no change.
+  fresh->resource = old->resource;
+  old->released = true;
+  signal(old, Signal::kill, Cause::fault);
+  forget(old);
+  if (was_running) run(fresh, {}, main_script(*fresh));
+}
+
+}  // namespace misfire::docker

@@ -1,0 +1,127 @@
+// A further command in a running container: create, start, inspect.
+#include <fmt/format.h>
+
+#include "fakes/docker/routes.hpp"
+#include "fakes/docker/streams.hpp"
+#include "fakes/guest/relay.hpp"
+#include "harness/faults/plan.hpp"
+#include "harness/wire/world.hpp"
+
+namespace misfire::docker {
+namespace {
+
+std::optional<HttpError> why_it_cannot_start(Exec& exec, const Script& script) {
+  if (exec.process || exec.failed_to_start) {
+    return HttpError(409, fmt::format("Error: Exec command {} {}", exec.id,
+                                      exec.running() ? "is already running" : "has already run"));
+  }
+  const auto complaint = missing_executable(exec.config.argv, script);
+  if (!complaint) return std::nullopt;
+  exec.failed_to_start = true;
+  return HttpError(400, "OCI runtime exec failed: exec failed: " + *complaint);
+}
+
+void notice_broken_pipe(const ExchangePtr& exchange, const ExecPtr& exec, StreamOptions options) {
+  exec->process->watch({.on_output = [exchange, options, weak = std::weak_ptr(exec)](
+                                         Channel channel, std::string_view) {
+    const auto writer = weak.lock();
+    if (writer && options.has(channel) && exchange->gone_since() < exchange->world().now()) {
+      writer->broken_pipe = true;
+    }
+  }});
+}
+
+struct ExitState {
+  bool running = false;
+  std::optional<std::int64_t> code;
+};
+
+ExitState reported_state(Exchange& exchange, const Exec& exec) {
+  if (const auto* fault = exchange.struck_by("exit_minus_one")) {
+    exchange.conveyed(*fault);
+    return {false, -1};
+  }
+  const auto code = exec.exit_code();
+  if (!code) return {exec.running(), std::nullopt};
+  if (const auto* fault = exchange.struck_by("late_exit")) {
+    const auto false_code = optional_setting<std::int64_t>(*fault, "code");
+    // Asking again until there is a code is polling, not retrying.
+    exchange.conveyed(*fault, /*spoils=*/false_code.has_value());
+    return {!false_code, false_code};
+  }
+  if (exec.process) exec.process->report_exit();
+  return {false, *code};
+}
+
+}  // namespace
+
+ExecConfig read_exec_config(const Request& request) {
+  const auto body = parse_object(request.body, "invalid JSON");
+  return {field<Words>(body, "Cmd"), field<bool>(body, "AttachStdin"),
+          field<bool>(body, "AttachStdout"), field<bool>(body, "AttachStderr"),
+          field<bool>(body, "Tty")};
+}
+
+void create_exec(const Context& context) {
+  const auto exec =
+      context.daemon.create_exec(context.daemon.get(context.id), read_exec_config(context.request));
+  send(*context.exchange, json_reply(201, {{"Id", exec->id}}));
+}
+
+void start_exec(const Context& context) {
+  const auto exec = context.daemon.get_exec(context.id);
+  const auto& exchange = context.exchange;
+  const auto& config = exec->config;
+  const auto body = parse_object(context.request.body, "invalid JSON");
+  const bool detach = field<bool>(body, "Detach");
+  // `Tty` in this request chooses the framing; `Tty` at creation, whether there is a terminal.
+  const bool framed = !field<bool>(body, "Tty");
+  const StreamOptions options{config.attach_stdin, config.attach_stdout,
+                              config.attach_stderr && framed, config.tty, framed};
+  auto script = context.daemon.exec_script(*exec);
+  if (const auto error = why_it_cannot_start(*exec, script)) {
+    if (detach) throw HttpError(*error);
+    // The connection is taken over before the check, so the error passes for output.
+    hijack(*exchange);
+    exchange->send(options.pack(Channel::out, fmt::format("{}\r\n", error->what())));
+    return exchange->finish();
+  }
+  context.daemon.exec_started(*exec, start_for(exchange, provider_name, std::move(script)));
+  if (detach) {
+    if (!config.tty) exec->process->close_stdin();
+    return send(*exchange, head(200));
+  }
+  hijack(*exchange);
+  notice_broken_pipe(exchange, exec, options);
+  Attachment::open(exchange, options)->join(exec->process);
+}
+
+void resize_exec(const Context& context) {
+  check_terminal_size(context.request);
+  if (!context.daemon.get_exec(context.id)->running()) throw HttpError(404, "no such exec");
+  send(*context.exchange, head(200));
+}
+
+void inspect_exec(const Context& context) {
+  const auto exec = context.daemon.get_exec(context.id);
+  const auto& config = exec->config;
+  const auto state = reported_state(*context.exchange, *exec);
+  send(*context.exchange,
+       json_reply(200, {{"ID", exec->id},
+                        {"Running", state.running},
+                        {"ExitCode", state.code ? Json(*state.code) : Json()},
+                        {"ProcessConfig",
+                         {{"tty", config.tty},
+                          {"entrypoint", config.argv.front()},
+                          {"arguments", Words(config.argv.begin() + 1, config.argv.end())},
+                          {"privileged", false}}},
+                        {"OpenStdin", config.attach_stdin},
+                        {"OpenStdout", config.attach_stdout},
+                        {"OpenStderr", config.attach_stderr},
+                        {"CanRemove", false},
+                        {"ContainerID", exec->container->id},
+                        {"DetachKeys", ""},
+                        {"Pid", exec->process ? exec->process->pid() : 0}}));
+}
+
+}  // namespace misfire::docker

@@ -1,0 +1,106 @@
+#include "fakes/docker/streams.hpp"
+
+#include "fakes/docker/daemon.hpp"
+#include "fakes/guest/relay.hpp"
+#include "harness/wire/big_endian.hpp"
+#include "harness/wire/world.hpp"
+
+namespace misfire::docker {
+
+std::string frame(int stream, std::string_view payload) {
+  return (to_big_endian(static_cast<std::uint64_t>(stream) << 24, 4) +
+          to_big_endian(payload.size(), 4))
+      .append(payload);
+}
+
+std::string StreamOptions::pack(Channel channel, std::string_view bytes) const {
+  if (!framed || bytes.empty()) return std::string(bytes);
+  return frame(static_cast<int>(terminal ? Channel::out : channel), bytes);
+}
+
+void hijack(Exchange& exchange) {
+  Response response{200, {{"Content-Type", "application/vnd.docker.raw-stream"}}};
+  if (!exchange.request().header("upgrade").empty()) {
+    response.status = 101;
+    response.reason = "UPGRADED";
+    response.headers.insert(response.headers.end(),
+                            {{"Connection", "Upgrade"}, {"Upgrade", "tcp"}});
+  }
+  exchange.open(std::move(response), Framing::until_close);
+}
+
+Attachment::Attachment(ExchangePtr exchange, StreamOptions options)
+    : exchange_(std::move(exchange)), options_(options) {}
+
+std::shared_ptr<Attachment> Attachment::open(const ExchangePtr& exchange, StreamOptions options) {
+  auto attachment = std::make_shared<Attachment>(exchange, options);
+  if (options.in) {
+    exchange->on_input([attachment](std::string_view bytes, bool) { attachment->take(bytes); });
+    exchange->on_input_end([attachment] { attachment->end_input(); });
+  }
+  return attachment;
+}
+
+void Attachment::join(const ProcessPtr& process) {
+  const auto send = [exchange = exchange_, options = options_](Channel channel,
+                                                               std::string_view bytes) {
+    if (!options.has(channel)) return;
+    exchange->send(options.terminal ? options.pack(channel, on_terminal(bytes))
+                                    : options.pack(channel, bytes));
+  };
+  relay(exchange_, process,
+        {.output = send, .exit = [exchange = exchange_](int) { exchange->finish(); }});
+  if (!options_.in) return;
+  process_ = process;
+  write_ = stdin_writer(exchange_, process);
+  // In the next step, so that the daemon has finished starting the command before it can end.
+  exchange_->world().scheduler().soon([self = shared_from_this()] {
+    self->joined_ = true;
+    self->take(std::exchange(self->early_input_, {}));
+    if (self->input_ended_) self->end_input();
+  });
+}
+
+void Attachment::take(std::string_view bytes) {
+  if (!joined_) {
+    early_input_ += bytes;
+  } else if (options_.terminal) {
+    type(bytes);
+  } else {
+    write_(bytes);
+  }
+}
+
+// A terminal echoes at once, and hands over a line at a time.
+void Attachment::type(std::string_view keys) {
+  constexpr char end_of_file = '\x04';
+  std::string echo;
+  std::vector<std::string> lines;
+  for (const char pressed : keys) {
+    const char key = pressed == '\r' ? '\n' : pressed;
+    if (key != end_of_file) {
+      echo += key;
+      typed_line_ += key;
+    }
+    if (key == '\n' || key == end_of_file) {
+      lines.push_back(std::exchange(typed_line_, {}));
+    } else if (key != '\t' && (static_cast<unsigned char>(key) < ' ' || key == '\x7f')) {
+      exchange_->world().doubt("misfire's fake docker does not model control keys on a terminal");
+    }
+  }
+  if (options_.out) exchange_->send(options_.pack(Channel::out, on_terminal(echo)));
+  for (const auto& line : lines) {
+    if (line.empty()) return process_->close_stdin();
+    write_(line);
+  }
+}
+
+void Attachment::end_input() {
+  input_ended_ = true;
+  if (!joined_) return;
+  // Otherwise the daemon takes it for a detach, and the command runs on.
+  if (options_.closes_stdin && !options_.terminal) return process_->close_stdin();
+  exchange_->finish();
+}
+
+}  // namespace misfire::docker

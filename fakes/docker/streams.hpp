@@ -1,0 +1,54 @@
+// What attach, logs and exec share: frames, a connection taken over, and a terminal.
+// None of these streams carries an exit code or an end marker.
+#pragma once
+
+#include <string>
+
+#include "fakes/guest/process.hpp"
+#include "harness/wire/exchange.hpp"
+
+namespace misfire::docker {
+
+struct StreamOptions {
+  bool in = false;
+  bool out = false;
+  bool err = false;
+  bool terminal = false;  // The command has one.
+  bool framed = true;
+  bool closes_stdin = true;  // The end of the client's input is the end of the command's.
+
+  bool has(Channel channel) const { return channel == Channel::out || terminal ? out : err; }
+  // Puts bytes in a frame, if the stream has frames.
+  std::string pack(Channel channel, std::string_view bytes) const;
+};
+
+// Stream 1 is stdout, 2 is stderr and 3 is the daemon's own errors.
+std::string frame(int stream, std::string_view payload);
+
+// The daemon takes over the connection, so the reply has none of its usual headers.
+void hijack(Exchange& exchange);
+
+// Joins a connection that was taken over to a process. Input that comes first is kept for it.
+class Attachment : public std::enable_shared_from_this<Attachment> {
+ public:
+  static std::shared_ptr<Attachment> open(const ExchangePtr& exchange, StreamOptions options);
+
+  Attachment(ExchangePtr exchange, StreamOptions options);
+  void join(const ProcessPtr& process);
+
+ private:
+  void take(std::string_view bytes);
+  void type(std::string_view keys);
+  void end_input();
+
+  ExchangePtr exchange_;
+  StreamOptions options_;
+  ProcessPtr process_;
+  std::function<void(std::string_view)> write_;
+  std::string early_input_;
+  bool joined_ = false;
+  bool input_ended_ = false;
+  std::string typed_line_;
+};
+
+}  // namespace misfire::docker

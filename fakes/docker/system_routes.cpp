@@ -1,0 +1,72 @@
+// The daemon itself, and the other kinds of object that `docker inspect` tries after a 404.
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "fakes/docker/routes.hpp"
+
+namespace misfire::docker {
+namespace {
+
+constexpr std::string_view kernel_version = "6.1.0";
+
+}  // namespace
+
+void ping(const Context& context) {
+  auto response = head(200, "text/plain; charset=utf-8");
+  response.body = "OK";
+  send(*context.exchange, std::move(response));
+}
+
+void version(const Context& context) {
+  Json body{{"ApiVersion", api_version},
+            {"MinAPIVersion", "1.12"},
+            {"Os", "linux"},
+            {"Arch", "amd64"},
+            {"GoVersion", "go1.19.8"},
+            {"GitCommit", "5d6db84"},
+            {"BuildTime", "2023-05-18T08:38:34.000000000+00:00"},
+            {"KernelVersion", kernel_version}};
+  const Json engine{{"Name", "Engine"}, {"Version", daemon_version}, {"Details", body}};
+  body["Components"] = Json::array({engine});
+  body["Version"] = daemon_version;
+  body["Platform"] = {{"Name", ""}};
+  send(*context.exchange, json_reply(200, body));
+}
+
+void info(const Context& context) {
+  const auto& containers = context.daemon.containers();
+  const auto running = std::ranges::count_if(containers, &Container::running);
+  const Json swarm{{"LocalNodeState", "inactive"}, {"ControlAvailable", false}, {"NodeID", ""}};
+  context.exchange->reply(json_reply(200, {{"Name", "misfire"},
+                                           {"Containers", containers.size()},
+                                           {"ContainersRunning", running},
+                                           {"ContainersPaused", 0},
+                                           {"ContainersStopped", std::ssize(containers) - running},
+                                           {"Driver", "overlay2"},
+                                           {"LoggingDriver", "json-file"},
+                                           {"OSType", "linux"},
+                                           {"Architecture", "x86_64"},
+                                           {"KernelVersion", kernel_version},
+                                           {"ServerVersion", daemon_version},
+                                           {"IndexServerAddress", "https://index.docker.io/v1/"},
+                                           {"Swarm", swarm}}),
+                          Framing::chunked);
+}
+
+void inspect_network(const Context& context) {
+  const auto& name = context.id;
+  if (name == "bridge" || name == "host" || name == "none")
+    throw NotModelled("the network " + name);
+  throw HttpError(404, fmt::format("network {} not found", name));
+}
+
+void inspect_volume(const Context& context) {
+  throw HttpError(404, fmt::format("get {}: no such volume", context.id));
+}
+
+void inspect_plugin(const Context& context) {
+  throw HttpError(404, fmt::format("plugin \"{}\" not found", context.id));
+}
+
+}  // namespace misfire::docker
