@@ -22,6 +22,8 @@ void BreakPoint::pass(Piece piece) {
 
   const auto size = piece.bytes.size();
   if (bytes_left_ && *bytes_left_ < size) {
+    // Whatever ends a WebSocket politely has passed on whole messages only.
+    if (!tears_frames() && exchange().call().shape.framing == Framing::websocket) return trigger();
     piece.bytes.resize(*bytes_left_);
     if (tears_frames()) piece.withheld += size - *bytes_left_;
   }

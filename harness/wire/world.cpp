@@ -66,6 +66,8 @@ std::string World::awaited_replies() {
 }
 
 void World::end(Ending ending, std::string last_words) {
+  // A command that takes no time is not left running.
+  while (ending == Ending::finished && scheduler_.next_due() == now()) scheduler_.run_next();
   ledger_.ending = ending;
   ledger_.ended = stamp();
   ledger_.last_words = std::move(last_words);

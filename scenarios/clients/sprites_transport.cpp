@@ -5,6 +5,7 @@
 #include <boost/url/encode.hpp>
 #include <boost/url/rfc/unreserved_chars.hpp>
 
+#include "harness/text/strings.hpp"
 #include "scenarios/clients/transport.hpp"
 
 namespace misfire::clients {
@@ -22,7 +23,15 @@ Task<ExecResult> sprites_exec(Environment& environment, const std::vector<std::s
   const Deadline deadline(environment, socket.next_layer(), std::chrono::minutes(2));
   boost::system::error_code error;
   auto token = asio::redirect_error(asio::use_awaitable, error);
-  co_await socket.async_handshake("vm", target, token);
+  websocket::response_type answer;
+  co_await socket.async_handshake(answer, "vm", target, token);
+  if (error == websocket::error::upgrade_declined) {
+    const std::chrono::seconds wait(parse_integer(answer["Retry-After"]).value_or(0));
+    const HttpReply refusal{static_cast<int>(answer.result_int()), answer.body(), wait};
+    if (!refusal.passing_error()) throw std::runtime_error(refusal.describe());
+    co_await pause(environment, wait);
+    throw TransportError(TransportError::Kind::broken, refusal.describe());
+  }
 
   ExecResult result;
   boost::beast::flat_buffer buffer;

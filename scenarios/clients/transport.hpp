@@ -78,7 +78,7 @@ struct ExecResult {
   std::string err;
 };
 
-// Throws TransportError if the connection breaks.
+// Throws TransportError if the connection breaks or meets a passing error, after any Retry-After.
 Task<ExecResult> sprites_exec(Environment& environment, const std::vector<std::string>& argv);
 
 }  // namespace misfire::clients

@@ -39,6 +39,11 @@ def test_every_kind_of_wait_and_timer(misfire):
     assert result.status == 0, result
 
 
+def test_the_cycle_counter_need_not_be_measured_against_the_simulated_clock(misfire):
+    code = "print(open('/sys/devices/system/cpu/cpu0/tsc_freq_khz').read(), end='')"
+    assert misfire.run(python(code), expect={"answer": "3000000\n"}).status == 0
+
+
 def test_a_child_with_an_empty_environment_shares_the_clock(misfire):
     result = misfire.run(f"{LIST}; env -i sleep 3600; date -u +%FT%T",
                          expect={"answer": "2026-01-01T01:00:00\n"})

@@ -1,5 +1,6 @@
 #include "harness/process/supervisor/filter.hpp"
 
+#include <fcntl.h>
 #include <linux/audit.h>
 #include <linux/futex.h>
 #include <linux/seccomp.h>
@@ -87,6 +88,7 @@ std::vector<sock_filter> make_filter() {
         SYS_listen, SYS_sendmsg, SYS_sendmmsg}) {
     on(number, {trace});
   }
+  on(SYS_openat, {load_low(2), equals(O_RDONLY | O_CLOEXEC, 0, 1), trace, allow});
   on(SYS_sendto, if_not_null(4));
   on(SYS_setsockopt, if_socket_timeout());
   on(SYS_getsockopt, if_socket_timeout());

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "harness/process/supervisor/cycle_counter.hpp"
 #include "harness/process/supervisor/supervisor.hpp"
 #include "harness/process/supervisor/vdso.hpp"
 #include "harness/text/strings.hpp"
@@ -96,6 +97,8 @@ void Supervisor::on_entry(Thread& thread, Syscall& call) {
     read_clock(call);
   } else if (number == SYS_getrandom) {
     fill_with_randomness(call, *thread.random);
+  } else if (number == SYS_openat) {
+    if (supply_cycle_frequency(call, folder_)) thread.entry = entry;
   } else if (timers_.enter(call, thread.process, world_.now()) || guard_.enter(call)) {
     thread.entry = entry;
   } else {
@@ -110,6 +113,7 @@ void Supervisor::on_exit(Thread& thread, Syscall& call) {
     if (end_wait(*wait, call, world_.now(), std::exchange(thread.timed_out, false)))
       thread.interrupted_wait = wait;
   } else if (entry) {
+    for (const int index : {0, 1, 2}) call.set_argument(index, entry->argument(index));
     timers_.leave(*entry, call, thread.process);
     guard_.leave(*entry, call);
   }

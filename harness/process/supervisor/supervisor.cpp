@@ -24,10 +24,16 @@ constexpr Duration overshoot = 1us;
 // Other threads trace other clients.
 constexpr int own_tracees = __WALL | __WNOTHREAD;
 
+std::string program_name(const Tracee& tracee) {
+  const auto command_line = read_proc(tracee.proc("cmdline"));
+  const std::string_view path = command_line.c_str();
+  return printable(path.substr(path.rfind('/') + 1), 40);
+}
+
 }  // namespace
 
 Supervisor::Supervisor(World& world, Guard& guard, pid_t client, const std::string& folder)
-    : world_(world), guard_(guard), client_(client), timers_(folder) {
+    : world_(world), guard_(guard), client_(client), folder_(folder), timers_(folder) {
   // Only a hint that saves polling. It works if the program keeps SIGCHLD blocked.
   sigset_t signals;
   sigemptyset(&signals);
@@ -160,7 +166,7 @@ void Supervisor::fire_next() {
 std::string Supervisor::describe_waits() const {
   std::set<std::string> waits;
   for (const auto& [id, thread] : threads_) {
-    const auto program = printable(trim(read_proc(thread.tracee.proc("comm"))));
+    const auto program = program_name(thread.tracee);
     const auto number = thread.sleeper.call().number;
     const auto call = thread.job_stopped ? "a stop signal" : ordinary_wait_name(number);
     if (!call) throw Unmodelled(fmt::format("a wait by {} in system call {}", program, number));

@@ -81,6 +81,7 @@ class Supervisor {
   World& world_;
   Guard& guard_;
   pid_t client_;
+  std::string folder_;
   Descriptor stops_;
   std::map<pid_t, Thread> threads_;
   pid_t last_busy_ = 0;

@@ -74,11 +74,7 @@ bool Timers::enter(Syscall& call, pid_t process, Duration now) {
   return false;
 }
 
-void Timers::leave(const Syscall& entry, Syscall& exit, pid_t process) {
-  if (entry.number() == SYS_timerfd_create) {
-    for (const int index : {0, 1, 2}) exit.set_argument(index, entry.argument(index));
-    return;
-  }
+void Timers::leave(const Syscall& entry, const Syscall& exit, pid_t process) {
   if (entry.number() != SYS_timer_create || exit.result() != 0) return;
   const auto id = entry.tracee().read<int>(entry.argument(2));
   Timer timer{*clock_origin(entry.int_argument(0))};
@@ -91,22 +87,17 @@ void Timers::leave(const Syscall& entry, Syscall& exit, pid_t process) {
 bool Timers::create_descriptor(Syscall& call) {
   const auto origin = clock_origin(call.int_argument(0));
   if (!origin) return false;
-  // Threads may be between this stop and their open at the same time.
-  constexpr Word slots = 16;
-  constexpr Word slot_size = 128;
-  const auto slot = spare_address + pipes_ % slots * slot_size;
   const auto path = fmt::format("{}/timer{}", folder_, pipes_++);
   struct stat status {};
-  if (path.size() >= slot_size || mkfifo(path.c_str(), 0600) != 0 ||
-      stat(path.c_str(), &status) != 0) {
+  if (mkfifo(path.c_str(), 0600) != 0 || stat(path.c_str(), &status) != 0) {
     throw Unmodelled("a timerfd with no named pipe to stand in for it");
   }
   timers_[{Kind::descriptor, 0, status.st_ino}] = {*origin, {}, path};
-  call.tracee().write_bytes(slot, path.c_str(), path.size() + 1);
   static_assert(int{TFD_NONBLOCK} == O_NONBLOCK && int{TFD_CLOEXEC} == O_CLOEXEC);
   call.set_number(SYS_openat);
   call.set_argument(2, O_RDWR | (call.argument(1) & (O_NONBLOCK | O_CLOEXEC)));
-  call.set_argument(1, slot);
+  // Several threads may be between this stop and their open. The first slot has another use.
+  call.set_argument(1, place_path(call.tracee(), 1 + pipes_ % (path_slots - 1), path));
   call.set_argument(0, static_cast<Word>(AT_FDCWD));
   return true;
 }

@@ -17,7 +17,7 @@ class Timers {
 
   // At a call's entry. Returns whether `leave` must see its exit.
   bool enter(Syscall& call, pid_t process, Duration now);
-  void leave(const Syscall& entry, Syscall& exit, pid_t process);
+  void leave(const Syscall& entry, const Syscall& exit, pid_t process);
   // An alarm outlives an exec, and a POSIX timer does not.
   void forget(pid_t process, bool keep_alarm);
 

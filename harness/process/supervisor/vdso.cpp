@@ -114,13 +114,16 @@ static_assert(run_epoch == 1767225600s && wall_clocks == 0x921 &&
               (wall_clocks | uptime_clocks) == 0xbf3);
 static_assert(SYS_clock_gettime == 228 && SYS_gettimeofday == 96 && SYS_time == 201);
 
-// The least ELF that glibc, musl, Go and Rust accept: one segment, and no symbol versions.
+// The least ELF that glibc, musl, Go and Rust accept: one segment, and one symbol version.
 struct Image {
   Elf64_Ehdr header;
   std::array<Elf64_Phdr, 2> segments;
-  std::array<Elf64_Dyn, 7> dynamic;
+  std::array<Elf64_Dyn, 10> dynamic;
   std::array<Elf64_Sym, 4> symbols;
   std::array<Elf64_Word, 7> hash;
+  std::array<Elf64_Half, 4> symbol_versions;
+  Elf64_Verdef version;
+  Elf64_Verdaux version_name;
   std::array<char, 128> names;
   alignas(16) std::array<char, 512> code;
 };
@@ -156,6 +159,9 @@ Image make_image() {
                     {DT_STRSZ, {sizeof image.names}},
                     {DT_SYMTAB, {offsetof(Image, symbols)}},
                     {DT_SYMENT, {sizeof(Elf64_Sym)}},
+                    {DT_VERSYM, {offsetof(Image, symbol_versions)}},
+                    {DT_VERDEF, {offsetof(Image, version)}},
+                    {DT_VERDEFNUM, {1}},
                     {DT_NULL, {0}}}};
   const auto offset_of = [](const char* label) {
     return reinterpret_cast<Word>(label) - reinterpret_cast<Word>(misfire_vdso_clock_gettime);
@@ -172,6 +178,10 @@ Image make_image() {
                     symbol("__vdso_clock_gettime", misfire_vdso_clock_gettime),
                     symbol("__vdso_gettimeofday", misfire_vdso_gettimeofday),
                     symbol("__vdso_time", misfire_vdso_time)}};
+  constexpr Elf64_Word hash_of_version_name = 0x3ae75f6;
+  image.symbol_versions = {0, 2, 2, 2};
+  image.version = {VER_DEF_CURRENT, 0, 2, 1, hash_of_version_name, sizeof(Elf64_Verdef), 0};
+  image.version_name = {add_name("LINUX_2.6"), 0};
   // One bucket and four symbols, then the bucket, then the chain through all of them.
   image.hash = {1, 4, 1, 0, 2, 3, 0};
   std::memcpy(image.code.data(), misfire_vdso_clock_gettime, offset_of(misfire_vdso_end));
@@ -255,6 +265,14 @@ std::optional<Duration> clock_origin(int clock) {
   if ((bit & wall_clocks) != 0) return run_epoch;
   if ((bit & uptime_clocks) != 0) return uptime;
   return std::nullopt;
+}
+
+Word place_path(const Tracee& tracee, std::size_t slot, const std::string& path) {
+  // The folder's path is short, or its sockets could not have been made.
+  constexpr Word slot_size = page_size / (path_slots + 1);
+  const auto address = clock_page_address + (slot + 1) * slot_size;
+  tracee.write_bytes(address, path.c_str(), path.size() + 1);
+  return address;
 }
 
 int install_vdso(const Tracee& tracee, Duration now, Random& random) {

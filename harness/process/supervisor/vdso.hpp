@@ -15,8 +15,6 @@ namespace misfire::supervisor {
 inline constexpr Word vdso_address = 0x70000000;
 inline constexpr Word page_size = 4096;
 inline constexpr Word clock_page_address = vdso_address + page_size;
-// The rest of that page holds strings that a rewritten call points to.
-inline constexpr Word spare_address = clock_page_address + page_size / 2;
 
 // The clock stands still while the client computes. A client that has read it this often without
 // a pause is waiting for it to move, and the vDSO then makes a real call.
@@ -29,6 +27,10 @@ struct ClockPage {
 
 // What `clock` reads at the start of a run. Nothing for a clock of CPU time, which stays real.
 std::optional<Duration> clock_origin(int clock);
+
+// The rest of the clock's page holds paths for rewritten calls to point to. Returns the address.
+inline constexpr std::size_t path_slots = 15;
+Word place_path(const Tracee& tracee, std::size_t slot, const std::string& path);
 
 // At the stop that follows a successful exec. Returns a signal that arrived meanwhile, or 0.
 int install_vdso(const Tracee& tracee, Duration now, Random& random);
