@@ -1,6 +1,7 @@
 #include "fakes/providers.hpp"
 
 #include "fakes/docker/api.hpp"
+#include "fakes/http/api.hpp"
 #include "fakes/sandbox/api.hpp"
 #include "fakes/vm/api.hpp"
 
@@ -8,7 +9,8 @@ namespace misfire {
 
 Providers make_providers(WorldSpec spec) {
   const auto shared = std::make_shared<const WorldSpec>(std::move(spec));
-  return {docker::provider_spec(shared), sandbox::provider_spec(shared), vm::provider_spec(shared)};
+  return {docker::provider_spec(shared), sandbox::provider_spec(shared), vm::provider_spec(shared),
+          own_api::provider_spec(shared)};
 }
 
 }  // namespace misfire

@@ -2,12 +2,17 @@
 #pragma once
 
 #include <map>
+#include <memory>
 #include <string>
 #include <vector>
 
 #include "misfire/fault.hpp"
 
 namespace misfire {
+
+namespace own_api {
+struct Spec;
+}
 
 using Pieces = std::vector<std::string>;
 
@@ -57,6 +62,7 @@ struct WorldSpec {
   std::vector<std::string> missing_images;  // Globs.
   Duration sandbox_idle_limit = std::chrono::minutes(2);
   VmStyle vm_style = VmStyle::modal;
+  std::shared_ptr<const own_api::Spec> own_api{};  // Null if the scenario declares no routes.
 };
 
 }  // namespace misfire

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "harness/text/time.hpp"
+#include "scenarios/format/read_routes.hpp"
 
 namespace misfire {
 namespace {
@@ -75,6 +76,7 @@ WorldSpec read_world(const Document& document, const Tree& world) {
                   : style == "e2b"   ? VmStyle::e2b
                   : style == "local" ? VmStyle::local
                                      : VmStyle::modal;
+  spec.own_api = read_routes(document, world);
   return spec;
 }
 

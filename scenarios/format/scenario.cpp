@@ -122,12 +122,14 @@ Scenario parse_scenario(const std::string& name, std::string text,
     document.fail("misfire",
                   "this file is for a later version of misfire, which you need to read it");
   }
-  const auto providers = make_providers({});
+  // The world comes first, because its routes are operations that the rest may name.
+  validate(document, part(root, "world"), world_shape(), "world");
+  scenario.world = read_world(document, part(root, "world"));
+  const auto providers = make_providers(scenario.world);
   validate(document, root, scenario_shape(providers, builtins));
   scenario.name = root.value("name", "");
   scenario.seed = root.value("seed", scenario.seed);
   read_client(root, scenario);
-  scenario.world = read_world(document, part(root, "world"));
   scenario.faults = read_plan(document, part(root, "faults"), providers);
   scenario.rules.ignored_lines = part(root, "answer").value("ignore", scenario.rules.ignored_lines);
   const auto& limits = part(root, "limits");

@@ -3,6 +3,7 @@
 #include "harness/faults/table.hpp"
 #include "harness/invariants/invariant.hpp"
 #include "harness/report/json.hpp"
+#include "scenarios/format/routes_shape.hpp"
 
 namespace misfire {
 namespace {
@@ -83,6 +84,8 @@ Shape world() {
       object({choice("style", {"modal", "sail", "e2b", "local"})
                   .as("style", "how a lost transport shows")})
           .as("vm", "the VMs"),
+      routes_shape().as("routes", "your own API, at MISFIRE_HTTP_URL; the first match wins"),
+      feeds_shape().as("feeds", "records that appear over time, for routes to read"),
   });
 }
 
@@ -114,6 +117,10 @@ Shape expect(const Providers& providers) {
 }
 
 }  // namespace
+
+Shape world_shape() {
+  return world();
+}
 
 Shape plan_shape(const Providers& providers) {
   std::vector<Shape> options;
