@@ -191,9 +191,10 @@ class Search {
     finding.plans = suspect.plans;
     finding.reached_by = suspect.reached_by;
     if (confirmed) return merge_finding(outcome_.findings, std::move(finding));
-    outcome_.doubts.insert(fmt::format(
-        "{} broke once under {}, but not in three replays{}", invariant, describe(finding.faults),
-        options_.jobs > 1 ? ". If runs of the client share a file, use --jobs 1" : ""));
+    outcome_.doubts.insert(
+        fmt::format("{} broke once under {}, but not in three replays: {}{}", invariant,
+                    describe(finding.faults), finding.violation.message,
+                    options_.jobs > 1 ? ". If runs of the client share a file, use --jobs 1" : ""));
   }
 
   const Trials& trials_;

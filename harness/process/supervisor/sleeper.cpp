@@ -30,9 +30,8 @@ bool Sleeper::asleep(bool job_stopped) {
   const auto state = proc_field(status, "State");
   switches_ = parse_integer(proc_field(status, "voluntary_ctxt_switches")).value_or(0) +
               parse_integer(proc_field(status, "nonvoluntary_ctxt_switches")).value_or(0);
-  // Z is a main thread that has ended before the others.
-  return state.starts_with('S') || state.starts_with('Z') ||
-         (job_stopped && state.starts_with('t'));
+  ended_ = state.starts_with('Z');
+  return state.starts_with('S') || ended_ || (job_stopped && state.starts_with('t'));
 }
 
 bool Sleeper::still_asleep(bool job_stopped) {

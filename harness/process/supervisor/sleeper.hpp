@@ -26,6 +26,7 @@ class Sleeper {
 
   // As of the last test.
   const BlockedCall& call() const { return call_; }
+  bool ended() const { return ended_; }
   std::int64_t switches() const { return switches_; }
 
  private:
@@ -36,6 +37,7 @@ class Sleeper {
   Descriptor syscall_file_;
   std::string buffer_;
   std::int64_t switches_ = -1;
+  bool ended_ = false;
   BlockedCall call_;
 };
 

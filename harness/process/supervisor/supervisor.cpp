@@ -100,10 +100,21 @@ bool Supervisor::idle() {
   if (!std::ranges::all_of(threads_, first_pass)) return false;
   last_busy_ = 0;
   if (!std::ranges::all_of(threads_, second_pass)) return false;
+  if (process_is_exiting()) return false;
   spin_step_ = {};
   clock_calls_ = 0;
   time_socket_calls();
   return true;
+}
+
+// A main thread may end before the others. But if none of them is known, it is held up by one that
+// was killed at birth, and its parent is about to wake.
+bool Supervisor::process_is_exiting() const {
+  return std::ranges::any_of(threads_, [&](const auto& zombie) {
+    return zombie.second.sleeper.ended() && std::ranges::none_of(threads_, [&](const auto& other) {
+             return other.second.process == zombie.second.process && !other.second.sleeper.ended();
+           });
+  });
 }
 
 void Supervisor::time_socket_calls() {

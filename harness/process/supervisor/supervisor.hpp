@@ -73,6 +73,7 @@ class Supervisor {
   void on_signal(Thread& thread, int signal);
   void on_death(pid_t id);
   void read_clock(Syscall& call);
+  bool process_is_exiting() const;
   void time_socket_calls();
   void set_deadline(Thread& thread, std::optional<Duration> deadline);
   const Thread* first_to_wake() const;
