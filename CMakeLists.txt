@@ -54,7 +54,7 @@ add_library(misfire::misfire ALIAS misfire_scenarios)
 misfire_library(misfire_clients scenarios/clients/*.cpp)
 target_link_libraries(misfire_clients PUBLIC misfire_harness PRIVATE Boost::url)
 
-file(GLOB program_sources CONFIGURE_DEPENDS scenarios/program/*.cpp)
+file(GLOB program_sources CONFIGURE_DEPENDS scenarios/program/*.cpp scenarios/import/*.cpp)
 add_executable(misfire ${program_sources})
 misfire_compile(misfire)
 target_compile_definitions(misfire PRIVATE MISFIRE_VERSION="${PROJECT_VERSION}")

@@ -32,6 +32,7 @@ void handle_signals() {
 
 int dispatch(const misfire::Options& options) {
   if (options.command == "list") return misfire::list(options);
+  if (options.command == "import") return misfire::import_evidence(options);
   handle_signals();
   return misfire::test_client(options, interrupted);
 }

@@ -26,15 +26,19 @@ CLI::Validator whole_number(std::int64_t least, std::int64_t most) {
           ""};
 }
 
+void add_out_option(CLI::App& command, Options& options) {
+  command.add_option("--out", options.out, "Where scenarios are saved")
+      ->type_name("DIR")
+      ->capture_default_str();
+}
+
 CLI::App* add_client_command(CLI::App& app, Options& options, const char* name, const char* about) {
   auto* command = app.add_subcommand(name, about);
   command->footer("A client given after -- replaces the scenario's, and runs in this folder.");
   command->add_option("scenario", options.files, "Scenario files, or folders of them")
       ->type_name("PATH");
   command->add_option("--json", options.json, "Write a JSON report")->type_name("FILE");
-  command->add_option("--out", options.out, "Where findings are saved")
-      ->type_name("DIR")
-      ->capture_default_str();
+  add_out_option(*command, options);
   command->add_option("--seed", options.seed, "Seed for ids and the client's randomness")
       ->type_name("N")
       ->check(whole_number(0, INT64_MAX));
@@ -115,6 +119,12 @@ std::variant<Options, int> parse_options(std::vector<std::string> arguments) {
                      "Find the fewest, simplest faults that break the same invariant")
       ->get_option("scenario")
       ->required();
+  auto* import =
+      app.add_subcommand("import", "Draft scenarios from a traceback, a log or a HAR file");
+  import->add_option("file", options.files, "The evidence; standard input by default")
+      ->type_name("FILE")
+      ->expected(0, 1);
+  add_out_option(*import, options);
   app.add_subcommand("list", "Print a reference")
       ->add_option("topic", options.topic)
       ->type_name("")
