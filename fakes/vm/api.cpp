@@ -1,7 +1,9 @@
-// The VM provider: every protocol on one port. docs/fakes.md lists what is modelled.
+// The VM provider: every protocol on one port. docs/vm.md lists what is modelled.
 #include "fakes/vm/api.hpp"
 
 #include "fakes/guest/json_body.hpp"
+#include "fakes/vm/e2b.hpp"
+#include "fakes/vm/kubernetes.hpp"
 #include "fakes/vm/sprites.hpp"
 
 namespace misfire::vm {
@@ -12,30 +14,48 @@ class Api final : public Provider {
   Api(World& world, const WorldSpec& spec) : fleet_(world, spec) {}
 
   Route route(const Request& request) override {
-    if (auto route = route_sprites(fleet_, request)) return std::move(*route);
+    for (const auto protocol : {sprites::route, e2b::route_sandboxes, e2b::route_commands,
+                                e2b::route_files, kubernetes::route}) {
+      if (auto route = protocol(fleet_, request)) return std::move(*route);
+    }
     throw NotModelled(request.method + ' ' + request.path);
   }
 
+  // A Kubernetes Status already has the `code` and `message` of E2B. Sprites adds `error`.
   Response error(int status, std::string_view message) const override {
-    return json_response(status, {{"error", message}});
+    auto body = kubernetes::failure(status, message);
+    body["error"] = message;
+    return json_response(status, body);
   }
 
   // The agent that carries commands restarts. The commands themselves run on.
   Duration stop(const Restart& /*restart*/) override { return {}; }
-  void start(const Restart& /*restart*/) override {}
+  void start(const Restart& restart) override {
+    if (!restart.live_restore) fleet_.forget_jobs();
+  }
+  bool kill(const Kill& kill) override { return fleet_.kill(kill); }
+  void forget() override { fleet_.forget_jobs(); }
   void restart_inner_docker(const Restart& restart) override { fleet_.restart_docker(restart); }
 
  private:
   Fleet fleet_;
 };
 
+Fields configure(const std::string& address, const std::string& folder) {
+  auto variables = kubernetes::configure(address, folder);
+  // Some releases of the SDK insist on this prefix and on hexadecimal digits.
+  variables.emplace_back("E2B_API_KEY", "e2b_" + std::string(40, '0'));
+  return variables;
+}
+
 }  // namespace
 
 ProviderSpec provider_spec(const std::shared_ptr<const WorldSpec>& spec) {
   return {.name = provider_name,
-          .operations = {&exec_operation},
+          .operations = operation::all(),
           .make = [spec](World& world) { return std::make_unique<Api>(world, *spec); },
-          .variables = {"MISFIRE_VM_URL"}};
+          .variables = {"MISFIRE_VM_URL", "E2B_API_URL", "E2B_SANDBOX_URL"},
+          .configure = configure};
 }
 
 }  // namespace misfire::vm

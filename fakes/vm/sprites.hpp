@@ -1,13 +1,13 @@
-// Fly's Sprites exec protocol: one WebSocket for each command, and a channel byte on each message.
+// Fly's Sprites: a WebSocket for each command, or one control socket for many in turn.
 #pragma once
 
 #include <optional>
 
-#include "fakes/vm/vm.hpp"
+#include "fakes/vm/fleet.hpp"
 
-namespace misfire::vm {
+namespace misfire::vm::sprites {
 
 // Nothing if the request is for another protocol.
-std::optional<Route> route_sprites(Fleet& fleet, const Request& request);
+std::optional<Route> route(Fleet& fleet, const Request& request);
 
-}  // namespace misfire::vm
+}  // namespace misfire::vm::sprites

@@ -1,5 +1,6 @@
-// The fake VM over Sprites, and the guest that all fakes share.
+// The fake VM on the wire, and the guest that all fakes share.
 #include "fakes/guest/command.hpp"
+#include "harness/wire/big_endian.hpp"
 #include "tests/unit/wire.hpp"
 
 namespace misfire::test {
@@ -37,6 +38,38 @@ TEST(Sprites, CarriesFragmentedInputAndAnswersPings) {
                           client_frame(0x80, "i") + client_frame(0x82, "\4"));
   wire.wait(0s);
   EXPECT_EQ(peer.body(), "\x8a\x01p\x82\x03\x01hi" + exit_zero + close_frame);
+}
+
+std::string envelope(char flag, const std::string& json) {
+  return flag + to_big_endian(json.size(), 4) + json;
+}
+
+TEST(E2b, SendsKeepalivesOnlyWhileQuietAndKillsTheCommandAtItsDeadline) {
+  Wire wire(R"("world": {"commands": [{"match": "job", "stdout": ["a", "b"], "takes": "30s"}]})");
+  const auto& peer = wire.send(wire.connect("vm"), "POST /process.Process/Start",
+                               envelope(0, R"({"process": {"cmd": "job"}})"),
+                               "Content-Type: application/connect+json\r\nE2b-Sandbox-Id: a\r\n"
+                               "Keepalive-Ping-Interval: 10\r\nConnect-Timeout-Ms: 24000\r\n");
+  wire.wait(1min);
+  const auto* expired =
+      R"({"error":{"code":"deadline_exceeded","message":"context deadline exceeded"}})";
+  EXPECT_EQ(peer.body(), envelope(0, R"({"event":{"start":{"pid":101}}})") +
+                             envelope(0, R"({"event":{"keepalive":{}}})") +
+                             envelope(0, R"({"event":{"data":{"stdout":"YQ=="}}})") +
+                             envelope(2, expired));
+  EXPECT_EQ(wire.ledger().executions.at(0).ended->at, 24s);
+}
+
+TEST(Kubernetes, TakesTheNewestSubprotocolAndSendsOnlyTheStreamsAskedFor) {
+  Wire wire;
+  const auto& peer =
+      wire.upgrade("/api/v1/namespaces/a/pods/b/exec?command=echo&command=hi&stderr=True",
+                   "Sec-WebSocket-Protocol: v4.channel.k8s.io, v5.channel.k8s.io\r\n");
+  EXPECT_THAT(peer.bytes, HasSubstr("Sec-WebSocket-Protocol: v5.channel.k8s.io\r\n"));
+  EXPECT_EQ(peer.body(),
+            "\x82\x23\x03"
+            R"({"metadata":{},"status":"Success"})" +
+                close_frame);
 }
 
 TEST(Vm, EachStyleShowsALostTransportInItsOwnWay) {

@@ -1,0 +1,177 @@
+// E2B's control plane.
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <boost/url/pct_string_view.hpp>
+
+#include "fakes/guest/json_body.hpp"
+#include "fakes/vm/e2b.hpp"
+#include "harness/text/strings.hpp"
+#include "harness/text/time.hpp"
+#include "harness/wire/world.hpp"
+
+namespace misfire::vm::e2b {
+namespace {
+
+using namespace std::chrono_literals;
+using Labels = std::map<std::string, std::string>;
+
+// The SDK picks its features by this. It has CloseStdin and raw uploads, but no file metadata.
+constexpr std::string_view envd_version = "0.5.7";
+constexpr std::chrono::seconds default_life = 5min;
+
+struct Context {
+  Fleet& fleet;
+  Exchange& exchange;
+  const std::string& id;
+
+  Json body() const { return parse_object(exchange.request().body, "Error when parsing request"); }
+
+  Machine& sandbox() const {
+    auto& machine = fleet.machine(id);
+    if (machine.state == Machine::State::removed) {
+      throw HttpError(
+          404, fmt::format("sandbox \"{}\" doesn't exist or you don't have access to it", id));
+    }
+    return machine;
+  }
+};
+
+Duration read_life(const Json& body) {
+  const auto seconds = field<double>(body, "timeout", default_life.count());
+  if (seconds < 0 || seconds > 24h / 1s) throw HttpError(400, "timeout must be from 0 to 24 hours");
+  return std::chrono::seconds(static_cast<int>(seconds));
+}
+
+Json describe(World& world, const Machine& machine) {
+  const auto& lease = machine.lease;
+  // A sandbox that was there from the start has no expiry until a client sets one.
+  const auto ends = lease.expiry == Scheduler::Ticket() ? longest_duration : lease.expiry.first;
+  return {{"sandboxID", machine.name},
+          {"templateID", lease.image},
+          {"clientID", "misfire"},
+          {"envdVersion", envd_version},
+          {"envdAccessToken", "misfire"},
+          {"metadata", lease.labels},
+          {"state", "running"},
+          {"cpuCount", 2},
+          {"memoryMB", 512},
+          {"startedAt", world.issue(rfc3339(machine.booted))},
+          {"endAt", world.issue(rfc3339(ends))}};
+}
+
+void reply_with(const Context& context, int status, const Machine& machine) {
+  context.exchange.reply(json_response(status, describe(context.exchange.world(), machine)));
+}
+
+void create(const Context& context) {
+  const auto body = context.body();
+  for (const char* option : {"autoPause", "mcp", "volumeMounts"}) {
+    const auto value = field<Json>(body, option);
+    if (!value.empty() && value != false)
+      throw NotModelled(fmt::format("the E2B option {}", option));
+  }
+  const auto image = field<std::string>(body, "templateID");
+  if (image.empty()) throw HttpError(400, "property \"templateID\" is missing");
+  const auto life = read_life(body);
+  auto& machine = context.fleet.create(image, field<Labels>(body, "metadata"));
+  context.fleet.expire_after(machine, life);
+  reply_with(context, 201, machine);
+}
+
+void get(const Context& context) {
+  reply_with(context, 200, context.sandbox());
+}
+
+// It can lengthen a sandbox's life, but never shortens it.
+void connect(const Context& context) {
+  auto& machine = context.sandbox();
+  const auto life = read_life(context.body());
+  const auto expiry = machine.lease.expiry;
+  if (expiry != Scheduler::Ticket() && expiry.first < context.exchange.world().now() + life) {
+    context.fleet.expire_after(machine, life);
+  }
+  reply_with(context, 200, machine);
+}
+
+void set_timeout(const Context& context) {
+  context.fleet.expire_after(context.sandbox(), read_life(context.body()));
+  context.exchange.reply({204});
+}
+
+void remove(const Context& context) {
+  context.fleet.remove(context.sandbox());
+  context.exchange.reply({204});
+}
+
+std::string unescape(std::string_view text) {
+  const auto escaped = boost::urls::make_pct_string_view(text);
+  if (!escaped) throw HttpError(400, "error when unescaping the metadata filter");
+  return escaped->decode();
+}
+
+// The filter is a query inside the query, and its keys and values are escaped once more.
+Labels read_filter(std::string_view filter) {
+  Labels wanted;
+  for (const auto pair : split(filter, '&')) {
+    const auto equals = pair.find('=');
+    if (equals == std::string_view::npos) throw HttpError(400, "invalid key value pair in query");
+    wanted[unescape(unescape(pair.substr(0, equals)))] =
+        unescape(unescape(pair.substr(equals + 1)));
+  }
+  return wanted;
+}
+
+void list(const Context& context) {
+  const auto& request = context.exchange.request();
+  for (const auto& [name, value] : request.query) {
+    if (name != "metadata" && name != "state" && name != "limit")
+      throw NotModelled("listing E2B sandboxes by " + printable(name, 40));
+  }
+  const auto wanted = read_filter(request.parameter("metadata"));
+  auto listed = Json::array();
+  for (const auto* machine : context.fleet.created()) {
+    if (request.parameter("state") != "paused" &&
+        std::ranges::includes(machine->lease.labels, wanted)) {
+      listed.push_back(describe(context.exchange.world(), *machine));
+    }
+  }
+  if (std::ssize(listed) > parse_integer(request.parameter("limit")).value_or(100)) {
+    throw NotModelled("a list of E2B sandboxes that needs a second page");
+  }
+  context.exchange.reply(json_response(200, listed));
+}
+
+struct Endpoint {
+  std::string_view method;
+  std::string_view path;  // "*" stands for the sandbox.
+  const Operation& operation;
+  void (*serve)(const Context&);
+};
+
+constexpr Endpoint endpoints[] = {
+    {"POST", "v2/sandboxes", operation::create, create},
+    {"GET", "v2/sandboxes", operation::list, list},
+    {"POST", "v2/sandboxes/*/connect", operation::get, connect},
+    {"GET", "sandboxes/*", operation::get, get},
+    {"POST", "sandboxes/*/timeout", operation::set_timeout, set_timeout},
+    {"DELETE", "sandboxes/*", operation::remove, remove},
+};
+
+}  // namespace
+
+std::optional<Route> route_sandboxes(Fleet& fleet, const Request& request) {
+  for (const auto& endpoint : endpoints) {
+    if (endpoint.method != request.method) continue;
+    const auto id = match_path(endpoint.path, request.segments);
+    if (!id) continue;
+    auto route = fleet.route(endpoint.operation, *id);
+    route.serve = [&fleet, &endpoint, id = *id](const ExchangePtr& exchange) {
+      endpoint.serve({fleet, *exchange, id});
+    };
+    return route;
+  }
+  return std::nullopt;
+}
+
+}  // namespace misfire::vm::e2b

@@ -1,0 +1,90 @@
+#include "fakes/vm/machine.hpp"
+
+#include <algorithm>
+
+#include "fakes/vm/docker_cli.hpp"
+#include "fakes/vm/operations.hpp"
+#include "harness/wire/world.hpp"
+
+namespace misfire::vm {
+
+Duration Job::alone_since() const {
+  auto latest = process->started();
+  for (const auto& follower : followers) latest = std::max(latest, follower->gone_since());
+  return latest;
+}
+
+Machine::Machine(World& world, const WorldSpec& spec, std::string machine_name)
+    : name(std::move(machine_name)),
+      booted(world.now()),
+      guest(world, spec, provider_name),
+      docker(world, spec, provider_name) {
+  guest.add_builtin([this](const Words& words) { return docker_cli(docker, words); });
+}
+
+Script Machine::script_for(const Launch& launch) const {
+  auto command = parse_command(launch.argv);
+  auto& words = command.words;
+  // No other command reads a path, and a guest has no working folder.
+  if (!launch.folder.empty() && !words.empty() && ("/" + words[0]).ends_with("/cat")) {
+    for (auto word = words.begin() + 1; word != words.end(); ++word) {
+      if (!word->starts_with('/') && !word->starts_with('-')) *word = launch.folder + '/' + *word;
+    }
+  }
+  return guest.script_for(command);
+}
+
+void Machine::add(JobPtr job) {
+  changed = changed || job->process->script().side_effects;
+  std::erase_if(jobs_, [](const JobPtr& old) { return !old->process->running(); });
+  jobs_.push_back(std::move(job));
+}
+
+std::vector<JobPtr> Machine::jobs() const {
+  auto known = jobs_;
+  std::erase_if(known,
+                [](const JobPtr& job) { return job->forgotten || !job->process->running(); });
+  return known;
+}
+
+JobPtr Machine::job(std::string_view pid) const {
+  for (const auto& known : jobs()) {
+    if (std::to_string(known->process->pid()) == pid) return known;
+  }
+  return nullptr;
+}
+
+void Machine::forget_jobs() {
+  for (const auto& job : jobs_) job->forgotten = true;
+}
+
+void Machine::carry(const ExchangePtr& stream) {
+  std::erase_if(streams_, [](const auto& old) { return old.expired(); });
+  streams_.push_back(stream);
+}
+
+void Machine::break_streams(Cause cause) {
+  for (const auto& weak : std::exchange(streams_, {})) {
+    const auto stream = weak.lock();
+    // A command that has ended on a control socket still counts as connected.
+    if (!stream || stream->call().delivered) continue;
+    if (cause == Cause::fault) {
+      stream->drop(Close::fin);
+    } else {
+      hang_up(*stream);
+    }
+  }
+}
+
+void Machine::kill_jobs(Cause cause) {
+  for (const auto& job : std::exchange(jobs_, {})) job->process->signal(Signal::kill, cause);
+}
+
+void hang_up(Exchange& exchange) {
+  const auto keep = exchange.shared_from_this();
+  const bool spoiled = exchange.call().spoiled;
+  exchange.drop(Close::fin);
+  exchange.call().spoiled = spoiled;
+}
+
+}  // namespace misfire::vm

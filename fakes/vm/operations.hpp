@@ -1,0 +1,46 @@
+// What a client can ask of a VM. A verb means the same whichever protocol carries it.
+#pragma once
+
+#include <string_view>
+#include <vector>
+
+#include "harness/wire/operation.hpp"
+
+namespace misfire::vm {
+
+inline constexpr std::string_view provider_name = "vm";
+
+namespace operation {
+
+inline constexpr Operation exec{"vm.exec", "Run a command and stream its output",
+                                trait::starts_command | trait::exit_code | trait::inner_docker |
+                                    trait::output | trait::input | trait::lookup};
+inline constexpr Operation attach{"vm.attach", "Follow a running command (Sprites, E2B)",
+                                  trait::exit_code | trait::output | trait::input | trait::handle};
+inline constexpr Operation processes{"vm.processes", "List running commands (Sprites, E2B)",
+                                     trait::handle};
+inline constexpr Operation signal{"vm.signal", "Signal a running command (Sprites, E2B)",
+                                  trait::handle};
+inline constexpr Operation input{"vm.input", "Write or close a command's standard input (E2B)",
+                                 trait::input | trait::handle};
+inline constexpr Operation control{"vm.control", "Open a socket for many commands (Sprites)"};
+inline constexpr Operation read_file{"vm.read_file", "Read a file (E2B)"};
+inline constexpr Operation write_file{"vm.write_file", "Write files (E2B)", trait::input};
+inline constexpr Operation health{"vm.health", "Is the sandbox up? (E2B)", trait::lookup};
+inline constexpr Operation create{"vm.create", "Create a sandbox (E2B)", trait::rate_limited};
+inline constexpr Operation get{"vm.get", "Look up a sandbox or pod (E2B, Kubernetes)",
+                               trait::rate_limited | trait::lookup};
+inline constexpr Operation list{"vm.list", "List sandboxes (E2B)", trait::rate_limited};
+inline constexpr Operation set_timeout{"vm.set_timeout", "Say when a sandbox expires (E2B)",
+                                       trait::rate_limited};
+inline constexpr Operation remove{"vm.remove", "Kill a sandbox (E2B)", trait::rate_limited};
+inline constexpr Operation discover{"vm.discover", "API discovery (Kubernetes)"};
+inline constexpr Operation spdy{"vm.spdy", "An exec over SPDY, always refused (Kubernetes)"};
+
+inline std::vector<const Operation*> all() {
+  return {&exec,   &attach, &processes, &signal, &input,       &control, &read_file, &write_file,
+          &health, &create, &get,       &list,   &set_timeout, &remove,  &discover,  &spdy};
+}
+
+}  // namespace operation
+}  // namespace misfire::vm

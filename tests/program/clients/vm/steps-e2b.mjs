@@ -1,0 +1,95 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { CommandExitError, Sandbox } from "e2b";
+
+async function outcome(command) {
+  const result = await command.wait().catch((error) => {
+    if (error instanceof CommandExitError) return error;
+    throw error;
+  });
+  return { exit: result.exitCode, out: result.stdout, err: result.stderr };
+}
+
+const failure = (promise) => promise.then(() => "no error", (error) => error.name);
+
+export async function run(line, name) {
+  const { commands } = await Sandbox.connect(name);
+  const stdin = line.startsWith("cat");
+  const command = await commands.run(line, { background: true, stdin, timeoutMs: 20_000 });
+  if (stdin) {
+    await command.sendStdin("abcdefgh");
+    await command.closeStdin();
+  }
+  return outcome(command);
+}
+
+export async function lifeCycle() {
+  const metadata = { "job name": "a&b=ü" };
+  const listed = async () => (await Sandbox.list({ query: { metadata } }).nextItems()).length;
+  const box = await Sandbox.create("node", { metadata });
+  await Sandbox.create({ metadata: { "job name": "other" } });
+  const before = [(await box.getInfo()).templateId, await box.isRunning(), await listed()];
+  const kills = [await box.kill(), await box.kill()];
+  const after = [await box.isRunning(), await listed(), await failure(box.commands.run("true"))];
+  return { before, kills, after };
+}
+
+export async function expiry() {
+  const box = await Sandbox.create({ timeoutMs: 1000 });
+  await box.setTimeout(3000);
+  await sleep(2000);
+  const before = await box.isRunning();
+  await sleep(2000);
+  return [before, await box.isRunning()];
+}
+
+export async function reconnect() {
+  const { commands } = await Sandbox.connect("reconnect");
+  await (await commands.run("./count", { background: true })).disconnect();
+  await sleep(1500);
+  const [listed] = await commands.list();
+  const rest = await outcome(await commands.connect(listed.pid));
+  return { args: listed.args, rest: rest.out, later: await failure(commands.connect(listed.pid)) };
+}
+
+export async function signal() {
+  const { commands } = await Sandbox.connect("signal");
+  const command = await commands.run("sleep 30", { background: true });
+  return [await command.kill(), (await outcome(command)).exit, await command.kill()];
+}
+
+export async function deadline() {
+  const { commands } = await Sandbox.connect("deadline");
+  const error = await failure(commands.run("sleep 30", { timeoutMs: 1000 }));
+  await sleep(500);
+  return [error, await commands.list()];
+}
+
+export async function files() {
+  const { files, commands } = await Sandbox.connect("files");
+  const { path } = await files.write("a.txt", "größe\r\n--\r\n");
+  await files.write([{ path: "/b", data: "b" }, { path: "/c", data: "" }]);
+  await files.write("/d", "raw", { useOctetStream: true });
+  const read = [];
+  for (const name of [path, "/b", "/c", "/d"]) read.push(await files.read(name));
+  const cat = (await commands.run("cat a.txt")).stdout;
+  return { path, read, cat, missing: await failure(files.read("/none")) };
+}
+
+// What is left of a sandbox and its file after the command `./doomed`.
+export async function aftermath() {
+  const box = await Sandbox.create();
+  await box.files.write("/kept", "kept");
+  return {
+    command: await failure(box.commands.run("./doomed")),
+    running: await box.isRunning(),
+    file: await box.files.read("/kept").catch((error) => error.name),
+    listed: (await Sandbox.list().nextItems()).length,
+  };
+}
+
+export async function lookUp() {
+  const attempt = () => failure(Sandbox.getInfo("late"));
+  const first = await attempt();
+  await sleep(2500);
+  return [first, await attempt()];
+}
