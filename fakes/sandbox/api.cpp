@@ -1,31 +1,10 @@
-// Blaxel's sandbox API over HTTP/1.1. docs/fakes.md lists what is modelled.
+// Blaxel's sandbox API over HTTP/1.1. docs/sandbox.md lists what is modelled.
 #include "fakes/sandbox/api.hpp"
 
-#include <fmt/format.h>
-
 #include "fakes/sandbox/routes.hpp"
-#include "harness/text/strings.hpp"
-#include "harness/text/time.hpp"
-#include "harness/wire/world.hpp"
 
 namespace misfire::sandbox {
 namespace {
-
-using namespace std::chrono_literals;
-
-void health(const Context& context) {
-  auto& world = context.exchange->world();
-  const auto uptime = (world.now() - context.sandbox.started()) / 1s;
-  world.issue(std::to_string(uptime));
-  context.exchange->reply(
-      json_response(200, {{"status", "ok"},
-                          {"version", "misfire"},
-                          {"os", "linux"},
-                          {"arch", "amd64"},
-                          {"uptime", world.issue(fmt::format("{}s", uptime))},
-                          {"uptimeSeconds", uptime},
-                          {"startedAt", world.issue(rfc3339(context.sandbox.started()))}}));
-}
 
 struct Endpoint {
   std::string_view method;
@@ -34,33 +13,44 @@ struct Endpoint {
   void (*serve)(const Context&);
 };
 
-constexpr Operation exec_operation{"sandbox.exec", "Start a command; may wait for it or stream it",
-                                   trait::rate_limited | trait::starts_command | trait::exit_code};
+constexpr Operation exec_operation{
+    "sandbox.exec", "Start a command; may wait for it or stream it",
+    trait::rate_limited | trait::starts_command | trait::exit_code | trait::output};
 
 const std::vector<Endpoint>& endpoints() {
-  using trait::rate_limited;
+  constexpr Traits plain = trait::rate_limited;
+  constexpr Traits by_id = plain | trait::handle | trait::lookup;
+  constexpr Traits upload = plain | trait::input;
   static const std::vector<Endpoint> table{
-      {"GET",
-       "process/*",
-       {"sandbox.get", "A process's state and output", rate_limited},
-       get_process},
-      {"GET", "process", {"sandbox.list", "List processes", rate_limited}, list_processes},
-      {"GET",
-       "process/*/logs",
-       {"sandbox.logs", "A process's output so far", rate_limited},
-       process_logs},
+      {"GET", "process/*", {"sandbox.get", "A process's state and output", by_id}, get_process},
+      {"GET", "process", {"sandbox.list", "List processes", plain}, list_processes},
+      {"GET", "process/*/logs", {"sandbox.logs", "A process's output so far", by_id}, process_logs},
       {"GET",
        "process/*/logs/stream",
-       {"sandbox.stream_logs", "Follow its output", rate_limited},
+       {"sandbox.stream_logs", "Follow its output", by_id | trait::output},
        stream_logs},
-      {"DELETE", "process/*", {"sandbox.stop", "SIGTERM to a process", rate_limited}, stop_process},
+      {"DELETE", "process/*", {"sandbox.stop", "SIGTERM to a process", by_id}, stop_process},
+      {"DELETE", "process/*/kill", {"sandbox.kill", "SIGKILL to a process", by_id}, kill_process},
+      {"GET", "filesystem/tree/**", {"sandbox.read_tree", "List a directory", plain}, read_tree},
+      {"PUT", "filesystem/tree/**", {"sandbox.write_tree", "Write files", upload}, write_tree},
       {"DELETE",
-       "process/*/kill",
-       {"sandbox.kill", "SIGKILL to a process", rate_limited},
-       kill_process},
-      {"GET", "filesystem/**", {"sandbox.read_file", "Read a file", rate_limited}, read_file},
-      {"PUT", "filesystem/**", {"sandbox.write_file", "Write a file", rate_limited}, write_file},
+       "filesystem/tree/**",
+       {"sandbox.delete_tree", "Delete a directory", plain},
+       delete_tree},
+      {"GET",
+       "filesystem/**",
+       {"sandbox.read_file", "Read a file or list a directory", plain},
+       read_file},
+      {"PUT",
+       "filesystem/**",
+       {"sandbox.write_file", "Write a file or make a directory", upload},
+       write_file},
+      {"DELETE",
+       "filesystem/**",
+       {"sandbox.delete_file", "Delete a file or a directory", plain},
+       delete_file},
       {"GET", "health", {"sandbox.health", "Is the server up, and since when?"}, health},
+      {"POST", "upgrade", {"sandbox.upgrade", "Restart the server, keeping its table"}, upgrade},
   };
   return table;
 }
@@ -80,10 +70,12 @@ class Api final : public Provider {
       if (endpoint.path.starts_with("filesystem")) {
         route.target = absolute_path(*id);
       } else if (const auto entry = sandbox_.find(*id)) {
-        route.command = entry->process->script().command;
-        route.target = entry->name;
+        route.command = entry->process()->script().command;
+        route.target = entry->request().name;
+        if (entry->finished() || !entry->tailed()) route.lacks = trait::output;
       }
       route.serve = [this, &endpoint, id = std::move(*id)](const ExchangePtr& exchange) {
+        require_life();
         endpoint.serve({sandbox_, exchange, exchange->request(), id});
       };
       return route;
@@ -96,17 +88,30 @@ class Api final : public Provider {
   }
 
   std::optional<Duration> idle_limit() const override { return idle_limit_; }
-  Duration stop(const Restart& /*restart*/) override { return {}; }
+  Duration stop(const Restart& /*restart*/) override {
+    sandbox_.go_down();
+    return {};
+  }
   void start(const Restart& restart) override { sandbox_.come_up(restart); }
+  bool kill(const Kill& kill) override { return sandbox_.kill(kill.then); }
+  void forget() override { sandbox_.forget(); }
 
  private:
+  void require_life() const {
+    if (const auto status = sandbox_.dead_status()) {
+      throw HttpError(*status, std::string(reason_phrase(*status)));
+    }
+  }
+
   Route route_exec(const Request& request) {
     Route route{&exec_operation};
+    if (!wants_stream(request)) route.lacks = trait::output;
     try {
       auto wanted = read_exec_request(request);
       route.command = parse_shell_command(wanted.command).text;
       route.target = wanted.name;
       route.serve = [this, wanted = std::move(wanted)](const ExchangePtr& exchange) {
+        require_life();
         exec({sandbox_, exchange, exchange->request(), wanted.name}, wanted);
       };
     } catch (const HttpError& error) {

@@ -1,4 +1,4 @@
-// The /process routes.
+// The /process routes, but for their streams.
 #include <fmt/format.h>
 
 #include "fakes/guest/relay.hpp"
@@ -12,21 +12,18 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr std::size_t short_output_limit = std::size_t{64} << 10;
 constexpr std::size_t long_output_limit = std::size_t{4} << 20;
 
-std::string_view channel_name(Channel channel) {
-  return channel == Channel::out ? "stdout" : "stderr";
-}
-
-Json output_json(Exchange& exchange, const Process& process, std::size_t limit) {
+Json output_json(Exchange& exchange, const Entry& entry, std::size_t limit) {
   const auto tail = [&](Channel channel) {
-    auto text = process.text(channel);
+    auto text = entry.text(channel);
     if (text.size() <= limit) return text;
     return "[... truncated, see the process log file for the full output ...]\n" +
            text.substr(text.size() - limit);
   };
-  observe_output(exchange, process);
+  const auto& script = entry.process()->script();
+  exchange.observe("output of " + script.command, entry.text(Channel::out),
+                   entry.finished() && script.settled);
   auto out = tail(Channel::out);
   auto err = tail(Channel::err);
   Json json;
@@ -34,38 +31,6 @@ Json output_json(Exchange& exchange, const Process& process, std::size_t limit) 
   json["stdout"] = std::move(out);
   json["stderr"] = std::move(err);
   return json;
-}
-
-Json entry_json(Exchange& exchange, const Entry& entry, std::size_t limit) {
-  auto& world = exchange.world();
-  auto& process = *entry.process;
-  process.report_exit();
-  exchange.observe("state of " + process.script().command, std::string(entry.status()),
-                   !process.running());
-  auto json = output_json(exchange, process, limit);
-  json["pid"] = std::to_string(process.pid());
-  json["name"] = entry.name;
-  json["command"] = entry.command;
-  json["workingDir"] = entry.working_directory;
-  json["status"] = entry.status();
-  json["exitCode"] = entry.exit_code();
-  json["startedAt"] = world.issue(http_date(process.started()));
-  json["completedAt"] = process.ended() ? world.issue(http_date(*process.ended())) : "";
-  json["restartOnFailure"] = false;
-  json["maxRestarts"] = 0;
-  json["restartCount"] = 0;
-  json["keepAlive"] = entry.keep_alive;
-  return json;
-}
-
-// Sends `line` at every `interval`, while the process runs and the client listens.
-void keep_alive(const ExchangePtr& exchange, const ProcessPtr& process, Duration interval,
-                const std::string& line) {
-  exchange->world().scheduler().after(interval, [=] {
-    if (!process->running() || !exchange->connected() || exchange->call().spoiled) return;
-    exchange->send(line);
-    keep_alive(exchange, process, interval, line);
-  });
 }
 
 // Here -1 is no lost transport: a signal really ends the process.
@@ -76,39 +41,21 @@ void apply_exit_minus_one(const ExchangePtr& exchange, Script& script) {
   exchange->conveyed(*fault);
 }
 
-std::string record(std::string_view type, std::string_view data) {
-  return fmt::format("{{\"type\":\"{}\",\"data\":{}}}\n", type, to_wire(data));
-}
-
-void stream_exec(const ExchangePtr& exchange, const EntryPtr& entry) {
-  exchange->open({200, {{"Content-Type", "application/x-ndjson"}}}, Framing::chunked);
-  relay(exchange, entry->process,
-        {.output =
-             [exchange](Channel channel, std::string_view bytes) {
-               exchange->send(record(channel_name(channel), bytes));
-             },
-         .exit =
-             [exchange, weak = std::weak_ptr(entry)](int) {
-               if (const auto known = weak.lock()) {
-                 exchange->finish(
-                     record("result", to_wire(entry_json(*exchange, *known, short_output_limit))));
-               }
-             },
-         .splits_characters = false});
-  keep_alive(exchange, entry->process, 5s, "{\"type\":\"keepalive\"}\n");
-  // The log stream's keepalive leaks into the output, as it does in the real server.
-  keep_alive(exchange, entry->process, 30s, record("stdout", "[keepalive]\n"));
-}
-
-void await_exit(const ExchangePtr& exchange, const EntryPtr& entry, const ExecRequest& request) {
-  entry->process->watch({.on_exit = [exchange, weak = std::weak_ptr(entry)] {
-    const auto known = weak.lock();
-    if (known && exchange->connected())
-      exchange->reply(json_response(200, entry_json(*exchange, *known, long_output_limit)));
-  }});
-  if (request.timeout == 0s) return;
+void await_exit(const ExchangePtr& exchange, Entry& entry) {
+  entry.follow({.on_finish =
+                    [exchange, &entry] {
+                      if (!exchange->connected()) return;
+                      exchange->reply(
+                          json_response(200, entry_json(*exchange, entry, long_output_limit)));
+                    },
+                .on_loss =
+                    [exchange] {
+                      exchange->reply(json_response(502, {{"error", reason_phrase(502)}}));
+                    }});
+  const auto timeout = entry.request().timeout;
+  if (timeout == 0s) return;
   // This ends the wait, not the process.
-  exchange->world().scheduler().after(request.timeout, [exchange, seconds = request.timeout / 1s] {
+  exchange->world().scheduler().after(timeout, [exchange, seconds = timeout / 1s] {
     exchange->reply(json_response(
         422, {{"error", fmt::format("process timed out after {} seconds", seconds)}}));
   });
@@ -119,14 +66,30 @@ EntryPtr find_or_404(const Context& context, std::string_view message) {
   throw HttpError(404, replace_all(message, "{}", context.id));
 }
 
-void end_process(const Context& context, Entry& entry, Signal signal, std::string_view outcome) {
-  entry.ended_as = outcome;
-  entry.process->signal(signal, Cause::client);
-  context.exchange->reply(
-      json_response(200, {{"message", fmt::format("Process {} successfully", outcome)}}));
-}
-
 }  // namespace
+
+Json entry_json(Exchange& exchange, Entry& entry, std::size_t limit) {
+  auto& world = exchange.world();
+  const auto& request = entry.request();
+  const auto completed = entry.completed();
+  entry.report_exit();
+  exchange.observe("state of " + entry.process()->script().command, std::string(entry.status()),
+                   entry.finished());
+  auto json = output_json(exchange, entry, limit);
+  json["pid"] = std::to_string(entry.pid());
+  json["name"] = request.name;
+  json["command"] = request.command;
+  json["workingDir"] = request.working_directory;
+  json["status"] = entry.status();
+  json["exitCode"] = entry.exit_code();
+  json["startedAt"] = world.issue(http_date(entry.process()->started()));
+  json["completedAt"] = completed ? world.issue(http_date(*completed)) : "";
+  json["restartOnFailure"] = request.restart_on_failure;
+  json["maxRestarts"] = request.max_restarts;
+  json["restartCount"] = entry.restart_count();
+  json["keepAlive"] = request.keep_alive;
+  return json;
+}
 
 ExecRequest read_exec_request(const Request& request) {
   const auto body = parse_object(request.body, "invalid request body");
@@ -135,11 +98,16 @@ ExecRequest read_exec_request(const Request& request) {
                      field<std::string>(body, "workingDir"),
                      field<bool>(body, "waitForCompletion"),
                      field<bool>(body, "keepAlive"),
-                     std::chrono::seconds(std::max(0, field<int>(body, "timeout")))};
+                     std::chrono::seconds(std::max(0, field<int>(body, "timeout"))),
+                     field<bool>(body, "restartOnFailure"),
+                     field<int>(body, "maxRestarts")};
   if (wanted.command.empty()) throw HttpError(400, "invalid request body: command is required");
-  if (field<bool>(body, "restartOnFailure")) throw NotModelled("restartOnFailure");
   if (!field<Json>(body, "waitForPorts").empty()) throw NotModelled("waitForPorts");
   return wanted;
+}
+
+bool wants_stream(const Request& request) {
+  return contains(request.header("accept"), "text/event-stream");
 }
 
 void exec(const Context& context, const ExecRequest& request) {
@@ -147,19 +115,12 @@ void exec(const Context& context, const ExecRequest& request) {
   context.sandbox.check_name(request.name);
   auto script = context.sandbox.guest().script_for(parse_shell_command(request.command));
   if (script.copies_stdin) script.takes = 0s;
-  const bool streamed = contains(context.request.header("accept"), "text/event-stream");
+  auto again = request.restart_on_failure ? script : Script{};
   apply_exit_minus_one(exchange, script);
-  const auto entry = context.sandbox.add({request.name, request.command, request.working_directory,
-                                          request.keep_alive,
-                                          start_for(exchange, provider_name, std::move(script))});
-  if (request.keep_alive) {
-    exchange->world().scheduler().after(request.timeout > 0s ? request.timeout : 600s, [entry] {
-      if (entry->process->running()) entry->ended_as = "killed";
-      entry->process->signal(Signal::kill, Cause::client);
-    });
-  }
-  if (streamed) return stream_exec(exchange, entry);
-  if (request.wait) return await_exit(exchange, entry, request);
+  const auto entry = context.sandbox.add(
+      request, start_for(exchange, provider_name, std::move(script)), std::move(again));
+  if (wants_stream(context.request)) return stream_exec(exchange, *entry);
+  if (request.wait) return await_exit(exchange, *entry);
   exchange->reply(json_response(200, entry_json(*exchange, *entry, short_output_limit)));
 }
 
@@ -173,7 +134,7 @@ void list_processes(const Context& context) {
   auto list = Json::array();
   for (const auto& entry : context.sandbox.entries()) {
     list.push_back(entry_json(*context.exchange, *entry, short_output_limit));
-    if (entry->process->running()) list.back()["completedAt"] = nullptr;
+    if (!entry->completed()) list.back()["completedAt"] = nullptr;
   }
   context.exchange->reply(json_response(200, list));
 }
@@ -181,55 +142,28 @@ void list_processes(const Context& context) {
 void process_logs(const Context& context) {
   const auto entry = find_or_404(context, "process with PID {} not found");
   // Log files are keyed by name, so an old pid shows the newest run of that name.
-  const auto newest = context.sandbox.find(entry->name);
-  const auto& process = *(newest ? newest : entry)->process;
-  context.exchange->reply(
-      json_response(200, output_json(*context.exchange, process, long_output_limit)));
-}
-
-void stream_logs(const Context& context) {
-  const auto& exchange = context.exchange;
-  exchange->open({200, {{"Content-Type", "text/plain; charset=utf-8"}}}, Framing::chunked);
-  const auto entry = context.sandbox.find(context.id);
-  if (!entry) {
-    exchange->send(
-        to_wire({{"error", fmt::format("process with Identifier {} not found", context.id)}}));
-    return exchange->finish();
-  }
-  for (const auto& run : context.sandbox.entries()) {
-    for (const auto& piece :
-         run->name == entry->name ? run->process->output() : std::vector<Output>{}) {
-      for (const auto line : split(piece.bytes, '\n')) {
-        exchange->send(fmt::format("{}:{}\n", channel_name(piece.channel), line));
-      }
-    }
-  }
-  // Live output has one prefix for each piece read, and the stream has no final record.
-  relay(exchange, entry->process,
-        {.output =
-             [exchange](Channel channel, std::string_view bytes) {
-               exchange->send(fmt::format("{}:{}", channel_name(channel), bytes));
-             },
-         .exit = [exchange](int) { exchange->finish(); },
-         .splits_characters = false});
-  keep_alive(exchange, entry->process, 30s, "[keepalive]\n");
+  const auto newest = context.sandbox.find(entry->request().name);
+  context.exchange->reply(json_response(
+      200, output_json(*context.exchange, *(newest ? newest : entry), long_output_limit)));
 }
 
 void stop_process(const Context& context) {
   const auto entry = find_or_404(context, "process with Identifier {} not found");
   if (entry->status() != "running")
     throw HttpError(404, fmt::format("process with Identifier {} is not running", context.id));
-  end_process(context, *entry, Signal::term, "stopped");
+  entry->end(Signal::term);
+  context.exchange->reply(json_response(200, {{"message", "Process stopped successfully"}}));
 }
 
 void kill_process(const Context& context) {
   const auto entry = find_or_404(context, "process with Identifier {} not found");
-  if (!entry->process->running()) {
+  if (!entry->process()->running()) {
     throw HttpError(
         404, fmt::format("failed to kill process with Identifier {}: os: process already finished",
                          context.id));
   }
-  end_process(context, *entry, Signal::kill, "killed");
+  entry->end(Signal::kill);
+  context.exchange->reply(json_response(200, {{"message", "Process killed successfully"}}));
 }
 
 }  // namespace misfire::sandbox

@@ -16,27 +16,34 @@ struct Context {
   const std::string& id;  // The process or the file in the path.
 };
 
-struct ExecRequest {
-  std::string command;
-  std::string name;
-  std::string working_directory;
-  bool wait = false;
-  bool keep_alive = false;
-  Duration timeout{};
-};
+// Output beyond this is cut from the front, in all but /logs and a waiting POST.
+inline constexpr std::size_t short_output_limit = std::size_t{64} << 10;
 
 // process_routes.cpp
+Json entry_json(Exchange& exchange, Entry& entry, std::size_t limit);
 ExecRequest read_exec_request(const Request& request);
+bool wants_stream(const Request& request);
 void exec(const Context& context, const ExecRequest& request);
 void get_process(const Context& context);
 void list_processes(const Context& context);
 void process_logs(const Context& context);
-void stream_logs(const Context& context);
 void stop_process(const Context& context);
 void kill_process(const Context& context);
+
+// stream_routes.cpp
+void stream_exec(const ExchangePtr& exchange, Entry& entry);
+void stream_logs(const Context& context);
 
 // file_routes.cpp
 void read_file(const Context& context);
 void write_file(const Context& context);
+void delete_file(const Context& context);
+void read_tree(const Context& context);
+void write_tree(const Context& context);
+void delete_tree(const Context& context);
+
+// system_routes.cpp
+void health(const Context& context);
+void upgrade(const Context& context);
 
 }  // namespace misfire::sandbox

@@ -7,19 +7,16 @@
 
 namespace misfire::sandbox {
 
-std::string_view Entry::status() const {
-  if (!ended_as.empty()) return ended_as;
-  if (process->running()) return "running";
-  return exit_code() == 0 ? "completed" : "failed";
-}
-
 Sandbox::Sandbox(World& world, const WorldSpec& spec)
-    : world_(world), guest_(world, spec, provider_name), random_(world.seed(), provider_name) {}
+    : world_(world),
+      spec_(spec),
+      guest_(std::make_unique<Guest>(world, spec, provider_name)),
+      random_(world.seed(), provider_name) {}
 
 EntryPtr Sandbox::find(std::string_view identifier) const {
   const auto pid = parse_integer(identifier);
   for (auto entry = entries_.rbegin(); entry != entries_.rend(); ++entry) {
-    if (pid ? (*entry)->process->pid() == *pid : (*entry)->name == identifier) return *entry;
+    if (pid ? (*entry)->pid() == *pid : (*entry)->request().name == identifier) return *entry;
   }
   return nullptr;
 }
@@ -30,15 +27,45 @@ void Sandbox::check_name(const std::string& name) const {
   }
 }
 
-EntryPtr Sandbox::add(Entry entry) {
-  if (entry.name.empty()) entry.name = random_.text(8, "abcdefghijklmnopqrstuvwxyz");
-  world_.issue(entry.name);
-  return entries_.emplace_back(std::make_shared<Entry>(std::move(entry)));
+EntryPtr Sandbox::add(ExecRequest request, ProcessPtr process, Script again) {
+  if (request.name.empty()) request.name = random_.text(8, "abcdefghijklmnopqrstuvwxyz");
+  world_.issue(request.name);
+  auto entry = Entry::start(world_, std::move(request), std::move(process), std::move(again));
+  ever_started_.push_back(entry);
+  return entries_.emplace_back(std::move(entry));
+}
+
+void Sandbox::go_down() {
+  for (const auto& entry : ever_started_) entry->server_stopped();
 }
 
 void Sandbox::come_up(const Restart& restart) {
   started_ = world_.now();
-  if (!restart.live_restore) entries_.clear();
+  upgrades_ = restart.live_restore ? upgrades_ + 1 : 0;
+  if (!restart.live_restore) forget();
+  // A delayed request may have started something while the server was down.
+  for (const auto& entry : entries_) {
+    if (!entry->tailed()) entry->adopt();
+  }
+}
+
+bool Sandbox::kill(Kill::Then then) {
+  if (dead_status_) return false;
+  const bool replaced = then == Kill::Then::replaced;
+  world_.note(provider_name, replaced ? "died, and was replaced" : "died");
+  for (const auto& entry : ever_started_) entry->lose();
+  if (!replaced) {
+    dead_status_ = then == Kill::Then::dead ? 502 : 404;
+    return true;
+  }
+  guest_ = std::make_unique<Guest>(world_, spec_, provider_name);
+  modes_.clear();
+  // A client that goes on as if its files were still there has not succeeded.
+  const auto ours = fmt::format("{} file ", provider_name);
+  std::erase_if(world_.ledger().writes,
+                [&](const auto& write) { return write.first.starts_with(ours); });
+  come_up({});
+  return true;
 }
 
 }  // namespace misfire::sandbox

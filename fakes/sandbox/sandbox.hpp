@@ -4,11 +4,13 @@
 // the table of processes does not survive a crash, although the processes do.
 #pragma once
 
-#include <memory>
+#include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "fakes/guest/guest.hpp"
+#include "fakes/sandbox/entry.hpp"
 #include "harness/sim/random.hpp"
 #include "harness/wire/provider.hpp"
 
@@ -16,42 +18,41 @@ namespace misfire::sandbox {
 
 inline constexpr std::string_view provider_name = "sandbox";
 
-struct Entry {
-  std::string name;
-  std::string command;  // As sent.
-  std::string working_directory{};
-  bool keep_alive = false;
-  ProcessPtr process{};
-  std::string_view ended_as{};  // "stopped" or "killed", if the client asked for that.
-
-  std::string_view status() const;
-  // 0 while running, and -1 if a signal ended it.
-  int exit_code() const { return process->ended_by() ? -1 : process->exit_code(); }
-};
-
-using EntryPtr = std::shared_ptr<Entry>;
-
 class Sandbox {
  public:
   Sandbox(World& world, const WorldSpec& spec);
 
-  Guest& guest() { return guest_; }
+  Guest& guest() { return *guest_; }
+  // By path, for what a client created.
+  std::map<std::string, unsigned>& modes() { return modes_; }
   const std::vector<EntryPtr>& entries() const { return entries_; }
   Duration started() const { return started_; }
+  int upgrades() const { return upgrades_; }
+  // What the gateway answers once the sandbox behind it has been killed.
+  std::optional<int> dead_status() const { return dead_status_; }
 
   // By pid if it is a number, and otherwise the newest with that name.
   EntryPtr find(std::string_view identifier) const;
   // Throws HttpError if a running process has the name.
   void check_name(const std::string& name) const;
-  EntryPtr add(Entry entry);
+  EntryPtr add(ExecRequest request, ProcessPtr process, Script again);
+
+  void go_down();
   void come_up(const Restart& restart);
+  void forget() { entries_.clear(); }
+  bool kill(Kill::Then then);
 
  private:
   World& world_;
-  Guest guest_;
+  const WorldSpec& spec_;
+  std::unique_ptr<Guest> guest_;
+  std::map<std::string, unsigned> modes_;
   Random random_;
   std::vector<EntryPtr> entries_;
+  std::vector<EntryPtr> ever_started_;  // Also those that the table has lost.
   Duration started_ = -std::chrono::hours(1);
+  int upgrades_ = 0;
+  std::optional<int> dead_status_;
 };
 
 }  // namespace misfire::sandbox

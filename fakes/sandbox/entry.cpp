@@ -1,0 +1,175 @@
+#include "fakes/sandbox/entry.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "fakes/sandbox/sandbox.hpp"
+#include "harness/wire/world.hpp"
+
+namespace misfire::sandbox {
+
+using namespace std::chrono_literals;
+
+std::string_view channel_name(Channel channel) {
+  return channel == Channel::out ? "stdout" : "stderr";
+}
+
+std::vector<std::string_view> pieces_read(std::string_view bytes) {
+  constexpr std::size_t size = 4096;
+  std::vector<std::string_view> pieces;
+  pieces.reserve(bytes.size() / size + 1);
+  for (std::size_t at = 0; at < bytes.size(); at += size) pieces.push_back(bytes.substr(at, size));
+  return pieces;
+}
+
+EntryPtr Entry::start(World& world, ExecRequest request, ProcessPtr process, Script again) {
+  auto entry =
+      std::make_shared<Entry>(world, std::move(request), std::move(process), std::move(again));
+  entry->watch_run();
+  if (const auto& asked = entry->request_; asked.keep_alive) {
+    world.scheduler().after(asked.timeout > 0s ? asked.timeout : 600s, [entry] {
+      if (entry->tailed_ && entry->process_->running()) entry->end(Signal::kill);
+    });
+  }
+  return entry;
+}
+
+Entry::Entry(World& world, ExecRequest request, ProcessPtr process, Script again)
+    : world_(world),
+      request_(std::move(request)),
+      first_(process),
+      process_(std::move(process)),
+      again_(std::move(again)) {}
+
+// The sandbox keeps every entry for as long as the world lasts, so `this` stays valid.
+void Entry::watch_run() {
+  process_->watch({[this](Channel channel, std::string_view bytes) { log(channel, bytes); },
+                   [this] { run_ended(); }});
+}
+
+void Entry::log(Channel channel, std::string_view bytes) {
+  (channel == Channel::out ? out_ : err_) += bytes;
+  if (!tailed_) return;
+  for (auto piece : pieces_read(bytes)) {
+    while (!piece.empty()) {
+      const auto line = piece.substr(0, std::min(piece.find('\n'), piece.size() - 1) + 1);
+      combined_.append(channel_name(channel)).append(":").append(line);
+      piece.remove_prefix(line.size());
+    }
+  }
+}
+
+Execution* Entry::record() {
+  auto& executions = world_.ledger().executions;
+  const auto found = std::ranges::find(executions, pid(), &Execution::pid);
+  return found == executions.end() ? nullptr : &*found;
+}
+
+void Entry::run_ended() {
+  const bool ordered = status_ == "stopped" || status_ == "killed";
+  if (auto* execution = restart_count_ > 0 ? record() : nullptr) {
+    execution->ended = world_.stamp();
+    execution->exit_code = process_->exit_code();
+    if (process_->ended_by()) execution->ended_by = ordered ? Cause::client : Cause::fault;
+  }
+  if (!tailed_) return;
+  exit_code_ = process_->ended_by() ? -1 : process_->exit_code();
+  completed_ = world_.now();
+  if (!ordered) status_ = exit_code_ == 0 ? "completed" : "failed";
+  const auto most = request_.max_restarts;
+  if (status_ != "failed" || !request_.restart_on_failure ||
+      (most >= 0 && restart_count_ >= most)) {
+    return finish();
+  }
+  const auto notice =
+      fmt::format("\n[Process failed with exit code {}. Attempting restart {}/{}...]\n", exit_code_,
+                  ++restart_count_, most < 0 ? "unlimited" : std::to_string(most));
+  out_ += notice;
+  notify(notice);
+  timer_ = world_.scheduler().after(1s, [this] { restart(); });
+}
+
+// The client asked for one start, so in the ledger the first execution goes on.
+void Entry::restart() {
+  world_.note(provider_name,
+              fmt::format("restarted pid {}, which had failed with exit {}", pid(), exit_code_));
+  if (auto* execution = record()) {
+    execution->ended.reset();
+    execution->ended_by = Cause::itself;
+  }
+  process_ = Process::start(world_, {}, again_);
+  status_ = "running";
+  exit_code_ = 0;
+  completed_.reset();
+  watch_run();
+  for (const auto& follower : followers_) {
+    if (follower.on_restart) follower.on_restart();
+  }
+}
+
+void Entry::finish() {
+  finished_ = true;
+  for (const auto& follower : std::exchange(followers_, {})) follower.on_finish();
+}
+
+void Entry::follow(Follower follower) {
+  if (finished_) return follower.on_finish();
+  followers_.push_back(std::move(follower));
+}
+
+void Entry::notify(std::string_view notice) {
+  for (const auto& follower : std::vector(followers_)) {
+    if (follower.on_notice) follower.on_notice(notice);
+  }
+}
+
+void Entry::report_exit() {
+  if (finished_) first_->report_exit();
+}
+
+void Entry::end(Signal signal) {
+  const bool gently = signal == Signal::term;
+  notify(gently ? "\n[Process is being gracefully terminated]\n"
+                : "\n[Process is being forcefully killed]\n");
+  status_ = gently ? "stopped" : "killed";
+  process_->signal(signal, Cause::client);
+}
+
+void Entry::server_stopped() {
+  tailed_ = false;
+  followers_.clear();
+  world_.scheduler().cancel(timer_);
+}
+
+void Entry::adopt() {
+  if (finished_) return;
+  if (process_->running()) return poll();
+  if (status_ == "running") status_ = "failed";
+  if (!completed_) {
+    exit_code_ = -1;
+    completed_ = world_.now();
+  }
+  finish();
+}
+
+void Entry::poll() {
+  if (process_->running()) {
+    timer_ = world_.scheduler().after(1s, [this] { poll(); });
+    return;
+  }
+  // The new server calls every end a completion, whatever the code.
+  if (status_ == "running") status_ = "completed";
+  exit_code_ = process_->ended_by() ? -1 : process_->exit_code();
+  completed_ = world_.now();
+  finish();
+}
+
+void Entry::lose() {
+  const auto followers = std::exchange(followers_, {});
+  server_stopped();
+  for (const auto& follower : followers) follower.on_loss();
+  process_->signal(Signal::kill, Cause::fault);
+}
+
+}  // namespace misfire::sandbox

@@ -1,0 +1,101 @@
+// One row of the sandbox's table of processes: what the server believes about a command.
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "fakes/guest/process.hpp"
+
+namespace misfire::sandbox {
+
+struct ExecRequest {
+  std::string command;  // As sent.
+  std::string name;
+  std::string working_directory;
+  bool wait = false;
+  bool keep_alive = false;
+  Duration timeout{};
+  bool restart_on_failure = false;
+  int max_restarts = 0;  // Negative for no limit.
+};
+
+// A reply that lasts until the command is over.
+struct Follower {
+  std::function<void()> on_finish;
+  std::function<void()> on_loss;  // The sandbox died.
+  std::function<void(std::string_view)> on_notice{};
+  std::function<void()> on_restart{};
+};
+
+class Entry : public std::enable_shared_from_this<Entry> {
+ public:
+  // `again` is what the server runs if it restarts the command.
+  static std::shared_ptr<Entry> start(World& world, ExecRequest request, ProcessPtr process,
+                                      Script again);
+  Entry(World& world, ExecRequest request, ProcessPtr process, Script again);
+
+  const ExecRequest& request() const { return request_; }
+  int pid() const { return first_->pid(); }
+  // The latest run.
+  const ProcessPtr& process() const { return process_; }
+  std::string_view status() const { return status_; }
+  // 0 while running, and -1 if a signal ended it.
+  int exit_code() const { return exit_code_; }
+  std::optional<Duration> completed() const { return completed_; }
+  int restart_count() const { return restart_count_; }
+  // It has ended, and will not be restarted.
+  bool finished() const { return finished_; }
+  // The server that started it still reads its output.
+  bool tailed() const { return tailed_; }
+  std::string text(Channel channel) const { return channel == Channel::out ? out_ : err_; }
+  // What the server has read of both channels, with a prefix on each line.
+  const std::string& combined_log() const { return combined_; }
+
+  void follow(Follower follower);
+  // Tells the ledger that a reply carries the exit code.
+  void report_exit();
+  // On the client's orders.
+  void end(Signal signal);
+
+  void server_stopped();
+  void adopt();
+  void lose();
+
+ private:
+  void watch_run();
+  void log(Channel channel, std::string_view bytes);
+  void run_ended();
+  void restart();
+  void poll();
+  void finish();
+  void notify(std::string_view notice);
+  Execution* record();
+
+  World& world_;
+  ExecRequest request_;
+  ProcessPtr first_;
+  ProcessPtr process_;
+  Script again_;
+  std::string_view status_ = "running";
+  int exit_code_ = 0;
+  std::optional<Duration> completed_;
+  int restart_count_ = 0;
+  bool finished_ = false;
+  bool tailed_ = true;
+  std::string out_;
+  std::string err_;
+  std::string combined_;
+  Scheduler::Ticket timer_;  // The next restart or poll.
+  std::vector<Follower> followers_;
+};
+
+using EntryPtr = std::shared_ptr<Entry>;
+
+std::string_view channel_name(Channel channel);
+// The server reads output 4096 bytes at a time, with no regard to lines or characters.
+std::vector<std::string_view> pieces_read(std::string_view bytes);
+
+}  // namespace misfire::sandbox

@@ -1,0 +1,102 @@
+// The two replies that follow a command's output: a streaming exec and the log stream.
+#include <fmt/format.h>
+
+#include "fakes/guest/relay.hpp"
+#include "fakes/sandbox/routes.hpp"
+#include "harness/text/strings.hpp"
+#include "harness/wire/world.hpp"
+
+namespace misfire::sandbox {
+namespace {
+
+using namespace std::chrono_literals;
+
+struct Encoding {
+  std::string (*output)(Channel, std::string_view);
+  std::string (*notice)(std::string_view);  // The server's own words.
+};
+
+// Sends `line` at every `interval`, until the command is over or the client stops listening.
+void keep_alive(const ExchangePtr& exchange, const Entry& entry, Duration interval,
+                const std::string& line) {
+  exchange->world().scheduler().after(interval, [=, &entry] {
+    if (entry.finished() || !exchange->connected() || exchange->call().spoiled) return;
+    exchange->send(line);
+    keep_alive(exchange, entry, interval, line);
+  });
+}
+
+void follow(const ExchangePtr& exchange, Entry& entry, Encoding encoding,
+            std::function<void()> on_finish) {
+  const auto relay_run = [exchange, &entry, encoding] {
+    relay(exchange, entry.process(),
+          {.output =
+               [exchange, encoding](Channel channel, std::string_view bytes) {
+                 for (const auto piece : pieces_read(bytes)) {
+                   exchange->send(encoding.output(channel, piece));
+                 }
+               },
+           .exit = [](int) {},
+           .splits_characters = false});
+  };
+  // After an upgrade nothing reads the output of the old processes, so their streams are silent.
+  if (entry.tailed()) relay_run();
+  keep_alive(exchange, entry, 30s, encoding.notice("[keepalive]\n"));
+  entry.follow({.on_finish = std::move(on_finish),
+                .on_loss = [exchange] { exchange->drop(Close::fin); },
+                .on_notice = [exchange, encoding](
+                                 std::string_view text) { exchange->send(encoding.notice(text)); },
+                .on_restart = relay_run});
+}
+
+std::string record(std::string_view type, std::string_view data) {
+  return fmt::format("{{\"type\":\"{}\",\"data\":{}}}\n", type, to_wire(data));
+}
+
+std::string log_error(std::string_view message) {
+  return to_wire({{"error", message}});
+}
+
+}  // namespace
+
+void stream_exec(const ExchangePtr& exchange, Entry& entry) {
+  exchange->set_error_frame([](std::string_view message) { return record("error", message); });
+  exchange->open({200, {{"Content-Type", "application/x-ndjson"}}}, Framing::chunked);
+  keep_alive(exchange, entry, 5s, "{\"type\":\"keepalive\"}\n");
+  // What the server tells a log stream leaks in as output, its keepalive included.
+  follow(
+      exchange, entry,
+      {[](Channel channel, std::string_view text) { return record(channel_name(channel), text); },
+       [](std::string_view text) { return record("stdout", text); }},
+      [exchange, &entry] {
+        if (!exchange->connected()) return;
+        exchange->finish(
+            record("result", to_wire(entry_json(*exchange, entry, short_output_limit))));
+      });
+}
+
+void stream_logs(const Context& context) {
+  const auto& exchange = context.exchange;
+  exchange->set_error_frame(log_error);
+  exchange->open({200, {{"Content-Type", "text/plain; charset=utf-8"}}}, Framing::chunked);
+  const auto entry = context.sandbox.find(context.id);
+  if (!entry) {
+    exchange->send(log_error(fmt::format("process with Identifier {} not found", context.id)));
+    return exchange->finish();
+  }
+  // Log files are keyed by name, so every run of that name is replayed.
+  std::string backlog;
+  for (const auto& run : context.sandbox.entries()) {
+    if (run->request().name == entry->request().name) backlog += run->combined_log();
+  }
+  for (const auto line : split(backlog, '\n')) exchange->send(fmt::format("{}\n", line));
+  // Live output has one prefix for each piece read, and the stream has no final record.
+  follow(exchange, *entry,
+         {[](Channel channel, std::string_view text) {
+            return fmt::format("{}:{}", channel_name(channel), text);
+          },
+          [](std::string_view text) { return std::string(text); }},
+         [exchange] { exchange->finish(); });
+}
+
+}  // namespace misfire::sandbox
