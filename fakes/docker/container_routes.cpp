@@ -120,7 +120,11 @@ ContainerConfig read_container_config(const Request& request) {
 
 void create_container(const Context& context) {
   auto config = read_container_config(context.request);
-  if (config.image.empty() && config.argv.empty()) throw HttpError(400, "No command specified");
+  if (config.image.empty() && config.argv.empty()) {
+    throw HttpError(400, parse_object(context.request.body, "invalid JSON").empty()
+                             ? "Config cannot be empty in order to create a container"
+                             : "No command specified");
+  }
   if (config.image.empty()) throw NotModelled("a container with no image");
   const auto container = context.daemon.create(std::move(config));
   send(*context.exchange, json_reply(201, {{"Id", container->id}, {"Warnings", Json::array()}}));
@@ -177,7 +181,11 @@ void resize_container(const Context& context) {
 void kill_container(const Context& context) {
   const auto given = context.request.parameter("signal");
   const auto name = given.empty() ? "kill" : signal_name(given);
-  const auto container = context.daemon.get(context.id);
+  const auto container = context.daemon.find(context.id);
+  if (!container) {
+    throw HttpError(404,
+                    fmt::format("Cannot kill container: {0}: No such container: {0}", context.id));
+  }
   if (!container->running()) {
     throw HttpError(409, fmt::format("Cannot kill container: {}: Container {} is not running",
                                      context.id, container->id));

@@ -55,9 +55,9 @@ void Container::notify(ContainerEvent event) {
 }
 
 std::optional<int> Exec::exit_code() const {
-  if (broken_pipe || failed_to_start) return 126;
+  if (abandoned || failed_to_start) return 126;
   if (!process || process->running()) return std::nullopt;
-  return process->exit_code();
+  return broken_streams.empty() ? process->exit_code() : 126;
 }
 
 Daemon::Daemon(World& world, const WorldSpec& spec, std::string_view provider)

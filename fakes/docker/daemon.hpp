@@ -6,6 +6,7 @@
 #include <map>
 #include <memory>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -95,11 +96,13 @@ struct Exec {
   ExecConfig config;
   Command command;
   ProcessPtr process{};
-  // It wrote after its client had gone. The daemon then reports exit 126, while it runs on.
-  bool broken_pipe = false;
+  // It wrote after its client had gone. The daemon reports exit 126 for that, once it has no
+  // stream left to copy: at the command's end, or while it runs on if every stream has broken.
+  std::set<Channel> broken_streams{};
+  bool abandoned = false;
   bool failed_to_start = false;
 
-  bool running() const { return process && process->running() && !broken_pipe; }
+  bool running() const { return process && process->running() && !abandoned; }
   std::optional<int> exit_code() const;
 };
 

@@ -25,9 +25,10 @@ void notice_broken_pipe(const ExchangePtr& exchange, const ExecPtr& exec, Stream
   exec->process->watch({.on_output = [exchange, options, weak = std::weak_ptr(exec)](
                                          Channel channel, std::string_view) {
     const auto writer = weak.lock();
-    if (writer && options.has(channel) && exchange->gone_since() < exchange->world().now()) {
-      writer->broken_pipe = true;
-    }
+    if (!writer || !options.has(channel) || exchange->gone_since() >= exchange->world().now())
+      return;
+    writer->broken_streams.insert(options.terminal ? Channel::out : channel);
+    writer->abandoned = std::ssize(writer->broken_streams) == (options.out && options.err ? 2 : 1);
   }});
 }
 
