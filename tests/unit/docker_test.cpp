@@ -62,6 +62,8 @@ TEST(Docker, AttachSurvivesAHalfCloseAndAutoRemoveFollows) {
   wire.wait(2s);
   EXPECT_THAT(attached.bytes, StartsWith("HTTP/1.1 101 UPGRADED\r\n"));
   EXPECT_EQ(attached.body(), frame_a + frame_b);
+  EXPECT_EQ(wire.docker("GET /containers/c1/logs?stdout=1").status(), 409);
+  wire.wait(1s);
   EXPECT_EQ(wire.docker("GET /containers/c1/json").status(), 404);
 }
 
