@@ -1,0 +1,81 @@
+"""Holds docs/incidents.md to what the reported incidents really do."""
+
+import json
+import os
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+from conftest import PYTHON, ROOT
+
+REPORTED = ROOT / "scenarios/incidents/reported"
+
+
+@dataclass
+class Row:
+    number: int
+    source: str
+    fault: str
+    invariant: str
+    found: bool
+
+    def file(self, mended=False):
+        files = REPORTED.glob(f"{self.number:02}-*.json")
+        [path] = (file for file in files if file.stem.endswith("-mended") == mended)
+        return path
+
+    def scenario(self, mended=False):
+        return json.loads(self.file(mended).read_text())
+
+
+ROWS = [
+    Row(int(number), source, fault, invariant, search.startswith("yes"))
+    for number, source, fault, invariant, search in re.findall(
+        r"^\| \[(\d+)\]\((\S+)\) \|[^|]+\| `(\w+)`[^|]*\| `(\w+)` \| (.+) \|$",
+        (ROOT / "docs/incidents.md").read_text(),
+        re.MULTILINE,
+    )
+]
+FOUND = [row for row in ROWS if row.found]
+
+
+def each(rows):
+    return pytest.mark.parametrize("row", rows, ids=lambda row: f"{row.number:02}")
+
+
+@pytest.fixture(autouse=True)
+def quick_python(monkeypatch, tmp_path_factory):
+    """A version manager's shim, or compiling the clients anew, would double the cost of a run."""
+    monkeypatch.setenv("PATH", str(Path(PYTHON).parent), prepend=os.pathsep)
+    monkeypatch.setenv("PYTHONPYCACHEPREFIX", str(tmp_path_factory.getbasetemp() / "bytecode"))
+    monkeypatch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)
+
+
+def test_the_table_lists_every_scenario_and_enough_of_them():
+    listed = [row.file(mended) for row in ROWS for mended in (False, True)]
+    assert sorted(listed) == sorted(REPORTED.glob("*.json"))
+    assert len(ROWS) >= 30
+    assert len(FOUND) >= 25
+
+
+@each(ROWS)
+def test_the_mistake_breaks_its_invariant_and_the_mend_holds(misfire, row):
+    mistaken, mended = row.scenario(), row.scenario(mended=True)
+    assert mistaken["source"] == mended["source"] == row.source
+    assert mistaken["faults"] == mended["faults"]
+    assert [fault["fault"] for fault in mistaken["faults"]] == [row.fault]
+
+    result = misfire("run", row.file())
+    assert result.status == 0 and row.invariant in result.broken, result
+    result = misfire("run", row.file(mended=True))
+    assert result.status == 0 and not result.broken, result
+
+
+@each(FOUND)
+def test_the_default_search_finds_the_mistake(misfire, row):
+    scenario = row.scenario()
+    del scenario["faults"], scenario["expect"]["violates"]
+    scenario["workdir"] = str(REPORTED / scenario["workdir"])
+    result = misfire("check", misfire.scenario(**scenario))
+    assert result.status == 1 and row.invariant in result.broken, result
