@@ -3,6 +3,7 @@
 import base64
 import http.client
 import io
+import itertools
 import json
 import os
 import re
@@ -15,6 +16,7 @@ import time
 from engine_commands import IDLE, IMAGE
 
 CASES = {}
+SERIAL = itertools.count()
 
 
 def case(function):
@@ -114,7 +116,7 @@ class Engine:
 
     def __init__(self, path):
         self.path = path
-        self.prefix = f"misfire-conformance-{os.getpid()}-"
+        self.prefix = f"misfire-conformance-{os.getpid()}-{next(SERIAL)}-"
         self.created = []
         self.answers = []
 
@@ -201,4 +203,10 @@ class Engine:
 
     def clean_up(self):
         for made in self.created:
-            self.send(f"DELETE /containers/{made}?force=1").read()
+            # A real daemon may refuse while it is still restarting or removing the container.
+            for _ in range(5):
+                reply = self.send(f"DELETE /containers/{made}?force=1")
+                reply.read()
+                if reply.status in (204, 404):
+                    break
+                time.sleep(0.5)

@@ -1,5 +1,6 @@
 """Plays one case against a real daemon, or, run as misfire's client, against the fake."""
 
+import contextlib
 import json
 import os
 import shlex
@@ -51,6 +52,11 @@ class Real(Engine):
 
     def go_down(self):
         self.order("signal", self.restart["signal"].upper())
+        # On a busy machine its other threads keep the socket open for a moment longer.
+        with contextlib.suppress(OSError):
+            for _ in range(100):
+                self.connect().close()
+                time.sleep(0.05)
 
     def come_up(self):
         self.order("start", *["--live-restore"] * self.restart["live_restore"])
