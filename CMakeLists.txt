@@ -1,6 +1,7 @@
 cmake_minimum_required(VERSION 3.25)
 project(misfire VERSION 0.1.0 LANGUAGES CXX)
 
+option(MISFIRE_PROGRAM "Build and install the misfire program too" ${PROJECT_IS_TOP_LEVEL})
 option(MISFIRE_TESTS "Build misfire's own tests and benchmarks" ${PROJECT_IS_TOP_LEVEL})
 option(MISFIRE_WERROR "Treat compiler warnings as errors" OFF)
 
@@ -14,11 +15,17 @@ if(PROJECT_IS_TOP_LEVEL)
 endif()
 
 find_package(Boost 1.81 CONFIG REQUIRED COMPONENTS url)
-find_package(CLI11 REQUIRED)
 find_package(fmt REQUIRED)
 find_package(LibArchive REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(Threads REQUIRED)
+# A project that fetches misfire may bring its own.
+if(NOT TARGET GTest::gtest_main)
+  find_package(GTest REQUIRED GLOBAL)
+endif()
+if(NOT TARGET rapidcheck)
+  find_package(rapidcheck QUIET GLOBAL)
+endif()
 
 # Settings for every target that is compiled from this tree.
 function(misfire_compile target)
@@ -28,7 +35,7 @@ function(misfire_compile target)
   target_compile_options(${target} PRIVATE -Wall -Wextra $<$<BOOL:${MISFIRE_WERROR}>:-Werror>
     # GCC 12 reports these inside the standard library and Asio, wrongly.
     $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict -Wno-maybe-uninitialized -Wno-mismatched-new-delete>)
-  target_link_libraries(${target} PRIVATE fmt::fmt nlohmann_json::nlohmann_json)
+  target_link_libraries(${target} PRIVATE fmt::fmt $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
 endfunction()
 
 function(misfire_library target)
@@ -51,14 +58,30 @@ misfire_library(misfire_scenarios scenarios/format/*.cpp scenarios/runner/*.cpp)
 target_link_libraries(misfire_scenarios PUBLIC misfire_fakes)
 add_library(misfire::misfire ALIAS misfire_scenarios)
 
+add_library(misfire_gtest INTERFACE)
+target_link_libraries(misfire_gtest INTERFACE misfire_scenarios GTest::gtest_main)
+add_library(misfire::gtest ALIAS misfire_gtest)
+
+add_library(misfire_rapidcheck INTERFACE)
+target_link_libraries(misfire_rapidcheck INTERFACE misfire_scenarios rapidcheck)
+add_library(misfire::rapidcheck ALIAS misfire_rapidcheck)
+
+if(NOT MISFIRE_PROGRAM)
+  return()
+endif()
+find_package(CLI11 REQUIRED)
+
 misfire_library(misfire_clients scenarios/clients/*.cpp)
 target_link_libraries(misfire_clients PUBLIC misfire_harness PRIVATE Boost::url)
 
-file(GLOB program_sources CONFIGURE_DEPENDS scenarios/program/*.cpp scenarios/import/*.cpp)
+file(GLOB program_sources CONFIGURE_DEPENDS
+  scenarios/program/*.cpp scenarios/import/*.cpp scenarios/serve/*.cpp)
 add_executable(misfire ${program_sources})
 misfire_compile(misfire)
 target_compile_definitions(misfire PRIVATE MISFIRE_VERSION="${PROJECT_VERSION}")
 target_link_libraries(misfire PRIVATE misfire_scenarios misfire_clients CLI11::CLI11)
+
+include(cmake/install.cmake)
 
 if(MISFIRE_TESTS)
   enable_testing()

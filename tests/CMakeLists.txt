@@ -1,5 +1,3 @@
-find_package(GTest REQUIRED)
-find_package(rapidcheck REQUIRED)
 find_package(benchmark REQUIRED)
 
 file(GLOB test_sources CONFIGURE_DEPENDS unit/*.cpp property/*.cpp)
@@ -8,7 +6,7 @@ misfire_compile(misfire_tests)
 # The tests' own code need not be fast, and compiles in half the time.
 target_compile_options(misfire_tests PRIVATE -O0)
 target_link_libraries(misfire_tests PRIVATE
-  misfire_scenarios misfire_clients GTest::gmock GTest::gtest_main rapidcheck)
+  misfire::gtest misfire::rapidcheck misfire_clients GTest::gmock)
 add_test(NAME library COMMAND misfire_tests --gtest_brief=1 WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
 
 add_executable(misfire_bench bench/in_process.cpp)
@@ -18,7 +16,7 @@ target_link_libraries(misfire_bench PRIVATE misfire_scenarios misfire_clients be
 # Debian's own interpreter is the one that sees Debian's python3-* packages.
 add_test(NAME program COMMAND /usr/bin/python3 -m pytest -q -rs -p no:cacheprovider tests
   WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
-set_tests_properties(program PROPERTIES ENVIRONMENT "MISFIRE_BUILD=${PROJECT_BINARY_DIR}" TIMEOUT 2400)
+set_tests_properties(program PROPERTIES ENVIRONMENT "MISFIRE_BUILD=${PROJECT_BINARY_DIR}" TIMEOUT 3600)
 
 # Clients for the tests of simulated time.
 foreach(client patient_asio time_calls)
@@ -26,3 +24,8 @@ foreach(client patient_asio time_calls)
   misfire_compile(${client})
   target_link_libraries(${client} PRIVATE Boost::headers Threads::Threads)
 endforeach()
+
+# Never built here. It gives clang-tidy the compile command.
+add_executable(outside EXCLUDE_FROM_ALL outside/retry_test.cpp)
+misfire_compile(outside)
+target_link_libraries(outside PRIVATE misfire::gtest)

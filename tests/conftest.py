@@ -42,7 +42,7 @@ class Misfire:
     def __call__(self, command, *arguments, **options):
         report = self.folder / "report.out"
         report.unlink(missing_ok=True)
-        reports = command in ("check", "run", "shrink") and "--json" not in arguments
+        reports = command in ("check", "run", "shrink", "merge") and "--json" not in arguments
         flags = ["--json", report] if reports else []
         options.setdefault("cwd", self.folder)
         done = subprocess.run(
@@ -86,3 +86,8 @@ def node():
     if int(version[1:].split(".")[0]) < 24 or not (ROOT / "tests/node_modules").exists():
         missing("Node 24 with the pinned npm clients")
     return "node"
+
+
+@pytest.fixture(autouse=True)
+def outside_github_actions(monkeypatch):
+    monkeypatch.delenv("GITHUB_ACTIONS", raising=False)

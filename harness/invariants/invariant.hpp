@@ -64,9 +64,9 @@ struct Judgement {
 
 Judgement judge(const Evidence& evidence);
 
-// Whether `"succeeds": true` binds the client under `plan`. It cannot be held to it under a fault
-// that the search added, if that fault never clears or destroys work.
-bool success_demanded(const Rules& rules, const Plan& plan);
+// Whether `"succeeds": true` binds the client in `run`. It cannot be held to it under a fault that
+// the search added, if that fault never clears, is a permanent error or destroys work.
+bool success_demanded(const Rules& rules, const Ledger& run);
 
 namespace checks {
 std::optional<Violation> at_most_once(const Evidence& evidence, Warnings& warnings);

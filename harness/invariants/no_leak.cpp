@@ -28,7 +28,7 @@ std::optional<Leftover> leftover_resource(const Evidence& evidence) {
   }
   const auto& removed = evidence.run.seeds_removed;
   for (const auto& seed : evidence.fault_free.seeds_removed) {
-    if (std::ranges::find(removed, seed) == removed.end()) return Leftover{"container", seed, {}};
+    if (std::ranges::find(removed, seed) == removed.end()) return Leftover{"resource", seed, {}};
   }
   return std::nullopt;
 }
@@ -43,9 +43,17 @@ std::optional<Leftover> leftover_process(const Evidence& evidence) {
         std::ranges::count_if(starts.fault_free, running)) {
       continue;
     }
+    // A lookup that the fault-free run never needed leaves nothing that matters.
+    if (starts.fault_free.empty() && !starts.example().side_effects) continue;
+    const auto overdue = [&](const Execution* execution) {
+      const auto* usual = starts.fault_free.front();
+      return running(execution) && usual->exit_reported &&
+             evidence.run.ended.at - execution->started.at > usual->ended->at - usual->started.at;
+    };
     // Otherwise it is the same process as in the fault-free run, and has only had less time.
     if (starts.run.size() > starts.fault_free.size() ||
-        std::ranges::any_of(starts.fault_free, stopped)) {
+        std::ranges::any_of(starts.fault_free, stopped) ||
+        std::ranges::any_of(starts.run, overdue)) {
       const auto* orphan = *std::ranges::find_if(starts.run, running);
       return Leftover{"running process", orphan->command, orphan->started};
     }

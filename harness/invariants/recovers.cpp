@@ -8,7 +8,12 @@
 
 namespace misfire {
 
-bool success_demanded(const Rules& rules, const Plan& plan) {
+bool success_demanded(const Rules& rules, const Ledger& run) {
+  const auto& plan = run.plan;
+  for (const auto& firing : run.firings) {
+    if (firing.fault >= rules.own_faults && firing.call && run.calls[*firing.call].permanent_error)
+      return false;
+  }
   for (auto i = rules.own_faults; i < plan.size(); ++i) {
     if (plan[i].times == always || kind_of(plan[i]).destructive) return false;
   }
@@ -31,7 +36,7 @@ bool covers(const Survival& survival, const Fault& fault, const Ledger& run, con
 
 bool must_succeed(const Evidence& evidence) {
   const auto& run = evidence.run;
-  if (success_demanded(evidence.rules, run.plan)) return true;
+  if (success_demanded(evidence.rules, run)) return true;
   return !run.firings.empty() && std::ranges::all_of(run.firings, [&](const Firing& firing) {
     const auto& fault = run.plan[firing.fault];
     return firing.avoided || kind_of(fault).harmless ||

@@ -66,6 +66,21 @@ std::vector<Event> timeline(const Ledger& ledger) {
   return events;
 }
 
+std::vector<bool> events_to_show(const std::vector<Event>& events) {
+  constexpr std::size_t short_enough = 30;
+  constexpr std::size_t context = 4;
+  std::vector<bool> shown(events.size(), events.size() <= short_enough);
+  std::size_t faults = 0;
+  for (std::size_t i = 0; i < events.size(); ++i) {
+    const bool early_fault = events[i].actor == "FAULT" && ++faults <= 3;
+    if (!early_fault && events[i].mark.empty() && i != 0 && i + 1 != events.size()) continue;
+    for (auto j = i - std::min(i, context); j < std::min(events.size(), i + context + 1); ++j) {
+      shown[j] = true;
+    }
+  }
+  return shown;
+}
+
 std::string trace_hash(const Ledger& ledger) {
   std::uint64_t hash = stable_hash("");
   const auto add = [&](std::string_view text) {

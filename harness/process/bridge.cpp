@@ -18,10 +18,7 @@ using namespace std::chrono_literals;
 class Bridge::Connection final : public LinkEnd {
  public:
   Connection(Bridge& bridge, Descriptor socket, const Door& door)
-      : bridge_(bridge),
-        socket_(std::move(socket)),
-        tcp_(door.listener.path().empty()),
-        world_(door.server.world()) {
+      : bridge_(bridge), socket_(std::move(socket)), tcp_(door.listener.path().empty()) {
     const bool admitted = bridge.mode_ == Mode::supervised || door.server.admit();
     if (admitted) link_ = door.server.accept(*this);
     if (!admitted) closing_ = Close::reset;
@@ -88,7 +85,7 @@ class Bridge::Connection final : public LinkEnd {
   // say whether its peer has read; over TCP a moment has to do.
   bool last_piece_was_read() const {
     if (bridge_.mode_ == Mode::supervised || !last_sent_) return true;
-    const auto waited = world_.now() - *last_sent_;
+    const auto waited = std::chrono::steady_clock::now() - *last_sent_;
     int unread = 0;
     if (tcp_ || ioctl(socket_.get(), SIOCOUTQ, &unread) != 0) return waited >= 500us;
     return unread == 0 || waited >= 1s;
@@ -104,7 +101,7 @@ class Bridge::Connection final : public LinkEnd {
     if (blocked_) return false;
     outbox_.pop_front();
     front_sent_ = 0;
-    last_sent_ = world_.now();
+    last_sent_ = std::chrono::steady_clock::now();
     return true;
   }
 
@@ -132,14 +129,13 @@ class Bridge::Connection final : public LinkEnd {
   Bridge& bridge_;
   Descriptor socket_;
   bool tcp_;
-  World& world_;
   std::shared_ptr<Link> link_;
   std::deque<std::string> outbox_;
   std::size_t front_sent_ = 0;
   bool blocked_ = false;
   bool input_ended_ = false;
   std::optional<Close> closing_;
-  std::optional<Duration> last_sent_;
+  std::optional<std::chrono::steady_clock::time_point> last_sent_;
 };
 
 Bridge::Bridge(World& world, const std::string& folder, Mode mode) : mode_(mode) {
@@ -158,6 +154,13 @@ Bridge::Bridge(World& world, const std::string& folder, Mode mode) : mode_(mode)
 
 // The world is over by now, so its links never call the connections again.
 Bridge::~Bridge() = default;
+
+void Bridge::move_to(World& world) {
+  connections_.clear();
+  for (auto& door : std::exchange(doors_, {}))
+    doors_.push_back({world.server(door.server.name()), std::move(door.listener)});
+  open_and_close_doors();
+}
 
 void Bridge::add_descriptors(std::vector<pollfd>& descriptors) const {
   for (const auto& door : doors_) descriptors.push_back({door.listener.descriptor(), POLLIN, 0});

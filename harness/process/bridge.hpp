@@ -34,6 +34,9 @@ class Bridge {
   // The variables that lead a client to the fakes.
   const Fields& variables() const { return variables_; }
 
+  // Closes every connection, and serves `world` at the same addresses. The old one must not run on.
+  void move_to(World& world);
+
   void add_descriptors(std::vector<pollfd>& descriptors) const;
   // Accepts, reads and writes what it can without blocking. Returns whether anything moved.
   bool pump();

@@ -28,6 +28,24 @@ std::string answer_text(const Json& value) {
   return text;
 }
 
+std::string describe_status(int status) {
+  if (WIFEXITED(status)) return fmt::format("exit {}", WEXITSTATUS(status));
+  const char* name = sigabbrev_np(WTERMSIG(status));
+  return name == nullptr ? fmt::format("killed by signal {}", WTERMSIG(status))
+                         : fmt::format("killed by SIG{}", name);
+}
+
+Claim whole_claim(const Exit& exit, const ClaimSources& sources) {
+  if (exit.status == 0)
+    return {"", true,
+            sources.answer_file.empty() ? exit.output : read_if_there(sources.answer_file)};
+  const auto lines = split(trim(exit.error_output), '\n');
+  const auto status = describe_status(*exit.status);
+  return {"", false, lines.empty() ? status : fmt::format("{}: {}", status, lines.back())};
+}
+
+}  // namespace
+
 std::vector<Claim> reported_claims(std::string_view report) {
   const auto shallow = [](int depth, Json::parse_event_t, Json&) {
     if (depth > 100) throw InputError("a line of MISFIRE_REPORT is nested over 100 deep");
@@ -51,24 +69,6 @@ std::vector<Claim> reported_claims(std::string_view report) {
   }
   return claims;
 }
-
-std::string describe_status(int status) {
-  if (WIFEXITED(status)) return fmt::format("exit {}", WEXITSTATUS(status));
-  const char* name = sigabbrev_np(WTERMSIG(status));
-  return name == nullptr ? fmt::format("killed by signal {}", WTERMSIG(status))
-                         : fmt::format("killed by SIG{}", name);
-}
-
-Claim whole_claim(const Exit& exit, const ClaimSources& sources) {
-  if (exit.status == 0)
-    return {"", true,
-            sources.answer_file.empty() ? exit.output : read_if_there(sources.answer_file)};
-  const auto lines = split(trim(exit.error_output), '\n');
-  const auto status = describe_status(*exit.status);
-  return {"", false, lines.empty() ? status : fmt::format("{}: {}", status, lines.back())};
-}
-
-}  // namespace
 
 void record_claims(World& world, const Exit& exit, const ClaimSources& sources) {
   auto& ledger = world.ledger();

@@ -13,6 +13,9 @@ struct ClaimSources {
   Fields aliases;                     // What to put in place of this run's ports and paths.
 };
 
+// From the lines of a MISFIRE_REPORT file. Throws InputError.
+std::vector<Claim> reported_claims(std::string_view report);
+
 // Closes the ledger if the client ended by itself.
 void record_claims(World& world, const Exit& exit, const ClaimSources& sources);
 

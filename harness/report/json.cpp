@@ -14,31 +14,21 @@ double seconds(Duration duration) {
   return std::chrono::duration<double>(duration).count();
 }
 
-Json events_json(const std::vector<Event>& events) {
-  auto list = Json::array();
-  for (const auto& event : events) {
-    Json entry{{"at", seconds(event.stamp.at)}, {"actor", event.actor}, {"text", event.text}};
-    if (event.connection) entry["connection"] = *event.connection;
-    if (!event.mark.empty()) entry["mark"] = event.mark;
-    list.push_back(std::move(entry));
-  }
-  return list;
-}
-
 Json finding_json(const Finding& finding, const Outcome& outcome) {
   const auto& violation = finding.violation;
   Json entry{{"invariant", violation.invariant}, {"scenario", outcome.name},
              {"message", violation.message},     {"faults", to_json(finding.faults)},
              {"details", violation.details},     {"advice", violation.advice},
              {"hidden", violation.hidden},       {"trace_hash", finding.trace_hash}};
+  entry["cause"] = finding.cause;
+  entry["known"] = finding.known;
   if (outcome.coverage) {
-    entry["cause"] = finding.cause;
     entry["plans"] = finding.plans;
     entry["reached_by"] = finding.reached_by;
     entry["rank"] = finding.rank;
   }
   if (!finding.replay.empty()) entry["replay"] = finding.replay;
-  entry["timeline"] = events_json(finding.timeline);
+  entry["timeline"] = to_json(finding.timeline);
   return entry;
 }
 
@@ -49,7 +39,9 @@ Json coverage_json(const Coverage& coverage) {
       grid[operation][fault] = {{"tried", cell.tried}, {"broke", cell.broke}};
     }
   }
-  return {{"depth", coverage.depth},
+  return {{"search", coverage.search},
+          {"complete", coverage.complete},
+          {"depth", coverage.depth},
           {"plans", coverage.plans},
           {"never_fired", coverage.never_fired},
           {"left_out", coverage.left_out},
@@ -67,7 +59,9 @@ Json scenario_json(const Outcome& outcome) {
              {"warnings", outcome.warnings},
              {"trace_hash", outcome.trace_hash},
              {"simulated_seconds", seconds(outcome.simulated)},
-             {"timeline", events_json(outcome.timeline)}};
+             {"finding_count", outcome.findings.size()},
+             {"timeline", to_json(outcome.timeline)},
+             {"fault_free_timeline", to_json(outcome.fault_free_timeline)}};
   if (outcome.coverage) entry["coverage"] = coverage_json(*outcome.coverage);
   return entry;
 }
@@ -91,6 +85,17 @@ Json to_json(const Plan& plan) {
       entry["times"] = fault.times == always ? Json("always") : Json(fault.times);
     entry["fault"] = fault.fault;
     for (const auto& [name, value] : fault.with) entry[name] = to_json(value);
+    list.push_back(std::move(entry));
+  }
+  return list;
+}
+
+Json to_json(const std::vector<Event>& events) {
+  auto list = Json::array();
+  for (const auto& event : events) {
+    Json entry{{"at", seconds(event.stamp.at)}, {"actor", event.actor}, {"text", event.text}};
+    if (event.connection) entry["connection"] = *event.connection;
+    if (!event.mark.empty()) entry["mark"] = event.mark;
     list.push_back(std::move(entry));
   }
   return list;
@@ -120,6 +125,9 @@ std::string json_report(const std::vector<Outcome>& outcomes) {
   Json report{{"misfire", format_version},
               {"verdict", to_string(overall_verdict(outcomes))},
               {"runs", runs}};
+  if (const auto shard = outcomes.empty() ? Shard{} : outcomes[0].shard; shard.count > 1) {
+    report["shard"] = {{"index", shard.index}, {"count", shard.count}};
+  }
   if (outcomes.size() == 1) {
     report["trace_hash"] = outcomes[0].trace_hash;
     report["simulated_seconds"] = seconds(outcomes[0].simulated);

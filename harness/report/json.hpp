@@ -14,6 +14,7 @@ inline constexpr int format_version = 1;
 
 nlohmann::ordered_json to_json(const Value& value);
 nlohmann::ordered_json to_json(const Plan& plan);
+nlohmann::ordered_json to_json(const std::vector<Event>& events);
 // Bytes that are not UTF-8 become U+FFFD.
 std::string to_text(const nlohmann::ordered_json& document);
 

@@ -22,22 +22,6 @@ std::string indented(std::string_view label, std::string_view text) {
   return block;
 }
 
-// A long timeline keeps its ends, and what surrounds its first faults and the marked event.
-std::vector<bool> events_to_show(const std::vector<Event>& events) {
-  constexpr std::size_t short_enough = 30;
-  constexpr std::size_t context = 4;
-  std::vector<bool> shown(events.size(), events.size() <= short_enough);
-  std::size_t faults = 0;
-  for (std::size_t i = 0; i < events.size(); ++i) {
-    const bool early_fault = events[i].actor == "FAULT" && ++faults <= 3;
-    if (!early_fault && events[i].mark.empty() && i != 0 && i + 1 != events.size()) continue;
-    for (auto j = i - std::min(i, context); j < std::min(events.size(), i + context + 1); ++j) {
-      shown[j] = true;
-    }
-  }
-  return shown;
-}
-
 std::string render_timeline(const std::vector<Event>& events) {
   const auto shown = events_to_show(events);
   const auto width = events.empty() ? 0 : format_seconds(events.back().stamp.at).size();
@@ -59,7 +43,7 @@ std::string render_timeline(const std::vector<Event>& events) {
   return text;
 }
 
-std::string render_coverage(const Coverage& coverage, std::size_t runs) {
+std::string render_coverage(const Coverage& coverage, std::size_t runs, const Shard& shard) {
   std::vector<std::string_view> operations;
   std::set<std::string_view> faults;
   for (const auto& [operation, cells] : coverage.grid) {
@@ -76,21 +60,28 @@ std::string render_coverage(const Coverage& coverage, std::size_t runs) {
   std::vector<std::string> left_out(coverage.left_out.begin(), coverage.left_out.end());
   if (coverage.never_fired > 0)
     left_out.push_back(counted(coverage.never_fired, "plan") + " whose fault never fired");
-  left_out.push_back(fmt::format("every plan of {} (--depth {})",
-                                 counted(coverage.depth + 1, "fault"), coverage.depth + 1));
+  if (shard.count > 1)
+    left_out.push_back(
+        fmt::format("the other {} of this search", counted(shard.count - 1, "shard")));
+  if (coverage.complete)
+    left_out.push_back(fmt::format("plans of {} (--depth {})", counted(coverage.depth + 1, "fault"),
+                                   coverage.depth + 1));
   return fmt::format("{}\nNot covered: {}\n", text, fmt::join(left_out, "; "));
 }
 
 std::string closing_line(const Outcome& outcome) {
   const auto name = outcome.name.empty() ? "" : printable(outcome.name) + ": ";
+  const std::size_t known = std::ranges::count_if(outcome.findings, &Finding::known);
   switch (outcome.verdict) {
     case Verdict::pass:
+      if (known > 0)
+        return fmt::format("PASS  {}nothing new; {}\n", name, counted(known, "known finding"));
       if (outcome.expected.empty()) return fmt::format("PASS  {}every invariant held\n", name);
       return fmt::format("PASS  {}breaks {}, as expected\n", name,
                          fmt::join(outcome.expected, " and "));
     case Verdict::fail:
       if (!outcome.unmet.empty()) return fmt::format("FAIL  {}an expectation was not met\n", name);
-      return fmt::format("FAIL  {}{}\n", name, counted(outcome.findings.size(), "finding"));
+      return fmt::format("FAIL  {}{}\n", name, counted(outcome.findings.size() - known, "finding"));
     case Verdict::inconclusive:
       break;
   }
@@ -140,15 +131,20 @@ std::string render(const Finding& finding) {
 
 std::string render(const Outcome& outcome, bool expected_findings_too) {
   std::string text;
-  if (outcome.verdict != Verdict::pass || expected_findings_too) {
-    for (const auto& finding : outcome.findings) text += render(finding);
+  for (const auto& finding : outcome.findings) {
+    if (finding.known) {
+      text += fmt::format("KNOWN  {}: {}\n", finding.violation.invariant,
+                          printable(finding.violation.message));
+    } else if (outcome.verdict != Verdict::pass || expected_findings_too) {
+      text += render(finding);
+    }
   }
   if (!outcome.unmet.empty() && outcome.findings.empty())
     text += render_timeline(outcome.timeline) + '\n';
   for (const auto& unmet : outcome.unmet) text += indented("Not as expected: ", unmet);
   for (const auto& warning : outcome.warnings) text += indented("Warning: ", warning);
   for (const auto& doubt : outcome.doubts) text += indented("Not proved: ", doubt);
-  if (outcome.coverage) text += render_coverage(*outcome.coverage, outcome.runs);
+  if (outcome.coverage) text += render_coverage(*outcome.coverage, outcome.runs, outcome.shard);
   return text + closing_line(outcome);
 }
 

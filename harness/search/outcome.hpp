@@ -24,9 +24,10 @@ struct Finding {
   std::vector<Event> timeline;
   std::string trace_hash;
   bool success_demanded = false;
+  std::string cause{};  // Findings with one invariant and one cause are one finding.
+  bool known = false;   // It is in the known-findings file, and fails nothing.
 
   // From a search.
-  std::string cause{};  // Findings with one invariant and one cause are one finding.
   Rank rank{};
   std::size_t plans = 1;
   std::set<std::string> reached_by{};
@@ -38,7 +39,14 @@ struct Cell {
   std::size_t broke = 0;
 };
 
+struct Shard {
+  std::size_t index = 0;
+  std::size_t count = 1;
+};
+
 struct Coverage {
+  std::string search;    // Equal for the shards of one search.
+  bool complete = true;  // Nothing stopped it early.
   std::size_t depth = 0;
   std::size_t plans = 0;
   std::size_t never_fired = 0;
@@ -57,6 +65,7 @@ struct Outcome {
   std::set<std::string> doubts;       // Why nothing, or not everything, was proved.
   std::set<std::string> warnings;
   std::optional<Coverage> coverage;
+  Shard shard;
 
   // Of the run with exactly the scenario's faults, or else the fault-free one.
   std::string trace_hash;
@@ -64,5 +73,16 @@ struct Outcome {
   std::vector<Event> timeline;
   std::vector<Event> fault_free_timeline;
 };
+
+// Sets the verdict from all the rest.
+void settle(Outcome& outcome);
+// Whether a finding is one that fails its outcome: neither expected nor known.
+bool counts_against(const Outcome& outcome, const Finding& finding);
+// Adds `finding`, or counts it towards the one with the same invariant and cause.
+void merge_finding(std::vector<Finding>& findings, Finding finding);
+// Into the order in which a search reaches them.
+void sort_findings(std::vector<Finding>& findings);
+// Adds another shard of the same search.
+void merge_shard(Outcome& whole, Outcome shard);
 
 }  // namespace misfire

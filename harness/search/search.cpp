@@ -54,6 +54,8 @@ struct Suspect {
   std::set<std::string> reached_by{};
 };
 
+struct OutOfTime : std::exception {};
+
 class Search {
  public:
   Search(const Trials& trials, const Trial& root, const SearchOptions& options, Outcome& outcome)
@@ -64,32 +66,73 @@ class Search {
         outcome_(outcome),
         coverage_(outcome.coverage.emplace()) {}
 
-  void run() {
+  // Returns whether every finding was confirmed.
+  bool run() {
     auto candidates = candidates_in(root_.ledger, options_.faults);
     coverage_.left_out = std::move(candidates.left_out);
+    coverage_.search = fingerprint(candidates.list);
     const auto branches = branches_of(candidates.list);
+    total_ = options_.depth * share_of(branches.size()) + share_of(options_.random);
     try {
       // One pass for each depth, so that shallow plans come first and no queue of plans builds up.
       for (std::size_t depth = 1; depth <= options_.depth; ++depth) {
-        for_each_index(branches.size(), options_.jobs, [&](std::size_t index) {
+        for_own_share(branches.size(), [&](std::size_t index) {
           Rank rank{depth, index, 0};
           descend({root_.ledger.plan}, branches[index], depth, rank);
         });
         coverage_.depth = depth;
       }
-      for_each_index(options_.random, options_.jobs,
-                     [&](std::size_t index) { wander(candidates.list, index); });
+      for_own_share(options_.random, [&](std::size_t index) { wander(candidates.list, index); });
     } catch (const Interrupted&) {
       outcome_.doubts.insert("the search was interrupted");
+      note_early_end("interrupted");
+    } catch (const OutOfTime&) {
+      note_early_end("the budget ran out");
     }
-    report_suspects();
+    // One at a time: a finding must not be the work of two clients that share a file.
+    bool confirmed = true;
+    for (const auto& [key, suspect] : suspects_)
+      confirmed = report(key.first, suspect) && confirmed;
+    sort_findings(outcome_.findings);
+    return confirmed;
   }
 
  private:
+  std::string fingerprint(const std::vector<Candidate>& candidates) const {
+    auto hash = stable_hash(fmt::format("{} {} {} {}", options_.identity, options_.depth,
+                                        options_.random, trials_.experiment().seed));
+    for (const auto& candidate : candidates) hash = stable_hash(describe(candidate.fault), hash);
+    return fmt::format("{:016x}", hash);
+  }
+
+  std::size_t share_of(std::size_t count) const {
+    return (count + options_.shard.count - 1 - options_.shard.index) / options_.shard.count;
+  }
+
+  void for_own_share(std::size_t count, const std::function<void(std::size_t)>& work) {
+    for_each_index(share_of(count), options_.jobs, [&](std::size_t turn) {
+      work(turn * options_.shard.count + options_.shard.index);
+      const std::lock_guard lock(mutex_);
+      ++done_;
+      if (options_.on_progress) options_.on_progress(done_, total_);
+    });
+  }
+
+  void note_early_end(std::string_view why) {
+    coverage_.complete = false;
+    coverage_.left_out.insert(
+        fmt::format("the rest of the search: {} with {} of {} branches done", why, done_, total_));
+  }
+
+  Trial try_plan(const Plan& plan) const {
+    if (options_.out_of_time && options_.out_of_time()) throw OutOfTime{};
+    return trials_.run(plan, own_);
+  }
+
   void descend(const Path& parent, const Branch& branch, std::size_t levels, Rank& rank) {
     for (const auto& candidate : branch) {
       const auto path = parent.with(candidate);
-      const auto trial = trials_.run(path.plan, own_);
+      const auto trial = try_plan(path.plan);
       const bool endless = trial.ledger.ending == Ending::over_budget;
       if (levels == 1) {
         record(path, trial, rank);
@@ -108,7 +151,7 @@ class Search {
     std::optional<Trial> trial;
     for (auto length = 1 + random.below(4); length > 0 && !candidates.empty(); --length) {
       path = path.with(candidates[random.below(candidates.size())]);
-      trial = trials_.run(path.plan, own_);
+      trial = try_plan(path.plan);
       candidates = extensions(*trial);
     }
     if (trial) record(path, *trial, {options_.depth + 1, index, 0});
@@ -162,16 +205,7 @@ class Search {
     cell.broke += broke ? 1 : 0;
   }
 
-  void report_suspects() {
-    // One at a time: a finding must not be the work of two clients that share a file.
-    for (const auto& [key, suspect] : suspects_) report(key.first, suspect);
-    const auto order = invariant_names();
-    std::ranges::sort(outcome_.findings, {}, [&](const Finding& finding) {
-      return std::pair(finding.rank, std::ranges::find(order, finding.violation.invariant));
-    });
-  }
-
-  void report(const std::string& invariant, const Suspect& suspect) {
+  bool report(const std::string& invariant, const Suspect& suspect) {
     auto smallest = suspect.trial;
     bool confirmed = false;
     try {
@@ -184,17 +218,21 @@ class Search {
       confirmed = true;
       outcome_.warnings.insert("findings were not shrunk or replayed after the interruption");
     }
-    auto finding = make_finding(trials_, smallest, *smallest.judgement.find(invariant), own_);
+    auto finding = make_finding(trials_.experiment().rules, smallest.ledger,
+                                *smallest.judgement.find(invariant), own_);
     finding.cause = cause_of(finding.faults, suspect.hidden);
     finding.rank = suspect.rank;
     finding.violation.hidden = suspect.hidden;
     finding.plans = suspect.plans;
     finding.reached_by = suspect.reached_by;
-    if (confirmed) return merge_finding(outcome_.findings, std::move(finding));
-    outcome_.doubts.insert(
-        fmt::format("{} broke once under {}, but not in three replays: {}{}", invariant,
-                    describe(finding.faults), finding.violation.message,
-                    options_.jobs > 1 ? ". If runs of the client share a file, use --jobs 1" : ""));
+    if (confirmed) {
+      merge_finding(outcome_.findings, std::move(finding));
+    } else {
+      outcome_.doubts.insert(fmt::format("{} broke once under {}, but not in three replays: {}",
+                                         invariant, describe(finding.faults),
+                                         finding.violation.message));
+    }
+    return confirmed;
   }
 
   const Trials& trials_;
@@ -202,6 +240,8 @@ class Search {
   std::size_t own_;
   const SearchOptions& options_;
   std::mutex mutex_;  // Guards everything below.
+  std::size_t done_ = 0;
+  std::size_t total_ = 0;
   Outcome& outcome_;
   Coverage& coverage_;
   std::map<std::pair<std::string, std::string>, Suspect> suspects_;
@@ -211,31 +251,33 @@ class Search {
 
 void search(const Trials& trials, const Trial& root, const SearchOptions& options,
             Outcome& outcome) {
-  Search(trials, root, options, outcome).run();
+  const auto before = outcome;
+  if (Search(trials, root, options, outcome).run() || options.jobs == 1 ||
+      !outcome.coverage->complete)
+    return;
+  outcome = before;
+  outcome.warnings.insert(
+      "runs at the same time seemed to disturb each other, so the search was made again with "
+      "--jobs 1");
+  auto alone = options;
+  alone.jobs = 1;
+  Search(trials, root, alone, outcome).run();
 }
 
-Finding make_finding(const Trials& trials, const Trial& trial, const Violation& violation,
+Finding make_finding(Rules rules, const Ledger& ledger, const Violation& violation,
                      std::size_t own_faults) {
-  auto rules = trials.experiment().rules;
   rules.own_faults = own_faults;
-  const auto& ledger = trial.ledger;
-  Finding finding{violation, ledger.plan, timeline(ledger), trace_hash(ledger),
-                  success_demanded(rules, ledger.plan)};
+  Finding finding{violation,
+                  ledger.plan,
+                  timeline(ledger),
+                  trace_hash(ledger),
+                  success_demanded(rules, ledger),
+                  cause_of(ledger.plan, violation.hidden)};
   for (auto& event : finding.timeline) {
     if (violation.culprit && event.stamp.order == violation.culprit->order)
       event.mark = violation.mark;
   }
   return finding;
-}
-
-void merge_finding(std::vector<Finding>& findings, Finding finding) {
-  const auto same = std::ranges::find_if(findings, [&](const Finding& other) {
-    return other.violation.invariant == finding.violation.invariant && other.cause == finding.cause;
-  });
-  if (same == findings.end()) return findings.push_back(std::move(finding));
-  if (finding.rank < same->rank) std::swap(finding, *same);
-  same->plans += finding.plans;
-  same->reached_by.merge(finding.reached_by);
 }
 
 }  // namespace misfire

@@ -14,6 +14,11 @@ struct SearchOptions {
   std::size_t random = 0;  // Further random plans, of up to four faults.
   FaultChoice faults{};
   std::size_t jobs = 1;
+  Shard shard{};
+  std::string identity{};  // What is being searched, so that only its own shards are merged.
+  std::function<bool()> out_of_time{};
+  // Branches done and in all, over every pass. Calls do not overlap.
+  std::function<void(std::size_t done, std::size_t total)> on_progress{};
 };
 
 // Adds to `outcome` what the plans that extend `root` break, shrunk and confirmed by a replay.
@@ -21,10 +26,7 @@ struct SearchOptions {
 void search(const Trials& trials, const Trial& root, const SearchOptions& options,
             Outcome& outcome);
 
-Finding make_finding(const Trials& trials, const Trial& trial, const Violation& violation,
+Finding make_finding(Rules rules, const Ledger& ledger, const Violation& violation,
                      std::size_t own_faults);
-
-// Adds `finding`, or counts it towards the one with the same invariant and cause.
-void merge_finding(std::vector<Finding>& findings, Finding finding);
 
 }  // namespace misfire

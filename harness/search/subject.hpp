@@ -15,7 +15,7 @@ class World;
 struct Limits {
   std::optional<Duration> time;  // A day on the simulated clock.
   std::optional<std::size_t> requests;
-  std::optional<Duration> busy;  // Real time that a child program may compute without a pause.
+  std::optional<Duration> busy;  // CPU time that a child program may use without a pause.
 };
 
 class Budget {

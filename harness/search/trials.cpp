@@ -103,9 +103,10 @@ std::vector<std::string> Trials::unfit_reasons() const {
   if (!fault_free_.doubts.empty()) return fault_free_.doubts;
   if (!fault_free_.touched_a_fake()) {
     return {with_error_output(
-        fmt::format("the client touched no fake ({}). It finds them in DOCKER_HOST, "
-                    "MISFIRE_SANDBOX_URL and MISFIRE_VM_URL",
-                    printable(fault_free_.last_words)),
+        fmt::format(
+            "the client touched no fake ({}). It finds them in DOCKER_HOST, "
+            "MISFIRE_SANDBOX_URL, MISFIRE_VM_URL, MISFIRE_HTTP_URL, E2B_API_URL and KUBECONFIG",
+            printable(fault_free_.last_words)),
         fault_free_)};
   }
   if (fault_free_.ending != Ending::finished) return {};

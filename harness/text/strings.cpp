@@ -95,7 +95,7 @@ std::string printable(std::string_view text, std::size_t longest) {
     if (point == '\n') {
       shown += "\\n";
     } else if (point == utf::illegal || point == utf::incomplete || point < 0x20 ||
-               (point >= 0x7f && point < 0xa0)) {
+               (point >= 0x7f && point < 0xa0) || point == 0xfffe || point == 0xffff) {
       shown += fmt::format("\\x{:02x}", static_cast<unsigned char>(*start));
       next = start + 1;
     } else {

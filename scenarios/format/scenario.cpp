@@ -5,10 +5,10 @@
 #include <algorithm>
 
 #include "fakes/providers.hpp"
-#include "harness/faults/plan.hpp"
 #include "harness/report/json.hpp"
 #include "harness/text/files.hpp"
 #include "harness/text/input_error.hpp"
+#include "scenarios/format/read_fault.hpp"
 #include "scenarios/format/read_world.hpp"
 #include "scenarios/format/scenario_shape.hpp"
 
@@ -17,67 +17,6 @@ namespace {
 
 namespace fs = std::filesystem;
 using namespace std::chrono_literals;
-
-Value read_parameter(const Tree& entry, const Parameter& parameter) {
-  const std::string key(parameter.name);
-  switch (parameter.type) {
-    case Parameter::Type::flag:
-      return entry[key].get<bool>();
-    case Parameter::Type::number:
-      return entry[key].get<std::int64_t>();
-    case Parameter::Type::duration:
-      return read_duration(entry, key.c_str());
-    default:
-      return entry[key].get<std::string>();
-  }
-}
-
-Fault read_fault(const Tree& entry) {
-  Fault fault{entry.value("on", ""), entry.value("fault", ""), entry.value("match", ""),
-              entry.value("nth", 1)};
-  fault.times = part(entry, "times").is_string() ? always : entry.value("times", 1);
-  for (const auto& parameter : kind_of(fault).parameters) {
-    if (entry.contains(parameter.name))
-      fault.with.emplace(parameter.name, read_parameter(entry, parameter));
-  }
-  return fault;
-}
-
-// What the shape cannot say: whether the fault and its address go together.
-void check_address(const Document& document, const std::string& path, const Fault& fault,
-                   const Providers& providers) {
-  const auto* operation = find_operation(providers, fault.on);
-  if (is_timed(fault) &&
-      (operation != nullptr || !fault.match.empty() || fault.nth != 1 || fault.times != 1)) {
-    document.fail(path + ".at",
-                  R"(with "at", "on" names a provider, and there is no "match", "nth" or "times")");
-  }
-  const auto needs = needs_of(fault) & ~trait::transport;
-  std::vector<std::string_view> suitable;
-  bool applies = false;
-  for (const auto& provider : providers) {
-    for (const auto* candidate : provider.operations) {
-      if ((needs & ~candidate->traits) != 0) continue;
-      applies = applies || candidate == operation || (is_timed(fault) && provider.name == fault.on);
-      if (needs != 0 || provider.name == fault.on) suitable.push_back(candidate->name);
-    }
-  }
-  if (applies) return;
-  document.fail(
-      path + ".on",
-      fmt::format("this {} needs one of these operations: {}{}", fault.fault,
-                  fmt::join(suitable, ", "),
-                  kind_of(fault).at_time == nullptr ? "" : R"(; or its provider and "at")"));
-}
-
-Plan read_plan(const Document& document, const Tree& faults, const Providers& providers) {
-  Plan plan;
-  for (const auto& entry : faults) {
-    plan.push_back(read_fault(entry));
-    check_address(document, child_path("faults", plan.size() - 1), plan.back(), providers);
-  }
-  return plan;
-}
 
 void read_expectations(const Tree& expect, Scenario& scenario) {
   scenario.expect.violates = expect.value("violates", scenario.expect.violates);
@@ -130,7 +69,7 @@ Scenario parse_scenario(const std::string& name, std::string text,
   scenario.name = root.value("name", "");
   scenario.seed = root.value("seed", scenario.seed);
   read_client(root, scenario);
-  scenario.faults = read_plan(document, part(root, "faults"), providers);
+  scenario.faults = read_plan(document, providers);
   scenario.rules.ignored_lines = part(root, "answer").value("ignore", scenario.rules.ignored_lines);
   const auto& limits = part(root, "limits");
   if (limits.contains("time")) scenario.limits.time = read_duration(limits, "time");
@@ -150,10 +89,7 @@ Scenario load_scenario(const fs::path& file, const std::vector<std::string>& bui
 
 void check_plan(const Plan& plan, const WorldSpec& world) {
   const Document document("the plan", to_text({{"faults", to_json(plan)}}));
-  const auto providers = make_providers(world);
-  const auto& faults = document.root()["faults"];
-  validate(document, faults, plan_shape(providers), "faults");
-  const auto read = read_plan(document, faults, providers);
+  const auto read = read_plan(document, make_providers(world));
   for (std::size_t i = 0; i < plan.size(); ++i) {
     if (read[i] != plan[i])
       document.fail(child_path("faults", i), "give durations as std::chrono values, not as text");

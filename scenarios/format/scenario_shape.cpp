@@ -162,7 +162,7 @@ Shape scenario_shape(const Providers& providers, const std::vector<std::string>&
               text().as("file", "the answer is this file in the client's working folder")})
           .as("answer", "what counts as the client's answer"),
       object({duration().as("time", "the client must end by then"),
-              duration().as("busy", "the real time that the client may compute without a pause"),
+              duration().as("busy", "the CPU time that the client may use without a pause"),
               number(1).as("requests", "the client must end within this many requests")})
           .as("limits", "when a run counts as endless"),
       expect(providers).as("expect", "what must happen"),

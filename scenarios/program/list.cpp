@@ -1,10 +1,13 @@
-// `misfire list`: the reference, straight from the tables that the code runs on.
+// `misfire list` and `misfire schema`, straight from the tables that the code runs on.
 #include <fmt/format.h>
 
 #include "fakes/providers.hpp"
 #include "harness/faults/plan.hpp"
 #include "harness/invariants/invariant.hpp"
+#include "harness/report/json.hpp"
 #include "scenarios/clients/builtins.hpp"
+#include "scenarios/format/json_schema.hpp"
+#include "scenarios/format/scenario_shape.hpp"
 #include "scenarios/program/commands.hpp"
 
 namespace misfire {
@@ -35,6 +38,12 @@ void list_faults() {
 
 }  // namespace
 
+int print_schema() {
+  fmt::print("{}",
+             to_text(json_schema(scenario_shape(make_providers({}), clients::builtin_names()))));
+  return exit_status::pass;
+}
+
 int list(const Options& options) {
   if (options.topic == "faults") list_faults();
   if (options.topic == "operations") {
@@ -42,6 +51,7 @@ int list(const Options& options) {
       for (const auto* operation : provider.operations)
         fmt::print("{:<22}{}\n", operation->name, operation->about);
     }
+    fmt::print("{:<22}A route that the scenario declares in world.routes\n", "http.NAME");
   }
   if (options.topic == "invariants") {
     for (const auto& invariant : invariants())

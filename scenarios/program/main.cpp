@@ -33,7 +33,10 @@ void handle_signals() {
 int dispatch(const misfire::Options& options) {
   if (options.command == "list") return misfire::list(options);
   if (options.command == "import") return misfire::import_evidence(options);
+  if (options.command == "schema") return misfire::print_schema();
+  if (options.command == "merge") return misfire::merge(options);
   handle_signals();
+  if (options.command == "serve") return misfire::serve(options, interrupted);
   return misfire::test_client(options, interrupted);
 }
 

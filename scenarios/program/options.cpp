@@ -1,10 +1,13 @@
 #include "scenarios/program/options.hpp"
 
+#include <sched.h>
+
 #include <CLI/CLI.hpp>
 #include <algorithm>
 
 #include "harness/text/input_error.hpp"
 #include "harness/text/strings.hpp"
+#include "harness/text/time.hpp"
 
 namespace misfire {
 namespace {
@@ -32,12 +35,44 @@ void add_out_option(CLI::App& command, Options& options) {
       ->capture_default_str();
 }
 
+void add_report_options(CLI::App& command, Options& options) {
+  command.add_option("--json", options.json, "Write a JSON report")->type_name("FILE");
+  command.add_option("--junit", options.junit, "Write JUnit XML")->type_name("FILE");
+  command.add_option("--html", options.html, "Write a page with the timelines")->type_name("FILE");
+  auto* known = command.add_option("--known", options.known, "Findings listed here fail nothing")
+                    ->type_name("FILE");
+  command.add_flag("--accept", options.accept, "Add the new findings to that file")->needs(known);
+}
+
+void read_shard(const std::string& text, Options& options) {
+  const auto parts = split(text, '/');
+  const auto index = parts.size() == 2 ? parse_integer(parts[0]).value_or(-1) : -1;
+  const auto count = parts.size() == 2 ? parse_integer(parts[1]).value_or(0) : 0;
+  if (index < 0 || index >= count || count > 100'000) {
+    throw InputError("--shard: expected I/N with I from 0 to N-1, such as 0/3, not " +
+                     printable(text));
+  }
+  options.shard = static_cast<std::size_t>(index);
+  options.shards = static_cast<std::size_t>(count);
+}
+
+void read_budget(const std::string& text, Options& options) {
+  options.budget = parse_duration(text);
+  if (!options.budget)
+    throw InputError("--budget: expected a duration such as 60s or 10m, not " + printable(text));
+}
+
+std::size_t available_cores() {
+  cpu_set_t cores;
+  return sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : 1;
+}
+
 CLI::App* add_client_command(CLI::App& app, Options& options, const char* name, const char* about) {
   auto* command = app.add_subcommand(name, about);
   command->footer("A client given after -- replaces the scenario's, and runs in this folder.");
   command->add_option("scenario", options.files, "Scenario files, or folders of them")
       ->type_name("PATH");
-  command->add_option("--json", options.json, "Write a JSON report")->type_name("FILE");
+  add_report_options(*command, options);
   add_out_option(*command, options);
   command->add_option("--seed", options.seed, "Seed for ids and the client's randomness")
       ->type_name("N")
@@ -52,13 +87,23 @@ CLI::App* add_client_command(CLI::App& app, Options& options, const char* name, 
                    "Let the client reach HOST:PORT or a socket path besides the fakes")
       ->type_name("ADDRESS")
       ->allow_extra_args(false);
-  command->add_option("--jobs", options.jobs, "Runs at a time")
+  command->add_option("--jobs", options.jobs, "Runs at a time; one for each core by default")
       ->type_name("N")
       ->check(whole_number(1, 256));
   return command;
 }
 
 void add_search_options(CLI::App& command, Options& options) {
+  command
+      .add_option_function<std::string>(
+          "--budget", [&](const auto& text) { read_budget(text, options); },
+          "Stop trying new plans after this much real time")
+      ->type_name("TIME");
+  command
+      .add_option_function<std::string>(
+          "--shard", [&](const auto& text) { read_shard(text, options); },
+          "Make one part of the search, counted from 0")
+      ->type_name("I/N");
   command.add_option("--depth", options.depth, "Faults in one plan")
       ->type_name("N")
       ->check(whole_number(0, 8))
@@ -70,6 +115,33 @@ void add_search_options(CLI::App& command, Options& options) {
       ->type_name("LIST")
       ->delimiter(',')
       ->allow_extra_args(false);
+}
+
+void add_other_commands(CLI::App& app, Options& options) {
+  auto* import =
+      app.add_subcommand("import", "Draft scenarios from a traceback, a log or a HAR file");
+  import->add_option("file", options.files, "The evidence; standard input by default")
+      ->type_name("FILE")
+      ->expected(0, 1);
+  import->footer("A client given after -- is written into the drafts.");
+  add_out_option(*import, options);
+  auto* serve = app.add_subcommand("serve", "Keep the fakes up, with a control API");
+  serve->add_option("scenario", options.files, "What each world starts as")
+      ->type_name("FILE")
+      ->expected(0, 1);
+  serve
+      ->add_option("--listen", options.listen,
+                   "A port on loopback, or a socket's path; any free port by default")
+      ->type_name("PORT|PATH");
+  auto* merge = app.add_subcommand("merge", "Join the JSON reports of a search's shards");
+  merge->add_option("report", options.files, "One for each shard")->type_name("FILE")->required();
+  add_report_options(*merge, options);
+  app.add_subcommand("list", "Print a reference")
+      ->add_option("topic", options.topic)
+      ->type_name("")
+      ->required()
+      ->check(one_of("topic", {"faults", "operations", "invariants", "clients"}));
+  app.add_subcommand("schema", "Print the JSON Schema of scenario files, for editors");
 }
 
 // CLI11 says only that such a word was not expected.
@@ -95,6 +167,7 @@ void reject_unknown_words(const CLI::App& app, const std::vector<std::string>& a
 
 std::variant<Options, int> parse_options(std::vector<std::string> arguments) {
   Options options;
+  options.jobs = available_cores();
   if (const auto dashes = std::ranges::find(arguments, "--"); dashes != arguments.end()) {
     options.client.assign(dashes + 1, arguments.end());
     arguments.erase(dashes, arguments.end());
@@ -119,17 +192,7 @@ std::variant<Options, int> parse_options(std::vector<std::string> arguments) {
                      "Find the fewest, simplest faults that break the same invariant")
       ->get_option("scenario")
       ->required();
-  auto* import =
-      app.add_subcommand("import", "Draft scenarios from a traceback, a log or a HAR file");
-  import->add_option("file", options.files, "The evidence; standard input by default")
-      ->type_name("FILE")
-      ->expected(0, 1);
-  add_out_option(*import, options);
-  app.add_subcommand("list", "Print a reference")
-      ->add_option("topic", options.topic)
-      ->type_name("")
-      ->required()
-      ->check(one_of("topic", {"faults", "operations", "invariants", "clients"}));
+  add_other_commands(app, options);
 
   if (arguments.empty()) throw InputError("no command was given\n\n" + app.help());
   reject_unknown_words(app, arguments);

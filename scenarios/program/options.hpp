@@ -1,6 +1,7 @@
 // The command line.
 #pragma once
 
+#include <chrono>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -16,6 +17,10 @@ struct Options {
   std::string topic;
 
   std::string json;
+  std::string junit;
+  std::string html;
+  std::string known;
+  bool accept = false;
   std::string out = "misfire-findings";
   std::optional<std::uint64_t> seed;
   std::string clock;
@@ -24,6 +29,10 @@ struct Options {
   std::size_t random = 0;
   std::vector<std::string> faults;
   std::size_t jobs = 1;
+  std::size_t shard = 0;
+  std::size_t shards = 1;
+  std::optional<std::chrono::nanoseconds> budget;
+  std::string listen = "0";
 };
 
 // The options, or else the exit status after help or a complaint has been printed.

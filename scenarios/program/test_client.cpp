@@ -1,17 +1,12 @@
 #include <fmt/format.h>
 
-#include <algorithm>
-#include <cstdio>
-
-#include "harness/report/json.hpp"
-#include "harness/report/terminal.hpp"
 #include "harness/search/in_process.hpp"
-#include "harness/text/files.hpp"
 #include "harness/text/input_error.hpp"
-#include "harness/text/strings.hpp"
 #include "scenarios/clients/builtins.hpp"
 #include "scenarios/format/save.hpp"
 #include "scenarios/program/commands.hpp"
+#include "scenarios/program/progress.hpp"
+#include "scenarios/program/publisher.hpp"
 #include "scenarios/runner/runner.hpp"
 
 namespace misfire {
@@ -46,9 +41,18 @@ std::vector<Scenario> load_scenarios(const Options& options) {
   return scenarios;
 }
 
-Outcome test(const Scenario& scenario, const Options& options,
+Outcome test(const Scenario& scenario, const Options& options, std::optional<Duration> budget,
              const std::atomic<bool>& interrupted) {
-  SearchOptions search{options.depth, options.random, choose_faults(options.faults), options.jobs};
+  SearchOptions search{options.depth,
+                       options.random,
+                       choose_faults(options.faults),
+                       options.jobs,
+                       {options.shard, options.shards}};
+  search.identity = fmt::format("{} {} {}", scenario.source, scenario.builtin,
+                                fmt::join(scenario.program.argv, " "));
+  Progress progress(budget);
+  search.out_of_time = [&] { return progress.out_of_time(); };
+  search.on_progress = [&](std::size_t done, std::size_t total) { progress.show(done, total); };
   // Runs at the same time would share the file.
   if (!scenario.program.answer_file.empty()) search.jobs = 1;
   try {
@@ -61,52 +65,33 @@ Outcome test(const Scenario& scenario, const Options& options,
   } catch (const Interrupted&) {
     Outcome outcome;
     outcome.name = scenario.name;
-    outcome.verdict = Verdict::inconclusive;
+    outcome.shard = search.shard;
     outcome.doubts.insert("the run was interrupted");
     return outcome;
   }
 }
 
-void print_total(const std::vector<Outcome>& outcomes) {
-  const auto count = [&](Verdict verdict) {
-    return std::ranges::count(outcomes, verdict, &Outcome::verdict);
-  };
-  fmt::print("\n{}: {} pass, {} fail, {} inconclusive\n", counted(outcomes.size(), "scenario"),
-             count(Verdict::pass), count(Verdict::fail), count(Verdict::inconclusive));
-}
-
 }  // namespace
 
 int test_client(const Options& options, const std::atomic<bool>& interrupted) {
-  // A file that cannot be written must not cost the user the findings, so those errors wait.
-  std::set<std::string> unwritten;
-  const auto writing = [&](const auto& write) {
-    try {
-      write();
-    } catch (const InputError& error) {
-      unwritten.insert(error.what());
-    }
-  };
-
-  std::vector<Outcome> outcomes;
-  for (const auto& scenario : load_scenarios(options)) {
-    auto& outcome = outcomes.emplace_back(test(scenario, options, interrupted));
+  Publisher publisher(options);
+  const auto scenarios = load_scenarios(options);
+  const auto start = std::chrono::steady_clock::now();
+  auto left = std::ssize(scenarios);
+  for (const auto& scenario : scenarios) {
+    // Each gets an equal part of what is left.
+    auto budget = options.budget;
+    if (budget) budget = (*budget - (std::chrono::steady_clock::now() - start)) / left--;
+    auto outcome = test(scenario, options, budget, interrupted);
+    publisher.mark_known(outcome);
     for (auto& finding : outcome.findings) {
-      if (options.command != "run")
-        writing([&] { finding.replay = save_finding(scenario, finding, options.out).string(); });
+      if (options.command == "run" || finding.known) continue;
+      publisher.try_writing(
+          [&] { finding.replay = save_finding(scenario, finding, options.out).string(); });
     }
-    fmt::print("{}", render(outcome, /*expected_findings_too=*/options.command == "shrink"));
-    std::fflush(stdout);
-    if (interrupted) break;
+    publisher.add(std::move(outcome));
   }
-  if (outcomes.size() > 1) print_total(outcomes);
-  if (!options.json.empty()) writing([&] { write_file(options.json, json_report(outcomes)); });
-  if (!unwritten.empty()) throw InputError(fmt::format("{}", fmt::join(unwritten, "\nmisfire: ")));
-
-  const auto verdict = overall_verdict(outcomes);
-  return verdict == Verdict::pass   ? exit_status::pass
-         : verdict == Verdict::fail ? exit_status::fail
-                                    : exit_status::inconclusive;
+  return publisher.finish();
 }
 
 }  // namespace misfire

@@ -64,7 +64,7 @@ std::optional<Trial> Runner::begin(const Plan& plan, Outcome& outcome) {
   if (sound && leans && !fault_free_runs_agree(outcome)) return std::nullopt;
 
   for (const auto& violation : trial.judgement.violations) {
-    outcome.findings.push_back(make_finding(trials_, trial, violation, own));
+    outcome.findings.push_back(make_finding(scenario_.rules, trial.ledger, violation, own));
   }
   if (!sound) return std::nullopt;
   for (std::size_t i = 0; i < plan.size() && ledger.doubts.empty(); ++i) {
@@ -76,18 +76,7 @@ std::optional<Trial> Runner::begin(const Plan& plan, Outcome& outcome) {
 }
 
 Outcome Runner::conclude(Outcome outcome) {
-  const auto found = [&](const std::string& invariant) {
-    return std::ranges::any_of(
-        outcome.findings, [&](auto& finding) { return finding.violation.invariant == invariant; });
-  };
-  for (const auto& invariant : outcome.expected) {
-    if (outcome.doubts.empty() && !found(invariant))
-      outcome.unmet.push_back(invariant + " should break, but it held");
-  }
-  const bool unwanted = outcome.expected.empty() && !outcome.findings.empty();
-  outcome.verdict = unwanted || !outcome.unmet.empty() ? Verdict::fail
-                    : outcome.doubts.empty()           ? Verdict::pass
-                                                       : Verdict::inconclusive;
+  settle(outcome);
   outcome.runs = trials_.runs() - std::exchange(runs_reported_, trials_.runs());
   return outcome;
 }
@@ -102,13 +91,11 @@ Outcome Runner::run(const Plan& more) {
 
 Outcome Runner::check(SearchOptions options) {
   Outcome outcome;
+  outcome.shard = options.shard;
   const auto root = begin(scenario_.faults, outcome);
   if (!root || !fault_free_runs_agree(outcome)) return conclude(std::move(outcome));
   options.faults.real_clock = trials_.experiment().subject->on_real_clock();
   search(trials_, *root, options, outcome);
-  if (outcome.coverage->plans == outcome.coverage->never_fired && outcome.doubts.empty()) {
-    outcome.doubts.insert("none of the chosen faults could be injected into what this client does");
-  }
   return conclude(std::move(outcome));
 }
 
@@ -126,7 +113,7 @@ Outcome Runner::shrink() {
     }
     trial = misfire::shrink(trials_, std::move(trial), invariant, 0, SIZE_MAX);
     outcome.findings.push_back(
-        make_finding(trials_, trial, *trial.judgement.find(invariant), SIZE_MAX));
+        make_finding(scenario_.rules, trial.ledger, *trial.judgement.find(invariant), SIZE_MAX));
   }
   // A fault that never fired is just what shrinking removes.
   if (!outcome.findings.empty()) outcome.doubts.clear();

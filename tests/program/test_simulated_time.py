@@ -86,7 +86,7 @@ def test_endless_retrying_ends_by_budget(misfire):
 
 
 def test_a_busy_loop_ends_by_budget(misfire):
-    result = misfire.run(f"{LIST} || while :; do :; done", limits={"busy": "5s"},
+    result = misfire.run(f"{LIST} || while :; do :; done", limits={"busy": "1s"},
                          faults=[{"on": "sandbox.list", "fault": "error"}])
     assert "kept computing" in result.finding("bounded_time")["message"]
 

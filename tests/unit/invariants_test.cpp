@@ -216,6 +216,24 @@ TEST(NoLeak, AProcessThatShouldHaveBeenKilledIsALeakOrAfterAFailureAWarning) {
   EXPECT_THAT(run(true).text, HasSubstr("Warning: after failing loudly"));
 }
 
+TEST(NoLeak, ACommandThatOutlastsItsTimeoutIsAnOrphan) {
+  Harness harness([](Environment& environment) -> Task<std::string> {
+    co_await exec(environment, "sleep 1");
+    co_return "";
+  });
+  EXPECT_TRUE(breaks(harness.run({fault("sandbox.exec", "overrun")}), "no_leak"));
+  EXPECT_TRUE(holds(harness.run({fault("sandbox.exec", "lose_reply", {{"after", 0s}})})));
+}
+
+TEST(FalseAlarms, AHarmlessProcessThatTheFaultFreeRunNeverNeeded) {
+  Harness harness([](Environment& environment) -> Task<std::string> {
+    const auto reply = co_await exec(environment, "./job");
+    if (reply.status != 200) co_await exec(environment, "sleep infinity", "", false);
+    co_return "";
+  });
+  EXPECT_TRUE(holds(harness.run(lost_exec)));
+}
+
 Client retrying_every(Duration gap, int attempts) {
   return [=](Environment& environment) -> Task<std::string> {
     for (int attempt = 0; attempt < attempts; ++attempt) {

@@ -77,6 +77,11 @@ TEST(Search, WithAllFaultsTheCorrectClientsHaveOnlyHiddenLosses) {
   EXPECT_GT(hidden, 0U);
 }
 
+TEST(Search, SuccessIsNotDemandedAfterAPermanentErrorThatItAdded) {
+  EXPECT_TRUE(
+      holds(harness_for("history/careful", R"({"succeeds": true})").check({.faults = {"error"}})));
+}
+
 TEST(Search, OnlyTheDaemonRestartGetsPastTheMendedGateway) {
   const auto result = harness_for("history/mended").check();
   ASSERT_EQ(result.findings.size(), 1U) << result;

@@ -26,10 +26,21 @@ using RealClock = std::chrono::steady_clock;
 constexpr Duration horizon = 20min;
 constexpr std::size_t horizon_wake_ups = 100;
 constexpr std::size_t most_silent_wake_ups = 250'000;
-// After this much real time without a pause, the clock follows the real one until the next.
-constexpr Duration patience_with_busy = 4s;
+// After this much CPU time without a pause, the clock follows CPU time until the next. Real time
+// would make that depend on the load of the machine.
+constexpr Duration patience_with_busy = 3s;
+constexpr Duration busy_sampling = 100ms;
 // The most real time that one jump waits for a peer outside.
 constexpr Duration patience_with_outside = 2s;
+
+// The time since the client was last idle.
+struct BusyStretch {
+  RealClock::time_point since = RealClock::now();
+  RealClock::time_point sampled = since;
+  std::optional<Duration> cpu;  // At the last sample.
+  Duration used{};
+  Duration unheard{};  // The part of `used` since it last talked to a fake.
+};
 
 class SimulatedRun {
  public:
@@ -42,7 +53,7 @@ class SimulatedRun {
         supervisor_(world_, guard_, child_.pid(), launch.scratch) {}
 
   Exit run() {
-    const auto start = busy_since_ = RealClock::now();
+    const auto start = RealClock::now();
     child_.release();
     try {
       while (!child_.status() && world_.ledger().ending == Ending::finished &&
@@ -63,7 +74,7 @@ class SimulatedRun {
   bool pump() {
     const bool stopped = supervisor_.handle_stops();
     const bool heard = stage_.bridge.pump();
-    if (heard) last_heard_ = RealClock::now();
+    if (heard) busy_.unheard = {};
     return child_.pump() || stopped || heard;
   }
 
@@ -96,8 +107,7 @@ class SimulatedRun {
   }
 
   void on_idle() {
-    busy_since_ = RealClock::now();
-    following_since_.reset();
+    busy_ = {};
     backoff_ = 10us;
     if (waits_for_outside() || stop_if_hung()) return;
     // Events that the client cannot notice need no new idle test between them.
@@ -144,20 +154,26 @@ class SimulatedRun {
 
   void on_busy() {
     const auto now = RealClock::now();
-    if (now - busy_since_ < patience_with_busy) return;
+    if (now - busy_.sampled < busy_sampling) return;
+    busy_.sampled = now;
+    const auto cpu = supervisor_.cpu_time();
+    const auto used = std::max<Duration>(0s, cpu - std::exchange(busy_.cpu, cpu).value_or(cpu));
+    busy_.used += used;
+    busy_.unheard += used;
     const auto* fault_free = stage_.budget.fault_free();
     const auto limit = stage_.budget.limits().busy.value_or(
-        fault_free == nullptr ? 30s : 15s + 4 * fault_free->real_time);
-    if (now - std::max(busy_since_, last_heard_) > limit) {
+        fault_free == nullptr ? 30s : 10s + 4 * fault_free->real_time);
+    if (busy_.unheard > limit) {
       return world_.end(Ending::over_budget,
                         "kept computing without a pause" + waiting_clause(world_));
     }
-    if (!next_due()) return;
-    if (!following_since_)
-      warn(
-          "the client computed for seconds on end, so its clock had to follow the real one; this "
-          "run may not replay exactly");
-    let_pass(now - std::exchange(following_since_, now).value_or(now));
+    if (now - busy_.since > 20 * limit)
+      throw Unmodelled("a client that for minutes neither computes nor sleeps");
+    if (busy_.used < patience_with_busy || !next_due()) return;
+    warn(
+        "the client computed for seconds on end, so its clock had to follow the CPU's; this run "
+        "may not replay exactly");
+    let_pass(used);
   }
 
   // A peer outside answers in real time, so a jump has to give it that time.
@@ -206,9 +222,7 @@ class SimulatedRun {
 
   std::vector<pollfd> descriptors_;
   Duration backoff_ = 10us;
-  RealClock::time_point busy_since_;
-  RealClock::time_point last_heard_;
-  std::optional<RealClock::time_point> following_since_;
+  BusyStretch busy_;
   Duration outside_waited_{};
   Duration silent_since_{};
   std::size_t silent_wake_ups_ = 0;

@@ -117,6 +117,19 @@ bool Supervisor::process_is_exiting() const {
   });
 }
 
+Duration Supervisor::cpu_time() const {
+  std::int64_t ticks = 0;
+  for (const auto& [id, thread] : threads_) {
+    if (id != thread.process) continue;
+    // After the name in brackets, the 12th to 15th fields are utime, stime, cutime and cstime.
+    const auto line = read_proc(thread.tracee.proc("stat"));
+    const auto fields = split(std::string_view(line).substr(line.rfind(')') + 1), ' ');
+    for (std::size_t i = 12; i < std::min<std::size_t>(16, fields.size()); ++i)
+      ticks += parse_integer(fields[i]).value_or(0);
+  }
+  return ticks * Duration(1s) / sysconf(_SC_CLK_TCK);
+}
+
 void Supervisor::time_socket_calls() {
   for (auto& [id, thread] : threads_) {
     const auto switches = thread.sleeper.switches();

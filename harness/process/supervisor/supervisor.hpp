@@ -33,6 +33,8 @@ class Supervisor {
   bool handle_stops();
   bool client_ended() const { return !threads_.contains(client_); }
   bool idle();
+  // Of the live processes, and of the children that they have waited for.
+  Duration cpu_time() const;
 
   // Writes the world's time into every process.
   void publish_time();

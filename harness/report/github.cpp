@@ -1,0 +1,52 @@
+#include <fmt/format.h>
+
+#include "harness/report/markup.hpp"
+#include "harness/report/terminal.hpp"
+#include "harness/text/strings.hpp"
+
+namespace misfire {
+namespace {
+
+std::string escape_message(std::string_view text) {
+  return replace_all(replace_all(replace_all(text, "%", "%25"), "\r", "%0D"), "\n", "%0A");
+}
+
+std::string escape_property(std::string_view text) {
+  return replace_all(replace_all(escape_message(printable(text, 400)), ":", "%3A"), ",", "%2C");
+}
+
+}  // namespace
+
+std::string github_annotations(const Outcome& outcome) {
+  std::string lines;
+  const auto add = [&](std::string_view title, std::string_view message) {
+    lines += fmt::format("::error {}title={}::{}\n",
+                         outcome.file.empty() ? "" : "file=" + escape_property(outcome.file) + ",",
+                         escape_property(fmt::format("misfire: {}", title)),
+                         escape_message(trim(message)));
+  };
+  for (const auto& finding : outcome.findings) {
+    if (counts_against(outcome, finding)) add(finding.violation.invariant, render(finding));
+  }
+  for (const auto& unmet : outcome.unmet) add("not as expected", printable(unmet, 400));
+  for (const auto& doubt : outcome.doubts) add("inconclusive", printable(doubt, 400));
+  return lines;
+}
+
+// Markdown leaves what is inside <pre> alone.
+std::string github_summary(const std::vector<Outcome>& outcomes) {
+  // GitHub drops a summary of over a megabyte.
+  constexpr std::size_t most_bytes = 500'000;
+  std::string body;
+  for (const auto& outcome : outcomes) {
+    const auto text = escape_markup(render(outcome));
+    if (body.size() + text.size() > most_bytes) {
+      body += "The rest is in the log.\n";
+      break;
+    }
+    body += text;
+  }
+  return fmt::format("### misfire\n\n<pre>\n{}</pre>\n\n", body);
+}
+
+}  // namespace misfire

@@ -1,0 +1,232 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "harness/faults/plan.hpp"
+#include "harness/report/markup.hpp"
+#include "harness/report/terminal.hpp"
+#include "harness/text/strings.hpp"
+#include "harness/text/time.hpp"
+
+namespace misfire {
+namespace {
+
+constexpr std::string_view page_start = R"(<!doctype html>
+<html lang="en"><meta charset="utf-8"><meta name="viewport" content="width=device-width">
+<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
+<title>misfire report</title><style>
+body { font: 15px/1.45 system-ui, sans-serif; color: #1d2430; max-width: 1400px; margin: 1.5em auto;
+       padding: 0 1em; overflow-wrap: anywhere }
+h2 { border-top: 1px solid #d5dae1; padding-top: 1em } h3, h4 { margin: 1em 0 .3em }
+.runs { display: grid; grid-template-columns: repeat(auto-fit, minmax(min(460px, 100%), 1fr));
+        gap: 1.5em }
+pre, code, .event, summary { font: 12.5px/1.5 ui-monospace, monospace; white-space: pre-wrap }
+.event { display: grid; grid-template-columns: 6em 5.5em 3.5em 1fr; gap: .5em }
+.event > :first-child { text-align: right } .event > :nth-child(-n+3), summary { color: #5b6675 }
+.fault { background: #ffe9bf } .marked, .broke, del, .fail { background: #ffd9d9 }
+.held, ins, .pass { background: #d9f2dd } .inconclusive { background: #ffe9bf }
+h2 span { padding: 0 .4em } del, ins { display: block; text-decoration: none }
+.grid { overflow-x: auto } table { border-collapse: collapse; font-size: 13px }
+td, th { border: 1px solid #d5dae1; padding: .2em .5em; text-align: center; white-space: nowrap }
+thead th { writing-mode: vertical-rl; text-align: right } tbody th { text-align: left }
+svg { width: 100%; font-size: 11px } circle { fill: #3566b0 } line { stroke: #d5dae1 }
+line.open { stroke: #9db7de; stroke-width: 5; stroke-linecap: round }
+line.fault { stroke: #d98a00; stroke-width: 2 } circle.marked { fill: #d02020 }
+</style><h1>misfire report</h1>
+)";
+
+constexpr std::size_t most_connection_lanes = 6;
+
+// Lanes are the client, its connections and each provider. Connections that do not overlap share
+// one.
+struct Lanes {
+  struct Span {
+    std::size_t first = 0;
+    std::size_t last = 0;
+    std::size_t lane = 0;
+  };
+  std::vector<std::string> names{"client"};
+  std::map<std::size_t, Span> connections;
+
+  explicit Lanes(const std::vector<Event>& events) {
+    for (std::size_t i = 0; i < events.size(); ++i) {
+      if (events[i].connection)
+        connections.try_emplace(*events[i].connection, Span{i}).first->second.last = i;
+    }
+    std::vector<std::size_t> busy_until;
+    for (auto& entry : connections) {
+      auto& span = entry.second;
+      const auto free =
+          std::ranges::find_if(busy_until, [&](std::size_t last) { return last < span.first; });
+      const auto slot = std::min<std::size_t>(free - busy_until.begin(), most_connection_lanes - 1);
+      busy_until.resize(std::max(busy_until.size(), slot + 1));
+      busy_until[slot] = span.last;
+      span.lane = slot + 1;
+    }
+    for (std::size_t i = 0; i < busy_until.size(); ++i)
+      names.emplace_back(i == 0 ? "connections" : "");
+    for (const auto& event : events) {
+      if (event.actor != "FAULT" && lane_of(event.actor) == names.size())
+        names.push_back(event.actor);
+    }
+  }
+
+  std::size_t lane_of(const std::string& actor) const {
+    return std::ranges::find(names, actor) - names.begin();
+  }
+};
+
+std::string chart(const std::vector<Event>& events, Duration end) {
+  constexpr double left = 85;
+  constexpr double width = 500;
+  const Lanes lanes(events);
+  const auto x = [&](const Event& event) {
+    return left + width * static_cast<double>(event.stamp.at.count()) /
+                      static_cast<double>(std::max<Duration::rep>(1, end.count()));
+  };
+  const auto y = [](std::size_t lane) { return 12 + 20 * lane; };
+  const auto bottom = y(lanes.names.size());
+  auto svg = fmt::format(
+      R"(<svg viewBox="0 0 600 {}" role="img" aria-label="Events over simulated time">)",
+      bottom + 8);
+  for (std::size_t lane = 0; lane < lanes.names.size(); ++lane) {
+    svg +=
+        fmt::format(R"(<text y="{0}" dy="4">{1}</text><line x1="{2}" x2="{3}" y1="{0}" y2="{0}"/>)",
+                    y(lane), escape_markup(lanes.names[lane]), left, left + width);
+  }
+  for (const auto& [number, span] : lanes.connections) {
+    svg += fmt::format(
+        R"(<line class="open" x1="{0:.1f}" x2="{1:.1f}" y1="{2}" y2="{2}"><title>connection {3}</title></line>)",
+        x(events[span.first]), x(events[span.last]), y(span.lane), number + 1);
+  }
+  std::string on_top;
+  for (const auto& event : events) {
+    const auto title = escape_markup(format_seconds(event.stamp.at) + ' ' + printable(event.text));
+    if (event.actor == "FAULT") {
+      svg += fmt::format(
+          R"(<line class="fault" x1="{0:.1f}" x2="{0:.1f}" y1="2" y2="{1}"><title>{2}</title></line>)",
+          x(event), bottom - 12, title);
+    } else {
+      const bool marked = !event.mark.empty();
+      (marked ? on_top : svg) += fmt::format(
+          R"(<circle class="{}" r="{}" cx="{:.1f}" cy="{}"><title>{}</title></circle>)",
+          marked ? "marked" : "", marked ? 6 : 3, x(event), y(lanes.lane_of(event.actor)), title);
+    }
+  }
+  return svg + on_top +
+         fmt::format(
+             R"(<text x="{0}" y="{1}">0s</text><text x="{2}" y="{1}" text-anchor="end">{3}</text></svg>)",
+             left, bottom + 2, left + width, format_seconds(end));
+}
+
+std::string event_row(const Event& event) {
+  return fmt::format(
+      R"(<div class="event {}"><span>{}</span><span>{}</span><span>{}</span><span>{}{}</span></div>)",
+      !event.mark.empty()      ? "marked"
+      : event.actor == "FAULT" ? "fault"
+                               : "",
+      format_seconds(event.stamp.at), escape_markup(event.actor),
+      event.connection ? fmt::format("c{}", *event.connection + 1) : "",
+      escape_markup(printable(event.text, 1000)),
+      event.mark.empty() ? "" : "  <b>&larr; " + escape_markup(event.mark) + "</b>");
+}
+
+std::string run_pane(std::string_view title, const std::vector<Event>& events, Duration end) {
+  auto html = fmt::format("<div><h4>{}</h4>{}\n", escape_markup(title), chart(events, end));
+  const auto shown = events_to_show(events);
+  for (std::size_t i = 0; i < events.size();) {
+    const bool open = shown[i];
+    std::string rows;
+    std::size_t count = 0;
+    for (; i < events.size() && shown[i] == open; ++i, ++count) rows += event_row(events[i]) + '\n';
+    html += open ? rows
+                 : fmt::format("<details><summary>{}</summary>{}</details>",
+                               counted(count, "more event"), rows);
+  }
+  return html + "</div>";
+}
+
+// Both on one scale of time.
+std::string side_by_side(std::string_view title, const std::vector<Event>& run,
+                         const std::vector<Event>& fault_free) {
+  if (run.empty() || fault_free.empty()) return "";
+  const auto end = std::max(run.back().stamp.at, fault_free.back().stamp.at);
+  return fmt::format("<div class=\"runs\">{}{}</div>\n", run_pane(title, run, end),
+                     run_pane("With no fault", fault_free, end));
+}
+
+std::string finding_section(const Finding& finding, const Outcome& outcome) {
+  const auto& violation = finding.violation;
+  auto html = fmt::format("<h3>{}{}: {}</h3><p>{}</p>\n", finding.known ? "(known) " : "",
+                          escape_markup(violation.invariant), escape_markup(violation.message),
+                          violation.hidden ? "The protocol hides this loss from every client."
+                                           : escape_markup(violation.advice));
+  if (!violation.details.empty()) html += "<h4>The answer: &minus; missing, + extra</h4><pre>";
+  for (const auto& line : violation.details) {
+    html += fmt::format("<{0}>{1}</{0}>",
+                        line.starts_with('-')   ? "del"
+                        : line.starts_with('+') ? "ins"
+                                                : "div",
+                        escape_markup(line));
+  }
+  if (!violation.details.empty()) html += "</pre>";
+  html += side_by_side("With " + describe(finding.faults), finding.timeline,
+                       outcome.fault_free_timeline);
+  if (finding.replay.empty()) return html;
+  return html + fmt::format("<p>Replay: <code>misfire run {}</code></p>\n",
+                            escape_markup(shell_quoted(finding.replay)));
+}
+
+std::string grid(const Coverage& coverage) {
+  auto faults = fault_names();
+  std::erase_if(faults, [&](const std::string& fault) {
+    return std::ranges::none_of(coverage.grid,
+                                [&](const auto& row) { return row.second.contains(fault); });
+  });
+  auto html = fmt::format(
+      "<h3>What was tried</h3><p>Each cell counts the plans that broke an invariant, of those "
+      "tried.</p>"
+      "<div class=\"grid\"><table><thead><tr><td></td><th>{}</th></tr></thead><tbody>\n",
+      fmt::join(faults, "</th><th>"));
+  for (const auto& [operation, cells] : coverage.grid) {
+    html += fmt::format("<tr><th>{}</th>", escape_markup(operation));
+    for (const auto& fault : faults) {
+      const auto cell = cells.find(fault);
+      html += cell == cells.end() ? "<td></td>"
+                                  : fmt::format(R"(<td class="{}">{}/{}</td>)",
+                                                cell->second.broke > 0 ? "broke" : "held",
+                                                cell->second.broke, cell->second.tried);
+    }
+    html += "</tr>\n";
+  }
+  html += "</tbody></table></div>\n";
+  for (const auto& left_out : coverage.left_out)
+    html += fmt::format("<p>Not covered: {}</p>\n", escape_markup(left_out));
+  return html;
+}
+
+}  // namespace
+
+std::string html_report(const std::vector<Outcome>& outcomes) {
+  std::string html(page_start);
+  for (const auto& outcome : outcomes) {
+    html += fmt::format("<h2><span class=\"{0}\">{0}</span> {1}</h2>\n", to_string(outcome.verdict),
+                        escape_markup(outcome.name));
+    const auto notes = [&](std::string_view label, const auto& texts) {
+      for (const auto& text : texts)
+        html += fmt::format("<pre><b>{}:</b> {}</pre>\n", label, escape_markup(text));
+    };
+    notes("Expected to break", outcome.expected);
+    notes("Not as expected", outcome.unmet);
+    notes("Not proved", outcome.doubts);
+    notes("Warning", outcome.warnings);
+    for (const auto& finding : outcome.findings) html += finding_section(finding, outcome);
+    if (outcome.findings.empty())
+      html +=
+          side_by_side("With the scenario's faults", outcome.timeline, outcome.fault_free_timeline);
+    if (outcome.coverage) html += grid(*outcome.coverage);
+  }
+  return html + "</html>\n";
+}
+
+}  // namespace misfire

@@ -1,0 +1,81 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "harness/report/markup.hpp"
+#include "harness/report/terminal.hpp"
+#include "harness/text/strings.hpp"
+
+namespace misfire {
+namespace {
+
+struct Case {
+  std::string suite;
+  std::string name;
+  std::string_view problem;  // The element that says so. Empty for a pass.
+  std::string message;
+  std::string text;
+};
+
+void add_cases(const Outcome& outcome, std::vector<Case>& cases) {
+  const auto suite = outcome.name.empty() ? "check" : outcome.name;
+  const auto before = cases.size();
+  for (const auto& finding : outcome.findings) {
+    if (!finding.known && !counts_against(outcome, finding)) continue;
+    const auto& violation = finding.violation;
+    cases.push_back({suite,
+                     violation.invariant + (finding.cause.empty() ? "" : " on " + finding.cause),
+                     finding.known ? "skipped" : "failure", violation.message, render(finding)});
+  }
+  if (!outcome.unmet.empty()) {
+    cases.push_back({suite, suite, "failure", outcome.unmet.front(), render(outcome)});
+  } else if (!outcome.doubts.empty()) {
+    cases.push_back(
+        {suite, suite, "error", "inconclusive: " + *outcome.doubts.begin(), render(outcome)});
+  } else if (cases.size() == before) {
+    cases.push_back({suite, suite, "", "", render(outcome)});
+  }
+}
+
+}  // namespace
+
+std::string escape_markup(std::string_view text) {
+  std::string escaped;
+  for (const auto line : split(text, '\n')) {
+    for (const char letter : printable(line, SIZE_MAX)) {
+      if (contains("<>&\"'", {&letter, 1})) {
+        escaped += fmt::format("&#{};", static_cast<int>(letter));
+      } else {
+        escaped += letter;
+      }
+    }
+    escaped += '\n';
+  }
+  if (!text.empty() && !text.ends_with('\n')) escaped.pop_back();
+  return escaped;
+}
+
+std::string junit_report(const std::vector<Outcome>& outcomes) {
+  std::vector<Case> cases;
+  for (const auto& outcome : outcomes) add_cases(outcome, cases);
+  const auto count = [&](std::string_view problem) {
+    return std::ranges::count(cases, problem, &Case::problem);
+  };
+  const auto totals = fmt::format(R"(name="misfire" tests="{}" failures="{}" errors="{}")",
+                                  cases.size(), count("failure"), count("error"));
+  auto xml = fmt::format(
+      "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites {0}>\n<testsuite {0} "
+      "skipped=\"{1}\">\n",
+      totals, count("skipped"));
+  for (const auto& [suite, name, problem, message, text] : cases) {
+    xml += fmt::format(R"(<testcase classname="misfire.{}" name="{}">)", escape_markup(suite),
+                       escape_markup(name));
+    xml += problem.empty() ? fmt::format("<system-out>{}</system-out>", escape_markup(text))
+                           : fmt::format(R"(<{0} message="{1}">{2}</{0}>)", problem,
+                                         escape_markup(message), escape_markup(text));
+    xml += "</testcase>\n";
+  }
+  return xml + "</testsuite>\n</testsuites>\n";
+}
+
+}  // namespace misfire

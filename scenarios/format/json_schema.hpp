@@ -1,0 +1,10 @@
+#pragma once
+
+#include "scenarios/format/shape.hpp"
+
+namespace misfire {
+
+// Draft 7, which editors know best.
+Tree json_schema(const Shape& shape);
+
+}  // namespace misfire

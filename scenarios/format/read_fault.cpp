@@ -1,0 +1,78 @@
+#include "scenarios/format/read_fault.hpp"
+
+#include <fmt/format.h>
+
+#include "harness/faults/plan.hpp"
+#include "scenarios/format/read_world.hpp"
+#include "scenarios/format/scenario_shape.hpp"
+
+namespace misfire {
+namespace {
+
+Value read_parameter(const Tree& entry, const Parameter& parameter) {
+  const std::string key(parameter.name);
+  switch (parameter.type) {
+    case Parameter::Type::flag:
+      return entry[key].get<bool>();
+    case Parameter::Type::number:
+      return entry[key].get<std::int64_t>();
+    case Parameter::Type::duration:
+      return read_duration(entry, key.c_str());
+    default:
+      return entry[key].get<std::string>();
+  }
+}
+
+// What the shape cannot say: whether the fault and its address go together.
+void check_address(const Document& document, const std::string& path, const Fault& fault,
+                   const Providers& providers) {
+  const auto* operation = find_operation(providers, fault.on);
+  if (is_timed(fault) &&
+      (operation != nullptr || !fault.match.empty() || fault.nth != 1 || fault.times != 1)) {
+    document.fail(path + ".at",
+                  R"(with "at", "on" names a provider, and there is no "match", "nth" or "times")");
+  }
+  const auto needs = needs_of(fault) & ~trait::transport;
+  std::vector<std::string_view> suitable;
+  bool applies = false;
+  for (const auto& provider : providers) {
+    for (const auto* candidate : provider.operations) {
+      if ((needs & ~candidate->traits) != 0) continue;
+      applies = applies || candidate == operation || (is_timed(fault) && provider.name == fault.on);
+      if (needs != 0 || provider.name == fault.on) suitable.push_back(candidate->name);
+    }
+  }
+  if (applies) return;
+  document.fail(
+      path + ".on",
+      fmt::format("this {} needs one of these operations: {}{}", fault.fault,
+                  fmt::join(suitable, ", "),
+                  kind_of(fault).at_time == nullptr ? "" : R"(; or its provider and "at")"));
+}
+
+}  // namespace
+
+Fault read_fault(const Tree& entry) {
+  Fault fault{entry.value("on", ""), entry.value("fault", ""), entry.value("match", ""),
+              entry.value("nth", 1)};
+  fault.times = part(entry, "times").is_string() ? always : entry.value("times", 1);
+  for (const auto& parameter : kind_of(fault).parameters) {
+    if (entry.contains(parameter.name))
+      fault.with.emplace(parameter.name, read_parameter(entry, parameter));
+  }
+  return fault;
+}
+
+Plan read_plan(const Document& document, const Providers& providers) {
+  Plan plan;
+  if (!document.root().contains("faults")) return plan;
+  const auto& faults = document.root()["faults"];
+  validate(document, faults, plan_shape(providers), "faults");
+  for (const auto& entry : faults) {
+    plan.push_back(read_fault(entry));
+    check_address(document, child_path("faults", plan.size() - 1), plan.back(), providers);
+  }
+  return plan;
+}
+
+}  // namespace misfire

@@ -1,0 +1,118 @@
+#include "scenarios/format/read_report.hpp"
+
+#include <fmt/format.h>
+
+#include "harness/faults/table.hpp"
+#include "harness/report/json.hpp"
+#include "harness/text/files.hpp"
+#include "harness/text/input_error.hpp"
+#include "scenarios/format/read_fault.hpp"
+
+namespace misfire {
+namespace {
+
+constexpr std::size_t report_size_limit = std::size_t{256} << 20;
+
+Duration from_seconds(const Tree& seconds) {
+  return std::chrono::round<Duration>(std::chrono::duration<double>(seconds.get<double>()));
+}
+
+std::vector<Event> read_events(const Tree& list) {
+  std::vector<Event> events;
+  for (const auto& entry : list) {
+    auto& event = events.emplace_back();
+    event.stamp = {from_seconds(entry.at("at")), events.size()};
+    entry.at("actor").get_to(event.actor);
+    entry.at("text").get_to(event.text);
+    if (entry.contains("connection")) event.connection = entry["connection"].get<std::size_t>();
+    event.mark = entry.value("mark", "");
+  }
+  return events;
+}
+
+Finding read_finding(const Document& document, const Tree& entry) {
+  Finding finding;
+  auto& violation = finding.violation;
+  entry.at("invariant").get_to(violation.invariant);
+  entry.at("message").get_to(violation.message);
+  entry.at("advice").get_to(violation.advice);
+  entry.at("details").get_to(violation.details);
+  entry.at("hidden").get_to(violation.hidden);
+  for (const auto& fault : entry.at("faults")) {
+    if (find_fault_kind(fault.value("fault", "")) == nullptr)
+      document.fail("findings", "a fault of unknown kind");
+    finding.faults.push_back(read_fault(fault));
+  }
+  finding.timeline = read_events(entry.at("timeline"));
+  entry.at("trace_hash").get_to(finding.trace_hash);
+  entry.at("cause").get_to(finding.cause);
+  entry.at("known").get_to(finding.known);
+  finding.rank = entry.value("rank", finding.rank);
+  finding.plans = entry.value("plans", finding.plans);
+  finding.reached_by = entry.value("reached_by", finding.reached_by);
+  finding.replay = entry.value("replay", "");
+  return finding;
+}
+
+Coverage read_coverage(const Tree& entry) {
+  Coverage coverage;
+  entry.at("search").get_to(coverage.search);
+  entry.at("complete").get_to(coverage.complete);
+  entry.at("depth").get_to(coverage.depth);
+  entry.at("plans").get_to(coverage.plans);
+  entry.at("never_fired").get_to(coverage.never_fired);
+  entry.at("left_out").get_to(coverage.left_out);
+  for (const auto& [operation, cells] : entry.at("grid").items()) {
+    for (const auto& [fault, cell] : cells.items()) {
+      coverage.grid[operation][fault] = {cell.at("tried").get<std::size_t>(),
+                                         cell.at("broke").get<std::size_t>()};
+    }
+  }
+  return coverage;
+}
+
+Outcome read_outcome(const Tree& entry) {
+  Outcome outcome;
+  entry.at("name").get_to(outcome.name);
+  entry.at("file").get_to(outcome.file);
+  entry.at("runs").get_to(outcome.runs);
+  entry.at("expected").get_to(outcome.expected);
+  entry.at("unmet").get_to(outcome.unmet);
+  entry.at("doubts").get_to(outcome.doubts);
+  entry.at("warnings").get_to(outcome.warnings);
+  entry.at("trace_hash").get_to(outcome.trace_hash);
+  outcome.simulated = from_seconds(entry.at("simulated_seconds"));
+  outcome.timeline = read_events(entry.at("timeline"));
+  outcome.fault_free_timeline = read_events(entry.at("fault_free_timeline"));
+  if (entry.contains("coverage")) outcome.coverage = read_coverage(entry["coverage"]);
+  return outcome;
+}
+
+}  // namespace
+
+std::vector<Outcome> read_report(const std::filesystem::path& file) {
+  const Document document(file.string(), read_file(file, report_size_limit));
+  const auto& root = document.root();
+  std::vector<Outcome> outcomes;
+  try {
+    if (root.at("misfire") != format_version)
+      document.fail("misfire", "this report is from a later version of misfire");
+    std::size_t next_finding = 0;
+    for (const auto& entry : root.at("scenarios")) {
+      auto& outcome = outcomes.emplace_back(read_outcome(entry));
+      if (root.contains("shard"))
+        outcome.shard = {root["shard"].at("index").get<std::size_t>(),
+                         root["shard"].at("count").get<std::size_t>()};
+      while (outcome.findings.size() < entry.at("finding_count").get<std::size_t>()) {
+        outcome.findings.push_back(read_finding(document, root.at("findings").at(next_finding++)));
+      }
+    }
+  } catch (const Tree::exception& error) {
+    throw InputError(
+        fmt::format("{} is not a report from misfire's --json: {}", file.string(), error.what()));
+  }
+  if (outcomes.empty()) document.fail("scenarios", "there are none");
+  return outcomes;
+}
+
+}  // namespace misfire

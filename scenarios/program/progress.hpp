@@ -1,0 +1,30 @@
+// A search's real time: its budget, and a bar on a terminal or a plain line now and then in a log.
+#pragma once
+
+#include <chrono>
+#include <optional>
+
+#include "misfire/fault.hpp"
+
+namespace misfire {
+
+class Progress {
+ public:
+  explicit Progress(std::optional<Duration> budget);
+  Progress(const Progress&) = delete;
+  Progress& operator=(const Progress&) = delete;
+  ~Progress();
+
+  bool out_of_time() const { return budget_ && elapsed() >= *budget_; }
+  void show(std::size_t done, std::size_t total);
+
+ private:
+  Duration elapsed() const { return std::chrono::steady_clock::now() - start_; }
+
+  std::optional<Duration> budget_;
+  std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
+  bool terminal_;
+  std::optional<Duration> shown_;
+};
+
+}  // namespace misfire

@@ -1,0 +1,14 @@
+# A project outside the checkout. tests/program/test_install.py builds it in both ways.
+cmake_minimum_required(VERSION 3.25)
+project(outside CXX)
+
+if(MISFIRE_GIT_URL)
+  include(FetchContent)
+  FetchContent_Declare(misfire GIT_REPOSITORY ${MISFIRE_GIT_URL} GIT_TAG main)
+  FetchContent_MakeAvailable(misfire)
+else()
+  find_package(misfire REQUIRED)
+endif()
+
+add_executable(outside retry_test.cpp)
+target_link_libraries(outside PRIVATE misfire::gtest)

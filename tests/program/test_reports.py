@@ -1,0 +1,106 @@
+"""JUnit, HTML, GitHub Actions, the terminal and the JSON Schema."""
+
+import json
+import os
+import pty
+import subprocess
+from html.parser import HTMLParser
+from xml.etree import ElementTree
+
+import jsonschema
+import pytest
+from conftest import MISFIRE, ROOT
+
+RETRIER = {"builtin": "sandbox/retries-exec"}
+MARKUP = "<script>alert('&')</script><img src=x>]]>"
+# Its command is markup, and its answer is bytes that no XML may hold.
+HOSTILE = ["sh", "-c", r"""
+    ask() { curl -fs -m 9 "$MISFIRE_SANDBOX_URL/process" -d "$0" >/dev/null; }
+    if ask; then printf '\000\001\377\357\277\276</pre>\n##[error]x\n'; else ask; fi""",
+           json.dumps({"command": MARKUP})]
+LOST = [{"on": "sandbox.exec", "fault": "lose_reply"}]
+
+
+class Page(HTMLParser):
+    def __init__(self, text):
+        super().__init__()
+        self.tags, self.text = set(), ""
+        self.feed(text)
+
+    def handle_starttag(self, tag, attributes):
+        self.tags.add(tag)
+        assert not {"src", "href"} & dict(attributes).keys()
+
+    def handle_data(self, data):
+        self.text += data
+
+
+def test_junit_has_a_case_for_each_scenario_or_finding_whatever_the_bytes(misfire):
+    misfire.scenario("s/a.json", name=MARKUP, client=HOSTILE, faults=LOST)
+    misfire.scenario("s/b.json", client=RETRIER)
+    misfire.scenario("s/c.json", client=["true"])
+    misfire("run", "s", "--junit", "junit.xml")
+    suite = ElementTree.parse(misfire.folder / "junit.xml").find("testsuite")
+    assert [(case.get("name"), case[0].tag) for case in suite] == [
+        ("at_most_once on sandbox.exec", "failure"), ("complete_read on sandbox.exec", "failure"),
+        ("no_leak on sandbox.exec", "failure"), ("b", "system-out"), ("c", "error")]
+    assert (suite.get("tests"), suite.get("failures"), suite.get("errors")) == ("5", "3", "1")
+    assert MARKUP in suite[0][0].get("message")
+
+
+def test_markup_in_a_command_stays_text_on_the_page(misfire):
+    misfire("check", misfire.scenario(name=MARKUP, client=HOSTILE), "--faults", "lose_reply",
+            "--html", "page.html")
+    page = Page((misfire.folder / "page.html").read_text())
+    assert not {"script", "img"} & page.tags
+    assert {"svg", "table", "del"} <= page.tags
+    assert f"POST /process  {MARKUP}" in page.text
+    assert "second start" in page.text and "With no fault" in page.text
+
+
+def test_github_actions_gets_annotations_and_a_summary_but_no_commands_from_the_client(misfire):
+    summary = misfire.folder / "summary.md"
+    summary.write_text("earlier\n")
+    scenario = misfire.scenario("a,b.json", client=HOSTILE, faults=LOST)
+    env = {**os.environ, "GITHUB_ACTIONS": "true", "GITHUB_STEP_SUMMARY": str(summary)}
+    lines = misfire("run", scenario.name, env=env).out.splitlines()
+    assert lines[0].startswith("::error file=a%2Cb.json,title=misfire%3A at_most_once::FAIL")
+    assert lines[3].startswith("::stop-commands::")
+    assert lines[-1] == f"::{lines[3].split('::')[2]}::"
+    assert summary.read_text().startswith("earlier\n### misfire")
+    assert Page(summary.read_text()).tags == {"pre"}
+
+
+def on_a_terminal(folder, *arguments, **variables):
+    ours, theirs = pty.openpty()
+    env = {**os.environ, "TERM": "xterm", "NO_COLOR": "", **variables}
+    with subprocess.Popen([MISFIRE, *arguments], cwd=folder, stdout=theirs, stderr=theirs, env=env):
+        os.close(theirs)
+        shown = b""
+        with pytest.raises(OSError):
+            while True:
+                shown += os.read(ours, 65536)
+    os.close(ours)
+    return shown.decode()
+
+
+def test_a_terminal_gets_a_bar_and_colour_and_a_log_gets_neither(misfire):
+    scenario = misfire.scenario(client=RETRIER)
+    shown = on_a_terminal(misfire.folder, "check", scenario)
+    assert "s left" in shown and "\x1b[1;31mFAIL" in shown
+    assert "\x1b[1;" not in on_a_terminal(misfire.folder, "check", scenario, NO_COLOR="1")
+    logged = misfire("check", scenario)
+    assert "\x1b" not in logged.out + logged.err
+    assert [line.split()[0] for line in logged.out.splitlines()[-3:]] == ["Covered:", "Not", "FAIL"]
+
+
+def test_the_schema_accepts_the_incidents_and_rejects_what_misfire_rejects(misfire):
+    schema = json.loads(misfire("schema").out)
+    jsonschema.Draft7Validator.check_schema(schema)
+    validator = jsonschema.Draft7Validator(schema)
+    for path in ROOT.glob("scenarios/incidents/**/*.json"):
+        validator.validate(json.loads(path.read_text()))
+    for keys in ({"fautls": []}, {"faults": [{"on": "vm.exec", "fault": "cut", "by": "1s"}]},
+                 {"faults": [{"on": "vm.exce", "fault": "cut"}]}, {"limits": {"time": "3"}}):
+        assert not validator.is_valid({"misfire": 1, **keys})
+        assert misfire("run", misfire.scenario(client=RETRIER, **keys)).status == 2

@@ -1,0 +1,107 @@
+"""misfire serve, its control API, and the pytest and node:test helpers."""
+
+import os
+import shlex
+import subprocess
+from contextlib import contextmanager
+
+import httpx
+import pytest
+from conftest import CLIENTS, MISFIRE, PYTHON, ROOT
+
+JOB = {"command": "./job", "name": "job"}
+
+
+@contextmanager
+def serving(*arguments):
+    with subprocess.Popen([MISFIRE, "serve", *arguments], stdout=subprocess.PIPE, text=True) as run:
+        lines = iter(run.stdout.readline, "# ready\n")
+        try:
+            yield dict(shlex.split(line)[1].split("=", 1) for line in lines)
+        finally:
+            run.terminate()
+    assert run.returncode == 0
+
+
+@pytest.fixture(scope="module")
+def http():
+    with serving() as env, httpx.Client(base_url=env["MISFIRE_CONTROL_URL"]) as client:
+        yield client
+
+
+def new_world(http, **options):
+    made = http.post("/worlds", json=options).json()
+    return f"/worlds/{made['id']}", made["env"]["MISFIRE_SANDBOX_URL"]
+
+
+def test_worlds_are_isolated_and_a_manual_clock_moves_only_when_told(http):
+    world, url = new_world(http, clock="manual")
+    _, other_url = new_world(http)
+    http.post(f"{url}/process", json=JOB)
+    assert http.get(f"{other_url}/process").json() == []
+    http.post(f"{world}/clock", json={"advance": "999ms"})
+    assert http.get(f"{url}/process/job").json()["status"] == "running"
+    assert http.post(f"{world}/clock", json={"advance": "1ms"}).json()["seconds"] == 1
+    assert http.get(f"{world}/ledger").json()["commands"][0]["exit"] == 0
+
+
+def test_arm_verdict_reset_and_delete(http):
+    world, url = new_world(http)
+    assert http.get(f"{world}/verdict").json()["verdict"] == "inconclusive"
+    http.post(f"{world}/faults", json={"faults": [{"on": "sandbox.exec", "fault": "lose_reply"}]})
+    with pytest.raises(httpx.RemoteProtocolError):
+        http.post(f"{url}/process", json={"command": "./job"})
+    assert http.get(f"{world}/verdict").json()["verdict"] == "pass"
+    http.post(f"{url}/process", json={"command": "./job"})
+    assert http.get(f"{world}/verdict").json()["findings"][0]["invariant"] == "at_most_once"
+
+    http.post(f"{world}/reset")
+    assert http.get(f"{url}/process").json() == []
+    http.delete(world)
+    assert http.get(world).status_code == 404
+    with pytest.raises(httpx.ConnectError):
+        http.get(f"{url}/process")
+
+
+@pytest.mark.parametrize("action, body, words", [
+    ("faults", '{"faults": [{"on": "vm.exec", "fault": "ctu"}]}', 'did you mean "cut"'),
+    ("clock", '{"advance": 3}', "a duration"),
+    ("verdict", "{", "unexpected end"),
+    ("baseline", "", "touched no fake"),
+    ("rest", "", 'did you mean "POST reset"'),
+])
+def test_a_bad_request_names_the_cause(http, action, body, words):
+    assert words in http.post(f"/worlds/default/{action}", content=body).json()["error"]
+
+
+@pytest.mark.parametrize("headers", [
+    {"Host": "example.test"}, {"Origin": "http://example.test"}, {"Origin": "null"}])
+def test_a_foreign_host_or_origin_is_refused(http, headers):
+    assert http.post("/worlds", headers=headers).status_code == 403
+
+
+def test_it_listens_on_a_private_socket_or_loopback_only(misfire):
+    path = misfire.folder / "c.sock"
+    with serving("--listen", path), httpx.Client(transport=httpx.HTTPTransport(uds=str(path))) as c:
+        assert path.stat().st_mode & 0o077 == 0
+        assert c.get("http://localhost/worlds/default").status_code == 200
+        assert "exists" in misfire("serve", "--listen", path).err
+    assert not path.exists()
+    assert "always on loopback" in misfire("serve", "--listen", "0.0.0.0:8080").err
+
+
+def test_the_pytest_fixture(tmp_path):
+    (tmp_path / "test_user.py").write_text((CLIENTS / "pytest_user.py").read_text())
+    done = subprocess.run(
+        [PYTHON, "-m", "pytest", "-p", "pytest_misfire"], cwd=tmp_path, capture_output=True,
+        text=True,
+        env={**os.environ, "MISFIRE": MISFIRE, "PYTHONPATH": str(ROOT / "integrations/pytest")})
+    assert "2 failed, 2 passed" in done.stdout, done.stdout
+    assert "FAIL  at_most_once" in done.stdout and "FAIL  complete_read" in done.stdout
+
+
+def test_the_node_helper(node):
+    done = subprocess.run([node, "--test", "--test-reporter=tap", CLIENTS / "node-user.mjs"],
+                          capture_output=True, text=True, env={**os.environ, "MISFIRE": MISFIRE})
+    assert "# pass 1\n# fail 1" in done.stdout, done.stdout
+    assert "FAIL  at_most_once" in done.stdout
