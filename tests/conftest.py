@@ -52,8 +52,8 @@ class Misfire:
         parsed = json.loads(report.read_text()) if report.exists() else {}
         return Result(done.returncode, done.stdout, done.stderr, parsed)
 
-    def scenario(self, name="scenario.json", **keys):
-        path = self.folder / name
+    def scenario(self, file="scenario.json", /, **keys):
+        path = self.folder / file
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text(json.dumps({"misfire": 1, **keys}))
         return path
@@ -91,3 +91,15 @@ def node():
 @pytest.fixture(autouse=True)
 def outside_github_actions(monkeypatch):
     monkeypatch.delenv("GITHUB_ACTIONS", raising=False)
+
+
+@pytest.fixture(autouse=True)
+def quick_python(monkeypatch, tmp_path_factory):
+    """A version manager's shim, or compiling the clients anew, would double the cost of a run."""
+    folder = tmp_path_factory.getbasetemp() / "bin"
+    if not folder.exists():
+        folder.mkdir()
+        (folder / "python3").symlink_to(PYTHON)
+    monkeypatch.setenv("PATH", str(folder), prepend=os.pathsep)
+    monkeypatch.setenv("PYTHONPYCACHEPREFIX", str(tmp_path_factory.getbasetemp() / "bytecode"))
+    monkeypatch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)

@@ -82,6 +82,8 @@ std::optional<Script> Guest::common_builtin(const Words& words) const {
   if (name == "true") return Script{};
   if (name == "false") return Script{.exit = 1};
   if (name == "sleep" && arguments.size() == 1) return sleep_script(arguments[0]);
+  // The usual way to keep a container up.
+  if (name == "tail" && arguments == Words{"-f", "/dev/null"}) return sleep_script("infinity");
   if (name == "exit") {
     const auto code = arguments.empty() ? 0 : parse_integer(arguments[0]).value_or(2);
     return Script{.exit = static_cast<int>(code & 0xff)};

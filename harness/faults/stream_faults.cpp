@@ -98,7 +98,7 @@ std::vector<Variant> stall_variants(const Call& call) {
 
 std::vector<Variant> rechunk_variants(const Call& call) {
   // Each piece costs a wait for the client to go idle, so a long reply gets longer pieces.
-  constexpr std::size_t most_pieces = 500;
+  constexpr std::size_t most_pieces = 100;
   Variant split;
   if (const auto size = call.shape.size() / most_pieces; size > 3) {
     split.with["size"] = static_cast<std::int64_t>(size);

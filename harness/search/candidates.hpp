@@ -26,6 +26,7 @@ struct Candidate {
   Fault fault;
   Fairness fairness = Fairness::fair;
   std::size_t call = 0;
+  std::size_t position = 0;  // In the list, for the first fault of a plan.
 };
 
 struct Candidates {

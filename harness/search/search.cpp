@@ -71,18 +71,24 @@ class Search {
     auto candidates = candidates_in(root_.ledger, options_.faults);
     coverage_.left_out = std::move(candidates.left_out);
     coverage_.search = fingerprint(candidates.list);
-    const auto branches = branches_of(candidates.list);
-    total_ = options_.depth * share_of(branches.size()) + share_of(options_.random);
+    std::vector<Candidate> share;
+    for (const auto index : own_share(candidates.list.size())) {
+      share.push_back(candidates.list[index]);
+      share.back().position = index;
+    }
+    const auto branches = branches_of(std::move(share));
+    const auto walks = own_share(options_.random);
+    total_ = options_.depth * branches.size() + walks.size();
     try {
       // One pass for each depth, so that shallow plans come first and no queue of plans builds up.
       for (std::size_t depth = 1; depth <= options_.depth; ++depth) {
-        for_own_share(branches.size(), [&](std::size_t index) {
-          Rank rank{depth, index, 0};
+        in_parallel(branches.size(), [&](std::size_t index) {
+          Rank rank{depth, 0, 0};
           descend({root_.ledger.plan}, branches[index], depth, rank);
         });
         coverage_.depth = depth;
       }
-      for_own_share(options_.random, [&](std::size_t index) { wander(candidates.list, index); });
+      in_parallel(walks.size(), [&](std::size_t index) { wander(candidates.list, walks[index]); });
     } catch (const Interrupted&) {
       outcome_.doubts.insert("the search was interrupted");
       note_early_end("interrupted");
@@ -105,13 +111,16 @@ class Search {
     return fmt::format("{:016x}", hash);
   }
 
-  std::size_t share_of(std::size_t count) const {
-    return (count + options_.shard.count - 1 - options_.shard.index) / options_.shard.count;
+  std::vector<std::size_t> own_share(std::size_t count) const {
+    std::vector<std::size_t> indices;
+    for (auto index = options_.shard.index; index < count; index += options_.shard.count)
+      indices.push_back(index);
+    return indices;
   }
 
-  void for_own_share(std::size_t count, const std::function<void(std::size_t)>& work) {
-    for_each_index(share_of(count), options_.jobs, [&](std::size_t turn) {
-      work(turn * options_.shard.count + options_.shard.index);
+  void in_parallel(std::size_t count, const std::function<void(std::size_t)>& work) {
+    for_each_index(count, options_.jobs, [&](std::size_t index) {
+      work(index);
       const std::lock_guard lock(mutex_);
       ++done_;
       if (options_.on_progress) options_.on_progress(done_, total_);
@@ -131,6 +140,7 @@ class Search {
 
   void descend(const Path& parent, const Branch& branch, std::size_t levels, Rank& rank) {
     for (const auto& candidate : branch) {
+      if (parent.plan.size() == own_) rank = {rank[0], candidate.position, 0};
       const auto path = parent.with(candidate);
       const auto trial = try_plan(path.plan);
       const bool endless = trial.ledger.ending == Ending::over_budget;

@@ -110,7 +110,7 @@ void add_search_options(CLI::App& command, Options& options) {
       ->capture_default_str();
   command.add_option("--random", options.random, "Further random plans")
       ->type_name("N")
-      ->check(whole_number(0, INT32_MAX));
+      ->check(whole_number(0, 10'000'000));
   command.add_option("--faults", options.faults, "Kinds to try, with commas between, or all")
       ->type_name("LIST")
       ->delimiter(',')

@@ -44,14 +44,6 @@ def each(rows):
     return pytest.mark.parametrize("row", rows, ids=lambda row: f"{row.number:02}")
 
 
-@pytest.fixture(autouse=True)
-def quick_python(monkeypatch, tmp_path_factory):
-    """A version manager's shim, or compiling the clients anew, would double the cost of a run."""
-    monkeypatch.setenv("PATH", str(Path(PYTHON).parent), prepend=os.pathsep)
-    monkeypatch.setenv("PYTHONPYCACHEPREFIX", str(tmp_path_factory.getbasetemp() / "bytecode"))
-    monkeypatch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)
-
-
 def test_the_table_lists_every_scenario_and_enough_of_them():
     listed = [row.file(mended) for row in ROWS for mended in (False, True)]
     assert sorted(listed) == sorted(REPORTED.glob("*.json"))

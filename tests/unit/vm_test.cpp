@@ -120,6 +120,13 @@ TEST(Guest, WrappersArePeeledOff) {
   EXPECT_EQ(parse_command({"bash", "script.sh"}).text, "bash script.sh");
 }
 
+TEST(Guest, FollowingNothingNeverEnds) {
+  Wire wire;
+  const auto& peer = exec(wire, "tail -f /dev/null");
+  wire.wait(1h);
+  EXPECT_FALSE(peer.closed);
+}
+
 TEST(Guest, AnythingThatNeedsAShellHasSideEffects) {
   Wire wire;
   for (const char* command : {"echo 'a>b'", "echo a>>log", "true;./migrate.sh", "cat $(./x)"})
