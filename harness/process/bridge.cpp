@@ -187,9 +187,17 @@ void Bridge::open_and_close_doors() {
 }
 
 bool Bridge::pump() {
+  // One poll costs far less than trying each socket.
+  std::vector<pollfd> descriptors;
+  add_descriptors(descriptors);
+  wait_for(descriptors, 0s);
+  auto ready = descriptors.begin();
   bool moved = false;
-  for (auto& door : doors_) moved = accept(door) || moved;
-  for (auto& connection : connections_) moved = connection.read() || moved;
+  for (auto& door : doors_) moved = (ready++->revents != 0 && accept(door)) || moved;
+  for (auto& connection : connections_) {
+    const bool just_accepted = ready == descriptors.end();
+    moved = ((just_accepted || ready++->revents != 0) && connection.read()) || moved;
+  }
   // Before the client hears anything, so that it finds the door as the reply left it.
   open_and_close_doors();
   for (auto& connection : connections_) moved = connection.flush() || moved;
