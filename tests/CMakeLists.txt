@@ -8,6 +8,8 @@ target_compile_options(misfire_tests PRIVATE -O0)
 target_link_libraries(misfire_tests PRIVATE
   misfire::gtest misfire::rapidcheck misfire_clients GTest::gmock)
 add_test(NAME library COMMAND misfire_tests --gtest_brief=1 WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+# One seed, so that a commit passes or fails on its own merits. Run the binary itself for fresh ones.
+set_tests_properties(library PROPERTIES ENVIRONMENT "RC_PARAMS=seed=1 max_success=300")
 
 add_executable(misfire_bench bench/in_process.cpp)
 misfire_compile(misfire_bench)

@@ -1,6 +1,7 @@
 // Faults in the provider itself, behind the connection.
 #include "harness/faults/effect.hpp"
 #include "harness/faults/kinds.hpp"
+#include "harness/text/strings.hpp"
 
 namespace misfire::kinds {
 namespace {
@@ -9,7 +10,7 @@ using namespace std::chrono_literals;
 using Type = Parameter::Type;
 
 bool restart_now(Server& server, const Fault& fault) {
-  const Restart restart{setting<std::string>(fault, "signal") == "term",
+  const Restart restart{lowercase(setting<std::string>(fault, "signal")).ends_with("term"),
                         setting<bool>(fault, "live_restore"), setting<Duration>(fault, "down")};
   if (fault.with.contains("service")) {
     server.provider().restart_inner_docker(restart);
@@ -145,7 +146,11 @@ FaultKind restart() {
       .took_effect = "if after_effect",
       .client_sees = "Every connection closes, a time down, handles forgotten",
       .parameters = {{"down", Type::duration, 3s, "how long until it serves again"},
-                     {"signal", Type::choice, "kill", "what ends it", {"kill", "term"}},
+                     {"signal",
+                      Type::choice,
+                      "kill",
+                      "what ends it",
+                      {"kill", "term", "KILL", "TERM", "SIGKILL", "SIGTERM"}},
                      {"live_restore", Type::flag, false, "running work is still known afterwards"},
                      {"after_effect", Type::flag, false, "the request took effect first"},
                      {"service",

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 
 #include "harness/text/strings.hpp"
 #include "harness/text/tokens.hpp"
@@ -54,6 +55,14 @@ class Comparer {
   explicit Comparer(const Evidence& evidence) : evidence_(evidence) {
     ids_.assign(evidence.fault_free.ids.begin(), evidence.fault_free.ids.end());
     ids_.insert(ids_.end(), evidence.run.ids.begin(), evidence.run.ids.end());
+    std::set<std::string_view> bodies;
+    std::set<std::string_view> readings;
+    for (const auto& call : evidence.run.calls) bodies.insert(trim(call.body));
+    for (const auto* ledger : {&evidence.fault_free, &evidence.run}) {
+      for (const auto& reading : ledger->readings) readings.insert(reading.text);
+    }
+    bodies_ = mask_tokens(fmt::format("\n{}\n", fmt::join(bodies, "\n")), ids_);
+    readings_ = fmt::format("\n{}", fmt::join(readings, "\n"));
   }
 
   AnswerDifference compare(std::string expected, std::string actual) {
@@ -124,19 +133,12 @@ class Comparer {
       }
     }
     return quotes_a_reading(line) ||
-           std::ranges::any_of(evidence_.run.calls, [&](const Call& call) {
-             const auto body = mask_tokens(call.body, ids_);
-             return line.size() >= telling ? contains(body, line) : trim(body) == line;
-           });
+           contains(bodies_,
+                    line.size() >= telling ? std::string(line) : fmt::format("\n{}\n", line));
   }
 
   bool quotes_a_reading(std::string_view line) const {
-    if (trim(line).empty()) return false;
-    const auto starts_a_line = [&](const Reading& reading) {
-      return contains("\n" + reading.text, fmt::format("\n{}", line));
-    };
-    return std::ranges::any_of(evidence_.run.readings, starts_a_line) ||
-           std::ranges::any_of(evidence_.fault_free.readings, starts_a_line);
+    return !trim(line).empty() && contains(readings_, fmt::format("\n{}", line));
   }
 
   // A log that was still growing when the fault-free run read it may be longer after a back-off.
@@ -178,6 +180,9 @@ class Comparer {
 
   const Evidence& evidence_;
   std::vector<std::string_view> ids_;
+  // All that the fakes sent, and all that was true to read, each starting on a new line.
+  std::string bodies_;
+  std::string readings_;
 };
 
 }  // namespace

@@ -60,6 +60,7 @@ std::vector<Event> timeline(const Ledger& ledger) {
   for (const auto& firing : ledger.firings) {
     const auto fault = describe(ledger.plan[firing.fault]);
     events.push_back({firing.stamp, "FAULT", firing.avoided ? fault + ": avoided" : fault});
+    if (firing.call) events.back().connection = ledger.calls[*firing.call].connection;
   }
   events.push_back({ledger.ended, "client", ledger.last_words});
   std::ranges::sort(events, {}, [](const Event& event) { return event.stamp.order; });

@@ -31,7 +31,7 @@ td, th { border: 1px solid #d5dae1; padding: .2em .5em; text-align: center; whit
 thead th { writing-mode: vertical-rl; text-align: right } tbody th { text-align: left }
 svg { width: 100%; font-size: 11px } circle { fill: #3566b0 } line { stroke: #d5dae1 }
 line.open { stroke: #9db7de; stroke-width: 5; stroke-linecap: round }
-line.fault { stroke: #d98a00; stroke-width: 2 } circle.marked { fill: #d02020 }
+line.fault { stroke: #d98a0099; stroke-width: 2 } circle.marked { fill: #d02020 }
 </style><h1>misfire report</h1>
 )";
 
@@ -80,9 +80,12 @@ std::string chart(const std::vector<Event>& events, Duration end) {
   constexpr double left = 85;
   constexpr double width = 500;
   const Lanes lanes(events);
+  // If no time passes, only the order is left to show.
+  const bool timed = end >= std::chrono::milliseconds(1);
   const auto x = [&](const Event& event) {
-    return left + width * static_cast<double>(event.stamp.at.count()) /
-                      static_cast<double>(std::max<Duration::rep>(1, end.count()));
+    if (timed) return left + width * std::chrono::duration<double>(event.stamp.at) / end;
+    return left +
+           width * static_cast<double>(&event - events.data()) / static_cast<double>(events.size());
   };
   const auto y = [](std::size_t lane) { return 12 + 20 * lane; };
   const auto bottom = y(lanes.names.size());
@@ -116,7 +119,8 @@ std::string chart(const std::vector<Event>& events, Duration end) {
   return svg + on_top +
          fmt::format(
              R"(<text x="{0}" y="{1}">0s</text><text x="{2}" y="{1}" text-anchor="end">{3}</text></svg>)",
-             left, bottom + 2, left + width, format_seconds(end));
+             left, bottom + 2, left + width,
+             timed ? format_seconds(end) : "in order; no time passes");
 }
 
 std::string event_row(const Event& event) {

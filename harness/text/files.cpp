@@ -1,11 +1,11 @@
 #include "harness/text/files.hpp"
 
-#include <fcntl.h>
 #include <fmt/format.h>
 #include <unistd.h>
 
 #include <array>
 #include <fstream>
+#include <random>
 
 #include "harness/text/input_error.hpp"
 
@@ -26,20 +26,19 @@ bool write_stream(const fs::path& path, std::string_view content) {
   return out.good();
 }
 
-// Writes a draft beside `path`, and renames it with `flags`. False if the name was taken.
-bool publish(const fs::path& path, std::string_view content, unsigned flags) {
+// Writes a draft beside `path`, and gives it that name with `rename`, or with `link`, which never
+// replaces a file. False if the name was taken. Shards on several machines may share the folder.
+bool publish(const fs::path& path, std::string_view content,
+             int (*name)(const char*, const char*)) {
   std::error_code unmade;
   if (path.has_parent_path()) fs::create_directories(path.parent_path(), unmade);
   if (unmade) fail("write", path, unmade.value());
-  const fs::path draft = fmt::format("{}.{}.part", path.string(), getpid());
-  if (write_stream(draft, content) &&
-      renameat2(AT_FDCWD, draft.c_str(), AT_FDCWD, path.c_str(), flags) == 0) {
-    return true;
-  }
-  const int error = errno;
+  const fs::path draft = fmt::format("{}.{:08x}.part", path.string(), std::random_device()());
+  const int error =
+      write_stream(draft, content) && name(draft.c_str(), path.c_str()) == 0 ? 0 : errno;
   unlink(draft.c_str());
-  if (error != EEXIST) fail("write", path, error);
-  return false;
+  if (error != 0 && error != EEXIST) fail("write", path, error);
+  return error == 0;
 }
 
 }  // namespace
@@ -64,7 +63,7 @@ void write_file(const fs::path& path, std::string_view content) {
   // /dev/stdout, a pipe or a link must be written through, not replaced.
   const auto status = fs::symlink_status(path, unknown);
   if (!fs::exists(status) || fs::is_regular_file(status)) {
-    publish(path, content, 0);
+    publish(path, content, ::rename);
   } else if (!write_stream(path, content)) {
     fail("write", path);
   }
@@ -73,7 +72,7 @@ void write_file(const fs::path& path, std::string_view content) {
 fs::path save_new_file(const fs::path& folder, const std::string& stem, std::string_view content) {
   for (int copy = 1;; ++copy) {
     auto path = folder / (copy == 1 ? stem + ".json" : fmt::format("{}-{}.json", stem, copy));
-    if (publish(path, content, RENAME_NOREPLACE)) return path;
+    if (publish(path, content, ::link)) return path;
     std::error_code unknown;
     if (fs::file_size(path, unknown) == content.size() &&
         read_file(path, content.size()) == content)

@@ -1,13 +1,11 @@
 """Holds docs/incidents.md to what the reported incidents really do."""
 
 import json
-import os
 import re
 from dataclasses import dataclass
-from pathlib import Path
 
 import pytest
-from conftest import PYTHON, ROOT
+from conftest import ROOT
 
 REPORTED = ROOT / "scenarios/incidents/reported"
 
