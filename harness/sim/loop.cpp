@@ -31,7 +31,7 @@ bool Loop::step() {
   try {
     if (io_->poll_one() > 0) return true;
   } catch (...) {
-    throw HandlerThrew(std::current_exception());
+    throw HandlerThrew();
   }
   if (!scheduler_.next_due()) return false;
   scheduler_.run_next();

@@ -19,8 +19,7 @@ namespace misfire::detail {
 
 // An exception that left one of the client's callbacks. It is the client's failure, not misfire's.
 struct HandlerThrew : std::exception {
-  explicit HandlerThrew(std::exception_ptr thrown) : error(std::move(thrown)) {}
-  std::exception_ptr error;
+  std::exception_ptr error = std::current_exception();  // NOLINT: kept, to be thrown later
 };
 
 class Loop {
