@@ -67,6 +67,10 @@ class Comparer {
 
   AnswerDifference compare(std::string expected, std::string actual) {
     auto plain = compare_lines(expected, actual);
+    if (plain.kind == Kind::wrong && find_poll_lines(expected, actual)) {
+      plain = compare_lines(expected, actual);
+      if (plain.kind == Kind::none) plain.kind = Kind::chatter;
+    }
     if (plain.kind != Kind::wrong || !allow_for_change(expected, actual)) return plain;
     auto allowed = compare_lines(expected, actual);
     if (allowed.kind != Kind::wrong) return allowed;
@@ -92,7 +96,37 @@ class Comparer {
     }
     const auto masked = mask_tokens(fmt::format("{}\n", fmt::join(lines, "\n")), ids_);
     const auto parts = lines.empty() ? std::vector<std::string_view>{} : split(masked, '\n');
-    return {parts.begin(), parts.end()};
+    Lines kept(parts.begin(), parts.end());
+    std::erase_if(kept, [&](const std::string& line) { return poll_lines_.contains(line); });
+    return kept;
+  }
+
+  // "waiting" for each poll is a progress line, and a fault changes how many polls there are.
+  bool find_poll_lines(std::string_view expected, std::string_view actual) {
+    std::map<std::string, std::pair<int, int>> printed;
+    for (const auto& line : lines_of(expected)) ++printed[line].first;
+    for (const auto& line : lines_of(actual)) ++printed[line].second;
+    std::map<std::string, std::pair<int, int>> polls;
+    for (const auto* ledger : {&evidence_.fault_free, &evidence_.run}) {
+      for (const auto& call : ledger->calls) {
+        auto& counts = polls[mask_tokens(call.request_line + ' ' + call.command, ids_)];
+        if (!call.failed()) ++(ledger == &evidence_.run ? counts.second : counts.first);
+      }
+    }
+    for (const auto& entry : printed) {
+      const auto times = entry.second;
+      // The last poll often prints the result instead.
+      const auto keeps_step = [&](const auto& request) {
+        const auto spare = request.second.first - times.first;
+        return (spare == 0 || spare == 1) && request.second.second > 0 &&
+               request.second.second - times.second == spare;
+      };
+      if (times.first > 1 && times.first != times.second &&
+          std::ranges::any_of(polls, keeps_step) && !echoes(entry.first, {})) {
+        poll_lines_.insert(entry.first);
+      }
+    }
+    return !poll_lines_.empty();
   }
 
   AnswerDifference compare_lines(std::string_view expected_text,
@@ -183,6 +217,7 @@ class Comparer {
   // All that the fakes sent, and all that was true to read, each starting on a new line.
   std::string bodies_;
   std::string readings_;
+  std::set<std::string> poll_lines_;
 };
 
 }  // namespace

@@ -147,6 +147,25 @@ TEST(FalseAlarms, ProgressLines) {
   EXPECT_THAT(result.text, HasSubstr("progress messages"));
 }
 
+TEST(FalseAlarms, AProgressLineForEachPoll) {
+  const auto poller = [](int patience) {
+    return Harness([patience](Environment& environment) -> Task<std::string> {
+      co_await exec(environment, "./job", "p", false);
+      for (std::string printed;; printed += "waiting\n") {
+        const auto reply = co_await ask(environment, "GET", "/process/p");
+        if (reply.body.find(R"("completed")") != std::string::npos ||
+            environment.now() > patience * 1s) {
+          co_return printed + (environment.now() > patience * 1s ? "" : stdout_of(reply));
+        }
+        co_await pause(environment, 300ms);
+      }
+    });
+  };
+  const Plan late{fault("sandbox.get", "delay_reply")};
+  EXPECT_TRUE(holds(poller(60).run(late)));
+  EXPECT_TRUE(breaks(poller(2).run(late), "complete_read"));
+}
+
 TEST(CompleteRead, WhereItCannotTellItShowsTheLinesAndTheSetting) {
   const auto client = log_reader([](const std::string& log, bool retried) {
     return log + (retried ? "took 3 s\n" : "took 1 s\n");
