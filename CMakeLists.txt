@@ -36,6 +36,14 @@ function(misfire_compile target)
     # GCC 12 reports these inside the standard library and Asio, wrongly.
     $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict -Wno-maybe-uninitialized -Wno-mismatched-new-delete>)
   target_link_libraries(${target} PRIVATE fmt::fmt $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
+  # With CMAKE_UNITY_BUILD, each folder is compiled as one file, in a fraction of the time.
+  set_target_properties(${target} PROPERTIES UNITY_BUILD_MODE GROUP)
+  get_target_property(sources ${target} SOURCES)
+  foreach(source IN LISTS sources)
+    cmake_path(GET source PARENT_PATH folder)
+    cmake_path(GET folder FILENAME folder)
+    set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${folder})
+  endforeach()
 endfunction()
 
 function(misfire_library target)
@@ -74,12 +82,14 @@ find_package(CLI11 REQUIRED)
 misfire_library(misfire_clients scenarios/clients/*.cpp)
 target_link_libraries(misfire_clients PUBLIC misfire_harness PRIVATE Boost::url)
 
-file(GLOB program_sources CONFIGURE_DEPENDS
-  scenarios/program/*.cpp scenarios/import/*.cpp scenarios/serve/*.cpp)
+misfire_library(misfire_import scenarios/import/*.cpp)
+target_link_libraries(misfire_import PUBLIC misfire_scenarios)
+
+file(GLOB program_sources CONFIGURE_DEPENDS scenarios/program/*.cpp scenarios/serve/*.cpp)
 add_executable(misfire ${program_sources})
 misfire_compile(misfire)
 target_compile_definitions(misfire PRIVATE MISFIRE_VERSION="${PROJECT_VERSION}")
-target_link_libraries(misfire PRIVATE misfire_scenarios misfire_clients CLI11::CLI11)
+target_link_libraries(misfire PRIVATE misfire_import misfire_clients CLI11::CLI11)
 
 include(cmake/install.cmake)
 

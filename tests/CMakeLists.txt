@@ -1,22 +1,32 @@
 find_package(benchmark REQUIRED)
 
+add_library(fuzz_targets STATIC fuzz/targets.cpp fuzz/conversation.cpp)
+misfire_compile(fuzz_targets)
+target_link_libraries(fuzz_targets PUBLIC misfire_import misfire_clients)
+
+# ./dev fuzz builds it with Clang.
+add_executable(misfire_fuzz EXCLUDE_FROM_ALL fuzz/main.cpp)
+misfire_compile(misfire_fuzz)
+target_link_libraries(misfire_fuzz PRIVATE fuzz_targets)
+target_link_options(misfire_fuzz PRIVATE -fsanitize=fuzzer)
+
 file(GLOB test_sources CONFIGURE_DEPENDS unit/*.cpp property/*.cpp)
 add_executable(misfire_tests ${test_sources})
 misfire_compile(misfire_tests)
 # The tests' own code need not be fast, and compiles in half the time.
 target_compile_options(misfire_tests PRIVATE -O0)
 target_link_libraries(misfire_tests PRIVATE
-  misfire::gtest misfire::rapidcheck misfire_clients GTest::gmock)
+  misfire::gtest misfire::rapidcheck fuzz_targets GTest::gmock)
 add_test(NAME library COMMAND misfire_tests --gtest_brief=1 WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
 # One seed, so that a commit passes or fails on its own merits. Run the binary itself for fresh ones.
 set_tests_properties(library PROPERTIES ENVIRONMENT "RC_PARAMS=seed=1 max_success=300")
 
-add_executable(misfire_bench bench/in_process.cpp)
+add_executable(misfire_bench EXCLUDE_FROM_ALL bench/in_process.cpp)
 misfire_compile(misfire_bench)
 target_link_libraries(misfire_bench PRIVATE misfire_scenarios misfire_clients benchmark::benchmark)
 
 # Debian's own interpreter is the one that sees Debian's python3-* packages.
-add_test(NAME program COMMAND /usr/bin/python3 -m pytest -q -rs -p no:cacheprovider tests
+add_test(NAME program COMMAND /usr/bin/python3 -m pytest -q -rs -n auto -p no:cacheprovider tests
   WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
 set_tests_properties(program PROPERTIES ENVIRONMENT "MISFIRE_BUILD=${PROJECT_BINARY_DIR}" TIMEOUT 3600)
 

@@ -16,6 +16,10 @@ CLIENTS = ROOT / "tests/program/clients"
 PYTHON = "/usr/bin/python3"
 
 
+def pytest_configure(config):
+    config.addinivalue_line("markers", "unsanitized: it cannot work on a build with sanitizers")
+
+
 @dataclass
 class Result:
     status: int
@@ -94,7 +98,7 @@ def outside_github_actions(monkeypatch):
 
 
 @pytest.fixture(autouse=True)
-def quick_python(monkeypatch, tmp_path_factory):
+def quick_clients(monkeypatch, tmp_path_factory):
     """A version manager's shim, or compiling the clients anew, would double the cost of a run."""
     folder = tmp_path_factory.getbasetemp() / "bin"
     if not folder.exists():
@@ -102,4 +106,5 @@ def quick_python(monkeypatch, tmp_path_factory):
         (folder / "python3").symlink_to(PYTHON)
     monkeypatch.setenv("PATH", str(folder), prepend=os.pathsep)
     monkeypatch.setenv("PYTHONPYCACHEPREFIX", str(tmp_path_factory.getbasetemp() / "bytecode"))
+    monkeypatch.setenv("NODE_COMPILE_CACHE", str(tmp_path_factory.getbasetemp() / "bytecode"))
     monkeypatch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)

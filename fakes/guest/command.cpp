@@ -62,24 +62,35 @@ std::optional<std::string> shell_script(const Words& words) {
   return std::nullopt;
 }
 
-}  // namespace
+Command from_script(std::string_view script) {
+  return {std::string(trim(script)), simple_words(trim(script))};
+}
 
-Command parse_command(Words argv) {
-  Command command{fmt::format("{}", fmt::join(argv, " ")), std::move(argv)};
+Command peeled(Command command) {
   constexpr int most_wrappers = 16;
-  for (int peeled = 0; peeled < most_wrappers; ++peeled) {
+  for (int wrappers = 0; wrappers < most_wrappers; ++wrappers) {
     auto& words = command.words;
     if (const auto length = sudo_length(words)) {
       words.erase(words.begin(), words.begin() + static_cast<long>(length));
       command.text = fmt::format("{}", fmt::join(words, " "));
     } else if (const auto script = shell_script(words)) {
-      command = {std::string(trim(*script)), simple_words(trim(*script))};
+      command = from_script(*script);
     } else {
       break;
     }
   }
   if (command.words.empty() && command.text.starts_with("sudo ")) command.text.erase(0, 5);
   return command;
+}
+
+}  // namespace
+
+Command parse_command(Words argv) {
+  return peeled({fmt::format("{}", fmt::join(argv, " ")), std::move(argv)});
+}
+
+Command parse_shell_command(std::string_view script) {
+  return peeled(from_script(script));
 }
 
 }  // namespace misfire

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <string>
+#include <string_view>
 #include <vector>
 
 namespace misfire {
@@ -15,9 +16,6 @@ struct Command {
 };
 
 Command parse_command(Words argv);
-
-inline Command parse_shell_command(std::string script) {
-  return parse_command({"sh", "-c", std::move(script)});
-}
+Command parse_shell_command(std::string_view script);
 
 }  // namespace misfire

@@ -2,28 +2,35 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
+#include "harness/text/json_limits.hpp"
+
 namespace misfire {
 
 std::string to_wire(const Json& value) {
   return value.dump(-1, ' ', false, Json::error_handler_t::replace);
 }
 
+std::string json_escaped(std::string text) {
+  const auto plain = [](char c) { return c >= ' ' && c <= '~' && c != '"' && c != '\\'; };
+  if (std::ranges::all_of(text, plain)) return text;
+  const auto quoted = to_wire(std::move(text));
+  return quoted.substr(1, quoted.size() - 2);
+}
+
 Response json_response(int status, const Json& body) {
-  return {status, {{"Content-Type", "application/json"}}, to_wire(body)};
+  return json_text_response(status, to_wire(body));
+}
+
+Response json_text_response(int status, std::string body) {
+  return {status, {{"Content-Type", "application/json"}}, std::move(body)};
 }
 
 Json parse_object(std::string_view body, std::string_view complaint) {
-  constexpr int deepest = 100;
   if (body.empty()) return Json::object();
-  // Copying and printing a value recurse, so depth is limited. A short body cannot be deep.
-  const auto guard = [&](int depth, Json::parse_event_t, Json&) {
-    if (depth > deepest)
-      throw HttpError(400, fmt::format("{}: nested over {} deep", complaint, deepest));
-    return true;
-  };
-  auto value = Json::parse(
-      body, body.size() > std::size_t{2} * deepest ? Json::parser_callback_t(guard) : nullptr,
-      false);
+  if (const auto over = over_json_limits(body)) throw NotModelled("a request that is " + *over);
+  auto value = Json::parse(body, nullptr, false);
   if (!value.is_object()) throw HttpError(400, fmt::format("{}: not a JSON object", complaint));
   return value;
 }

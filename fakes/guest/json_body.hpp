@@ -13,10 +13,13 @@ using Json = nlohmann::json;
 
 // Bytes that are not UTF-8 become U+FFFD.
 std::string to_wire(const Json& value);
+// The same for text, without its quotes.
+std::string json_escaped(std::string text);
 Response json_response(int status, const Json& body);
+Response json_text_response(int status, std::string body);
 
 // An empty body is an empty object. Throws HttpError 400, starting with `complaint`, for anything
-// but an object.
+// but an object, and NotModelled for one that is too large or too deep.
 Json parse_object(std::string_view body, std::string_view complaint);
 
 // A missing or null field is `fallback`. Throws HttpError 400 for a field of another type.

@@ -59,6 +59,7 @@ void Process::play_next() {
 }
 
 void Process::print(Channel channel, std::string_view bytes) {
+  world_.count_data(bytes.size());
   output_.push_back({channel, std::string(bytes), world_.now() - started_});
   if (auto* execution = record(); execution != nullptr && channel == Channel::out) {
     execution->output += bytes;

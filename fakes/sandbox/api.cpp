@@ -108,11 +108,13 @@ class Api final : public Provider {
     if (!wants_stream(request)) route.lacks = trait::output;
     try {
       auto wanted = read_exec_request(request);
-      route.command = parse_shell_command(wanted.command).text;
+      auto command = parse_shell_command(wanted.command);
+      route.command = command.text;
       route.target = wanted.name;
-      route.serve = [this, wanted = std::move(wanted)](const ExchangePtr& exchange) {
+      route.serve = [this, wanted = std::move(wanted),
+                     command = std::move(command)](const ExchangePtr& exchange) {
         require_life();
-        exec({sandbox_, exchange, exchange->request(), wanted.name}, wanted);
+        exec({sandbox_, exchange, exchange->request(), wanted.name}, wanted, command);
       };
     } catch (const HttpError& error) {
       route.serve = [error](const ExchangePtr&) { throw error; };

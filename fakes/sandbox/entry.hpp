@@ -50,7 +50,7 @@ class Entry : public std::enable_shared_from_this<Entry> {
   bool finished() const { return finished_; }
   // The server that started it still reads its output.
   bool tailed() const { return tailed_; }
-  std::string text(Channel channel) const { return channel == Channel::out ? out_ : err_; }
+  const std::string& text(Channel channel) const { return channel == Channel::out ? out_ : err_; }
   // What the server has read of both channels, with a prefix on each line.
   const std::string& combined_log() const { return combined_; }
 

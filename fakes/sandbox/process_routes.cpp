@@ -1,4 +1,5 @@
 // The /process routes, but for their streams.
+#include <fmt/compile.h>
 #include <fmt/format.h>
 
 #include "fakes/guest/relay.hpp"
@@ -14,7 +15,8 @@ using namespace std::chrono_literals;
 
 constexpr std::size_t long_output_limit = std::size_t{4} << 20;
 
-Json output_json(Exchange& exchange, const Entry& entry, std::size_t limit) {
+// These replies are most of what a run costs, so they are formatted as text, in the real order.
+std::string output_fields(Exchange& exchange, const Entry& entry, std::size_t limit) {
   const auto tail = [&](Channel channel) {
     auto text = entry.text(channel);
     if (text.size() <= limit) return text;
@@ -24,13 +26,9 @@ Json output_json(Exchange& exchange, const Entry& entry, std::size_t limit) {
   const auto& script = entry.process()->script();
   exchange.observe("output of " + script.command, entry.text(Channel::out),
                    entry.finished() && script.settled);
-  auto out = tail(Channel::out);
-  auto err = tail(Channel::err);
-  Json json;
-  json["logs"] = out + err;
-  json["stdout"] = std::move(out);
-  json["stderr"] = std::move(err);
-  return json;
+  const auto out = json_escaped(tail(Channel::out));
+  const auto err = json_escaped(tail(Channel::err));
+  return fmt::format(FMT_COMPILE(R"("logs":"{0}{1}","stdout":"{0}","stderr":"{1}")"), out, err);
 }
 
 // Here -1 is no lost transport: a signal really ends the process.
@@ -46,7 +44,7 @@ void await_exit(const ExchangePtr& exchange, Entry& entry) {
                     [exchange, &entry] {
                       if (!exchange->connected()) return;
                       exchange->reply(
-                          json_response(200, entry_json(*exchange, entry, long_output_limit)));
+                          json_text_response(200, entry_json(*exchange, entry, long_output_limit)));
                     },
                 .on_loss =
                     [exchange] {
@@ -68,27 +66,25 @@ EntryPtr find_or_404(const Context& context, std::string_view message) {
 
 }  // namespace
 
-Json entry_json(Exchange& exchange, Entry& entry, std::size_t limit) {
+std::string entry_json(Exchange& exchange, Entry& entry, std::size_t limit,
+                       std::string_view unfinished) {
   auto& world = exchange.world();
   const auto& request = entry.request();
   const auto completed = entry.completed();
   entry.report_exit();
   exchange.observe("state of " + entry.process()->script().command, std::string(entry.status()),
                    entry.finished());
-  auto json = output_json(exchange, entry, limit);
-  json["pid"] = std::to_string(entry.pid());
-  json["name"] = request.name;
-  json["command"] = request.command;
-  json["workingDir"] = request.working_directory;
-  json["status"] = entry.status();
-  json["exitCode"] = entry.exit_code();
-  json["startedAt"] = world.issue(http_date(entry.process()->started()));
-  json["completedAt"] = completed ? world.issue(http_date(*completed)) : "";
-  json["restartOnFailure"] = request.restart_on_failure;
-  json["maxRestarts"] = request.max_restarts;
-  json["restartCount"] = entry.restart_count();
-  json["keepAlive"] = request.keep_alive;
-  return json;
+  const auto started_at = world.issue(http_date(entry.process()->started()));
+  const auto completed_at =
+      completed ? '"' + world.issue(http_date(*completed)) + '"' : std::string(unfinished);
+  return fmt::format(
+      FMT_COMPILE(R"({{"pid":"{}","name":"{}","command":"{}","status":"{}","startedAt":"{}",)"
+                  R"("completedAt":{},"exitCode":{},"workingDir":"{}",{},"restartOnFailure":{},)"
+                  R"("maxRestarts":{},"restartCount":{},"keepAlive":{}}})"),
+      entry.pid(), json_escaped(request.name), json_escaped(request.command), entry.status(),
+      started_at, completed_at, entry.exit_code(), json_escaped(request.working_directory),
+      output_fields(exchange, entry, limit), request.restart_on_failure, request.max_restarts,
+      entry.restart_count(), request.keep_alive);
 }
 
 ExecRequest read_exec_request(const Request& request) {
@@ -110,10 +106,10 @@ bool wants_stream(const Request& request) {
   return contains(request.header("accept"), "text/event-stream");
 }
 
-void exec(const Context& context, const ExecRequest& request) {
+void exec(const Context& context, const ExecRequest& request, const Command& command) {
   const auto& exchange = context.exchange;
   context.sandbox.check_name(request.name);
-  auto script = context.sandbox.guest().script_for(parse_shell_command(request.command));
+  auto script = context.sandbox.guest().script_for(command);
   if (script.copies_stdin) script.takes = 0s;
   auto again = request.restart_on_failure ? script : Script{};
   apply_exit_minus_one(exchange, script);
@@ -121,30 +117,29 @@ void exec(const Context& context, const ExecRequest& request) {
       request, start_for(exchange, provider_name, std::move(script)), std::move(again));
   if (wants_stream(context.request)) return stream_exec(exchange, *entry);
   if (request.wait) return await_exit(exchange, *entry);
-  exchange->reply(json_response(200, entry_json(*exchange, *entry, short_output_limit)));
+  exchange->reply(json_text_response(200, entry_json(*exchange, *entry, short_output_limit)));
 }
 
 void get_process(const Context& context) {
   const auto entry = find_or_404(context, "process not found");
   context.exchange->reply(
-      json_response(200, entry_json(*context.exchange, *entry, short_output_limit)));
+      json_text_response(200, entry_json(*context.exchange, *entry, short_output_limit)));
 }
 
 void list_processes(const Context& context) {
-  auto list = Json::array();
-  for (const auto& entry : context.sandbox.entries()) {
-    list.push_back(entry_json(*context.exchange, *entry, short_output_limit));
-    if (!entry->completed()) list.back()["completedAt"] = nullptr;
-  }
-  context.exchange->reply(json_response(200, list));
+  std::vector<std::string> list;
+  for (const auto& entry : context.sandbox.entries())
+    list.push_back(entry_json(*context.exchange, *entry, short_output_limit, "null"));
+  context.exchange->reply(json_text_response(200, fmt::format("[{}]", fmt::join(list, ","))));
 }
 
 void process_logs(const Context& context) {
   const auto entry = find_or_404(context, "process with PID {} not found");
   // Log files are keyed by name, so an old pid shows the newest run of that name.
   const auto newest = context.sandbox.find(entry->request().name);
-  context.exchange->reply(json_response(
-      200, output_json(*context.exchange, *(newest ? newest : entry), long_output_limit)));
+  const auto fields =
+      output_fields(*context.exchange, *(newest ? newest : entry), long_output_limit);
+  context.exchange->reply(json_text_response(200, '{' + fields + '}'));
 }
 
 void stop_process(const Context& context) {

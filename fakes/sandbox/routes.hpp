@@ -20,10 +20,12 @@ struct Context {
 inline constexpr std::size_t short_output_limit = std::size_t{64} << 10;
 
 // process_routes.cpp
-Json entry_json(Exchange& exchange, Entry& entry, std::size_t limit);
+// `unfinished` is the value of "completedAt" while there is none.
+std::string entry_json(Exchange& exchange, Entry& entry, std::size_t limit,
+                       std::string_view unfinished = R"("")");
 ExecRequest read_exec_request(const Request& request);
 bool wants_stream(const Request& request);
-void exec(const Context& context, const ExecRequest& request);
+void exec(const Context& context, const ExecRequest& request, const Command& command);
 void get_process(const Context& context);
 void list_processes(const Context& context);
 void process_logs(const Context& context);

@@ -15,10 +15,8 @@ Sandbox::Sandbox(World& world, const WorldSpec& spec)
 
 EntryPtr Sandbox::find(std::string_view identifier) const {
   const auto pid = parse_integer(identifier);
-  for (auto entry = entries_.rbegin(); entry != entries_.rend(); ++entry) {
-    if (pid ? (*entry)->pid() == *pid : (*entry)->request().name == identifier) return *entry;
-  }
-  return nullptr;
+  const auto found = by_identifier_.find(pid ? std::to_string(*pid) : std::string(identifier));
+  return found == by_identifier_.end() ? nullptr : found->second;
 }
 
 void Sandbox::check_name(const std::string& name) const {
@@ -32,7 +30,14 @@ EntryPtr Sandbox::add(ExecRequest request, ProcessPtr process, Script again) {
   world_.issue(request.name);
   auto entry = Entry::start(world_, std::move(request), std::move(process), std::move(again));
   ever_started_.push_back(entry);
+  by_identifier_[std::to_string(entry->pid())] = entry;
+  if (!parse_integer(entry->request().name)) by_identifier_[entry->request().name] = entry;
   return entries_.emplace_back(std::move(entry));
+}
+
+void Sandbox::forget() {
+  entries_.clear();
+  by_identifier_.clear();
 }
 
 void Sandbox::go_down() {

@@ -39,7 +39,7 @@ class Sandbox {
 
   void go_down();
   void come_up(const Restart& restart);
-  void forget() { entries_.clear(); }
+  void forget();
   bool kill(Kill::Then then);
 
  private:
@@ -49,6 +49,7 @@ class Sandbox {
   std::map<std::string, unsigned> modes_;
   Random random_;
   std::vector<EntryPtr> entries_;
+  std::map<std::string, EntryPtr> by_identifier_;
   std::vector<EntryPtr> ever_started_;  // Also those that the table has lost.
   Duration started_ = -std::chrono::hours(1);
   int upgrades_ = 0;

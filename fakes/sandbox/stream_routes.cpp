@@ -70,8 +70,7 @@ void stream_exec(const ExchangePtr& exchange, Entry& entry) {
        [](std::string_view text) { return record("stdout", text); }},
       [exchange, &entry] {
         if (!exchange->connected()) return;
-        exchange->finish(
-            record("result", to_wire(entry_json(*exchange, entry, short_output_limit))));
+        exchange->finish(record("result", entry_json(*exchange, entry, short_output_limit)));
       });
 }
 

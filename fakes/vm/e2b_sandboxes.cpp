@@ -20,7 +20,7 @@ using Labels = std::map<std::string, std::string>;
 constexpr std::string_view envd_version = "0.5.7";
 constexpr std::chrono::seconds default_life = 5min;
 
-struct Context {
+struct ControlCall {
   Fleet& fleet;
   Exchange& exchange;
   const std::string& id;
@@ -60,11 +60,11 @@ Json describe(World& world, const Machine& machine) {
           {"endAt", world.issue(rfc3339(ends))}};
 }
 
-void reply_with(const Context& context, int status, const Machine& machine) {
+void reply_with(const ControlCall& context, int status, const Machine& machine) {
   context.exchange.reply(json_response(status, describe(context.exchange.world(), machine)));
 }
 
-void create(const Context& context) {
+void create(const ControlCall& context) {
   const auto body = context.body();
   for (const char* option : {"autoPause", "mcp", "volumeMounts"}) {
     const auto value = field<Json>(body, option);
@@ -79,12 +79,12 @@ void create(const Context& context) {
   reply_with(context, 201, machine);
 }
 
-void get(const Context& context) {
+void get(const ControlCall& context) {
   reply_with(context, 200, context.sandbox());
 }
 
 // It can lengthen a sandbox's life, but never shortens it.
-void connect(const Context& context) {
+void connect_sandbox(const ControlCall& context) {
   auto& machine = context.sandbox();
   const auto life = read_life(context.body());
   const auto expiry = machine.lease.expiry;
@@ -94,12 +94,12 @@ void connect(const Context& context) {
   reply_with(context, 200, machine);
 }
 
-void set_timeout(const Context& context) {
+void set_timeout(const ControlCall& context) {
   context.fleet.expire_after(context.sandbox(), read_life(context.body()));
   context.exchange.reply({204});
 }
 
-void remove(const Context& context) {
+void remove(const ControlCall& context) {
   context.fleet.remove(context.sandbox());
   context.exchange.reply({204});
 }
@@ -122,7 +122,7 @@ Labels read_filter(std::string_view filter) {
   return wanted;
 }
 
-void list(const Context& context) {
+void list_sandboxes(const ControlCall& context) {
   const auto& request = context.exchange.request();
   for (const auto& [name, value] : request.query) {
     if (name != "metadata" && name != "state" && name != "limit")
@@ -146,13 +146,13 @@ struct Endpoint {
   std::string_view method;
   std::string_view path;  // "*" stands for the sandbox.
   const Operation& operation;
-  void (*serve)(const Context&);
+  void (*serve)(const ControlCall&);
 };
 
 constexpr Endpoint endpoints[] = {
     {"POST", "v2/sandboxes", operation::create, create},
-    {"GET", "v2/sandboxes", operation::list, list},
-    {"POST", "v2/sandboxes/*/connect", operation::get, connect},
+    {"GET", "v2/sandboxes", operation::list, list_sandboxes},
+    {"POST", "v2/sandboxes/*/connect", operation::get, connect_sandbox},
     {"GET", "sandboxes/*", operation::get, get},
     {"POST", "sandboxes/*/timeout", operation::set_timeout, set_timeout},
     {"DELETE", "sandboxes/*", operation::remove, remove},

@@ -31,7 +31,7 @@ std::map<std::string, Source> sources_of(const Ledger& ledger) {
   return sources;
 }
 
-std::string json_escaped(std::string_view text) {
+std::string as_json_text(std::string_view text) {
   return replace_all(replace_all(replace_all(text, "\\", "\\\\"), "\"", "\\\""), "\n", "\\n");
 }
 
@@ -43,7 +43,7 @@ std::string mark_readings(std::string answer, const Source& source, std::string_
   for (const auto* reading : readings) {
     const auto text = trim(reading->text);
     if (text.empty()) continue;
-    for (const auto& form : {reading->text, json_escaped(reading->text), std::string(text)}) {
+    for (const auto& form : {reading->text, as_json_text(reading->text), std::string(text)}) {
       answer = replace_all(answer, form, marker);
     }
   }
@@ -185,7 +185,7 @@ class Comparer {
       if (then.intact.empty() || later == now.end() || !later->second.last_intact) continue;
       const auto& last = *then.intact.back();
       const bool quotes_final =
-          contains(expected, trim(last.text)) || contains(expected, json_escaped(last.text));
+          contains(expected, trim(last.text)) || contains(expected, as_json_text(last.text));
       const auto unsettled = [](const Reading* reading) { return !reading->settled; };
       if (last.settled && (quotes_final || std::ranges::none_of(then.intact, unsettled))) continue;
       const auto& last_now = *later->second.intact.back();

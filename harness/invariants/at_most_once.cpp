@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <map>
 
-#include "harness/invariants/comparison.hpp"
+#include "harness/invariants/invariant.hpp"
 #include "harness/text/strings.hpp"
 
 namespace misfire::checks {
@@ -32,7 +32,7 @@ std::optional<Violation> surplus(const Executions& fault_free, const Executions&
 }  // namespace
 
 std::optional<Violation> at_most_once(const Evidence& evidence, Warnings& /*warnings*/) {
-  for (const auto& starts : pair_starts(evidence)) {
+  for (const auto& starts : evidence.starts) {
     if (auto violation = surplus(starts.fault_free, starts.run)) return violation;
     // `job 1001` twice and `job 1002` never is a duplicate, though the total is right.
     if (starts.fault_free.size() < 2) continue;

@@ -37,19 +37,19 @@ bool claims_full_success(const Ledger& fault_free, const Ledger& run) {
          });
 }
 
-std::vector<Starts> pair_starts(const Evidence& evidence) {
+std::vector<Starts> pair_starts(const Ledger& fault_free, const Ledger& run) {
   std::vector<Starts> all;
   std::map<std::string, std::size_t> by_key;
   const auto entry = [&](const std::string& key) -> Starts& {
     const auto [found, added] = by_key.emplace(key, all.size());
-    if (added) all.push_back({key, {}, {}});
+    if (added) all.emplace_back();
     return all[found->second];
   };
-  for (const auto& execution : evidence.fault_free.executions) {
+  for (const auto& execution : fault_free.executions) {
     entry(mask_possibly_generated(execution.command)).fault_free.push_back(&execution);
   }
   const auto known = all.size();
-  for (const auto& execution : evidence.run.executions) {
+  for (const auto& execution : run.executions) {
     // Loose matching is safe only against a command that the fault-free run vouches for.
     const auto loose = by_key.find(mask_possibly_generated(execution.command));
     auto& starts = loose != by_key.end() && loose->second < known

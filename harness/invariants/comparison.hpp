@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "harness/invariants/invariant.hpp"
+#include "harness/ledger/ledger.hpp"
 
 namespace misfire {
 
@@ -25,7 +25,6 @@ bool claims_full_success(const Ledger& fault_free, const Ledger& run);
 
 // The starts of one command in both runs.
 struct Starts {
-  std::string key;
   std::vector<const Execution*> fault_free;
   std::vector<const Execution*> run;
 
@@ -33,6 +32,6 @@ struct Starts {
 };
 
 // Commands that differ only in generated tokens count as one.
-std::vector<Starts> pair_starts(const Evidence& evidence);
+std::vector<Starts> pair_starts(const Ledger& fault_free, const Ledger& run);
 
 }  // namespace misfire

@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-#include "harness/ledger/ledger.hpp"
+#include "harness/invariants/comparison.hpp"
 
 namespace misfire {
 
@@ -32,6 +32,7 @@ struct Evidence {
   const Ledger& fault_free;
   const Ledger& run;
   const Rules& rules;
+  std::vector<Starts> starts = pair_starts(fault_free, run);
 };
 
 struct Violation {

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "harness/invariants/comparison.hpp"
+#include "harness/invariants/invariant.hpp"
 #include "harness/text/strings.hpp"
 
 namespace misfire::checks {
@@ -38,7 +38,7 @@ std::optional<Leftover> leftover_process(const Evidence& evidence) {
   const auto stopped = [](const Execution* execution) {
     return execution->ended_by == Cause::client;
   };
-  for (const auto& starts : pair_starts(evidence)) {
+  for (const auto& starts : evidence.starts) {
     if (std::ranges::count_if(starts.run, running) <=
         std::ranges::count_if(starts.fault_free, running)) {
       continue;

@@ -97,8 +97,13 @@ std::optional<Violation> polite_retry(const Evidence& evidence, Warnings& /*warn
   if (spoiled <= most_failures_per_second && std::ranges::none_of(run.calls, orders_a_wait)) {
     return std::nullopt;
   }
-  std::map<std::string, std::size_t> callers;
-  for (const auto& call : evidence.fault_free.calls) ++callers[request_key(call)];
+  std::map<std::string, std::size_t> usual;
+  std::map<std::string_view, std::size_t> by_operation;
+  std::size_t busiest = 0;
+  for (const auto& call : evidence.fault_free.calls) {
+    ++usual[request_key(call)];
+    busiest = std::max(busiest, ++by_operation[call.operation->name]);
+  }
   std::map<std::string, std::vector<const Call*>> attempts;
   for (const auto& call : run.calls) attempts[request_key(call)].push_back(&call);
   for (const auto& [key, calls] : attempts) {
@@ -107,9 +112,10 @@ std::optional<Violation> polite_retry(const Evidence& evidence, Warnings& /*warn
     for (const auto* call : calls) {
       if (call->spoiled) failures.push_back(call->asked);
     }
-    if (auto violation = early_retry(calls, callers[key])) return violation;
-    if (auto violation = hammering(failures, callers[key], calls[0]->operation->name))
-      return violation;
+    // Any caller may need a lookup that the fault-free run never made.
+    const auto callers = usual.contains(key) ? usual[key] : busiest;
+    if (auto violation = early_retry(calls, callers)) return violation;
+    if (auto violation = hammering(failures, callers, calls[0]->operation->name)) return violation;
   }
   return std::nullopt;
 }

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "harness/faults/plan.hpp"
-#include "harness/invariants/comparison.hpp"
+#include "harness/invariants/invariant.hpp"
 #include "harness/text/strings.hpp"
 
 namespace misfire {

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "harness/invariants/comparison.hpp"
+#include "harness/invariants/invariant.hpp"
 #include "harness/text/strings.hpp"
 #include "harness/text/tokens.hpp"
 
@@ -14,7 +14,7 @@ bool ran_to_its_end(const Execution* execution) {
 }
 
 std::optional<std::string> unfinished_command(const Evidence& evidence) {
-  for (const auto& starts : pair_starts(evidence)) {
+  for (const auto& starts : evidence.starts) {
     if (starts.fault_free.empty() || !starts.fault_free.front()->side_effects) continue;
     const auto command = printable(starts.example().command, 80);
     if (starts.run.empty()) return command + " never started";

@@ -8,6 +8,7 @@
 
 #include "harness/text/files.hpp"
 #include "harness/text/input_error.hpp"
+#include "harness/text/json_limits.hpp"
 #include "harness/text/strings.hpp"
 
 namespace misfire {
@@ -16,7 +17,11 @@ namespace {
 using Json = nlohmann::json;
 
 std::string read_if_there(const std::filesystem::path& path) {
-  return std::filesystem::exists(path) ? read_file(path, output_limit) : "";
+  const auto status = std::filesystem::status(path);
+  if (!exists(status)) return "";
+  // Opening a named pipe would wait for ever.
+  if (!is_regular_file(status)) throw InputError(path.string() + " is not a plain file");
+  return read_file(path, output_limit);
 }
 
 // A list gets a line for each item, so that a finding can show which are missing.
@@ -47,16 +52,15 @@ Claim whole_claim(const Exit& exit, const ClaimSources& sources) {
 }  // namespace
 
 std::vector<Claim> reported_claims(std::string_view report) {
-  const auto shallow = [](int depth, Json::parse_event_t, Json&) {
-    if (depth > 100) throw InputError("a line of MISFIRE_REPORT is nested over 100 deep");
-    return true;
-  };
+  check_line_limit("MISFIRE_REPORT", report);
   std::vector<Claim> claims;
   std::size_t number = 0;
   for (const auto line : split(report, '\n')) {
     ++number;
     if (trim(line).empty()) continue;
-    const auto entry = Json::parse(line, shallow, false);
+    if (const auto over = over_json_limits(line))
+      throw InputError(fmt::format("line {} of MISFIRE_REPORT is {}", number, *over));
+    const auto entry = Json::parse(line, nullptr, false);
     if (!entry.is_object() || !entry.contains("call") || !entry["call"].is_string() ||
         entry.contains("ok") == entry.contains("error")) {
       throw InputError(fmt::format(
@@ -78,6 +82,7 @@ void record_claims(World& world, const Exit& exit, const ClaimSources& sources) 
   try {
     ledger.claims = reported_claims(read_if_there(sources.report_file));
     if (ledger.claims.empty()) ledger.claims.push_back(whole_claim(exit, sources));
+    for (const auto& claim : ledger.claims) check_line_limit("the client's answer", claim.text);
   } catch (const InputError& error) {
     world.doubt(error.what());
   }

@@ -65,6 +65,7 @@ class ChildProcess final : public Subject {
  public:
   explicit ChildProcess(Program program) : program_(std::move(program)) {}
 
+  bool uses_real_sockets() const override { return true; }
   bool on_real_clock() const override { return program_.clock == Clock::real; }
 
   void run(World& world, const Budget& budget) const override {

@@ -44,6 +44,7 @@ Json coverage_json(const Coverage& coverage) {
           {"depth", coverage.depth},
           {"plans", coverage.plans},
           {"never_fired", coverage.never_fired},
+          {"skipped", coverage.skipped},
           {"left_out", coverage.left_out},
           {"grid", grid}};
 }

@@ -50,9 +50,10 @@ std::string render_coverage(const Coverage& coverage, std::size_t runs, const Sh
     operations.push_back(operation);
     for (const auto& [fault, cell] : cells) faults.insert(fault);
   }
-  auto text = fmt::format("Covered: {} in {}, to depth {}",
-                          counted(coverage.plans - coverage.never_fired, "plan"),
-                          counted(runs, "run"), coverage.depth);
+  const auto skipped = fmt::format(" (and {} that could not differ)", coverage.skipped);
+  auto text = fmt::format(
+      "Covered: {}{} in {}, to depth {}", counted(coverage.plans - coverage.never_fired, "plan"),
+      coverage.skipped > 0 ? skipped : "", counted(runs, "run"), coverage.depth);
   if (!operations.empty()) {
     text += fmt::format("; {} on {}", counted(faults.size(), "kind") + " of fault",
                         fmt::join(operations, ", "));

@@ -107,7 +107,7 @@ Candidates candidates_in(const Ledger& run, const FaultChoice& choice,
       const bool central = (call.traits & trait::starts_command) != 0 || call.shape.streamed;
       std::size_t position = 0;
       for (auto& variant : kind.variants(call)) {
-        Candidate candidate{address.fault, variant.fairness, address.call};
+        Candidate candidate{address.fault, variant.fairness, address.call, ranked.size()};
         candidate.fault.fault = kind.name;
         candidate.fault.with = std::move(variant.with);
         if ((needs_of(candidate.fault) & ~call.traits) != 0) continue;
@@ -119,7 +119,10 @@ Candidates candidates_in(const Ledger& run, const FaultChoice& choice,
       }
     }
   }
-  for (auto& [rank, candidate] : ranked) found.list.push_back(std::move(candidate));
+  for (auto& [rank, candidate] : ranked) {
+    candidate.position = found.list.size();
+    found.list.push_back(std::move(candidate));
+  }
   return found;
 }
 

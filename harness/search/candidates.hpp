@@ -26,11 +26,12 @@ struct Candidate {
   Fault fault;
   Fairness fairness = Fairness::fair;
   std::size_t call = 0;
-  std::size_t position = 0;  // In the list, for the first fault of a plan.
+  std::size_t family = 0;    // Shared by a fault that passes and the same one that stays.
+  std::size_t position = 0;  // In the list.
 };
 
 struct Candidates {
-  std::vector<Candidate> list;     // Likeliest to find a bug first.
+  std::vector<Candidate> list;     // Likeliest to find a bug first, and the persistent ones last.
   std::set<std::string> left_out;  // For the report.
 };
 

@@ -71,6 +71,7 @@ void merge_shard(Outcome& whole, Outcome shard) {
   sum.depth = std::min(sum.depth, shard.coverage->depth);
   sum.plans += shard.coverage->plans;
   sum.never_fired += shard.coverage->never_fired;
+  sum.skipped += shard.coverage->skipped;
   sum.left_out.merge(shard.coverage->left_out);
   for (const auto& [operation, cells] : shard.coverage->grid) {
     for (const auto& [fault, cell] : cells) {

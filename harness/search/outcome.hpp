@@ -50,6 +50,7 @@ struct Coverage {
   std::size_t depth = 0;
   std::size_t plans = 0;
   std::size_t never_fired = 0;
+  std::size_t skipped = 0;  // Further plans, each of which could not differ from one of those.
   std::map<std::string, std::map<std::string, Cell>> grid;  // By operation, then fault.
   std::set<std::string> left_out;
 };

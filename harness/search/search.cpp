@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "harness/faults/plan.hpp"
+#include "harness/search/equal_plans.hpp"
 #include "harness/search/parallel.hpp"
 #include "harness/search/shrink.hpp"
 #include "harness/sim/random.hpp"
@@ -16,18 +17,25 @@ namespace {
 // so that a client which retries for ever pays for that only once.
 using Branch = std::vector<Candidate>;
 
-std::vector<Branch> branches_of(std::vector<Candidate> candidates) {
-  std::vector<Branch> branches;
-  std::map<std::size_t, std::size_t> persistent_at;
-  for (auto& candidate : candidates) {
-    auto index = branches.size();
-    if (candidate.fault.times == always)
-      index = persistent_at.emplace(candidate.call, index).first->second;
-    if (index == branches.size()) branches.emplace_back();
-    branches[index].push_back(std::move(candidate));
+// All that can extend one plan. What the passing faults show decides which persistent ones run.
+struct Fork {
+  std::vector<Branch> passing;
+  std::vector<Branch> persistent;
+  std::set<std::size_t> outlasted;  // Families.
+
+  explicit Fork(std::vector<Candidate> candidates) {
+    std::map<std::size_t, std::size_t> branch_at;
+    for (auto& candidate : candidates) {
+      if (candidate.fault.times != always) {
+        passing.push_back({std::move(candidate)});
+        continue;
+      }
+      const auto [entry, added] = branch_at.emplace(candidate.call, persistent.size());
+      (added ? persistent.emplace_back() : persistent[entry->second])
+          .push_back(std::move(candidate));
+    }
   }
-  return branches;
-}
+};
 
 std::string cause_of(const Plan& plan, bool hidden) {
   return (plan.empty() ? "" : plan.back().on) + (hidden ? " (hidden)" : "");
@@ -71,24 +79,24 @@ class Search {
     auto candidates = candidates_in(root_.ledger, options_.faults);
     coverage_.left_out = std::move(candidates.left_out);
     coverage_.search = fingerprint(candidates.list);
-    std::vector<Candidate> share;
-    for (const auto index : own_share(candidates.list.size())) {
-      share.push_back(candidates.list[index]);
-      share.back().position = index;
-    }
-    const auto branches = branches_of(std::move(share));
-    const auto walks = own_share(options_.random);
-    total_ = options_.depth * branches.size() + walks.size();
+    const auto& shard = options_.shard;
+    Fork fork(own_share(without_equals(candidates.list, options_.depth > 0 && shard.index == 0)));
+    const auto walks = (options_.random + shard.count - 1 - shard.index) / shard.count;
+    total_ = options_.depth * (fork.passing.size() + fork.persistent.size()) + walks;
     try {
       // One pass for each depth, so that shallow plans come first and no queue of plans builds up.
       for (std::size_t depth = 1; depth <= options_.depth; ++depth) {
-        in_parallel(branches.size(), [&](std::size_t index) {
-          Rank rank{depth, 0, 0};
-          descend({root_.ledger.plan}, branches[index], depth, rank);
-        });
+        for (const auto* branches : {&fork.passing, &fork.persistent}) {
+          in_parallel(branches->size(), [&](std::size_t index) {
+            Rank rank{depth, 0, 0};
+            descend({root_.ledger.plan}, fork, (*branches)[index], depth, rank);
+          });
+        }
         coverage_.depth = depth;
       }
-      in_parallel(walks.size(), [&](std::size_t index) { wander(candidates.list, walks[index]); });
+      in_parallel(walks, [&](std::size_t index) {
+        wander(candidates.list, shard.index + index * shard.count);
+      });
     } catch (const Interrupted&) {
       outcome_.doubts.insert("the search was interrupted");
       note_early_end("interrupted");
@@ -105,17 +113,28 @@ class Search {
 
  private:
   std::string fingerprint(const std::vector<Candidate>& candidates) const {
-    auto hash = stable_hash(fmt::format("{} {} {} {}", options_.identity, options_.depth,
-                                        options_.random, trials_.experiment().seed));
+    auto hash =
+        stable_hash(fmt::format("{} {} {} {} {}", options_.identity, options_.depth,
+                                options_.exhaustive, options_.random, trials_.experiment().seed));
     for (const auto& candidate : candidates) hash = stable_hash(describe(candidate.fault), hash);
     return fmt::format("{:016x}", hash);
   }
 
-  std::vector<std::size_t> own_share(std::size_t count) const {
-    std::vector<std::size_t> indices;
-    for (auto index = options_.shard.index; index < count; index += options_.shard.count)
-      indices.push_back(index);
-    return indices;
+  std::vector<Candidate> without_equals(std::vector<Candidate> candidates, bool counts) {
+    const auto removed = options_.exhaustive ? 0 : remove_equals(candidates, trials_.experiment());
+    const std::lock_guard lock(mutex_);
+    coverage_.skipped += counts ? removed : 0;
+    return candidates;
+  }
+
+  // A family stays in one shard.
+  std::vector<Candidate> own_share(std::vector<Candidate> candidates) const {
+    std::map<std::size_t, std::size_t> turns;
+    for (const auto& candidate : candidates) turns.emplace(candidate.family, turns.size());
+    std::erase_if(candidates, [&](const Candidate& candidate) {
+      return turns[candidate.family] % options_.shard.count != options_.shard.index;
+    });
+    return candidates;
   }
 
   void in_parallel(std::size_t count, const std::function<void(std::size_t)>& work) {
@@ -138,31 +157,52 @@ class Search {
     return trials_.run(plan, own_);
   }
 
-  void descend(const Path& parent, const Branch& branch, std::size_t levels, Rank& rank) {
+  void descend(const Path& parent, Fork& fork, const Branch& branch, std::size_t levels,
+               Rank& rank) {
     for (const auto& candidate : branch) {
       if (parent.plan.size() == own_) rank = {rank[0], candidate.position, 0};
+      // Only a plan's last fault: a later one may bring the client back.
+      if (levels == 1 && skip_if_same_as_passing(fork, candidate)) continue;
       const auto path = parent.with(candidate);
       const auto trial = try_plan(path.plan);
-      const bool endless = trial.ledger.ending == Ending::over_budget;
       if (levels == 1) {
         record(path, trial, rank);
         ++rank[2];
+        note_if_outlasted(fork, candidate, trial);
       } else {
-        for (const auto& next : branches_of(extensions(trial)))
-          descend(path, next, levels - 1, rank);
+        Fork next(without_equals(extensions(trial), levels == 2));
+        for (const auto* branches : {&next.passing, &next.persistent}) {
+          for (const auto& deeper : *branches) descend(path, next, deeper, levels - 1, rank);
+        }
       }
-      if (endless && candidate.fault.times == always) return;
+      if (trial.ledger.ending == Ending::over_budget && candidate.fault.times == always) return;
     }
   }
 
-  void wander(std::vector<Candidate> candidates, std::size_t index) {
+  bool skip_if_same_as_passing(const Fork& fork, const Candidate& candidate) {
+    if (options_.exhaustive || candidate.fault.times != always) return false;
+    const std::lock_guard lock(mutex_);
+    if (fork.outlasted.contains(candidate.family)) return false;
+    ++coverage_.skipped;
+    return true;
+  }
+
+  void note_if_outlasted(Fork& fork, const Candidate& candidate, const Trial& trial) {
+    if (!outlasted_last_fault(trial.ledger)) return;
+    const std::lock_guard lock(mutex_);
+    fork.outlasted.insert(candidate.family);
+  }
+
+  void wander(const std::vector<Candidate>& first, std::size_t index) {
     Random random(trials_.experiment().seed + index, "search");
     Path path{root_.ledger.plan};
     std::optional<Trial> trial;
-    for (auto length = 1 + random.below(4); length > 0 && !candidates.empty(); --length) {
+    for (auto length = 1 + random.below(4); length > 0; --length) {
+      const auto later = trial ? extensions(*trial) : std::vector<Candidate>{};
+      const auto& candidates = trial ? later : first;
+      if (candidates.empty()) break;
       path = path.with(candidates[random.below(candidates.size())]);
       trial = try_plan(path.plan);
-      candidates = extensions(*trial);
     }
     if (trial) record(path, *trial, {options_.depth + 1, index, 0});
   }
@@ -249,7 +289,7 @@ class Search {
   const Trial& root_;
   std::size_t own_;
   const SearchOptions& options_;
-  std::mutex mutex_;  // Guards everything below.
+  std::mutex mutex_;  // Guards everything below, and what a fork learns.
   std::size_t done_ = 0;
   std::size_t total_ = 0;
   Outcome& outcome_;

@@ -15,7 +15,8 @@ struct SearchOptions {
   FaultChoice faults{};
   std::size_t jobs = 1;
   Shard shard{};
-  std::string identity{};  // What is being searched, so that only its own shards are merged.
+  bool exhaustive = false;  // Also run plans that cannot differ from one already tried.
+  std::string identity{};   // What is being searched, so that only its own shards are merged.
   std::function<bool()> out_of_time{};
   // Branches done and in all, over every pass. Calls do not overlap.
   std::function<void(std::size_t done, std::size_t total)> on_progress{};

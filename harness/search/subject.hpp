@@ -45,6 +45,7 @@ class Subject {
   virtual ~Subject() = default;
   // Runs the client to its end, or the budget's, and closes the ledger. Called from many threads.
   virtual void run(World& world, const Budget& budget) const = 0;
+  virtual bool uses_real_sockets() const { return false; }
   virtual bool on_real_clock() const { return false; }
 };
 

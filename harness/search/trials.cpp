@@ -147,7 +147,7 @@ std::vector<std::string> Trials::disagreements(const Ledger& again) const {
           fmt::join(describe(difference), "\n")));
     }
   }
-  for (const auto& starts : pair_starts(evidence)) {
+  for (const auto& starts : evidence.starts) {
     if (starts.example().side_effects && starts.fault_free.size() != starts.run.size()) {
       return disagree(fmt::format("{} starts {}, then {}", printable(starts.example().command),
                                   counted(starts.fault_free.size(), "time"), starts.run.size()));

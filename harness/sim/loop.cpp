@@ -38,16 +38,21 @@ bool Loop::step() {
   return true;
 }
 
+void Loop::complete(std::unique_ptr<Pending> pending, error_code error, std::size_t bytes) {
+  asio::post(*io_,
+             [pending = std::move(pending), error, bytes] { pending->complete(error, bytes); });
+}
+
 Loop::Parked Loop::park(std::unique_ptr<Pending> pending) {
   return parked_.insert(parked_.end(), std::move(pending));
 }
 
 void Loop::resume(Parked parked, error_code error, std::size_t bytes) {
   if (closing_) return;
-  const auto pending = std::move(*parked);
+  auto pending = std::move(*parked);
   parked_.erase(parked);
   pending->slot().clear();
-  pending->complete(executor_, error, bytes);
+  complete(std::move(pending), error, bytes);
 }
 
 class StreamState final : public LinkEnd {
@@ -67,9 +72,9 @@ class StreamState final : public LinkEnd {
   }
 
   void read(asio::mutable_buffer buffer, std::unique_ptr<Pending> pending) {
-    if (!link_) return pending->complete(loop_.executor(), asio::error::bad_descriptor, 0);
-    if (reader_) return pending->complete(loop_.executor(), asio::error::already_started, 0);
-    if (buffer.size() == 0) return pending->complete(loop_.executor(), {}, 0);
+    if (!link_) return loop_.complete(std::move(pending), asio::error::bad_descriptor, 0);
+    if (reader_) return loop_.complete(std::move(pending), asio::error::already_started, 0);
+    if (buffer.size() == 0) return loop_.complete(std::move(pending), {}, 0);
     if (auto slot = pending->slot(); slot.is_connected()) {
       slot.assign([this](asio::cancellation_type) { cancel(); });
     }
@@ -237,7 +242,7 @@ void Stream::close() {
 }
 
 void Stream::connect(std::string_view provider, std::unique_ptr<detail::Pending> pending) {
-  pending->complete(state_->loop().executor(), state_->connect(provider), 0);
+  state_->loop().complete(std::move(pending), state_->connect(provider), 0);
 }
 
 void Stream::read(asio::mutable_buffer buffer, std::unique_ptr<detail::Pending> pending) {
@@ -246,7 +251,7 @@ void Stream::read(asio::mutable_buffer buffer, std::unique_ptr<detail::Pending> 
 
 void Stream::write(std::string_view bytes, std::unique_ptr<detail::Pending> pending) {
   const auto error = state_->write(bytes);
-  pending->complete(state_->loop().executor(), error, error ? 0 : bytes.size());
+  state_->loop().complete(std::move(pending), error, error ? 0 : bytes.size());
 }
 
 Timer::Timer(Environment& environment, Duration expires_after)

@@ -37,6 +37,9 @@ class Loop {
   bool step();
   bool client_is_waiting() const { return !parked_.empty(); }
 
+  // Completes an operation in a step of its own.
+  void complete(std::unique_ptr<Pending> pending, boost::system::error_code error,
+                std::size_t bytes = 0);
   Parked park(std::unique_ptr<Pending> pending);
   void resume(Parked parked, boost::system::error_code error, std::size_t bytes = 0);
 

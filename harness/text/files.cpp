@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <fstream>
 #include <random>
@@ -48,14 +49,21 @@ std::string read_file(const fs::path& path, std::size_t size_limit) {
   std::string content;
   std::array<char, 65536> block{};
   while (in.read(block.data(), block.size()) || in.gcount() > 0) {
-    content.append(block.data(), static_cast<std::size_t>(in.gcount()));
-    if (content.size() > size_limit) {
+    const auto count = static_cast<std::size_t>(in.gcount());
+    if (content.size() + count > size_limit) {
       throw InputError(
           fmt::format("{} is over the limit of {} MiB", path.string(), size_limit >> 20));
     }
+    content.append(block.data(), count);
   }
   if (!in.eof()) fail("read", path);
   return content;
+}
+
+void check_line_limit(std::string_view what, std::string_view text) {
+  constexpr std::ptrdiff_t line_limit = 1'000'000;
+  if (std::ranges::count(text, '\n') > line_limit)
+    throw InputError(fmt::format("{} is over the limit of {} lines", what, line_limit));
 }
 
 void write_file(const fs::path& path, std::string_view content) {

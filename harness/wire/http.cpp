@@ -36,9 +36,9 @@ std::string decode(std::string_view text, bool plus_is_space) {
 void read_target(std::string_view target, Request& request) {
   request.path = target.substr(0, target.find('?'));
   if (!request.path.starts_with('/')) throw HttpError(400, "the target is not a path");
-  for (const auto segment : split(std::string_view(request.path).substr(1), '/')) {
-    request.segments.push_back(decode(segment, false));
-  }
+  const auto segments = split(std::string_view(request.path).substr(1), '/');
+  request.segments.reserve(segments.size());
+  for (const auto segment : segments) request.segments.push_back(decode(segment, false));
   target.remove_prefix(std::min(target.size(), request.path.size() + 1));
   for (const auto pair : split(target, '&')) {
     const auto key = pair.substr(0, pair.find('='));
@@ -175,9 +175,11 @@ std::string_view reason_phrase(int status) {
 }
 
 std::string serialize_head(const Response& response, Framing framing, std::size_t body_size) {
-  auto head =
-      fmt::format("HTTP/1.1 {} {}\r\n", response.status,
-                  response.reason.empty() ? reason_phrase(response.status) : response.reason);
+  std::string head;
+  head.reserve(256);
+  head.append("HTTP/1.1 ").append(std::to_string(response.status)).append(" ");
+  head.append(response.reason.empty() ? reason_phrase(response.status) : response.reason);
+  head.append("\r\n");
   bool has_length = response.status == 204 || response.status == 304;
   for (const auto& [name, value] : response.headers) {
     head.append(name).append(": ").append(value).append("\r\n");
@@ -185,9 +187,9 @@ std::string serialize_head(const Response& response, Framing framing, std::size_
   }
   if (framing == Framing::chunked) head += "Transfer-Encoding: chunked\r\n";
   if (framing == Framing::sized && !has_length) {
-    head += fmt::format("Content-Length: {}\r\n", body_size);
+    head.append("Content-Length: ").append(std::to_string(body_size)).append("\r\n");
   }
-  return head + "\r\n";
+  return std::move(head) + "\r\n";
 }
 
 std::string base64_encode(std::string_view bytes) {

@@ -19,12 +19,14 @@ Session::~Session() {
 
 void Session::send(std::string bytes) {
   server_.world().note_traffic();
+  server_.world().count_data(bytes.size());
   link_->server_sends(std::move(bytes));
 }
 
 void Session::receive(std::string_view bytes) {
   server_.world().note_traffic();
   server_.world().scheduler().cancel(idle_timer_);
+  server_.world().count_data(bytes.size());
   input_ += bytes;
   read_input();
 }
@@ -32,6 +34,11 @@ void Session::receive(std::string_view bytes) {
 void Session::read_input() {
   const auto keep = shared_from_this();
   try {
+    if (server_.world().has_too_much_data()) {
+      throw HttpError(
+          413, fmt::format("requests, replies and output are over the limit of {} MiB in one run",
+                           run_data_limit >> 20));
+    }
     if (link_ && !exchange_) {
       if (auto request = parser_.parse(input_)) {
         dispatch(std::move(*request));
@@ -42,10 +49,6 @@ void Session::read_input() {
       }
     }
     if (const auto exchange = exchange_) exchange->take_input(input_);
-    if (input_.size() > 2 * request_body_limit) {
-      throw HttpError(
-          413, fmt::format("over {} MiB sent ahead of a reply", 2 * request_body_limit >> 20));
-    }
   } catch (const HttpError& error) {
     server_.world().doubt(
         fmt::format("{} could not read the client: {}", server_.name(), error.what()));

@@ -11,6 +11,10 @@ namespace misfire {
 
 World::World(const Providers& providers, Plan plan, std::uint64_t seed, Aims aims)
     : injector_(*this), seed_(seed) {
+  constexpr std::size_t short_run = 8;
+  ledger_.calls.reserve(short_run);
+  ledger_.readings.reserve(short_run);
+  ledger_.ids.reserve(short_run);
   for (const auto& spec : providers) servers_.emplace_back(*this, spec);
   for (std::size_t i = 0; i < plan.size(); ++i) {
     injector_.arm(std::move(plan[i]), i < aims.size() ? aims[i] : std::nullopt);

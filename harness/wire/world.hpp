@@ -12,6 +12,8 @@
 
 namespace misfire {
 
+inline constexpr std::size_t run_data_limit = std::size_t{128} << 20;
+
 class World final : public Network {
  public:
   World(const Providers& providers, Plan plan, std::uint64_t seed, Aims aims = {});
@@ -38,6 +40,10 @@ class World final : public Network {
   // Says why this run proves nothing.
   void doubt(std::string reason);
 
+  // The ledger keeps requests, replies and output, so a run may have only so much of them.
+  void count_data(std::size_t bytes) { data_ += bytes; }
+  bool has_too_much_data() const { return data_ > run_data_limit; }
+
   void note_traffic() { last_traffic_ = now(); }
   Duration last_traffic() const { return last_traffic_; }
   // The replies that the client has yet to get, as a phrase. Empty if there are none.
@@ -52,6 +58,7 @@ class World final : public Network {
   std::list<Server> servers_;
   std::uint64_t seed_;
   std::uint64_t records_ = 0;
+  std::size_t data_ = 0;
   int last_pid_ = 100;
   Duration last_traffic_{};
 };

@@ -17,6 +17,7 @@
 #include <boost/asio/async_result.hpp>
 #include <boost/asio/awaitable.hpp>
 #include <boost/asio/buffer.hpp>
+#include <boost/asio/dispatch.hpp>
 #include <boost/asio/post.hpp>
 #include <boost/beast/core/role.hpp>
 #include <boost/system/error_code.hpp>
@@ -36,8 +37,8 @@ class Pending {
  public:
   virtual ~Pending() = default;
   virtual boost::asio::cancellation_slot slot() const = 0;
-  virtual void complete(const boost::asio::any_io_executor& executor,
-                        boost::system::error_code error, std::size_t bytes) = 0;
+  // Calls the handler, through its own executor if it has one.
+  virtual void complete(boost::system::error_code error, std::size_t bytes) = 0;
 };
 
 template <bool CountsBytes, class Handler>
@@ -49,12 +50,11 @@ class PendingHandler final : public Pending {
     return boost::asio::get_associated_cancellation_slot(handler_);
   }
 
-  void complete(const boost::asio::any_io_executor& executor, boost::system::error_code error,
-                [[maybe_unused]] std::size_t bytes) override {
+  void complete(boost::system::error_code error, [[maybe_unused]] std::size_t bytes) override {
     if constexpr (CountsBytes) {
-      boost::asio::post(executor, boost::asio::append(std::move(handler_), error, bytes));
+      boost::asio::dispatch(boost::asio::append(std::move(handler_), error, bytes));
     } else {
-      boost::asio::post(executor, boost::asio::append(std::move(handler_), error));
+      boost::asio::dispatch(boost::asio::append(std::move(handler_), error));
     }
   }
 

@@ -3,6 +3,7 @@
 
 #include <rapidcheck.h>
 
+#include <algorithm>
 #include <ostream>
 #include <string>
 #include <vector>
@@ -12,13 +13,26 @@
 
 namespace misfire {
 
+namespace detail {
+
+template <class T>
+rc::Gen<std::vector<T>> one_to(std::size_t most, const rc::Gen<T>& item) {
+  const auto list = rc::gen::nonEmpty(rc::gen::container<std::vector<T>>(item));
+  // `nonEmpty` raises the size each time that it has to try again.
+  return rc::gen::map(rc::gen::resize(static_cast<int>(most), list), [most](std::vector<T> items) {
+    items.resize(std::min(items.size(), most));
+    return items;
+  });
+}
+
+}  // namespace detail
+
 /// Draws, inside a property, a plan of one to `most_faults` fair faults that all fire. It shrinks
 /// towards fewer and likelier faults. This is no `rc::Gen`, because rapidcheck would go on using
 /// one while it shrinks, after `harness` is gone.
 inline Plan draw_plan(const Harness& harness, std::size_t most_faults = 3) {
   const auto choice = rc::gen::resize(rc::kNominalSize, rc::gen::inRange<std::size_t>(0, 1 << 20));
-  const auto choices = rc::gen::nonEmpty(rc::gen::container<std::vector<std::size_t>>(choice));
-  auto plan = harness.pick(*rc::gen::resize(static_cast<int>(most_faults), choices).as("choices"));
+  auto plan = harness.pick(*detail::one_to(most_faults, choice).as("choices"));
   for (const auto& fault : plan) RC_LOG() << fault << '\n';
   return plan;
 }
@@ -36,13 +50,11 @@ inline rc::Gen<Workload> workloads(std::size_t most_jobs = 4) {
       rc::gen::set(&Job::takes, time), rc::gen::set(&Job::starts, time),
       rc::gen::set(&Job::repeatable,
                    rc::gen::resize(rc::kNominalSize, rc::gen::arbitrary<bool>())));
-  return rc::gen::map(rc::gen::resize(static_cast<int>(most_jobs),
-                                      rc::gen::nonEmpty(rc::gen::container<std::vector<Job>>(job))),
-                      [](std::vector<Job> jobs) {
-                        for (std::size_t i = 0; i < jobs.size(); ++i)
-                          jobs[i].command = "./job " + std::to_string(i + 1);
-                        return Workload{std::move(jobs)};
-                      });
+  return rc::gen::map(detail::one_to(most_jobs, job), [](std::vector<Job> jobs) {
+    for (std::size_t i = 0; i < jobs.size(); ++i)
+      jobs[i].command = "./job " + std::to_string(i + 1);
+    return Workload{std::move(jobs)};
+  });
 }
 
 /// Fails the current property, with the findings, unless the verdict is a pass.

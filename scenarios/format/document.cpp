@@ -6,6 +6,7 @@
 #include <set>
 
 #include "harness/text/input_error.hpp"
+#include "harness/text/json_limits.hpp"
 #include "harness/text/strings.hpp"
 
 namespace misfire {
@@ -101,6 +102,8 @@ class Scout final : public nlohmann::json_sax<Tree> {
   }
 
   bool value() {
+    if (++values_ > json_value_limit)
+      return stop(1, fmt::format("over the limit of {} JSON values", json_value_limit));
     if (levels_.empty() || !levels_.back().list) return true;
     path_ = child_path(levels_.back().path, levels_.back().items++);
     return path_ != wanted_ || stop(1, {});
@@ -123,6 +126,7 @@ class Scout final : public nlohmann::json_sax<Tree> {
   std::optional<std::string> wanted_;
   std::vector<Level> levels_;
   std::string path_;
+  std::size_t values_ = 0;
   std::size_t offset_ = 0;
   std::string problem_;
 };

@@ -61,6 +61,7 @@ Coverage read_coverage(const Tree& entry) {
   entry.at("depth").get_to(coverage.depth);
   entry.at("plans").get_to(coverage.plans);
   entry.at("never_fired").get_to(coverage.never_fired);
+  entry.at("skipped").get_to(coverage.skipped);
   entry.at("left_out").get_to(coverage.left_out);
   for (const auto& [operation, cells] : entry.at("grid").items()) {
     for (const auto& [fault, cell] : cells.items()) {

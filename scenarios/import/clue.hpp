@@ -25,7 +25,7 @@ enum class Symptom {
 
 using Details = unsigned;
 
-namespace detail {
+namespace sign {
 inline constexpr Details reset = 1U << 0;
 inline constexpr Details mid_reply = 1U << 1;  // The reply had begun.
 inline constexpr Details chunked = 1U << 2;
@@ -33,7 +33,7 @@ inline constexpr Details websocket = 1U << 3;
 inline constexpr Details persistent = 1U << 4;  // Every attempt failed.
 inline constexpr Details reused = 1U << 5;      // The connection came from a pool.
 inline constexpr Details graceful = 1U << 6;
-}  // namespace detail
+}  // namespace sign
 
 // Either part may be empty. The path has no host and no query.
 struct Target {

@@ -13,7 +13,7 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr std::string_view reader = "dockerd log";
+constexpr std::string_view dockerd_reader = "dockerd log";
 
 // The value of `wanted`, with its escapes left in. Keys inside a quoted value do not count.
 std::string_view field(std::string_view record, std::string_view wanted) {
@@ -75,7 +75,7 @@ class DockerdReader {
       read_failure(record, message, std::move(target), number);
     } else {
       if (!target.path.ends_with("/_ping")) last_request_ = target;
-      clues_.push_back({.reader = reader, .place = number, .target = std::move(target)});
+      clues_.push_back({.reader = dockerd_reader, .place = number, .target = std::move(target)});
     }
     return true;
   }
@@ -92,8 +92,8 @@ class DockerdReader {
     const auto status = status_between(' ' + std::string(field(record, "status")), " ", "");
     // A daemon that logs no status logs 500s as errors, and little else.
     const bool ordinary = contains(error, "No such ") || contains(error, "is not running");
-    auto clue =
-        reply_clue(reader, number, std::move(target), status.value_or(ordinary ? 404 : 500));
+    auto clue = reply_clue(dockerd_reader, number, std::move(target),
+                           status.value_or(ordinary ? 404 : 500));
     const auto found = recognise(error);
     // Any other error string here is about a connection that the daemon made.
     if (found && (found->clue.symptom == Symptom::forgotten_exec ||
@@ -127,8 +127,8 @@ class DockerdReader {
   void begin_outage(bool graceful, std::size_t number) {
     outage_ = clues_.size();
     Clue clue{.symptom = Symptom::restart,
-              .details = graceful ? detail::graceful : 0,
-              .reader = reader,
+              .details = graceful ? sign::graceful : 0,
+              .reader = dockerd_reader,
               .place = number,
               .target = std::exchange(last_request_, {}),
               .operation = "docker.exec_start"};

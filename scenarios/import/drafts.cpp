@@ -3,32 +3,30 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <nlohmann/json.hpp>
 
 #include "harness/report/json.hpp"
 #include "harness/text/strings.hpp"
+#include "scenarios/format/document.hpp"
 #include "scenarios/import/explanations.hpp"
 #include "scenarios/import/readers.hpp"
 
 namespace misfire::importer {
 namespace {
 
-using Json = nlohmann::ordered_json;
-
 constexpr std::size_t most_routes = 40;
 constexpr std::int64_t longest_filler = 2048;
 
-Json route_json(const OwnRoute& route) {
+Tree route_json(const OwnRoute& route) {
   return {{"name", route.name},
           {"method", route.method},
           {"path", route.path},
-          {"reply", {{"json", Json::object()}}}};
+          {"reply", {{"json", Tree::object()}}}};
 }
 
 // The reply has the framing, and if it is short the length, of the one that broke off.
-Json struck_route_json(const OwnRoute& route, const Clue& clue) {
+Tree struck_route_json(const OwnRoute& route, const Clue& clue) {
   auto entry = route_json(route);
-  if (clue.has(detail::chunked) && route.method != "HEAD") {
+  if (clue.has(sign::chunked) && route.method != "HEAD") {
     entry.erase("reply");
     entry["stream"] = {{"pieces", {"{", "}"}}, {"takes", "1s"}};
   } else if (clue.length && *clue.length > 2) {
@@ -39,8 +37,8 @@ Json struck_route_json(const OwnRoute& route, const Clue& clue) {
 }
 
 // The client needs its other routes too. The first match wins, so the struck one leads.
-Json routes_json(const std::vector<OwnRoute>& routes, const OwnRoute* struck, const Clue& clue) {
-  auto list = Json::array();
+Tree routes_json(const std::vector<OwnRoute>& routes, const OwnRoute* struck, const Clue& clue) {
+  auto list = Tree::array();
   if (struck != nullptr) list.push_back(struck_route_json(*struck, clue));
   for (const auto& route : routes) {
     if (list.size() == most_routes) break;
@@ -52,7 +50,7 @@ Json routes_json(const std::vector<OwnRoute>& routes, const OwnRoute* struck, co
 std::vector<std::string> all_guesses(const Failure& failure, std::size_t variants, bool declares) {
   auto guesses = failure.guesses;
   if (variants > 1) guesses.emplace_back("what happened; the evidence fits each of the drafts");
-  if (failure.times > 1 && !failure.clue.has(detail::persistent)) {
+  if (failure.times > 1 && !failure.clue.has(sign::persistent)) {
     guesses.push_back(fmt::format("that its {} reports were attempts in a row", failure.times));
   }
   if (failure.earlier > 0) {
@@ -103,7 +101,7 @@ Drafts draft(const Failure& failure, const std::vector<OwnRoute>& routes,
     variant.story = story;
     auto about = fmt::format("An imported draft. {}. {}", drafts.summary, story);
     for (const auto& guess : drafts.guesses) about += fmt::format(" Guessed: {}.", guess);
-    Json scenario{{"misfire", format_version}, {"name", variant.name}, {"about", about}};
+    Tree scenario{{"misfire", format_version}, {"name", variant.name}, {"about", about}};
     if (!client.argv.empty()) {
       scenario["client"] = client.argv;
       scenario["workdir"] = client.workdir;

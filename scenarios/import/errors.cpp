@@ -84,7 +84,7 @@ class ErrorReader {
       chain_.method = method_named(function);
     }
     if (function == "_receive_response_body" || function == "iter_raw" || function == "aiter_raw") {
-      chain_.details |= detail::mid_reply;
+      chain_.details |= sign::mid_reply;
     }
   }
 
@@ -101,7 +101,7 @@ class ErrorReader {
     if (!ends_traceback && !is_cause) end_chain();
     in_traceback_ = false;
     chain_.last_error = number;
-    chain_.details |= found->clue.details & (detail::reset | detail::persistent);
+    chain_.details |= found->clue.details & (sign::reset | sign::persistent);
     if (auto target = find_target(line); !target.path.empty()) chain_.target = std::move(target);
     found->clue.place = number;
     if (!chain_.best || found->rank <= chain_.best->rank) chain_.best = std::move(found);

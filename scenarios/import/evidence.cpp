@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "harness/text/files.hpp"
 #include "harness/text/input_error.hpp"
 #include "harness/text/strings.hpp"
 #include "scenarios/import/readers.hpp"
@@ -54,6 +55,7 @@ Clues read_clues(std::string_view text) {
     read_har(text, clues);
     return clues;
   }
+  check_line_limit("it", text);
   auto lines = split(text, '\n');
   for (const auto reader : {read_dockerd_log, read_httpx_log, read_urllib3_log, read_errors}) {
     reader(lines, clues);

@@ -25,7 +25,7 @@ Parameters with(Parameters parameters, const char* name, Value value) {
 }
 
 Parameters closing(const Clue& clue) {
-  return clue.has(detail::reset) ? Parameters{{"close", "reset"}} : Parameters{};
+  return clue.has(sign::reset) ? Parameters{{"close", "reset"}} : Parameters{};
 }
 
 Explanations broken_reply(const Failure& failure) {
@@ -46,7 +46,7 @@ Explanations broken_reply(const Failure& failure) {
   }
   all.push_back(by("cut", close, "It took effect, and the reply broke off at a guessed point."));
   // A WebSocket opens before its command starts.
-  if (clue.has(detail::websocket) && failure.operation == "vm.exec") {
+  if (clue.has(sign::websocket) && failure.operation == "vm.exec") {
     all.push_back(by("exit_minus_one", {{"ran", false}},
                      "The socket opened, but broke before the command could start."));
     all.back().broken_transport = true;
@@ -55,8 +55,8 @@ Explanations broken_reply(const Failure& failure) {
 }
 
 Explanations silence(const Clue& clue) {
-  if (clue.has(detail::mid_reply)) {
-    return {by("stall", {{clue.has(detail::websocket) ? "after_frames" : "after_bytes", 1}},
+  if (clue.has(sign::mid_reply)) {
+    return {by("stall", {{clue.has(sign::websocket) ? "after_frames" : "after_bytes", 1}},
                "It took effect, and the reply stopped at a guessed point.")};
   }
   return {by("stall", {}, "It took effect, and no reply came."),
@@ -75,15 +75,15 @@ Explanations error_status(const Clue& clue) {
           std::move(no_effect)};
 }
 
-Explanations restart(const Clue& clue) {
-  Parameters how{{"signal", clue.has(detail::graceful) ? "term" : "kill"}};
+Explanations explain_restart(const Clue& clue) {
+  Parameters how{{"signal", clue.has(sign::graceful) ? "term" : "kill"}};
   if (clue.down) how.emplace("down", *clue.down);
   return {by("restart", with(how, "after_effect", true),
              "It took effect, then the daemon restarted.", "-after-effect"),
           by("restart", how, "The daemon restarted before it could take effect.")};
 }
 
-Explanations forgotten_exec(const Failure& failure) {
+Explanations explain_forgotten_exec(const Failure& failure) {
   Explanations all{by("forget", {}, "The command ran, then the daemon forgot it."),
                    by("forget", {}, "The daemon forgot the command before it could start.")};
   all[0].fault.on = "docker.exec_inspect";
@@ -94,7 +94,7 @@ Explanations forgotten_exec(const Failure& failure) {
   return all;
 }
 
-Explanations name_taken() {
+Explanations explain_name_taken() {
   Explanations all{by("lose_reply", {},
                       "An earlier create took effect and its reply was lost, so a retry finds the "
                       "name taken.")};
@@ -108,10 +108,10 @@ Explanations causes(const Failure& failure) {
     case Symptom::refused:
       return {by("refuse", {}, "Nothing was sent. How long the refusals last is a guess.")};
     case Symptom::closed:
-      if (clue.has(detail::mid_reply)) return broken_reply(failure);
+      if (clue.has(sign::mid_reply)) return broken_reply(failure);
       return {by("lose_reply", closing(clue), "It took effect, and the reply was lost."),
               by("drop_request", closing(clue),
-                 clue.has(detail::reused)
+                 clue.has(sign::reused)
                      ? "It had no effect: the pooled connection that it used had gone stale."
                      : "The request was lost, and had no effect.")};
     case Symptom::timed_out:
@@ -119,11 +119,11 @@ Explanations causes(const Failure& failure) {
     case Symptom::status:
       return error_status(clue);
     case Symptom::forgotten_exec:
-      return forgotten_exec(failure);
+      return explain_forgotten_exec(failure);
     case Symptom::name_taken:
-      return name_taken();
+      return explain_name_taken();
     case Symptom::restart:
-      return restart(clue);
+      return explain_restart(clue);
     case Symptom::none:
       break;
   }
@@ -133,12 +133,12 @@ Explanations causes(const Failure& failure) {
 }  // namespace
 
 std::string describe_symptom(const Clue& clue) {
-  const bool mid_reply = clue.has(detail::mid_reply);
+  const bool mid_reply = clue.has(sign::mid_reply);
   switch (clue.symptom) {
     case Symptom::refused:
       return "no connection could be made";
     case Symptom::closed:
-      return fmt::format("the connection {} {}", clue.has(detail::reset) ? "was reset" : "closed",
+      return fmt::format("the connection {} {}", clue.has(sign::reset) ? "was reset" : "closed",
                          mid_reply ? "during the reply" : "before any reply");
     case Symptom::timed_out:
       return mid_reply ? "the reply went silent" : "no reply came in time";
@@ -164,7 +164,7 @@ std::vector<Explanation> explain(const Failure& failure) {
     if (fault.on.empty()) fault.on = failure.operation;
     // One lost create explains every conflict after it.
     if (clue.symptom == Symptom::name_taken) continue;
-    const bool endless = clue.has(detail::persistent) || failure.times > most_times;
+    const bool endless = clue.has(sign::persistent) || failure.times > most_times;
     fault.times = endless ? always : failure.times;
   }
   return all;

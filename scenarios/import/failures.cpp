@@ -19,7 +19,7 @@ const Clue* logged_nearby(const Clues& clues, std::size_t index) {
            (clue.target.method.empty() || other.target.method.empty() ||
             other.target.method == clue.target.method);
   };
-  const bool replied = clue.has(detail::mid_reply) || clue.symptom == Symptom::status;
+  const bool replied = clue.has(sign::mid_reply) || clue.symptom == Symptom::status;
   for (std::size_t step = 1; step <= reach; ++step) {
     if (step <= index && fits(clues[index - step]) &&
         (replied || clues[index - step].symptom == clue.symptom)) {
@@ -44,7 +44,7 @@ void fill_in_methods(Clues& clues) {
         known != methods.end() && target.method.empty() && !target.path.empty()) {
       target.method = known->second;
     }
-    target.websocket = target.websocket || clue.has(detail::websocket);
+    target.websocket = target.websocket || clue.has(sign::websocket);
     if (target.websocket && target.method.empty()) target.method = "GET";
   }
 }
@@ -79,7 +79,7 @@ struct History {
 }  // namespace
 
 std::vector<Failure> gather_failures(Clues clues, Operations& operations) {
-  constexpr Details telling = detail::reset | detail::mid_reply | detail::graceful;
+  constexpr Details telling = sign::reset | sign::mid_reply | sign::graceful;
   fill_in_methods(clues);
   std::vector<Failure> failures;
   std::map<std::tuple<std::string, Symptom, Details, int>, std::size_t> known;
@@ -96,14 +96,14 @@ std::vector<Failure> gather_failures(Clues clues, Operations& operations) {
     auto failure = identify(clues, i, operations);
     auto& history = histories[failure.operation];
     // The last of those is the one that failed, if it was logged before it did.
-    const bool logged = clue.has(detail::mid_reply) || clue.symptom == Symptom::restart;
+    const bool logged = clue.has(sign::mid_reply) || clue.symptom == Symptom::restart;
     failure.earlier = history.requests - (logged && history.requests > 0 ? 1 : 0);
     const int status = clue.symptom == Symptom::status ? clue.status : 0;
     const auto [entry, is_new] = known.try_emplace(
         {failure.operation, clue.symptom, clue.details & telling, status}, failures.size());
     if (is_new) failures.push_back(std::move(failure));
     auto& first = failures[entry->second];
-    first.clue.details |= clue.details & detail::persistent;
+    first.clue.details |= clue.details & sign::persistent;
     first.times = std::max(first.times, ++history.runs[{entry->second, clue.reader}]);
   }
   return failures;

@@ -2,6 +2,7 @@
 #include <nlohmann/json.hpp>
 
 #include "harness/text/input_error.hpp"
+#include "harness/text/json_limits.hpp"
 #include "harness/text/strings.hpp"
 #include "scenarios/import/readers.hpp"
 #include "scenarios/import/scan.hpp"
@@ -37,7 +38,7 @@ void read_entry(const Json& entry, std::size_t number, Clues& clues) {
   if (const auto found = recognise(error); found && clue.symptom == Symptom::none) {
     clue.symptom = found->clue.symptom;
     clue.status = found->clue.status;
-    clue.details = found->clue.details | (status > 0 ? detail::mid_reply : 0);
+    clue.details = found->clue.details | (status > 0 ? sign::mid_reply : 0);
   } else if (status == 0 && error.empty()) {
     clue.symptom = Symptom::closed;
     clue.guesses.emplace_back("that the connection closed; the entry has no reply and no reason");
@@ -57,6 +58,7 @@ bool is_har(std::string_view text) {
 }
 
 void read_har(std::string_view text, Clues& clues) {
+  if (const auto over = over_json_limits(text)) throw InputError("it is " + *over);
   // The parser's own message would quote the file.
   const auto document = Json::parse(text, nullptr, /*allow_exceptions=*/false);
   if (document.is_discarded()) {

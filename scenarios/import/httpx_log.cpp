@@ -41,8 +41,8 @@ bool read_step(std::string_view line, std::size_t number, Attempt& attempt, Clue
   clue.reader = "httpcore log";
   clue.place = number;
   clue.target.method = attempt.method;
-  if (attempt.reused) clue.details |= detail::reused;
-  if (contains(line, "receive_response_body.")) clue.details |= detail::mid_reply;
+  if (attempt.reused) clue.details |= sign::reused;
+  if (contains(line, "receive_response_body.")) clue.details |= sign::mid_reply;
   return true;
 }
 

@@ -178,7 +178,7 @@ std::optional<Naming> Operations::guess(const Clue& clue) const {
   if (!clue.operation.empty()) {
     return Naming{std::string(clue.operation), "the operation, from the kind of failure"};
   }
-  if (clue.has(detail::websocket)) return Naming{"vm.exec", "the operation, as it is a WebSocket"};
+  if (clue.has(sign::websocket)) return Naming{"vm.exec", "the operation, as it is a WebSocket"};
   return by_words_;
 }
 

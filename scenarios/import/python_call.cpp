@@ -6,8 +6,6 @@
 namespace misfire::importer {
 namespace {
 
-constexpr auto npos = std::string_view::npos;
-
 // Appends the string literal that `code` starts with, and returns its length in the code.
 std::size_t take_literal(std::string_view code, std::string& text) {
   int braces = 0;

@@ -8,7 +8,6 @@
 namespace misfire::importer {
 namespace {
 
-constexpr auto npos = std::string_view::npos;
 constexpr std::string_view digits = "0123456789";
 constexpr std::size_t longest_path = 2048;
 

@@ -5,6 +5,8 @@
 
 namespace misfire::importer {
 
+inline constexpr auto npos = std::string_view::npos;
+
 // What follows the first `marker`. Empty if there is none.
 std::string_view after(std::string_view text, std::string_view marker);
 std::optional<std::int64_t> leading_number(std::string_view text);

@@ -26,7 +26,7 @@ constexpr std::string_view connect_timeout =
     "a refusal stands in for the connect timeout; either way, nothing was sent";
 
 using enum Symptom;
-using namespace detail;
+using namespace sign;
 
 // Those that say most come first.
 constexpr auto signatures = std::to_array<Signature>({
@@ -163,9 +163,9 @@ std::optional<Recognised> recognise(std::string_view line) {
               .operation = signature.operation,
               .status = *status};
     if (!signature.guess.empty()) clue.guesses.push_back(signature.guess);
-    if (contains(line, "reset by peer")) clue.details |= detail::reset;
-    if (contains(line, "Max retries exceeded")) clue.details |= detail::persistent;
-    if (clue.has(detail::mid_reply)) read_sizes(line, clue);
+    if (contains(line, "reset by peer")) clue.details |= sign::reset;
+    if (contains(line, "Max retries exceeded")) clue.details |= sign::persistent;
+    if (clue.has(sign::mid_reply)) read_sizes(line, clue);
     return Recognised{rank, std::move(clue)};
   }
   return std::nullopt;

@@ -6,16 +6,16 @@
 namespace misfire::importer {
 namespace {
 
-constexpr std::string_view reader = "urllib3 log";
+constexpr std::string_view urllib3_reader = "urllib3 log";
 
 // http://host:80 "POST /path HTTP/1.1" 502 17
-bool read_reply(std::string_view line, std::size_t number, Clues& clues) {
+bool read_urllib3_reply(std::string_view line, std::size_t number, Clues& clues) {
   const auto request = after(after(line, "://"), " ");
   const auto status = status_between(after(request, " HTTP/").substr(0, 10), "\" ", "");
   if (!status) return false;
   auto target = find_target(request);
   if (target.method.empty()) return false;
-  clues.push_back(reply_clue(reader, number, std::move(target), *status));
+  clues.push_back(reply_clue(urllib3_reader, number, std::move(target), *status));
   return true;
 }
 
@@ -25,7 +25,7 @@ bool read_retry(std::string_view line, std::size_t number, Clues& clues) {
   auto found = recognise(error);
   if (!found) return false;
   auto& clue = clues.emplace_back(std::move(found->clue));
-  clue.reader = reader;
+  clue.reader = urllib3_reader;
   clue.place = number;
   clue.target = target_at(after(error, ")': "));
   return true;
@@ -35,7 +35,8 @@ bool read_retry(std::string_view line, std::size_t number, Clues& clues) {
 
 void read_urllib3_log(Lines lines, Clues& clues) {
   for (std::size_t i = 0; i < lines.size(); ++i) {
-    if (read_retry(lines[i], i + 1, clues) || read_reply(lines[i], i + 1, clues)) lines[i] = {};
+    if (read_retry(lines[i], i + 1, clues) || read_urllib3_reply(lines[i], i + 1, clues))
+      lines[i] = {};
   }
 }
 

@@ -59,6 +59,8 @@ int main(int argc, char** argv) {
   } catch (const std::system_error& error) {
     // The machine said no: a full disk, no more descriptors, a folder that cannot be read.
     return complain(status::bad_input, error.what());
+  } catch (const std::bad_alloc&) {
+    return complain(status::bad_input, "out of memory; fewer --jobs need less");
   } catch (const std::exception& error) {
     return complain(status::bug,
                     fmt::format("this is a bug in misfire; please report it: {}", error.what()));

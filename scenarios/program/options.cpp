@@ -115,6 +115,8 @@ void add_search_options(CLI::App& command, Options& options) {
       ->type_name("LIST")
       ->delimiter(',')
       ->allow_extra_args(false);
+  command.add_flag("--exhaustive", options.exhaustive,
+                   "Also run plans that cannot differ from one already tried");
 }
 
 void add_other_commands(CLI::App& app, Options& options) {

@@ -28,6 +28,7 @@ struct Options {
   std::size_t depth = 1;
   std::size_t random = 0;
   std::vector<std::string> faults;
+  bool exhaustive = false;
   std::size_t jobs = 1;
   std::size_t shard = 0;
   std::size_t shards = 1;

@@ -47,7 +47,8 @@ Outcome test(const Scenario& scenario, const Options& options, std::optional<Dur
                        options.random,
                        choose_faults(options.faults),
                        options.jobs,
-                       {options.shard, options.shards}};
+                       {options.shard, options.shards},
+                       options.exhaustive};
   search.identity = fmt::format("{} {} {}", scenario.source, scenario.builtin,
                                 fmt::join(scenario.program.argv, " "));
   Progress progress(budget);

@@ -1,4 +1,4 @@
-// The speed of an in-process run, as a ratio to a bare Beast client and server in the same run.
+// The speed of in-process runs, each as a ratio to another measured in the same run.
 #include <benchmark/benchmark.h>
 #include <fmt/format.h>
 
@@ -14,6 +14,9 @@
 #include "fakes/providers.hpp"
 #include "harness/search/in_process.hpp"
 #include "harness/search/trials.hpp"
+#include "harness/sim/loop.hpp"
+#include "harness/wire/world.hpp"
+#include "scenarios/clients/transport.hpp"
 
 namespace {
 
@@ -90,21 +93,111 @@ void whole_run(benchmark::State& state) {
   }
 }
 
+class Echo final : public misfire::Network, public misfire::LinkEnd {
+ public:
+  explicit Echo(misfire::Scheduler& scheduler) : scheduler_(scheduler) {}
+
+  std::shared_ptr<misfire::Link> connect(std::string_view, LinkEnd& client) override {
+    link_ = std::make_shared<misfire::Link>(scheduler_, client);
+    link_->attach_server(this);
+    return link_;
+  }
+  void receive(std::string_view bytes) override { link_->server_sends(std::string(bytes)); }
+  void peer_closed(misfire::Close) override {}
+
+ private:
+  misfire::Scheduler& scheduler_;
+  std::shared_ptr<misfire::Link> link_;
+};
+
+asio::awaitable<std::size_t> raw_client(misfire::Environment& environment) {
+  misfire::Stream stream(environment);
+  co_await stream.async_connect("echo", use_awaitable);
+  std::array<char, 200> bytes{};
+  std::size_t echoed = 0;
+  for (int exchange = 0; exchange < 3; ++exchange) {
+    co_await stream.async_write_some(asio::buffer(bytes), use_awaitable);
+    echoed += co_await stream.async_read_some(asio::buffer(bytes), use_awaitable);
+  }
+  misfire::Timer timer(environment, std::chrono::seconds(1));
+  co_await timer.async_wait(use_awaitable);
+  co_return echoed;
+}
+
+// A new world, a connection, three raw exchanges and a timer. No fake speaks raw bytes, so an echo
+// on the world's clock stands in for one.
+void simulation_alone(benchmark::State& state) {
+  const auto providers = misfire::make_providers({});
+  while (state.KeepRunning()) {
+    misfire::World world(providers, {}, 0);
+    Echo echo(world.scheduler());
+    misfire::detail::Loop loop(world.scheduler(), echo, 0);
+    misfire::Environment environment(loop);
+    std::size_t echoed = 0;
+    asio::co_spawn(loop.executor(), raw_client(environment),
+                   [&](const std::exception_ptr&, std::size_t count) { echoed = count; });
+    while (loop.step()) continue;
+    if (echoed != 600) state.SkipWithError("the exchanges failed");
+  }
+}
+
+asio::awaitable<std::string> run_jobs(misfire::Environment& environment, std::size_t count) {
+  misfire::clients::HttpConnection connection(environment, "sandbox");
+  std::string answer;
+  for (std::size_t job = 0; job < count;) {
+    const misfire::clients::HttpRequest request{
+        "POST", "/process",
+        fmt::format(R"({{"command":"./job {}","waitForCompletion":true}})", job)};
+    const auto reply = co_await connection.send(request);
+    answer += Json::parse(reply.body).value("stdout", "retrying\n");
+    job += reply.status == 200 ? 1 : 0;
+  }
+  co_return answer;
+}
+
+// An error, a retry and a progress line: the answers differ, so the invariants have work to do.
+void time_runs(benchmark::State& state, std::size_t operations, std::size_t lines) {
+  misfire::WorldSpec world;
+  auto& rule = world.commands.emplace_back(misfire::CommandRule{"./job *"});
+  rule.takes = std::chrono::seconds(1);
+  for (std::size_t line = 0; line < lines; ++line)
+    rule.out.push_back(fmt::format("{:.<99}\n", line));
+  const auto client = [=](auto& environment) { return run_jobs(environment, operations); };
+  const misfire::Trials trials({misfire::make_providers(world), misfire::in_process(client)});
+  const misfire::Plan plan{{.on = "sandbox.exec", .fault = "error"}};
+  while (state.KeepRunning()) {
+    const auto trial = trials.run(plan);
+    if (!trial.judgement.violations.empty() || trial.judgement.warnings.empty())
+      state.SkipWithError("the run failed");
+  }
+}
+
+void operations(benchmark::State& state) {
+  time_runs(state, state.range(), 2);
+}
+
+void output_lines(benchmark::State& state) {
+  time_runs(state, 1, state.range());
+}
+
 class RatioReporter final : public benchmark::ConsoleReporter {
  public:
   void ReportRuns(const std::vector<Run>& runs) override {
     for (const auto& run : runs) {
-      if (run.aggregate_name != "median") continue;
-      medians_[run.run_name.function_name] = run.GetAdjustedCPUTime();
+      if (run.aggregate_name != "median" && !run.error_occurred) continue;
+      medians_[run.run_name.str()] = run.GetAdjustedCPUTime();
       ConsoleReporter::ReportRuns({run});
     }
   }
 
   void Finalize() override {
+    const auto baseline = medians_.find("bare_baseline");
     for (const auto& [name, time] : medians_) {
-      if (name == "bare_baseline" || !medians_.contains("bare_baseline")) continue;
-      fmt::print("{}: {:.2f}x the speed of the bare baseline\n", name,
-                 medians_["bare_baseline"] / time);
+      if (const auto tenfold = medians_.find(name + '0'); tenfold != medians_.end()) {
+        fmt::print("{}: {:.1f}x the time of {}\n", tenfold->first, tenfold->second / time, name);
+      } else if (!name.ends_with('0') && baseline != medians_.end() && name != baseline->first) {
+        fmt::print("{}: {:.2f}x the speed of the bare baseline\n", name, baseline->second / time);
+      }
     }
   }
 
@@ -112,8 +205,11 @@ class RatioReporter final : public benchmark::ConsoleReporter {
   std::map<std::string, double> medians_;
 };
 
-BENCHMARK(bare_baseline)->Repetitions(7);
-BENCHMARK(whole_run)->Repetitions(7);
+BENCHMARK(bare_baseline);
+BENCHMARK(whole_run);
+BENCHMARK(simulation_alone);
+BENCHMARK(operations)->Arg(10)->Arg(100)->Arg(1000);
+BENCHMARK(output_lines)->Arg(100)->Arg(1000)->Arg(10'000);
 
 }  // namespace
 

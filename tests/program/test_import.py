@@ -41,6 +41,10 @@ def on(operation, *faults):
     return [f"{operation} {fault}" for fault in faults]
 
 
+def sample(name):
+    return ROOT / "tests/fuzz/inputs" / name.split(".")[1] / name
+
+
 HTTPX = [PYTHON, SAMPLES / "with_httpx.py"]
 REQUESTS = [PYTHON, SAMPLES / "with_requests.py"]
 FETCH = ["node", SAMPLES / "with-fetch.mjs"]
@@ -222,7 +226,7 @@ LOGS = {
 def test_a_log_gives_drafts_that_fire_for_other_ids_and_hold_no_secret(misfire, name):
     expected, client = LOGS[name]
     need(client.split()[0])
-    result, drafts = imported(misfire, SAMPLES / name)
+    result, drafts = imported(misfire, sample(name))
     assert [brief(draft) for draft in drafts] == expected
     for text in [result.out, result.err, *(draft.read_text() for draft in drafts)]:
         assert not re.search('SECRET|81f3|example|"client"|"match"', text)
@@ -233,7 +237,7 @@ def test_a_log_gives_drafts_that_fire_for_other_ids_and_hold_no_secret(misfire, 
 
 @pytest.mark.parametrize("name", LOGS)
 def test_a_log_reads_the_same_however_it_was_saved(misfire, name):
-    clean = (SAMPLES / name).read_bytes()
+    clean = sample(name).read_bytes()
     saved = [b"\xef\xbb\xbf" + clean, clean.replace(b"\n", b"\r\n"),
              clean.replace(b"SECRET", b"caf\xe9"), clean.replace(b"SECRET", b"x" * 300_000),
              re.sub(rb"(POST|GET|50\d|level)", b"\x1b[1;31m\\1\x1b[0m", clean)]

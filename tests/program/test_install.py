@@ -4,7 +4,10 @@ import os
 import shutil
 import subprocess
 
+import pytest
 from conftest import BUILD, ROOT, need
+
+pytestmark = pytest.mark.unsanitized
 
 
 def run(*argv, **options):
@@ -42,7 +45,8 @@ def test_fetch_content_builds_the_library_and_not_our_tests(tmp_path):
     git = ["git", "-C", origin, "-c", "user.name=test", "-c", "user.email=test@example.test"]
     for command in (["init", "-b", "main"], ["add", "."], ["commit", "-m", "A copy"]):
         run(*git, *command)
-    log = build_and_run_outside(tmp_path, f"-DMISFIRE_GIT_URL=file://{origin}")
+    log = build_and_run_outside(tmp_path, f"-DMISFIRE_GIT_URL=file://{origin}",
+                                "-DCMAKE_UNITY_BUILD=ON")
     assert "misfire_harness" in log and "misfire_tests" not in log
 
 

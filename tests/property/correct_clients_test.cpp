@@ -57,6 +57,20 @@ RC_GTEST_PROP(CorrectClients, VmRecoversWhatIsRepeatable, ()) {
   succeeds_once_the_fault_clears(workload, in_vm);
 }
 
+RC_GTEST_PROP(Generators, KeepToTheirBounds, ()) {
+  const auto workload = *workloads(1);
+  RC_ASSERT(workload.jobs.size() == 1U);
+  RC_ASSERT(draw_plan(Harness(workload.client(in_sandbox), workload.scenario()), 1).size() == 1U);
+}
+
+TEST(FalseAlarms, TwoCallersAreThrottledOnALookupThatTheFaultFreeRunNeverNeeded) {
+  const Workload workload{{{.command = "./one"}, {.command = "./two"}}};
+  const auto result = Harness(workload.client(in_sandbox), workload.scenario())
+                          .run({{.on = "sandbox.exec", .fault = "drop_request", .times = 2},
+                                {.on = "sandbox.get", .fault = "throttle"}});
+  EXPECT_TRUE(result.passed()) << result;
+}
+
 // The properties above can fail: the same generators catch a mistaken client.
 TEST(MistakenClients, FailTheSameProperty) {
   const Workload::RunJob retrying = [](Environment& environment, const Job& job) {

@@ -1,8 +1,12 @@
 // The search on the built-in clients.
 #include <gmock/gmock.h>
 
+#include "harness/search/equal_plans.hpp"
+#include "harness/search/in_process.hpp"
+#include "harness/text/time.hpp"
 #include "misfire/gtest.hpp"
 #include "scenarios/clients/builtins.hpp"
+#include "scenarios/runner/runner.hpp"
 
 namespace misfire {
 namespace {
@@ -99,6 +103,51 @@ TEST(Search, JobsDoNotChangeTheReport) {
     return harness_for("container/starts-afresh").check({.random = 50, .jobs = jobs}).text;
   };
   EXPECT_EQ(text(1), text(8));
+}
+
+TEST(Search, SkippingPlansLosesNoFinding) {
+  const auto findings = [](const Outcome& outcome) {
+    std::vector<std::pair<std::string, Plan>> found;
+    found.reserve(outcome.findings.size());
+    for (const auto& finding : outcome.findings)
+      found.emplace_back(finding.violation.message, finding.faults);
+    return found;
+  };
+  std::size_t skipped = 0;
+  for (const auto& [name, about, client] : clients::builtins()) {
+    const auto scenario = parse_scenario("test", scenario_for(name, R"({"succeeds": true})"));
+    SearchOptions options{.depth = name == "sandbox/never-retries-exec" ? 2U : 1U, .jobs = 2};
+    const auto skipping = Runner(scenario, in_process(client)).check(options);
+    options.exhaustive = true;
+    const auto whole = Runner(scenario, in_process(client)).check(options);
+    EXPECT_EQ(findings(skipping), findings(whole)) << name;
+    EXPECT_EQ(skipping.coverage->plans + skipping.coverage->skipped, whole.coverage->plans) << name;
+    skipped += skipping.coverage->skipped;
+  }
+  EXPECT_GT(skipped, 100U);
+}
+
+TEST(Search, SkippingIsOnlyForAFaultThatWouldGiveTheSameTrace) {
+  const auto events = [](const Ledger& ledger) {
+    std::string text;
+    for (const auto& event : timeline(ledger))
+      text += event.actor == "FAULT" ? "\n" : format_seconds(event.stamp.at) + event.text + '\n';
+    return text;
+  };
+  std::size_t compared = 0;
+  for (const auto& [name, about, client] : clients::builtins()) {
+    const Runner runner(parse_scenario("test", scenario_for(name)), in_process(client));
+    for (auto& candidate : candidates_in(runner.trials().fault_free(), {.all = true}).list) {
+      auto& fault = candidate.fault;
+      if (std::exchange(fault.times, 1) != always) continue;
+      const auto once = runner.trials().run({fault}).ledger;
+      if (outlasted_last_fault(once)) continue;
+      fault.times = always;
+      EXPECT_EQ(events(runner.trials().run({fault}).ledger), events(once)) << name << fault;
+      ++compared;
+    }
+  }
+  EXPECT_GT(compared, 50U);
 }
 
 TEST(Search, ARefusalIsAimedAtTheConnectionThatCarriesTheRequest) {

@@ -1,0 +1,132 @@
+// Plays a script against one fake. A fuzzer seldom gets a length or an id right, so the script has
+// a step on each line, chosen by its first character. In a step, "|" is CRLF and "$N" is the Nth
+// latest id that the fake issued.
+//
+//   {scenario}          On the first line only
+//   >LINE|HEADERS||BODY A request on a new connection, or with "+", on the same one
+//   #LINE|HEADERS||BODY The same, with the body in a Connect envelope
+//   ~NPAYLOAD           A WebSocket frame with opcode N
+//   =BYTES              Bytes as they are
+//   !N                  Arms the Nth fault that a search would try so far
+//   .N                  Lets N tenths of a second pass
+//   - or x              Half closes, or closes
+#include <fmt/format.h>
+
+#include "fakes/providers.hpp"
+#include "harness/ledger/timeline.hpp"
+#include "harness/search/candidates.hpp"
+#include "harness/text/input_error.hpp"
+#include "harness/text/strings.hpp"
+#include "harness/wire/big_endian.hpp"
+#include "harness/wire/websocket.hpp"
+#include "harness/wire/world.hpp"
+#include "scenarios/format/scenario.hpp"
+#include "tests/fuzz/targets.hpp"
+
+namespace misfire::fuzz {
+namespace {
+
+using namespace std::chrono_literals;
+
+class Conversation final : LinkEnd {
+ public:
+  Conversation(std::string_view provider, const Scenario& scenario)
+      : provider_(provider),
+        providers_(make_providers(scenario.world)),
+        world_(providers_, scenario.faults, 0) {}
+
+  void play(char kind, std::string_view line) {
+    const auto text = expanded(line);
+    const auto number = static_cast<std::size_t>(parse_integer(line).value_or(0)) % 10'000;
+    if (kind == '>' || kind == '#' || !link_) link_ = world_.connect(provider_, *this);
+    if (kind == '>' || kind == '+' || kind == '#') send(request(text, kind == '#'));
+    if (kind == '~' && !text.empty()) send(frame(text[0] & 0xf, text.substr(1)));
+    if (kind == '=') send(text);
+    if (kind == '!') arm(number);
+    if (link_ && (kind == '-' || kind == 'x'))
+      link_->client_closes(kind == '-' ? Close::half : Close::fin);
+    wait(kind == '.' ? number * 100ms : 0s);
+  }
+
+  bool finish() {
+    wait(20s);
+    const auto& ledger = world_.ledger();
+    trace_hash(ledger);
+    judge({ledger, ledger, {}});
+    return ledger.touched_a_fake();
+  }
+
+ private:
+  void receive(std::string_view) override {}
+  void peer_closed(Close) override {}
+
+  std::string expanded(std::string_view line) {
+    auto text = replace_all(line, "|", "\r\n");
+    const auto& ids = world_.ledger().ids;
+    for (std::size_t n = 0; n < std::min<std::size_t>(10, ids.size()); ++n)
+      text = replace_all(text, fmt::format("${}", n), ids[ids.size() - 1 - n].substr(0, 64));
+    return text;
+  }
+
+  static std::string request(std::string_view text, bool enveloped) {
+    const auto head = text.substr(0, text.find("\r\n\r\n"));
+    const auto line = head.substr(0, head.find("\r\n"));
+    std::string body(text.substr(std::min(text.size(), head.size() + 4)));
+    if (enveloped) body = to_big_endian(body.size(), 5) + body;
+    return fmt::format("{} HTTP/1.1{}\r\nContent-Length: {}\r\n\r\n{}", line,
+                       head.substr(line.size()), body.size(), body);
+  }
+
+  // With a mask of zeros.
+  static std::string frame(int opcode, const std::string& payload) {
+    auto head = websocket::frame_header(static_cast<websocket::Opcode>(opcode), payload.size());
+    head[1] = static_cast<char>(head[1] | 0x80);
+    return head + std::string(4, '\0') + payload;
+  }
+
+  void send(std::string_view bytes) {
+    if (link_) link_->client_sends(bytes);
+  }
+
+  void arm(std::size_t choice) {
+    if (world_.ledger().plan.size() >= 3) return;
+    const auto candidates = candidates_in(world_.ledger(), {.all = true}).list;
+    if (candidates.empty()) return;
+    auto fault = candidates[choice % candidates.size()].fault;
+    fault.nth = 1;
+    world_.injector().arm(fault);
+  }
+
+  void wait(Duration span) {
+    auto& scheduler = world_.scheduler();
+    const auto until = scheduler.now() + span;
+    while (scheduler.next_due().value_or(Duration::max()) <= until && ++actions_ < 20'000)
+      scheduler.run_next();
+    scheduler.advance_towards(until);
+  }
+
+  std::string_view provider_;
+  Providers providers_;
+  World world_;
+  std::shared_ptr<Link> link_;
+  std::size_t actions_ = 0;
+};
+
+}  // namespace
+
+bool converse(std::string_view provider, std::string_view script) {
+  Scenario scenario;
+  try {
+    if (script.starts_with('{'))
+      scenario = parse_scenario("input", std::string(script.substr(0, script.find('\n'))));
+  } catch (const InputError&) {
+    return false;
+  }
+  Conversation conversation(provider, scenario);
+  for (const auto line : split(script, '\n')) {
+    if (!line.empty()) conversation.play(line[0], line.substr(1));
+  }
+  return conversation.finish();
+}
+
+}  // namespace misfire::fuzz

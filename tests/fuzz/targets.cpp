@@ -1,0 +1,99 @@
+#include "tests/fuzz/targets.hpp"
+
+#include <algorithm>
+
+#include "fakes/docker/tar.hpp"
+#include "fakes/sandbox/form_data.hpp"
+#include "harness/report/json.hpp"
+#include "harness/report/markup.hpp"
+#include "harness/report/terminal.hpp"
+#include "harness/search/in_process.hpp"
+#include "harness/text/input_error.hpp"
+#include "harness/wire/websocket.hpp"
+#include "scenarios/clients/builtins.hpp"
+#include "scenarios/import/drafts.hpp"
+#include "scenarios/import/evidence.hpp"
+#include "scenarios/runner/runner.hpp"
+
+namespace misfire::fuzz {
+namespace {
+
+// One that is accepted must also run and be reported.
+bool scenario(std::string_view bytes) {
+  Scenario parsed;
+  try {
+    parsed = parse_scenario("input", std::string(bytes), clients::builtin_names());
+  } catch (const InputError&) {
+    return false;
+  }
+  if (parsed.builtin.empty()) return true;
+  parsed.limits.requests = std::min<std::size_t>(100, parsed.limits.requests.value_or(100));
+  const auto outcome = Runner(parsed, in_process(clients::builtin(parsed.builtin))).run();
+  return !(render(outcome) + json_report({outcome}) + html_report({outcome})).empty();
+}
+
+// Every draft must be a valid scenario.
+bool evidence(std::string_view bytes) {
+  std::vector<importer::Draft> drafts;
+  try {
+    const auto text = importer::plain_text(bytes);
+    importer::Operations operations(text);
+    for (const auto& failure : gather_failures(importer::read_clues(text), operations)) {
+      const auto variants = draft(failure, operations.routes(), {}).variants;
+      drafts.insert(drafts.end(), variants.begin(), variants.end());
+    }
+  } catch (const InputError&) {
+    return false;
+  }
+  for (const auto& draft : drafts) parse_scenario(draft.name, draft.text);
+  return !drafts.empty();
+}
+
+std::vector<std::string> messages_in(std::string_view bytes, std::size_t piece_size) {
+  websocket::Decoder decoder;
+  std::vector<std::string> messages;
+  std::string input;
+  try {
+    for (std::size_t at = 0; at < bytes.size(); at += piece_size) {
+      input += bytes.substr(at, piece_size);
+      while (auto message = decoder.decode(input)) messages.push_back(std::move(message->payload));
+    }
+  } catch (const HttpError&) {
+  }
+  return messages;
+}
+
+// WebSocket frames, a tar archive, or a multipart form.
+bool frames(std::string_view bytes) {
+  const auto messages = messages_in(bytes, bytes.size());
+  if (messages != messages_in(bytes, 1)) throw std::logic_error("the pieces changed the messages");
+  Request form;
+  form.headers = {{"content-type", "multipart/form-data; boundary=edge"}};
+  form.body = bytes;
+  try {
+    return !messages.empty() || !docker::read_tar(bytes).entries.empty() ||
+           !sandbox::read_form(form).empty();
+  } catch (const HttpError&) {
+    return false;
+  } catch (const NotModelled&) {
+    return false;
+  }
+}
+
+}  // namespace
+
+const std::vector<Target>& targets() {
+  static const std::vector<Target> table{
+      {"scenario", scenario},
+      {"log", evidence},
+      {"har", evidence},
+      {"docker", [](std::string_view bytes) { return converse("docker", bytes); }},
+      {"sandbox", [](std::string_view bytes) { return converse("sandbox", bytes); }},
+      {"vm", [](std::string_view bytes) { return converse("vm", bytes); }},
+      {"http", [](std::string_view bytes) { return converse("http", bytes); }},
+      {"frames", frames},
+  };
+  return table;
+}
+
+}  // namespace misfire::fuzz
