@@ -35,6 +35,9 @@ foreach(client patient_asio time_calls)
   add_executable(${client} program/clients/${client}.cpp)
   misfire_compile(${client})
   target_link_libraries(${client} PRIVATE Boost::headers Threads::Threads)
+  # They are traced, and LeakSanitizer cannot work in a traced program.
+  target_compile_options(${client} PRIVATE -fno-sanitize=all)
+  target_link_options(${client} PRIVATE -fno-sanitize=all)
 endforeach()
 
 # Never built here. It gives clang-tidy the compile command.

@@ -25,6 +25,7 @@ def shards(misfire, count, *arguments):
     return paths
 
 
+@pytest.mark.parallel
 @pytest.mark.parametrize("client, depth", [(AFRESH, 2), ([str(DEPLOY)], 1)])
 def test_jobs_and_shards_do_not_change_the_findings(misfire, client, depth):
     search = [misfire.scenario(client=client), "--depth", depth]
@@ -85,6 +86,7 @@ def test_known_findings_fail_nothing_until_they_are_new_or_gone(misfire):
     assert mended.status == 0 and "no longer reproduces" in mended.out
 
 
+@pytest.mark.parallel
 def test_a_budget_ends_the_search_and_says_how_far_it_got(misfire):
     scenario = misfire.scenario(client=AFRESH)
     result = misfire("check", scenario, "--depth", 8, "--budget", "2s")
