@@ -4,6 +4,7 @@ project(misfire VERSION 0.1.0 LANGUAGES CXX)
 option(MISFIRE_PROGRAM "Build and install the misfire program too" ${PROJECT_IS_TOP_LEVEL})
 option(MISFIRE_TESTS "Build misfire's own tests and benchmarks" ${PROJECT_IS_TOP_LEVEL})
 option(MISFIRE_WERROR "Treat compiler warnings as errors" OFF)
+option(MISFIRE_UNITY "Compile each folder as one file, which more than halves a full build" ON)
 
 if(PROJECT_IS_TOP_LEVEL)
   set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
@@ -36,8 +37,7 @@ function(misfire_compile target)
     # GCC 12 reports these inside the standard library and Asio, wrongly.
     $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict -Wno-maybe-uninitialized -Wno-mismatched-new-delete>)
   target_link_libraries(${target} PRIVATE fmt::fmt $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
-  # With CMAKE_UNITY_BUILD, each folder is compiled as one file, in a fraction of the time.
-  set_target_properties(${target} PROPERTIES UNITY_BUILD_MODE GROUP)
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ${MISFIRE_UNITY} UNITY_BUILD_MODE GROUP)
   get_target_property(sources ${target} SOURCES)
   foreach(source IN LISTS sources)
     cmake_path(GET source PARENT_PATH folder)

@@ -52,13 +52,24 @@ class PendingHandler final : public Pending {
 
   void complete(boost::system::error_code error, [[maybe_unused]] std::size_t bytes) override {
     if constexpr (CountsBytes) {
-      boost::asio::dispatch(boost::asio::append(std::move(handler_), error, bytes));
+      call(error, bytes);
     } else {
-      boost::asio::dispatch(boost::asio::append(std::move(handler_), error));
+      call(error);
     }
   }
 
  private:
+  template <class... Results>
+  void call(Results... results) {
+    namespace asio = boost::asio;
+    // The system executor would turn the handler's exception into std::terminate.
+    if constexpr (std::is_same_v<asio::associated_executor_t<Handler>, asio::system_executor>) {
+      std::move(handler_)(results...);
+    } else {
+      asio::dispatch(asio::append(std::move(handler_), results...));
+    }
+  }
+
   Handler handler_;
 };
 

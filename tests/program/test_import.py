@@ -336,7 +336,7 @@ def test_drafts_are_capped(misfire):
     (b'{"log": {"entries": [{"SECRET', "not valid JSON"),
     (b'{"log": {"entries": 1}}', "no log.entries"),
     (b'{"log": {"entries": [1, {"request": {"url": 2}, "response": []}]}}', "no failure"),
-    (b'{"log": {"entries": ' + b"[" * 200_000 + b"]" * 200_000 + b"}}", "no failure"),
+    (b'{"log": {"entries": ' + b"[" * 200_000 + b"]" * 200_000 + b"}}", "limit of 200"),
     (b" " * (33 << 20), "over the limit of 32 MiB"),
 ], ids=lambda value: value if isinstance(value, str) else "")
 def test_evidence_that_is_no_use_is_refused_with_the_reason(misfire, evidence, message):

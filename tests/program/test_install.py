@@ -45,8 +45,7 @@ def test_fetch_content_builds_the_library_and_not_our_tests(tmp_path):
     git = ["git", "-C", origin, "-c", "user.name=test", "-c", "user.email=test@example.test"]
     for command in (["init", "-b", "main"], ["add", "."], ["commit", "-m", "A copy"]):
         run(*git, *command)
-    log = build_and_run_outside(tmp_path, f"-DMISFIRE_GIT_URL=file://{origin}",
-                                "-DCMAKE_UNITY_BUILD=ON")
+    log = build_and_run_outside(tmp_path, f"-DMISFIRE_GIT_URL=file://{origin}")
     assert "misfire_harness" in log and "misfire_tests" not in log
 
 

@@ -72,7 +72,7 @@ def test_a_file_without_end(capped, command):
     ('p = upgraded(); p.sendall(b"\\x82\\xff\\x7f" + bytes(11)); p.recv(9)', "frame is over the"),
     ('p = upgraded(); p.sendall(b"\\x02\\x80" + bytes(4))\n'
      'while True: p.sendall(b"\\0\\xfe\\xff\\xff" + bytes(65539))', "message is over the limit"),
-    ("held = [connect() for _ in range(600)]", "limit of 512 open connections"),
+    ("held = [connect() for _ in range(600)]; held[-1].recv(1)", "limit of 512 open connections"),
     ('body = b\'{"content": "%s"}\' % (b"x" * 2**24)\n'
      'for n in range(99): ask(f"PUT /filesystem/{n}", body)', "limit of 128 MiB in one run"),
     ('for _ in range(999): ask("GET /filesystem//big")', "limit of 128 MiB in one run"),

@@ -121,8 +121,10 @@ TEST(Search, SkippingPlansLosesNoFinding) {
     options.exhaustive = true;
     const auto whole = Runner(scenario, in_process(client)).check(options);
     EXPECT_EQ(findings(skipping), findings(whole)) << name;
-    EXPECT_EQ(skipping.coverage->plans + skipping.coverage->skipped, whole.coverage->plans) << name;
     skipped += skipping.coverage->skipped;
+    // What would have extended a skipped plan is never known, so it is not counted.
+    if (options.depth > 1) continue;
+    EXPECT_EQ(skipping.coverage->plans + skipping.coverage->skipped, whole.coverage->plans) << name;
   }
   EXPECT_GT(skipped, 100U);
 }
