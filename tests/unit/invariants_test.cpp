@@ -25,8 +25,8 @@ Task<HttpReply> ask(Environment& environment, std::string method, std::string ta
   }
 }
 
-Task<HttpReply> exec(Environment& environment, const std::string& command,
-                     const std::string& name = "", bool wait = true) {
+Task<HttpReply> post_job(Environment& environment, const std::string& command,
+                         const std::string& name = "", bool wait = true) {
   return ask(environment, "POST", "/process",
              fmt::format(R"({{"command": "{}", "name": "{}", "waitForCompletion": {}}})", command,
                          name, wait));
@@ -70,7 +70,7 @@ TEST(AtMostOnce, AFreshTokenDoesNotMakeItAnotherCommand) {
       for (int status = 0; status != 200;) {
         const auto command =
             fmt::format(fmt::runtime(form), (environment.random() >> 16) | 1ULL << 47);
-        status = (co_await exec(environment, command)).status;
+        status = (co_await post_job(environment, command)).status;
       }
       co_return "";
     });
@@ -80,8 +80,8 @@ TEST(AtMostOnce, AFreshTokenDoesNotMakeItAnotherCommand) {
 
 TEST(AtMostOnce, ACommandMayRunAsOftenAsWithoutFaults) {
   Harness harness([](Environment& environment) -> Task<std::string> {
-    co_await exec(environment, "./job");
-    co_await exec(environment, "./job");
+    co_await post_job(environment, "./job");
+    co_await post_job(environment, "./job");
     co_return "";
   });
   EXPECT_TRUE(holds(harness.run(lost_exec)));
@@ -89,8 +89,8 @@ TEST(AtMostOnce, ACommandMayRunAsOftenAsWithoutFaults) {
 
 TEST(FalseAlarms, ALookupThatTheFaultFreeRunNeverNeeded) {
   Harness harness([](Environment& environment) -> Task<std::string> {
-    const auto reply = co_await exec(environment, "./job");
-    if (reply.status != 200) co_await exec(environment, "test -f /done");
+    const auto reply = co_await post_job(environment, "./job");
+    if (reply.status != 200) co_await post_job(environment, "test -f /done");
     co_return "";
   });
   EXPECT_TRUE(holds(harness.run(lost_exec)));
@@ -101,7 +101,7 @@ TEST(FalseAlarms, AFreshNameOnEachAttempt) {
     for (int attempt = 1;; ++attempt) {
       co_await pause(environment, 3s);
       const auto name = fmt::format("try-{}", attempt);
-      const auto reply = co_await exec(environment, "./job", name);
+      const auto reply = co_await post_job(environment, "./job", name);
       if (reply.status == 200) co_return reply.body;
     }
   });
@@ -150,7 +150,7 @@ TEST(FalseAlarms, ProgressLines) {
 TEST(FalseAlarms, AProgressLineForEachPoll) {
   const auto poller = [](int patience) {
     return Harness([patience](Environment& environment) -> Task<std::string> {
-      co_await exec(environment, "./job", "p", false);
+      co_await post_job(environment, "./job", "p", false);
       for (std::string printed;; printed += "waiting\n") {
         const auto reply = co_await ask(environment, "GET", "/process/p");
         if (reply.body.find(R"("completed")") != std::string::npos ||
@@ -195,7 +195,7 @@ TEST(CompleteRead, DataIsNeverTakenForAProgressLine) {
 TEST(TruthfulOutcome, CommandsMustHaveRunAndWritesLanded) {
   Harness harness([](Environment& environment) -> Task<std::string> {
     co_await ask(environment, "PUT", "/filesystem//f", R"({"content": "x"})");
-    co_await exec(environment, "./job");
+    co_await post_job(environment, "./job");
     co_return "done";
   });
   EXPECT_THAT(harness.run({fault("sandbox.write_file", "error")}).text,
@@ -210,7 +210,7 @@ TEST(TruthfulOutcome, CommandsMustHaveRunAndWritesLanded) {
 
 TEST(TruthfulOutcome, AFailureMustNotTurnIntoASuccess) {
   const Client client = [](Environment& environment) -> Task<std::string> {
-    const auto reply = co_await exec(environment, "exit 3");
+    const auto reply = co_await post_job(environment, "exit 3");
     if (reply.status == 200) throw std::runtime_error("exit 3");
     co_return "";
   };
@@ -223,7 +223,7 @@ TEST(TruthfulOutcome, AFailureMustNotTurnIntoASuccess) {
 TEST(NoLeak, AProcessThatShouldHaveBeenKilledIsALeakOrAfterAFailureAWarning) {
   const auto run = [](bool loud) {
     return Harness([loud](Environment& environment) -> Task<std::string> {
-             co_await exec(environment, "sleep 99", "server", false);
+             co_await post_job(environment, "sleep 99", "server", false);
              const auto reply = co_await ask(environment, "DELETE", "/process/server/kill");
              if (loud && reply.status != 200) throw std::runtime_error("not killed");
              co_return "";
@@ -237,7 +237,7 @@ TEST(NoLeak, AProcessThatShouldHaveBeenKilledIsALeakOrAfterAFailureAWarning) {
 
 TEST(NoLeak, ACommandThatOutlastsItsTimeoutIsAnOrphan) {
   Harness harness([](Environment& environment) -> Task<std::string> {
-    co_await exec(environment, "sleep 1");
+    co_await post_job(environment, "sleep 1");
     co_return "";
   });
   EXPECT_TRUE(breaks(harness.run({fault("sandbox.exec", "overrun")}), "no_leak"));
@@ -246,8 +246,8 @@ TEST(NoLeak, ACommandThatOutlastsItsTimeoutIsAnOrphan) {
 
 TEST(FalseAlarms, AHarmlessProcessThatTheFaultFreeRunNeverNeeded) {
   Harness harness([](Environment& environment) -> Task<std::string> {
-    const auto reply = co_await exec(environment, "./job");
-    if (reply.status != 200) co_await exec(environment, "sleep infinity", "", false);
+    const auto reply = co_await post_job(environment, "./job");
+    if (reply.status != 200) co_await post_job(environment, "sleep infinity", "", false);
     co_return "";
   });
   EXPECT_TRUE(holds(harness.run(lost_exec)));
@@ -285,7 +285,7 @@ TEST(PoliteRetry, RetryAfterAndPermanentErrorsAreObeyed) {
 
 TEST(PoliteRetry, PollingIsNotRetrying) {
   Harness harness([](Environment& environment) -> Task<std::string> {
-    co_await exec(environment, "./job", "p", false);
+    co_await post_job(environment, "./job", "p", false);
     for (int poll = 0; poll < 200; ++poll) {
       co_await ask(environment, "GET", "/process/p");
       co_await pause(environment, 10ms);

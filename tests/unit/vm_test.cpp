@@ -11,7 +11,7 @@ using namespace std::string_literals;
 const auto close_frame = "\x88\x02\x03\xe8"s;
 const auto exit_zero = "\x82\x02\x03\x00"s;
 
-Peer& exec(Wire& wire, std::string command) {
+Peer& sprite_exec(Wire& wire, std::string command) {
   std::ranges::replace(command, ' ', '+');
   return wire.upgrade("/v1/sprites/any/exec?stdin=true&cmd=sh&cmd=-c&cmd=" + command);
 }
@@ -23,7 +23,7 @@ std::string losing(const std::string& style) {
 
 TEST(Sprites, SendsOutputThenTheExitByteThenAClose) {
   Wire wire;
-  const auto& peer = exec(wire, "echo a b");
+  const auto& peer = sprite_exec(wire, "echo a b");
   EXPECT_THAT(peer.bytes, HasSubstr("Sec-WebSocket-Accept: s3pPLMBiTxaQ9kYGzzhZRbK+xOo=\r\n"));
   EXPECT_EQ(peer.body(),
             "\x82\x05\x01"
@@ -33,7 +33,7 @@ TEST(Sprites, SendsOutputThenTheExitByteThenAClose) {
 
 TEST(Sprites, CarriesFragmentedInputAndAnswersPings) {
   Wire wire;
-  const auto& peer = exec(wire, "cat");
+  const auto& peer = sprite_exec(wire, "cat");
   peer.link->client_sends(client_frame(0x02, "\0h"s) + client_frame(0x89, "p") +
                           client_frame(0x80, "i") + client_frame(0x82, "\4"));
   wire.wait(0s);
@@ -85,7 +85,7 @@ TEST(Vm, EachStyleShowsALostTransportInItsOwnWay) {
                                                          exit_zero + close_frame}};
   for (const auto& [style, frames] : expected) {
     Wire wire(losing(style));
-    const auto& peer = exec(wire, "cat /h");
+    const auto& peer = sprite_exec(wire, "cat /h");
     EXPECT_EQ(peer.body(), frames) << style;
     EXPECT_TRUE(peer.closed);
   }
@@ -96,7 +96,7 @@ TEST(Vm, DockerReadsGoToItsOwnDaemonAndFailWhileThatRestarts) {
       R"("world": {"containers": [{"name": "app-1", "service": "web", "files": {"/f": "in\n"}, "logs": "up\n"}]},
                "faults": [{"on": "vm", "at": "1s", "fault": "restart", "service": "docker"}])");
   const auto printed = [&](const char* command) {
-    exec(wire, command);
+    sprite_exec(wire, command);
     return wire.ledger().executions.back().output;
   };
   EXPECT_EQ(printed("sudo docker compose -f x.yml ps -a -q web").size(), 65U);
@@ -104,11 +104,11 @@ TEST(Vm, DockerReadsGoToItsOwnDaemonAndFailWhileThatRestarts) {
   EXPECT_EQ(printed("docker exec app-1 cat /f"), "in\n");
   EXPECT_EQ(printed("docker logs app-1"), "up\n");
   wire.wait(1s);
-  EXPECT_THAT(exec(wire, "docker logs app-1").body(),
+  EXPECT_THAT(sprite_exec(wire, "docker logs app-1").body(),
               HasSubstr("Cannot connect to the Docker daemon"));
   EXPECT_EQ(wire.docker("GET /_ping").status(), 200);
   wire.wait(20s);
-  EXPECT_THAT(exec(wire, "docker exec app-1 cat /f").body(), HasSubstr("is not running"));
+  EXPECT_THAT(sprite_exec(wire, "docker exec app-1 cat /f").body(), HasSubstr("is not running"));
 }
 
 TEST(Guest, WrappersArePeeledOff) {
@@ -122,7 +122,7 @@ TEST(Guest, WrappersArePeeledOff) {
 
 TEST(Guest, FollowingNothingNeverEnds) {
   Wire wire;
-  const auto& peer = exec(wire, "tail -f /dev/null");
+  const auto& peer = sprite_exec(wire, "tail -f /dev/null");
   wire.wait(1h);
   EXPECT_FALSE(peer.closed);
 }
@@ -130,7 +130,7 @@ TEST(Guest, FollowingNothingNeverEnds) {
 TEST(Guest, AnythingThatNeedsAShellHasSideEffects) {
   Wire wire;
   for (const char* command : {"echo 'a>b'", "echo a>>log", "true;./migrate.sh", "cat $(./x)"})
-    exec(wire, command);
+    sprite_exec(wire, command);
   std::vector<bool> side_effects;
   for (const auto& execution : wire.ledger().executions)
     side_effects.push_back(execution.side_effects);
