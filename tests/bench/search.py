@@ -85,7 +85,8 @@ def order_and_skipping():
         whole, skipping = check(scenario, "--exhaustive"), check(scenario)
         assert whole.findings == skipping.findings, f"skipping changed the findings of {name}"
         plans = whole.coverage["plans"]
-        hits = sum(cell["broke"] for row in whole.coverage["grid"].values() for cell in row.values())
+        grid = whole.coverage["grid"]
+        hits = sum(cell["broke"] for row in grid.values() for cell in row.values())
         # The place in the whole order, and the exact means for uniform draws from the same plans.
         until = (0, 0, 0) if hits == 0 else (
             whole.report["findings"][0]["rank"][1] + 1, plans / hits, (plans + 1) / (hits + 1))

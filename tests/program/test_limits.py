@@ -16,8 +16,8 @@ def connect(variable="MISFIRE_SANDBOX_URL"):
     return socket.create_connection(("127.0.0.1", int(os.environ[variable].split(":")[2])))
 def ask(line, body=b"", headers="", length=None):
     with connect() as peer:
-        peer.sendall(f"{line} HTTP/1.0\\r\\n{headers}Content-Length: {length or len(body)}\\r\\n\\r\\n"
-                     .encode() + body)
+        head = f"{line} HTTP/1.0\\r\\n{headers}Content-Length: {length or len(body)}\\r\\n\\r\\n"
+        peer.sendall(head.encode() + body)
         while peer.recv(1 << 20):
             pass
 def upgraded():
