@@ -18,6 +18,7 @@ PYTHON = "/usr/bin/python3"
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "unsanitized: it cannot work on a build with sanitizers")
+    config.addinivalue_line("markers", "slow: ./dev sanitize quick leaves it out")
     config.addinivalue_line("markers", "parallel: it is run under ThreadSanitizer too")
 
 

@@ -1,9 +1,11 @@
 import os
 import subprocess
 
+import pytest
 from conftest import BUILD, ROOT
 
 
+@pytest.mark.slow
 def test_a_thousand_seeds_agree_across_processes(tmp_path):
     lists = [tmp_path / "first", tmp_path / "second"]
     for path in lists:

@@ -3,6 +3,8 @@
 import pytest
 from conftest import CLIENTS, PYTHON, need
 
+pytestmark = pytest.mark.slow
+
 SCRIPTS = CLIENTS / "docker"
 
 

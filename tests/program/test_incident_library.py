@@ -62,6 +62,7 @@ def test_the_mistake_breaks_its_invariant_and_the_mend_holds(misfire, row):
     assert result.status == 0 and not result.broken, result
 
 
+@pytest.mark.slow
 @each(FOUND)
 def test_the_default_search_finds_the_mistake(misfire, row):
     scenario = row.scenario()

@@ -25,8 +25,9 @@ def shards(misfire, count, *arguments):
     return paths
 
 
-@pytest.mark.parallel
-@pytest.mark.parametrize("client, depth", [(AFRESH, 2), ([str(DEPLOY)], 1)])
+@pytest.mark.slow
+@pytest.mark.parametrize("client, depth", [
+    (AFRESH, 2), pytest.param([str(DEPLOY)], 1, marks=pytest.mark.parallel)])
 def test_jobs_and_shards_do_not_change_the_findings(misfire, client, depth):
     search = [misfire.scenario(client=client), "--depth", depth]
     whole = misfire("check", *search, "--jobs", 1)

@@ -26,6 +26,7 @@ def case(request):
     return CASES[request.param]
 
 
+@pytest.mark.slow
 def test_the_mistake_is_caught_and_its_replay_fails_until_mended(misfire, case):
     invariant, mistaken, careful = case
     result = misfire("check", "--jobs", 2, "--", *mistaken)
@@ -38,11 +39,13 @@ def test_the_mistake_is_caught_and_its_replay_fails_until_mended(misfire, case):
     assert misfire("run", replay, "--", *careful).status == 0
 
 
+@pytest.mark.slow
 def test_the_careful_version_passes(misfire, case):
     result = misfire("check", "--jobs", 2, "--", *case[2])
     assert result.status == 0, result
 
 
+@pytest.mark.slow
 def test_the_real_clock_finds_it_too(misfire):
     result = misfire("check", "--clock", "real", "--faults", "lose_reply", "--jobs", 4,
                      "--", ROOT / "examples/deploy.sh")

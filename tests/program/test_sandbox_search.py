@@ -1,6 +1,9 @@
 """What check finds in clients of the HTTP sandbox."""
 
+import pytest
 from conftest import CLIENTS
+
+pytestmark = pytest.mark.slow
 
 
 def test_with_no_scenario_a_log_stream_that_resolves_after_a_cut_is_found(misfire, node):

@@ -21,6 +21,7 @@ def run_text(misfire, data):
     return misfire("run", path.name)
 
 
+@pytest.mark.slow
 def test_every_incident_meets_its_expectation(misfire):
     result = misfire("run", ROOT / "scenarios/incidents")
     assert result.status == 0, result

@@ -198,6 +198,7 @@ def test_it_needs_no_privileges():
     assert [finding["invariant"] for finding in report["findings"]] == ["at_most_once"]
 
 
+@pytest.mark.unsanitized
 def test_under_another_tracer_it_says_so_and_the_real_clock_works(misfire):
     inner = misfire.scenario(client=["sh", "-c", LIST])
     traced = [need("strace"), "-fo", "/dev/null", MISFIRE, "run", inner]
@@ -207,6 +208,7 @@ def test_under_another_tracer_it_says_so_and_the_real_clock_works(misfire):
     assert subprocess.run([*traced, "--clock", "real"], capture_output=True).returncode == 0
 
 
+@pytest.mark.slow
 def test_a_short_soak():
     done = subprocess.run([PYTHON, ROOT / "tests/soak.py", "--runs", "20", "--replays", "5"],
                           capture_output=True, text=True)

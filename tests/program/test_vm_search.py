@@ -3,6 +3,8 @@
 import pytest
 from conftest import CLIENTS, need
 
+pytestmark = pytest.mark.slow
+
 VM = CLIENTS / "vm"
 
 
