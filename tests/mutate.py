@@ -13,12 +13,16 @@ import sys
 from conftest import PYTHON, ROOT
 
 COPY = ROOT / "build-mutate"
-SWITCH = """#include <cstdlib>
+SWITCH = """#ifndef MUTANT_SWITCH
+#define MUTANT_SWITCH
+#pragma GCC diagnostic ignored "-Wmisleading-indentation"
+#include <cstdlib>
 #include <string_view>
 [[maybe_unused]] static bool mutant(std::string_view name) {
   const char* chosen = std::getenv("MUTANT");
   return chosen != nullptr && name == chosen;
 }
+#endif
 """
 # In each file of the harness: some code, and what goes in front of it.
 EDITS = {
