@@ -8,6 +8,7 @@ import socket
 import statistics
 import subprocess
 import sys
+import tempfile
 import time
 from http.client import HTTPConnection
 
@@ -26,7 +27,7 @@ def start(command, ready_path):
     began = time.perf_counter()
     server = subprocess.Popen([*command, str(port)], stdout=subprocess.DEVNULL)
     while server.poll() is None:
-        control = HTTPConnection("127.0.0.1", port)
+        control = HTTPConnection("127.0.0.1", port, timeout=60)
         try:
             status, body = ask(control, "GET", ready_path)
             if status == 200:
@@ -41,7 +42,7 @@ def cycle(control, port, reset, arm, fault):
     began = time.perf_counter()
     assert ask(control, "POST", reset)[0] == 200
     assert ask(control, "POST", arm, fault)[0] in (200, 201)
-    client = HTTPConnection("127.0.0.1", port)
+    client = HTTPConnection("127.0.0.1", port, timeout=60)
     assert ask(client, "GET", "/process")[0] == 503
     client.close()
     return time.perf_counter() - began
@@ -60,15 +61,15 @@ def measure(command, ready_path, port_of, *steps):
     return statistics.median(ready), statistics.median(cycles[1000:])
 
 
-def main(jar):
+def main(jar, folder):
     ours = measure(
         [MISFIRE, "serve", "--listen"], "/worlds/default",
         lambda _, body: int(json.loads(body)["env"]["MISFIRE_SANDBOX_URL"].split(":")[2]),
         "/worlds/default/reset", "/worlds/default/faults",
         {"faults": [{"on": "sandbox.list", "fault": "error", "status": 503}]})
     theirs = measure(
-        ["java", "-jar", jar, "--bind-address", "127.0.0.1", "--root-dir", "/nonexistent",
-         "--port"], "/__admin/mappings",
+        ["java", "-jar", jar, "--bind-address", "127.0.0.1", "--root-dir", folder, "--port"],
+        "/__admin/mappings",
         lambda control, _: control.port, "/__admin/reset", "/__admin/mappings",
         {"request": {"method": "GET", "url": "/process"}, "response": {"status": 503}})
     for name, us, them in zip(("ready", "warm cycle"), ours, theirs):
@@ -76,4 +77,5 @@ def main(jar):
 
 
 if __name__ == "__main__":
-    main(sys.argv[1])
+    with tempfile.TemporaryDirectory() as scratch:
+        main(sys.argv[1], scratch)
