@@ -74,7 +74,7 @@ STAGES = [
     ["build/misfire_tests", "--gtest_fail_fast",
      "--gtest_filter=-Each/*:Determinism.*:*Clients.*:Search.TheCorrect*:Search.Skipping*"],
     [*PYTEST, "tests/program/test_own_api.py", "tests/program/test_sandbox_client.py",
-     "tests/program/test_vm_clients.py"],
+     "tests/program/test_vm_clients.py", "tests/program/test_docker_clients.py"],
 ]
 
 
