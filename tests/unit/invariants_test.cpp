@@ -15,8 +15,8 @@ using testing::HasSubstr;
 
 // Status 0 if the connection failed.
 Task<HttpReply> ask(Environment& environment, std::string method, std::string target,
-                    std::string body = "") {
-  HttpConnection connection(environment, "sandbox");
+                    std::string body = "", const char* provider = "sandbox") {
+  HttpConnection connection(environment, provider);
   const HttpRequest request{std::move(method), std::move(target), std::move(body)};
   try {
     co_return co_await connection.send(request);
@@ -85,6 +85,16 @@ TEST(AtMostOnce, ACommandMayRunAsOftenAsWithoutFaults) {
     co_return "";
   });
   EXPECT_TRUE(holds(harness.run(lost_exec)));
+}
+
+TEST(AtMostOnce, ADuplicateIsNotHiddenByTheRightTotal) {
+  Harness harness([](Environment& environment) -> Task<std::string> {
+    const auto reply = co_await post_job(environment, "./job 1001");
+    const std::string next = reply.status == 200 ? "./job 1002" : "./job 1001";
+    co_await post_job(environment, next);
+    co_return "";
+  });
+  EXPECT_THAT(harness.run(lost_exec).text, HasSubstr("./job 1001 started 2 times"));
 }
 
 TEST(FalseAlarms, ALookupThatTheFaultFreeRunNeverNeeded) {
@@ -208,6 +218,22 @@ TEST(TruthfulOutcome, CommandsMustHaveRunAndWritesLanded) {
   EXPECT_TRUE(holds(harness.run(lost_exec)));
 }
 
+TEST(TruthfulOutcome, PartOfTheWorkIsNotEnough) {
+  Harness harness([](Environment& environment) -> Task<std::string> {
+    co_await ask(environment, "PUT", "/filesystem//f", R"({"content": "abcd"})");
+    co_await post_job(environment, "./job", "", false);
+    co_await post_job(environment, "./job", "", false);
+    co_await ask(environment, "POST", "/containers/create", R"({"Image": "app"})", "docker");
+    co_return "";
+  });
+  EXPECT_THAT(harness.run({fault("sandbox.write_file", "short_write")}).text,
+              HasSubstr("/f got 2 of its 4 bytes"));
+  EXPECT_THAT(harness.run({fault("sandbox.exec", "error")}).text,
+              HasSubstr("./job started 1 time, not 2"));
+  EXPECT_THAT(harness.run({fault("docker.create", "error")}).text,
+              HasSubstr("a container was never created"));
+}
+
 TEST(TruthfulOutcome, AFailureMustNotTurnIntoASuccess) {
   const Client client = [](Environment& environment) -> Task<std::string> {
     const auto reply = co_await post_job(environment, "exit 3");
@@ -233,6 +259,15 @@ TEST(NoLeak, AProcessThatShouldHaveBeenKilledIsALeakOrAfterAFailureAWarning) {
   EXPECT_TRUE(breaks(run(false), "no_leak"));
   EXPECT_TRUE(holds(run(true)));
   EXPECT_THAT(run(true).text, HasSubstr("Warning: after failing loudly"));
+}
+
+TEST(NoLeak, AContainerThatWasThereBeforeAndShouldHaveGone) {
+  Harness harness([](Environment& environment) -> Task<std::string> {
+    co_await ask(environment, "DELETE", "/containers/box?force=1", "", "docker");
+    co_return "";
+  });
+  EXPECT_TRUE(breaks(harness.run({fault("docker.remove", "drop_request")}), "no_leak"));
+  EXPECT_TRUE(holds(harness.run({fault("docker.remove", "lose_reply")})));
 }
 
 TEST(NoLeak, ACommandThatOutlastsItsTimeoutIsAnOrphan) {
