@@ -174,6 +174,12 @@ bool Bridge::accept(Door& door) {
   return true;
 }
 
+void Bridge::accept_waiting() {
+  for (auto& door : doors_) {
+    while (accept(door)) continue;
+  }
+}
+
 void Bridge::open_and_close_doors() {
   if (mode_ == Mode::supervised) return;
   for (auto& [server, listener] : doors_) {

@@ -40,6 +40,7 @@ class Bridge {
   void add_descriptors(std::vector<pollfd>& descriptors) const;
   // Accepts, reads and writes what it can without blocking. Returns whether anything moved.
   bool pump();
+  void accept_waiting();
   // Whether a piece is waiting for its turn, so that `pump` should be called again soon.
   bool pacing() const;
   // Counts what has been sent to clients, closes included.

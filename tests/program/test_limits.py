@@ -89,6 +89,21 @@ def test_a_client_past_a_limit(misfire, capped, code, words):
     assert result.status == 3 and words in result.out, result
 
 
+def test_a_burst_of_connections_is_counted_exactly(misfire):
+    counts = misfire.folder / "counts"
+    code = f"""
+held = []
+try:
+    while len(held) < 900:
+        held.append(connect())
+finally:
+    print(len(held), file=open({str(counts)!r}, "a"))
+"""
+    for _ in range(5):
+        misfire("run", misfire.scenario(client=[PYTHON, "-c", CLIENT + code]))
+    assert set(counts.read_text().split()) == {"512"}
+
+
 def test_answers_just_within_the_limits_are_compared(misfire, capped):
     script = f"if {HEALTH}; then last=999999; else last=500000; fi; seq -f %060.0f $last"
     result = capped("run", misfire.scenario(

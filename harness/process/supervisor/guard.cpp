@@ -48,8 +48,8 @@ std::vector<ino_t> sockets_on(std::uint16_t port, bool stream) {
 
 }  // namespace
 
-Guard::Guard(World& world, const Bridge& bridge, const std::vector<std::string>& allowed)
-    : world_(world) {
+Guard::Guard(World& world, Bridge& bridge, const std::vector<std::string>& allowed)
+    : world_(world), bridge_(bridge) {
   for (const auto& [server, listener] : bridge.doors()) {
     fakes_.emplace_back(listener.path().empty() ? Address{"127.0.0.1", listener.port()}
                                                 : resolve_allowed(listener.url()).front(),
@@ -105,8 +105,11 @@ void Guard::check(Syscall& call, Word pointer, Word size) {
 int Guard::decide(const Syscall& call, const Address& address) {
   const bool datagram = address.port && is_datagram(call);
   for (const auto& [fake, server] : fakes_) {
-    if (address == fake && !datagram)
+    if (address == fake && !datagram) {
+      // Or the count and order of connections would depend on how far the client has run ahead.
+      bridge_.accept_waiting();
       return server->admit() ? 0 : server->socket_removed() && !fake.port ? ENOENT : ECONNREFUSED;
+    }
     // "localhost" also tries ::1.
     if (address.is_loopback() && address.port == fake.port) return ECONNREFUSED;
   }

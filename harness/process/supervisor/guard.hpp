@@ -13,7 +13,7 @@ namespace misfire::supervisor {
 
 class Guard {
  public:
-  Guard(World& world, const Bridge& bridge, const std::vector<std::string>& allowed);
+  Guard(World& world, Bridge& bridge, const std::vector<std::string>& allowed);
 
   // At a call's entry. Returns whether `leave` must see its exit.
   bool enter(Syscall& call);
@@ -36,6 +36,7 @@ class Guard {
   bool in_own_tree(const Address& address, bool stream) const;
 
   World& world_;
+  Bridge& bridge_;
   std::vector<std::pair<Address, Server*>> fakes_;
   std::set<Address> allowed_;
   std::set<Address> own_unix_sockets_;
