@@ -174,12 +174,6 @@ bool Bridge::accept(Door& door) {
   return true;
 }
 
-void Bridge::accept_waiting() {
-  for (auto& door : doors_) {
-    while (accept(door)) continue;
-  }
-}
-
 void Bridge::open_and_close_doors() {
   if (mode_ == Mode::supervised) return;
   for (auto& [server, listener] : doors_) {
@@ -209,6 +203,12 @@ bool Bridge::pump() {
   for (auto& connection : connections_) moved = connection.flush() || moved;
   connections_.remove_if([](const Connection& connection) { return !connection.open(); });
   return moved;
+}
+
+void Bridge::catch_up() {
+  // More blocks than a socket holds. Bounded, because another thread may never stop sending.
+  constexpr int most_rounds = 256;
+  for (int round = 0; round < most_rounds && pump(); ++round) continue;
 }
 
 bool Bridge::pacing() const {

@@ -40,7 +40,8 @@ class Bridge {
   void add_descriptors(std::vector<pollfd>& descriptors) const;
   // Accepts, reads and writes what it can without blocking. Returns whether anything moved.
   bool pump();
-  void accept_waiting();
+  // Takes in every connection and byte that a paused client has left waiting.
+  void catch_up();
   // Whether a piece is waiting for its turn, so that `pump` should be called again soon.
   bool pacing() const;
   // Counts what has been sent to clients, closes included.

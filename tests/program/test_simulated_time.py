@@ -1,5 +1,6 @@
 """Child programs follow misfire's clock. No test here looks at the real one."""
 
+import errno
 import json
 import os
 import shutil
@@ -48,6 +49,21 @@ def test_a_child_with_an_empty_environment_shares_the_clock(misfire):
     result = misfire.run(f"{LIST}; env -i sleep 3600; date -u +%FT%T",
                          expect={"answer": "2026-01-01T01:00:00\n"})
     assert result.status == 0, result
+
+
+def test_a_connection_meets_the_fake_as_the_last_request_left_it(misfire):
+    code = """import os, socket
+address = ("127.0.0.1", int(os.environ["MISFIRE_SANDBOX_URL"].split(":")[2]))
+first, second = socket.create_connection(address), socket.socket()
+first.sendall(b"GET /health HTTP/1.1\\r\\n\\r\\n")
+print(second.connect_ex(address), file=open("errors", "a"))
+"""
+    path = misfire.scenario(
+        client=[PYTHON, "-c", code], faults=[{"on": "sandbox.health", "fault": "restart"}])
+    for _ in range(10):
+        misfire("run", path)
+    errors = (misfire.folder / "errors").read_text().split()
+    assert errors == ["0", str(errno.ECONNREFUSED)] * 10
 
 
 def test_pieces_arrive_one_at_a_time(misfire):

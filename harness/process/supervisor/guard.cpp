@@ -106,8 +106,8 @@ int Guard::decide(const Syscall& call, const Address& address) {
   const bool datagram = address.port && is_datagram(call);
   for (const auto& [fake, server] : fakes_) {
     if (address == fake && !datagram) {
-      // Or the count and order of connections would depend on how far the client has run ahead.
-      bridge_.accept_waiting();
+      // Or the answer would depend on how far the client has run ahead of the fakes.
+      bridge_.catch_up();
       return server->admit() ? 0 : server->socket_removed() && !fake.port ? ENOENT : ECONNREFUSED;
     }
     // "localhost" also tries ::1.
