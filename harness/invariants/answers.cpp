@@ -53,15 +53,14 @@ std::string mark_readings(std::string answer, const Source& source, std::string_
 class Comparer {
  public:
   explicit Comparer(const Evidence& evidence) : evidence_(evidence) {
-    ids_.assign(evidence.fault_free.ids.begin(), evidence.fault_free.ids.end());
-    ids_.insert(ids_.end(), evidence.run.ids.begin(), evidence.run.ids.end());
     std::set<std::string_view> bodies;
     std::set<std::string_view> readings;
     for (const auto& call : evidence.run.calls) bodies.insert(trim(call.body));
     for (const auto* ledger : {&evidence.fault_free, &evidence.run}) {
+      for (const auto& id : ledger->ids) ids_.add(id);
       for (const auto& reading : ledger->readings) readings.insert(reading.text);
     }
-    bodies_ = mask_tokens(fmt::format("\n{}\n", fmt::join(bodies, "\n")), ids_);
+    bodies_ = ids_.apply(fmt::format("\n{}\n", fmt::join(bodies, "\n")));
     readings_ = fmt::format("\n{}", fmt::join(readings, "\n"));
   }
 
@@ -94,7 +93,7 @@ class Comparer {
       const auto ignored = [&](const auto& glob) { return glob_matches(glob, std::string(line)); };
       if (std::ranges::none_of(evidence_.rules.ignored_lines, ignored)) lines.emplace_back(line);
     }
-    const auto masked = mask_tokens(fmt::format("{}\n", fmt::join(lines, "\n")), ids_);
+    const auto masked = ids_.apply(fmt::format("{}\n", fmt::join(lines, "\n")));
     const auto parts = lines.empty() ? std::vector<std::string_view>{} : split(masked, '\n');
     Lines kept(parts.begin(), parts.end());
     std::erase_if(kept, [&](const std::string& line) { return poll_lines_.contains(line); });
@@ -109,7 +108,7 @@ class Comparer {
     std::map<std::string, std::pair<int, int>> polls;
     for (const auto* ledger : {&evidence_.fault_free, &evidence_.run}) {
       for (const auto& call : ledger->calls) {
-        auto& counts = polls[mask_tokens(call.request_line + ' ' + call.command, ids_)];
+        auto& counts = polls[ids_.apply(call.request_line + ' ' + call.command)];
         if (!call.failed()) ++(ledger == &evidence_.run ? counts.second : counts.first);
       }
     }
@@ -213,7 +212,7 @@ class Comparer {
   }
 
   const Evidence& evidence_;
-  std::vector<std::string_view> ids_;
+  TokenMask ids_;
   // All that the fakes sent, and all that was true to read, each starting on a new line.
   std::string bodies_;
   std::string readings_;

@@ -85,7 +85,7 @@ std::vector<bool> events_to_show(const std::vector<Event>& events) {
 std::string trace_hash(const Ledger& ledger) {
   std::uint64_t hash = stable_hash("");
   const auto add = [&](std::string_view text) {
-    hash = stable_hash("\n", stable_hash(mask_tokens(text, {}), hash));
+    hash = stable_hash("\n", stable_hash(TokenMask().apply(text), hash));
   };
   for (const auto& event : timeline(ledger)) {
     add(format_seconds(event.stamp.at));

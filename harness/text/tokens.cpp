@@ -1,7 +1,6 @@
 #include "harness/text/tokens.hpp"
 
 #include <algorithm>
-#include <unordered_map>
 
 namespace misfire {
 namespace {
@@ -71,20 +70,22 @@ std::string mask_possibly_generated(std::string_view text) {
   return mask(text, [](auto word, auto) { return is_possibly_generated(word) ? word.size() : 0; });
 }
 
-std::string mask_tokens(std::string_view text, std::vector<std::string_view> tokens) {
-  std::ranges::sort(tokens);
-  tokens.erase(std::unique(tokens.begin(), tokens.end()), tokens.end());
-  std::unordered_map<std::string_view, std::vector<std::string_view>> by_first_word;
-  for (const auto token : tokens) by_first_word[first_word(token)].push_back(token);
+void TokenMask::add(std::string_view token) {
+  if (token.empty() || !tokens_.insert(token).second) return;
+  first_bytes_.set(static_cast<unsigned char>(token.front()));
+  lengths_by_first_word_[first_word(token)].insert(token.size());
+}
+
+std::string TokenMask::apply(std::string_view text) const {
   return mask(text, [&](std::string_view word, std::string_view rest) {
     std::size_t longest = 0;
-    const auto found = by_first_word.find(word);
-    if (found == by_first_word.end()) return longest;
-    for (const auto token : found->second) {
-      if (rest.starts_with(token) &&
-          (rest.size() == token.size() || !is_word(rest[token.size()]))) {
-        longest = std::max(longest, token.size());
-      }
+    if (!first_bytes_[static_cast<unsigned char>(word.front())]) return longest;
+    const auto found = lengths_by_first_word_.find(word);
+    if (found == lengths_by_first_word_.end()) return longest;
+    for (const auto length : found->second) {
+      const bool ends_word =
+          length == rest.size() || (length < rest.size() && !is_word(rest[length]));
+      if (ends_word && tokens_.contains(rest.substr(0, length))) longest = length;
     }
     return longest;
   });
