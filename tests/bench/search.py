@@ -39,11 +39,11 @@ def check(scenario, *flags):
 
 
 def jobs():
-    for name, client in (("in process", {"builtin": "container/careful"}),
-                         ("a shell script", [str(ROOT / "examples/deploy-careful.sh")])):
+    for name, client, depth in (("in process", {"builtin": "container/careful"}, 2),
+                                ("a shell script", [str(ROOT / "examples/deploy-careful.sh")], 1)):
         ratios = []
-        for _ in range(5):
-            one, two = (check({"client": client}, "--depth", 2, "--jobs", n) for n in (1, 2))
+        for _ in range(9):
+            one, two = (check({"client": client}, "--depth", depth, "--jobs", n) for n in (1, 2))
             ratios.append(one.seconds / two.seconds)
         print(f"--jobs 2, {name}: {statistics.median(ratios):.2f}x the speed of --jobs 1")
 
