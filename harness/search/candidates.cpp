@@ -71,6 +71,29 @@ bool wanted(const FaultKind& kind, const Variant& variant, const FaultChoice& ch
   return false;
 }
 
+// Most mistakes show under any fault of one kind, or under any fault at one request. So each kind
+// gets a turn, and each request a fault that passes and one that stays, before any gets more.
+void put_breadth_first(std::vector<Candidate>& candidates) {
+  std::map<std::size_t, std::size_t> lead_families;  // By call.
+  for (const auto& candidate : candidates) {
+    if (candidate.fault.times == always) lead_families.emplace(candidate.call, candidate.family);
+  }
+  std::set<std::string> kinds;
+  std::multimap<int, Candidate> rounds;
+  for (auto& candidate : candidates) {
+    const auto lead = lead_families.find(candidate.call);
+    const bool leads = lead != lead_families.end() && lead->second == candidate.family;
+    const bool stays = candidate.fault.times == always;
+    const bool new_kind = kinds.insert(candidate.fault.fault).second;
+    rounds.emplace(new_kind ? 0 : (leads ? 1 : 3) + (stays ? 1 : 0), std::move(candidate));
+  }
+  candidates.clear();
+  for (auto& [round, candidate] : rounds) {
+    candidate.position = candidates.size();
+    candidates.push_back(std::move(candidate));
+  }
+}
+
 }  // namespace
 
 FaultChoice choose_faults(const std::vector<std::string>& names) {
@@ -119,10 +142,8 @@ Candidates candidates_in(const Ledger& run, const FaultChoice& choice,
       }
     }
   }
-  for (auto& [rank, candidate] : ranked) {
-    candidate.position = found.list.size();
-    found.list.push_back(std::move(candidate));
-  }
+  for (auto& [rank, candidate] : ranked) found.list.push_back(std::move(candidate));
+  put_breadth_first(found.list);
   return found;
 }
 

@@ -31,7 +31,7 @@ struct Candidate {
 };
 
 struct Candidates {
-  std::vector<Candidate> list;     // Likeliest to find a bug first, and the persistent ones last.
+  std::vector<Candidate> list;     // Likeliest first; a persistent fault after its passing form.
   std::set<std::string> left_out;  // For the report.
 };
 

@@ -13,26 +13,30 @@
 namespace misfire {
 namespace {
 
-// Candidates that one worker takes in order. The persistent faults at one address share a branch,
-// so that a client which retries for ever pays for that only once.
+// Candidates that one worker takes in order. A wave's persistent faults at one address share a
+// branch, so that a client which retries for ever pays for that only once.
 using Branch = std::vector<Candidate>;
 
-// All that can extend one plan. What the passing faults show decides which persistent ones run.
+// All that can extend one plan. Passing and persistent faults come in waves, one after the other,
+// because what each shows decides which later ones run.
 struct Fork {
-  std::vector<Branch> passing;
-  std::vector<Branch> persistent;
-  std::set<std::size_t> outlasted;  // Families.
+  std::vector<std::vector<Branch>> waves;
+  std::set<std::size_t> outlasted;                   // Families.
+  std::map<std::size_t, std::size_t> endless_after;  // By call: the position that ran over budget.
 
   explicit Fork(std::vector<Candidate> candidates) {
     std::map<std::size_t, std::size_t> branch_at;
+    bool was_persistent = false;
     for (auto& candidate : candidates) {
-      if (candidate.fault.times != always) {
-        passing.push_back({std::move(candidate)});
-        continue;
+      const bool persistent = candidate.fault.times == always;
+      if (std::exchange(was_persistent, persistent) != persistent || waves.empty()) {
+        waves.emplace_back();
+        branch_at.clear();
       }
-      const auto [entry, added] = branch_at.emplace(candidate.call, persistent.size());
-      (added ? persistent.emplace_back() : persistent[entry->second])
-          .push_back(std::move(candidate));
+      auto& wave = waves.back();
+      const auto [entry, added] =
+          branch_at.emplace(persistent ? candidate.call : candidate.position, wave.size());
+      (added ? wave.emplace_back() : wave[entry->second]).push_back(std::move(candidate));
     }
   }
 };
@@ -82,14 +86,15 @@ class Search {
     const auto& shard = options_.shard;
     Fork fork(own_share(without_equals(candidates.list, options_.depth > 0 && shard.index == 0)));
     const auto walks = (options_.random + shard.count - 1 - shard.index) / shard.count;
-    total_ = options_.depth * (fork.passing.size() + fork.persistent.size()) + walks;
+    total_ = walks;
+    for (const auto& wave : fork.waves) total_ += options_.depth * wave.size();
     try {
       // One pass for each depth, so that shallow plans come first and no queue of plans builds up.
       for (std::size_t depth = 1; depth <= options_.depth; ++depth) {
-        for (const auto* branches : {&fork.passing, &fork.persistent}) {
-          in_parallel(branches->size(), [&](std::size_t index) {
+        for (const auto& wave : fork.waves) {
+          in_parallel(wave.size(), [&](std::size_t index) {
             Rank rank{depth, 0, 0};
-            descend({root_.ledger.plan}, fork, (*branches)[index], depth, rank);
+            descend({root_.ledger.plan}, fork, wave[index], depth, rank);
           });
         }
         coverage_.depth = depth;
@@ -160,6 +165,7 @@ class Search {
   void descend(const Path& parent, Fork& fork, const Branch& branch, std::size_t levels,
                Rank& rank) {
     for (const auto& candidate : branch) {
+      if (known_endless(fork, candidate)) return;
       if (parent.plan.size() == own_) rank = {rank[0], candidate.position, 0};
       // Only a plan's last fault: a later one may bring the client back.
       if (levels == 1 && skip_if_same_as_passing(fork, candidate)) continue;
@@ -171,12 +177,22 @@ class Search {
         note_if_outlasted(fork, candidate, trial);
       } else {
         Fork next(without_equals(extensions(trial), levels == 2));
-        for (const auto* branches : {&next.passing, &next.persistent}) {
-          for (const auto& deeper : *branches) descend(path, next, deeper, levels - 1, rank);
+        for (const auto& wave : next.waves) {
+          for (const auto& deeper : wave) descend(path, next, deeper, levels - 1, rank);
         }
       }
-      if (trial.ledger.ending == Ending::over_budget && candidate.fault.times == always) return;
+      if (trial.ledger.ending == Ending::over_budget && candidate.fault.times == always) {
+        const std::lock_guard lock(mutex_);
+        fork.endless_after.emplace(candidate.call, candidate.position);
+      }
     }
+  }
+
+  bool known_endless(const Fork& fork, const Candidate& candidate) {
+    if (candidate.fault.times != always) return false;
+    const std::lock_guard lock(mutex_);
+    const auto endless = fork.endless_after.find(candidate.call);
+    return endless != fork.endless_after.end() && endless->second < candidate.position;
   }
 
   bool skip_if_same_as_passing(const Fork& fork, const Candidate& candidate) {
