@@ -122,9 +122,11 @@ void Exchange::pass_reply(std::size_t stage, Response response, Framing framing)
   head_ = std::move(response);
   framing_ = framing;
   body_size_ = body.size();
+  gathering_ = stage > 0;
   pass(stage, {Kind::head});
   if (!body.empty() && request_.method != "HEAD") pass(stage, {Kind::data, std::move(body)});
   pass(stage, {Kind::end});
+  if (std::exchange(gathering_, false)) flush();
 }
 
 void Exchange::open(Response head, Framing framing) {
@@ -217,7 +219,7 @@ void Exchange::write(std::string bytes) {
     if (!first) return;
     world_.scheduler().soon(
         [self = shared_from_this()] { self->world_.scheduler().soon([self] { self->flush(); }); });
-  } else if (call().shape.streamed || call().spoiled) {
+  } else if (!gathering_ && (call().shape.streamed || call().spoiled)) {
     flush();
   }
 }

@@ -113,6 +113,7 @@ class Exchange : public std::enable_shared_from_this<Exchange> {
   std::string unsent_;
   std::size_t wire_piece_size_ = 0;
   bool merge_pieces_ = false;
+  bool gathering_ = false;  // A reply that a fault made up, to send whole like a fake's own.
   std::unique_ptr<Upgraded> upgraded_;
 };
 

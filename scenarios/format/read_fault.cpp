@@ -63,14 +63,17 @@ Fault read_fault(const Tree& entry) {
   return fault;
 }
 
-Plan read_plan(const Document& document, const Providers& providers) {
+PlanReader::PlanReader(const Providers& providers)
+    : providers_(providers), shape_(plan_shape(providers)) {}
+
+Plan PlanReader::read(const Document& document) const {
   Plan plan;
   if (!document.root().contains("faults")) return plan;
   const auto& faults = document.root()["faults"];
-  validate(document, faults, plan_shape(providers), "faults");
+  validate(document, faults, shape_, "faults");
   for (const auto& entry : faults) {
     plan.push_back(read_fault(entry));
-    check_address(document, child_path("faults", plan.size() - 1), plan.back(), providers);
+    check_address(document, child_path("faults", plan.size() - 1), plan.back(), providers_);
   }
   return plan;
 }

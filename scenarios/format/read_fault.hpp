@@ -2,11 +2,23 @@
 
 #include "harness/wire/provider.hpp"
 #include "scenarios/format/document.hpp"
+#include "scenarios/format/shape.hpp"
 
 namespace misfire {
 
-// The document's "faults", checked. Throws InputError.
-Plan read_plan(const Document& document, const Providers& providers);
+// Worth keeping: making one takes far longer than reading a plan.
+class PlanReader {
+ public:
+  explicit PlanReader(const Providers& providers);
+
+  // The document's "faults", checked. Throws InputError.
+  Plan read(const Document& document) const;
+
+ private:
+  const Providers& providers_;
+  Shape shape_;
+};
+
 // One fault whose kind is known to exist.
 Fault read_fault(const Tree& entry);
 

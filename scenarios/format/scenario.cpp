@@ -69,7 +69,7 @@ Scenario parse_scenario(const std::string& name, std::string text,
   scenario.name = root.value("name", "");
   scenario.seed = root.value("seed", scenario.seed);
   read_client(root, scenario);
-  scenario.faults = read_plan(document, providers);
+  scenario.faults = PlanReader(providers).read(document);
   scenario.rules.ignored_lines = part(root, "answer").value("ignore", scenario.rules.ignored_lines);
   const auto& limits = part(root, "limits");
   if (limits.contains("time")) scenario.limits.time = read_duration(limits, "time");
@@ -89,7 +89,7 @@ Scenario load_scenario(const fs::path& file, const std::vector<std::string>& bui
 
 void check_plan(const Plan& plan, const WorldSpec& world) {
   const Document document("the plan", to_text({{"faults", to_json(plan)}}));
-  const auto read = read_plan(document, make_providers(world));
+  const auto read = PlanReader(make_providers(world)).read(document);
   for (std::size_t i = 0; i < plan.size(); ++i) {
     if (read[i] != plan[i])
       document.fail(child_path("faults", i), "give durations as std::chrono values, not as text");

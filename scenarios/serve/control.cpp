@@ -10,7 +10,6 @@
 #include "harness/text/input_error.hpp"
 #include "harness/text/strings.hpp"
 #include "scenarios/clients/builtins.hpp"
-#include "scenarios/format/read_fault.hpp"
 #include "scenarios/format/read_world.hpp"
 #include "scenarios/format/shape.hpp"
 
@@ -157,7 +156,7 @@ Tree Control::act(const std::string& id, const std::string& action, const std::s
   if (action == "POST faults") {
     const auto document =
         read_body(body, {Shape{}.as_required("faults", "a list of faults, as in a scenario")});
-    for (auto& fault : read_plan(document, served.providers()))
+    for (auto& fault : served.plan_reader().read(document))
       served.world().injector().arm(std::move(fault));
   } else if (action == "POST clock") {
     served.advance(read_duration(

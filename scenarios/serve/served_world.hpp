@@ -7,6 +7,7 @@
 #include "harness/process/bridge.hpp"
 #include "harness/process/scratch.hpp"
 #include "harness/search/outcome.hpp"
+#include "scenarios/format/read_fault.hpp"
 #include "scenarios/format/scenario.hpp"
 
 namespace misfire {
@@ -16,7 +17,7 @@ class ServedWorld {
   // With `manual_clock`, time moves only at `advance`. Otherwise it also follows the real clock.
   ServedWorld(Scenario scenario, bool manual_clock);
 
-  const Providers& providers() const { return providers_; }
+  const PlanReader& plan_reader() const { return plan_reader_; }
   World& world() { return *world_; }
   Bridge& bridge() { return bridge_; }
 
@@ -38,6 +39,7 @@ class ServedWorld {
   Scenario scenario_;
   bool manual_clock_;
   Providers providers_;
+  PlanReader plan_reader_{providers_};
   std::unique_ptr<World> world_;
   Scratch scratch_;
   Bridge bridge_;

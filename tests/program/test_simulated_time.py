@@ -66,6 +66,19 @@ print(second.connect_ex(address), file=open("errors", "a"))
     assert errors == ["0", str(errno.ECONNREFUSED)] * 10
 
 
+def test_an_injected_error_arrives_in_one_piece_like_a_real_one(misfire):
+    code = """import os, socket
+port = int(os.environ["MISFIRE_SANDBOX_URL"].split(":")[2])
+peer = socket.create_connection(("127.0.0.1", port))
+peer.sendall(b"GET /health HTTP/1.1\\r\\n\\r\\n")
+print(peer.recv(999).endswith(b"}"))
+"""
+    result = misfire("run", misfire.scenario(
+        client=[PYTHON, "-c", code], faults=[{"on": "sandbox.health", "fault": "error"}],
+        expect={"answer": "True\n"}))
+    assert result.status == 0, result
+
+
 def test_pieces_arrive_one_at_a_time(misfire):
     code = """
 s = socket.create_connection(("127.0.0.1", int(os.environ["MISFIRE_SANDBOX_URL"].split(":")[2])))
