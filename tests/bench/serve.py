@@ -4,6 +4,7 @@ Its argument is WireMock's standalone jar.
 """
 
 import json
+import re
 import socket
 import statistics
 import subprocess
@@ -15,10 +16,35 @@ from http.client import HTTPConnection
 from conftest import MISFIRE
 
 
-def ask(connection, method, path, body=None):
-    connection.request(method, path, None if body is None else json.dumps(body).encode())
-    response = connection.getresponse()
-    return response.status, response.read()
+class Library(HTTPConnection):
+    def __init__(self, port):
+        super().__init__("127.0.0.1", port, timeout=60)
+
+    def ask(self, method, path, body=b""):
+        self.request(method, path, body or None)
+        response = self.getresponse()
+        return response.status, response.read()
+
+
+class Bare:
+    """Leaves out the time of http.client, which is more than misfire's own."""
+
+    def __init__(self, port):
+        self.host = f"127.0.0.1:{port}"
+        self.peer = socket.create_connection(("127.0.0.1", port))
+        self.close = self.peer.close
+
+    def ask(self, method, path, body=b""):
+        head = f"{method} {path} HTTP/1.1\r\nHost: {self.host}\r\nContent-Length: {len(body)}"
+        self.peer.sendall(head.encode() + b"\r\n\r\n" + body)
+        reply = b""
+        while block := self.peer.recv(65536):
+            reply += block
+            head, blank, body = reply.partition(b"\r\n\r\n")
+            length = re.search(rb"Content-Length: (\d+)", head)
+            if blank and (len(body) == int(length[1]) if length else body.endswith(b"0\r\n\r\n")):
+                return int(head.split()[1]), body
+        raise ConnectionError("the reply broke off")
 
 
 def start(command, ready_path):
@@ -27,38 +53,41 @@ def start(command, ready_path):
     began = time.perf_counter()
     server = subprocess.Popen([*command, str(port)], stdout=subprocess.DEVNULL)
     while server.poll() is None:
-        control = HTTPConnection("127.0.0.1", port, timeout=60)
         try:
-            status, body = ask(control, "GET", ready_path)
+            status, body = Library(port).ask("GET", ready_path)
             if status == 200:
-                return server, control, body, time.perf_counter() - began
+                return server, port, body, time.perf_counter() - began
         except ConnectionError:
             time.sleep(0.0005)
     raise RuntimeError(f"{command[0]} did not start")
 
 
-def cycle(control, port, reset, arm, fault):
+def warm_cycle(connect, control_port, port, reset, arm, fault):
     """Reset, arm a 503, and make one request on a new connection, as a test would."""
-    began = time.perf_counter()
-    assert ask(control, "POST", reset)[0] == 200
-    assert ask(control, "POST", arm, fault)[0] in (200, 201)
-    client = HTTPConnection("127.0.0.1", port, timeout=60)
-    assert ask(client, "GET", "/process")[0] == 503
-    client.close()
-    return time.perf_counter() - began
+    control, fault, times = connect(control_port), json.dumps(fault).encode(), []
+    for _ in range(2000):
+        began = time.perf_counter()
+        assert control.ask("POST", reset)[0] == 200
+        assert control.ask("POST", arm, fault)[0] in (200, 201)
+        client = connect(port)
+        assert client.ask("GET", "/process")[0] == 503
+        client.close()
+        times.append(time.perf_counter() - began)
+    return statistics.median(times[1000:])
 
 
 def measure(command, ready_path, port_of, *steps):
     ready = []
-    for last in (False, False, True):
-        server, control, body, took = start(command, ready_path)
+    for clients in ((), (Bare,), (Library,)):
+        server, port, body, took = start(command, ready_path)
         ready.append(took)
         try:
-            cycles = [cycle(control, port_of(control, body), *steps) for _ in range(2000 * last)]
+            for connect in clients:
+                yield warm_cycle(connect, port, port_of(port, body), *steps)
         finally:
             server.terminate()
             server.wait()
-    return statistics.median(ready), statistics.median(cycles[1000:])
+    yield statistics.median(ready)
 
 
 def main(jar, folder):
@@ -70,9 +99,10 @@ def main(jar, folder):
     theirs = measure(
         ["java", "-jar", jar, "--bind-address", "127.0.0.1", "--root-dir", folder, "--port"],
         "/__admin/mappings",
-        lambda control, _: control.port, "/__admin/reset", "/__admin/mappings",
+        lambda port, _: port, "/__admin/reset", "/__admin/mappings",
         {"request": {"method": "GET", "url": "/process"}, "response": {"status": 503}})
-    for name, us, them in zip(("ready", "warm cycle"), ours, theirs):
+    names = "warm cycle from a bare socket", "warm cycle from http.client", "ready"
+    for name, us, them in zip(names, list(ours), list(theirs)):
         print(f"{name}: misfire {us * 1e3:.2f} ms, WireMock {them * 1e3:.2f} ms, {them / us:.1f}x")
 
 
