@@ -41,7 +41,9 @@ def test_every_kind_of_wait_and_timer(misfire):
 
 
 def test_the_cycle_counter_need_not_be_measured_against_the_simulated_clock(misfire):
-    code = "print(open('/sys/devices/system/cpu/cpu0/tsc_freq_khz').read(), end='')"
+    code = """path = "/sys/devices/system/cpu/cpu0/tsc_freq_khz"
+threading.Thread(target=lambda: print(open(path).read(), end="")).start()
+"""
     assert misfire.run(python(code), expect={"answer": "3000000\n"}).status == 0
 
 

@@ -10,6 +10,10 @@
 
 namespace misfire::supervisor {
 
+// Stopping at each open costs Python a tenth of its start-up, and only threads contend. So at the
+// entry of a program's first clone, this turns the call into one that adds those stops.
+void begin_watching_opens(Syscall& call);
+
 // At the entry of an openat. Returns whether it pointed the call at a file in `folder`.
 bool supply_cycle_frequency(Syscall& call, const std::string& folder);
 

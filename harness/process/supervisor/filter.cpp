@@ -4,6 +4,7 @@
 #include <linux/audit.h>
 #include <linux/futex.h>
 #include <linux/seccomp.h>
+#include <sched.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
 
@@ -82,13 +83,15 @@ std::vector<sock_filter> make_filter() {
                                                            : if_not_null(call.argument));
   }
   for (const long number :
-       {SYS_clock_gettime, SYS_gettimeofday, SYS_time, SYS_getrandom, SYS_alarm, SYS_setitimer,
-        SYS_getitimer, SYS_timer_create, SYS_timer_settime, SYS_timer_gettime, SYS_timer_delete,
-        SYS_timerfd_create, SYS_timerfd_settime, SYS_timerfd_gettime, SYS_connect, SYS_bind,
-        SYS_listen, SYS_sendmsg, SYS_sendmmsg}) {
+       {SYS_clock_gettime,   SYS_gettimeofday,    SYS_time,         SYS_getrandom,
+        SYS_alarm,           SYS_setitimer,       SYS_getitimer,    SYS_timer_create,
+        SYS_timer_settime,   SYS_timer_gettime,   SYS_timer_delete, SYS_timerfd_create,
+        SYS_timerfd_settime, SYS_timerfd_gettime, SYS_connect,      SYS_bind,
+        SYS_listen,          SYS_sendmsg,         SYS_sendmmsg,     SYS_clone3}) {
     on(number, {trace});
   }
-  on(SYS_openat, {load_low(2), equals(O_RDONLY | O_CLOEXEC, 0, 1), trace, allow});
+  on(SYS_clone,
+     {load_low(0), BPF_JUMP(BPF_JMP | BPF_JSET | BPF_K, CLONE_THREAD, 0, 1), trace, allow});
   on(SYS_sendto, if_not_null(4));
   on(SYS_setsockopt, if_socket_timeout());
   on(SYS_getsockopt, if_socket_timeout());
@@ -96,6 +99,15 @@ std::vector<sock_filter> make_filter() {
   on(SYS_io_uring_setup, {no_such_call});
   program.push_back(allow);
   return program;
+}
+
+std::vector<sock_filter> make_filter_for_opens() {
+  return {load(offsetof(seccomp_data, nr)),
+          equals(SYS_openat, 0, 3),
+          load_low(2),
+          equals(O_RDONLY | O_CLOEXEC, 0, 1),
+          trace,
+          allow};
 }
 
 }  // namespace misfire::supervisor

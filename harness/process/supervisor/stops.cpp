@@ -23,6 +23,10 @@ pid_t event_thread(const Tracee& tracee) {
   return static_cast<pid_t>(id);
 }
 
+bool is_clone(const Syscall& call) {
+  return call.number() == SYS_clone || call.number() == SYS_clone3;
+}
+
 void fill_with_randomness(Syscall& call, Random& random) {
   constexpr Word most_at_once = Word{1} << 25;
   const auto size = std::min(call.argument(1), most_at_once);
@@ -97,6 +101,10 @@ void Supervisor::on_entry(Thread& thread, Syscall& call) {
     read_clock(call);
   } else if (number == SYS_getrandom) {
     fill_with_randomness(call, *thread.random);
+  } else if (is_clone(call)) {
+    if (std::exchange(thread.watches_opens, true)) return;
+    begin_watching_opens(call);
+    thread.entry = entry;
   } else if (number == SYS_openat) {
     if (supply_cycle_frequency(call, folder_)) thread.entry = entry;
   } else if (timers_.enter(call, thread.process, world_.now()) || guard_.enter(call)) {
@@ -114,6 +122,7 @@ void Supervisor::on_exit(Thread& thread, Syscall& call) {
       thread.interrupted_wait = wait;
   } else if (entry) {
     for (const int index : {0, 1, 2}) call.set_argument(index, entry->argument(index));
+    if (is_clone(*entry)) return call.repeat_as(entry->number());
     timers_.leave(*entry, call, thread.process);
     guard_.leave(*entry, call);
   }
@@ -135,6 +144,7 @@ void Supervisor::on_birth(Thread& parent) {
   auto& child = threads_.try_emplace(id, id).first->second;
   child.process = static_cast<pid_t>(*process);
   child.random.emplace(parent.random->next(), "thread");
+  child.watches_opens = parent.watches_opens;
   if (std::exchange(child.held, false)) resume(child, 0);
   // The clock may have moved since its page was copied.
   child.tracee.write(clock_page_address, published_.count());
@@ -145,9 +155,11 @@ int Supervisor::on_exec(Thread& thread) {
   const auto id = thread.tracee.id();
   if (const auto former = event_thread(thread.tracee); former != id) threads_.erase(former);
   auto random = *thread.random;
+  const bool watches_opens = thread.watches_opens;
   thread = Thread(id);
   thread.process = id;
   thread.random = random;
+  thread.watches_opens = watches_opens;
   timers_.forget(id, /*keep_alarm=*/true);
   return install_vdso(thread.tracee, published_, *thread.random);
 }

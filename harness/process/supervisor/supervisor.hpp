@@ -57,6 +57,7 @@ class Supervisor {
     std::optional<Random> random;  // Given by its parent. Until then it is not let run.
     bool held = false;
     bool job_stopped = false;
+    bool watches_opens = false;
     std::optional<Syscall> entry;  // Of a call whose exit must be seen.
     std::optional<Wait> wait;
     std::optional<Wait> interrupted_wait;

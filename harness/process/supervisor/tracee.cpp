@@ -79,6 +79,12 @@ void Syscall::answer(long result) {
   set_result(result);
 }
 
+void Syscall::repeat_as(long number) {
+  constexpr Word instruction_size = 2;
+  registers_.rip -= instruction_size;
+  set_result(number);
+}
+
 void Syscall::commit() {
   if (std::exchange(changed_, false)) ptrace(PTRACE_SETREGS, tracee_.id(), nullptr, &registers_);
 }
