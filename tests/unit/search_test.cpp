@@ -105,6 +105,26 @@ TEST(Search, JobsDoNotChangeTheReport) {
   EXPECT_EQ(text(1), text(8));
 }
 
+TEST(Search, EveryKindAndEveryRequestComesBeforeAnyGetsMore) {
+  const Runner runner(parse_scenario("test", scenario_for("container/careful")),
+                      in_process(clients::builtin("container/careful")));
+  const auto& fault_free = runner.trials().fault_free();
+  std::set<std::string> kinds;
+  std::set<std::size_t> families;
+  std::set<std::size_t> struck_for_good;
+  for (const auto& candidate : candidates_in(fault_free, {}).list) {
+    const bool stays = candidate.fault.times == always;
+    EXPECT_NE(families.insert(candidate.family).second, stays) << candidate.fault;
+    if (kinds.insert(candidate.fault.fault).second) {
+      EXPECT_EQ(candidate.position, kinds.size() - 1) << candidate.fault;
+    }
+    if (stays && struck_for_good.insert(candidate.call).second) {
+      EXPECT_LT(candidate.position, kinds.size() + 2 * fault_free.calls.size()) << candidate.fault;
+    }
+  }
+  EXPECT_EQ(struck_for_good.size(), fault_free.calls.size());
+}
+
 TEST(Search, SkippingPlansLosesNoFinding) {
   const auto findings = [](const Outcome& outcome) {
     std::vector<std::pair<std::string, Plan>> found;
