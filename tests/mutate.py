@@ -38,6 +38,16 @@ EDITS = {
     "invariants/invariant.cpp": {"if (auto violation =": "if (mutant(invariant.name)) continue;"},
     "invariants/at_most_once.cpp": {
         "starts.fault_free.size() < 2": 'mutant("at_most_once/one_of_several") || '},
+    "invariants/comparison.cpp": {
+        "execution.same_as.empty()": 'mutant("at_most_once/one_command") || '},
+    "text/tokens.cpp": {
+        "!is_digit(text.front())": 'mutant("at_most_once/timestamp") || ',
+        "before.empty()": 'mutant("at_most_once/attempt") || ',
+    },
+    "faults/command_faults.cpp": {
+        "command == nullptr": 'mutant("exit_minus_one/unheard") || ',
+        "command != nullptr": '!mutant("overrun/by_default") && ',
+    },
     "invariants/answers.cpp": {
         "common != expected": '!mutant("complete_read/reordered") && ',
         "echoes(line, expected);": '!mutant("complete_read/repeated") && ',

@@ -14,6 +14,7 @@ ProcessPtr Process::start(World& world, std::string_view provider, Script script
     execution.started = world.stamp();
     execution.provider = provider;
     execution.command = process->script_.command;
+    execution.same_as = process->script_.same_as;
     execution.pid = process->pid_;
     execution.side_effects = process->script_.side_effects;
   }

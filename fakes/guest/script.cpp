@@ -16,7 +16,8 @@ Script Script::failing(std::string err, int exit) {
 Script Script::from(const CommandRule& rule) {
   if (rule.missing)
     return {.output = {{Channel::err, "sh: 1: not found\n"}}, .exit = 127, .missing = true};
-  Script script{.exit = rule.exit,
+  Script script{.same_as = rule.one_command ? rule.match : "",
+                .exit = rule.exit,
                 .takes = rule.takes,
                 .side_effects = !rule.repeatable,
                 .ignores_term = rule.ignores_term};

@@ -19,6 +19,7 @@ struct Output {
 
 struct Script {
   std::string command{};
+  std::string same_as{};         // As in `Execution`.
   std::vector<Output> output{};  // In order of time.
   int exit = 0;
   std::optional<Duration> takes = Duration::zero();  // Without it, the command never ends.

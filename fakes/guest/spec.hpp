@@ -25,6 +25,7 @@ struct CommandRule {
   bool repeatable = false;
   bool ignores_term = false;
   bool missing = false;
+  bool one_command = false;
 };
 
 // A file grows by one piece at a time, evenly over `takes`, from the start of the run.

@@ -9,13 +9,29 @@ namespace {
 using namespace std::chrono_literals;
 using Type = Parameter::Type;
 
+// A client that starts a command in the background is told that it runs, and hears no more.
+bool exit_is_heard(const Execution* command) {
+  return command == nullptr || command->exit_reported;
+}
+
 std::vector<Variant> exit_minus_one_variants(const Call& call) {
   std::vector<Variant> variants{{.persistently_too = true}};
   if ((call.traits & trait::starts_command) != 0) {
     variants.push_back({{{"keep_bytes", 0}}});
-    variants.push_back({{{"ran", false}}});
+    variants.push_back({.with = {{"ran", false}}, .only_if = exit_is_heard});
   }
   return variants;
+}
+
+bool does_work(const Execution* command) {
+  return command != nullptr && command->side_effects;
+}
+
+// Work often takes long. A read seldom does, and a client may rightly walk away from one.
+std::vector<Variant> overrun_variants(const Call& /*call*/) {
+  return {{.only_if = does_work},
+          {.fairness = Fairness::harsh,
+           .only_if = [](const Execution* command) { return !does_work(command); }}};
 }
 
 std::vector<Variant> hidden_if(bool applies) {
@@ -95,10 +111,7 @@ FaultKind overrun() {
                          {"ignores_term", Type::flag, false, "only SIGKILL ends it"}},
           .needs = trait::starts_command,
           .effect = make_effect<Effect>,
-          .variants =
-              [](const Call&) {
-                return std::vector<Variant>{{{}, Fairness::harsh}};
-              },
+          .variants = overrun_variants,
           .destructive = true,
           .endless = true};
 }

@@ -37,6 +37,8 @@ struct Variant {
   Parameters with{};
   Fairness fairness = Fairness::fair;
   bool persistently_too = false;
+  // Narrows it by the command that the call concerns, which is null if there is none.
+  bool (*only_if)(const Execution* command) = nullptr;
 };
 
 struct Strike {

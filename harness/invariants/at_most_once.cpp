@@ -14,11 +14,13 @@ using Executions = std::vector<const Execution*>;
 std::optional<Violation> surplus(const Executions& fault_free, const Executions& run) {
   const auto allowed = std::max<std::size_t>(1, fault_free.size());
   if (run.size() <= allowed || !run.front()->side_effects) return std::nullopt;
-  const auto expected = fault_free.empty()       ? "never starts it"
-                        : fault_free.size() == 1 ? "starts it once"
-                                                 : "starts it " + counted(allowed, "time");
-  Violation violation{fmt::format("{} started {} times; the fault-free run {}",
-                                  printable(run.front()->command, 80), run.size(), expected),
+  auto message =
+      fmt::format("{} started {} times", printable(run.front()->command, 80), run.size());
+  // `serve` may have no fault-free run to speak of.
+  if (!fault_free.empty())
+    message +=
+        "; the fault-free run starts it " + (allowed == 1 ? "once" : counted(allowed, "time"));
+  Violation violation{std::move(message),
                       "A lost reply does not mean that the command did not run. Look it up before "
                       "sending it again."};
   if (fault_free.empty()) {
@@ -31,7 +33,7 @@ std::optional<Violation> surplus(const Executions& fault_free, const Executions&
 
 }  // namespace
 
-std::optional<Violation> at_most_once(const Evidence& evidence, Warnings& /*warnings*/) {
+std::optional<Violation> at_most_once(const Evidence& evidence, Warnings& warnings) {
   for (const auto& starts : evidence.starts) {
     if (auto violation = surplus(starts.fault_free, starts.run)) return violation;
     // `job 1001` twice and `job 1002` never is a duplicate, though the total is right.
@@ -42,6 +44,13 @@ std::optional<Violation> at_most_once(const Evidence& evidence, Warnings& /*warn
     for (const auto& [command, both] : by_command) {
       if (auto violation = surplus(both.first, both.second)) return violation;
     }
+  }
+  for (const auto& alike : look_alikes(evidence.starts)) {
+    if (alike.usual->run.size() < alike.usual->fault_free.size()) continue;
+    warnings.push_back(fmt::format(
+        "under faults the client started both {} and something much like it, which was not counted "
+        "as a repeat. {}",
+        printable(alike.usual->fault_free.front()->command, 80), one_command_advice));
   }
   return std::nullopt;
 }

@@ -34,4 +34,16 @@ struct Starts {
 // Commands that differ only in generated tokens count as one.
 std::vector<Starts> pair_starts(const Ledger& fault_free, const Ledger& run);
 
+// A command that only this run has, and that differs from a usual one just in its numbers or by
+// added flags. It may be a retry or a rollback, and only the scenario can say which.
+struct LookAlike {
+  const Starts* usual = nullptr;
+  const Execution* other = nullptr;
+};
+
+std::vector<LookAlike> look_alikes(const std::vector<Starts>& all);
+
+inline constexpr std::string_view one_command_advice =
+    "If they are one command, match both with a rule that has \"one_command\": true";
+
 }  // namespace misfire

@@ -15,6 +15,22 @@ std::string what_is_wrong(const AnswerDifference& difference, const Claim& claim
   return "an answer that differs from the fault-free one";
 }
 
+std::string advice_for(const AnswerDifference& difference) {
+  const auto& missing = difference.missing;
+  const auto& extra = difference.extra;
+  const bool ends_mid_line = !missing.empty() && !extra.empty() && missing[0].starts_with(extra[0]);
+  std::string advice;
+  if (missing.size() > extra.size() || ends_mid_line) {
+    advice =
+        "A stream that stops has not always ended. Require its final record or exit code, or "
+        "fail.\n";
+  } else if (missing.size() < extra.size()) {
+    advice = "A read that starts again must drop or skip what the broken one delivered.\n";
+  }
+  return advice + R"(If these lines are not part of the answer, list them in "answer": {"ignore": )"
+                  "[GLOB]} in a scenario.";
+}
+
 }  // namespace
 
 std::optional<Violation> complete_read(const Evidence& evidence, Warnings& warnings) {
@@ -33,16 +49,13 @@ std::optional<Violation> complete_read(const Evidence& evidence, Warnings& warni
       auto details = describe(difference);
       const auto& losses = evidence.run.hidden_losses;
       details.insert(details.end(), losses.begin(), losses.end());
-      return Violation{
-          fmt::format("{} claimed success with {}", pair.who(),
-                      what_is_wrong(difference, *pair.run)),
-          "A stream that stops has not always ended. Require its final record or exit code, or "
-          "fail.\nIf these lines are not part of the answer, list them in \"answer\": {\"ignore\": "
-          "[GLOB]} in a scenario.",
-          details,
-          evidence.run.ended,
-          "claims success",
-          !losses.empty()};
+      return Violation{fmt::format("{} claimed success with {}", pair.who(),
+                                   what_is_wrong(difference, *pair.run)),
+                       advice_for(difference),
+                       details,
+                       evidence.run.ended,
+                       "claims success",
+                       !losses.empty()};
     }
   }
   return std::nullopt;

@@ -33,6 +33,16 @@ std::optional<std::string> unfinished_command(const Evidence& evidence) {
   return std::nullopt;
 }
 
+std::vector<std::string> possible_stand_ins(const Evidence& evidence) {
+  for (const auto& [usual, other] : look_alikes(evidence.starts)) {
+    if (usual->run.size() >= usual->fault_free.size()) continue;
+    return {fmt::format("{} started in place of {}.", printable(other->command, 80),
+                        printable(usual->fault_free.front()->command, 80)),
+            fmt::format("{}.", one_command_advice)};
+  }
+  return {};
+}
+
 std::optional<std::string> broken_write(const Evidence& evidence) {
   for (const auto& [place, content] : evidence.fault_free.writes) {
     const auto key = mask_possibly_generated(place);
@@ -84,7 +94,9 @@ std::optional<Violation> truthful_outcome(const Evidence& evidence, Warnings& /*
   if (!claims_full_success(evidence.fault_free, evidence.run)) return std::nullopt;
   for (const auto shortfall : {unfinished_command, broken_write, missing_resource}) {
     if (const auto what = shortfall(evidence)) {
-      return violation("the client claimed success, but " + *what);
+      auto found = violation("the client claimed success, but " + *what);
+      found.details = possible_stand_ins(evidence);
+      return found;
     }
   }
   return std::nullopt;

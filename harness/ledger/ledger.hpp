@@ -85,6 +85,7 @@ struct Execution {
   Stamp started;
   std::string_view provider;
   std::string command;
+  std::string same_as;  // Shared by commands that the scenario declares to be one; else empty.
   int pid = 0;
   bool side_effects = false;
   std::string output;

@@ -41,9 +41,16 @@ std::string describe_status(int status) {
 }
 
 Claim whole_claim(const Exit& exit, const ClaimSources& sources) {
-  if (exit.status == 0)
-    return {"", true,
-            sources.answer_file.empty() ? exit.output : read_if_there(sources.answer_file)};
+  if (exit.status == 0) {
+    const auto& file = sources.answer_file;
+    if (file.empty()) return {"", true, exit.output};
+    // Every run would have the same empty answer, and pass.
+    if (sources.fault_free && !exists(file)) {
+      throw InputError(fmt::format("with no fault, the client did not write the answer file {}",
+                                   printable(file.lexically_normal().string())));
+    }
+    return {"", true, read_if_there(file)};
+  }
   const auto lines = split(trim(exit.error_output), '\n');
   const auto status = describe_status(*exit.status);
   return {"", false, lines.empty() ? status : fmt::format("{}: {}", status, lines.back())};

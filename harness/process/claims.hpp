@@ -11,6 +11,7 @@ struct ClaimSources {
   std::filesystem::path report_file;
   std::filesystem::path answer_file;  // Empty if standard output is the answer.
   Fields aliases;                     // What to put in place of this run's ports and paths.
+  bool fault_free = false;
 };
 
 // From the lines of a MISFIRE_REPORT file. Throws InputError.

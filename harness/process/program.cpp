@@ -74,6 +74,7 @@ class ChildProcess final : public Subject {
                   on_real_clock() ? Bridge::Mode::unsupervised : Bridge::Mode::supervised);
     ClaimSources sources{
         scratch.path() + "/report.jsonl", {}, {{"$MISFIRE_FOLDER", scratch.path()}}};
+    sources.fault_free = budget.fault_free() == nullptr;
     if (!program_.answer_file.empty())
       sources.answer_file = program_.directory / program_.answer_file;
     for (const auto& door : bridge.doors()) {

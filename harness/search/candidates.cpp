@@ -57,6 +57,16 @@ std::vector<Address> addresses_in(const Ledger& run, std::uint64_t after,
   return chosen;
 }
 
+// The first start of the call's command since the call.
+const Execution* command_of(const Call& call, const Ledger& run) {
+  const auto& all = run.executions;
+  const auto since = std::ranges::upper_bound(
+      all, call.asked.order, {}, [](const Execution& one) { return one.started.order; });
+  const auto& command = call.command.empty() ? call.request_line : call.command;
+  const auto found = std::ranges::find(since, all.end(), command, &Execution::command);
+  return found == all.end() ? nullptr : &*found;
+}
+
 bool wanted(const FaultKind& kind, const Variant& variant, const FaultChoice& choice,
             std::set<std::string>& left_out) {
   const bool named = std::ranges::find(choice.kinds, kind.name) != choice.kinds.end();
@@ -130,6 +140,7 @@ Candidates candidates_in(const Ledger& run, const FaultChoice& choice,
       const bool central = (call.traits & trait::starts_command) != 0 || call.shape.streamed;
       std::size_t position = 0;
       for (auto& variant : kind.variants(call)) {
+        if (variant.only_if != nullptr && !variant.only_if(command_of(call, run))) continue;
         Candidate candidate{address.fault, variant.fairness, address.call, ranked.size()};
         candidate.fault.fault = kind.name;
         candidate.fault.with = std::move(variant.with);

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "harness/text/strings.hpp"
+
 namespace misfire {
 namespace {
 
@@ -60,6 +62,25 @@ bool is_possibly_generated(std::string_view word) {
          (word.size() >= 6 && mixed_case);
 }
 
+// 12:30:05, 2026-01-01T12:30:05.2Z or 1767225600.25 at the start of `text`; else 0.
+std::size_t timestamp_length(std::string_view text) {
+  constexpr std::size_t longest = 40;
+  if (!is_digit(text.front())) return 0;
+  text = text.substr(0, longest);
+  std::string shape(text.substr(0, text.find_first_not_of("0123456789:.-+TZ")));
+  std::ranges::replace_if(shape, is_digit, '0');
+  return contains(shape, "0:00:00") || shape.starts_with("0000000000.0") ? shape.size() : 0;
+}
+
+// Whether a number after `before` counts attempts, as in `--attempt 2` or `RETRY=2`.
+bool counts_attempts(std::string_view before) {
+  if (before.empty()) return false;
+  before.remove_suffix(1);
+  const auto length = std::find_if_not(before.rbegin(), before.rend(), is_word) - before.rbegin();
+  const auto label = lowercase(before.substr(before.size() - length));
+  return label == "attempt" || label == "try" || label == "retry";
+}
+
 }  // namespace
 
 std::string mask_generated(std::string_view text) {
@@ -67,7 +88,18 @@ std::string mask_generated(std::string_view text) {
 }
 
 std::string mask_possibly_generated(std::string_view text) {
-  return mask(text, [](auto word, auto) { return is_possibly_generated(word) ? word.size() : 0; });
+  return mask(text, [&](std::string_view word, std::string_view rest) {
+    if (const auto length = timestamp_length(rest)) return length;
+    const bool is_counter = std::ranges::all_of(word, is_digit) &&
+                            counts_attempts(text.substr(0, text.size() - rest.size()));
+    return is_counter || is_possibly_generated(word) ? word.size() : 0;
+  });
+}
+
+std::string mask_numbers(std::string_view text) {
+  return mask(mask_possibly_generated(text), [](auto word, auto) {
+    return std::ranges::any_of(word, is_digit) ? word.size() : 0;
+  });
 }
 
 void TokenMask::add(std::string_view token) {

@@ -14,8 +14,11 @@ inline constexpr std::string_view masked_token = "<id>";
 
 // Masks what is almost surely generated: UUIDs, and hex or decimal runs of eight digits or more.
 std::string mask_generated(std::string_view text);
-// Also masks what may be generated: `$$`, `$RANDOM`, the suffixes of mktemp and nanoid.
+// Also masks what may be generated: `$$`, `$RANDOM`, the suffixes of mktemp and nanoid, a time of
+// day and the number of an attempt.
 std::string mask_possibly_generated(std::string_view text);
+// Also masks every other word that has a digit.
+std::string mask_numbers(std::string_view text);
 
 // Masks UUIDs, and each token that it was given wherever that stands as a word of its own.
 class TokenMask {

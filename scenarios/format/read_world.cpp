@@ -28,7 +28,8 @@ CommandRule read_rule(const Tree& rule) {
   return {rule.value("match", ""),           read_pieces(rule, "stdout"),
           read_pieces(rule, "stderr"),       rule.value("exit", 0),
           read_duration(rule, "takes"),      rule.value("repeatable", false),
-          rule.value("ignores_term", false), rule.value("missing", false)};
+          rule.value("ignores_term", false), rule.value("missing", false),
+          rule.value("one_command", false)};
 }
 
 ContainerSpec read_container(const Tree& container) {

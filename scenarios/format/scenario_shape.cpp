@@ -59,6 +59,7 @@ Shape world() {
       number(0, 255).as("exit", "the exit code; 0 by default"),
       duration().as("takes", "how long it runs; no time by default"),
       flag().as("repeatable", "it has no side effects, so it may run twice"),
+      flag().as("one_command", "all that it matches is one command, so two of them are a repeat"),
       flag().as("missing", "there is no such executable"),
       flag().as("ignores_term", "only SIGKILL ends it"),
   });

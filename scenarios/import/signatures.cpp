@@ -116,6 +116,9 @@ constexpr auto signatures = std::to_array<Signature>({
     {"ReadError(", closed, reset},
     {"fetch failed", closed, 0, {}, no_cause},
     {"JSONDecodeError: Unterminated string", closed, mid_reply, {}, short_json},
+    {"JSONDecodeError: Expecting", closed, mid_reply, {}, short_json},
+    {"Unterminated string in JSON", closed, mid_reply, {}, short_json},
+    {"Unexpected end of JSON input", closed, mid_reply, {}, short_json},
 });
 
 // 0 if the signature has no status.

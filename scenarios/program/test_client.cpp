@@ -30,12 +30,22 @@ void apply_options(const Options& options, Scenario& scenario) {
   scenario.seed = options.seed.value_or(scenario.seed);
 }
 
+Scenario load(const std::filesystem::path& file, const Options& options) {
+  try {
+    return load_scenario(file, clients::builtin_names());
+  } catch (const InputError& error) {
+    if (!options.client.empty() || file.extension() == ".json" || file.extension() == ".jsonc")
+      throw;
+    throw InputError(fmt::format(
+        "{}\nIf that is your client and no scenario, put -- in front of it", error.what()));
+  }
+}
+
 // All of them first, so that a typo in the last does not wait for the others to run.
 std::vector<Scenario> load_scenarios(const Options& options) {
   std::vector<Scenario> scenarios(options.files.empty() ? 1 : 0);
   for (const auto& path : options.files) {
-    for (const auto& file : scenario_files(path))
-      scenarios.push_back(load_scenario(file, clients::builtin_names()));
+    for (const auto& file : scenario_files(path)) scenarios.push_back(load(file, options));
   }
   for (auto& scenario : scenarios) apply_options(options, scenario);
   return scenarios;

@@ -3,10 +3,13 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <functional>
 
+#include "fakes/http/spec.hpp"
 #include "fakes/providers.hpp"
 #include "harness/faults/plan.hpp"
 #include "harness/search/shrink.hpp"
+#include "harness/text/strings.hpp"
 #include "scenarios/runner/expectations.hpp"
 
 namespace misfire {
@@ -19,10 +22,39 @@ std::string never_fired(const Fault& fault, const Ledger& ledger) {
       std::ranges::count_if(ledger.calls, [&](const Call& call) { return addresses(fault, call); });
   if (matching >= fault.nth)
     return reason + "the request came, but gave this fault nothing to act on";
-  std::set<std::string_view> seen;
-  for (const auto& call : ledger.calls) seen.insert(call.operation->name);
-  return fmt::format("{}{} requests matched it. The client used {}", reason, matching,
-                     fmt::join(seen, ", "));
+  std::set<std::string_view> operations;
+  std::set<std::string> subjects;
+  for (const auto& call : ledger.calls) {
+    operations.insert(call.operation->name);
+    const auto& subject = call.command.empty() ? call.target : call.command;
+    if (call.operation->name == fault.on && !subject.empty() && subjects.size() < 5)
+      subjects.insert('"' + printable(subject, 60) + '"');
+  }
+  reason += counted(matching, "request") + " matched it. The client used ";
+  if (fault.match.empty() || subjects.empty())
+    return fmt::format("{}{}", reason, fmt::join(operations, ", "));
+  return fmt::format("{}{} for {}", reason, fault.on, fmt::join(subjects, ", "));
+}
+
+// A rule may be there for what only a fault brings about, so alone it is no sign of a typo.
+std::optional<std::string> likely_typo(const std::vector<CommandRule>& rules,
+                                       const Ledger& ledger) {
+  const auto fits = [](const CommandRule& rule, const Execution& execution) {
+    return glob_matches(rule.match, execution.command);
+  };
+  const auto idle = std::ranges::find_if(rules, [&](const CommandRule& rule) {
+    return std::ranges::none_of(ledger.executions, std::bind_front(fits, std::cref(rule)));
+  });
+  if (idle == rules.end()) return std::nullopt;
+  for (const auto& execution : ledger.executions) {
+    if (!execution.side_effects || execution.provider == own_api::provider_name ||
+        std::ranges::any_of(rules, [&](const auto& rule) { return fits(rule, execution); })) {
+      continue;
+    }
+    return fmt::format(R"(with no fault, the rule "{}" matches no command, and "{}" has no rule)",
+                       printable(idle->match, 60), printable(execution.command, 80));
+  }
+  return std::nullopt;
 }
 
 }  // namespace
@@ -47,6 +79,8 @@ std::optional<Trial> Runner::begin(const Plan& plan, Outcome& outcome) {
   outcome.fault_free_timeline = timeline(fault_free);
   const auto unfit = trials_.unfit_reasons();
   outcome.doubts.insert(unfit.begin(), unfit.end());
+  if (auto typo = likely_typo(scenario_.world.commands, fault_free))
+    outcome.warnings.insert(std::move(*typo));
   // A client that hangs with no fault has no answer to hold the other runs against.
   const bool sound = unfit.empty() && fault_free.ending == Ending::finished;
   const auto own = scenario_.faults.size();

@@ -17,6 +17,8 @@ RETRIER = {"builtin": "sandbox/retries-exec"}
     (["check", "--faults", "cut,stal", "--", "true"], 'did you mean "stall"?'),
     (["check", "--", "./not-there"], "No such file"),
     (["run", "not-there.json"], "cannot read not-there.json"),
+    (["check", "python3", "deploy.py"], "put -- in front of it"),
+    (["check", __file__], "put -- in front of it"),
     (["run", "."], "there is no scenario"),
     (["list", "fault"], 'did you mean "faults"?'),
 ])
@@ -111,6 +113,21 @@ def test_an_answer_file_is_compared_and_the_old_one_kept(misfire):
                          faults=[{"on": "sandbox.health", "fault": "error"}])
     assert "complete_read" in result.broken
     assert (misfire.folder / "answer.txt").read_text() == "mine"
+
+
+def test_an_answer_file_that_is_never_written_proves_nothing(misfire):
+    result = misfire.run(f"{HEALTH} && echo up >answer.txt; true", answer={"file": "anwser.txt"},
+                         faults=[{"on": "sandbox.health", "fault": "error"}])
+    assert result.status == 3, result
+    assert "did not write the answer file" in result.out
+
+
+def test_a_glob_that_matches_nothing_is_shown_beside_the_commands(misfire):
+    result = misfire.run("""curl -fs "$MISFIRE_SANDBOX_URL/process" -d '{"command": "make all"}'""",
+                         world={"commands": [{"match": "make"}]},
+                         faults=[{"on": "sandbox.exec", "match": "make", "fault": "error"}])
+    assert 'the rule "make" matches no command, and "make all" has no rule' in result.out
+    assert 'The client used sandbox.exec for "make all"' in result.out
 
 
 def test_control_characters_from_the_client_do_not_reach_the_terminal(misfire):

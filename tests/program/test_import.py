@@ -135,6 +135,10 @@ ERRORS = {
     "RemoteDisconnected('Remote end closed connection without response')": on(GUESS, *LOST),
     "('Connection aborted.', ConnectionResetError(104, 'Connection reset by peer'))":
         on(GUESS, *LOST_BY_RESET),
+    "requests.exceptions.JSONDecodeError: Expecting ',' delimiter: line 1 column 160 (char 159)":
+        on(GUESS, "cut"),
+    "SyntaxError: Unexpected end of JSON input": on(GUESS, "cut"),
+    "SyntaxError: Unterminated string in JSON at position 9 (line 1 column 10)": on(GUESS, "cut"),
     "ChunkedEncodingError: Response ended prematurely": on(GUESS, "cut"),
     "ChunkedEncodingError: IncompleteRead(5 bytes read, 5 more expected)": on(GUESS, *CUT_AT_5),
     "HTTPConnectionPool(host='h', port=80): Read timed out. (read timeout=0.5)": on(GUESS, *SILENT),

@@ -78,6 +78,49 @@ TEST(AtMostOnce, AFreshTokenDoesNotMakeItAnotherCommand) {
   }
 }
 
+// Sends `again` if `first` fails.
+Client retrying_as(const char* first, const char* again) {
+  return [=](Environment& environment) -> Task<std::string> {
+    const auto reply = co_await post_job(environment, first);
+    if (reply.status != 200) co_await post_job(environment, again);
+    co_return "";
+  };
+}
+
+const Plan dropped_exec{fault("sandbox.exec", "drop_request")};
+
+TEST(AtMostOnce, NorDoesTheTimeOrTheNumberOfTheAttempt) {
+  for (const auto& [first, again] : std::vector<std::pair<const char*, const char*>>{
+           {"./charge --at 00:00:00", "./charge --at 00:00:03"},
+           {"./charge 2026-01-01T23:59:59Z", "./charge 2026-01-02T00:00:02Z"},
+           {"./charge 1767225600.5", "./charge 1767225603.25"},
+           {"./charge --attempt 1", "./charge --attempt 2"},
+           {"./charge RETRY=0 now", "./charge RETRY=1 now"}}) {
+    Harness harness(retrying_as(first, again));
+    EXPECT_TRUE(breaks(harness.run(lost_exec), "at_most_once")) << first;
+    EXPECT_TRUE(holds(harness.run(dropped_exec))) << first;
+  }
+}
+
+TEST(AtMostOnce, WhereItCannotTellARetryFromARollbackTheScenarioSays) {
+  constexpr const char* declared =
+      R"({"misfire": 1, "world": {"commands": [{"match": "./roll *", "one_command": true}]}})";
+  for (const char* again : {"./roll 1.2.2", "./roll 1.2.3 --force -v"}) {
+    const auto client = retrying_as("./roll 1.2.3", again);
+    const auto both = Harness(client).run(lost_exec);
+    EXPECT_TRUE(holds(both)) << again;
+    EXPECT_THAT(both.text, HasSubstr("started both ./roll 1.2.3 and something much like it"));
+    const auto replaced = Harness(client).run(dropped_exec);
+    EXPECT_TRUE(breaks(replaced, "truthful_outcome")) << again;
+    EXPECT_THAT(replaced.text, HasSubstr(R"("one_command": true)"));
+
+    EXPECT_TRUE(breaks(Harness(client, declared).run(lost_exec), "at_most_once")) << again;
+    EXPECT_TRUE(holds(Harness(client, declared).run(dropped_exec))) << again;
+  }
+  EXPECT_THAT(Harness(retrying_as("./roll out", "./roll back")).run(lost_exec).text,
+              testing::Not(HasSubstr("Warning")));
+}
+
 TEST(AtMostOnce, ACommandMayRunAsOftenAsWithoutFaults) {
   Harness harness([](Environment& environment) -> Task<std::string> {
     co_await post_job(environment, "./job");
@@ -183,6 +226,7 @@ TEST(CompleteRead, WhereItCannotTellItShowsTheLinesAndTheSetting) {
   const auto result = Harness(client, with_log).run(lost_read);
   EXPECT_THAT(result.text, HasSubstr("- took 1 s\n  + took 3 s"));
   EXPECT_THAT(result.text, HasSubstr(R"("answer": {"ignore")"));
+  EXPECT_THAT(result.text, testing::Not(HasSubstr("A stream that stops")));
   EXPECT_TRUE(
       holds(Harness(client, R"({"misfire": 1, "answer": {"ignore": ["took *"]}})").run(lost_read)));
 }
@@ -232,6 +276,31 @@ TEST(TruthfulOutcome, PartOfTheWorkIsNotEnough) {
               HasSubstr("./job started 1 time, not 2"));
   EXPECT_THAT(harness.run({fault("docker.create", "error")}).text,
               HasSubstr("a container was never created"));
+}
+
+TEST(FalseAlarms, ACommandThatIsOnlyStarted) {
+  Harness harness([](Environment& environment) -> Task<std::string> {
+    const auto reply = co_await post_job(environment, "./job", "", false);
+    if (reply.status != 200) throw std::runtime_error("not started");
+    co_return "";
+  });
+  EXPECT_TRUE(holds(harness.check({.faults = {"exit_minus_one", "overrun"}})));
+}
+
+TEST(TruthfulOutcome, TheDefaultSearchOutlastsAPollThatGivesUp) {
+  Harness harness([](Environment& environment) -> Task<std::string> {
+    const auto started = co_await post_job(environment, "./job", "p", false);
+    if (started.status != 200) throw std::runtime_error("not started");
+    for (int poll = 0; poll < 10; ++poll) {
+      co_await pause(environment, 2s);
+      const auto reply = co_await ask(environment, "GET", "/process/p");
+      const std::string status = nlohmann::json::parse(reply.body).at("status");
+      if (status == "completed") break;
+      if (status != "running") throw std::runtime_error(status);
+    }
+    co_return "";
+  });
+  EXPECT_THAT(harness.check().text, HasSubstr("./job was still running"));
 }
 
 TEST(TruthfulOutcome, AFailureMustNotTurnIntoASuccess) {
