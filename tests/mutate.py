@@ -16,6 +16,7 @@ COPY = ROOT / "build-mutate"
 SWITCH = """#ifndef MUTANT_SWITCH
 #define MUTANT_SWITCH
 #pragma GCC diagnostic ignored "-Wmisleading-indentation"
+#pragma GCC diagnostic ignored "-Wdangling-else"
 #include <cstdlib>
 #include <string_view>
 [[maybe_unused]] static bool mutant(std::string_view name) {
@@ -51,7 +52,8 @@ EDITS = {
     "invariants/answers.cpp": {
         "common != expected": '!mutant("complete_read/reordered") && ',
         "echoes(line, expected);": '!mutant("complete_read/repeated") && ',
-        "!difference.missing.empty()": '!mutant("complete_read/missing") && ',
+        "return difference;\n    difference.reordered":
+            'if (mutant("complete_read/missing")) return {}; else ',
     },
     "invariants/truthful_outcome.cpp": {
         "!pair.fault_free->ok": '!mutant("truthful_outcome/should_fail") && ',
