@@ -57,7 +57,7 @@ EDITS = {
     },
     "invariants/truthful_outcome.cpp": {
         "!pair.fault_free->ok": '!mutant("truthful_outcome/should_fail") && ',
-        "starts.run.size() <": '!mutant("truthful_outcome/too_few_starts") && ',
+        "starts.falls_short()": '!mutant("truthful_outcome/too_few_starts") && ',
         "const auto* unfinished": 'if (mutant("truthful_outcome/unfinished")) continue;',
         "stored->second.size() <": '!mutant("truthful_outcome/short_write") && ',
         "count > 0": '!mutant("truthful_outcome/never_created") && ',

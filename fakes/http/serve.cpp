@@ -104,10 +104,7 @@ class Handler {
   }
 
  private:
-  std::string command() const {
-    const auto& call = exchange_->call();
-    return call.command.empty() ? call.request_line : call.command;
-  }
+  std::string command() const { return exchange_->call().work(); }
 
   std::string named_id() const {
     auto id = fill_text(route_.id, values_);

@@ -46,7 +46,7 @@ std::optional<Violation> at_most_once(const Evidence& evidence, Warnings& warnin
     }
   }
   for (const auto& alike : look_alikes(evidence.starts)) {
-    if (alike.usual->run.size() < alike.usual->fault_free.size()) continue;
+    if (alike.usual->falls_short()) continue;
     warnings.push_back(fmt::format(
         "under faults the client started both {} and something much like it, which was not counted "
         "as a repeat. {}",

@@ -74,7 +74,7 @@ std::vector<LookAlike> look_alikes(const std::vector<Starts>& all) {
     if (starts.fault_free.empty() || !starts.example().side_effects) continue;
     auto& slot = known[mask_numbers(starts.fault_free.front()->command)];
     // Of `job 1` and `job 2`, the one that did not start is likelier to have been replaced.
-    if (slot == nullptr || starts.run.size() < starts.fault_free.size()) slot = &starts;
+    if (slot == nullptr || starts.falls_short()) slot = &starts;
   }
   std::vector<LookAlike> found;
   for (const auto& starts : all) {

@@ -29,6 +29,7 @@ struct Starts {
   std::vector<const Execution*> run;
 
   const Execution& example() const { return *(run.empty() ? fault_free : run).front(); }
+  bool falls_short() const { return run.size() < fault_free.size(); }
 };
 
 // Commands that differ only in generated tokens count as one.

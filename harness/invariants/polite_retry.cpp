@@ -19,8 +19,7 @@ constexpr std::size_t most_failures_per_second = 10;
 
 // A new name or id does not make it another request, so the target counts only without a command.
 std::string request_key(const Call& call) {
-  return fmt::format("{} {}", call.operation->name,
-                     mask_generated(call.command.empty() ? call.target : call.command));
+  return fmt::format("{} {}", call.operation->name, mask_generated(call.subject()));
 }
 
 std::optional<Violation> hammering(const std::vector<Stamp>& failures, std::size_t callers,

@@ -18,7 +18,7 @@ std::optional<std::string> unfinished_command(const Evidence& evidence) {
     if (starts.fault_free.empty() || !starts.fault_free.front()->side_effects) continue;
     const auto command = printable(starts.example().command, 80);
     if (starts.run.empty()) return command + " never started";
-    if (starts.run.size() < starts.fault_free.size()) {
+    if (starts.falls_short()) {
       return fmt::format("{} started {}, not {}", command, counted(starts.run.size(), "time"),
                          starts.fault_free.size());
     }
@@ -35,7 +35,7 @@ std::optional<std::string> unfinished_command(const Evidence& evidence) {
 
 std::vector<std::string> possible_stand_ins(const Evidence& evidence) {
   for (const auto& [usual, other] : look_alikes(evidence.starts)) {
-    if (usual->run.size() >= usual->fault_free.size()) continue;
+    if (!usual->falls_short()) continue;
     return {fmt::format("{} started in place of {}.", printable(other->command, 80),
                         printable(usual->fault_free.front()->command, 80)),
             fmt::format("{}.", one_command_advice)};

@@ -76,6 +76,10 @@ struct Call {
 
   bool intact() const { return delivered && !spoiled; }
   bool failed() const { return spoiled || status >= 400; }
+  // What the request is about.
+  const std::string& subject() const { return command.empty() ? target : command; }
+  // The command of an execution that it starts.
+  const std::string& work() const { return command.empty() ? request_line : command; }
 };
 
 enum class Cause { itself, client, fault };

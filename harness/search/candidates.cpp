@@ -62,8 +62,7 @@ const Execution* command_of(const Call& call, const Ledger& run) {
   const auto& all = run.executions;
   const auto since = std::ranges::upper_bound(
       all, call.asked.order, {}, [](const Execution& one) { return one.started.order; });
-  const auto& command = call.command.empty() ? call.request_line : call.command;
-  const auto found = std::ranges::find(since, all.end(), command, &Execution::command);
+  const auto found = std::ranges::find(since, all.end(), call.work(), &Execution::command);
   return found == all.end() ? nullptr : &*found;
 }
 
@@ -140,11 +139,11 @@ Candidates candidates_in(const Ledger& run, const FaultChoice& choice,
       const bool central = (call.traits & trait::starts_command) != 0 || call.shape.streamed;
       std::size_t position = 0;
       for (auto& variant : kind.variants(call)) {
-        if (variant.only_if != nullptr && !variant.only_if(command_of(call, run))) continue;
         Candidate candidate{address.fault, variant.fairness, address.call, ranked.size()};
         candidate.fault.fault = kind.name;
         candidate.fault.with = std::move(variant.with);
         if ((needs_of(candidate.fault) & ~call.traits) != 0) continue;
+        if (variant.only_if != nullptr && !variant.only_if(command_of(call, run))) continue;
         if (!wanted(kind, variant, choice, found.left_out)) continue;
         ranked.emplace(std::tuple(false, position++, !central), candidate);
         if (!variant.persistently_too) continue;

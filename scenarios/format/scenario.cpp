@@ -96,6 +96,10 @@ void check_plan(const Plan& plan, const WorldSpec& world) {
   }
 }
 
+bool named_like_a_scenario(const fs::path& file) {
+  return file.extension() == ".json" || file.extension() == ".jsonc";
+}
+
 std::vector<fs::path> scenario_files(const fs::path& path) {
   if (!fs::is_directory(path)) return {path};
   std::vector<fs::path> files;
@@ -105,7 +109,7 @@ std::vector<fs::path> scenario_files(const fs::path& path) {
     if (name.starts_with('.') || name == "node_modules" || name == "package.json" ||
         name == "package-lock.json") {
       entry.disable_recursion_pending();
-    } else if (entry->path().extension() == ".json" || entry->path().extension() == ".jsonc") {
+    } else if (named_like_a_scenario(entry->path())) {
       files.push_back(entry->path());
     }
   }

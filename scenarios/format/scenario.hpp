@@ -50,6 +50,7 @@ Scenario load_scenario(const std::filesystem::path& file,
 // Checks a plan that was written in C++.
 void check_plan(const Plan& plan, const WorldSpec& world);
 
+bool named_like_a_scenario(const std::filesystem::path& file);
 // The files that `path` stands for: itself, or every .json in and below it, in order of name.
 std::vector<std::filesystem::path> scenario_files(const std::filesystem::path& path);
 

@@ -34,8 +34,7 @@ Scenario load(const std::filesystem::path& file, const Options& options) {
   try {
     return load_scenario(file, clients::builtin_names());
   } catch (const InputError& error) {
-    if (!options.client.empty() || file.extension() == ".json" || file.extension() == ".jsonc")
-      throw;
+    if (!options.client.empty() || named_like_a_scenario(file)) throw;
     throw InputError(fmt::format(
         "{}\nIf that is your client and no scenario, put -- in front of it", error.what()));
   }

@@ -26,7 +26,7 @@ std::string never_fired(const Fault& fault, const Ledger& ledger) {
   std::set<std::string> subjects;
   for (const auto& call : ledger.calls) {
     operations.insert(call.operation->name);
-    const auto& subject = call.command.empty() ? call.target : call.command;
+    const auto& subject = call.subject();
     if (call.operation->name == fault.on && !subject.empty() && subjects.size() < 5)
       subjects.insert('"' + printable(subject, 60) + '"');
   }

@@ -226,7 +226,7 @@ def test_it_needs_no_privileges():
         subprocess.run(["./misfire", "check", "--json", "report", "--", "./deploy.sh"], cwd=folder,
                        env={"PATH": "/usr/bin:/bin"}, capture_output=True, **nobody)
         report = json.loads(Path(folder, "report").read_text())
-    assert report["findings"][0]["invariant"] == "at_most_once"
+    assert [finding["invariant"] for finding in report["findings"]] == ["at_most_once", "no_leak"]
 
 
 @pytest.mark.unsanitized
