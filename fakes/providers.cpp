@@ -1,7 +1,7 @@
 #include "fakes/providers.hpp"
 
+#include "fakes/declared/api.hpp"
 #include "fakes/docker/api.hpp"
-#include "fakes/http/api.hpp"
 #include "fakes/sandbox/api.hpp"
 #include "fakes/vm/api.hpp"
 
@@ -10,7 +10,7 @@ namespace misfire {
 Providers make_providers(WorldSpec spec) {
   const auto shared = std::make_shared<const WorldSpec>(std::move(spec));
   return {docker::provider_spec(shared), sandbox::provider_spec(shared), vm::provider_spec(shared),
-          own_api::provider_spec(shared)};
+          declared::provider_spec(shared)};
 }
 
 }  // namespace misfire

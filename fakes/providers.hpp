@@ -1,7 +1,7 @@
 #pragma once
 
 #include "fakes/guest/spec.hpp"
-#include "harness/wire/provider.hpp"
+#include "harness/service/provider.hpp"
 
 namespace misfire {
 

@@ -2,12 +2,13 @@
 #include "fakes/docker/api.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <span>
 
 #include "fakes/docker/routes.hpp"
-#include "harness/text/strings.hpp"
+#include "harness/base/strings.hpp"
 
 namespace misfire::docker {
 namespace {

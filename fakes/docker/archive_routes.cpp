@@ -4,7 +4,7 @@
 #include "fakes/docker/routes.hpp"
 #include "fakes/docker/tar.hpp"
 #include "fakes/guest/relay.hpp"
-#include "harness/text/time.hpp"
+#include "harness/base/time.hpp"
 
 namespace misfire::docker {
 namespace {

@@ -5,8 +5,8 @@
 
 #include "fakes/docker/routes.hpp"
 #include "fakes/guest/relay.hpp"
-#include "harness/text/strings.hpp"
-#include "harness/wire/world.hpp"
+#include "harness/base/strings.hpp"
+#include "harness/world/world.hpp"
 
 namespace misfire::docker {
 namespace {

@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "harness/text/strings.hpp"
-#include "harness/wire/world.hpp"
+#include "harness/base/strings.hpp"
+#include "harness/world/world.hpp"
 
 namespace misfire::docker {
 namespace {

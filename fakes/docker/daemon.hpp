@@ -12,8 +12,8 @@
 
 #include "fakes/docker/images.hpp"
 #include "fakes/guest/guest.hpp"
+#include "harness/service/provider.hpp"
 #include "harness/sim/random.hpp"
-#include "harness/wire/provider.hpp"
 
 namespace misfire::docker {
 

@@ -4,7 +4,7 @@
 #include <algorithm>
 
 #include "fakes/docker/daemon.hpp"
-#include "harness/wire/world.hpp"
+#include "harness/world/world.hpp"
 
 namespace misfire::docker {
 namespace {

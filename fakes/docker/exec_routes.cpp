@@ -5,7 +5,7 @@
 #include "fakes/docker/streams.hpp"
 #include "fakes/guest/relay.hpp"
 #include "harness/faults/plan.hpp"
-#include "harness/wire/world.hpp"
+#include "harness/world/world.hpp"
 
 namespace misfire::docker {
 namespace {

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <array>
 
+#include "harness/base/strings.hpp"
+#include "harness/codec/http.hpp"
 #include "harness/sim/random.hpp"
-#include "harness/text/strings.hpp"
-#include "harness/wire/http.hpp"
 
 namespace misfire::docker {
 namespace {

@@ -5,9 +5,9 @@
 #include <algorithm>
 
 #include "fakes/docker/routes.hpp"
-#include "harness/text/strings.hpp"
-#include "harness/text/time.hpp"
-#include "harness/wire/world.hpp"
+#include "harness/base/strings.hpp"
+#include "harness/base/time.hpp"
+#include "harness/world/world.hpp"
 
 namespace misfire::docker {
 namespace {

@@ -4,8 +4,8 @@
 #include <string>
 
 #include "fakes/docker/daemon.hpp"
-#include "fakes/guest/json_body.hpp"
-#include "harness/wire/exchange.hpp"
+#include "fakes/kit/json_body.hpp"
+#include "harness/world/exchange.hpp"
 
 namespace misfire::docker {
 

@@ -2,8 +2,8 @@
 
 #include "fakes/docker/daemon.hpp"
 #include "fakes/guest/relay.hpp"
-#include "harness/wire/big_endian.hpp"
-#include "harness/wire/world.hpp"
+#include "harness/base/big_endian.hpp"
+#include "harness/world/world.hpp"
 
 namespace misfire::docker {
 
@@ -85,7 +85,8 @@ void Attachment::type(std::string_view keys) {
     if (key == '\n' || key == end_of_file) {
       lines.push_back(std::exchange(typed_line_, {}));
     } else if (key != '\t' && (static_cast<unsigned char>(key) < ' ' || key == '\x7f')) {
-      exchange_->world().doubt("misfire's fake docker does not model control keys on a terminal");
+      exchange_->world().mark_inconclusive(
+          "misfire's fake docker does not model control keys on a terminal");
     }
   }
   if (options_.out) exchange_->send(options_.pack(Channel::out, on_terminal(echo)));

@@ -5,7 +5,7 @@
 #include <string>
 
 #include "fakes/guest/process.hpp"
-#include "harness/wire/exchange.hpp"
+#include "harness/world/exchange.hpp"
 
 namespace misfire::docker {
 

@@ -5,8 +5,8 @@
 
 #include <memory>
 
-#include "harness/text/time.hpp"
-#include "harness/wire/http.hpp"
+#include "harness/base/time.hpp"
+#include "harness/codec/http.hpp"
 
 namespace misfire::docker {
 namespace {

@@ -1,11 +1,12 @@
 #include "fakes/guest/command.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <optional>
 #include <utility>
 
-#include "harness/text/strings.hpp"
+#include "harness/base/strings.hpp"
 
 namespace misfire {
 namespace {

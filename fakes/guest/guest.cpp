@@ -1,13 +1,14 @@
 #include "fakes/guest/guest.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <filesystem>
 
-#include "harness/text/strings.hpp"
-#include "harness/text/time.hpp"
-#include "harness/wire/world.hpp"
+#include "harness/base/strings.hpp"
+#include "harness/base/time.hpp"
+#include "harness/world/world.hpp"
 
 namespace misfire {
 namespace {

@@ -1,6 +1,6 @@
 #include "fakes/guest/process.hpp"
 
-#include "harness/wire/world.hpp"
+#include "harness/world/world.hpp"
 
 namespace misfire {
 

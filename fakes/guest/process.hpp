@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "fakes/guest/script.hpp"
-#include "harness/ledger/ledger.hpp"
+#include "harness/history/ledger.hpp"
 #include "harness/sim/scheduler.hpp"
 
 namespace misfire {

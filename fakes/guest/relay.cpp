@@ -1,7 +1,7 @@
 #include "fakes/guest/relay.hpp"
 
 #include "harness/faults/plan.hpp"
-#include "harness/wire/world.hpp"
+#include "harness/world/world.hpp"
 
 namespace misfire {
 namespace {

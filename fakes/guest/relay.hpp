@@ -5,7 +5,7 @@
 #include <functional>
 
 #include "fakes/guest/process.hpp"
-#include "harness/wire/exchange.hpp"
+#include "harness/world/exchange.hpp"
 
 namespace misfire {
 

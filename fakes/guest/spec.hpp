@@ -10,7 +10,7 @@
 
 namespace misfire {
 
-namespace own_api {
+namespace declared {
 struct Spec;
 }
 
@@ -63,7 +63,7 @@ struct WorldSpec {
   std::vector<std::string> missing_images;  // Globs.
   Duration sandbox_idle_limit = std::chrono::minutes(2);
   VmStyle vm_style = VmStyle::modal;
-  std::shared_ptr<const own_api::Spec> own_api{};  // Null if the scenario declares no routes.
+  std::shared_ptr<const declared::Spec> own_api{};  // Null if the scenario declares no routes.
 };
 
 }  // namespace misfire

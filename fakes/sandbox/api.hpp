@@ -3,7 +3,7 @@
 #include <memory>
 
 #include "fakes/guest/spec.hpp"
-#include "harness/wire/provider.hpp"
+#include "harness/service/provider.hpp"
 
 namespace misfire::sandbox {
 

@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "fakes/sandbox/sandbox.hpp"
-#include "harness/wire/world.hpp"
+#include "harness/world/world.hpp"
 
 namespace misfire::sandbox {
 

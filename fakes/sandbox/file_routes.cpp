@@ -4,10 +4,10 @@
 #include <charconv>
 
 #include "fakes/guest/relay.hpp"
-#include "fakes/sandbox/form_data.hpp"
+#include "fakes/kit/form_data.hpp"
 #include "fakes/sandbox/routes.hpp"
-#include "harness/text/strings.hpp"
-#include "harness/text/time.hpp"
+#include "harness/base/strings.hpp"
+#include "harness/base/time.hpp"
 
 namespace misfire::sandbox {
 namespace {

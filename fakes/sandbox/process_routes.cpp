@@ -1,12 +1,13 @@
 // The /process routes, but for their streams.
 #include <fmt/compile.h>
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "fakes/guest/relay.hpp"
 #include "fakes/sandbox/routes.hpp"
-#include "harness/text/strings.hpp"
-#include "harness/text/time.hpp"
-#include "harness/wire/world.hpp"
+#include "harness/base/strings.hpp"
+#include "harness/base/time.hpp"
+#include "harness/world/world.hpp"
 
 namespace misfire::sandbox {
 namespace {

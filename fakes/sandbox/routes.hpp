@@ -3,9 +3,9 @@
 
 #include <string>
 
-#include "fakes/guest/json_body.hpp"
+#include "fakes/kit/json_body.hpp"
 #include "fakes/sandbox/sandbox.hpp"
-#include "harness/wire/exchange.hpp"
+#include "harness/world/exchange.hpp"
 
 namespace misfire::sandbox {
 

@@ -2,8 +2,8 @@
 
 #include <fmt/format.h>
 
-#include "harness/text/strings.hpp"
-#include "harness/wire/world.hpp"
+#include "harness/base/strings.hpp"
+#include "harness/world/world.hpp"
 
 namespace misfire::sandbox {
 

@@ -11,8 +11,8 @@
 
 #include "fakes/guest/guest.hpp"
 #include "fakes/sandbox/entry.hpp"
+#include "harness/service/provider.hpp"
 #include "harness/sim/random.hpp"
-#include "harness/wire/provider.hpp"
 
 namespace misfire::sandbox {
 

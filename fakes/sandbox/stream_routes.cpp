@@ -3,8 +3,8 @@
 
 #include "fakes/guest/relay.hpp"
 #include "fakes/sandbox/routes.hpp"
-#include "harness/text/strings.hpp"
-#include "harness/wire/world.hpp"
+#include "harness/base/strings.hpp"
+#include "harness/world/world.hpp"
 
 namespace misfire::sandbox {
 namespace {
@@ -20,7 +20,7 @@ struct Encoding {
 void keep_alive(const ExchangePtr& exchange, const Entry& entry, Duration interval,
                 const std::string& line) {
   exchange->world().scheduler().after(interval, [=, &entry] {
-    if (entry.finished() || !exchange->connected() || exchange->call().spoiled) return;
+    if (entry.finished() || !exchange->connected() || exchange->call().damaged) return;
     exchange->send(line);
     keep_alive(exchange, entry, interval, line);
   });

@@ -2,8 +2,8 @@
 #include <fmt/format.h>
 
 #include "fakes/sandbox/routes.hpp"
-#include "harness/text/time.hpp"
-#include "harness/wire/world.hpp"
+#include "harness/base/time.hpp"
+#include "harness/world/world.hpp"
 
 namespace misfire::sandbox {
 namespace {

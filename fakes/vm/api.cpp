@@ -1,7 +1,7 @@
 // The VM provider: every protocol on one port. docs/vm.md lists what is modelled.
 #include "fakes/vm/api.hpp"
 
-#include "fakes/guest/json_body.hpp"
+#include "fakes/kit/json_body.hpp"
 #include "fakes/vm/e2b.hpp"
 #include "fakes/vm/kubernetes.hpp"
 #include "fakes/vm/sprites.hpp"

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <set>
 
-#include "harness/text/strings.hpp"
+#include "harness/base/strings.hpp"
 
 namespace misfire::vm {
 namespace {

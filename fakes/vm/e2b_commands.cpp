@@ -1,12 +1,12 @@
 // envd's process service: the Connect protocol, with JSON messages.
 #include <fmt/format.h>
 
-#include "fakes/guest/json_body.hpp"
+#include "fakes/kit/json_body.hpp"
 #include "fakes/vm/e2b.hpp"
-#include "harness/text/strings.hpp"
-#include "harness/text/time.hpp"
-#include "harness/wire/big_endian.hpp"
-#include "harness/wire/world.hpp"
+#include "harness/base/big_endian.hpp"
+#include "harness/base/strings.hpp"
+#include "harness/base/time.hpp"
+#include "harness/world/world.hpp"
 
 namespace misfire::vm::e2b {
 namespace {

@@ -1,9 +1,9 @@
 // envd's plain HTTP routes: /files and /health.
 #include <fmt/format.h>
 
-#include "fakes/guest/json_body.hpp"
+#include "fakes/kit/json_body.hpp"
 #include "fakes/vm/e2b.hpp"
-#include "harness/text/strings.hpp"
+#include "harness/base/strings.hpp"
 
 namespace misfire::vm::e2b {
 namespace {

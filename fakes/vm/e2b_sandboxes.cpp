@@ -4,11 +4,11 @@
 #include <algorithm>
 #include <boost/url/pct_string_view.hpp>
 
-#include "fakes/guest/json_body.hpp"
+#include "fakes/kit/json_body.hpp"
 #include "fakes/vm/e2b.hpp"
-#include "harness/text/strings.hpp"
-#include "harness/text/time.hpp"
-#include "harness/wire/world.hpp"
+#include "harness/base/strings.hpp"
+#include "harness/base/time.hpp"
+#include "harness/world/world.hpp"
 
 namespace misfire::vm::e2b {
 namespace {

@@ -1,8 +1,8 @@
 #include "fakes/vm/fleet.hpp"
 
 #include "fakes/vm/docker_cli.hpp"
-#include "harness/text/strings.hpp"
-#include "harness/wire/world.hpp"
+#include "harness/base/strings.hpp"
+#include "harness/world/world.hpp"
 
 namespace misfire::vm {
 

@@ -2,11 +2,11 @@
 
 #include <fmt/format.h>
 
-#include "harness/text/files.hpp"
-#include "harness/text/strings.hpp"
-#include "harness/text/time.hpp"
-#include "harness/wire/websocket.hpp"
-#include "harness/wire/world.hpp"
+#include "harness/base/files.hpp"
+#include "harness/base/strings.hpp"
+#include "harness/base/time.hpp"
+#include "harness/codec/websocket.hpp"
+#include "harness/world/world.hpp"
 
 namespace misfire::vm::kubernetes {
 namespace {

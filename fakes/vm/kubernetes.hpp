@@ -3,7 +3,7 @@
 
 #include <optional>
 
-#include "fakes/guest/json_body.hpp"
+#include "fakes/kit/json_body.hpp"
 #include "fakes/vm/fleet.hpp"
 
 namespace misfire::vm::kubernetes {

@@ -4,7 +4,7 @@
 
 #include "fakes/vm/docker_cli.hpp"
 #include "fakes/vm/operations.hpp"
-#include "harness/wire/world.hpp"
+#include "harness/world/world.hpp"
 
 namespace misfire::vm {
 
@@ -82,9 +82,9 @@ void Machine::kill_jobs(Cause cause) {
 
 void hang_up(Exchange& exchange) {
   const auto keep = exchange.shared_from_this();
-  const bool spoiled = exchange.call().spoiled;
+  const bool damaged = exchange.call().damaged;
   exchange.drop(Close::fin);
-  exchange.call().spoiled = spoiled;
+  exchange.call().damaged = damaged;
 }
 
 }  // namespace misfire::vm

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "fakes/docker/daemon.hpp"
-#include "harness/wire/exchange.hpp"
+#include "harness/world/exchange.hpp"
 
 namespace misfire::vm {
 

@@ -4,7 +4,7 @@
 #include <string_view>
 #include <vector>
 
-#include "harness/wire/operation.hpp"
+#include "harness/history/operation.hpp"
 
 namespace misfire::vm {
 

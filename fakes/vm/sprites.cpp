@@ -1,12 +1,13 @@
 #include "fakes/vm/sprites.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
-#include "fakes/guest/json_body.hpp"
-#include "harness/text/strings.hpp"
-#include "harness/text/time.hpp"
-#include "harness/wire/websocket.hpp"
-#include "harness/wire/world.hpp"
+#include "fakes/kit/json_body.hpp"
+#include "harness/base/strings.hpp"
+#include "harness/base/time.hpp"
+#include "harness/codec/websocket.hpp"
+#include "harness/world/world.hpp"
 
 namespace misfire::vm::sprites {
 namespace {
@@ -109,7 +110,7 @@ void kill_when_abandoned(World& world, const JobPtr& job, Duration limit) {
   if (limit == Duration::zero() || !process.running()) return;
   const auto due = std::min(job->alone_since(), world.now()) + limit;
   if (due <= world.now()) {
-    const bool cut_off = job->followers.back()->call().spoiled;
+    const bool cut_off = job->followers.back()->call().damaged;
     return job->process->signal(Signal::kill, cut_off ? Cause::fault : Cause::client);
   }
   if (const auto takes = process.script().takes; takes && process.started() + *takes <= due) return;

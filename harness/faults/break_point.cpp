@@ -51,7 +51,7 @@ void BreakPoint::pass_head(Piece piece) {
 
 void BreakPoint::trigger() {
   if (!exchange().connected()) return;
-  spoil();
+  damage();
   exchange().flush();
   break_off();
 }

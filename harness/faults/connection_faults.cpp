@@ -20,7 +20,7 @@ class Refuse final : public Effect {
   using Effect::Effect;
 
   bool admit() override {
-    spoil();
+    damage();
     exchange().server().refuse(setting<Duration>(fault(), "for"),
                                fault().times == always ? always : 0);
     exchange().drop(Close::reset);
@@ -58,7 +58,7 @@ class LoseReply final : public Effect {
 
   void served() override {
     if (const auto delay = optional_setting<Duration>(fault(), "after")) {
-      spoil();
+      damage();
       after(*delay, [this] { hang_up(); });
     }
   }

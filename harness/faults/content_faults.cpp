@@ -35,7 +35,7 @@ class Garble final : public Effect {
     auto& bytes = piece.bytes;
     const auto offset = size_setting(fault(), "after_bytes").value_or(seen_ + bytes.size() / 2);
     if (!fired() && offset < seen_ + bytes.size()) {
-      spoil();
+      damage();
       std::fill(bytes.begin() + static_cast<long>(offset - seen_), bytes.end(), '\0');
     }
     seen_ += bytes.size();
@@ -54,13 +54,13 @@ class Misresume final : public Effect {
     const auto resumed = exchange().call().resumes;
     if (resumed && piece.kind == Kind::data && to_skip_ > 0) {
       --to_skip_;
-      return spoil();
+      return damage();
     }
     const bool was_head = piece.kind == Kind::head;
     forward(std::move(piece));
     if (!resumed || !was_head || to_skip_ > 0) return;
     for (auto& frame : last_frames(world().ledger().calls[*resumed])) {
-      spoil();
+      damage();
       forward({Kind::data, std::move(frame)});
     }
   }

@@ -5,8 +5,8 @@
 #include <memory>
 
 #include "harness/faults/plan.hpp"
-#include "harness/wire/exchange.hpp"
-#include "harness/wire/world.hpp"
+#include "harness/world/exchange.hpp"
+#include "harness/world/world.hpp"
 
 namespace misfire {
 
@@ -32,9 +32,9 @@ class Effect {
   }
 
   // Fires, and records that the client will not get the true reply.
-  void spoil() {
+  void damage() {
     fire();
-    exchange().call().spoiled = true;
+    exchange().call().damaged = true;
   }
 
  protected:
@@ -46,13 +46,13 @@ class Effect {
   void forward(Piece piece) { exchange().pass(strike_.stage + 1, std::move(piece)); }
 
   void answer(Response response) {
-    spoil();
+    damage();
     exchange().pass_reply(strike_.stage + 1, std::move(response), Framing::sized);
   }
 
   // Closes the connection as the fault's `close` parameter says.
   void hang_up() {
-    spoil();
+    damage();
     exchange().drop(setting<std::string>(fault(), "close") == "reset" ? Close::reset : Close::fin);
   }
 

@@ -1,12 +1,13 @@
 #include "harness/faults/plan.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <ostream>
 #include <stdexcept>
 
-#include "harness/text/strings.hpp"
-#include "harness/text/time.hpp"
+#include "harness/base/strings.hpp"
+#include "harness/base/time.hpp"
 
 namespace misfire {
 

@@ -1,7 +1,7 @@
 // Faults in the provider itself, behind the connection.
+#include "harness/base/strings.hpp"
 #include "harness/faults/effect.hpp"
 #include "harness/faults/kinds.hpp"
-#include "harness/text/strings.hpp"
 
 namespace misfire::kinds {
 namespace {

@@ -37,7 +37,7 @@ class Stall final : public BreakPoint {
   using BreakPoint::BreakPoint;
 
   void served() override {
-    if (fault().with.empty()) spoil();
+    if (fault().with.empty()) damage();
   }
 
   void pass(Piece piece) override {

@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-#include "harness/ledger/ledger.hpp"
+#include "harness/history/ledger.hpp"
 
 namespace misfire {
 

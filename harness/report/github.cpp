@@ -1,8 +1,8 @@
 #include <fmt/format.h>
 
+#include "harness/base/strings.hpp"
 #include "harness/report/markup.hpp"
 #include "harness/report/terminal.hpp"
-#include "harness/text/strings.hpp"
 
 namespace misfire {
 namespace {
@@ -29,7 +29,7 @@ std::string github_annotations(const Outcome& outcome) {
     if (counts_against(outcome, finding)) add(finding.violation.invariant, render(finding));
   }
   for (const auto& unmet : outcome.unmet) add("not as expected", printable(unmet, 400));
-  for (const auto& doubt : outcome.doubts) add("inconclusive", printable(doubt, 400));
+  for (const auto& doubt : outcome.inconclusive_reasons) add("inconclusive", printable(doubt, 400));
   return lines;
 }
 

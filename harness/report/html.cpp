@@ -1,12 +1,13 @@
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 
+#include "harness/base/strings.hpp"
+#include "harness/base/time.hpp"
 #include "harness/faults/plan.hpp"
 #include "harness/report/markup.hpp"
 #include "harness/report/terminal.hpp"
-#include "harness/text/strings.hpp"
-#include "harness/text/time.hpp"
 
 namespace misfire {
 namespace {
@@ -222,7 +223,7 @@ std::string html_report(const std::vector<Outcome>& outcomes) {
     };
     notes("Expected to break", outcome.expected);
     notes("Not as expected", outcome.unmet);
-    notes("Not proved", outcome.doubts);
+    notes("Not proved", outcome.inconclusive_reasons);
     notes("Warning", outcome.warnings);
     for (const auto& finding : outcome.findings) html += finding_section(finding, outcome);
     if (outcome.findings.empty())

@@ -2,8 +2,8 @@
 
 #include <nlohmann/json.hpp>
 
+#include "harness/base/time.hpp"
 #include "harness/report/terminal.hpp"
-#include "harness/text/time.hpp"
 
 namespace misfire {
 namespace {
@@ -56,7 +56,7 @@ Json scenario_json(const Outcome& outcome) {
              {"runs", outcome.runs},
              {"expected", outcome.expected},
              {"unmet", outcome.unmet},
-             {"doubts", outcome.doubts},
+             {"doubts", outcome.inconclusive_reasons},
              {"warnings", outcome.warnings},
              {"trace_hash", outcome.trace_hash},
              {"simulated_seconds", seconds(outcome.simulated)},

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
+#include "harness/base/strings.hpp"
 #include "harness/report/markup.hpp"
 #include "harness/report/terminal.hpp"
-#include "harness/text/strings.hpp"
 
 namespace misfire {
 namespace {
@@ -29,9 +29,9 @@ void add_cases(const Outcome& outcome, std::vector<Case>& cases) {
   }
   if (!outcome.unmet.empty()) {
     cases.push_back({suite, suite, "failure", outcome.unmet.front(), render(outcome)});
-  } else if (!outcome.doubts.empty()) {
-    cases.push_back(
-        {suite, suite, "error", "inconclusive: " + *outcome.doubts.begin(), render(outcome)});
+  } else if (!outcome.inconclusive_reasons.empty()) {
+    cases.push_back({suite, suite, "error",
+                     "inconclusive: " + *outcome.inconclusive_reasons.begin(), render(outcome)});
   } else if (cases.size() == before) {
     cases.push_back({suite, suite, "", "", render(outcome)});
   }

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "harness/search/outcome.hpp"
+#include "harness/judge/outcome.hpp"
 
 namespace misfire {
 

@@ -1,13 +1,14 @@
 #include "harness/report/terminal.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <utility>
 
+#include "harness/base/strings.hpp"
+#include "harness/base/time.hpp"
 #include "harness/faults/plan.hpp"
-#include "harness/text/strings.hpp"
-#include "harness/text/time.hpp"
 
 namespace misfire {
 namespace {
@@ -144,7 +145,7 @@ std::string render(const Outcome& outcome, bool expected_findings_too) {
     text += render_timeline(outcome.timeline) + '\n';
   for (const auto& unmet : outcome.unmet) text += indented("Not as expected: ", unmet);
   for (const auto& warning : outcome.warnings) text += indented("Warning: ", warning);
-  for (const auto& doubt : outcome.doubts) text += indented("Not proved: ", doubt);
+  for (const auto& doubt : outcome.inconclusive_reasons) text += indented("Not proved: ", doubt);
   if (outcome.coverage) text += render_coverage(*outcome.coverage, outcome.runs, outcome.shard);
   return text + closing_line(outcome);
 }

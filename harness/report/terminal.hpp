@@ -3,7 +3,7 @@
 
 #include <string>
 
-#include "harness/search/outcome.hpp"
+#include "harness/judge/outcome.hpp"
 
 namespace misfire {
 

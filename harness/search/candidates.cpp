@@ -4,10 +4,10 @@
 #include <map>
 #include <tuple>
 
+#include "harness/base/input_error.hpp"
+#include "harness/base/strings.hpp"
 #include "harness/faults/plan.hpp"
-#include "harness/text/input_error.hpp"
-#include "harness/text/strings.hpp"
-#include "harness/text/tokens.hpp"
+#include "harness/judge/tokens.hpp"
 
 namespace misfire {
 namespace {
@@ -36,7 +36,7 @@ std::vector<Address> addresses_in(const Ledger& run, std::uint64_t after,
   for (auto& address : all) {
     const auto& call = run.calls[address.call];
     if (patterns[address.fault.on].size() == 1) address.fault.match.clear();
-    if (call.asked.order > after && !call.spoiled) {
+    if (call.asked.order > after && !call.damaged) {
       repeats[{address.fault.on, call.command, call.target}].push_back(address.call);
     }
   }

@@ -103,7 +103,7 @@ class Search {
         wander(candidates.list, shard.index + index * shard.count);
       });
     } catch (const Interrupted&) {
-      outcome_.doubts.insert("the search was interrupted");
+      outcome_.inconclusive_reasons.insert("the search was interrupted");
       note_early_end("interrupted");
     } catch (const OutOfTime&) {
       note_early_end("the budget ran out");
@@ -229,7 +229,7 @@ class Search {
 
   // A plan that already breaks something, or proves nothing, is not worth extending.
   std::vector<Candidate> extensions(const Trial& trial) const {
-    if (!trial.ledger.doubts.empty() ||
+    if (!trial.ledger.inconclusive_reasons.empty() ||
         std::ranges::any_of(trial.judgement.violations,
                             [&](auto& broken) { return is_new(broken); })) {
       return {};
@@ -241,7 +241,8 @@ class Search {
     const auto& fault = path.plan.back();
     const std::lock_guard lock(mutex_);
     ++coverage_.plans;
-    outcome_.doubts.insert(trial.ledger.doubts.begin(), trial.ledger.doubts.end());
+    outcome_.inconclusive_reasons.insert(trial.ledger.inconclusive_reasons.begin(),
+                                         trial.ledger.inconclusive_reasons.end());
     outcome_.warnings.insert(trial.judgement.warnings.begin(), trial.judgement.warnings.end());
     if (!trial.fired(path.plan.size() - 1)) {
       ++coverage_.never_fired;
@@ -294,9 +295,9 @@ class Search {
     if (confirmed) {
       merge_finding(outcome_.findings, std::move(finding));
     } else {
-      outcome_.doubts.insert(fmt::format("{} broke once under {}, but not in three replays: {}",
-                                         invariant, describe(finding.faults),
-                                         finding.violation.message));
+      outcome_.inconclusive_reasons.insert(
+          fmt::format("{} broke once under {}, but not in three replays: {}", invariant,
+                      describe(finding.faults), finding.violation.message));
     }
     return confirmed;
   }

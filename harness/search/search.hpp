@@ -3,8 +3,8 @@
 
 #include <functional>
 
+#include "harness/judge/outcome.hpp"
 #include "harness/search/candidates.hpp"
-#include "harness/search/outcome.hpp"
 #include "harness/search/trials.hpp"
 
 namespace misfire {

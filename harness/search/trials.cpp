@@ -1,14 +1,15 @@
 #include "harness/search/trials.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 
+#include "harness/base/strings.hpp"
 #include "harness/faults/plan.hpp"
-#include "harness/invariants/answers.hpp"
-#include "harness/invariants/comparison.hpp"
-#include "harness/text/strings.hpp"
-#include "harness/wire/world.hpp"
+#include "harness/judge/answers.hpp"
+#include "harness/judge/comparison.hpp"
+#include "harness/world/world.hpp"
 
 namespace misfire {
 namespace {
@@ -92,7 +93,7 @@ Trial Trials::run(const Plan& plan, std::size_t own_faults) const {
 
 Trial Trials::judged(Ledger ledger, std::size_t own_faults) const {
   Trial trial{std::move(ledger), {}};
-  if (!trial.ledger.doubts.empty()) return trial;
+  if (!trial.ledger.inconclusive_reasons.empty()) return trial;
   auto rules = experiment_.rules;
   rules.own_faults = own_faults;
   trial.judgement = judge({fault_free_, trial.ledger, rules});
@@ -100,7 +101,7 @@ Trial Trials::judged(Ledger ledger, std::size_t own_faults) const {
 }
 
 std::vector<std::string> Trials::unfit_reasons() const {
-  if (!fault_free_.doubts.empty()) return fault_free_.doubts;
+  if (!fault_free_.inconclusive_reasons.empty()) return fault_free_.inconclusive_reasons;
   if (!fault_free_.touched_a_fake()) {
     return {with_error_output(
         fmt::format(
@@ -126,7 +127,7 @@ std::vector<std::string> Trials::unfit_reasons() const {
 }
 
 std::vector<std::string> Trials::disagreements(const Ledger& again) const {
-  if (!again.doubts.empty()) return again.doubts;
+  if (!again.inconclusive_reasons.empty()) return again.inconclusive_reasons;
   const auto disagree = [](const std::string& how) {
     return std::vector<std::string>{"two fault-free runs disagree: " + how};
   };

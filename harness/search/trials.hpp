@@ -5,9 +5,9 @@
 #include <memory>
 
 #include "harness/faults/injector.hpp"
-#include "harness/invariants/invariant.hpp"
-#include "harness/search/subject.hpp"
-#include "harness/wire/provider.hpp"
+#include "harness/judge/invariant.hpp"
+#include "harness/service/provider.hpp"
+#include "harness/subjects/subject.hpp"
 
 namespace misfire {
 
@@ -22,7 +22,8 @@ struct Experiment {
 
 struct Trial {
   Ledger ledger;
-  Judgement judgement;  // Empty if the ledger has doubts: such a run proves nothing either way.
+  Judgement judgement;  // Empty if the ledger has inconclusive_reasons: such a run proves nothing
+                        // either way.
 
   bool fired(std::size_t fault) const;
   bool all_fired() const;

@@ -19,6 +19,8 @@ class Scheduler {
   // A default ticket names no action, so cancelling it is harmless.
   using Ticket = std::pair<Duration, std::uint64_t>;
 
+  explicit Scheduler(Duration start = {}) : now_(start) {}
+
   Duration now() const { return now_; }
 
   Ticket at(Duration moment, Action action) {
@@ -48,7 +50,7 @@ class Scheduler {
   }
 
  private:
-  Duration now_{};
+  Duration now_;
   std::uint64_t issued_ = 0;
   std::map<Ticket, Action> queue_;
 };

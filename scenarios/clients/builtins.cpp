@@ -1,7 +1,7 @@
 #include "scenarios/clients/builtins.hpp"
 
-#include "harness/text/input_error.hpp"
-#include "harness/text/strings.hpp"
+#include "harness/base/input_error.hpp"
+#include "harness/base/strings.hpp"
 #include "scenarios/clients/container_retry.hpp"
 #include "scenarios/clients/gateway_history.hpp"
 #include "scenarios/clients/retried_exec.hpp"

@@ -5,7 +5,7 @@
 #include <functional>
 #include <nlohmann/json.hpp>
 
-#include "harness/wire/big_endian.hpp"
+#include "harness/base/big_endian.hpp"
 
 namespace misfire::clients {
 namespace {

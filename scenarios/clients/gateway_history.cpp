@@ -4,7 +4,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include "harness/text/strings.hpp"
+#include "harness/base/strings.hpp"
 
 namespace misfire::clients {
 namespace {

@@ -8,7 +8,7 @@
 #include <boost/beast/http/read.hpp>
 #include <boost/beast/http/string_body.hpp>
 
-#include "harness/text/strings.hpp"
+#include "harness/base/strings.hpp"
 #include "scenarios/clients/transport.hpp"
 
 namespace misfire::clients {

@@ -5,7 +5,7 @@
 #include <boost/url/encode.hpp>
 #include <boost/url/rfc/unreserved_chars.hpp>
 
-#include "harness/text/strings.hpp"
+#include "harness/base/strings.hpp"
 #include "scenarios/clients/transport.hpp"
 
 namespace misfire::clients {

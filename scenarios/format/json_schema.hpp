@@ -1,6 +1,6 @@
 #pragma once
 
-#include "scenarios/format/shape.hpp"
+#include "fakes/kit/shape.hpp"
 
 namespace misfire {
 

@@ -2,10 +2,10 @@
 
 #include <fmt/format.h>
 
+#include "fakes/kit/shape.hpp"
+#include "harness/base/files.hpp"
+#include "harness/base/input_error.hpp"
 #include "harness/report/json.hpp"
-#include "harness/text/files.hpp"
-#include "harness/text/input_error.hpp"
-#include "scenarios/format/shape.hpp"
 
 namespace misfire {
 namespace {
@@ -40,7 +40,7 @@ KnownFindings::KnownFindings(std::filesystem::path file, bool may_be_new) : file
 
 void KnownFindings::apply(Outcome& outcome) const {
   // Only a whole search that left no doubt shows that a finding is gone.
-  const bool conclusive = outcome.doubts.empty() && outcome.shard.count == 1 &&
+  const bool conclusive = outcome.inconclusive_reasons.empty() && outcome.shard.count == 1 &&
                           (!outcome.coverage || outcome.coverage->complete);
   for (const auto& entry : entries_) {
     if (entry.scenario != outcome.name) continue;

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "harness/search/outcome.hpp"
+#include "harness/judge/outcome.hpp"
 
 namespace misfire {
 

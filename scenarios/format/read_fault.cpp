@@ -1,6 +1,7 @@
 #include "scenarios/format/read_fault.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "harness/faults/plan.hpp"
 #include "scenarios/format/read_world.hpp"

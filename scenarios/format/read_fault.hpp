@@ -1,8 +1,8 @@
 #pragma once
 
-#include "harness/wire/provider.hpp"
-#include "scenarios/format/document.hpp"
-#include "scenarios/format/shape.hpp"
+#include "fakes/kit/document.hpp"
+#include "fakes/kit/shape.hpp"
+#include "harness/service/provider.hpp"
 
 namespace misfire {
 

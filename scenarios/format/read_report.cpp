@@ -2,10 +2,10 @@
 
 #include <fmt/format.h>
 
+#include "harness/base/files.hpp"
+#include "harness/base/input_error.hpp"
 #include "harness/faults/table.hpp"
 #include "harness/report/json.hpp"
-#include "harness/text/files.hpp"
-#include "harness/text/input_error.hpp"
 #include "scenarios/format/read_fault.hpp"
 
 namespace misfire {
@@ -79,7 +79,7 @@ Outcome read_outcome(const Tree& entry) {
   entry.at("runs").get_to(outcome.runs);
   entry.at("expected").get_to(outcome.expected);
   entry.at("unmet").get_to(outcome.unmet);
-  entry.at("doubts").get_to(outcome.doubts);
+  entry.at("doubts").get_to(outcome.inconclusive_reasons);
   entry.at("warnings").get_to(outcome.warnings);
   entry.at("trace_hash").get_to(outcome.trace_hash);
   outcome.simulated = from_seconds(entry.at("simulated_seconds"));

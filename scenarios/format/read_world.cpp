@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "harness/text/time.hpp"
-#include "scenarios/format/read_routes.hpp"
+#include "fakes/declared/read_routes.hpp"
+#include "harness/base/time.hpp"
 
 namespace misfire {
 namespace {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "fakes/guest/spec.hpp"
-#include "scenarios/format/document.hpp"
+#include "fakes/kit/document.hpp"
 
 namespace misfire {
 

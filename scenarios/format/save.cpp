@@ -2,8 +2,8 @@
 
 #include <fmt/format.h>
 
+#include "harness/base/files.hpp"
 #include "harness/report/json.hpp"
-#include "harness/text/files.hpp"
 #include "scenarios/format/read_world.hpp"
 
 namespace misfire {

@@ -2,7 +2,7 @@
 
 #include <filesystem>
 
-#include "harness/search/outcome.hpp"
+#include "harness/judge/outcome.hpp"
 #include "scenarios/format/scenario.hpp"
 
 namespace misfire {

@@ -5,9 +5,9 @@
 #include <algorithm>
 
 #include "fakes/providers.hpp"
+#include "harness/base/files.hpp"
+#include "harness/base/input_error.hpp"
 #include "harness/report/json.hpp"
-#include "harness/text/files.hpp"
-#include "harness/text/input_error.hpp"
 #include "scenarios/format/read_fault.hpp"
 #include "scenarios/format/read_world.hpp"
 #include "scenarios/format/scenario_shape.hpp"

@@ -7,8 +7,8 @@
 #include <vector>
 
 #include "fakes/guest/spec.hpp"
-#include "harness/invariants/invariant.hpp"
-#include "harness/process/program.hpp"
+#include "harness/judge/invariant.hpp"
+#include "harness/subjects/process/program.hpp"
 
 namespace misfire {
 

@@ -1,9 +1,9 @@
 #include "scenarios/format/scenario_shape.hpp"
 
+#include "fakes/declared/routes_shape.hpp"
 #include "harness/faults/table.hpp"
-#include "harness/invariants/invariant.hpp"
+#include "harness/judge/invariant.hpp"
 #include "harness/report/json.hpp"
-#include "scenarios/format/routes_shape.hpp"
 
 namespace misfire {
 namespace {

@@ -1,8 +1,8 @@
 // The scenario format as a shape, built from the tables of faults, operations and invariants.
 #pragma once
 
-#include "harness/wire/provider.hpp"
-#include "scenarios/format/shape.hpp"
+#include "fakes/kit/shape.hpp"
+#include "harness/service/provider.hpp"
 
 namespace misfire {
 

@@ -1,12 +1,13 @@
 #include "scenarios/runner/expectations.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 
+#include "harness/base/strings.hpp"
+#include "harness/base/time.hpp"
 #include "harness/faults/plan.hpp"
-#include "harness/text/strings.hpp"
-#include "harness/text/time.hpp"
 
 namespace misfire {
 namespace {

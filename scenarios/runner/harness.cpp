@@ -4,7 +4,7 @@
 #include <ostream>
 
 #include "harness/report/terminal.hpp"
-#include "harness/search/in_process.hpp"
+#include "harness/subjects/in_process.hpp"
 #include "scenarios/runner/runner.hpp"
 
 namespace misfire {

@@ -1,15 +1,16 @@
 #include "scenarios/runner/runner.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <functional>
 
-#include "fakes/http/spec.hpp"
+#include "fakes/declared/spec.hpp"
 #include "fakes/providers.hpp"
+#include "harness/base/strings.hpp"
 #include "harness/faults/plan.hpp"
 #include "harness/search/shrink.hpp"
-#include "harness/text/strings.hpp"
 #include "scenarios/runner/expectations.hpp"
 
 namespace misfire {
@@ -47,7 +48,7 @@ std::optional<std::string> likely_typo(const std::vector<CommandRule>& rules,
   });
   if (idle == rules.end()) return std::nullopt;
   for (const auto& execution : ledger.executions) {
-    if (!execution.side_effects || execution.provider == own_api::provider_name ||
+    if (!execution.side_effects || execution.provider == declared::provider_name ||
         std::ranges::any_of(rules, [&](const auto& rule) { return fits(rule, execution); })) {
       continue;
     }
@@ -67,7 +68,7 @@ Runner::Runner(Scenario scenario, std::shared_ptr<const Subject> subject,
 
 bool Runner::fault_free_runs_agree(Outcome& outcome) {
   if (!disagreements_) disagreements_ = trials_.disagreements(trials_.run({}).ledger);
-  outcome.doubts.insert(disagreements_->begin(), disagreements_->end());
+  outcome.inconclusive_reasons.insert(disagreements_->begin(), disagreements_->end());
   return disagreements_->empty();
 }
 
@@ -78,7 +79,7 @@ std::optional<Trial> Runner::begin(const Plan& plan, Outcome& outcome) {
   outcome.expected = scenario_.expect.violates;
   outcome.fault_free_timeline = timeline(fault_free);
   const auto unfit = trials_.unfit_reasons();
-  outcome.doubts.insert(unfit.begin(), unfit.end());
+  outcome.inconclusive_reasons.insert(unfit.begin(), unfit.end());
   if (auto typo = likely_typo(scenario_.world.commands, fault_free))
     outcome.warnings.insert(std::move(*typo));
   // A client that hangs with no fault has no answer to hold the other runs against.
@@ -90,7 +91,8 @@ std::optional<Trial> Runner::begin(const Plan& plan, Outcome& outcome) {
   outcome.trace_hash = trace_hash(ledger);
   outcome.simulated = ledger.ended.at;
   outcome.timeline = timeline(ledger);
-  outcome.doubts.insert(ledger.doubts.begin(), ledger.doubts.end());
+  outcome.inconclusive_reasons.insert(ledger.inconclusive_reasons.begin(),
+                                      ledger.inconclusive_reasons.end());
   outcome.warnings.insert(trial.judgement.warnings.begin(), trial.judgement.warnings.end());
   if (!unfit.empty()) return std::nullopt;
   // A second fault-free run is worth its cost when the verdict leans on the first.
@@ -101,10 +103,10 @@ std::optional<Trial> Runner::begin(const Plan& plan, Outcome& outcome) {
     outcome.findings.push_back(make_finding(scenario_.rules, trial.ledger, violation, own));
   }
   if (!sound) return std::nullopt;
-  for (std::size_t i = 0; i < plan.size() && ledger.doubts.empty(); ++i) {
-    if (!trial.fired(i)) outcome.doubts.insert(never_fired(plan[i], ledger));
+  for (std::size_t i = 0; i < plan.size() && ledger.inconclusive_reasons.empty(); ++i) {
+    if (!trial.fired(i)) outcome.inconclusive_reasons.insert(never_fired(plan[i], ledger));
   }
-  if (!outcome.doubts.empty()) return std::nullopt;
+  if (!outcome.inconclusive_reasons.empty()) return std::nullopt;
   if (plan.size() == own) outcome.unmet = unmet_expectations(scenario_.expect, ledger);
   return trial;
 }
@@ -142,7 +144,7 @@ Outcome Runner::shrink() {
     const auto& invariant = finding.violation.invariant;
     auto trial = trials_.run(finding.faults);
     if (trial.judgement.find(invariant) == nullptr) {
-      outcome.doubts.insert(invariant + " broke once, but not in a replay");
+      outcome.inconclusive_reasons.insert(invariant + " broke once, but not in a replay");
       continue;
     }
     trial = misfire::shrink(trials_, std::move(trial), invariant, 0, SIZE_MAX);
@@ -150,7 +152,7 @@ Outcome Runner::shrink() {
         make_finding(scenario_.rules, trial.ledger, *trial.judgement.find(invariant), SIZE_MAX));
   }
   // A fault that never fired is just what shrinking removes.
-  if (!outcome.findings.empty()) outcome.doubts.clear();
+  if (!outcome.findings.empty()) outcome.inconclusive_reasons.clear();
   return conclude(std::move(outcome));
 }
 

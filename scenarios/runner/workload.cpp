@@ -6,8 +6,8 @@
 #include <nlohmann/json.hpp>
 #include <ostream>
 
-#include "harness/text/strings.hpp"
-#include "harness/text/time.hpp"
+#include "harness/base/strings.hpp"
+#include "harness/base/time.hpp"
 
 namespace misfire {
 namespace {

@@ -12,10 +12,10 @@
 #include <nlohmann/json.hpp>
 
 #include "fakes/providers.hpp"
-#include "harness/search/in_process.hpp"
 #include "harness/search/trials.hpp"
-#include "harness/sim/loop.hpp"
-#include "harness/wire/world.hpp"
+#include "harness/subjects/in_process.hpp"
+#include "harness/subjects/loop.hpp"
+#include "harness/world/world.hpp"
 #include "scenarios/clients/transport.hpp"
 
 namespace {

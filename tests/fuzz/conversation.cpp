@@ -13,13 +13,13 @@
 #include <fmt/format.h>
 
 #include "fakes/providers.hpp"
-#include "harness/ledger/timeline.hpp"
+#include "harness/base/big_endian.hpp"
+#include "harness/base/input_error.hpp"
+#include "harness/base/strings.hpp"
+#include "harness/codec/websocket.hpp"
+#include "harness/history/timeline.hpp"
 #include "harness/search/candidates.hpp"
-#include "harness/text/input_error.hpp"
-#include "harness/text/strings.hpp"
-#include "harness/wire/big_endian.hpp"
-#include "harness/wire/websocket.hpp"
-#include "harness/wire/world.hpp"
+#include "harness/world/world.hpp"
 #include "scenarios/format/scenario.hpp"
 #include "tests/fuzz/targets.hpp"
 

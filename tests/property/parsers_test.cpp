@@ -5,7 +5,7 @@
 
 #include <algorithm>
 
-#include "harness/text/files.hpp"
+#include "harness/base/files.hpp"
 #include "tests/fuzz/targets.hpp"
 
 namespace misfire::fuzz {

@@ -116,7 +116,7 @@ TEST(HttpServer, GarbageAndOversizeAreRefusedAndProveNothing) {
     peer.link->client_sends(input);
     wire.wait(0s);
     EXPECT_EQ(peer.status(), status);
-    EXPECT_EQ(wire.ledger().doubts.size(), 1U);
+    EXPECT_EQ(wire.ledger().inconclusive_reasons.size(), 1U);
   }
 }
 

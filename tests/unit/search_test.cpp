@@ -1,9 +1,9 @@
 // The search on the built-in clients.
 #include <gmock/gmock.h>
 
+#include "harness/base/time.hpp"
 #include "harness/search/equal_plans.hpp"
-#include "harness/search/in_process.hpp"
-#include "harness/text/time.hpp"
+#include "harness/subjects/in_process.hpp"
 #include "misfire/gtest.hpp"
 #include "scenarios/clients/builtins.hpp"
 #include "scenarios/runner/runner.hpp"

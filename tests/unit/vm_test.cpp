@@ -1,6 +1,6 @@
 // The fake VM on the wire, and the guest that all fakes share.
 #include "fakes/guest/command.hpp"
-#include "harness/wire/big_endian.hpp"
+#include "harness/base/big_endian.hpp"
 #include "tests/unit/wire.hpp"
 
 namespace misfire::test {

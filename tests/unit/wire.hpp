@@ -9,7 +9,7 @@
 #include <string>
 
 #include "fakes/providers.hpp"
-#include "harness/wire/world.hpp"
+#include "harness/world/world.hpp"
 #include "scenarios/format/scenario.hpp"
 
 namespace misfire::test {

@@ -1,0 +1,21 @@
+// Gathers clues into distinct failures, each with the operation that it struck.
+#pragma once
+
+#include "cli/import/clue.hpp"
+#include "cli/import/operations.hpp"
+
+namespace misfire::importer {
+
+struct Failure {
+  Clue clue;  // The first.
+  std::string operation;
+  bool operation_guessed = false;
+  std::vector<std::string> guesses{};
+  int times = 1;            // The longest run of it, with no success between.
+  std::size_t earlier = 0;  // Requests for this operation that came before it.
+};
+
+// In the order of the evidence.
+std::vector<Failure> gather_failures(Clues clues, Operations& operations);
+
+}  // namespace misfire::importer

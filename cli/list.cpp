@@ -1,0 +1,68 @@
+// `misfire list` and `misfire schema`, straight from the tables that the code runs on.
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include "cli/commands.hpp"
+#include "fakes/providers.hpp"
+#include "harness/faults/plan.hpp"
+#include "harness/judge/invariant.hpp"
+#include "harness/report/json.hpp"
+#include "scenarios/clients/builtins.hpp"
+#include "scenarios/format/json_schema.hpp"
+#include "scenarios/format/scenario_shape.hpp"
+
+namespace misfire {
+namespace {
+
+void list_faults() {
+  const auto providers = make_providers({});
+  for (const auto& kind : fault_kinds()) {
+    fmt::print("{:<18}{}. Took effect: {}.\n", kind.name, kind.client_sees, kind.took_effect);
+    const auto needs = kind.needs & ~trait::transport;
+    std::vector<std::string_view> operations;
+    for (const auto& provider : providers) {
+      for (const auto* operation : provider.operations) {
+        if (needs != 0 && (needs & ~operation->traits) == 0) operations.push_back(operation->name);
+      }
+    }
+    if (!operations.empty()) fmt::print("{:<18}Only on {}.\n", "", fmt::join(operations, ", "));
+    for (const auto& parameter : kind.parameters) {
+      const auto choices = parameter.choices.empty()
+                               ? ""
+                               : fmt::format(": {}", fmt::join(parameter.choices, " or "));
+      const auto fallback =
+          parameter.fallback ? fmt::format(" (default {})", describe(*parameter.fallback)) : "";
+      fmt::print("    {:<14}{}{}{}\n", parameter.name, parameter.about, choices, fallback);
+    }
+  }
+}
+
+}  // namespace
+
+int print_schema() {
+  fmt::print("{}",
+             to_text(json_schema(scenario_shape(make_providers({}), clients::builtin_names()))));
+  return exit_status::pass;
+}
+
+int list(const Options& options) {
+  if (options.topic == "faults") list_faults();
+  if (options.topic == "operations") {
+    for (const auto& provider : make_providers({})) {
+      for (const auto* operation : provider.operations)
+        fmt::print("{:<22}{}\n", operation->name, operation->about);
+    }
+    fmt::print("{:<22}A route that the scenario declares in world.routes\n", "http.NAME");
+  }
+  if (options.topic == "invariants") {
+    for (const auto& invariant : invariants())
+      fmt::print("{:<18}{}\n", invariant.name, invariant.holds_when);
+  }
+  if (options.topic == "clients") {
+    for (const auto& client : clients::builtins())
+      fmt::print("{:<28}{}\n", client.name, client.about);
+  }
+  return exit_status::pass;
+}
+
+}  // namespace misfire

@@ -1,0 +1,212 @@
+#include "cli/options.hpp"
+
+#include <sched.h>
+
+#include <CLI/CLI.hpp>
+#include <algorithm>
+
+#include "harness/base/input_error.hpp"
+#include "harness/base/strings.hpp"
+#include "harness/base/time.hpp"
+
+namespace misfire {
+namespace {
+
+CLI::Validator one_of(const std::string& noun, const std::vector<std::string>& names) {
+  return {[=](const std::string& value) {
+            return std::ranges::count(names, value) > 0 ? "" : unknown_name(noun, value, names);
+          },
+          CLI::detail::join(names, "|")};
+}
+
+CLI::Validator whole_number(std::int64_t least, std::int64_t most) {
+  return {[=](const std::string& value) -> std::string {
+            const auto number = parse_integer(value);
+            if (number && *number >= least && *number <= most) return "";
+            return "expected a whole number from " + std::to_string(least) + " to " +
+                   std::to_string(most) + ", not " + printable(value);
+          },
+          ""};
+}
+
+void add_out_option(CLI::App& command, Options& options) {
+  command.add_option("--out", options.out, "Where scenarios are saved")
+      ->type_name("DIR")
+      ->capture_default_str();
+}
+
+void add_report_options(CLI::App& command, Options& options) {
+  command.add_option("--json", options.json, "Write a JSON report")->type_name("FILE");
+  command.add_option("--junit", options.junit, "Write JUnit XML")->type_name("FILE");
+  command.add_option("--html", options.html, "Write a page with the timelines")->type_name("FILE");
+  auto* known = command.add_option("--known", options.known, "Findings listed here fail nothing")
+                    ->type_name("FILE");
+  command.add_flag("--accept", options.accept, "Add the new findings to that file")->needs(known);
+}
+
+void read_shard(const std::string& text, Options& options) {
+  const auto parts = split(text, '/');
+  const auto index = parts.size() == 2 ? parse_integer(parts[0]).value_or(-1) : -1;
+  const auto count = parts.size() == 2 ? parse_integer(parts[1]).value_or(0) : 0;
+  if (index < 0 || index >= count || count > 100'000) {
+    throw InputError("--shard: expected I/N with I from 0 to N-1, such as 0/3, not " +
+                     printable(text));
+  }
+  options.shard = static_cast<std::size_t>(index);
+  options.shards = static_cast<std::size_t>(count);
+}
+
+void read_budget(const std::string& text, Options& options) {
+  options.budget = parse_duration(text);
+  if (!options.budget)
+    throw InputError("--budget: expected a duration such as 60s or 10m, not " + printable(text));
+}
+
+std::size_t available_cores() {
+  cpu_set_t cores;
+  return sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : 1;
+}
+
+CLI::App* add_client_command(CLI::App& app, Options& options, const char* name, const char* about) {
+  auto* command = app.add_subcommand(name, about);
+  command->footer("A client given after -- replaces the scenario's, and runs in this folder.");
+  command->add_option("scenario", options.files, "Scenario files, or folders of them")
+      ->type_name("PATH");
+  add_report_options(*command, options);
+  add_out_option(*command, options);
+  command->add_option("--seed", options.seed, "Seed for ids and the client's randomness")
+      ->type_name("N")
+      ->check(whole_number(0, INT64_MAX));
+  command
+      ->add_option("--clock", options.clock,
+                   "What a child program's time follows; simulated by default")
+      ->type_name("")
+      ->check(one_of("clock", {"simulated", "real"}));
+  command
+      ->add_option("--allow", options.allow,
+                   "Let the client reach HOST:PORT or a socket path besides the fakes")
+      ->type_name("ADDRESS")
+      ->allow_extra_args(false);
+  command->add_option("--jobs", options.jobs, "Runs at a time; one for each core by default")
+      ->type_name("N")
+      ->check(whole_number(1, 256));
+  return command;
+}
+
+void add_search_options(CLI::App& command, Options& options) {
+  command
+      .add_option_function<std::string>(
+          "--budget", [&](const auto& text) { read_budget(text, options); },
+          "Stop trying new plans after this much real time")
+      ->type_name("TIME");
+  command
+      .add_option_function<std::string>(
+          "--shard", [&](const auto& text) { read_shard(text, options); },
+          "Make one part of the search, counted from 0")
+      ->type_name("I/N");
+  command.add_option("--depth", options.depth, "Faults in one plan")
+      ->type_name("N")
+      ->check(whole_number(0, 8))
+      ->capture_default_str();
+  command.add_option("--random", options.random, "Further random plans")
+      ->type_name("N")
+      ->check(whole_number(0, 10'000'000));
+  command.add_option("--faults", options.faults, "Kinds to try, with commas between, or all")
+      ->type_name("LIST")
+      ->delimiter(',')
+      ->allow_extra_args(false);
+  command.add_flag("--exhaustive", options.exhaustive,
+                   "Also run plans that cannot differ from one already tried");
+}
+
+void add_other_commands(CLI::App& app, Options& options) {
+  auto* import =
+      app.add_subcommand("import", "Draft scenarios from a traceback, a log or a HAR file");
+  import->add_option("file", options.files, "The evidence; standard input by default")
+      ->type_name("FILE")
+      ->expected(0, 1);
+  import->footer("A client given after -- is written into the drafts.");
+  add_out_option(*import, options);
+  auto* serve = app.add_subcommand("serve", "Keep the fakes up, with a control API");
+  serve->add_option("scenario", options.files, "What each world starts as")
+      ->type_name("FILE")
+      ->expected(0, 1);
+  serve
+      ->add_option("--listen", options.listen,
+                   "A port on loopback, or a socket's path; any free port by default")
+      ->type_name("PORT|PATH");
+  auto* merge = app.add_subcommand("merge", "Join the JSON reports of a search's shards");
+  merge->add_option("report", options.files, "One for each shard")->type_name("FILE")->required();
+  add_report_options(*merge, options);
+  app.add_subcommand("list", "Print a reference")
+      ->add_option("topic", options.topic)
+      ->type_name("")
+      ->required()
+      ->check(one_of("topic", {"faults", "operations", "invariants", "clients"}));
+  app.add_subcommand("schema", "Print the JSON Schema of scenario files, for editors");
+}
+
+// CLI11 says only that such a word was not expected.
+void reject_unknown_words(const CLI::App& app, const std::vector<std::string>& arguments) {
+  if (arguments.empty() || arguments[0].starts_with('-')) return;
+  std::vector<std::string> names;
+  for (const auto* command : app.get_subcommands({})) names.push_back(command->get_name());
+  if (std::ranges::count(names, arguments[0]) == 0)
+    throw InputError(unknown_name("command", arguments[0], names));
+  names.clear();
+  for (const auto* option : app.get_subcommand(arguments[0])->get_options()) {
+    for (const auto& name : option->get_lnames()) names.push_back("--" + name);
+  }
+  for (const auto& argument : arguments) {
+    const auto flag = argument.substr(0, argument.find('='));
+    if (flag.starts_with("--") && std::ranges::count(names, flag) == 0) {
+      throw InputError(unknown_name(arguments[0] + " option", flag, names));
+    }
+  }
+}
+
+}  // namespace
+
+std::variant<Options, int> parse_options(std::vector<std::string> arguments) {
+  Options options;
+  options.jobs = available_cores();
+  if (const auto dashes = std::ranges::find(arguments, "--"); dashes != arguments.end()) {
+    options.client.assign(dashes + 1, arguments.end());
+    arguments.erase(dashes, arguments.end());
+    if (options.client.empty()) throw InputError("there is no client after --");
+  }
+
+  CLI::App app(
+      "Finds the failure that makes a sandbox client run a command twice or return half a history.",
+      "misfire");
+  app.footer(
+      "Start with: misfire check -- CLIENT [ARGUMENT...]\n"
+      "Exit status: 0 pass, 1 finding, 2 bad input, 3 inconclusive, 4 a bug in misfire.");
+  app.set_version_flag("--version", "misfire " MISFIRE_VERSION);
+  app.require_subcommand(1);
+  add_search_options(
+      *add_client_command(app, options, "check", "Search for faults that break the client"),
+      options);
+  add_client_command(app, options, "run", "Run exactly a scenario's faults")
+      ->get_option("scenario")
+      ->required();
+  add_client_command(app, options, "shrink",
+                     "Find the fewest, simplest faults that break the same invariant")
+      ->get_option("scenario")
+      ->required();
+  add_other_commands(app, options);
+
+  if (arguments.empty()) throw InputError("no command was given\n\n" + app.help());
+  reject_unknown_words(app, arguments);
+  try {
+    std::ranges::reverse(arguments);
+    app.parse(arguments);
+  } catch (const CLI::ParseError& error) {
+    if (error.get_exit_code() != 0) throw InputError(error.what());
+    return app.exit(error);
+  }
+  options.command = app.get_subcommands().front()->get_name();
+  return options;
+}
+
+}  // namespace misfire

@@ -1,0 +1,36 @@
+#include "cli/progress.hpp"
+
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include "cli/publisher.hpp"
+
+namespace misfire {
+
+using namespace std::chrono_literals;
+
+constexpr const char* erase_line = "\r\x1b[K";
+
+Progress::Progress(std::optional<Duration> budget)
+    : budget_(budget), terminal_(is_terminal(STDERR_FILENO)) {}
+
+Progress::~Progress() {
+  if (terminal_ && shown_) std::fputs(erase_line, stderr);
+}
+
+void Progress::show(std::size_t done, std::size_t total) {
+  const auto now = elapsed();
+  if (terminal_ ? shown_ && now - *shown_ < 100ms : now - shown_.value_or(0s) < 15s) return;
+  shown_ = now;
+  auto left = now / static_cast<Duration::rep>(done) * static_cast<Duration::rep>(total - done);
+  if (budget_) left = std::clamp<Duration>(*budget_ - now, 0s, left);
+  const auto status = fmt::format("{}/{} branches, about {}s left", done, total,
+                                  std::chrono::ceil<std::chrono::seconds>(left).count());
+  constexpr std::size_t width = 24;
+  const auto line = terminal_ ? fmt::format("{}[{:<{}}] {}", erase_line,
+                                            std::string(width * done / total, '#'), width, status)
+                              : fmt::format("misfire: {}\n", status);
+  std::fputs(line.c_str(), stderr);
+}
+
+}  // namespace misfire

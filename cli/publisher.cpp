@@ -1,0 +1,114 @@
+#include "cli/publisher.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <fstream>
+#include <random>
+
+#include "cli/commands.hpp"
+#include "harness/base/files.hpp"
+#include "harness/base/input_error.hpp"
+#include "harness/base/strings.hpp"
+#include "harness/report/json.hpp"
+#include "harness/report/markup.hpp"
+#include "harness/report/terminal.hpp"
+
+namespace misfire {
+namespace {
+
+std::string variable(const char* name) {
+  const char* value = std::getenv(name);
+  return value == nullptr ? "" : value;
+}
+
+bool under_github_actions() {
+  return variable("GITHUB_ACTIONS") == "true";
+}
+
+std::string coloured(const std::string& text) {
+  if (!is_terminal(STDOUT_FILENO) || !variable("NO_COLOR").empty()) return text;
+  auto lines = '\n' + text;
+  for (const auto& [word, colour] :
+       {std::pair("FAIL", 31), {"PASS", 32}, {"INCONCLUSIVE", 33}, {"KNOWN", 33}}) {
+    lines = replace_all(lines, fmt::format("\n{}  ", word),
+                        fmt::format("\n\x1b[1;{}m{}\x1b[0m  ", colour, word));
+  }
+  return lines.substr(1);
+}
+
+void append_step_summary(const std::vector<Outcome>& outcomes) {
+  const auto path = variable("GITHUB_STEP_SUMMARY");
+  if (!under_github_actions() || path.empty()) return;
+  std::ofstream summary(path, std::ios::app);
+  if (!(summary << github_summary(outcomes) << std::flush))
+    throw InputError("cannot write GITHUB_STEP_SUMMARY, " + path);
+}
+
+}  // namespace
+
+bool is_terminal(int descriptor) {
+  return isatty(descriptor) == 1 && variable("TERM") != "dumb";
+}
+
+Publisher::Publisher(const Options& options) : options_(options) {
+  if (!options.known.empty()) known_.emplace(options.known, options.accept);
+}
+
+void Publisher::mark_known(Outcome& outcome) {
+  if (known_) known_->apply(outcome);
+  if (options_.accept) {
+    known_->accept(outcome);
+    known_->apply(outcome);
+  }
+  settle(outcome);
+}
+
+void Publisher::try_writing(const std::function<void()>& write) {
+  try {
+    write();
+  } catch (const InputError& error) {
+    unwritten_.insert(error.what());
+  }
+}
+
+void Publisher::add(Outcome outcome) {
+  auto text = coloured(render(outcome, /*expected_findings_too=*/options_.command == "shrink"));
+  if (under_github_actions()) {
+    // The runner would obey a workflow command in what the client printed.
+    text = fmt::format("{0}::stop-commands::misfire-{1:x}\n{2}::misfire-{1:x}::\n",
+                       github_annotations(outcome), std::random_device()(), text);
+  }
+  fmt::print("{}", text);
+  std::fflush(stdout);
+  outcomes_.push_back(std::move(outcome));
+}
+
+int Publisher::finish() {
+  const auto count = [&](Verdict verdict) {
+    return std::ranges::count(outcomes_, verdict, &Outcome::verdict);
+  };
+  if (outcomes_.size() > 1) {
+    fmt::print("\n{}: {} pass, {} fail, {} inconclusive\n", counted(outcomes_.size(), "scenario"),
+               count(Verdict::pass), count(Verdict::fail), count(Verdict::inconclusive));
+  }
+  if (!options_.json.empty())
+    try_writing([&] { write_file(options_.json, json_report(outcomes_)); });
+  if (!options_.junit.empty())
+    try_writing([&] { write_file(options_.junit, junit_report(outcomes_)); });
+  if (!options_.html.empty())
+    try_writing([&] { write_file(options_.html, html_report(outcomes_)); });
+  if (known_) try_writing([&] { known_->save(); });
+  try_writing([&] { append_step_summary(outcomes_); });
+  if (!unwritten_.empty())
+    throw InputError(fmt::format("{}", fmt::join(unwritten_, "\nmisfire: ")));
+
+  const auto verdict = overall_verdict(outcomes_);
+  return verdict == Verdict::pass   ? exit_status::pass
+         : verdict == Verdict::fail ? exit_status::fail
+                                    : exit_status::inconclusive;
+}
+
+}  // namespace misfire

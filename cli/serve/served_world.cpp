@@ -1,0 +1,108 @@
+#include "cli/serve/served_world.hpp"
+
+#include <algorithm>
+
+#include "fakes/providers.hpp"
+#include "harness/base/input_error.hpp"
+#include "harness/faults/plan.hpp"
+#include "harness/search/search.hpp"
+
+namespace misfire {
+
+using namespace std::chrono_literals;
+
+ServedWorld::ServedWorld(Scenario scenario, bool manual_clock)
+    : scenario_(std::move(scenario)),
+      manual_clock_(manual_clock),
+      providers_(make_providers(scenario_.world)),
+      world_(std::make_unique<World>(providers_, scenario_.faults, scenario_.seed)),
+      bridge_(*world_, scratch_.path(), Bridge::Mode::unsupervised) {}
+
+void ServedWorld::run_until(Duration moment) {
+  auto& scheduler = world_->scheduler();
+  while (scheduler.next_due().value_or(Duration::max()) <= moment) scheduler.run_next();
+  scheduler.advance_towards(moment);
+}
+
+Duration ServedWorld::pump() {
+  if (!manual_clock_) run_until(std::chrono::steady_clock::now() - zero_);
+  bridge_.pump();
+  run_until(world_->now());
+  bridge_.pump();
+  if (bridge_.pacing()) return 200us;
+  const auto next = world_->scheduler().next_due();
+  return next && (!manual_clock_ || next == world_->now()) ? *next - world_->now()
+                                                           : Duration::max();
+}
+
+void ServedWorld::advance(Duration span) {
+  zero_ -= span;
+  run_until(world_->now() + span);
+}
+
+void ServedWorld::reset() {
+  auto fresh = std::make_unique<World>(providers_, scenario_.faults, scenario_.seed);
+  bridge_.move_to(*fresh);
+  world_ = std::move(fresh);
+  zero_ = std::chrono::steady_clock::now();
+}
+
+Ledger ServedWorld::ledger_with(std::vector<Claim> claims) {
+  auto ledger = world_->ledger();
+  ledger.ended = world_->stamp();
+  ledger.last_words = "asked for the verdict";
+  ledger.claims = std::move(claims);
+  return ledger;
+}
+
+void ServedWorld::keep_as_fault_free(std::vector<Claim> claims) {
+  auto ledger = ledger_with(std::move(claims));
+  if (!ledger.firings.empty()) throw InputError("a fault has fired, so this is no fault-free run");
+  if (!ledger.touched_a_fake()) throw InputError("the client has touched no fake yet");
+  if (!ledger.inconclusive_reasons.empty()) throw InputError(ledger.inconclusive_reasons.front());
+  fault_free_ = std::move(ledger);
+  reset();
+}
+
+// Nobody supervises the client here, so `bounded_time` is the test's own business.
+std::vector<std::string> ServedWorld::checked_invariants() const {
+  if (!fault_free_) return {"at_most_once", "polite_retry"};
+  auto names = invariant_names();
+  std::erase(names, "bounded_time");
+  return names;
+}
+
+Outcome ServedWorld::verdict(std::vector<Claim> claims) {
+  Trial trial{ledger_with(std::move(claims)), {}};
+  const auto& ledger = trial.ledger;
+  Outcome outcome;
+  outcome.name = scenario_.name;
+  outcome.runs = 1;
+  outcome.expected = scenario_.expect.violates;
+  outcome.timeline = timeline(ledger);
+  outcome.simulated = ledger.ended.at;
+  outcome.inconclusive_reasons.insert(ledger.inconclusive_reasons.begin(),
+                                      ledger.inconclusive_reasons.end());
+  if (!ledger.touched_a_fake()) outcome.inconclusive_reasons.insert("the client touched no fake");
+  const Ledger none;
+  if (outcome.inconclusive_reasons.empty())
+    trial.judgement = judge({fault_free_ ? *fault_free_ : none, ledger, scenario_.rules});
+  if (fault_free_)
+    outcome.warnings.insert(trial.judgement.warnings.begin(), trial.judgement.warnings.end());
+  const auto checked = checked_invariants();
+  for (const auto& violation : trial.judgement.violations) {
+    if (std::ranges::count(checked, violation.invariant) == 0) continue;
+    outcome.findings.push_back(make_finding(scenario_.rules, ledger, violation, SIZE_MAX));
+  }
+  for (std::size_t i = 0; i < ledger.plan.size(); ++i) {
+    if (!trial.fired(i))
+      outcome.inconclusive_reasons.insert(describe(ledger.plan[i]) + " never fired");
+  }
+  if (!fault_free_)
+    outcome.warnings.insert(
+        "with no fault-free run, only at_most_once and polite_retry were checked");
+  settle(outcome);
+  return outcome;
+}
+
+}  // namespace misfire

@@ -1,0 +1,50 @@
+// One isolated world behind `misfire serve`, with sockets of its own.
+#pragma once
+
+#include <memory>
+#include <optional>
+
+#include "harness/judge/outcome.hpp"
+#include "harness/subjects/process/bridge.hpp"
+#include "harness/subjects/process/scratch.hpp"
+#include "scenarios/format/read_fault.hpp"
+#include "scenarios/format/scenario.hpp"
+
+namespace misfire {
+
+class ServedWorld {
+ public:
+  // With `manual_clock`, time moves only at `advance`. Otherwise it also follows the real clock.
+  ServedWorld(Scenario scenario, bool manual_clock);
+
+  const PlanReader& plan_reader() const { return plan_reader_; }
+  World& world() { return *world_; }
+  Bridge& bridge() { return bridge_; }
+
+  // Catches up with the real clock and serves the sockets. Returns how long that can wait.
+  Duration pump();
+  void advance(Duration span);
+  // Starts over at the same addresses, with the scenario's faults.
+  void reset();
+  // Keeps the run so far as the fault-free one, and starts over. Throws InputError if it is unfit.
+  void keep_as_fault_free(std::vector<Claim> claims);
+  // Without a fault-free run, only the invariants that need none are checked.
+  Outcome verdict(std::vector<Claim> claims);
+  std::vector<std::string> checked_invariants() const;
+
+ private:
+  void run_until(Duration moment);
+  Ledger ledger_with(std::vector<Claim> claims);
+
+  Scenario scenario_;
+  bool manual_clock_;
+  Providers providers_;
+  PlanReader plan_reader_{providers_};
+  std::unique_ptr<World> world_;
+  Scratch scratch_;
+  Bridge bridge_;
+  std::chrono::steady_clock::time_point zero_ = std::chrono::steady_clock::now();
+  std::optional<Ledger> fault_free_;
+};
+
+}  // namespace misfire

@@ -1,0 +1,73 @@
+#include "fakes/declared/routes_shape.hpp"
+
+namespace misfire {
+namespace {
+
+using namespace shape;
+
+Shape anything() {
+  return {};
+}
+Shape status() {
+  return number(200, 599).as("status", "200 by default");
+}
+Shape headers() {
+  return map(text()).as("headers", "headers by name");
+}
+
+Shape reply() {
+  return object({
+      status(),
+      headers(),
+      text().as("text", "the body, as text"),
+      anything().as("json", "the body, as JSON"),
+      duration().as("takes", "how long the work takes, before the reply"),
+      duration().as("from", "in a list: the age at which this reply takes over"),
+  });
+}
+
+Shape stream() {
+  return object({
+      status(),
+      headers(),
+      list(anything()).as("pieces", "text, or JSON sent as a line; spread evenly over `takes`"),
+      duration().as("takes", "how long the work takes"),
+      anything().as("final", "the record that says that the stream is complete"),
+      anything().as("error", "the record that carries an inband_error's {message}"),
+      flag().as("replays", "false: with no cursor, it sends only a feed's new records"),
+  });
+}
+
+}  // namespace
+
+Shape routes_shape() {
+  return list(object({
+      text().as_required("name", "the operation is http.NAME"),
+      choice("method", {"GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS"})
+          .as("method", "GET by default"),
+      text().as_required("path", "such as /jobs/{id} or /files/{path...}"),
+      either({reply(), list(reply(), 1)}).as("reply", "the reply, or replies that follow in time"),
+      stream().as("stream", "a reply that comes in pieces"),
+      flag().as("side_effect", "it must not happen twice; by default, unless GET, HEAD or deletes"),
+      text().as("command", "what tells one piece of work from another, such as {body.command}"),
+      text().as("idempotency_key", "the header whose value marks a request as a repeat"),
+      text().as("creates", "the kind of resource that it creates"),
+      text().as("reads", "the kind of resource that it needs; 404 without it"),
+      text().as("deletes", "the kind of resource that it deletes; 404 without it"),
+      text().as("lists", "the kind of resource that it lists, as {items}"),
+      text().as("id", "the resource's id, such as {body.name}; by default the path's {id}"),
+      anything().as("item", "each resource in a list; its {id} by default"),
+      text().as("feed", "the feed that it reads as {items}, or streams"),
+      text().as("cursor", "how many of the feed's records to skip, such as {query.after}"),
+      flag().as("drains", "it removes the records that it reads from the feed"),
+  }));
+}
+
+Shape feeds_shape() {
+  return map(object({
+      list(anything(), 1).as_required("records", "text or JSON; they appear evenly over `takes`"),
+      duration().as("takes", "how long until the last one appears"),
+  }));
+}
+
+}  // namespace misfire

@@ -1,0 +1,77 @@
+// The state behind a scenario's own routes. It has no I/O.
+//
+// All of it outlasts a restart, as it would in a database.
+#pragma once
+
+#include <list>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "fakes/declared/spec.hpp"
+#include "fakes/guest/process.hpp"
+#include "harness/service/provider.hpp"
+#include "harness/sim/random.hpp"
+
+namespace misfire::declared {
+
+// A resource that exists.
+struct Instance {
+  std::string kind;
+  std::string id;
+  Data created;     // The body of the request that made it.
+  Duration born{};  // Its age counts from here, which `overrun` puts off.
+  std::size_t in_ledger = 0;
+  std::map<std::string, std::size_t> drained{};  // By feed.
+};
+
+// The work that one request started, which its repeats share.
+struct Job {
+  const Reply& reply;
+  Data values;
+  ProcessPtr process;
+  bool awaited = true;  // The reply says that the work is done.
+  bool lost = false;    // The service died under it.
+};
+
+using JobPtr = std::shared_ptr<Job>;
+
+class Service {
+ public:
+  explicit Service(World& world);
+
+  // The status that every request gets once the service has been killed.
+  std::optional<int> dead_status() const { return dead_status_; }
+  const std::string& boot() const { return boot_; }
+  const std::list<Instance>& instances() const { return instances_; }
+
+  Instance* find(std::string_view kind, std::string_view id);
+  // An empty `id` asks for a fresh one. Throws HttpError 409 for one that is taken.
+  Instance& create(const std::string& kind, const std::string& id, const Data& body);
+  void remove(const Instance& instance);
+  // Of the resource, or else of the run.
+  Duration age(const Instance* instance) const;
+  // How many records of a feed destructive reads have taken.
+  std::size_t& drained(const std::string& feed, Instance* instance);
+
+  // An empty `key` is none.
+  JobPtr job_for(const RouteSpec& route, std::string_view key) const;
+  void add(const RouteSpec& route, std::string_view key, const JobPtr& job);
+
+  void reboot();
+  void forget();
+  bool kill(Kill::Then then);
+
+ private:
+  World& world_;
+  Random random_;
+  std::string boot_;
+  std::optional<int> dead_status_;
+  std::list<Instance> instances_;
+  std::map<std::string, std::size_t> drained_;
+  std::list<JobPtr> running_;
+  std::map<std::pair<std::string, std::string>, JobPtr> keyed_;
+};
+
+}  // namespace misfire::declared

@@ -1,0 +1,131 @@
+#include "fakes/declared/template.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <functional>
+
+#include "harness/base/strings.hpp"
+
+namespace misfire::declared {
+namespace {
+
+bool is_letter(char c) {
+  return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z');
+}
+
+bool is_unreserved(char c) {
+  return is_letter(c) || (c >= '0' && c <= '9') || c == '_' || c == '-' || c == '.';
+}
+
+// The name in the placeholder that `text` starts with. Empty if it starts with none.
+std::string_view leading_name(std::string_view text) {
+  if (text.size() < 3 || text[0] != '{' || !is_letter(text[1])) return {};
+  const auto end = std::find_if_not(text.begin() + 1, text.end(), is_unreserved);
+  if (end == text.end() || *end != '}') return {};
+  return {text.begin() + 1, end};
+}
+
+std::string substitute(std::string_view pattern,
+                       const std::function<std::string(std::string_view)>& text_for) {
+  std::string text;
+  while (!pattern.empty()) {
+    const auto quoted = pattern[0] == '{' ? leading_name(pattern.substr(1)) : "";
+    if (!quoted.empty() && pattern.substr(quoted.size() + 3).starts_with('}')) {
+      text += pattern.substr(1, quoted.size() + 2);
+      pattern.remove_prefix(quoted.size() + 4);
+    } else if (const auto name = leading_name(pattern); !name.empty()) {
+      text += text_for(name);
+      pattern.remove_prefix(name.size() + 2);
+    } else {
+      text += pattern[0];
+      pattern.remove_prefix(1);
+    }
+  }
+  return text;
+}
+
+Data look_up(std::string_view name, const Data& values) {
+  const auto path = name.starts_with("header.") ? lowercase(name) : std::string(name);
+  const auto* value = &values;
+  for (const auto key : split(path, '.')) {
+    const auto found = value->find(std::string(key));
+    if (found == value->end()) return nullptr;
+    value = &*found;
+  }
+  return *value;
+}
+
+std::string text_of(std::string_view name, const Data& values) {
+  const auto value = look_up(name, values);
+  if (value.is_null()) return "";
+  if (name != "items") return value.is_string() ? value.get<std::string>() : json_text(value);
+  std::string text;
+  for (const auto& item : value) text += record_text(item);
+  return text;
+}
+
+}  // namespace
+
+bool is_placeholder_name(std::string_view name) {
+  return !name.empty() && is_letter(name[0]) && std::ranges::all_of(name, is_unreserved) &&
+         !contains(name, ".");
+}
+
+std::vector<std::string> placeholders_in(const Data& pattern) {
+  std::vector<std::string> names;
+  if (pattern.is_string()) {
+    substitute(pattern.get<std::string>(),
+               [&](std::string_view name) { return names.emplace_back(name); });
+  }
+  if (!pattern.is_structured()) return names;
+  for (const auto& part : pattern) {
+    const auto more = placeholders_in(part);
+    names.insert(names.end(), more.begin(), more.end());
+  }
+  return names;
+}
+
+std::string fill_text(std::string_view pattern, const Data& values) {
+  return substitute(pattern, [&](std::string_view name) { return text_of(name, values); });
+}
+
+std::string fill_header(std::string_view pattern, const Data& values) {
+  return substitute(pattern, [&](std::string_view name) {
+    std::string encoded;
+    for (const char c : text_of(name, values)) {
+      encoded += is_unreserved(c) ? std::string(1, c)
+                                  : fmt::format("%{:02X}", static_cast<unsigned char>(c));
+    }
+    return encoded;
+  });
+}
+
+Data fill_json(const Data& pattern, const Data& values) {
+  if (pattern.is_string()) {
+    const auto& text = pattern.get_ref<const std::string&>();
+    const auto name = leading_name(text);
+    if (!name.empty() && name.size() + 2 == text.size()) return look_up(name, values);
+    return fill_text(text, values);
+  }
+  auto filled = pattern;
+  if (filled.is_structured()) {
+    for (auto& part : filled) part = fill_json(part, values);
+  }
+  return filled;
+}
+
+std::string fill_record(const Data& pattern, const Data& values) {
+  return pattern.is_string() ? fill_text(pattern.get<std::string>(), values)
+                             : record_text(fill_json(pattern, values));
+}
+
+std::string json_text(const Data& value) {
+  return value.dump(-1, ' ', false, Data::error_handler_t::replace);
+}
+
+std::string record_text(const Data& record) {
+  return record.is_string() ? record.get<std::string>() : json_text(record) + '\n';
+}
+
+}  // namespace misfire::declared

@@ -1,0 +1,102 @@
+#include "harness/codec/websocket.hpp"
+
+#include <fmt/format.h>
+
+#include <boost/beast/websocket/detail/hybi13.hpp>
+
+#include "harness/base/big_endian.hpp"
+#include "harness/base/strings.hpp"
+
+namespace misfire::websocket {
+namespace {
+
+constexpr unsigned final_bit = 0x80;
+constexpr unsigned mask_bit = 0x80;
+constexpr std::size_t mask_size = 4;
+constexpr std::size_t key_size = 24;
+
+struct Frame {
+  bool final = false;
+  Message message;
+};
+
+std::optional<Frame> take_frame(std::string& input) {
+  if (input.size() < 2) return std::nullopt;
+  const unsigned first = static_cast<unsigned char>(input[0]);
+  const unsigned second = static_cast<unsigned char>(input[1]);
+  const unsigned opcode = first & ~final_bit;
+  if ((second & mask_bit) == 0 || opcode > 10 || (opcode > 2 && opcode < 8)) {
+    throw HttpError(400, "not a WebSocket frame from a client");
+  }
+  std::size_t size = second & ~mask_bit;
+  const std::size_t size_width = size == 127 ? 8 : size == 126 ? 2 : 0;
+  const std::size_t start = 2 + size_width + mask_size;
+  if (input.size() < start) return std::nullopt;
+  if (size_width > 0) size = from_big_endian(std::string_view(input).substr(2, size_width));
+  if (size > message_limit) {
+    throw HttpError(
+        413, fmt::format("a WebSocket frame is over the limit of {} MiB", message_limit >> 20));
+  }
+  if (input.size() < start + size) return std::nullopt;
+  Frame frame{(first & final_bit) != 0, {static_cast<Opcode>(opcode), input.substr(start, size)}};
+  for (std::size_t i = 0; i < size; ++i) {
+    auto& byte = frame.message.payload[i];
+    byte = static_cast<char>(byte ^ input[start - mask_size + i % mask_size]);
+  }
+  input.erase(0, start + size);
+  return frame;
+}
+
+}  // namespace
+
+bool is_upgrade(const Request& request) {
+  return lowercase(request.header("upgrade")) == "websocket" &&
+         request.header("sec-websocket-key").size() == key_size;
+}
+
+Response accept(const Request& request) {
+  boost::beast::websocket::detail::sec_ws_accept_type key;
+  boost::beast::websocket::detail::make_sec_ws_accept(key, request.header("sec-websocket-key"));
+  return {101,
+          {{"Upgrade", "websocket"},
+           {"Connection", "Upgrade"},
+           {"Sec-WebSocket-Accept", std::string(key.data(), key.size())}}};
+}
+
+std::string frame_header(Opcode opcode, std::size_t payload_size) {
+  const auto first = to_big_endian(final_bit | static_cast<unsigned>(opcode), 1);
+  if (payload_size < 126) return first + to_big_endian(payload_size, 1);
+  if (payload_size < 65536) return first + '\x7e' + to_big_endian(payload_size, 2);
+  return first + '\x7f' + to_big_endian(payload_size, 8);
+}
+
+std::string frame(Opcode opcode, std::string_view payload) {
+  return frame_header(opcode, payload.size()).append(payload);
+}
+
+std::string close_frame(int code) {
+  return frame(Opcode::close, to_big_endian(static_cast<std::uint64_t>(code), 2));
+}
+
+std::optional<Message> Decoder::decode(std::string& input) {
+  while (auto frame = take_frame(input)) {
+    auto& message = frame->message;
+    if (message.opcode >= Opcode::close) return std::move(message);
+    if ((message.opcode == Opcode::continuation) != fragments_.has_value()) {
+      throw HttpError(400, "a WebSocket fragment is out of order");
+    }
+    if (fragments_) {
+      fragments_->payload += message.payload;
+    } else {
+      fragments_ = std::move(message);
+    }
+    if (fragments_->payload.size() > message_limit) {
+      throw HttpError(
+          413, fmt::format("a WebSocket message is over the limit of {} MiB", message_limit >> 20));
+    }
+    if (frame->final) return std::exchange(fragments_, std::nullopt);
+  }
+  return std::nullopt;
+}
+
+}  // namespace misfire::websocket

@@ -1,0 +1,28 @@
+// A ledger's records as one sequence of events, for people and for comparing runs.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "harness/history/ledger.hpp"
+
+namespace misfire {
+
+struct Event {
+  Stamp stamp;
+  std::string actor;  // "client", "FAULT" or a provider.
+  std::string text;
+  std::optional<std::size_t> connection{};
+  std::string mark{};  // Why a finding points at it.
+};
+
+std::vector<Event> timeline(const Ledger& ledger);
+
+// A long timeline keeps its ends, and what surrounds its first faults and the marked event.
+std::vector<bool> events_to_show(const std::vector<Event>& events);
+
+// Covers the timeline to the millisecond, every reply and the claims. Tokens that the client
+// generated are masked, because not every runtime's randomness can be seeded.
+std::string trace_hash(const Ledger& ledger);
+
+}  // namespace misfire

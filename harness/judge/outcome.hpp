@@ -1,0 +1,89 @@
+// What running or searching one scenario established.
+#pragma once
+
+#include <array>
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "harness/history/timeline.hpp"
+#include "harness/judge/invariant.hpp"
+#include "misfire/verdict.hpp"
+
+namespace misfire {
+
+// Where a plan stands in the search: depth, branch, and position in the branch. It is the same
+// for any number of jobs or shards.
+using Rank = std::array<std::size_t, 3>;
+
+struct Finding {
+  Violation violation;
+  Plan faults;
+  std::vector<Event> timeline;
+  std::string trace_hash;
+  bool success_demanded = false;
+  std::string cause{};  // Findings with one invariant and one cause are one finding.
+  bool known = false;   // It is in the known-findings file, and fails nothing.
+
+  // From a search.
+  Rank rank{};
+  std::size_t plans = 1;
+  std::set<std::string> reached_by{};
+  std::string replay{};  // The saved scenario.
+};
+
+struct Cell {
+  std::size_t tried = 0;
+  std::size_t broke = 0;
+};
+
+struct Shard {
+  std::size_t index = 0;
+  std::size_t count = 1;
+};
+
+struct Coverage {
+  std::string search;    // Equal for the shards of one search.
+  bool complete = true;  // Nothing stopped it early.
+  std::size_t depth = 0;
+  std::size_t plans = 0;
+  std::size_t never_fired = 0;
+  std::size_t skipped = 0;  // Further plans, each of which could not differ from one of those.
+  std::map<std::string, std::map<std::string, Cell>> grid;  // By operation, then fault.
+  std::set<std::string> left_out;
+};
+
+struct Outcome {
+  std::string name;
+  std::string file;
+  Verdict verdict = Verdict::pass;
+  std::size_t runs = 0;
+  std::vector<Finding> findings;
+  std::vector<std::string> expected;           // Invariants that the scenario says must break.
+  std::vector<std::string> unmet;              // Expectations that did not hold.
+  std::set<std::string> inconclusive_reasons;  // Why nothing, or not everything, was proved.
+  std::set<std::string> warnings;
+  std::optional<Coverage> coverage;
+  Shard shard;
+
+  // Of the run with exactly the scenario's faults, or else the fault-free one.
+  std::string trace_hash;
+  Duration simulated{};
+  std::vector<Event> timeline;
+  std::vector<Event> fault_free_timeline;
+};
+
+// Sets the verdict from all the rest.
+void settle(Outcome& outcome);
+// Whether a finding is one that fails its outcome: neither expected nor known.
+bool counts_against(const Outcome& outcome, const Finding& finding);
+// Adds `finding`, or counts it towards the one with the same invariant and cause.
+void merge_finding(std::vector<Finding>& findings, Finding finding);
+// Into the order in which a search reaches them.
+void sort_findings(std::vector<Finding>& findings);
+// Adds another shard of the same search.
+void merge_shard(Outcome& whole, Outcome shard);
+
+}  // namespace misfire

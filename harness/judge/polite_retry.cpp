@@ -1,0 +1,122 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "harness/base/strings.hpp"
+#include "harness/base/time.hpp"
+#include "harness/judge/invariant.hpp"
+#include "harness/judge/tokens.hpp"
+
+namespace misfire::checks {
+namespace {
+
+using namespace std::chrono_literals;
+
+// For each caller. Three or five quick attempts are common and harmless.
+constexpr std::size_t most_failures_per_second = 10;
+
+// A new name or id does not make it another request, so the target counts only without a command.
+std::string request_key(const Call& call) {
+  return fmt::format("{} {}", call.operation->name, mask_generated(call.subject()));
+}
+
+std::optional<Violation> hammering(const std::vector<Stamp>& failures, std::size_t callers,
+                                   std::string_view what) {
+  const auto most = most_failures_per_second * std::max<std::size_t>(1, callers);
+  for (std::size_t i = most; i < failures.size(); ++i) {
+    if (failures[i].at - failures[i - most].at >= 1s) continue;
+    return Violation{fmt::format("{} failed {} times within a second", what, most + 1),
+                     "Wait between attempts, and longer each time.",
+                     {},
+                     failures[i],
+                     "hammering"};
+  }
+  return std::nullopt;
+}
+
+// Equal requests may come from several callers, and one that was not told to wait need not. So
+// the fault-free count of a request says how many callers there may be, and a request is early
+// only if every one of them is still waiting.
+std::optional<Violation> early_retry(const std::vector<const Call*>& calls, std::size_t callers) {
+  std::multiset<Duration> free_from;
+  for (std::size_t i = 0; i < std::max<std::size_t>(1, callers); ++i) free_from.insert(0s);
+  for (const auto* call : calls) {
+    const auto earliest = *free_from.begin();
+    if (earliest == Duration::max()) {
+      return Violation{
+          fmt::format("{} was sent again after a permanent error", call->operation->name),
+          "Retry only what can pass: a lost connection, 408, 429 or 5xx.",
+          {},
+          call->asked,
+          "pointless retry"};
+    }
+    // Timers in real runtimes round to the millisecond and may fire just short of it.
+    if (call->asked.at + 5ms < earliest) {
+      return Violation{
+          fmt::format("{} was sent again {} before its Retry-After was over", call->operation->name,
+                      format_seconds(earliest - call->asked.at)),
+          "Wait as long as Retry-After says.",
+          {},
+          call->asked,
+          "too early"};
+    }
+    free_from.erase(free_from.begin());
+    const bool told = call->answered && call->delivered;
+    if (told && call->permanent_error) {
+      free_from.insert(Duration::max());
+    } else if (told && call->retry_after) {
+      free_from.insert(call->asked.at + *call->retry_after);
+    } else if (call->failed() || free_from.empty() || *free_from.begin() > call->asked.at) {
+      free_from.insert(0s);
+    }
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+std::optional<Violation> polite_retry(const Evidence& evidence, Warnings& /*warnings*/) {
+  const auto& run = evidence.run;
+  std::map<std::string_view, std::vector<Stamp>> refusals;
+  for (const auto& connect : run.connects) {
+    if (connect.refused) refusals[connect.provider].push_back(connect.stamp);
+  }
+  for (const auto& [provider, stamps] : refusals) {
+    const auto what = fmt::format("connecting to {}", provider);
+    if (auto violation = hammering(stamps, evidence.fault_free.calls.size(), what))
+      return violation;
+  }
+
+  const auto damaged = static_cast<std::size_t>(std::ranges::count_if(run.calls, &Call::damaged));
+  const auto orders_a_wait = [](const Call& call) {
+    return call.permanent_error || call.retry_after;
+  };
+  if (damaged <= most_failures_per_second && std::ranges::none_of(run.calls, orders_a_wait)) {
+    return std::nullopt;
+  }
+  std::map<std::string, std::size_t> usual;
+  std::map<std::string_view, std::size_t> by_operation;
+  std::size_t busiest = 0;
+  for (const auto& call : evidence.fault_free.calls) {
+    ++usual[request_key(call)];
+    busiest = std::max(busiest, ++by_operation[call.operation->name]);
+  }
+  std::map<std::string, std::vector<const Call*>> attempts;
+  for (const auto& call : run.calls) attempts[request_key(call)].push_back(&call);
+  for (const auto& [key, calls] : attempts) {
+    // A true 404 while waiting for something to appear is polling, so only faults count.
+    std::vector<Stamp> failures;
+    for (const auto* call : calls) {
+      if (call->damaged) failures.push_back(call->asked);
+    }
+    // Any caller may need a lookup that the fault-free run never made.
+    const auto callers = usual.contains(key) ? usual[key] : busiest;
+    if (auto violation = early_retry(calls, callers)) return violation;
+    if (auto violation = hammering(failures, callers, calls[0]->operation->name)) return violation;
+  }
+  return std::nullopt;
+}
+
+}  // namespace misfire::checks

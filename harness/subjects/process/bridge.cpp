@@ -1,0 +1,228 @@
+#include "harness/subjects/process/bridge.hpp"
+
+#include <fmt/format.h>
+#include <linux/sockios.h>
+#include <netinet/in.h>
+#include <netinet/tcp.h>
+#include <sys/ioctl.h>
+#include <sys/socket.h>
+
+#include <algorithm>
+#include <array>
+#include <deque>
+
+namespace misfire {
+
+using namespace std::chrono_literals;
+
+class Bridge::Connection final : public LinkEnd {
+ public:
+  Connection(Bridge& bridge, Descriptor socket, const Door& door)
+      : bridge_(bridge), socket_(std::move(socket)), tcp_(door.listener.path().empty()) {
+    const bool admitted = bridge.mode_ == Mode::supervised || door.server.admit();
+    if (admitted) link_ = door.server.accept(*this);
+    if (!admitted) closing_ = Close::reset;
+  }
+  Connection(const Connection&) = delete;
+  Connection& operator=(const Connection&) = delete;
+  ~Connection() override = default;
+
+  bool open() const { return static_cast<bool>(socket_); }
+  bool pacing() const { return open() && !blocked_ && (!outbox_.empty() || closing_); }
+
+  pollfd descriptor() const {
+    return {socket_.get(),
+            static_cast<short>((input_ended_ ? 0 : POLLIN) | (blocked_ ? POLLOUT : 0)), 0};
+  }
+
+  void receive(std::string_view bytes) override {
+    outbox_.emplace_back(bytes);
+    if (bridge_.mode_ == Mode::supervised) flush();
+  }
+
+  void peer_closed(Close how) override {
+    closing_ = how;
+    if (bridge_.mode_ == Mode::supervised) flush();
+  }
+
+  bool read() {
+    if (!open()) return false;
+    if (input_ended_) {
+      auto probe = descriptor();
+      if (poll(&probe, 1, 0) <= 0 || (probe.revents & (POLLHUP | POLLERR)) == 0) return false;
+      client_left();
+      return true;
+    }
+    std::array<char, 65536> block;  // NOLINT: filled by the read
+    const auto count = recv(socket_.get(), block.data(), block.size(), 0);
+    if (count < 0 && errno == EAGAIN) return false;
+    input_ended_ = count == 0;
+    if (count < 0) {
+      client_left();
+    } else if (link_ && count == 0) {
+      link_->client_closes(Close::half);
+    } else if (link_) {
+      link_->client_sends({block.data(), static_cast<std::size_t>(count)});
+    }
+    return true;
+  }
+
+  bool flush() {
+    const auto before = bridge_.deliveries_;
+    while (open() && !outbox_.empty() && (blocked_ || last_piece_was_read()) && send_front())
+      continue;
+    if (open() && outbox_.empty() && closing_ && last_piece_was_read()) hang_up();
+    return bridge_.deliveries_ != before;
+  }
+
+  void acknowledge() const {
+    const int on = 1;
+    if (tcp_ && open()) setsockopt(socket_.get(), IPPROTO_TCP, TCP_QUICKACK, &on, sizeof on);
+  }
+
+ private:
+  // docker-py, for one, loses output that it reads together with the 101. Only a Unix socket can
+  // say whether its peer has read; over TCP a moment has to do.
+  bool last_piece_was_read() const {
+    if (bridge_.mode_ == Mode::supervised || !last_sent_) return true;
+    const auto waited = std::chrono::steady_clock::now() - *last_sent_;
+    int unread = 0;
+    if (tcp_ || ioctl(socket_.get(), SIOCOUTQ, &unread) != 0) return waited >= 500us;
+    return unread == 0 || waited >= 1s;
+  }
+
+  bool send_front() {
+    const auto rest = std::string_view(outbox_.front()).substr(front_sent_);
+    const auto count = send(socket_.get(), rest.data(), rest.size(), MSG_NOSIGNAL);
+    if (count < 0 && errno != EAGAIN) client_left();
+    if (count > 0) ++bridge_.deliveries_;
+    front_sent_ += static_cast<std::size_t>(std::max<ssize_t>(0, count));
+    blocked_ = count != std::ssize(rest);
+    if (blocked_) return false;
+    outbox_.pop_front();
+    front_sent_ = 0;
+    last_sent_ = std::chrono::steady_clock::now();
+    return true;
+  }
+
+  // Another thread's fork may hold a copy of the descriptor for a moment, so `close` alone is not
+  // sure to reach the client at once. A Unix socket has no reset.
+  void hang_up() {
+    if (tcp_ && closing_ == Close::reset) {
+      const sockaddr nowhere{AF_UNSPEC, {}};
+      static_cast<void>(connect(socket_.get(), &nowhere, sizeof nowhere));
+    } else {
+      shutdown(socket_.get(), SHUT_RDWR);
+      // Closing with unread input would turn this into a reset.
+      std::array<char, 4096> unread{};
+      while (recv(socket_.get(), unread.data(), unread.size(), 0) > 0) continue;
+    }
+    ++bridge_.deliveries_;
+    socket_.reset();
+  }
+
+  void client_left() {
+    socket_.reset();
+    if (link_) link_->client_closes(Close::reset);
+  }
+
+  Bridge& bridge_;
+  Descriptor socket_;
+  bool tcp_;
+  std::shared_ptr<Link> link_;
+  std::deque<std::string> outbox_;
+  std::size_t front_sent_ = 0;
+  bool blocked_ = false;
+  bool input_ended_ = false;
+  std::optional<Close> closing_;
+  std::optional<std::chrono::steady_clock::time_point> last_sent_;
+};
+
+Bridge::Bridge(World& world, const std::string& folder, Mode mode) : mode_(mode) {
+  for (auto& server : world.servers()) {
+    const auto& spec = server.spec();
+    doors_.push_back({server, spec.unix_socket
+                                  ? Listener::at_path(fmt::format("{}/{}.sock", folder, spec.name))
+                                  : Listener::on_loopback()});
+    const auto url = doors_.back().listener.url();
+    for (const auto variable : spec.variables) variables_.emplace_back(variable, url);
+    if (!spec.configure) continue;
+    for (auto& variable : spec.configure(url, folder)) variables_.push_back(std::move(variable));
+  }
+  open_and_close_doors();
+}
+
+// The world is over by now, so its links never call the connections again.
+Bridge::~Bridge() = default;
+
+void Bridge::move_to(World& world) {
+  connections_.clear();
+  for (auto& door : std::exchange(doors_, {}))
+    doors_.push_back({world.server(door.server.name()), std::move(door.listener)});
+  open_and_close_doors();
+}
+
+void Bridge::add_descriptors(std::vector<pollfd>& descriptors) const {
+  for (const auto& door : doors_) descriptors.push_back({door.listener.descriptor(), POLLIN, 0});
+  for (const auto& connection : connections_) descriptors.push_back(connection.descriptor());
+}
+
+bool Bridge::accept(Door& door) {
+  auto socket = door.listener.accept();
+  if (!socket) return false;
+  connections_.emplace_back(*this, std::move(socket), door);
+  return true;
+}
+
+void Bridge::open_and_close_doors() {
+  if (mode_ == Mode::supervised) return;
+  for (auto& [server, listener] : doors_) {
+    server.anticipate_refusal();
+    if (server.refusing()) {
+      listener.close(server.socket_removed());
+    } else {
+      listener.open();
+    }
+  }
+}
+
+bool Bridge::pump() {
+  // One poll costs far less than trying each socket.
+  std::vector<pollfd> descriptors;
+  add_descriptors(descriptors);
+  wait_for(descriptors, 0s);
+  auto ready = descriptors.begin();
+  bool moved = false;
+  for (auto& door : doors_) moved = (ready++->revents != 0 && accept(door)) || moved;
+  for (auto& connection : connections_) {
+    const bool just_accepted = ready == descriptors.end();
+    moved = ((just_accepted || ready++->revents != 0) && connection.read()) || moved;
+  }
+  // Before the client hears anything, so that it finds the door as the reply left it.
+  open_and_close_doors();
+  for (auto& connection : connections_) moved = connection.flush() || moved;
+  connections_.remove_if([](const Connection& connection) { return !connection.open(); });
+  return moved;
+}
+
+void Bridge::catch_up() {
+  // More blocks than a socket holds. Bounded, because another thread may never stop sending.
+  constexpr int most_rounds = 256;
+  for (int round = 0; round < most_rounds && pump(); ++round) continue;
+}
+
+bool Bridge::pacing() const {
+  return std::ranges::any_of(connections_, &Connection::pacing);
+}
+
+void Bridge::acknowledge() const {
+  for (const auto& connection : connections_) connection.acknowledge();
+}
+
+bool wait_for(std::vector<pollfd>& descriptors, Duration timeout) {
+  timeout = std::max(timeout, Duration::zero());
+  const timespec span{timeout / 1s, (timeout % 1s).count()};
+  return ppoll(descriptors.data(), descriptors.size(), &span, nullptr) > 0;
+}
+
+}  // namespace misfire

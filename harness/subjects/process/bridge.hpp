@@ -1,0 +1,68 @@
+// Joins real sockets to a world's simulated links, so that any program can be a client.
+#pragma once
+
+#include <poll.h>
+
+#include <list>
+#include <string>
+#include <vector>
+
+#include "harness/subjects/process/listener.hpp"
+#include "harness/world/world.hpp"
+
+namespace misfire {
+
+class Bridge {
+ public:
+  enum class Mode {
+    // Nobody sees a refused attempt or an idle client. So the listeners really close, and each
+    // piece of a reply waits until the last one has had time to be read.
+    unsupervised,
+    // A supervisor admits or refuses each attempt, and runs the scheduler only when all is idle.
+    supervised,
+  };
+
+  struct Door {
+    Server& server;
+    Listener listener;
+  };
+
+  Bridge(World& world, const std::string& folder, Mode mode);
+  ~Bridge();
+
+  const std::list<Door>& doors() const { return doors_; }
+  // The variables that lead a client to the fakes.
+  const Fields& variables() const { return variables_; }
+
+  // Closes every connection, and serves `world` at the same addresses. The old one must not run on.
+  void move_to(World& world);
+
+  void add_descriptors(std::vector<pollfd>& descriptors) const;
+  // Accepts, reads and writes what it can without blocking. Returns whether anything moved.
+  bool pump();
+  // Takes in every connection and byte that a paused client has left waiting.
+  void catch_up();
+  // Whether a piece is waiting for its turn, so that `pump` should be called again soon.
+  bool pacing() const;
+  // Counts what has been sent to clients, closes included.
+  std::size_t deliveries() const { return deliveries_; }
+  // Acknowledges what has arrived. Until then, Nagle's algorithm holds back a client's next write.
+  void acknowledge() const;
+
+ private:
+  class Connection;
+
+  bool accept(Door& door);
+  void open_and_close_doors();
+
+  Mode mode_;
+  std::list<Door> doors_;
+  Fields variables_;
+  std::list<Connection> connections_;
+  std::size_t deliveries_ = 0;
+};
+
+// Waits until a descriptor is ready, a signal arrives or `timeout` passes. Returns whether one is.
+bool wait_for(std::vector<pollfd>& descriptors, Duration timeout);
+
+}  // namespace misfire

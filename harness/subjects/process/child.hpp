@@ -1,0 +1,67 @@
+// A client's process tree, from start to certain end.
+//
+// A small keeper process stands between misfire and the client. It adopts whatever the client
+// orphans, and kills the whole tree when its socket to misfire closes, however misfire ended.
+#pragma once
+
+#include <linux/filter.h>
+#include <poll.h>
+#include <sys/types.h>
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "harness/subjects/process/descriptor.hpp"
+
+namespace misfire {
+
+struct Launch {
+  std::vector<std::string> argv;
+  std::vector<std::string> environment;
+  std::string directory;
+  std::string scratch;                // The keeper removes this folder if misfire is killed.
+  std::vector<sock_filter> filter{};  // For seccomp.
+};
+
+inline constexpr std::size_t output_limit = std::size_t{64} << 20;
+
+class Child {
+ public:
+  // The client waits, before it runs the program, until `release`.
+  explicit Child(const Launch& launch);
+  Child(const Child&) = delete;
+  Child& operator=(const Child&) = delete;
+  ~Child();
+
+  pid_t pid() const { return pid_; }
+  void release();
+
+  void add_descriptors(std::vector<pollfd>& descriptors) const;
+  // Takes in output and news of the client's end, without blocking. Returns whether there was any.
+  // Throws InputError if the program could not be run.
+  bool pump();
+
+  // As `waitpid` gives it.
+  std::optional<int> status() const { return status_; }
+  const std::string& output() const { return output_; }
+  // Only its end is kept.
+  const std::string& error_output() const { return error_output_; }
+
+ private:
+  bool read_message(int flags);
+
+  std::string program_;
+  std::string directory_;
+  pid_t keeper_ = -1;
+  pid_t pid_ = -1;
+  Descriptor lifeline_;
+  Descriptor gate_;
+  Descriptor out_;
+  Descriptor err_;
+  std::optional<int> status_;
+  std::string output_;
+  std::string error_output_;
+};
+
+}  // namespace misfire

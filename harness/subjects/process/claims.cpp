@@ -1,0 +1,102 @@
+#include "harness/subjects/process/claims.hpp"
+
+#include <fmt/format.h>
+#include <sys/wait.h>
+
+#include <cstring>
+#include <nlohmann/json.hpp>
+
+#include "harness/base/files.hpp"
+#include "harness/base/input_error.hpp"
+#include "harness/base/json_limits.hpp"
+#include "harness/base/strings.hpp"
+
+namespace misfire {
+namespace {
+
+using Json = nlohmann::json;
+
+std::string read_if_there(const std::filesystem::path& path) {
+  const auto status = std::filesystem::status(path);
+  if (!exists(status)) return "";
+  // Opening a named pipe would wait for ever.
+  if (!is_regular_file(status)) throw InputError(path.string() + " is not a plain file");
+  return read_file(path, output_limit);
+}
+
+// A list gets a line for each item, so that a finding can show which are missing.
+std::string answer_text(const Json& value) {
+  if (value.is_string()) return value.get<std::string>();
+  if (!value.is_array() || value.empty()) return value.dump();
+  std::string text;
+  for (const auto& item : value) text += item.dump() + '\n';
+  return text;
+}
+
+std::string describe_status(int status) {
+  if (WIFEXITED(status)) return fmt::format("exit {}", WEXITSTATUS(status));
+  const char* name = sigabbrev_np(WTERMSIG(status));
+  return name == nullptr ? fmt::format("killed by signal {}", WTERMSIG(status))
+                         : fmt::format("killed by SIG{}", name);
+}
+
+Claim whole_claim(const Exit& exit, const ClaimSources& sources) {
+  if (exit.status == 0) {
+    const auto& file = sources.answer_file;
+    if (file.empty()) return {"", true, exit.output};
+    // Every run would have the same empty answer, and pass.
+    if (sources.fault_free && !exists(file)) {
+      throw InputError(fmt::format("with no fault, the client did not write the answer file {}",
+                                   printable(file.lexically_normal().string())));
+    }
+    return {"", true, read_if_there(file)};
+  }
+  const auto lines = split(trim(exit.error_output), '\n');
+  const auto status = describe_status(*exit.status);
+  return {"", false, lines.empty() ? status : fmt::format("{}: {}", status, lines.back())};
+}
+
+}  // namespace
+
+std::vector<Claim> reported_claims(std::string_view report) {
+  check_line_limit("MISFIRE_REPORT", report);
+  std::vector<Claim> claims;
+  std::size_t number = 0;
+  for (const auto line : split(report, '\n')) {
+    ++number;
+    if (trim(line).empty()) continue;
+    if (const auto over = over_json_limits(line))
+      throw InputError(fmt::format("line {} of MISFIRE_REPORT is {}", number, *over));
+    const auto entry = Json::parse(line, nullptr, false);
+    if (!entry.is_object() || !entry.contains("call") || !entry["call"].is_string() ||
+        entry.contains("ok") == entry.contains("error")) {
+      throw InputError(fmt::format(
+          R"(line {} of MISFIRE_REPORT is not {{"call": NAME, "ok": VALUE}} or {{"call": NAME, "error": TEXT}}: {})",
+          number, printable(line, 80)));
+    }
+    const bool ok = entry.contains("ok");
+    claims.push_back(
+        {entry["call"].get<std::string>(), ok, answer_text(entry[ok ? "ok" : "error"])});
+  }
+  return claims;
+}
+
+void record_claims(World& world, const Exit& exit, const ClaimSources& sources) {
+  auto& ledger = world.ledger();
+  ledger.error_output = exit.error_output;
+  if (!exit.status || ledger.ending != Ending::finished) return;
+  world.end(Ending::finished, describe_status(*exit.status));
+  try {
+    ledger.claims = reported_claims(read_if_there(sources.report_file));
+    if (ledger.claims.empty()) ledger.claims.push_back(whole_claim(exit, sources));
+    for (const auto& claim : ledger.claims) check_line_limit("the client's answer", claim.text);
+  } catch (const InputError& error) {
+    world.mark_inconclusive(error.what());
+  }
+  for (auto& claim : ledger.claims) {
+    for (const auto& [alias, actual] : sources.aliases)
+      claim.text = replace_all(claim.text, actual, alias);
+  }
+}
+
+}  // namespace misfire

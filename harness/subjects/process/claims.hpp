@@ -1,0 +1,23 @@
+// What a child program claims: by exit status and answer, or call by call in MISFIRE_REPORT.
+#pragma once
+
+#include <filesystem>
+
+#include "harness/subjects/process/clocks.hpp"
+
+namespace misfire {
+
+struct ClaimSources {
+  std::filesystem::path report_file;
+  std::filesystem::path answer_file;  // Empty if standard output is the answer.
+  Fields aliases;                     // What to put in place of this run's ports and paths.
+  bool fault_free = false;
+};
+
+// From the lines of a MISFIRE_REPORT file. Throws InputError.
+std::vector<Claim> reported_claims(std::string_view report);
+
+// Closes the ledger if the client ended by itself.
+void record_claims(World& world, const Exit& exit, const ClaimSources& sources);
+
+}  // namespace misfire

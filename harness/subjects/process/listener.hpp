@@ -1,0 +1,36 @@
+// A real listening socket, on loopback or in a private folder, that can close its door and keep
+// its address.
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+#include "harness/subjects/process/descriptor.hpp"
+
+namespace misfire {
+
+class Listener {
+ public:
+  static Listener on_loopback(std::uint16_t port = 0);
+  static Listener at_path(std::string path);
+
+  // `http://127.0.0.1:PORT` or `unix://PATH`.
+  std::string url() const;
+  const std::string& path() const { return path_; }
+  std::uint16_t port() const { return port_; }
+  // Negative while closed.
+  int descriptor() const { return open_ ? socket_.get() : -1; }
+
+  void open();
+  void close(bool remove_file);
+  // Empty if nobody is waiting.
+  Descriptor accept();
+
+ private:
+  Descriptor socket_;
+  std::string path_;
+  std::uint16_t port_ = 0;
+  bool open_ = false;
+};
+
+}  // namespace misfire

@@ -1,0 +1,90 @@
+#include "harness/subjects/supervisor/address.hpp"
+
+#include <arpa/inet.h>
+#include <fmt/format.h>
+#include <netdb.h>
+#include <sys/un.h>
+
+#include <array>
+#include <cstring>
+#include <filesystem>
+
+#include "harness/base/input_error.hpp"
+#include "harness/base/strings.hpp"
+
+namespace misfire::supervisor {
+namespace {
+
+Address unix_address(const std::filesystem::path& path) {
+  std::error_code unresolved;
+  const auto real = std::filesystem::weakly_canonical(std::filesystem::absolute(path), unresolved);
+  return {(unresolved ? path : real).string()};
+}
+
+Address internet_address(const sockaddr_storage& storage) {
+  std::array<char, INET6_ADDRSTRLEN> host{};
+  if (storage.ss_family == AF_INET) {
+    const auto& address = reinterpret_cast<const sockaddr_in&>(storage);
+    return {inet_ntop(AF_INET, &address.sin_addr, host.data(), host.size()),
+            ntohs(address.sin_port)};
+  }
+  const auto& address = reinterpret_cast<const sockaddr_in6&>(storage);
+  const bool mapped = IN6_IS_ADDR_V4MAPPED(&address.sin6_addr);
+  return {inet_ntop(mapped ? AF_INET : AF_INET6, &address.sin6_addr.s6_addr[mapped ? 12 : 0],
+                    host.data(), host.size()),
+          ntohs(address.sin6_port)};
+}
+
+}  // namespace
+
+bool Address::is_loopback() const {
+  return port && (host.starts_with("127.") || host == "::1" || host == "0.0.0.0" || host == "::");
+}
+
+std::string Address::text() const {
+  if (!port) return host;
+  return contains(host, ":") ? fmt::format("[{}]:{}", host, *port)
+                             : fmt::format("{}:{}", host, *port);
+}
+
+std::optional<Address> read_address(const Tracee& tracee, Word pointer, Word size) {
+  sockaddr_storage storage{};
+  const auto length = std::min<std::size_t>(static_cast<socklen_t>(size), sizeof storage - 1);
+  if (pointer == 0 || length < sizeof storage.ss_family) return std::nullopt;
+  tracee.read_into(pointer, &storage, length);
+  const auto family = storage.ss_family;
+  if (family == AF_UNSPEC || family == AF_NETLINK || family == AF_ALG) return std::nullopt;
+  if (family == AF_INET || family == AF_INET6) return internet_address(storage);
+  if (family != AF_UNIX) return Address{fmt::format("an address of family {}", family)};
+  const char* name = reinterpret_cast<const char*>(&storage) + offsetof(sockaddr_un, sun_path);
+  if (name[0] == '\0') return Address{fmt::format("@{}", name + 1)};
+  return unix_address(std::filesystem::path(tracee.proc("cwd")) / name);
+}
+
+std::vector<Address> resolve_allowed(const std::string& text) {
+  if (text.starts_with('@')) return {{text}};
+  if (text.starts_with("unix://")) return {unix_address(text.substr(std::strlen("unix://")))};
+  if (contains(text, "/") && !contains(text, "://")) return {unix_address(text)};
+  const auto colon = text.rfind(':');
+  const auto port =
+      colon == std::string::npos ? 0 : parse_integer(text.substr(colon + 1)).value_or(0);
+  if (port < 1 || port > UINT16_MAX || contains(text, "/")) {
+    throw InputError(
+        fmt::format("--allow {}: expected HOST:PORT or the path of a socket", printable(text)));
+  }
+  const auto host = replace_all(replace_all(text.substr(0, colon), "[", ""), "]", "");
+  addrinfo* found = nullptr;
+  if (const int error = getaddrinfo(host.c_str(), std::to_string(port).c_str(), nullptr, &found)) {
+    throw InputError(fmt::format("--allow {}: {}", printable(text), gai_strerror(error)));
+  }
+  std::vector<Address> addresses;
+  for (const auto* entry = found; entry != nullptr; entry = entry->ai_next) {
+    sockaddr_storage storage{};
+    std::memcpy(&storage, entry->ai_addr, entry->ai_addrlen);
+    addresses.push_back(internet_address(storage));
+  }
+  freeaddrinfo(found);
+  return addresses;
+}
+
+}  // namespace misfire::supervisor

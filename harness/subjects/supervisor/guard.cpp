@@ -1,0 +1,148 @@
+#include "harness/subjects/supervisor/guard.hpp"
+
+#include <fmt/format.h>
+#include <sys/socket.h>
+#include <sys/syscall.h>
+#include <sys/uio.h>
+#include <sys/xattr.h>
+
+#include <algorithm>
+#include <array>
+#include <sstream>
+
+#include "harness/base/strings.hpp"
+
+namespace misfire::supervisor {
+namespace {
+
+constexpr std::uint16_t dns_port = 53;
+constexpr std::size_t most_named = 20;
+
+bool is_datagram(const Syscall& call) {
+  std::array<char, 32> protocol{};
+  const auto path = call.tracee().proc(fmt::format("fd/{}", call.int_argument(0)));
+  getxattr(path.c_str(), "system.sockprotoname", protocol.data(), protocol.size() - 1);
+  return std::string_view(protocol.data()).starts_with("UDP");
+}
+
+// The sockets of this machine that would get what is sent to `port`.
+std::vector<ino_t> sockets_on(std::uint16_t port, bool stream) {
+  std::vector<ino_t> inodes;
+  const auto local_end = fmt::format(":{:04X}", port);
+  for (const char* version : {"", "6"}) {
+    const auto table = read_proc(fmt::format("/proc/net/{}{}", stream ? "tcp" : "udp", version));
+    for (const auto line : split(table, '\n')) {
+      if (!contains(line, local_end)) continue;
+      std::istringstream fields{std::string(line)};
+      std::string local;
+      std::string state;
+      std::string unused;
+      ino_t inode = 0;
+      fields >> unused >> local >> unused >> state >> unused >> unused >> unused >> unused >>
+          unused >> inode;
+      if (local.ends_with(local_end) && (!stream || state == "0A")) inodes.push_back(inode);
+    }
+  }
+  return inodes;
+}
+
+}  // namespace
+
+Guard::Guard(World& world, Bridge& bridge, const std::vector<std::string>& allowed)
+    : world_(world), bridge_(bridge) {
+  for (const auto& [server, listener] : bridge.doors()) {
+    fakes_.emplace_back(listener.path().empty() ? Address{"127.0.0.1", listener.port()}
+                                                : resolve_allowed(listener.url()).front(),
+                        &server);
+  }
+  for (const auto& text : allowed) {
+    for (auto& address : resolve_allowed(text)) allowed_.insert(std::move(address));
+  }
+}
+
+bool Guard::enter(Syscall& call) {
+  switch (call.number()) {
+    case SYS_bind:
+    case SYS_listen:
+      own_inodes_.insert(call.tracee().inode_of(call.argument(0)));
+      return call.number() == SYS_bind;
+    case SYS_connect:
+      check(call, call.argument(1), call.argument(2));
+      break;
+    case SYS_sendto:
+      check(call, call.argument(4), call.argument(5));
+      break;
+    case SYS_sendmsg:
+      check_message(call, call.argument(1));
+      break;
+    case SYS_sendmmsg:
+      for (Word i = 0; i < std::min<Word>(call.argument(2), UIO_MAXIOV); ++i) {
+        check_message(call, call.argument(1) + i * sizeof(mmsghdr));
+      }
+      break;
+    default:
+      break;
+  }
+  return false;
+}
+
+void Guard::leave(const Syscall& entry, const Syscall& exit) {
+  if (entry.number() != SYS_bind || exit.result() != 0) return;
+  const auto address = read_address(entry.tracee(), entry.argument(1), entry.argument(2));
+  if (address && !address->port) own_unix_sockets_.insert(*address);
+}
+
+void Guard::check_message(Syscall& call, Word header) {
+  const auto message = call.tracee().read<msghdr>(header);
+  check(call, reinterpret_cast<Word>(message.msg_name), message.msg_namelen);
+}
+
+void Guard::check(Syscall& call, Word pointer, Word size) {
+  const auto address = read_address(call.tracee(), pointer, size);
+  if (const int error = address ? decide(call, *address) : 0) call.answer(-error);
+}
+
+int Guard::decide(const Syscall& call, const Address& address) {
+  const bool datagram = address.port && is_datagram(call);
+  for (const auto& [fake, server] : fakes_) {
+    if (address == fake && !datagram) {
+      // Or the answer would depend on how far the client has run ahead of the fakes.
+      bridge_.catch_up();
+      return server->admit() ? 0 : server->socket_removed() && !fake.port ? ENOENT : ECONNREFUSED;
+    }
+    // "localhost" also tries ::1.
+    if (address.is_loopback() && address.port == fake.port) return ECONNREFUSED;
+  }
+  if (allowed_.contains(address)) {
+    outside_.push_back({call.tracee(), call.argument(0), call.tracee().inode_of(call.argument(0))});
+    return 0;
+  }
+  if (in_own_tree(address, !datagram)) return 0;
+  // libc looks for several services that are seldom there, and asks for routes with a UDP connect
+  // that sends nothing. Neither is worth a line in the report.
+  if (address.host.starts_with('/') && access(address.host.c_str(), F_OK) != 0) return ENOENT;
+  const bool only_routing = datagram && call.number() == SYS_connect && address.port != dns_port;
+  if (!only_routing && refused_.size() < most_named && refused_.insert(address).second) {
+    world_.ledger().warnings.push_back(fmt::format(
+        "refused a connection to {}{}, which is not one of the fakes; --allow {} permits it",
+        address.text(), address.port == dns_port ? " (a DNS lookup)" : "", address.text()));
+  }
+  return ECONNREFUSED;
+}
+
+bool Guard::in_own_tree(const Address& address, bool stream) const {
+  if (!address.port) return own_unix_sockets_.contains(address);
+  if (!address.is_loopback() || own_inodes_.empty()) return false;
+  const auto receivers = sockets_on(*address.port, stream);
+  return !receivers.empty() &&
+         std::ranges::all_of(receivers, [&](ino_t inode) { return own_inodes_.contains(inode); });
+}
+
+bool Guard::talks_to_the_outside() {
+  std::erase_if(outside_, [](const Socket& socket) {
+    return socket.owner.inode_of(socket.descriptor) != socket.inode;
+  });
+  return !outside_.empty();
+}
+
+}  // namespace misfire::supervisor

@@ -1,0 +1,80 @@
+#include "harness/subjects/supervisor/sleeper.hpp"
+
+#include <fcntl.h>
+#include <fmt/format.h>
+#include <sys/syscall.h>
+
+#include <cstdlib>
+
+#include "harness/base/strings.hpp"
+#include "harness/subjects/supervisor/waits.hpp"
+
+namespace misfire::supervisor {
+
+// Empty if the thread is gone.
+std::string_view Sleeper::read(Descriptor& file, std::string_view name) {
+  if (!file) {
+    file = Descriptor(open(tracee_.proc(fmt::format("task/{}/{}", tracee_.id(), name)).c_str(),
+                           O_RDONLY | O_CLOEXEC));
+    if (!file && errno == EMFILE) throw Unmodelled("more threads than misfire may open files for");
+  }
+  buffer_.resize(8192);
+  const auto size = static_cast<std::size_t>(
+      std::max<ssize_t>(0, pread(file.get(), buffer_.data(), buffer_.size() - 1, 0)));
+  buffer_[size] = '\0';
+  return {buffer_.data(), size};
+}
+
+bool Sleeper::asleep(bool job_stopped) {
+  const auto status = read(status_file_, "status");
+  const auto state = proc_field(status, "State");
+  switches_ = parse_integer(proc_field(status, "voluntary_ctxt_switches")).value_or(0) +
+              parse_integer(proc_field(status, "nonvoluntary_ctxt_switches")).value_or(0);
+  ended_ = state.starts_with('Z');
+  return state.starts_with('S') || ended_ || (job_stopped && state.starts_with('t'));
+}
+
+bool Sleeper::still_asleep(bool job_stopped) {
+  // The kernel answers only once the thread is off its CPU, which the state alone does not show.
+  const auto line = read(syscall_file_, "syscall");
+  if (line.starts_with("running")) return false;
+  char* rest = nullptr;
+  call_.number = line.empty() ? -1 : std::strtol(line.data(), &rest, 10);
+  call_.first_argument = line.empty() ? 0 : std::strtoull(rest, nullptr, 16);
+  const auto before = switches_;
+  return asleep(job_stopped) && switches_ == before;
+}
+
+std::optional<std::string_view> ordinary_wait_name(long number) {
+  switch (number) {
+    case SYS_read:
+    case SYS_readv:
+    case SYS_recvfrom:
+    case SYS_recvmsg:
+    case SYS_splice:
+      return "read";
+    case SYS_write:
+    case SYS_writev:
+    case SYS_sendto:
+    case SYS_sendmsg:
+      return "write";
+    case SYS_accept:
+    case SYS_accept4:
+      return "accept";
+    case SYS_wait4:
+    case SYS_waitid:
+      return "wait";
+    case SYS_pause:
+    case SYS_rt_sigsuspend:
+      return "sleep";
+    case -1:
+    case SYS_exit:
+      return "no call";
+    default:
+      const auto* timed = find_timed_call(number);
+      return timed != nullptr && timed->unit != TimedCall::unmodelled ? std::optional(timed->name)
+                                                                      : std::nullopt;
+  }
+}
+
+}  // namespace misfire::supervisor

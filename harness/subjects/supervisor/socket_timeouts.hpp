@@ -1,0 +1,22 @@
+// SO_RCVTIMEO and SO_SNDTIMEO. The kernel never learns of them, and reads need not be traced: a
+// thread that is found asleep on such a socket has been so since the clock last moved.
+#pragma once
+
+#include <map>
+#include <optional>
+
+#include "harness/subjects/supervisor/sleeper.hpp"
+
+namespace misfire::supervisor {
+
+class SocketTimeouts {
+ public:
+  // At a call's entry.
+  void enter(Syscall& call);
+  std::optional<Duration> limit_on(const Tracee& tracee, const BlockedCall& call) const;
+
+ private:
+  std::map<std::pair<ino_t, int>, Duration> timeouts_;  // By socket and option.
+};
+
+}  // namespace misfire::supervisor

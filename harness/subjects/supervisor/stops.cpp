@@ -1,0 +1,200 @@
+// What the supervisor does when a thread stops.
+#include <sys/ptrace.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+
+#include <algorithm>
+
+#include "harness/base/strings.hpp"
+#include "harness/subjects/supervisor/cycle_counter.hpp"
+#include "harness/subjects/supervisor/supervisor.hpp"
+#include "harness/subjects/supervisor/vdso.hpp"
+
+namespace misfire::supervisor {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr int syscall_exit = SIGTRAP | 0x80;
+
+pid_t event_thread(const Tracee& tracee) {
+  unsigned long id = 0;
+  if (ptrace(PTRACE_GETEVENTMSG, tracee.id(), nullptr, &id) != 0) throw BadAddress{};
+  return static_cast<pid_t>(id);
+}
+
+bool is_clone(const Syscall& call) {
+  return call.number() == SYS_clone || call.number() == SYS_clone3;
+}
+
+void fill_with_randomness(Syscall& call, Random& random) {
+  constexpr Word most_at_once = Word{1} << 25;
+  const auto size = std::min(call.argument(1), most_at_once);
+  std::vector<std::uint64_t> words((size + 7) / 8);
+  std::ranges::generate(words, [&] { return random.next(); });
+  call.tracee().write_bytes(call.argument(0), words.data(), size);
+  call.answer(static_cast<long>(size));
+}
+
+}  // namespace
+
+void Supervisor::resume(const Thread& thread, int signal) {
+  const auto request = thread.job_stopped ? PTRACE_LISTEN
+                       : thread.entry     ? PTRACE_SYSCALL
+                                          : PTRACE_CONT;
+  ptrace(request, thread.tracee.id(), nullptr, static_cast<long>(signal));
+}
+
+void Supervisor::handle(pid_t id, int status) {
+  if (!WIFSTOPPED(status)) return on_death(id);
+  auto& thread = threads_.try_emplace(id, id).first->second;
+  // A new thread's first stop can come before its parent's report of it.
+  thread.held = !thread.random;
+  if (thread.held) return;
+  int signal = 0;
+  try {
+    signal = on_stop(thread, status >> 16, WSTOPSIG(status));
+  } catch (const BadAddress&) {
+    signal = 0;  // It is dying, or the kernel will give it EFAULT.
+  }
+  resume(thread, signal);
+}
+
+// Returns the signal to deliver.
+int Supervisor::on_stop(Thread& thread, int event, int signal) {
+  thread.job_stopped = event == PTRACE_EVENT_STOP && signal != SIGTRAP;
+  if (event == PTRACE_EVENT_EXEC) return on_exec(thread);
+  if (event == PTRACE_EVENT_FORK || event == PTRACE_EVENT_VFORK || event == PTRACE_EVENT_CLONE) {
+    on_birth(thread);
+  } else if (event == PTRACE_EVENT_SECCOMP || signal == syscall_exit) {
+    Syscall call(thread.tracee);
+    if (event == PTRACE_EVENT_SECCOMP) {
+      on_entry(thread, call);
+    } else {
+      on_exit(thread, call);
+    }
+    call.commit();
+  } else if (thread.timed_out && !thread.wait) {
+    // A call on a socket with a timeout. Those are not traced, so this stop stands for its exit.
+    thread.timed_out = false;
+    Syscall call(thread.tracee);
+    if (was_interrupted(call.result())) call.set_result(-EAGAIN);
+    call.commit();
+  }
+  if (event != 0 || signal == syscall_exit) return 0;
+  on_signal(thread, signal);
+  return signal;
+}
+
+void Supervisor::on_entry(Thread& thread, Syscall& call) {
+  const auto number = call.number();
+  const auto entry = call;
+  auto interrupted = std::exchange(thread.interrupted_wait, std::nullopt);
+  if (const auto* kind = find_timed_call(number)) {
+    const bool restarted = interrupted && interrupted->restarted_as(call);
+    thread.wait = begin_wait(*kind, call, world_.now());
+    if (!thread.wait) return;
+    if (restarted) thread.wait->deadline = interrupted->deadline;
+    set_deadline(thread, thread.wait->deadline);
+    thread.entry = entry;
+  } else if (number == SYS_clock_gettime || number == SYS_gettimeofday || number == SYS_time) {
+    read_clock(call);
+  } else if (number == SYS_getrandom) {
+    fill_with_randomness(call, *thread.random);
+  } else if (is_clone(call)) {
+    if (std::exchange(thread.watches_opens, true)) return;
+    begin_watching_opens(call);
+    thread.entry = entry;
+  } else if (number == SYS_openat) {
+    if (supply_cycle_frequency(call, folder_)) thread.entry = entry;
+  } else if (timers_.enter(call, thread.process, world_.now()) || guard_.enter(call)) {
+    thread.entry = entry;
+  } else {
+    socket_timeouts_.enter(call);
+  }
+}
+
+void Supervisor::on_exit(Thread& thread, Syscall& call) {
+  const auto entry = std::exchange(thread.entry, std::nullopt);
+  if (const auto wait = std::exchange(thread.wait, std::nullopt)) {
+    thread.deadline.reset();
+    if (end_wait(*wait, call, world_.now(), std::exchange(thread.timed_out, false)))
+      thread.interrupted_wait = wait;
+  } else if (entry) {
+    for (const int index : {0, 1, 2}) call.set_argument(index, entry->argument(index));
+    if (is_clone(*entry)) return call.repeat_as(entry->number());
+    timers_.leave(*entry, call, thread.process);
+    guard_.leave(*entry, call);
+  }
+}
+
+// A traced thread is woken even by signals that it ignores. Its wait is then restarted, and keeps
+// its deadline. After a handler the wait is over, and the next one is the client's own.
+void Supervisor::on_signal(Thread& thread, int signal) {
+  if (!thread.interrupted_wait) return;
+  const std::string caught(proc_field(read_proc(thread.tracee.proc("status")), "SigCgt"));
+  if ((std::strtoull(caught.c_str(), nullptr, 16) >> (signal - 1) & 1) != 0)
+    thread.interrupted_wait.reset();
+}
+
+void Supervisor::on_birth(Thread& parent) {
+  const auto id = event_thread(parent.tracee);
+  const auto process = parse_integer(proc_field(read_proc(Tracee(id).proc("status")), "Tgid"));
+  if (!process) return;
+  auto& child = threads_.try_emplace(id, id).first->second;
+  child.process = static_cast<pid_t>(*process);
+  child.random.emplace(parent.random->next(), "thread");
+  child.watches_opens = parent.watches_opens;
+  if (std::exchange(child.held, false)) resume(child, 0);
+  // The clock may have moved since its page was copied.
+  child.tracee.write(clock_page_address, published_.count());
+}
+
+int Supervisor::on_exec(Thread& thread) {
+  // The thread that calls exec takes over the id of the main one.
+  const auto id = thread.tracee.id();
+  if (const auto former = event_thread(thread.tracee); former != id) threads_.erase(former);
+  auto random = *thread.random;
+  const bool watches_opens = thread.watches_opens;
+  thread = Thread(id);
+  thread.process = id;
+  thread.random = random;
+  thread.watches_opens = watches_opens;
+  timers_.forget(id, /*keep_alarm=*/true);
+  return install_vdso(thread.tracee, published_, *thread.random);
+}
+
+void Supervisor::on_death(pid_t id) {
+  threads_.erase(id);
+  timers_.forget(id, /*keep_alarm=*/false);
+}
+
+// The vDSO comes here when the client spins on the clock, and so does a program that bypasses it.
+void Supervisor::read_clock(Syscall& call) {
+  const auto& tracee = call.tracee();
+  const auto origin =
+      clock_origin(call.number() == SYS_clock_gettime ? call.int_argument(0) : CLOCK_REALTIME);
+  if (!origin) return;
+  // A real call costs as much as a hundred reads of the page.
+  clock_calls_ += 100;
+  if (tracee.read<ClockPage>(clock_page_address).reads_left < 0 ||
+      clock_calls_ >= reads_before_spinning) {
+    clock_calls_ = 0;
+    spin_step_wanted_ = spin_step_ = std::clamp<Duration>(2 * spin_step_, 1us, 10ms);
+    tracee.write(clock_page_address, ClockPage{published_.count()});
+  }
+  const auto time = *origin + published_;
+  long result = 0;
+  if (call.number() == SYS_clock_gettime) {
+    tracee.write(call.argument(1), to_timespec(time));
+  } else if (call.number() == SYS_gettimeofday) {
+    if (call.argument(0) != 0) tracee.write(call.argument(0), to_timeval(time));
+    if (call.argument(1) != 0) tracee.write(call.argument(1), Word{0});
+  } else {
+    result = time / 1s;
+    if (call.argument(0) != 0) tracee.write(call.argument(0), result);
+  }
+  call.answer(result);
+}
+
+}  // namespace misfire::supervisor

@@ -1,0 +1,38 @@
+// The simulated clock inside a client. Programs read the time through the vDSO, with no system
+// call to stop at, so each one is given a vDSO of misfire's that reads a page which misfire writes.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+
+#include "harness/sim/random.hpp"
+#include "harness/subjects/supervisor/tracee.hpp"
+
+namespace misfire::supervisor {
+
+// One fixed address, so a forked child needs no bookkeeping. Go, the JVM and the sanitizers all
+// leave it free.
+inline constexpr Word vdso_address = 0x70000000;
+inline constexpr Word page_size = 4096;
+inline constexpr Word clock_page_address = vdso_address + page_size;
+
+// The clock stands still while the client computes. A client that has read it this often without
+// a pause is waiting for it to move, and the vDSO then makes a real call.
+inline constexpr std::int64_t reads_before_spinning = 10'000;
+
+struct ClockPage {
+  std::int64_t nanoseconds = 0;  // Since the start of the run.
+  std::int64_t reads_left = reads_before_spinning;
+};
+
+// What `clock` reads at the start of a run. Nothing for a clock of CPU time, which stays real.
+std::optional<Duration> clock_origin(int clock);
+
+// The rest of the clock's page holds paths for rewritten calls to point to. Returns the address.
+inline constexpr std::size_t path_slots = 15;
+Word place_path(const Tracee& tracee, std::size_t slot, const std::string& path);
+
+// At the stop that follows a successful exec. Returns a signal that arrived meanwhile, or 0.
+int install_vdso(const Tracee& tracee, Duration now, Random& random);
+
+}  // namespace misfire::supervisor

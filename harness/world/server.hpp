@@ -1,0 +1,61 @@
+// A provider's listener: its open connections, and the times when it refuses new ones.
+#pragma once
+
+#include <map>
+#include <memory>
+#include <string>
+
+#include "harness/service/provider.hpp"
+#include "harness/sim/link.hpp"
+
+namespace misfire {
+
+class Session;
+
+inline constexpr std::size_t open_connection_limit = 512;
+
+class Server {
+ public:
+  Server(World& world, const ProviderSpec& spec);
+  ~Server();
+
+  World& world() { return world_; }
+  const ProviderSpec& spec() const { return spec_; }
+  std::string_view name() const { return spec_.name; }
+  // Made on first use: most runs touch one provider.
+  Provider& provider();
+
+  // Decides on one connection attempt, and records it if it is refused.
+  bool admit();
+  // Opens a connection that `admit` let in.
+  std::shared_ptr<Link> accept(LinkEnd& client);
+  void forget(std::size_t connection);
+
+  bool refusing() const;
+  // A daemon that is shut down politely removes its socket file.
+  bool socket_removed() const { return restarting_ && graceful_; }
+  // Refuses connections for `duration`, and in any case the next `attempts` of them.
+  void refuse(Duration duration, int attempts);
+  void restart(const Restart& restart);
+  void close_all();
+  // For a bridge that cannot see refused attempts: starts a planned refusal ahead of its attempt.
+  void anticipate_refusal();
+
+  // Makes the run inconclusive, and returns what to tell the client.
+  std::string not_modelled(const NotModelled& error);
+  // The requests that have no complete reply yet.
+  std::vector<std::string> unanswered();
+
+ private:
+  World& world_;
+  const ProviderSpec& spec_;
+  std::unique_ptr<Provider> provider_;
+  std::map<std::size_t, std::shared_ptr<Session>> sessions_;
+  std::size_t attempts_ = 0;
+  Duration refusing_until_{};
+  int attempts_to_refuse_ = 0;
+  bool restarting_ = false;
+  bool graceful_ = false;
+};
+
+}  // namespace misfire

@@ -1,0 +1,107 @@
+#include "harness/world/session.hpp"
+
+#include <fmt/format.h>
+
+#include "harness/world/exchange.hpp"
+#include "harness/world/world.hpp"
+
+namespace misfire {
+
+Session::Session(Server& server, std::shared_ptr<Link> link, std::size_t connection)
+    : server_(server), link_(std::move(link)), connection_(connection) {
+  link_->attach_server(this);
+}
+
+Session::~Session() {
+  if (link_) link_->attach_server(nullptr);
+  release_exchange();
+}
+
+void Session::send(std::string bytes) {
+  server_.world().note_traffic();
+  server_.world().count_data(bytes.size());
+  link_->server_sends(std::move(bytes));
+}
+
+void Session::receive(std::string_view bytes) {
+  server_.world().note_traffic();
+  server_.world().scheduler().cancel(idle_timer_);
+  server_.world().count_data(bytes.size());
+  input_ += bytes;
+  read_input();
+}
+
+void Session::read_input() {
+  const auto keep = shared_from_this();
+  try {
+    if (server_.world().has_too_much_data()) {
+      throw HttpError(
+          413, fmt::format("requests, replies and output are over the limit of {} MiB in one run",
+                           run_data_limit >> 20));
+    }
+    if (link_ && !exchange_) {
+      if (auto request = parser_.parse(input_)) {
+        dispatch(std::move(*request));
+      } else if (input_ended_) {
+        close(Close::fin);
+      } else if (parser_.take_continue()) {
+        send("HTTP/1.1 100 Continue\r\n\r\n");
+      }
+    }
+    if (const auto exchange = exchange_) exchange->take_input(input_);
+  } catch (const HttpError& error) {
+    server_.world().mark_inconclusive(
+        fmt::format("{} could not read the client: {}", server_.name(), error.what()));
+    turn_away(error.status(), error.what());
+  } catch (const NotModelled& error) {
+    turn_away(501, server_.not_modelled(error));
+  }
+}
+
+void Session::dispatch(Request request) {
+  auto route = server_.provider().route(request);
+  Exchange::begin(*this, std::move(request), std::move(route));
+}
+
+void Session::turn_away(int status, std::string_view message) {
+  if (link_ && !exchange_) {
+    auto response = server_.provider().error(status, message);
+    response.headers.emplace_back("Connection", "close");
+    send(serialize_head(response, Framing::sized, response.body.size()) + response.body);
+  }
+  close(Close::fin);
+}
+
+void Session::exchange_ended(bool reusable) {
+  if (!reusable) return close(Close::fin);
+  release_exchange();
+  auto& scheduler = server_.world().scheduler();
+  if (!input_.empty() || input_ended_) {
+    scheduler.soon([self = shared_from_this()] { self->read_input(); });
+  } else if (const auto limit = server_.provider().idle_limit()) {
+    idle_timer_ = scheduler.after(*limit, [this] { close(Close::fin); });
+  }
+}
+
+void Session::peer_closed(Close how) {
+  const auto keep = shared_from_this();
+  input_ended_ = true;
+  // A half-close is no disconnect: the docker CLI does it as soon as its stdin ends.
+  if (const auto exchange = exchange_) exchange->end_input();
+  if (how != Close::half || (!exchange_ && input_.empty())) close(Close::fin);
+}
+
+void Session::close(Close how) {
+  if (!link_) return;
+  const auto keep = shared_from_this();
+  server_.world().scheduler().cancel(idle_timer_);
+  std::exchange(link_, nullptr)->server_closes(how);
+  release_exchange();
+  server_.forget(connection_);
+}
+
+void Session::release_exchange() {
+  if (const auto exchange = std::exchange(exchange_, nullptr)) exchange->detach();
+}
+
+}  // namespace misfire
