@@ -6,6 +6,14 @@ import { spawn } from "node:child_process";
 /** @typedef {{on: string, fault: string} & Record<string, unknown>} Fault */
 /** @typedef {{ok: unknown} | {error: string}} Claim */
 
+// A client that is not given a world's `env` must fail, and not reach the user's own services.
+const redirects = /^(DOCKER_(CONTEXT|TLS.*|CERT_PATH|API_VERSION)|KUBERNETES_SERVICE_.*|E2B_.*|BL_REGION)$/;
+for (const name of Object.keys(process.env)) {
+  if (redirects.test(name)) delete process.env[name];
+}
+process.env.KUBECONFIG = "/dev/null/misfire/use-world.env.KUBECONFIG";
+process.env.DOCKER_HOST = "unix:///dev/null/misfire/use-world.env.DOCKER_HOST";
+
 /** @type {Promise<string> | undefined} */
 let controlUrl;
 
@@ -56,7 +64,7 @@ export async function misfire(test, options = {}) {
   const path = `/worlds/${made.id}`;
   test.after(() => call("DELETE", path));
   return {
-    env: /** @type {Record<string, string>} */ (made.env),
+    env: /** @type {Record<string, string>} */ ({ ...made.env, NO_PROXY: "*", no_proxy: "*" }),
     /** @param {...Fault} faults */
     arm: (...faults) => call("POST", `${path}/faults`, { faults }),
     /** @param {string} duration */

@@ -6,8 +6,10 @@ It runs `misfire serve`, from PATH or from the variable MISFIRE.
 
 import json
 import os
+import re
 import shlex
 import subprocess
+import sys
 from collections.abc import Iterator
 from http.client import HTTPConnection
 from typing import Any
@@ -15,6 +17,11 @@ from typing import Any
 import pytest
 
 Json = dict[str, Any]
+
+# Inherited settings that would send a client somewhere else than to the fakes.
+REDIRECTS = re.compile(
+    r"DOCKER_(CONTEXT|TLS.*|CERT_PATH|API_VERSION)|KUBERNETES_SERVICE_.*|E2B_.*|BL_REGION|.*_PROXY",
+    re.IGNORECASE)
 
 
 def call(address: str, method: str, path: str, body: Json | None = None) -> Json:
@@ -69,6 +76,31 @@ class World:
         self._call("DELETE", "")
 
 
+def redirect_kubernetes(
+    kubeconfig: str, request: pytest.FixtureRequest, monkeypatch: pytest.MonkeyPatch
+) -> None:
+    """The Python client reads KUBECONFIG once, on import, and keeps the cluster that it loaded."""
+    for module in list(sys.modules.values()):
+        if "KUBE_CONFIG_DEFAULT_LOCATION" in getattr(module, "__dict__", ()):
+            monkeypatch.setattr(module, "KUBE_CONFIG_DEFAULT_LOCATION", kubeconfig)
+    if "kubernetes.config" not in sys.modules:
+        return
+    client = sys.modules["kubernetes.client"]
+    earlier = client.Configuration.get_default_copy()
+    request.addfinalizer(lambda: client.Configuration.set_default(earlier))
+    sys.modules["kubernetes.config"].load_kube_config(kubeconfig)
+    fake = client.Configuration.get_default_copy().host
+    call_api = client.ApiClient.call_api
+
+    def call_only_the_fake(api: Any, *arguments: Any, **keywords: Any) -> Any:
+        if api.configuration.host != fake:
+            pytest.fail(f"misfire: this Kubernetes client is set up for {api.configuration.host}, "
+                        "which is not the fake. Make it inside the test.")
+        return call_api(api, *arguments, **keywords)
+
+    monkeypatch.setattr(client.ApiClient, "call_api", call_only_the_fake)
+
+
 def pytest_configure(config: pytest.Config) -> None:
     config.addinivalue_line("markers", "misfire(scenario, clock): what the test's world starts as")
 
@@ -94,9 +126,10 @@ def misfire(
     """A fresh world. Its addresses are in os.environ for the length of the test."""
     marker = request.node.get_closest_marker("misfire")
     world = World(misfire_server, dict(marker.kwargs) if marker else {})
-    for name in ("DOCKER_CONTEXT", "DOCKER_TLS_VERIFY", "DOCKER_CERT_PATH"):
-        monkeypatch.delenv(name, raising=False)
+    for name in filter(REDIRECTS.fullmatch, list(os.environ)):
+        monkeypatch.delenv(name)
     for name, value in {**world.env, "NO_PROXY": "*", "no_proxy": "*"}.items():
         monkeypatch.setenv(name, value)
+    redirect_kubernetes(world.env["KUBECONFIG"], request, monkeypatch)
     yield world
     world.close()

@@ -1,5 +1,6 @@
 """misfire serve, its control API, and the pytest and node:test helpers."""
 
+import json
 import os
 import shlex
 import subprocess
@@ -90,12 +91,16 @@ def test_it_listens_on_a_private_socket_or_loopback_only(misfire):
     assert "always on loopback" in misfire("serve", "--listen", "0.0.0.0:8080").err
 
 
-def test_the_pytest_fixture(tmp_path):
-    (tmp_path / "test_user.py").write_text((CLIENTS / "pytest_user.py").read_text())
-    done = subprocess.run(
-        [PYTHON, "-m", "pytest", "-p", "pytest_misfire"], cwd=tmp_path, capture_output=True,
-        text=True,
+def run_pytest(folder, tests, conftest=""):
+    (folder / "test_user.py").write_text((CLIENTS / tests).read_text())
+    (folder / "conftest.py").write_text(conftest + '\npytest_plugins = ["pytest_misfire"]\n')
+    return subprocess.run(
+        [PYTHON, "-m", "pytest"], cwd=folder, capture_output=True, text=True,
         env={**os.environ, "MISFIRE": MISFIRE, "PYTHONPATH": str(ROOT / "integrations/pytest")})
+
+
+def test_the_pytest_fixture(tmp_path):
+    done = run_pytest(tmp_path, "pytest_user.py")
     assert "2 failed, 2 passed" in done.stdout, done.stdout
     assert "FAIL  at_most_once" in done.stdout and "FAIL  complete_read" in done.stdout
 
@@ -105,3 +110,30 @@ def test_the_node_helper(node):
                           capture_output=True, text=True, env={**os.environ, "MISFIRE": MISFIRE})
     assert "# pass 1\n# fail 1" in done.stdout, done.stdout
     assert "FAIL  at_most_once" in done.stdout
+
+
+@pytest.fixture
+def own_cluster(tmp_path, monkeypatch):
+    """A made-up user's settings. The tests read which host was loaded, and connect to none."""
+    (tmp_path / ".kube").mkdir()
+    (tmp_path / ".kube/config").write_text(json.dumps({
+        "current-context": "own",
+        "clusters": [{"name": "own", "cluster": {"server": "https://own.invalid"}}],
+        "users": [{"name": "own", "user": {"token": "made-up"}}],
+        "contexts": [{"name": "own", "context": {"cluster": "own", "user": "own"}}]}))
+    monkeypatch.setenv("HOME", str(tmp_path))
+    monkeypatch.setenv("KUBERNETES_SERVICE_HOST", "own.invalid")
+    monkeypatch.delenv("KUBECONFIG", raising=False)
+
+
+def test_the_pytest_fixture_moves_the_kubernetes_client_off_the_users_cluster(
+        tmp_path, own_cluster):
+    done = run_pytest(tmp_path, "pytest_kubernetes_user.py", conftest="import kubernetes")
+    assert "5 passed" in done.stdout and done.returncode == 0, done.stdout
+
+
+def test_the_node_helper_leaves_no_way_to_the_users_cluster(node, own_cluster):
+    done = subprocess.run(
+        [node, "--test", "--test-reporter=tap", CLIENTS / "node-kubernetes-user.mjs"],
+        capture_output=True, text=True, env={**os.environ, "MISFIRE": MISFIRE})
+    assert "# pass 2\n# fail 0" in done.stdout, done.stdout
