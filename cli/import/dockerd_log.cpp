@@ -1,11 +1,13 @@
-// dockerd's logfmt lines, alone or behind a journal's prefix.
+// dockerd's logfmt or JSON lines, alone or behind a journal's prefix.
 #include <algorithm>
 #include <ctime>
+#include <nlohmann/json.hpp>
 #include <utility>
 
 #include "cli/import/readers.hpp"
 #include "cli/import/scan.hpp"
 #include "cli/import/signatures.hpp"
+#include "harness/base/json_limits.hpp"
 #include "harness/base/strings.hpp"
 
 namespace misfire::importer {
@@ -14,6 +16,7 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr std::string_view dockerd_reader = "dockerd log";
+constexpr std::string_view cancelled_message = "request cancelled by client";
 
 // The value of `wanted`, with its escapes left in. Keys inside a quoted value do not count.
 std::string_view field(std::string_view record, std::string_view wanted) {
@@ -32,6 +35,19 @@ std::string_view field(std::string_view record, std::string_view wanted) {
   return {};
 }
 
+// `--log-format json` has the same fields. Empty if `text` is no such record.
+std::string as_logfmt(std::string_view text) {
+  if (!contains(text, "\"level\":") || !contains(text, "\"msg\":") || over_json_limits(text))
+    return {};
+  const auto fields = nlohmann::json::parse(text, nullptr, /*allow_exceptions=*/false);
+  std::string record;
+  if (!fields.is_object()) return record;
+  for (const auto& [key, value] : fields.items()) {
+    if (value.is_primitive()) record += key + '=' + value.dump() + ' ';
+  }
+  return record;
+}
+
 // Only differences matter, so the zone does not.
 std::optional<std::chrono::seconds> time_of(std::string_view record) {
   std::tm parts{};
@@ -45,9 +61,12 @@ class DockerdReader {
   explicit DockerdReader(Clues& clues) : clues_(clues) {}
 
   bool read(std::string_view line, std::size_t number) {
-    const auto start = std::min(line.find("time=\""), line.find("level="));
+    auto start = std::min(line.find("time=\""), line.find("level="));
+    const auto brace = line.find("{\"");
+    const auto converted = brace < start ? as_logfmt(line.substr(brace)) : "";
+    if (!converted.empty()) start = brace;
     if (start == std::string_view::npos) return false;
-    const auto record = line.substr(start);
+    const auto record = converted.empty() ? line.substr(start) : std::string_view(converted);
     const auto message = field(record, "msg");
     const auto pid = leading_number(after(line.substr(0, start), "dockerd["));
     const bool known = read_request(record, message, number) ||
@@ -62,8 +81,8 @@ class DockerdReader {
 
  private:
   bool read_request(std::string_view record, std::string_view message, std::size_t number) {
-    const bool failed =
-        message.starts_with("Handler for ") || message.starts_with("error response for ");
+    const bool failed = message.starts_with("Handler for ") ||
+                        message.starts_with("error response for ") || message == cancelled_message;
     if (!failed && !message.starts_with("Calling ") && !message.starts_with("handling ")) {
       return false;
     }
@@ -95,9 +114,12 @@ class DockerdReader {
     auto clue = reply_clue(dockerd_reader, number, std::move(target),
                            status.value_or(ordinary ? 404 : 500));
     const auto found = recognise(error);
-    // Any other error string here is about a connection that the daemon made.
-    if (found && (found->clue.symptom == Symptom::forgotten_exec ||
-                  found->clue.symptom == Symptom::name_taken)) {
+    if (message == cancelled_message) {
+      clue.symptom = Symptom::timed_out;
+      clue.guesses.emplace_back("that the client went away because the reply was too slow");
+    } else if (found && (found->clue.symptom == Symptom::forgotten_exec ||
+                         found->clue.symptom == Symptom::name_taken)) {
+      // Any other error string here is about a connection that the daemon made.
       clue.symptom = found->clue.symptom;
     } else if (!status && !ordinary) {
       clue.guesses.emplace_back("the status, which this log does not give");
@@ -133,7 +155,7 @@ class DockerdReader {
               .target = std::exchange(last_request_, {}),
               .operation = "docker.exec_start"};
     if (!clue.target.path.empty()) {
-      clue.guesses.emplace_back("that the restart struck the last request before it");
+      clue.guesses.emplace_back("that the restart hit the last request before it");
     }
     if (!graceful)
       clue.guesses.emplace_back("that the daemon was killed, as it logged no shutdown");

@@ -24,7 +24,7 @@ Tree route_json(const OwnRoute& route) {
 }
 
 // The reply has the framing, and if it is short the length, of the one that broke off.
-Tree struck_route_json(const OwnRoute& route, const Clue& clue) {
+Tree failed_route_json(const OwnRoute& route, const Clue& clue) {
   auto entry = route_json(route);
   if (clue.has(sign::chunked) && route.method != "HEAD") {
     entry.erase("reply");
@@ -36,13 +36,13 @@ Tree struck_route_json(const OwnRoute& route, const Clue& clue) {
   return entry;
 }
 
-// The client needs its other routes too. The first match wins, so the struck one leads.
-Tree routes_json(const std::vector<OwnRoute>& routes, const OwnRoute* struck, const Clue& clue) {
+// The client needs its other routes too. The first match wins, so the failed one leads.
+Tree routes_json(const std::vector<OwnRoute>& routes, const OwnRoute* failed, const Clue& clue) {
   auto list = Tree::array();
-  if (struck != nullptr) list.push_back(struck_route_json(*struck, clue));
+  if (failed != nullptr) list.push_back(failed_route_json(*failed, clue));
   for (const auto& route : routes) {
     if (list.size() == most_routes) break;
-    if (&route != struck) list.push_back(route_json(route));
+    if (&route != failed) list.push_back(route_json(route));
   }
   return list;
 }
@@ -55,7 +55,7 @@ std::vector<std::string> all_guesses(const Failure& failure, std::size_t variant
   }
   if (failure.earlier > 0) {
     guesses.push_back(fmt::format(
-        "that it strikes the first such request; the evidence has {} before it, so \"nth\" may "
+        "that it hits the first such request; the evidence has {} before it, so \"nth\" may "
         "need to be {}",
         failure.earlier, failure.earlier + 1));
   }
@@ -86,14 +86,14 @@ Drafts draft(const Failure& failure, const std::vector<OwnRoute>& routes,
              const TypedClient& client) {
   const auto& clue = failure.clue;
   const auto found = std::ranges::find(routes, failure.operation, &OwnRoute::operation);
-  const auto* struck = found == routes.end() ? nullptr : &*found;
+  const auto* failed = found == routes.end() ? nullptr : &*found;
   const auto explanations = explain(failure);
 
   Drafts drafts;
   drafts.summary = fmt::format(
       "{} {} ({}): {}, on {}", clue.reader == har_reader ? "Entry" : "Line", clue.place,
       clue.reader, describe_symptom(clue),
-      struck == nullptr ? failure.operation : fmt::format("{} {}", struck->method, struck->path));
+      failed == nullptr ? failure.operation : fmt::format("{} {}", failed->method, failed->path));
   drafts.guesses = all_guesses(failure, explanations.size(), !routes.empty());
   for (const auto& [fault, suffix, story, broken_transport] : explanations) {
     auto& variant = drafts.variants.emplace_back();
@@ -106,7 +106,7 @@ Drafts draft(const Failure& failure, const std::vector<OwnRoute>& routes,
       scenario["client"] = client.argv;
       scenario["workdir"] = client.workdir;
     }
-    if (!routes.empty()) scenario["world"]["routes"] = routes_json(routes, struck, clue);
+    if (!routes.empty()) scenario["world"]["routes"] = routes_json(routes, failed, clue);
     if (broken_transport) scenario["world"]["vm"]["style"] = "e2b";
     scenario["faults"] = to_json(Plan{fault});
     variant.text = to_text(scenario);

@@ -1,4 +1,4 @@
-// Gathers clues into distinct failures, each with the operation that it struck.
+// Gathers clues into distinct failures, each with its operation.
 #pragma once
 
 #include "cli/import/clue.hpp"

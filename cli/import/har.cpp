@@ -23,6 +23,29 @@ std::string_view text_of(const Json& object, const char* key) {
   return text == nullptr ? std::string_view() : *text;
 }
 
+// The page or the user gave the request up, or the browser forbade it: the service did nothing.
+bool is_browsers_choice(std::string_view error) {
+  const auto lower = lowercase(error);
+  return contains(lower, "err_aborted") || contains(lower, "binding_aborted") ||
+         contains(lower, "err_blocked_by") || contains(lower, "cancel");
+}
+
+void read_error(std::string_view error, Clue& clue) {
+  const Details progress = clue.status > 0 ? sign::mid_reply : 0;
+  if (auto found = recognise(error)) {
+    clue.symptom = found->clue.symptom;
+    clue.status = found->clue.status;
+    clue.details = found->clue.details | progress;
+    clue.guesses = std::move(found->clue.guesses);
+  } else if (!is_browsers_choice(error)) {
+    clue.symptom = Symptom::closed;
+    clue.details = progress;
+    clue.guesses.emplace_back(
+        error.empty() ? "that the connection closed; the entry has no reply and no reason"
+                      : "that the connection closed; misfire does not know the entry's error");
+  }
+}
+
 void read_entry(const Json& entry, std::size_t number, Clues& clues) {
   const auto& request = member(entry, "request");
   const auto& response = member(entry, "response");
@@ -32,17 +55,10 @@ void read_entry(const Json& entry, std::size_t number, Clues& clues) {
   const int status = given > 0 && given < 600 ? given.get<int>() : 0;
   auto clue = reply_clue(har_reader, number, std::move(target), status);
 
-  // Chrome's name for it, and Playwright's.
+  // Chrome's and mitmproxy's name for it, and Playwright's.
   auto error = text_of(response, "_error");
   if (error.empty()) error = text_of(response, "_failureText");
-  if (const auto found = recognise(error); found && clue.symptom == Symptom::none) {
-    clue.symptom = found->clue.symptom;
-    clue.status = found->clue.status;
-    clue.details = found->clue.details | (status > 0 ? sign::mid_reply : 0);
-  } else if (status == 0 && error.empty()) {
-    clue.symptom = Symptom::closed;
-    clue.guesses.emplace_back("that the connection closed; the entry has no reply and no reason");
-  }
+  if (clue.symptom == Symptom::none && (status == 0 || !error.empty())) read_error(error, clue);
   clues.push_back(std::move(clue));
 }
 

@@ -19,7 +19,7 @@ struct OwnRoute {
 
 struct Naming {
   std::string operation;
-  std::string guess{};  // Empty if the evidence leaves no doubt.
+  std::string guess{};  // Empty if the evidence gives the operation.
 };
 
 class Operations {

@@ -10,7 +10,9 @@ namespace misfire::importer {
 namespace {
 
 struct Signature {
-  std::string_view text;  // "#" stands for an error status, and a final "@" for its reason phrase.
+  // "#" stands for an error status, and a final "@" for its reason phrase. After a first "=", the
+  // text must be the whole line.
+  std::string_view text;
   Symptom symptom;
   Details details = 0;
   std::string_view operation{};
@@ -37,6 +39,7 @@ constexpr auto signatures = std::to_array<Signature>({
     {"failed to connect to the docker API", refused, 0, "docker.ping"},
     {"error waiting for container: unexpected EOF", closed, mid_reply, "docker.wait"},
     {"unable to upgrade to tcp, received #", status, 0, "docker.exec_start"},
+    {"=unexpected EOF", closed, 0, "docker.exec_start"},
     {"Error response from daemon: @", status},
     {"request returned #", status},
     {"request returned @", status},
@@ -54,6 +57,7 @@ constexpr auto signatures = std::to_array<Signature>({
     {"# Server Error", status},
     {"# Client Error", status},
     {"HTTP Error #", status},
+    {"ClientResponseError: #", status},
     {"failed with status code #", status},
     {"The requested URL returned error: #", status},
     // A reply that broke off
@@ -63,6 +67,7 @@ constexpr auto signatures = std::to_array<Signature>({
     {"InvalidChunkLength(", closed, mid_reply | chunked},
     {"IncompleteRead(", closed, mid_reply},
     {"ChunkedEncodingError", closed, mid_reply},
+    {"Response payload is not completed", closed, mid_reply},
     {"TypeError: terminated", closed, mid_reply},
     {"Error: aborted", closed, mid_reply, {}, fin_or_reset},
     {"error reading a body from connection", closed, mid_reply},
@@ -81,7 +86,13 @@ constexpr auto signatures = std::to_array<Signature>({
     {"All connection attempts failed", refused},
     {"kind: Connect", refused},
     {"curl: (7)", refused},
+    {"Connect call failed", refused},
+    {"ERR_ADDRESS_UNREACHABLE", refused},
+    {"ERR_INTERNET_DISCONNECTED", refused},
+    {"ERR_NAME_NOT_RESOLVED", refused},
     {"ConnectTimeout", refused, 0, {}, connect_timeout},
+    {"Connection timeout to host", refused, 0, {}, connect_timeout},
+    {"ERR_CONNECTION_TIMED_OUT", refused, 0, {}, connect_timeout},
     // Silence
     {"Read timed out. (read timeout", timed_out},
     {"Read timed out.", timed_out, mid_reply},
@@ -92,10 +103,12 @@ constexpr auto signatures = std::to_array<Signature>({
     {"HeadersTimeoutError", timed_out},
     {"BodyTimeoutError", timed_out, mid_reply},
     {"aborted due to timeout", timed_out},
+    {"Timeout on reading data from socket", timed_out},
     {"curl: (28)", timed_out},
     {"ERR_TIMED_OUT", timed_out},
     // No reply
     {"Server disconnected without sending a response", closed},
+    {"ServerDisconnectedError", closed},
     {"Remote end closed connection without response", closed},
     {"socket hang up", closed, 0, {}, fin_or_reset},
     {"other side closed", closed},
@@ -106,6 +119,8 @@ constexpr auto signatures = std::to_array<Signature>({
     {"curl: (52)", closed},
     {"ERR_EMPTY_RESPONSE", closed},
     {"ERR_CONNECTION_CLOSED", closed},
+    {"ERR_CONNECTION_ABORTED", closed},
+    {"ERR_NETWORK_CHANGED", closed},
     {"Connection reset by peer", closed, reset},
     {"connection reset by peer", closed, reset},
     {"read ECONNRESET", closed, reset},
@@ -123,6 +138,7 @@ constexpr auto signatures = std::to_array<Signature>({
 
 // 0 if the signature has no status.
 std::optional<int> match(std::string_view text, std::string_view line) {
+  if (text.starts_with('=')) return trim(line) == text.substr(1) ? std::optional(0) : std::nullopt;
   if (text.ends_with('@')) {
     const auto rest = after(line, text.substr(0, text.size() - 1));
     if (rest.empty()) return std::nullopt;

@@ -162,6 +162,16 @@ ERRORS = {
     "reading the body: unexpected EOF": on(GUESS, "cut"),
     'Delete "http://h/process/1": context deadline exceeded (Client.Timeout exceeded while '
     "awaiting headers)": on("sandbox.stop", *SILENT),
+    "aiohttp.client_exceptions.ServerDisconnectedError: Server disconnected": on(GUESS, *LOST),
+    "ClientPayloadError: Response payload is not completed": on(GUESS, "cut"),
+    "ClientConnectorError: Cannot connect to host h:80 ssl:default [Connect call failed]":
+        on(GUESS, "refuse"),
+    "SocketTimeoutError: Timeout on reading data from socket": on(GUESS, *SILENT),
+    "ClientResponseError: 502, message='Bad Gateway', url='http://h/process/1/logs'":
+        on("sandbox.logs", *BAD_GATEWAY),
+    "unexpected EOF\n": on("docker.exec_start", *LOST),
+    'level=info msg="request cancelled by client" error="context canceled" method=POST module=api '
+    'request-url="/v1.52/containers/81f3/stop?t=9" status=499': on("docker.stop", *SILENT),
     "hyper::Error(IncompleteMessage)": on(GUESS, *LOST),
     "connection closed before message completed": on(GUESS, *LOST),
     "error reading a body from connection": on(GUESS, "cut"),
@@ -249,6 +259,36 @@ def test_a_log_reads_the_same_however_it_was_saved(misfire, name):
         saved.append(re.sub(rb"(?m)^", b"2026-03-02T02:14:07.1234567Z app-1  | ", clean))
     for variant in saved:
         assert briefs(misfire, variant) == LOGS[name][0]
+
+
+@pytest.mark.parametrize("name", ["dockerd.log", "dockerd-new.log"])
+def test_a_dockerd_log_reads_the_same_as_json(misfire, name):
+    def as_json(record):
+        fields = dict(word.split("=", 1) for word in shlex.split(record[0]))
+        return json.dumps({key: int(value) if value.isdigit() else value
+                           for key, value in sorted(fields.items())})
+
+    text = re.sub(r'time=".*', as_json, sample(name).read_text())
+    assert "level=" not in text and briefs(misfire, text) == LOGS[name][0]
+
+
+@pytest.mark.parametrize("status, error, faults", [
+    (0, "net::ERR_HTTP2_PROTOCOL_ERROR", LOST),
+    (200, "net::ERR_HTTP2_PROTOCOL_ERROR", ["cut"]),
+    (0, "net::ERR_CONNECTION_TIMED_OUT", ["refuse"]),
+    (0, "net::ERR_CONNECTION_ABORTED", LOST),
+    (0, "net::ERR_NETWORK_CHANGED", LOST),
+    (0, "net::ERR_FAILED", LOST),
+    (0, "server closed connection SECRET", LOST),
+    (0, "net::ERR_ABORTED", []),
+    (0, "net::ERR_BLOCKED_BY_CLIENT", []),
+])
+def test_a_har_error_is_a_failure_unless_the_browser_chose_it(misfire, status, error, faults):
+    result, drafts = imported(misfire, json.dumps({"log": {"entries": [{
+        "request": {"method": "POST", "url": "https://h/process"},
+        "response": {"status": status, "_error": error}}]}}))
+    assert [brief(draft) for draft in drafts] == on("sandbox.exec", *faults), result
+    assert result.status == (0 if faults else 2) and "SECRET" not in result.out
 
 
 def traceback(source, error=CLOSED):
