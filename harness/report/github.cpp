@@ -15,6 +15,20 @@ std::string escape_property(std::string_view text) {
   return replace_all(replace_all(escape_message(printable(text, 400)), ":", "%3A"), ",", "%2C");
 }
 
+// The runner cuts a message off at 4,096 characters. The advice and the Replay line come last, so
+// lines go from the middle instead.
+std::string fit_annotation(std::string_view text) {
+  constexpr std::size_t longest = 4000;
+  if (text.size() <= longest) return std::string(text);
+  const auto tail_start = text.rfind('\n', text.size() - longest / 3);
+  if (tail_start == std::string_view::npos || text.size() - tail_start > longest)
+    return std::string(text);
+  const auto tail = text.substr(tail_start);
+  const auto head = text.substr(0, longest - tail.size());
+  return fmt::format("{}  ... the rest is in the log{}", head.substr(0, head.rfind('\n') + 1),
+                     tail);
+}
+
 }  // namespace
 
 std::string github_annotations(const Outcome& outcome) {
@@ -23,13 +37,14 @@ std::string github_annotations(const Outcome& outcome) {
     lines += fmt::format("::error {}title={}::{}\n",
                          outcome.file.empty() ? "" : "file=" + escape_property(outcome.file) + ",",
                          escape_property(fmt::format("misfire: {}", title)),
-                         escape_message(trim(message)));
+                         escape_message(fit_annotation(trim(message))));
   };
   for (const auto& finding : outcome.findings) {
     if (counts_against(outcome, finding)) add(finding.violation.invariant, render(finding));
   }
   for (const auto& unmet : outcome.unmet) add("not as expected", printable(unmet, 400));
-  for (const auto& doubt : outcome.inconclusive_reasons) add("inconclusive", printable(doubt, 400));
+  for (const auto& reason : outcome.inconclusive_reasons)
+    add("inconclusive", printable(reason, 400));
   return lines;
 }
 

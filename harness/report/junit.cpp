@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <map>
 
 #include "harness/base/strings.hpp"
 #include "harness/report/markup.hpp"
@@ -17,8 +18,7 @@ struct Case {
   std::string text;
 };
 
-void add_cases(const Outcome& outcome, std::vector<Case>& cases) {
-  const auto suite = outcome.name.empty() ? "check" : outcome.name;
+void add_cases(const Outcome& outcome, const std::string& suite, std::vector<Case>& cases) {
   const auto before = cases.size();
   for (const auto& finding : outcome.findings) {
     if (!finding.known && !counts_against(outcome, finding)) continue;
@@ -35,6 +35,24 @@ void add_cases(const Outcome& outcome, std::vector<Case>& cases) {
   } else if (cases.size() == before) {
     cases.push_back({suite, suite, "", "", render(outcome)});
   }
+}
+
+// GitLab shows only one of the cases that share a class and a name.
+std::vector<Case> distinct_cases(const std::vector<Outcome>& outcomes) {
+  std::map<std::string_view, int> scenarios;
+  for (const auto& outcome : outcomes) ++scenarios[outcome.name];
+  std::vector<Case> cases;
+  for (const auto& outcome : outcomes) {
+    auto suite = outcome.name.empty() ? "check" : outcome.name;
+    if (scenarios[outcome.name] > 1) suite += fmt::format(" ({})", outcome.file);
+    add_cases(outcome, suite, cases);
+  }
+  std::map<std::pair<std::string, std::string>, int> uses;
+  for (auto& one : cases) {
+    if (const int use = ++uses[{one.suite, one.name}]; use > 1)
+      one.name += fmt::format(" #{}", use);
+  }
+  return cases;
 }
 
 }  // namespace
@@ -56,8 +74,7 @@ std::string escape_markup(std::string_view text) {
 }
 
 std::string junit_report(const std::vector<Outcome>& outcomes) {
-  std::vector<Case> cases;
-  for (const auto& outcome : outcomes) add_cases(outcome, cases);
+  const auto cases = distinct_cases(outcomes);
   const auto count = [&](std::string_view problem) {
     return std::ranges::count(cases, problem, &Case::problem);
   };

@@ -48,6 +48,16 @@ def test_junit_has_a_case_for_each_scenario_or_finding_whatever_the_bytes(misfir
     assert MARKUP in suite[0][0].get("message")
 
 
+def test_junit_tells_scenarios_of_one_name_apart(misfire):
+    for name in ("s/a/retry.json", "s/b/retry.json"):
+        misfire.scenario(name, client=RETRIER, faults=LOST)
+    misfire("run", "s", "s/b", "--junit", "junit.xml")
+    cases = ElementTree.parse(misfire.folder / "junit.xml").iter("testcase")
+    names = [(case.get("classname"), case.get("name")) for case in cases]
+    assert len(set(names)) == len(names) >= 3
+    assert ("misfire.retry (s/a/retry.json)", "at_most_once on sandbox.exec") in names
+
+
 def test_markup_in_a_command_stays_text_on_the_page(misfire):
     misfire("check", misfire.scenario(name=MARKUP, client=HOSTILE), "--faults", "lose_reply",
             "--html", "page.html")
@@ -69,6 +79,18 @@ def test_github_actions_gets_annotations_and_a_summary_but_no_commands_from_the_
     assert lines[-1] == f"::{lines[3].split('::')[2]}::"
     assert summary.read_text().startswith("earlier\n### misfire")
     assert Page(summary.read_text()).tags == {"pre"}
+
+
+def test_a_long_annotation_still_ends_in_its_replay_line(misfire):
+    misfire("check", misfire.scenario(client=RETRIER), "--faults", "lose_reply", "--json", "r.json")
+    path = misfire.folder / "r.json"
+    report = json.loads(path.read_text())
+    report["findings"][0]["details"] = ["x" * 300] * 20
+    path.write_text(json.dumps(report))
+    result = misfire("merge", path, env={**os.environ, "GITHUB_ACTIONS": "true"})
+    message = result.out.splitlines()[0].split("::", 2)[2].replace("%0A", "\n")
+    assert 3000 < len(message) <= 4096 and message.startswith("FAIL  at_most_once")
+    assert message.endswith("Replay: misfire run " + report["findings"][0]["replay"])
 
 
 def on_a_terminal(folder, *arguments, **variables):
