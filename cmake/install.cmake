@@ -35,6 +35,8 @@ set(CPACK_STRIP_FILES ON)
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 set(CPACK_DEBIAN_PACKAGE_RECOMMENDS python3)
-set(CPACK_DEBIAN_PACKAGE_SUGGESTS "libboost1.81-dev, libboost-url1.81-dev, libfmt-dev, \
-libarchive-dev, libgtest-dev, librapidcheck-dev")
+# The libraries must be linked with the Boost that they were built with.
+set(boost ${Boost_VERSION_MAJOR}.${Boost_VERSION_MINOR})
+set(CPACK_DEBIAN_PACKAGE_SUGGESTS "libboost${boost}-dev, libboost-url${boost}-dev, libfmt-dev, \
+libarchive-dev, libssl-dev, libgtest-dev, librapidcheck-dev")
 include(CPack)
