@@ -5,6 +5,7 @@
 
 #include "cli/commands.hpp"
 #include "cli/publisher.hpp"
+#include "cli/report_paths.hpp"
 #include "harness/base/input_error.hpp"
 #include "scenarios/format/read_report.hpp"
 
@@ -28,6 +29,7 @@ std::string missing_shards(const std::map<std::size_t, std::string>& present, st
 }  // namespace
 
 int merge(const Options& options) {
+  check_report_paths(options);
   Publisher publisher(options);
   std::vector<Outcome> merged;
   std::map<std::size_t, std::string> files_by_shard;

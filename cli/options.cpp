@@ -1,5 +1,7 @@
 #include "cli/options.hpp"
 
+#include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <sched.h>
 
 #include <CLI/CLI.hpp>
@@ -16,7 +18,7 @@ CLI::Validator one_of(const std::string& noun, const std::vector<std::string>& n
   return {[=](const std::string& value) {
             return std::ranges::count(names, value) > 0 ? "" : unknown_name(noun, value, names);
           },
-          CLI::detail::join(names, "|")};
+          fmt::format("{}", fmt::join(names, "|"))};
 }
 
 CLI::Validator whole_number(std::int64_t least, std::int64_t most) {

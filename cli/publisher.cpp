@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <csignal>
 #include <fstream>
 #include <random>
 
@@ -54,6 +55,9 @@ bool is_terminal(int descriptor) {
 }
 
 Publisher::Publisher(const Options& options) : options_(options) {
+  // A reader that leaves, as `head` does, must not end the run. Unlike SIG_IGN, a handler is not
+  // passed on to the client.
+  std::signal(SIGPIPE, [](int) {});
   if (!options.known.empty()) known_.emplace(options.known, options.accept);
 }
 
@@ -74,6 +78,13 @@ void Publisher::try_writing(const std::function<void()>& write) {
   }
 }
 
+void Publisher::print(const std::string& text) {
+  const bool printed =
+      std::fwrite(text.data(), 1, text.size(), stdout) == text.size() && std::fflush(stdout) == 0;
+  if (!printed && errno != EPIPE)
+    unwritten_.insert("cannot write standard output: " + std::generic_category().message(errno));
+}
+
 void Publisher::add(Outcome outcome) {
   auto text = coloured(render(outcome, /*expected_findings_too=*/options_.command == "shrink"));
   if (under_github_actions()) {
@@ -81,8 +92,7 @@ void Publisher::add(Outcome outcome) {
     text = fmt::format("{0}::stop-commands::misfire-{1:x}\n{2}::misfire-{1:x}::\n",
                        github_annotations(outcome), std::random_device()(), text);
   }
-  fmt::print("{}", text);
-  std::fflush(stdout);
+  print(text);
   outcomes_.push_back(std::move(outcome));
 }
 
@@ -91,8 +101,9 @@ int Publisher::finish() {
     return std::ranges::count(outcomes_, verdict, &Outcome::verdict);
   };
   if (outcomes_.size() > 1) {
-    fmt::print("\n{}: {} pass, {} fail, {} inconclusive\n", counted(outcomes_.size(), "scenario"),
-               count(Verdict::pass), count(Verdict::fail), count(Verdict::inconclusive));
+    print(fmt::format("\n{}: {} pass, {} fail, {} inconclusive\n",
+                      counted(outcomes_.size(), "scenario"), count(Verdict::pass),
+                      count(Verdict::fail), count(Verdict::inconclusive)));
   }
   if (!options_.json.empty())
     try_writing([&] { write_file(options_.json, json_report(outcomes_)); });

@@ -24,6 +24,8 @@ class Publisher {
   int finish();
 
  private:
+  void print(const std::string& text);
+
   const Options& options_;
   std::optional<KnownFindings> known_;
   std::vector<Outcome> outcomes_;

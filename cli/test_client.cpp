@@ -4,6 +4,7 @@
 #include "cli/commands.hpp"
 #include "cli/progress.hpp"
 #include "cli/publisher.hpp"
+#include "cli/report_paths.hpp"
 #include "harness/base/input_error.hpp"
 #include "harness/subjects/in_process.hpp"
 #include "scenarios/clients/builtins.hpp"
@@ -87,6 +88,7 @@ Outcome test(const Scenario& scenario, const Options& options, std::optional<Dur
 int test_client(const Options& options, const std::atomic<bool>& interrupted) {
   Publisher publisher(options);
   const auto scenarios = load_scenarios(options);
+  check_report_paths(options, scenarios);
   const auto start = std::chrono::steady_clock::now();
   auto left = std::ssize(scenarios);
   for (const auto& scenario : scenarios) {
@@ -97,6 +99,9 @@ int test_client(const Options& options, const std::atomic<bool>& interrupted) {
     publisher.mark_known(outcome);
     for (auto& finding : outcome.findings) {
       if (options.command == "run" || finding.known) continue;
+      // They are not saved, because a file from someone else must not open the network.
+      for (const auto& address : options.allow)
+        finding.replay_flags.insert(finding.replay_flags.end(), {"--allow", address});
       publisher.try_writing(
           [&] { finding.replay = save_finding(scenario, finding, options.out).string(); });
     }

@@ -1,12 +1,14 @@
 #include "harness/base/files.hpp"
 
 #include <fmt/format.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <array>
 #include <fstream>
 #include <random>
+#include <tuple>
 
 #include "harness/base/input_error.hpp"
 
@@ -20,11 +22,36 @@ namespace fs = std::filesystem;
       fmt::format("cannot {} {}: {}", verb, path.string(), std::generic_category().message(error)));
 }
 
-bool write_stream(const fs::path& path, std::string_view content) {
-  std::ofstream out(path, std::ios::binary);
+// Where a write to `path` lands, even if nothing is there yet. Links in /proc, where /dev/stdout
+// leads, stand for open descriptors and are not followed.
+fs::path follow_links(fs::path path) {
+  constexpr int most_links = 40;
+  std::error_code failed;
+  for (int links = 0; links < most_links; ++links) {
+    const auto folder = fs::weakly_canonical(fs::absolute(path, failed).parent_path(), failed);
+    if (failed) break;
+    path = folder / path.filename();
+    if (folder.string().starts_with("/proc/")) break;
+    const auto target = fs::read_symlink(path, failed);
+    if (failed) break;
+    path = folder / target;
+  }
+  return path;
+}
+
+bool finish_writing(std::ofstream& out, std::string_view content) {
   out << content;
   out.close();
   return out.good();
+}
+
+// As far as the user and the file system allow: only root may give a file away.
+void copy_owner_and_mode(const fs::path& from, const fs::path& to) {
+  struct stat old {};
+  if (stat(from.c_str(), &old) != 0) return;
+  if (chown(to.c_str(), old.st_uid, old.st_gid) != 0)
+    std::ignore = chown(to.c_str(), static_cast<uid_t>(-1), old.st_gid);
+  chmod(to.c_str(), old.st_mode & ALLPERMS);
 }
 
 // Writes a draft beside `path`, and gives it that name with `rename`, or with `link`, which never
@@ -35,8 +62,11 @@ bool publish(const fs::path& path, std::string_view content,
   if (path.has_parent_path()) fs::create_directories(path.parent_path(), unmade);
   if (unmade) fail("write", path, unmade.value());
   const fs::path draft = fmt::format("{}.{:08x}.part", path.string(), std::random_device()());
+  std::ofstream out(draft, std::ios::binary);
+  if (!out) fail("write", path);
+  copy_owner_and_mode(path, draft);
   const int error =
-      write_stream(draft, content) && name(draft.c_str(), path.c_str()) == 0 ? 0 : errno;
+      finish_writing(out, content) && name(draft.c_str(), path.c_str()) == 0 ? 0 : errno;
   unlink(draft.c_str());
   if (error != 0 && error != EEXIST) fail("write", path, error);
   return error == 0;
@@ -66,15 +96,24 @@ void check_line_limit(std::string_view what, std::string_view text) {
     throw InputError(fmt::format("{} is over the limit of {} lines", what, line_limit));
 }
 
+bool same_file(const fs::path& first, const fs::path& second) {
+  std::error_code unknown;
+  const auto one = follow_links(first);
+  const auto other = follow_links(second);
+  return one == other || fs::equivalent(one, other, unknown);
+}
+
 void write_file(const fs::path& path, std::string_view content) {
   std::error_code unknown;
-  // /dev/stdout, a pipe or a link must be written through, not replaced.
-  const auto status = fs::symlink_status(path, unknown);
+  const auto target = fs::is_symlink(path, unknown) ? follow_links(path) : path;
+  const auto status = fs::symlink_status(target, unknown);
   if (!fs::exists(status) || fs::is_regular_file(status)) {
-    publish(path, content, ::rename);
-  } else if (!write_stream(path, content)) {
-    fail("write", path);
+    publish(target, content, ::rename);
+    return;
   }
+  // A pipe or /dev/stdout is written through. The shell may have opened a log for it with >>.
+  std::ofstream out(path, std::ios::binary | std::ios::app);
+  if (!finish_writing(out, content)) fail("write", path);
 }
 
 fs::path save_new_file(const fs::path& folder, const std::string& stem, std::string_view content) {

@@ -10,7 +10,10 @@ namespace misfire {
 std::string read_file(const std::filesystem::path& path, std::size_t size_limit);
 // Throws InputError past a million lines. Each costs memory, however short it is.
 void check_line_limit(std::string_view what, std::string_view text);
-// Writes the file whole or not at all, making its folder if need be.
+// Whether writing to one would change the other, by any spelling or link. Neither need exist.
+bool same_file(const std::filesystem::path& first, const std::filesystem::path& second);
+// Writes the file whole or not at all, making its folder if need be. A file that is replaced keeps
+// its mode, and a link to it stays a link.
 void write_file(const std::filesystem::path& path, std::string_view content);
 // Writes `stem`.json in `folder`, or else `stem`-2.json and so on: it never replaces a file. If
 // one of those already has this content, returns that one.

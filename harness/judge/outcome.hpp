@@ -32,6 +32,7 @@ struct Finding {
   std::size_t plans = 1;
   std::set<std::string> reached_by{};
   std::string replay{};  // The saved scenario.
+  std::vector<std::string> replay_flags{};
 };
 
 struct Cell {

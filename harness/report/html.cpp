@@ -178,8 +178,8 @@ std::string finding_section(const Finding& finding, const Outcome& outcome) {
   html += side_by_side("With " + describe(finding.faults), finding.timeline,
                        outcome.fault_free_timeline);
   if (finding.replay.empty()) return html;
-  return html + fmt::format("<p>Replay: <code>misfire run {}</code></p>\n",
-                            escape_markup(shell_quoted(finding.replay)));
+  return html +
+         fmt::format("<p>Replay: <code>{}</code></p>\n", escape_markup(replay_command(finding)));
 }
 
 std::string grid(const Coverage& coverage) {

@@ -28,6 +28,7 @@ Json finding_json(const Finding& finding, const Outcome& outcome) {
     entry["rank"] = finding.rank;
   }
   if (!finding.replay.empty()) entry["replay"] = finding.replay;
+  if (!finding.replay_flags.empty()) entry["replay_flags"] = finding.replay_flags;
   entry["timeline"] = to_json(finding.timeline);
   return entry;
 }

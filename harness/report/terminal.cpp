@@ -104,6 +104,12 @@ std::string shell_quoted(std::string_view text) {
   return "'" + replace_all(text, "'", "'\\''") + "'";
 }
 
+std::string replay_command(const Finding& finding) {
+  auto command = "misfire run " + shell_quoted(finding.replay);
+  for (const auto& word : finding.replay_flags) command += ' ' + shell_quoted(word);
+  return command;
+}
+
 std::string render(const Finding& finding) {
   const auto& violation = finding.violation;
   auto text =
@@ -127,7 +133,7 @@ std::string render(const Finding& finding) {
                 : fmt::format("  Also reached by: {} ({})\n", fmt::join(others, ", "), plans);
   }
   if (!finding.replay.empty())
-    text += indented("  Replay: misfire run ", shell_quoted(finding.replay));
+    text += fmt::format("  Replay: {}\n", printable(replay_command(finding), SIZE_MAX));
   return text + '\n';
 }
 

@@ -9,6 +9,7 @@ namespace misfire {
 
 std::string_view to_string(Verdict verdict);
 
+std::string replay_command(const Finding& finding);
 std::string render(const Finding& finding);
 std::string render(const Outcome& outcome, bool expected_findings_too = false);
 

@@ -51,6 +51,7 @@ Finding read_finding(const Document& document, const Tree& entry) {
   finding.plans = entry.value("plans", finding.plans);
   finding.reached_by = entry.value("reached_by", finding.reached_by);
   finding.replay = entry.value("replay", "");
+  finding.replay_flags = entry.value("replay_flags", finding.replay_flags);
   return finding;
 }
 
