@@ -4,6 +4,7 @@ import json
 import os
 import shutil
 import subprocess
+import time
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -73,6 +74,14 @@ class Misfire:
 @pytest.fixture
 def misfire(tmp_path):
     return Misfire(tmp_path)
+
+
+def eventually(condition):
+    for _ in range(3000):
+        if condition():
+            return True
+        time.sleep(0.01)
+    return False
 
 
 def missing(what):

@@ -153,6 +153,7 @@ struct Ledger {
   std::string last_words;  // "exit 0", or what the client was waiting on.
   std::vector<Claim> claims;
   std::string error_output;
+  std::map<std::string, std::string> local_files;  // By path, what the client wrote there.
   Duration real_time{};  // Sizes the budgets of later runs, and is in no trace.
 
   bool touched_a_fake() const { return !calls.empty(); }

@@ -104,6 +104,14 @@ def test_a_hang_says_what_the_client_was_waiting_on(misfire, client, words):
     assert words in misfire.run(client, faults=STALL).finding("bounded_time")["message"]
 
 
+def test_a_wait_that_the_kernel_restarted_is_still_a_hang(misfire):
+    # The child's end sends a signal, which is ignored but breaks into the poll.
+    code = """import select, subprocess
+child = subprocess.Popen(["sleep", "5"])
+select.poll().poll()"""
+    assert "(python3 in poll)" in misfire.run(python(code)).finding("bounded_time")["message"]
+
+
 def test_a_long_sleep_or_a_long_command_is_no_hang(misfire):
     wait = """curl -fs "$MISFIRE_SANDBOX_URL/process" -d '{"command": "sleep 1500",
               "waitForCompletion": true}' >/dev/null"""
@@ -237,6 +245,22 @@ def test_under_another_tracer_it_says_so_and_the_real_clock_works(misfire):
     assert refused.returncode == 2
     assert refused.stderr.count("\n") == 1 and "use --clock real" in refused.stderr
     assert subprocess.run([*traced, "--clock", "real"], capture_output=True).returncode == 0
+
+
+@pytest.mark.unsanitized
+@pytest.mark.parametrize("lacking, source", [
+    ("process_vm_readv", "long process_vm_readv() { errno = EPERM; return -1; }"),
+    ("/proc/PID/syscall", """int open(const char* path, int flags, int mode) {
+        return syscall(SYS_open, strstr(path, "/syscall") ? "" : path, flags, mode); }"""),
+])
+def test_in_a_container_that_allows_ptrace_alone_it_says_what_is_lacking(misfire, lacking, source):
+    headers = [f"#include <{name}.h>\n" for name in ("errno", "string", "sys/syscall", "unistd")]
+    library = misfire.folder / "container.so"
+    subprocess.run([need("cc"), "-shared", "-fPIC", "-xc", "-o", library, "-"],
+                   input="".join(headers) + source, text=True, check=True)
+    result = misfire("run", misfire.scenario(client=["sh", "-c", LIST]),
+                     env={**os.environ, "LD_PRELOAD": library})
+    assert result.status == 2 and f"unavailable here ({lacking}: " in result.err, result
 
 
 @pytest.mark.slow

@@ -1,6 +1,5 @@
 """A client that misbehaves gets a clear verdict, and leaves nothing running."""
 
-import os
 import resource
 import signal
 from pathlib import Path
@@ -12,7 +11,7 @@ ERROR = [{"on": "sandbox.health", "fault": "error"}]
 # A daemon in a session of its own, which only SIGKILL ends.
 DAEMON = """
     rm -f up; setsid sh -c 'trap "" TERM HUP; echo $$ >>pids; : >up; exec sleep 99999' &
-    until [ -e up ]; do :; done; echo $$ >>pids
+    until [ -e up ]; do :; done; echo $$ >>pids; echo "${MISFIRE_REPORT%/*}" >>folders
 """
 PASS, FAIL, INCONCLUSIVE = 0, 1, 3
 
@@ -34,15 +33,14 @@ PASS, FAIL, INCONCLUSIVE = 0, 1, 3
      "vm could not read the client"),
 ])
 def test_an_unruly_client(misfire, clock, script, status, words):
-    temporary = misfire.folder / "tmp"
-    temporary.mkdir()
     limits = {"time": "5s", "busy": "1s"} if words == "bounded_time" else {}
     scenario = misfire.scenario(client=["sh", "-c", DAEMON + script], faults=ERROR, limits=limits)
-    result = misfire("run", scenario, "--clock", clock, env={**os.environ, "TMPDIR": temporary})
+    result = misfire("run", scenario, "--clock", clock)
     assert result.status == status and words in result.out, result
     pids = (misfire.folder / "pids").read_text().split()
     assert len(pids) >= 2 and not [pid for pid in pids if Path("/proc", pid).exists()]
-    assert not list(temporary.iterdir())
+    folders = (misfire.folder / "folders").read_text().splitlines()
+    assert folders and not any(Path(scratch).exists() for scratch in folders)
 
 
 def test_a_disk_that_fills_up_leaves_no_half_file_and_still_prints_the_finding(misfire):

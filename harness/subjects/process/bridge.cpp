@@ -17,10 +17,10 @@ using namespace std::chrono_literals;
 
 class Bridge::Connection final : public LinkEnd {
  public:
-  Connection(Bridge& bridge, Descriptor socket, const Door& door)
-      : bridge_(bridge), socket_(std::move(socket)), tcp_(door.listener.path().empty()) {
-    const bool admitted = bridge.mode_ == Mode::supervised || door.server.admit();
-    if (admitted) link_ = door.server.accept(*this);
+  Connection(Bridge& bridge, Descriptor socket, const Endpoint& endpoint)
+      : bridge_(bridge), socket_(std::move(socket)), tcp_(endpoint.listener.path().empty()) {
+    const bool admitted = bridge.mode_ == Mode::supervised || endpoint.server.admit();
+    if (admitted) link_ = endpoint.server.accept(*this);
     if (!admitted) closing_ = Close::reset;
   }
   Connection(const Connection&) = delete;
@@ -141,15 +141,15 @@ class Bridge::Connection final : public LinkEnd {
 Bridge::Bridge(World& world, const std::string& folder, Mode mode) : mode_(mode) {
   for (auto& server : world.servers()) {
     const auto& spec = server.spec();
-    doors_.push_back({server, spec.unix_socket
-                                  ? Listener::at_path(fmt::format("{}/{}.sock", folder, spec.name))
+    endpoints_.push_back(
+        {server, spec.unix_socket ? Listener::at_path(fmt::format("{}/{}.sock", folder, spec.name))
                                   : Listener::on_loopback()});
-    const auto url = doors_.back().listener.url();
+    const auto url = endpoints_.back().listener.url();
     for (const auto variable : spec.variables) variables_.emplace_back(variable, url);
     if (!spec.configure) continue;
     for (auto& variable : spec.configure(url, folder)) variables_.push_back(std::move(variable));
   }
-  open_and_close_doors();
+  open_and_close_endpoints();
 }
 
 // The world is over by now, so its links never call the connections again.
@@ -157,26 +157,27 @@ Bridge::~Bridge() = default;
 
 void Bridge::move_to(World& world) {
   connections_.clear();
-  for (auto& door : std::exchange(doors_, {}))
-    doors_.push_back({world.server(door.server.name()), std::move(door.listener)});
-  open_and_close_doors();
+  for (auto& endpoint : std::exchange(endpoints_, {}))
+    endpoints_.push_back({world.server(endpoint.server.name()), std::move(endpoint.listener)});
+  open_and_close_endpoints();
 }
 
 void Bridge::add_descriptors(std::vector<pollfd>& descriptors) const {
-  for (const auto& door : doors_) descriptors.push_back({door.listener.descriptor(), POLLIN, 0});
+  for (const auto& endpoint : endpoints_)
+    descriptors.push_back({endpoint.listener.descriptor(), POLLIN, 0});
   for (const auto& connection : connections_) descriptors.push_back(connection.descriptor());
 }
 
-bool Bridge::accept(Door& door) {
-  auto socket = door.listener.accept();
+bool Bridge::accept(Endpoint& endpoint) {
+  auto socket = endpoint.listener.accept();
   if (!socket) return false;
-  connections_.emplace_back(*this, std::move(socket), door);
+  connections_.emplace_back(*this, std::move(socket), endpoint);
   return true;
 }
 
-void Bridge::open_and_close_doors() {
+void Bridge::open_and_close_endpoints() {
   if (mode_ == Mode::supervised) return;
-  for (auto& [server, listener] : doors_) {
+  for (auto& [server, listener] : endpoints_) {
     server.anticipate_refusal();
     if (server.refusing()) {
       listener.close(server.socket_removed());
@@ -193,13 +194,13 @@ bool Bridge::pump() {
   wait_for(descriptors, 0s);
   auto ready = descriptors.begin();
   bool moved = false;
-  for (auto& door : doors_) moved = (ready++->revents != 0 && accept(door)) || moved;
+  for (auto& endpoint : endpoints_) moved = (ready++->revents != 0 && accept(endpoint)) || moved;
   for (auto& connection : connections_) {
     const bool just_accepted = ready == descriptors.end();
     moved = ((just_accepted || ready++->revents != 0) && connection.read()) || moved;
   }
-  // Before the client hears anything, so that it finds the door as the reply left it.
-  open_and_close_doors();
+  // Before the client hears anything, so that it finds the endpoint as the reply left it.
+  open_and_close_endpoints();
   for (auto& connection : connections_) moved = connection.flush() || moved;
   connections_.remove_if([](const Connection& connection) { return !connection.open(); });
   return moved;

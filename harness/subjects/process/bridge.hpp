@@ -22,7 +22,7 @@ class Bridge {
     supervised,
   };
 
-  struct Door {
+  struct Endpoint {
     Server& server;
     Listener listener;
   };
@@ -30,7 +30,7 @@ class Bridge {
   Bridge(World& world, const std::string& folder, Mode mode);
   ~Bridge();
 
-  const std::list<Door>& doors() const { return doors_; }
+  const std::list<Endpoint>& endpoints() const { return endpoints_; }
   // The variables that lead a client to the fakes.
   const Fields& variables() const { return variables_; }
 
@@ -44,6 +44,7 @@ class Bridge {
   void catch_up();
   // Whether a piece is waiting for its turn, so that `pump` should be called again soon.
   bool pacing() const;
+  bool has_connections() const { return !connections_.empty(); }
   // Counts what has been sent to clients, closes included.
   std::size_t deliveries() const { return deliveries_; }
   // Acknowledges what has arrived. Until then, Nagle's algorithm holds back a client's next write.
@@ -52,11 +53,11 @@ class Bridge {
  private:
   class Connection;
 
-  bool accept(Door& door);
-  void open_and_close_doors();
+  bool accept(Endpoint& endpoint);
+  void open_and_close_endpoints();
 
   Mode mode_;
-  std::list<Door> doors_;
+  std::list<Endpoint> endpoints_;
   Fields variables_;
   std::list<Connection> connections_;
   std::size_t deliveries_ = 0;

@@ -9,30 +9,32 @@
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
+#include <algorithm>
 #include <array>
 #include <charconv>
 #include <csignal>
+#include <limits>
 
 #include "harness/base/input_error.hpp"
+#include "harness/base/strings.hpp"
+#include "harness/subjects/process/proc_files.hpp"
 
 namespace misfire {
 namespace {
 
 struct Message {
-  enum Kind { started, ended, cannot_fork, cannot_enter, cannot_filter, cannot_run };
+  enum Kind { started, ended, tree_ended, cannot_fork, cannot_enter, cannot_filter, cannot_run };
   Kind kind = started;
   int value = 0;
 };
-
-// Where the keeper and the client keep their descriptors, after 0, 1 and 2.
-constexpr int lifeline = 3;
-constexpr int gate = 4;
 
 struct Prepared {
   const Launch& launch;
   std::vector<char*> argv;
   std::vector<char*> environment;
-  std::array<int, 5> descriptors;
+  std::array<int, 3> standard_streams;
+  int lifeline;  // To misfire.
+  int gate;      // A byte on it lets the client start.
 };
 
 std::vector<char*> pointers_to(const std::vector<std::string>& strings) {
@@ -44,36 +46,43 @@ std::vector<char*> pointers_to(const std::vector<std::string>& strings) {
 
 // ---- After the fork. misfire has threads, so nothing here may allocate or lock.
 
-void tell(Message::Kind kind, int value) {
+void tell(const Prepared& prepared, Message::Kind kind, int value) {
   const Message message{kind, value};
-  send(lifeline, &message, sizeof message, MSG_NOSIGNAL);
+  send(prepared.lifeline, &message, sizeof message, MSG_NOSIGNAL);
 }
 
-[[noreturn]] void give_up(Message::Kind kind) {
-  tell(kind, errno);
+[[noreturn]] void give_up(const Prepared& prepared, Message::Kind kind) {
+  tell(prepared, kind, errno);
   _exit(127);
 }
 
 [[noreturn]] void become_client(const Prepared& prepared) {
   setpgid(0, 0);
   char go = 0;
-  if (read(gate, &go, 1) != 1) _exit(127);
-  close(gate);
-  fcntl(lifeline, F_SETFD, FD_CLOEXEC);
+  if (read(prepared.gate, &go, 1) != 1) _exit(127);
+  // By way of copies, because any of them may have one of these numbers already.
+  auto streams = prepared.standard_streams;
+  for (auto& stream : streams) {
+    const int copy = fcntl(stream, F_DUPFD_CLOEXEC, 3);
+    close(std::exchange(stream, copy));
+  }
+  for (int number = 0; number < 3; ++number) {
+    if (dup2(streams[number], number) < 0) give_up(prepared, Message::cannot_run);
+  }
   for (int number = 1; number < NSIG; ++number) signal(number, SIG_DFL);
   sigset_t none;
   sigemptyset(&none);
   sigprocmask(SIG_SETMASK, &none, nullptr);
   const auto& launch = prepared.launch;
-  if (chdir(launch.directory.c_str()) != 0) give_up(Message::cannot_enter);
+  if (chdir(launch.directory.c_str()) != 0) give_up(prepared, Message::cannot_enter);
   const sock_fprog program{static_cast<unsigned short>(launch.filter.size()),
                            const_cast<sock_filter*>(launch.filter.data())};
   if (program.len > 0 && (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) != 0 ||
                           prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &program) != 0)) {
-    give_up(Message::cannot_filter);
+    give_up(prepared, Message::cannot_filter);
   }
   execvpe(prepared.argv[0], prepared.argv.data(), prepared.environment.data());
-  give_up(Message::cannot_run);
+  give_up(prepared, Message::cannot_run);
 }
 
 void kill_own_children() {
@@ -101,45 +110,66 @@ void kill_tree(pid_t client) {
   }
 }
 
-void arrange_descriptors(std::array<int, 5> descriptors) {
-  constexpr int count = descriptors.size();
-  for (auto& descriptor : descriptors) descriptor = fcntl(descriptor, F_DUPFD, count);
-  for (int i = 0; i < count; ++i) dup2(descriptors[i], i);
-  if (syscall(SYS_close_range, count, ~0U, 0) == 0) return;
+void close_between(int first, int last) {
+  if (first > last || syscall(SYS_close_range, first, last, 0) == 0) return;
   // Before Linux 5.9.
-  for (int other = count; other < 65536; ++other) close(other);
+  for (int number = first; number <= std::min(last, 65535); ++number) close(number);
+}
+
+// Opens nothing, so it cannot fail for want of descriptors. It frees those that are needed later.
+void close_unrelated_descriptors(const Prepared& prepared) {
+  const auto& [input, output, errors] = prepared.standard_streams;
+  const auto* answer_file = prepared.launch.answer_file;
+  std::array needed{input,         output,
+                    errors,        prepared.lifeline,
+                    prepared.gate, answer_file == nullptr ? -1 : answer_file->lock()};
+  std::ranges::sort(needed);
+  int first = 0;
+  for (const int number : needed) {
+    close_between(first, number - 1);
+    first = number + 1;
+  }
+  close_between(first, std::numeric_limits<int>::max());
+}
+
+void reap_until_misfire_is_done(const Prepared& prepared, pid_t client, int deaths) {
+  std::array<pollfd, 2> waits{{{prepared.lifeline, POLLIN, 0}, {deaths, POLLIN, 0}}};
+  while (poll(waits.data(), waits.size(), -1) < 0 ? errno == EINTR : waits[0].revents == 0) {
+    signalfd_siginfo ignored{};
+    while (read(deaths, &ignored, sizeof ignored) > 0) continue;
+    int status = 0;
+    pid_t reaped = 0;
+    while ((reaped = waitpid(-1, &status, WNOHANG | __WALL)) > 0) {
+      if (reaped == client) tell(prepared, Message::ended, status);
+    }
+    if (reaped < 0) tell(prepared, Message::tree_ended, 0);
+  }
 }
 
 [[noreturn]] void become_keeper(const Prepared& prepared) {
   sigset_t signals;
   sigfillset(&signals);
   sigprocmask(SIG_SETMASK, &signals, nullptr);
-  arrange_descriptors(prepared.descriptors);
+  close_unrelated_descriptors(prepared);
   setsid();
   prctl(PR_SET_CHILD_SUBREAPER, 1);
   prctl(PR_SET_NAME, "misfire-keeper");
-  const pid_t client = _Fork();
-  if (client < 0) give_up(Message::cannot_fork);
-  if (client == 0) become_client(prepared);
-  tell(Message::started, client);
-
   sigemptyset(&signals);
   sigaddset(&signals, SIGCHLD);
-  std::array<pollfd, 2> waits{
-      {{lifeline, POLLIN, 0}, {signalfd(-1, &signals, SFD_NONBLOCK), POLLIN, 0}}};
-  while (poll(waits.data(), waits.size(), -1) < 0 || waits[0].revents == 0) {
-    signalfd_siginfo ignored{};
-    while (read(waits[1].fd, &ignored, sizeof ignored) > 0) continue;
-    int status = 0;
-    for (pid_t reaped = 0; (reaped = waitpid(-1, &status, WNOHANG | __WALL)) > 0;) {
-      if (reaped == client) tell(Message::ended, status);
-    }
-  }
+  const int deaths = signalfd(-1, &signals, SFD_NONBLOCK | SFD_CLOEXEC);
+  const pid_t client = deaths < 0 ? -1 : _Fork();
+  if (client < 0) give_up(prepared, Message::cannot_fork);
+  if (client == 0) become_client(prepared);
+  tell(prepared, Message::started, client);
+  reap_until_misfire_is_done(prepared, client, deaths);
+
   kill_tree(client);
+  const auto& launch = prepared.launch;
+  if (launch.answer_file != nullptr) launch.answer_file->put_back();
   char farewell = 0;
-  if (read(lifeline, &farewell, 1) != 1) {
-    execl("/bin/rm", "rm", "-rf", "--", prepared.launch.scratch.c_str(), nullptr);
-  }
+  if (recv(prepared.lifeline, &farewell, 1, MSG_DONTWAIT) == 1) _exit(0);
+  if (launch.answer_file != nullptr) launch.answer_file->remove_lock_file();
+  execl("/bin/rm", "rm", "-rf", "--", launch.scratch.c_str(), nullptr);
   _exit(0);
 }
 
@@ -182,11 +212,12 @@ Child::Child(const Launch& launch) : program_(launch.argv.at(0)), directory_(lau
   std::tie(err_, their_err) = make_pipe();
   std::tie(lifeline_, their_lifeline) = make_socket_pair();
   std::tie(gate_, their_gate) = make_socket_pair();
-  const Prepared prepared{
-      launch,
-      pointers_to(launch.argv),
-      pointers_to(launch.environment),
-      {nothing.get(), their_out.get(), their_err.get(), their_lifeline.get(), their_gate.get()}};
+  const Prepared prepared{launch,
+                          pointers_to(launch.argv),
+                          pointers_to(launch.environment),
+                          {nothing.get(), their_out.get(), their_err.get()},
+                          their_lifeline.get(),
+                          their_gate.get()};
   keeper_ = checked(fork(), "fork");
   if (keeper_ == 0) become_keeper(prepared);
   their_lifeline.reset();
@@ -207,12 +238,28 @@ void Child::add_descriptors(std::vector<pollfd>& descriptors) const {
     descriptors.push_back({descriptor->get(), POLLIN, 0});
 }
 
+bool Child::tree_is_awake() const {
+  for (std::vector<std::string> processes{std::to_string(keeper_)}; !processes.empty();) {
+    const auto threads = fmt::format("/proc/{}/task", processes.back());
+    processes.pop_back();
+    std::error_code gone;
+    for (std::filesystem::directory_iterator thread(threads, gone), end; thread != end;
+         thread.increment(gone)) {
+      const auto status = read_proc(thread->path() / "status");
+      if (proc_field(status, "State").find_first_of("RD") == 0) return true;
+      const auto children = read_proc(thread->path() / "children");
+      for (const auto child : split(children, ' ')) processes.emplace_back(child);
+    }
+  }
+  return false;
+}
+
 bool Child::read_message(int flags) {
   Message message;
   const auto count = recv(lifeline_.get(), &message, sizeof message, flags);
   if (count < 0) return false;
   // The keeper was killed, and so the client is out of sight.
-  if (count == 0) message = {Message::ended, SIGKILL};
+  if (count == 0) message = {status_ ? Message::tree_ended : Message::ended, SIGKILL};
   const auto reason = std::generic_category().message(message.value);
   switch (message.kind) {
     case Message::started:
@@ -220,6 +267,9 @@ bool Child::read_message(int flags) {
       return true;
     case Message::ended:
       status_ = message.value;
+      return true;
+    case Message::tree_ended:
+      tree_ended_ = true;
       return true;
     case Message::cannot_enter:
       throw InputError(fmt::format("cannot run the client in {}: {}", directory_, reason));
@@ -236,7 +286,8 @@ bool Child::read_message(int flags) {
 bool Child::pump() {
   constexpr std::size_t error_output_kept = 16384;
   // In this order, so that all output is in by the time that the end is known.
-  const bool told = !status_ && read_message(MSG_DONTWAIT);
+  bool told = false;
+  while (!tree_ended_ && read_message(MSG_DONTWAIT)) told = true;
   const bool printed = drain(out_, output_);
   const bool complained = drain(err_, error_output_);
   error_output_.erase(0, error_output_.size() - std::min(error_output_.size(), error_output_kept));

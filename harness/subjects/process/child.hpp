@@ -1,7 +1,8 @@
 // A client's process tree, from start to certain end.
 //
 // A small keeper process stands between misfire and the client. It adopts whatever the client
-// orphans, and kills the whole tree when its socket to misfire closes, however misfire ended.
+// orphans, and when its socket to misfire closes, however misfire ended, it kills the whole tree
+// and puts the old answer file back.
 #pragma once
 
 #include <linux/filter.h>
@@ -12,6 +13,7 @@
 #include <string>
 #include <vector>
 
+#include "harness/subjects/process/answer_file.hpp"
 #include "harness/subjects/process/descriptor.hpp"
 
 namespace misfire {
@@ -20,7 +22,8 @@ struct Launch {
   std::vector<std::string> argv;
   std::vector<std::string> environment;
   std::string directory;
-  std::string scratch;                // The keeper removes this folder if misfire is killed.
+  std::string scratch;  // The keeper removes this folder if misfire is killed.
+  const AnswerFile* answer_file = nullptr;
   std::vector<sock_filter> filter{};  // For seccomp.
 };
 
@@ -44,6 +47,10 @@ class Child {
 
   // As `waitpid` gives it.
   std::optional<int> status() const { return status_; }
+  // Whether all that the client started has ended too.
+  bool tree_ended() const { return tree_ended_; }
+  // Whether, at this instant, a thread in the tree is doing anything but sleep.
+  bool tree_is_awake() const;
   const std::string& output() const { return output_; }
   // Only its end is kept.
   const std::string& error_output() const { return error_output_; }
@@ -60,6 +67,7 @@ class Child {
   Descriptor out_;
   Descriptor err_;
   std::optional<int> status_;
+  bool tree_ended_ = false;
   std::string output_;
   std::string error_output_;
 };

@@ -40,23 +40,28 @@ std::string describe_status(int status) {
                          : fmt::format("killed by SIG{}", name);
 }
 
-Claim whole_claim(const Exit& exit, const ClaimSources& sources) {
-  if (exit.status == 0) {
+Claim whole_claim(const Child& child, const ClaimSources& sources) {
+  if (child.status() == 0) {
     const auto& file = sources.answer_file;
-    if (file.empty()) return {"", true, exit.output};
+    if (file.empty()) return {"", true, child.output()};
     // Every run would have the same empty answer, and pass.
     if (sources.fault_free && !exists(file)) {
       throw InputError(fmt::format("with no fault, the client did not write the answer file {}",
-                                   printable(file.lexically_normal().string())));
+                                   printable(proximate(file).string())));
     }
     return {"", true, read_if_there(file)};
   }
-  const auto lines = split(trim(exit.error_output), '\n');
-  const auto status = describe_status(*exit.status);
+  const auto lines = split(trim(child.error_output()), '\n');
+  const auto status = describe_status(*child.status());
   return {"", false, lines.empty() ? status : fmt::format("{}: {}", status, lines.back())};
 }
 
 }  // namespace
+
+std::string ClaimSources::with_aliases(std::string text) const {
+  for (const auto& [alias, actual] : aliases) text = replace_all(text, actual, alias);
+  return text;
+}
 
 std::vector<Claim> reported_claims(std::string_view report) {
   check_line_limit("MISFIRE_REPORT", report);
@@ -81,22 +86,19 @@ std::vector<Claim> reported_claims(std::string_view report) {
   return claims;
 }
 
-void record_claims(World& world, const Exit& exit, const ClaimSources& sources) {
+void record_claims(World& world, const Child& child, const ClaimSources& sources) {
   auto& ledger = world.ledger();
-  ledger.error_output = exit.error_output;
-  if (!exit.status || ledger.ending != Ending::finished) return;
-  world.end(Ending::finished, describe_status(*exit.status));
+  ledger.error_output = child.error_output();
+  if (!child.status() || ledger.ending != Ending::finished) return;
+  world.end(Ending::finished, describe_status(*child.status()));
   try {
     ledger.claims = reported_claims(read_if_there(sources.report_file));
-    if (ledger.claims.empty()) ledger.claims.push_back(whole_claim(exit, sources));
+    if (ledger.claims.empty()) ledger.claims.push_back(whole_claim(child, sources));
     for (const auto& claim : ledger.claims) check_line_limit("the client's answer", claim.text);
   } catch (const InputError& error) {
     world.mark_inconclusive(error.what());
   }
-  for (auto& claim : ledger.claims) {
-    for (const auto& [alias, actual] : sources.aliases)
-      claim.text = replace_all(claim.text, actual, alias);
-  }
+  for (auto& claim : ledger.claims) claim.text = sources.with_aliases(std::move(claim.text));
 }
 
 }  // namespace misfire

@@ -3,7 +3,8 @@
 
 #include <filesystem>
 
-#include "harness/subjects/process/clocks.hpp"
+#include "harness/subjects/process/child.hpp"
+#include "harness/world/world.hpp"
 
 namespace misfire {
 
@@ -12,12 +13,14 @@ struct ClaimSources {
   std::filesystem::path answer_file;  // Empty if standard output is the answer.
   Fields aliases;                     // What to put in place of this run's ports and paths.
   bool fault_free = false;
+
+  std::string with_aliases(std::string text) const;
 };
 
 // From the lines of a MISFIRE_REPORT file. Throws InputError.
 std::vector<Claim> reported_claims(std::string_view report);
 
 // Closes the ledger if the client ended by itself.
-void record_claims(World& world, const Exit& exit, const ClaimSources& sources);
+void record_claims(World& world, const Child& child, const ClaimSources& sources);
 
 }  // namespace misfire

@@ -1,37 +1,44 @@
 // The two ways to run a child program against a world.
 #pragma once
 
-#include <optional>
 #include <string>
 #include <vector>
 
 #include "harness/subjects/process/bridge.hpp"
 #include "harness/subjects/process/child.hpp"
+#include "harness/subjects/process/local_files.hpp"
 #include "harness/subjects/subject.hpp"
 
 namespace misfire {
+
+// What a client leaves running, such as `tee` or a clean-up in the background, gets at most this
+// long after the client's own end.
+inline constexpr Duration background_grace = std::chrono::seconds(30);
 
 struct Stage {
   World& world;
   const Budget& budget;
   Bridge& bridge;
+  Child& child;
+  Duration start = world.now();
 
   // Ends the run and returns true if the client has gone over a budget or flooded its output.
-  bool stop_if_spent(const Child& child) const;
+  bool stop_if_spent() const;
+  // For a client that has just ended. That was in time, so the grace stays within the budget.
+  Duration end_of_grace() const;
+  // Whether a fake has something to do by `moment` that a process of the client could notice.
+  bool fake_is_due_by(Duration moment) const;
+  // What the client sent just before it ended still counts.
+  void take_last_requests() const;
+  void warn(std::string warning) const;
 };
 
-struct Exit {
-  std::optional<int> status;  // Nothing if misfire ended the run, and has said why in the ledger.
-  std::string output;
-  std::string error_output;
+// Each of these releases the child, and returns when the run is over. If the child then has no
+// status, misfire ended the run, and has said why in the ledger.
+void run_on_real_clock(const Stage& stage);
+WrittenFiles run_on_simulated_clock(const Stage& stage, const std::string& scratch,
+                                    const std::vector<std::string>& allowed);
 
-  static Exit of(const Child& child) {
-    return {child.status(), child.output(), child.error_output()};
-  }
-};
-
-Exit run_on_real_clock(const Stage& stage, const Launch& launch);
-Exit run_on_simulated_clock(const Stage& stage, Launch launch,
-                            const std::vector<std::string>& allowed);
+void prepare_for_simulated_clock(Launch& launch, std::uint64_t seed);
 
 }  // namespace misfire

@@ -36,4 +36,11 @@ class Descriptor {
   int number_ = -1;
 };
 
+// For a call whose failure is an answer, such as "it is gone". Running out of descriptors must not
+// pass for that answer, so it throws.
+inline Descriptor opened(int result, const char* what) {
+  return Descriptor(result < 0 && (errno == EMFILE || errno == ENFILE) ? checked(result, what)
+                                                                       : result);
+}
+
 }  // namespace misfire

@@ -34,10 +34,10 @@ std::uint16_t bind_loopback(const Descriptor& socket, std::uint16_t port) {
 
 Listener Listener::on_loopback(std::uint16_t port) {
   // Linux takes back a port that it chose when listening stops, but not one that was asked for.
-  // So a scout gets one, and holds it until the listener has asked for it.
-  const auto scout = make_socket(AF_INET);
-  if (port == 0) port = bind_loopback(scout, 0);
-  enable(scout, SOL_SOCKET, SO_REUSEADDR);
+  // So another socket gets one, and holds it until the listener has asked for it.
+  const auto placeholder = make_socket(AF_INET);
+  if (port == 0) port = bind_loopback(placeholder, 0);
+  enable(placeholder, SOL_SOCKET, SO_REUSEADDR);
   Listener listener;
   listener.socket_ = make_socket(AF_INET);
   enable(listener.socket_, SOL_SOCKET, SO_REUSEADDR);
@@ -84,7 +84,8 @@ void Listener::close(bool remove_file) {
 }
 
 Descriptor Listener::accept() {
-  return Descriptor(accept4(descriptor(), nullptr, nullptr, SOCK_NONBLOCK | SOCK_CLOEXEC));
+  return opened(accept4(descriptor(), nullptr, nullptr, SOCK_NONBLOCK | SOCK_CLOEXEC),
+                "accepting a connection");
 }
 
 }  // namespace misfire

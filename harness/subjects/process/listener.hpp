@@ -1,4 +1,4 @@
-// A real listening socket, on loopback or in a private folder, that can close its door and keep
+// A real listening socket, on loopback or in a private folder, that can stop listening and keep
 // its address.
 #pragma once
 
@@ -23,7 +23,7 @@ class Listener {
 
   void open();
   void close(bool remove_file);
-  // Empty if nobody is waiting.
+  // Empty if nobody is waiting. Throws if there is no descriptor to be had.
   Descriptor accept();
 
  private:

@@ -6,8 +6,13 @@
 
 namespace misfire {
 
-Exit run_on_simulated_clock(const Stage&, Launch, const std::vector<std::string>&) {
+void prepare_for_simulated_clock(Launch&, std::uint64_t) {
   throw InputError("simulated time for child programs needs x86-64; use --clock real");
+}
+
+WrittenFiles run_on_simulated_clock(const Stage&, const std::string&,
+                                    const std::vector<std::string>&) {
+  throw std::logic_error("there is no supervisor on this architecture");
 }
 
 }  // namespace misfire

@@ -38,28 +38,25 @@ std::vector<std::string> environment_with(const Fields& settings) {
   return environment;
 }
 
-// Moves a file out of the way for one run, so that an old answer is neither read nor lost.
-class SetAside {
- public:
-  explicit SetAside(fs::path path)
-      : path_(std::move(path)), aside_(path_.string() + ".misfire-kept") {
-    // One that is already aside was left by a misfire that was killed.
-    if (!path_.empty() && !fs::exists(aside_, ignored_)) fs::rename(path_, aside_, ignored_);
-    if (!path_.empty()) fs::remove(path_, ignored_);
+Fields aliases_for(const Bridge& bridge, const Scratch& scratch) {
+  Fields aliases{{"$MISFIRE_FOLDER", scratch.path()}};
+  for (const auto& [server, listener] : bridge.endpoints()) {
+    if (listener.port() == 0) continue;
+    aliases.emplace_back(fmt::format("<{}>", server.name()),
+                         fmt::format("127.0.0.1:{}", listener.port()));
   }
-  SetAside(const SetAside&) = delete;
-  SetAside& operator=(const SetAside&) = delete;
-  ~SetAside() {
-    if (path_.empty()) return;
-    fs::remove(path_, ignored_);
-    fs::rename(aside_, path_, ignored_);
-  }
+  return aliases;
+}
 
- private:
-  fs::path path_;
-  fs::path aside_;
-  std::error_code ignored_;
-};
+void set_old_answer_aside(const Stage& stage, const AnswerFile& answer_file) {
+  answer_file.set_aside();
+  for (const auto& leftover : answer_file.leftovers()) {
+    stage.warn(fmt::format(
+        "{} looks like an old answer file that an earlier misfire could not put back; move it "
+        "back or remove it",
+        printable(fs::path(leftover).filename().string())));
+  }
+}
 
 class ChildProcess final : public Subject {
  public:
@@ -69,34 +66,47 @@ class ChildProcess final : public Subject {
   bool on_real_clock() const override { return program_.clock == Clock::real; }
 
   void run(World& world, const Budget& budget) const override {
+    std::optional<AnswerFile> answer_file;
+    if (!program_.answer_file.empty()) {
+      answer_file.emplace(program_.directory / program_.answer_file,
+                          [&] { budget.stop_if_spent(world); });
+    }
     const Scratch scratch;
     Bridge bridge(world, scratch.path(),
                   on_real_clock() ? Bridge::Mode::unsupervised : Bridge::Mode::supervised);
-    ClaimSources sources{
-        scratch.path() + "/report.jsonl", {}, {{"$MISFIRE_FOLDER", scratch.path()}}};
-    sources.fault_free = budget.fault_free() == nullptr;
-    if (!program_.answer_file.empty())
-      sources.answer_file = program_.directory / program_.answer_file;
-    for (const auto& door : bridge.doors()) {
-      if (door.listener.port() == 0) continue;
-      sources.aliases.emplace_back(fmt::format("<{}>", door.server.name()),
-                                   fmt::format("127.0.0.1:{}", door.listener.port()));
-    }
-    const SetAside old_answer(sources.answer_file);
+    const ClaimSources sources{scratch.path() + "/report.jsonl",
+                               answer_file ? answer_file->path() : fs::path(),
+                               aliases_for(bridge, scratch), budget.fault_free() == nullptr};
+    const auto directory = fs::weakly_canonical(program_.directory);
+    const auto temporary = scratch.path() + "/tmp";
+    fs::create_directory(temporary);
 
     auto settings = bridge.variables();
     settings.insert(settings.end(), {{"MISFIRE_REPORT", sources.report_file.string()},
                                      {"NO_PROXY", "*"},
                                      {"no_proxy", "*"},
                                      {"DO_NOT_TRACK", "1"},
-                                     {"PWD", fs::weakly_canonical(program_.directory).string()}});
+                                     {"TMPDIR", temporary},
+                                     {"TMP", temporary},
+                                     {"TEMP", temporary},
+                                     {"PWD", directory.string()}});
     Launch launch{program_.argv, environment_with(settings), program_.directory.string(),
-                  scratch.path()};
-    const Stage stage{world, budget, bridge};
-    const auto exit = on_real_clock()
-                          ? run_on_real_clock(stage, launch)
-                          : run_on_simulated_clock(stage, std::move(launch), program_.allowed);
-    record_claims(world, exit, sources);
+                  scratch.path(), answer_file ? &*answer_file : nullptr};
+    if (!on_real_clock()) prepare_for_simulated_clock(launch, world.seed());
+    // Its keeper lives for all the time that the old answer is aside.
+    Child child(launch);
+    const Stage stage{world, budget, bridge, child};
+    if (answer_file) set_old_answer_aside(stage, *answer_file);
+
+    const auto start = std::chrono::steady_clock::now();
+    if (on_real_clock()) {
+      run_on_real_clock(stage);
+    } else {
+      const auto written = run_on_simulated_clock(stage, scratch.path(), program_.allowed);
+      world.ledger().local_files = read_local_files(written, directory, scratch.path(), sources);
+    }
+    world.ledger().real_time = std::chrono::steady_clock::now() - start;
+    record_claims(world, child, sources);
   }
 
  private:

@@ -12,6 +12,8 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "harness/subjects/supervisor/file_writes.hpp"
+#include "harness/subjects/supervisor/reported_time.hpp"
 #include "harness/subjects/supervisor/waits.hpp"
 
 namespace misfire::supervisor {
@@ -48,6 +50,10 @@ Program if_positive(int argument) {
           BPF_JUMP(BPF_JMP | BPF_JSET | BPF_K, 0x80000000, 1, 0), trace, allow};
 }
 
+Program if_any_bit(int argument, std::uint32_t bits) {
+  return {load_low(argument), BPF_JUMP(BPF_JMP | BPF_JSET | BPF_K, bits, 0, 1), trace, allow};
+}
+
 // A wake leaves junk where a wait has its timeout.
 Program if_timed_futex_wait() {
   Program program{load_low(1),
@@ -59,10 +65,12 @@ Program if_timed_futex_wait() {
 
 Program if_socket_timeout() {
   return {load_low(1),
-          equals(SOL_SOCKET, 0, 4),
+          equals(SOL_SOCKET, 0, 6),
           load_low(2),
-          equals(SO_RCVTIMEO, 1, 0),
-          equals(SO_SNDTIMEO, 0, 1),
+          equals(SO_RCVTIMEO_OLD, 3, 0),
+          equals(SO_SNDTIMEO_OLD, 2, 0),
+          equals(SO_RCVTIMEO_NEW, 1, 0),
+          equals(SO_SNDTIMEO_NEW, 0, 1),
           trace,
           allow};
 }
@@ -90,8 +98,14 @@ std::vector<sock_filter> make_filter() {
         SYS_listen,          SYS_sendmsg,         SYS_sendmmsg,     SYS_clone3}) {
     on(number, {trace});
   }
-  on(SYS_clone,
-     {load_low(0), BPF_JUMP(BPF_JMP | BPF_JSET | BPF_K, CLONE_THREAD, 0, 1), trace, allow});
+  for (const long number : calls_that_report_time()) on(number, {trace});
+  for (const long number :
+       {SYS_creat, SYS_openat2, SYS_rename, SYS_renameat, SYS_renameat2, SYS_link, SYS_linkat}) {
+    on(number, {trace});
+  }
+  on(SYS_open, if_any_bit(1, writing_flags));
+  on(SYS_openat, if_any_bit(2, writing_flags));
+  on(SYS_clone, if_any_bit(0, CLONE_THREAD));
   on(SYS_sendto, if_not_null(4));
   on(SYS_setsockopt, if_socket_timeout());
   on(SYS_getsockopt, if_socket_timeout());

@@ -50,7 +50,7 @@ std::vector<ino_t> sockets_on(std::uint16_t port, bool stream) {
 
 Guard::Guard(World& world, Bridge& bridge, const std::vector<std::string>& allowed)
     : world_(world), bridge_(bridge) {
-  for (const auto& [server, listener] : bridge.doors()) {
+  for (const auto& [server, listener] : bridge.endpoints()) {
     fakes_.emplace_back(listener.path().empty() ? Address{"127.0.0.1", listener.port()}
                                                 : resolve_allowed(listener.url()).front(),
                         &server);

@@ -44,51 +44,56 @@ struct BusyStretch {
 
 class SimulatedRun {
  public:
-  SimulatedRun(const Stage& stage, const Launch& launch, const std::vector<std::string>& allowed)
+  SimulatedRun(const Stage& stage, const std::string& scratch,
+               const std::vector<std::string>& allowed)
       : stage_(stage),
         world_(stage.world),
         scheduler_(world_.scheduler()),
+        child_(stage.child),
         guard_(world_, stage.bridge, allowed),
-        child_(launch),
-        supervisor_(world_, guard_, child_.pid(), launch.scratch) {}
+        supervisor_(world_, guard_, child_.pid(), scratch) {}
 
-  Exit run() {
-    const auto start = RealClock::now();
+  WrittenFiles run() {
     child_.release();
     try {
-      while (!child_.status() && world_.ledger().ending == Ending::finished &&
-             !stage_.stop_if_spent(child_))
-        step();
+      while (!is_over() && !stage_.stop_if_spent()) step();
     } catch (const Unmodelled& what) {
       world_.mark_inconclusive(
           fmt::format("simulated time does not cover {}; try --clock real", what.what()));
       world_.end(Ending::over_budget, "was stopped");
     }
-    // What the client sent just before it ended still counts.
-    while (child_.status() && stage_.bridge.pump() && !stage_.budget.stop_if_spent(world_))
-      continue;
-    world_.ledger().real_time = RealClock::now() - start;
-    return Exit::of(child_);
+    stage_.take_last_requests();
+    return supervisor_.written_files();
   }
 
  private:
+  bool is_over() const {
+    return child_.tree_ended() || background_is_done_ || world_.ledger().ending != Ending::finished;
+  }
+
   bool pump() {
     const bool stopped = supervisor_.handle_stops();
     const bool heard = stage_.bridge.pump();
     if (heard) busy_.unheard = {};
-    return child_.pump() || stopped || heard;
+    const bool told = child_.pump();
+    if (child_.status() && !end_of_grace_) {
+      end_of_grace_ = stage_.end_of_grace();
+      busy_ = {};
+    }
+    return told || stopped || heard;
   }
 
   void step() {
     const bool active = pump();
+    if (child_.tree_ended()) return;
     if (const auto spin = supervisor_.take_spin_step(); spin > 0s) let_pass(spin);
-    if (child_.status()) return;
     if (active) {
       backoff_ = 10us;
       outside_waited_ = {};
-    } else if (!supervisor_.client_ended() && is_idle()) {
+    } else if (is_idle()) {
       return on_idle();
     }
+    if (is_over()) return;
     on_busy();
     wait(backoff_);
     backoff_ = std::min<Duration>(2 * backoff_, 1ms);
@@ -102,6 +107,8 @@ class SimulatedRun {
   }
 
   bool is_idle() {
+    // The keeper is about to say so.
+    if (supervisor_.tree_ended() || (supervisor_.client_ended() && !child_.status())) return false;
     if (!supervisor_.idle()) return false;
     stage_.bridge.acknowledge();
     return !pump();
@@ -110,11 +117,12 @@ class SimulatedRun {
   void on_idle() {
     busy_ = {};
     backoff_ = 10us;
-    if (waits_for_outside() || stop_if_hung()) return;
+    if (waits_for_outside() || stop_if_background_is_idle() || stop_if_hung()) return;
     // Events that the client cannot notice need no new idle test between them.
     const auto deliveries = stage_.bridge.deliveries();
     while (next_due() && fire_next() && stage_.bridge.deliveries() == deliveries) {
-      if (stage_.stop_if_spent(child_) || guard_.talks_to_the_outside()) return;
+      if (stage_.stop_if_spent() || guard_.talks_to_the_outside() || stop_if_background_is_idle())
+        return;
     }
     wait(backoff_);
   }
@@ -125,6 +133,8 @@ class SimulatedRun {
     return !event || (deadline && deadline < event) ? deadline : event;
   }
 
+  Duration last_traffic() const { return std::max(stage_.start, world_.last_traffic()); }
+
   // Returns whether it was a fake's event. Those win ties.
   bool fire_next() {
     const auto due = *next_due();
@@ -134,8 +144,7 @@ class SimulatedRun {
     if (is_event) {
       scheduler_.run_next();
     } else {
-      if (std::exchange(silent_since_, world_.last_traffic()) != world_.last_traffic())
-        silent_wake_ups_ = 0;
+      if (std::exchange(silent_since_, last_traffic()) != last_traffic()) silent_wake_ups_ = 0;
       ++silent_wake_ups_;
       supervisor_.fire_next();
     }
@@ -145,6 +154,7 @@ class SimulatedRun {
   // For a client that does not pause. It stops at the first thing due, so that none is overtaken.
   void let_pass(Duration span) {
     const auto until = world_.now() + span;
+    if (end_of_grace_ && until > *end_of_grace_) return give_up_on_background();
     if (next_due().value_or(Duration::max()) <= until) {
       fire_next();
       return;
@@ -161,6 +171,7 @@ class SimulatedRun {
     const auto used = std::max<Duration>(0s, cpu - std::exchange(busy_.cpu, cpu).value_or(cpu));
     busy_.used += used;
     busy_.unheard += used;
+    if (end_of_grace_ && busy_.unheard > patience_with_busy) return give_up_on_background();
     const auto* fault_free = stage_.budget.fault_free();
     const auto limit = stage_.budget.limits().busy.value_or(
         fault_free == nullptr ? 30s : 10s + 4 * fault_free->real_time);
@@ -171,7 +182,7 @@ class SimulatedRun {
     if (now - busy_.since > 20 * limit)
       throw Unmodelled("a client that for minutes neither computes nor sleeps");
     if (busy_.used < patience_with_busy || !next_due()) return;
-    warn(
+    stage_.warn(
         "the client computed for seconds on end, so its clock had to follow the CPU's; this run "
         "may not replay exactly");
     let_pass(used);
@@ -181,9 +192,9 @@ class SimulatedRun {
   bool waits_for_outside() {
     if (!guard_.talks_to_the_outside()) return false;
     const auto jump = next_due().value_or(Duration::max()) - world_.now();
-    if (outside_waited_ >=
-        std::min(jump, next_due() ? patience_with_outside : 5 * patience_with_outside)) {
-      if (!next_due()) throw Unmodelled("a long wait on an allowed address");
+    const bool stuck = !next_due() && !end_of_grace_;
+    if (outside_waited_ >= std::min(jump, (stuck ? 5 : 1) * patience_with_outside)) {
+      if (stuck) throw Unmodelled("a long wait on an allowed address");
       outside_waited_ = {};
       return false;
     }
@@ -192,12 +203,24 @@ class SimulatedRun {
     return true;
   }
 
+  // For an idle tree. Once the client has ended, only what is due within the grace is waited for.
+  bool stop_if_background_is_idle() {
+    background_is_done_ = end_of_grace_ && !stage_.fake_is_due_by(*end_of_grace_) &&
+                          supervisor_.next_deadline().value_or(Duration::max()) > *end_of_grace_;
+    return background_is_done_;
+  }
+
+  void give_up_on_background() {
+    stage_.warn("the client left a process that kept computing, and it was killed");
+    background_is_done_ = true;
+  }
+
   bool stop_if_hung() {
-    const bool silent = silent_since_ == world_.last_traffic();
+    const bool silent = silent_since_ == last_traffic();
     if (silent && silent_wake_ups_ > most_silent_wake_ups) {
       throw Unmodelled(fmt::format("{} wake-ups in a row with no request", most_silent_wake_ups));
     }
-    const bool past_horizon = !stage_.budget.limits().time && silent &&
+    const bool past_horizon = !end_of_grace_ && !stage_.budget.limits().time && silent &&
                               silent_wake_ups_ >= horizon_wake_ups &&
                               world_.now() - silent_since_ >= horizon;
     if (scheduler_.next_due() || (supervisor_.next_deadline() && !past_horizon)) return false;
@@ -209,24 +232,21 @@ class SimulatedRun {
     return true;
   }
 
-  void warn(std::string warning) {
-    auto& warnings = world_.ledger().warnings;
-    if (std::ranges::count(warnings, warning) == 0) warnings.push_back(std::move(warning));
-  }
-
   const Stage& stage_;
   World& world_;
   Scheduler& scheduler_;
+  Child& child_;
   supervisor::Guard guard_;
-  Child child_;
-  supervisor::Supervisor supervisor_;  // After the child, so that it lets go of the tree first.
+  supervisor::Supervisor supervisor_;
 
   std::vector<pollfd> descriptors_;
   Duration backoff_ = 10us;
   BusyStretch busy_;
   Duration outside_waited_{};
-  Duration silent_since_{};
+  Duration silent_since_ = stage_.start;
   std::size_t silent_wake_ups_ = 0;
+  std::optional<Duration> end_of_grace_;  // Set when the client itself ends.
+  bool background_is_done_ = false;
 };
 
 void append_to_variable(Launch& launch, const std::string& name, std::string_view separator,
@@ -260,15 +280,18 @@ Math.random = () => {
 
 }  // namespace
 
-Exit run_on_simulated_clock(const Stage& stage, Launch launch,
-                            const std::vector<std::string>& allowed) {
-  // The waits between idle tests are shorter than the default slack.
-  prctl(PR_SET_TIMERSLACK, 1000);
+void prepare_for_simulated_clock(Launch& launch, std::uint64_t seed) {
   launch.filter = supervisor::make_filter();
-  seed_node(launch, stage.world.seed());
+  seed_node(launch, seed);
   // LeakSanitizer needs to trace the client, which can have only one tracer.
   append_to_variable(launch, "ASAN_OPTIONS", ":", "detect_leaks=0");
-  return SimulatedRun(stage, launch, allowed).run();
+}
+
+WrittenFiles run_on_simulated_clock(const Stage& stage, const std::string& scratch,
+                                    const std::vector<std::string>& allowed) {
+  // The waits between idle tests are shorter than the default slack.
+  prctl(PR_SET_TIMERSLACK, 1000);
+  return SimulatedRun(stage, scratch, allowed).run();
 }
 
 }  // namespace misfire

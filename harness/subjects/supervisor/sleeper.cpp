@@ -14,9 +14,8 @@ namespace misfire::supervisor {
 // Empty if the thread is gone.
 std::string_view Sleeper::read(Descriptor& file, std::string_view name) {
   if (!file) {
-    file = Descriptor(open(tracee_.proc(fmt::format("task/{}/{}", tracee_.id(), name)).c_str(),
-                           O_RDONLY | O_CLOEXEC));
-    if (!file && errno == EMFILE) throw Unmodelled("more threads than misfire may open files for");
+    const auto path = tracee_.proc(fmt::format("task/{}/{}", tracee_.id(), name));
+    file = opened(open(path.c_str(), O_RDONLY | O_CLOEXEC), "watching the client's threads");
   }
   buffer_.resize(8192);
   const auto size = static_cast<std::size_t>(
@@ -51,12 +50,14 @@ std::optional<std::string_view> ordinary_wait_name(long number) {
     case SYS_readv:
     case SYS_recvfrom:
     case SYS_recvmsg:
+    case SYS_recvmmsg:
     case SYS_splice:
       return "read";
     case SYS_write:
     case SYS_writev:
     case SYS_sendto:
     case SYS_sendmsg:
+    case SYS_sendmmsg:
       return "write";
     case SYS_accept:
     case SYS_accept4:
@@ -67,6 +68,10 @@ std::optional<std::string_view> ordinary_wait_name(long number) {
     case SYS_pause:
     case SYS_rt_sigsuspend:
       return "sleep";
+    // The kernel resumes a poll, a sleep or a timed futex wait under this number. The last two
+    // never reach it with their timeouts.
+    case SYS_restart_syscall:
+      return "poll";
     case -1:
     case SYS_exit:
       return "no call";

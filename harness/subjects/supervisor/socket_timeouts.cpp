@@ -8,7 +8,10 @@ namespace misfire::supervisor {
 void SocketTimeouts::enter(Syscall& call) {
   if (call.number() != SYS_setsockopt && call.number() != SYS_getsockopt) return;
   const auto& tracee = call.tracee();
-  const std::pair key(tracee.inode_of(call.argument(0)), call.int_argument(2));
+  // Each option has two numbers, which on 64 bits take the same structure.
+  const int option = call.int_argument(2);
+  const bool receives = option == SO_RCVTIMEO_OLD || option == SO_RCVTIMEO_NEW;
+  const std::pair key(tracee.inode_of(call.argument(0)), receives ? SO_RCVTIMEO : SO_SNDTIMEO);
   if (call.number() == SYS_getsockopt) {
     const auto known = timeouts_.find(key);
     if (known == timeouts_.end() || tracee.read<socklen_t>(call.argument(4)) < sizeof(timeval))

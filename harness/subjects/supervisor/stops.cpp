@@ -7,6 +7,7 @@
 
 #include "harness/base/strings.hpp"
 #include "harness/subjects/supervisor/cycle_counter.hpp"
+#include "harness/subjects/supervisor/reported_time.hpp"
 #include "harness/subjects/supervisor/supervisor.hpp"
 #include "harness/subjects/supervisor/vdso.hpp"
 
@@ -21,6 +22,12 @@ pid_t event_thread(const Tracee& tracee) {
   unsigned long id = 0;
   if (ptrace(PTRACE_GETEVENTMSG, tracee.id(), nullptr, &id) != 0) throw BadAddress{};
   return static_cast<pid_t>(id);
+}
+
+// 0 if the thread is gone.
+pid_t status_number(const Tracee& tracee, std::string_view name) {
+  const auto status = read_proc(tracee.proc("status"));
+  return static_cast<pid_t>(parse_integer(proc_field(status, name)).value_or(0));
 }
 
 bool is_clone(const Syscall& call) {
@@ -105,6 +112,8 @@ void Supervisor::on_entry(Thread& thread, Syscall& call) {
     if (std::exchange(thread.watches_opens, true)) return;
     begin_watching_opens(call);
     thread.entry = entry;
+  } else if (FileWrites::concerns(call) || reports_time(number)) {
+    thread.entry = entry;
   } else if (number == SYS_openat) {
     if (supply_cycle_frequency(call, folder_)) thread.entry = entry;
   } else if (timers_.enter(call, thread.process, world_.now()) || guard_.enter(call)) {
@@ -125,6 +134,8 @@ void Supervisor::on_exit(Thread& thread, Syscall& call) {
     if (is_clone(*entry)) return call.repeat_as(entry->number());
     timers_.leave(*entry, call, thread.process);
     guard_.leave(*entry, call);
+    file_writes_.leave(*entry, call);
+    correct_reported_time(*entry, call, published_);
   }
 }
 
@@ -139,15 +150,34 @@ void Supervisor::on_signal(Thread& thread, int signal) {
 
 void Supervisor::on_birth(Thread& parent) {
   const auto id = event_thread(parent.tracee);
-  const auto process = parse_integer(proc_field(read_proc(Tracee(id).proc("status")), "Tgid"));
-  if (!process) return;
+  // Known before anything can throw, or it would be left traced.
   auto& child = threads_.try_emplace(id, id).first->second;
-  child.process = static_cast<pid_t>(*process);
-  child.random.emplace(parent.random->next(), "thread");
+  const auto process = status_number(child.tracee, "Tgid");
+  if (process == 0) return on_death(id);
   child.watches_opens = parent.watches_opens;
-  if (std::exchange(child.held, false)) resume(child, 0);
-  // The clock may have moved since its page was copied.
-  child.tracee.write(clock_page_address, published_.count());
+  start(child, process, parent.random->next());
+}
+
+// A parent that is killed in the middle of a fork never reports its child.
+void Supervisor::adopt_orphans() {
+  for (auto& [id, thread] : threads_) {
+    if (thread.held && status_number(thread.tracee, "Tgid") == id &&
+        !threads_.contains(status_number(thread.tracee, "PPid"))) {
+      start(thread, id, world_.seed());
+    }
+  }
+}
+
+void Supervisor::start(Thread& thread, pid_t process, std::uint64_t seed) {
+  thread.process = process;
+  thread.random.emplace(seed, "thread");
+  try {
+    // The clock may have moved since its page was copied.
+    thread.tracee.write(clock_page_address, published_.count());
+  } catch (const BadAddress&) {
+    return;  // It has been killed already.
+  }
+  if (std::exchange(thread.held, false)) resume(thread, 0);
 }
 
 int Supervisor::on_exec(Thread& thread) {

@@ -1,9 +1,11 @@
 #include "harness/subjects/supervisor/supervisor.hpp"
 
+#include <fcntl.h>
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 #include <sys/ptrace.h>
 #include <sys/signalfd.h>
+#include <sys/uio.h>
 #include <sys/wait.h>
 
 #include <algorithm>
@@ -31,6 +33,26 @@ std::string program_name(const Tracee& tracee) {
   return printable(path.substr(path.rfind('/') + 1), 40);
 }
 
+[[noreturn]] void unavailable(std::string_view what, int error) {
+  throw InputError(fmt::format("simulated time is unavailable here ({}: {}); use --clock real",
+                               what, std::generic_category().message(error)));
+}
+
+// Some containers allow ptrace, but not all that goes with it.
+void check_access_to(const Tracee& client) {
+  // It is still a copy of misfire, so it has this variable too.
+  static char byte = 0;
+  char copy = 0;
+  const iovec local{&copy, 1};
+  const iovec remote{&byte, 1};
+  if (process_vm_readv(client.id(), &local, 1, &remote, 1, 0) < 0)
+    unavailable("process_vm_readv", errno);
+  if (process_vm_writev(client.id(), &local, 1, &remote, 1, 0) < 0)
+    unavailable("process_vm_writev", errno);
+  if (!opened(open(client.proc("syscall").c_str(), O_RDONLY | O_CLOEXEC), "reading /proc"))
+    unavailable("/proc/PID/syscall", errno);
+}
+
 }  // namespace
 
 Supervisor::Supervisor(World& world, Guard& guard, pid_t client, const std::string& folder)
@@ -43,11 +65,9 @@ Supervisor::Supervisor(World& world, Guard& guard, pid_t client, const std::stri
   const long options = PTRACE_O_TRACECLONE | PTRACE_O_TRACEFORK | PTRACE_O_TRACEVFORK |
                        PTRACE_O_TRACEEXEC | PTRACE_O_TRACESECCOMP | PTRACE_O_TRACESYSGOOD |
                        PTRACE_O_EXITKILL;
-  if (ptrace(PTRACE_SEIZE, client, nullptr, options) != 0) {
-    throw InputError(
-        fmt::format("simulated time is unavailable here (ptrace: {}); use --clock real",
-                    std::generic_category().message(errno)));
-  }
+  // First, because a client that is traced cannot be reaped without this object's destructor.
+  check_access_to(Tracee(client));
+  if (ptrace(PTRACE_SEIZE, client, nullptr, options) != 0) unavailable("ptrace", errno);
   auto& first = threads_.try_emplace(client, client).first->second;
   first.process = client;
   first.random.emplace(world.seed(), "client");
@@ -87,6 +107,7 @@ bool Supervisor::handle_stops() {
 }
 
 bool Supervisor::idle() {
+  adopt_orphans();
   const auto first_pass = [&](auto& entry) {
     last_busy_ = entry.first;
     return entry.second.sleeper.asleep(entry.second.job_stopped);

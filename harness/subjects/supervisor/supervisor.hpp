@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "harness/sim/random.hpp"
+#include "harness/subjects/supervisor/file_writes.hpp"
 #include "harness/subjects/supervisor/guard.hpp"
 #include "harness/subjects/supervisor/socket_timeouts.hpp"
 #include "harness/subjects/supervisor/timers.hpp"
@@ -32,6 +33,7 @@ class Supervisor {
   // Deals with stopped threads, and returns whether there were any. Throws Unmodelled.
   bool handle_stops();
   bool client_ended() const { return !threads_.contains(client_); }
+  bool tree_ended() const { return threads_.empty(); }
   bool idle();
   // Of the live processes, and of the children that they have waited for.
   Duration cpu_time() const;
@@ -46,6 +48,7 @@ class Supervisor {
 
   // "curl in poll", for each process of an idle tree. Throws Unmodelled for an unknown wait.
   std::string describe_waits() const;
+  const WrittenFiles& written_files() const { return file_writes_.files(); }
 
  private:
   struct Thread {
@@ -72,6 +75,8 @@ class Supervisor {
   void on_entry(Thread& thread, Syscall& call);
   void on_exit(Thread& thread, Syscall& call);
   void on_birth(Thread& parent);
+  void adopt_orphans();
+  void start(Thread& thread, pid_t process, std::uint64_t seed);
   int on_exec(Thread& thread);
   void on_signal(Thread& thread, int signal);
   void on_death(pid_t id);
@@ -91,8 +96,9 @@ class Supervisor {
   pid_t last_busy_ = 0;
   Timers timers_;
   SocketTimeouts socket_timeouts_;
+  FileWrites file_writes_;
   std::uint64_t deadlines_set_ = 0;
-  Duration published_{};
+  Duration published_ = world_.now();
   std::int64_t clock_calls_ = 0;
   Duration spin_step_{};
   Duration spin_step_wanted_{};

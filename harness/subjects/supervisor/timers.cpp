@@ -20,8 +20,11 @@ using namespace std::chrono_literals;
 // A timerfd cannot be fired from outside, so the client is given a named pipe in its place. Like a
 // timerfd, that is readable when it holds a count. Returns false once the client has closed it.
 bool set_count(const std::string& path, std::uint64_t added, bool reset) {
-  if (!Descriptor(open(path.c_str(), O_WRONLY | O_NONBLOCK | O_CLOEXEC))) return false;
-  const Descriptor pipe(open(path.c_str(), O_RDWR | O_NONBLOCK | O_CLOEXEC));
+  const auto open_pipe = [&](int mode) {
+    return opened(open(path.c_str(), mode | O_NONBLOCK | O_CLOEXEC), "firing a timer");
+  };
+  if (!open_pipe(O_WRONLY)) return false;
+  const auto pipe = open_pipe(O_RDWR);
   std::uint64_t count = 0;
   if (read(pipe.get(), &count, sizeof count) < 0 || reset) count = 0;
   count += added;

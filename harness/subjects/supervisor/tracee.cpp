@@ -1,15 +1,14 @@
 #include "harness/subjects/supervisor/tracee.hpp"
 
-#include <fcntl.h>
 #include <fmt/format.h>
 #include <sys/ptrace.h>
 #include <sys/stat.h>
 #include <sys/uio.h>
 
 #include <array>
-
-#include "harness/base/strings.hpp"
-#include "harness/subjects/process/descriptor.hpp"
+#include <cerrno>
+#include <climits>
+#include <utility>
 
 namespace misfire::supervisor {
 namespace {
@@ -38,6 +37,18 @@ void Tracee::write_bytes(Word address, const void* bytes, std::size_t size) cons
   const iovec local{const_cast<void*>(bytes), size};
   const iovec remote{reinterpret_cast<void*>(address), size};
   check_transfer(process_vm_writev(id_, &local, 1, &remote, 1, 0), size);
+}
+
+std::string Tracee::read_path(Word address) const {
+  // In aligned blocks, because the page after its end may not be there.
+  constexpr std::size_t block = 256;
+  std::string path;
+  while (path.find('\0') == std::string::npos && path.size() < PATH_MAX) {
+    const auto have = path.size();
+    path.resize(have + block - (address + have) % block);
+    read_into(address + have, &path[have], path.size() - have);
+  }
+  return path.substr(0, path.find('\0'));
 }
 
 std::string Tracee::proc(std::string_view rest) const {
@@ -111,23 +122,6 @@ timespec to_timespec(Duration duration) {
 }
 timeval to_timeval(Duration duration) {
   return {duration / 1s, duration % 1s / 1us};
-}
-
-std::string read_proc(const std::string& path) {
-  const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
-  std::string text;
-  std::array<char, 8192> block;  // NOLINT: filled by the read
-  for (ssize_t count = 0; (count = ::read(file.get(), block.data(), block.size())) > 0;) {
-    text.append(block.data(), static_cast<std::size_t>(count));
-  }
-  return text;
-}
-
-std::string_view proc_field(std::string_view text, std::string_view name) {
-  const auto start = text.find(fmt::format("\n{}:", name));
-  if (start == std::string_view::npos) return {};
-  text.remove_prefix(start + name.size() + 2);
-  return trim(text.substr(0, text.find('\n')));
 }
 
 }  // namespace misfire::supervisor

@@ -10,6 +10,7 @@
 #include <string>
 #include <string_view>
 
+#include "harness/subjects/process/proc_files.hpp"
 #include "misfire/fault.hpp"
 
 namespace misfire::supervisor {
@@ -33,6 +34,7 @@ class Tracee {
   // These throw BadAddress.
   void read_into(Word address, void* into, std::size_t size) const;
   void write_bytes(Word address, const void* bytes, std::size_t size) const;
+  std::string read_path(Word address) const;
 
   template <class T>
   T read(Word address) const {
@@ -95,10 +97,5 @@ std::optional<Duration> to_duration(const timespec& time);
 std::optional<Duration> to_duration(const timeval& time);
 timespec to_timespec(Duration duration);
 timeval to_timeval(Duration duration);
-
-// A small file under /proc. Empty if it is gone.
-std::string read_proc(const std::string& path);
-// The value after "`name`:" in such a file.
-std::string_view proc_field(std::string_view text, std::string_view name);
 
 }  // namespace misfire::supervisor

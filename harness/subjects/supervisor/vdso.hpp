@@ -21,11 +21,12 @@ inline constexpr Word clock_page_address = vdso_address + page_size;
 inline constexpr std::int64_t reads_before_spinning = 10'000;
 
 struct ClockPage {
-  std::int64_t nanoseconds = 0;  // Since the start of the run.
+  std::int64_t nanoseconds = 0;  // The world's time.
   std::int64_t reads_left = reads_before_spinning;
 };
 
-// What `clock` reads at the start of a run. Nothing for a clock of CPU time, which stays real.
+// What `clock` reads when the world's time is zero. Nothing for a clock of CPU time, which stays
+// real.
 std::optional<Duration> clock_origin(int clock);
 
 // The rest of the clock's page holds paths for rewritten calls to point to. Returns the address.

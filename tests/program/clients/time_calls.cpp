@@ -6,8 +6,11 @@
 #include <sys/select.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
+#include <sys/sysinfo.h>
 #include <sys/time.h>
 #include <sys/timerfd.h>
+#include <sys/times.h>
+#include <sys/timex.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -76,13 +79,51 @@ void check_sleeps() {
     sigemptyset(&none);
     return sigtimedwait(&none, nullptr, &span) == -1 && errno == EAGAIN;
   });
-  check("send timeout", [] {
-    std::array<int, 2> ends{};
-    socketpair(AF_UNIX, SOCK_STREAM, 0, ends.data());
-    while (send(ends[0], "x", 1, MSG_DONTWAIT) > 0) continue;
-    const timeval limit{100, 0};
-    setsockopt(ends[0], SOL_SOCKET, SO_SNDTIMEO, &limit, sizeof limit);
-    return send(ends[0], "x", 1, 0) == -1 && errno == EAGAIN;
+}
+
+// One on which both sending and receiving block.
+int stuck_socket(int timeout_option) {
+  std::array<int, 2> ends{};
+  socketpair(AF_UNIX, SOCK_STREAM, 0, ends.data());
+  while (send(ends[0], "x", 1, MSG_DONTWAIT) > 0) continue;
+  const timeval limit{100, 0};
+  setsockopt(ends[0], SOL_SOCKET, timeout_option, &limit, sizeof limit);
+  return ends[0];
+}
+
+void check_socket_timeouts() {
+  char byte = 0;
+  iovec piece{&byte, 1};
+  mmsghdr message{};
+  message.msg_hdr.msg_iov = &piece;
+  message.msg_hdr.msg_iovlen = 1;
+  const auto timed_out = [](long result) { return result == -1 && errno == EAGAIN; };
+  for (const int option : {SO_SNDTIMEO_OLD, SO_SNDTIMEO_NEW}) {
+    check("send", [&] { return timed_out(send(stuck_socket(option), &byte, 1, 0)); });
+    check("sendmmsg", [&] { return timed_out(sendmmsg(stuck_socket(option), &message, 1, 0)); });
+  }
+  for (const int option : {SO_RCVTIMEO_OLD, SO_RCVTIMEO_NEW}) {
+    check("recv", [&] { return timed_out(recv(stuck_socket(option), &byte, 1, 0)); });
+    check("recvmmsg",
+          [&] { return timed_out(recvmmsg(stuck_socket(option), &message, 1, 0, nullptr)); });
+  }
+}
+
+void check_other_clocks() {
+  check("times", [] {
+    const auto before = times(nullptr);
+    return sleep(100) == 0 && times(nullptr) - before == 100 * sysconf(_SC_CLK_TCK);
+  });
+  check("sysinfo", [] {
+    struct sysinfo system {};
+    return sleep(100) == 0 && sysinfo(&system) == 0 &&
+           system.uptime == read_clock(CLOCK_BOOTTIME).tv_sec;
+  });
+  check("adjtimex", [] {
+    timex by_libc{};
+    timex direct{};
+    return sleep(100) == 0 && adjtimex(&by_libc) >= 0 && syscall(SYS_adjtimex, &direct) >= 0 &&
+           by_libc.time.tv_sec == time(nullptr) && direct.time.tv_sec == time(nullptr);
   });
 }
 
@@ -138,6 +179,8 @@ void check_timers() {
 
 int main() {
   check_sleeps();
+  check_socket_timeouts();
+  check_other_clocks();
   check_signals();
   check_timers();
   const auto until = time(nullptr) + 2;

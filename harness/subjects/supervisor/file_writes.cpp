@@ -1,0 +1,100 @@
+#include "harness/subjects/supervisor/file_writes.hpp"
+
+#include <fmt/format.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+
+#include <algorithm>
+#include <cstdio>
+#include <filesystem>
+
+namespace misfire::supervisor {
+namespace {
+
+namespace fs = std::filesystem;
+
+// Temporary files count too, because any of them may yet be renamed into place.
+constexpr std::size_t most_paths_followed = 100'000;
+
+// Nothing if the call opens no file.
+std::optional<Word> open_flags(const Syscall& call) {
+  switch (call.number()) {
+    case SYS_creat:
+      return O_WRONLY | O_CREAT | O_TRUNC;
+    case SYS_open:
+      return call.argument(1);
+    case SYS_openat:
+      return call.argument(2);
+    case SYS_openat2:
+      return call.tracee().read<Word>(call.argument(2));
+    default:
+      return std::nullopt;
+  }
+}
+
+// The absolute path of a call's first or second name. Empty if its folder is gone.
+std::string named_path(const Syscall& call, int which) {
+  const bool has_folders = call.number() != SYS_rename && call.number() != SYS_link;
+  const int folder = has_folders ? call.int_argument(2 * which) : AT_FDCWD;
+  auto path =
+      fs::path(call.tracee().proc(folder == AT_FDCWD ? "cwd" : fmt::format("fd/{}", folder))) /
+      call.tracee().read_path(call.argument(has_folders ? 2 * which + 1 : which));
+  if (!path.has_filename()) path = path.parent_path();
+  std::error_code gone;
+  const auto parent = fs::canonical(path.parent_path(), gone);
+  return gone ? fs::path() : parent / path.filename();
+}
+
+}  // namespace
+
+bool FileWrites::concerns(const Syscall& call) {
+  const auto number = call.number();
+  return number == SYS_rename || number == SYS_renameat || number == SYS_renameat2 ||
+         number == SYS_link || number == SYS_linkat ||
+         (open_flags(call).value_or(0) & writing_flags) != 0;
+}
+
+void FileWrites::leave(const Syscall& entry, const Syscall& exit) {
+  if (exit.result() < 0 || !concerns(entry)) return;
+  if (const auto flags = open_flags(entry)) return on_open(entry.tracee(), exit.result(), *flags);
+  const auto to = named_path(entry, 1);
+  if (entry.number() == SYS_link || entry.number() == SYS_linkat) return note(to, 0);
+  const auto from = named_path(entry, 0);
+  on_rename(from, to);
+  if (entry.number() == SYS_renameat2 && (entry.argument(4) & RENAME_EXCHANGE) != 0) note(from, 0);
+}
+
+void FileWrites::on_open(const Tracee& tracee, long descriptor, Word flags) {
+  const auto link = tracee.proc(fmt::format("fd/{}", descriptor));
+  struct stat status {};
+  if (stat(link.c_str(), &status) != 0 || !S_ISREG(status.st_mode)) return;
+  std::error_code gone;
+  note(fs::read_symlink(link, gone),
+       (flags & O_APPEND) != 0 ? static_cast<std::uint64_t>(status.st_size) : 0);
+}
+
+// What is known of a file, or of the files in a folder, moves with it.
+void FileWrites::on_rename(const std::string& from, const std::string& to) {
+  if (from.empty() || to.empty()) return note(to, 0);
+  WrittenFiles moved{{to, 0}};
+  if (const auto known = files_.extract(from)) moved[to] = known.mapped();
+  const auto folder = from + '/';
+  for (auto file = files_.lower_bound(folder);
+       file != files_.end() && file->first.starts_with(folder); file = files_.erase(file)) {
+    moved[to + file->first.substr(from.size())] = file->second;
+  }
+  for (const auto& [path, old_size] : moved) {
+    files_.erase(path);
+    note(path, old_size);
+  }
+}
+
+void FileWrites::note(const std::string& path, std::uint64_t old_size) {
+  if (const auto known = files_.find(path); known != files_.end()) {
+    known->second = std::min(known->second, old_size);
+  } else if (!path.empty() && files_.size() < most_paths_followed) {
+    files_.emplace(path, old_size);
+  }
+}
+
+}  // namespace misfire::supervisor

@@ -1,0 +1,29 @@
+// Notices the regular files that a client opens for writing, or renames or links into place.
+#pragma once
+
+#include <fcntl.h>
+
+#include "harness/subjects/process/local_files.hpp"
+#include "harness/subjects/supervisor/tracee.hpp"
+
+namespace misfire::supervisor {
+
+inline constexpr unsigned writing_flags = O_WRONLY | O_RDWR | O_CREAT | O_TRUNC;
+
+class FileWrites {
+ public:
+  // At a call's entry: whether `leave` must see its exit.
+  static bool concerns(const Syscall& call);
+  void leave(const Syscall& entry, const Syscall& exit);
+
+  const WrittenFiles& files() const { return files_; }
+
+ private:
+  void on_open(const Tracee& tracee, long descriptor, Word flags);
+  void on_rename(const std::string& from, const std::string& to);
+  void note(const std::string& path, std::uint64_t old_size);
+
+  WrittenFiles files_;
+};
+
+}  // namespace misfire::supervisor
