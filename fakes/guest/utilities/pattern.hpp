@@ -1,0 +1,34 @@
+// A POSIX regular expression, with GNU's additions.
+#pragma once
+
+#include <regex.h>
+
+#include <array>
+
+#include "fakes/guest/utilities/call.hpp"
+
+namespace misfire::guest::utilities {
+
+struct Match {
+  std::size_t begin() const { return groups[0].rm_so; }
+  std::size_t end() const { return groups[0].rm_eo; }
+  std::string_view group(std::string_view text, std::size_t number) const;
+
+  std::array<regmatch_t, 10> groups{};
+};
+
+class Pattern {
+ public:
+  // `flags` are regcomp's. If it is malformed, the call fails.
+  Pattern(Call& call, const std::string& source, int flags);
+
+  bool matches(const std::string& text) const;
+  // What comes before `from` is context: ^ does not match there.
+  std::optional<Match> find(const std::string& text, std::size_t from = 0) const;
+  std::size_t groups() const { return compiled_->re_nsub; }
+
+ private:
+  std::shared_ptr<regex_t> compiled_;
+};
+
+}  // namespace misfire::guest::utilities
