@@ -38,17 +38,21 @@ std::size_t expanded_size(std::string_view source, bool extended) {
 
 }  // namespace
 
+void limit_pattern(Process& process, std::string_view source, int flags) {
+  if (source.size() > pattern_size_limit ||
+      expanded_size(source, (flags & REG_EXTENDED) != 0) > pattern_size_limit) {
+    process.over_limit(
+        fmt::format("a regular expression of more than {} parts", pattern_size_limit));
+  }
+}
+
 std::string_view Match::group(std::string_view text, std::size_t number) const {
   const auto& span = groups.at(number);
   return span.rm_so < 0 ? "" : text.substr(span.rm_so, span.rm_eo - span.rm_so);
 }
 
 Pattern::Pattern(Call& call, const std::string& source, int flags) {
-  if (source.size() > pattern_size_limit ||
-      expanded_size(source, (flags & REG_EXTENDED) != 0) > pattern_size_limit) {
-    call.process.over_limit(
-        fmt::format("a regular expression of more than {} parts", pattern_size_limit));
-  }
+  limit_pattern(call.process, source, flags);
   if (source.find('\0') != std::string::npos) call.not_modelled("pattern with a zero byte");
   const PlainLocale plain;
   auto compiled = std::make_unique<regex_t>();

@@ -9,6 +9,9 @@
 
 namespace misfire::guest::utilities {
 
+// Stops at the limit if regcomp would need too much memory.
+void limit_pattern(Process& process, std::string_view source, int flags);
+
 struct Match {
   std::size_t begin() const { return groups[0].rm_so; }
   std::size_t end() const { return groups[0].rm_eo; }

@@ -1,0 +1,232 @@
+#include "fakes/guest/shell/expansion.hpp"
+
+#include <fmt/format.h>
+
+#include "fakes/guest/shell/children.hpp"
+#include "fakes/guest/shell/parser.hpp"
+#include "fakes/guest/shell/pattern.hpp"
+
+namespace misfire::guest::shell {
+namespace {
+
+std::optional<std::string> tilde_folder(Shell& shell, std::string_view name) {
+  if (name.empty()) return text_of(shell, "HOME", shell.process->user().home);
+  if (name == "+" || name == "-") return value_of(shell, {name == "+" ? "PWD" : "OLDPWD"});
+  if (!is_name(name)) return std::nullopt;
+  const auto user = find_user(name);
+  if (!user) shell.process->not_modelled(fmt::format("the home folder ~{}", name));
+  return user->home;
+}
+
+void add_written(Shell& shell, const Word& word, const Part& part, Place place, Pieces& pieces) {
+  const auto kind = place == Place::operand ? Piece::Kind::expanded : Piece::Kind::written;
+  const std::string_view text = part.text;
+  std::size_t done = 0;
+  for (auto at = text.find('~'); at != text.npos; at = text.find('~', at + 1)) {
+    // Bash treats any argument of the form name=value as an assignment here.
+    const auto equals = word.source.find('=');
+    const bool named = place == Place::argument && equals != text.npos &&
+                       is_name(std::string_view(word.source).substr(0, equals));
+    const bool starts = &part == &word.parts.front() && (at == 0 || (named && at == equals + 1));
+    if (!starts && !((named || place == Place::assignment) && at > 0 && text[at - 1] == ':')) {
+      continue;
+    }
+    const auto end = std::min(text.find_first_of("/:", at), text.size());
+    if (end == text.size() && &part != &word.parts.back()) break;
+    if (auto folder = tilde_folder(shell, text.substr(at + 1, end - at - 1))) {
+      pieces.push_back({kind, std::string(text.substr(done, at - done))});
+      pieces.push_back({Piece::Kind::quoted, std::move(*folder)});
+      done = end;
+    }
+  }
+  pieces.push_back({kind, std::string(text.substr(done))});
+}
+
+std::string joined(Shell& shell, Pieces& pieces, std::string_view special) {
+  if (pieces.size() == 1 && special.empty()) return std::move(pieces[0].text);
+  std::string text;
+  for (const auto& piece : pieces) {
+    if (piece.kind != Piece::Kind::quoted || special.empty()) {
+      text += piece.text;
+      continue;
+    }
+    for (const char c : piece.text) {
+      if (among(c, special)) text += '\\';
+      text += c;
+    }
+  }
+  charge(shell, text.size());
+  return text;
+}
+
+// Splits pieces at the characters of IFS, and replaces each pattern by the files that it names.
+class Splitter {
+ public:
+  Splitter(Shell& shell, Words& fields) : shell_(shell), fields_(fields) {}
+
+  void split(Pieces& pieces) {
+    for (auto& piece : pieces) {
+      if (piece.kind == Piece::Kind::quoted_gap) {
+        finish();
+      } else if (piece.kind == Piece::Kind::expanded_gap) {
+        const auto separators = field_separators(shell_);
+        separate(separators.empty() ? ' ' : separators[0]);
+      } else if (piece.kind == Piece::Kind::expanded) {
+        split_expanded(piece.text);
+      } else if (piece.kind == Piece::Kind::quoted || !piece.text.empty()) {
+        field_.push_back(std::move(piece));
+      }
+    }
+    if (!field_.empty()) finish();
+  }
+
+ private:
+  void split_expanded(std::string_view text) {
+    const auto separators = field_separators(shell_);
+    for (std::size_t at = 0; at < text.size();) {
+      const auto end = std::min(text.find_first_of(separators, at), text.size());
+      if (end > at)
+        field_.push_back({Piece::Kind::written, std::string(text.substr(at, end - at))});
+      if (end < text.size()) separate(text[end]);
+      at = end + 1;
+    }
+  }
+
+  // White space round another separator is part of it.
+  void separate(char separator) {
+    const bool space = among(separator, " \t\n");
+    const bool ends_field = !field_.empty() || (!space && !after_space_);
+    if (ends_field) finish();
+    if (ends_field || !space) after_space_ = space;
+  }
+
+  void finish() {
+    const bool wild = std::any_of(field_.begin(), field_.end(), [](const Piece& piece) {
+      return piece.kind != Piece::Kind::quoted &&
+             piece.text.find_first_of("*?[") != piece.text.npos;
+    });
+    if (!wild || shell_.on("noglob") || !add_paths()) fields_.push_back(joined(shell_, field_, ""));
+    field_.clear();
+    after_space_ = false;
+    if (fields_.size() % 16 == 0) shell_.process->step();
+    if (fields_.size() > most_words) {
+      shell_.process->over_limit(fmt::format("more than {} words", most_words));
+    }
+  }
+
+  bool add_paths() {
+    const auto pattern = joined(shell_, field_, pattern_characters);
+    if (Pattern(shell_, pattern).is_literal()) return false;
+    const auto paths = matching_paths(shell_, pattern);
+    if (paths.empty() && shell_.on("failglob")) {
+      throw ShellError{"no match: " + joined(shell_, field_, "")};
+    }
+    fields_.insert(fields_.end(), paths.begin(), paths.end());
+    return !paths.empty() || shell_.on("nullglob");
+  }
+
+  Shell& shell_;
+  Words& fields_;
+  Pieces field_;
+  bool after_space_ = false;
+};
+
+// Text that is parsed only when it is used.
+Word parse_late(Shell& shell, const std::string& text, Word (Parser::*read)()) {
+  charge(shell, text.size());
+  try {
+    Parser parser(text, shell.line);
+    return (parser.*read)();
+  } catch (const ParseError& error) {
+    shell.process->not_modelled("shell text with " + error.message);
+  }
+}
+
+Task<> expand_unbraced(Shell& shell, const Word& word, Words& fields) {
+  Pieces pieces;
+  co_await expand_into(shell, word, Place::argument, pieces);
+  Splitter(shell, fields).split(pieces);
+}
+
+}  // namespace
+
+std::string field_separators(Shell& shell) {
+  return text_of(shell, "IFS", " \t\n");
+}
+
+Task<> expand_into(Shell& shell, const Word& word, Place place, Pieces& pieces) {
+  for (const auto& part : word.parts) {
+    Piece piece{part.quoted ? Piece::Kind::quoted : Piece::Kind::expanded, ""};
+    if (part.kind == Part::Kind::bad_substitution) {
+      throw ShellError{part.text + ": bad substitution"};
+    }
+    if (part.kind == Part::Kind::parameter) {
+      co_await expand_parameter(shell, *part.parameter, part.quoted, pieces);
+      continue;
+    }
+    if (part.kind == Part::Kind::text) {
+      charge(shell, part.text.size());
+      if (!part.quoted) {
+        add_written(shell, word, part, place, pieces);
+        continue;
+      }
+      piece.text = part.text;
+    } else if (part.kind == Part::Kind::arithmetic) {
+      const auto expression = co_await expand_text(shell, *part.expression);
+      piece.text = std::to_string(evaluate(shell, expression));
+    } else if (part.kind == Part::Kind::command || part.kind == Part::Kind::backquoted) {
+      piece.text = co_await substitute_command(shell, part);
+    } else {
+      piece = {Piece::Kind::quoted, substitute_process(shell, part)};
+    }
+    pieces.push_back(std::move(piece));
+  }
+}
+
+Task<> expand_fields(Shell& shell, const Word& word, Words& fields) {
+  if (word.braces.empty() || !shell.on("braceexpand")) {
+    co_await expand_unbraced(shell, word, fields);
+    co_return;
+  }
+  for (const auto& source : expand_braces(shell, word)) {
+    const Word each = parse_late(shell, source, &Parser::word);
+    co_await expand_unbraced(shell, each, fields);
+  }
+}
+
+Task<std::string> expand_text(Shell& shell, const Word& word, Place place) {
+  Pieces pieces;
+  co_await expand_into(shell, word, place, pieces);
+  co_return joined(shell, pieces, "");
+}
+
+Task<std::string> expand_pattern(Shell& shell, const Word& word, std::string_view special) {
+  Pieces pieces;
+  co_await expand_into(shell, word, Place::operand, pieces);
+  co_return joined(shell, pieces, special);
+}
+
+Task<std::string> expand_document(Shell& shell, const std::string& text) {
+  const Word word = parse_late(shell, text, &Parser::document);
+  co_return co_await expand_text(shell, word);
+}
+
+Task<std::vector<Initial>> expand_elements(Shell& shell, const std::vector<Word>& elements) {
+  std::vector<Initial> values;
+  for (const auto& element : elements) {
+    if (element.assignment) {
+      Initial keyed;
+      keyed.subscript = co_await expand_text(shell, *element.assignment->subscript);
+      keyed.value = co_await expand_text(shell, element.assignment->value, Place::assignment);
+      keyed.appends = element.assignment->appends;
+      values.push_back(std::move(keyed));
+    } else {
+      Words fields;
+      co_await expand_fields(shell, element, fields);
+      for (auto& field : fields) values.push_back({std::nullopt, std::move(field)});
+    }
+  }
+  co_return values;
+}
+
+}  // namespace misfire::guest::shell

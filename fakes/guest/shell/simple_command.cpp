@@ -1,0 +1,243 @@
+// Assignments, and calls of functions, built-ins and programs.
+#include <fmt/format.h>
+
+#include "fakes/guest/shell/builtins.hpp"
+#include "fakes/guest/shell/children.hpp"
+#include "fakes/guest/shell/expansion.hpp"
+#include "fakes/guest/shell/interpreter.hpp"
+#include "fakes/guest/shell/redirections.hpp"
+#include "fakes/guest/shell/traps.hpp"
+#include "harness/base/strings.hpp"
+
+namespace misfire::guest::shell {
+namespace {
+
+class Scope {
+ public:
+  Scope(Shell& shell, bool function) : shell_(shell) { shell.variables.enter_scope(function); }
+  Scope(const Scope&) = delete;
+  ~Scope() { shell_.variables.leave_scope(); }
+
+ private:
+  Shell& shell_;
+};
+
+std::string words_as_written(const std::vector<Word>& words) {
+  std::string text;
+  for (const auto& word : words) text += (text.empty() ? "" : " ") + word.source;
+  return text;
+}
+
+// An argument of `export` and its like that has the form of an assignment is not split.
+Task<> expand_declaration(Call& call, const Assignment& assignment) {
+  auto word = assignment.name;
+  if (assignment.subscript) {
+    const auto subscript = co_await expand_text(call.shell, *assignment.subscript);
+    word += "[" + subscript + "]";
+  }
+  word += assignment.appends ? "+=" : "=";
+  if (assignment.elements) {
+    auto values = co_await expand_elements(call.shell, *assignment.elements);
+    call.arrays[call.words.size()] = std::move(values);
+  } else {
+    word += co_await expand_text(call.shell, assignment.value, Place::assignment);
+  }
+  call.words.push_back(std::move(word));
+}
+
+Task<> perform_assignment(Shell& shell, const Word& word, bool temporary) {
+  const auto& assignment = *word.assignment;
+  if ((temporary && (assignment.elements || assignment.subscript)) ||
+      (assignment.elements && assignment.subscript)) {
+    shell.process->not_modelled("the assignment " + word.source);
+  }
+  if (assignment.elements) {
+    if (shell.on("xtrace")) co_await trace(shell, word.source);
+    auto values = co_await expand_elements(shell, *assignment.elements);
+    assign_array(shell, assignment.name, std::move(values), assignment.appends);
+    co_return;
+  }
+  auto value = co_await expand_text(shell, assignment.value, Place::assignment);
+  Reference reference{assignment.name};
+  if (assignment.subscript)
+    reference.subscript = co_await expand_text(shell, *assignment.subscript);
+  if (shell.on("xtrace")) {
+    const auto text = word.source.substr(0, word.source.find('=') + 1) +
+                      (value.empty() ? "" : quoted_if_needed(value));
+    co_await trace(shell, text);
+  }
+  if (!temporary) {
+    assign(shell, reference, std::move(value), assignment.appends);
+  } else if (const auto* old = shell.variables.find(assignment.name); old && old->has('r')) {
+    co_await complain(shell, assignment.name + ": readonly variable");
+  } else {
+    if (assignment.appends) value = text_of(shell, assignment.name) + value;
+    auto& variable = shell.variables.change(assignment.name, Variables::Where::innermost);
+    variable.mark('x');
+    variable.hold({std::move(value)});
+  }
+}
+
+Task<> call_function(Shell& shell, Function function, Words words) {
+  const Scope scope(shell, true);
+  shell.frames.push_back({words[0], function.source, shell.line});
+  words.erase(words.begin());
+  const Override<Words> positional(shell.positional, std::move(words));
+  const Override<int> loops(shell.loops, 0);
+  decltype(shell.traps)::node_type trap;
+  if (!shell.on("errtrace")) trap = shell.traps.extract(error_trap);
+  co_await execute(shell, *function.definition->children[0]);
+  if (shell.flow == Flow::leave_function) shell.flow = Flow::normal;
+  shell.traps.insert(std::move(trap));
+  shell.frames.pop_back();
+}
+
+// In the process that is to be the program.
+Task<> redirect_and_become(Shell& shell, Tree node, Words words) {
+  Redirections redirections(shell);
+  std::optional<ShellError> failure;
+  try {
+    const bool redirected = co_await redirections.apply(node->redirections);
+    redirections.keep();
+    shell.status = 1;
+    if (redirected) shell.status = co_await become(shell, std::move(words));
+  } catch (const ShellError& error) {
+    failure = error;
+  }
+  if (failure) co_await recover(shell, *failure);
+}
+
+Task<> run_program(Shell& shell, const Node& node, Words words, Tail tail) {
+  Tree tree = node.shared_from_this();
+  if (tail == Tail::of_string && !node.redirections.empty()) tail = Tail::no;
+  if (tail != Tail::no && !has_traps(shell)) {
+    co_await redirect_and_become(shell, std::move(tree), std::move(words));
+    co_return;
+  }
+  const int pid = fork_shell(shell, [tree, words = std::move(words)](Shell& child) {
+                    return redirect_and_become(child, tree, words);
+                  }).pid();
+  shell.status = co_await wait_in_foreground(shell, pid, words_as_written(node.words));
+}
+
+// Takes `command` and `builtin` off the front. Gives whether a function may still answer.
+bool unwrap(Call& call) {
+  auto& words = call.words;
+  bool plain = true;
+  while (words.size() > 1 && call.arrays.empty() && !call.shell.functions.contains(words[0])) {
+    const std::size_t skipped = among(words[1], {"-p", "--"}) && words.size() > 2 ? 2 : 1;
+    if (words[0] == "command" ? words[skipped].starts_with('-')
+                              : words[0] != "builtin" || !is_builtin(words[skipped])) {
+      break;
+    }
+    words.erase(words.begin(), words.begin() + skipped);
+    plain = false;
+  }
+  return plain;
+}
+
+bool is_special_builtin(std::string_view name) {
+  return among(name, {":", ".", "break", "continue", "eval", "exec", "exit", "export", "readonly",
+                      "return", "set", "shift", "source", "trap", "unset"});
+}
+
+Task<> run_words(Call& call, const Node& node, Redirections& redirections, Tail tail) {
+  auto& shell = call.shell;
+  const bool plain = unwrap(call);
+  const auto name = call.words[0];
+  const bool function = plain && shell.functions.contains(name);
+  // A rule is for the command that these two run.
+  const bool wraps = name == "exec" || name == "eval";
+  if (!function && (!is_builtin(name) || (!wraps && shell.process->has_rule(call.words)))) {
+    co_await run_program(shell, node, std::move(call.words), tail);
+    co_return;
+  }
+  bool redirected = true;
+  if (!node.redirections.empty()) redirected = co_await redirections.apply(node.redirections);
+  if (tail == Tail::whole || (redirected && !function && name == "exec")) redirections.keep();
+  if (!redirected) {
+    shell.status = 1;
+    if (plain && shell.on("posix") && !shell.interactive && is_special_builtin(name)) {
+      shell.flow = Flow::exit;
+    }
+  } else if (function) {
+    co_await call_function(shell, shell.functions[name], std::move(call.words));
+  } else {
+    shell.status = co_await run_builtin(call);
+  }
+}
+
+Task<> expand_and_run(Shell& shell, const Node& node, Redirections& redirections, Tail tail) {
+  Call call{shell};
+  shell.substitution_status.reset();
+  for (const auto& word : node.words) {
+    if (word.assignment) {
+      co_await expand_declaration(call, *word.assignment);
+    } else {
+      co_await expand_fields(shell, word, call.words);
+    }
+  }
+  const bool has_command = !call.words.empty();
+  std::optional<Scope> scope;
+  if (has_command && !node.assignments.empty()) scope.emplace(shell, false);
+  for (const auto& word : node.assignments) co_await perform_assignment(shell, word, has_command);
+  if (!has_command) {
+    const bool redirected = co_await redirections.apply(node.redirections);
+    shell.status = redirected ? shell.substitution_status.value_or(0) : 1;
+    shell.last_argument.clear();
+    co_return;
+  }
+  if (shell.on("xtrace")) {
+    std::string text;
+    for (const auto& word : call.words) text += (text.empty() ? "" : " ") + quoted_if_needed(word);
+    co_await trace(shell, text);
+  }
+  auto last_argument = call.words.back();
+  co_await run_words(call, node, redirections, tail);
+  shell.last_argument = std::move(last_argument);
+}
+
+}  // namespace
+
+Task<> execute_simple(Shell& shell, const Node& node, Tail tail) {
+  Redirections redirections(shell);
+  std::optional<ShellError> failure;
+  try {
+    co_await expand_and_run(shell, node, redirections, tail);
+  } catch (const ShellError& error) {
+    failure = error;
+  }
+  if (failure) co_await recover(shell, *failure);
+}
+
+Task<int> become(Shell& shell, Words words) {
+  auto& environment = shell.process->environment() = shell.variables.exported();
+  environment.insert(shell.unnamed_environment.begin(), shell.unnamed_environment.end());
+  for (const auto& [name, function] : shell.functions) {
+    if (function.exported) {
+      environment["BASH_FUNC_" + name + "%%"] = "() " + function.definition->words[0].source;
+    }
+  }
+  const auto name = words[0];
+  const Errno error = co_await shell.process->exec(std::move(words));
+  const bool searched = error == ENOENT && !contains(name, "/");
+  const auto message =
+      fmt::format("{}: {}", name, searched ? "command not found" : error_text(error));
+  co_await complain(shell, message);
+  co_return error == ENOENT ? 127 : 126;
+}
+
+Task<> trace(Shell& shell, std::string text) {
+  auto prompt = text_of(shell, "PS4");
+  if (prompt.find_first_of("$`") != std::string::npos) {
+    const Override<int> status(shell.status, shell.status);
+    shell.options.erase("xtrace");
+    prompt = co_await expand_document(shell, prompt);
+    shell.options.emplace("xtrace");
+  }
+  if (!prompt.empty()) prompt.insert(0, shell.trace_level - 1, prompt[0]);
+  text = prompt + text + "\n";
+  co_await shell.process->print_error(text);
+}
+
+}  // namespace misfire::guest::shell

@@ -1,0 +1,61 @@
+// A shell's variables in their scopes. A copy, as for a subshell, shares values until they change.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <memory>
+
+#include "fakes/guest/kernel/process.hpp"
+#include "fakes/guest/shell/characters.hpp"
+
+namespace misfire::guest::shell {
+
+struct Element {
+  std::string key;  // Only in an associative array.
+  std::string value;
+};
+
+struct Variable {
+  std::string attributes;  // The letters of `declare`.
+  // A plain value is element 0. An associative array is numbered in the order that bash lists it.
+  std::map<std::int64_t, Element> elements;
+  bool assigned = false;
+
+  bool has(char attribute) const { return among(attribute, attributes); }
+  bool is_array() const { return has('a') || has('A'); }
+  void mark(char attribute, bool on = true);
+  // Where that key is, or where it would go.
+  std::int64_t position_of(std::string_view key) const;
+  const std::string* at(std::int64_t position) const;
+  const std::string* value() const { return at(has('A') ? position_of("0") : 0); }
+  void hold(Words values);
+};
+
+class Variables {
+ public:
+  // `nearest` is the variable in sight, or else a new global one.
+  enum class Where { nearest, global, function, innermost };
+
+  const Variable* find(std::string_view name) const;
+  Variable& change(const std::string& name, Where where = Where::nearest);
+  void unset(const std::string& name);
+  std::map<std::string, const Variable*> in_sight() const;
+  Environment exported() const;
+
+  // A scope is a function's, or holds the assignments in front of one command.
+  void enter_scope(bool function) { scopes_.push_back({{}, function}); }
+  void leave_scope() { scopes_.pop_back(); }
+  bool in_function() const { return function_scope() != 0; }
+
+ private:
+  struct Scope {
+    std::map<std::string, std::shared_ptr<Variable>, std::less<>> variables;
+    bool function = false;
+  };
+  std::size_t function_scope() const;
+  std::size_t scope_of(std::string_view name) const;
+
+  std::vector<Scope> scopes_{1};
+};
+
+}  // namespace misfire::guest::shell
