@@ -48,6 +48,12 @@ def test_a_daemon_is_no_hang(misfire, daemon, limits, seconds):
     assert result.report["simulated_seconds"] == pytest.approx(seconds, abs=0.5)
 
 
+@pytest.mark.slow
+def test_a_background_process_that_never_pauses_is_killed_and_named(misfire):
+    result = misfire.run(f"{HEALTH}; while :; do :; done &")
+    assert result.status == 0 and "left a process that kept computing" in result.out, result
+
+
 @both_clocks
 def test_each_run_has_an_empty_temporary_folder_whose_name_is_masked(misfire, clock):
     script = f"""{HEALTH}; echo $TMPDIR $TMP $TEMP $(ls -A $TMPDIR); mktemp >>made"""

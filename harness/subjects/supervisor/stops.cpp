@@ -112,11 +112,10 @@ void Supervisor::on_entry(Thread& thread, Syscall& call) {
     if (std::exchange(thread.watches_opens, true)) return;
     begin_watching_opens(call);
     thread.entry = entry;
-  } else if (FileWrites::concerns(call) || reports_time(number)) {
-    thread.entry = entry;
-  } else if (number == SYS_openat) {
+  } else if (number == SYS_openat && !FileWrites::concerns(call)) {
     if (supply_cycle_frequency(call, folder_)) thread.entry = entry;
-  } else if (timers_.enter(call, thread.process, world_.now()) || guard_.enter(call)) {
+  } else if (FileWrites::concerns(call) || reports_time(number) ||
+             timers_.enter(call, thread.process, world_.now()) || guard_.enter(call)) {
     thread.entry = entry;
   } else {
     socket_timeouts_.enter(call);
