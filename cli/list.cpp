@@ -15,7 +15,7 @@ namespace misfire {
 namespace {
 
 void list_faults() {
-  const auto providers = make_providers({});
+  const auto providers = default_world().providers;
   for (const auto& kind : fault_kinds()) {
     fmt::print("{:<18}{}. Took effect: {}.\n", kind.name, kind.client_sees, kind.took_effect);
     const auto needs = kind.needs & ~trait::transport;
@@ -40,15 +40,16 @@ void list_faults() {
 }  // namespace
 
 int print_schema() {
-  fmt::print("{}",
-             to_text(json_schema(scenario_shape(make_providers({}), clients::builtin_names()))));
+  fmt::print(
+      "{}",
+      to_text(json_schema(scenario_shape(default_world().providers, clients::builtin_names()))));
   return exit_status::pass;
 }
 
 int list(const Options& options) {
   if (options.topic == "faults") list_faults();
   if (options.topic == "operations") {
-    for (const auto& provider : make_providers({})) {
+    for (const auto& provider : default_world().providers) {
       for (const auto* operation : provider.operations)
         fmt::print("{:<22}{}\n", operation->name, operation->about);
     }

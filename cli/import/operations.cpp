@@ -105,7 +105,7 @@ OwnRoute generalised(std::string_view method, std::string_view path) {
 }  // namespace
 
 Operations::Operations(std::string_view evidence)
-    : providers_(make_providers({})), world_(providers_, {}, 0) {
+    : providers_(default_world().providers), world_(providers_, {}, Conditions{}) {
   const auto words = lowercase(evidence);
   mentions_docker_ = contains(words, "docker");
   mentions_blaxel_ = contains(words, "blaxel") || contains(words, ".bl.run");

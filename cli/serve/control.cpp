@@ -12,7 +12,6 @@
 #include "harness/report/terminal.hpp"
 #include "harness/subjects/process/claims.hpp"
 #include "scenarios/clients/builtins.hpp"
-#include "scenarios/format/read_world.hpp"
 
 namespace misfire {
 namespace {
@@ -40,7 +39,7 @@ std::vector<Claim> read_claim(const std::string& body) {
 
 Tree ledger_json(World& world) {
   auto ledger = world.ledger();
-  ledger.ended = world.stamp();
+  ledger.ended = world.record().stamp();
   auto events = timeline(ledger);
   events.pop_back();
   Tree json{{"requests", Tree::array()},
@@ -58,9 +57,10 @@ Tree ledger_json(World& world) {
     json["commands"].push_back({{"command", execution.command},
                                 {"pid", execution.pid},
                                 {"stdout", execution.output},
-                                {"exit", execution.ended ? Tree(execution.exit_code) : Tree()}});
+                                {"exit", execution.end ? Tree(execution.end->exit_code) : Tree()}});
   }
   for (const auto& resource : ledger.resources) {
+    if (resource.seeded) continue;
     json["resources"].push_back({{"kind", resource.kind},
                                  {"name", resource.name},
                                  {"removed", resource.removed.has_value()}});

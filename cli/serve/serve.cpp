@@ -10,6 +10,7 @@
 #include "cli/serve/control.hpp"
 #include "harness/base/input_error.hpp"
 #include "harness/base/strings.hpp"
+#include "harness/codec/http.hpp"
 #include "harness/report/terminal.hpp"
 #include "scenarios/clients/builtins.hpp"
 

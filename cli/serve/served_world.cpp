@@ -14,8 +14,8 @@ using namespace std::chrono_literals;
 ServedWorld::ServedWorld(Scenario scenario, bool manual_clock)
     : scenario_(std::move(scenario)),
       manual_clock_(manual_clock),
-      providers_(make_providers(scenario_.world)),
-      world_(std::make_unique<World>(providers_, scenario_.faults, scenario_.seed)),
+      providers_(scenario_.world.providers),
+      world_(std::make_unique<World>(providers_, scenario_.faults, Conditions{scenario_.seed})),
       bridge_(*world_, scratch_.path(), Bridge::Mode::unsupervised) {}
 
 void ServedWorld::run_until(Duration moment) {
@@ -41,7 +41,7 @@ void ServedWorld::advance(Duration span) {
 }
 
 void ServedWorld::reset() {
-  auto fresh = std::make_unique<World>(providers_, scenario_.faults, scenario_.seed);
+  auto fresh = std::make_unique<World>(providers_, scenario_.faults, Conditions{scenario_.seed});
   bridge_.move_to(*fresh);
   world_ = std::move(fresh);
   zero_ = std::chrono::steady_clock::now();
@@ -49,7 +49,7 @@ void ServedWorld::reset() {
 
 Ledger ServedWorld::ledger_with(std::vector<Claim> claims) {
   auto ledger = world_->ledger();
-  ledger.ended = world_->stamp();
+  ledger.ended = world_->record().stamp();
   ledger.last_words = "asked for the verdict";
   ledger.claims = std::move(claims);
   return ledger;

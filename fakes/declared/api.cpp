@@ -1,12 +1,15 @@
 // The provider `http`: finds the declared route that a request is for.
-#include "fakes/declared/api.hpp"
 
 #include <fmt/format.h>
-#include <fmt/ranges.h>
 
 #include <algorithm>
 
+#include "fakes/declared/read_routes.hpp"
+#include "fakes/declared/routes_shape.hpp"
 #include "fakes/declared/serve.hpp"
+#include "fakes/kit/fake.hpp"
+#include "fakes/kit/router.hpp"
+#include "harness/base/json_limits.hpp"
 
 namespace misfire::declared {
 namespace {
@@ -34,43 +37,35 @@ struct Table {
 };
 
 // The values of the path's placeholders, if it matches.
-std::optional<Data> match(const std::vector<Segment>& pattern, std::span<const std::string> path) {
+std::optional<Data> match(const RouteSpec& route, const Request& request) {
+  const auto captures = allows_method(route.methods, request.method)
+                            ? match_path(route.path, request.segments)
+                            : std::nullopt;
+  if (!captures) return std::nullopt;
   auto values = Data::object();
-  for (const auto& [kind, text] : pattern) {
-    if (path.empty()) return std::nullopt;
-    if (kind == Segment::Kind::rest) {
-      values[text] = fmt::format("{}", fmt::join(path, "/"));
-      return values;
-    }
-    if (kind == Segment::Kind::literal ? text != path[0] : path[0].empty()) return std::nullopt;
-    if (kind == Segment::Kind::placeholder) values[text] = path[0];
-    path = path.subspan(1);
+  for (const auto& [name, value] : captures->values) {
+    if (value.empty()) return std::nullopt;
+    values[std::string(name)] = value;
   }
-  if (!path.empty()) return std::nullopt;
   return values;
-}
-
-// Null if it is not JSON. Copying and printing a value recurse, so what lies deep is left out.
-Data parse_body(const std::string& body) {
-  constexpr int deepest = 100;
-  if (!Data::accept(body)) return nullptr;
-  return Data::parse(body, [](int depth, Data::parse_event_t, Data&) { return depth <= deepest; });
 }
 
 void add_request(const Request& request, Data& values) {
   for (const auto& [name, value] : request.query) values["query"].emplace(name, value);
   for (const auto& [name, value] : request.headers) values["header"].emplace(name, value);
-  values["body"] = parse_body(request.body);
+  if (const auto over = over_json_limits(request.body))
+    throw NotModelled("a request that is " + *over);
+  auto body = Data::parse(request.body, nullptr, false);
+  values["body"] = body.is_discarded() ? Data() : std::move(body);
 }
 
 class Api final : public Provider {
  public:
-  Api(World& world, const Table& table) : table_(table), service_(world) {}
+  Api(WorldView& world, const Table& table) : table_(table), service_(world) {}
 
   Route route(const Request& request) override {
     for (const auto& [wanted, operation] : table_.rows) {
-      if (wanted->method != request.method) continue;
-      auto values = match(wanted->path, request.segments);
+      auto values = match(*wanted, request);
       if (!values) continue;
       add_request(request, *values);
       Route route{&operation, fill_text(wanted->command, *values), request.path};
@@ -95,8 +90,7 @@ class Api final : public Provider {
 
  private:
   Traits lacks(const RouteSpec& route, const Request& request, const Data& values) {
-    // No server would take half of a JSON body for the whole.
-    Traits lacking = request.body.empty() || values["body"].is_structured() ? trait::input : 0;
+    Traits lacking = carries_input(request, values) ? 0 : trait::input;
     const auto* instance = route.action == Action::reads || route.action == Action::deletes
                                ? service_.find(route.kind, fill_text(route.id, values))
                                : nullptr;
@@ -109,21 +103,28 @@ class Api final : public Provider {
   Service service_;
 };
 
-}  // namespace
-
-ProviderSpec provider_spec(const std::shared_ptr<const WorldSpec>& world) {
+ProviderSpec set_up(const WorldSettings& settings) {
   const auto table = std::make_shared<Table>();
-  table->spec = world->own_api ? world->own_api : std::make_shared<const Spec>();
+  table->spec = read_routes(settings.document, settings.world);
   table->rows.reserve(table->spec->routes.size());
-  ProviderSpec provider{.name = provider_name,
-                        .operations = {},
-                        .make = [table](World& run) { return std::make_unique<Api>(run, *table); },
-                        .variables = {"MISFIRE_HTTP_URL"}};
+  ProviderSpec provider{
+      .name = provider_name,
+      .operations = {},
+      .make = [table](WorldView& run) { return std::make_unique<Api>(run, *table); },
+      .variables = {"MISFIRE_HTTP_URL"}};
   for (const auto& route : table->spec->routes) {
     table->rows.emplace_back(&route, Operation{route.operation, route.about, traits_of(route)});
     provider.operations.push_back(&table->rows.back().second);
   }
   return provider;
+}
+
+}  // namespace
+
+Fake fake() {
+  return {{routes_shape().as("routes", "your own API, at MISFIRE_HTTP_URL; the first match wins"),
+           feeds_shape().as("feeds", "records that appear over time, for routes to read")},
+          set_up};
 }
 
 }  // namespace misfire::declared

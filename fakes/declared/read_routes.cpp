@@ -8,7 +8,6 @@
 
 #include "fakes/declared/spec.hpp"
 #include "harness/base/strings.hpp"
-#include "scenarios/format/read_world.hpp"
 
 namespace misfire {
 namespace {
@@ -47,8 +46,8 @@ class RouteReader {
       fail("name", "a name starts with a letter, and has only letters, digits, _ and -");
     }
     route_.operation = "http." + name;
-    route_.method = entry_.value("method", "GET");
-    route_.about = route_.method + ' ' + entry_.value("path", "");
+    route_.methods = entry_.value("method", "GET");
+    route_.about = route_.methods + ' ' + entry_.value("path", "");
     read_path();
     for (const char* key : {"command", "id", "cursor"}) check_names(part(entry_, key), key, known_);
     route_.command = entry_.value("command", "");
@@ -60,7 +59,7 @@ class RouteReader {
     read_feed();
     // What is deleted cannot be deleted again, and clearing up a twin is no duplicate.
     route_.side_effect =
-        entry_.value("side_effect", route_.method != "GET" && route_.method != "HEAD" &&
+        entry_.value("side_effect", route_.methods != "GET" && route_.methods != "HEAD" &&
                                         route_.action != Action::deletes);
     known_ = with(known_, {"boot", "size"});
     read_replies();
@@ -99,18 +98,16 @@ class RouteReader {
     if (!path.starts_with('/') || contains(path, "?")) {
       fail("path", "a path starts with / and has no query; {query.NAME} reads a parameter");
     }
-    for (const auto text : split(std::string_view(path).substr(1), '/')) {
-      if (!route_.path.empty() && route_.path.back().kind == Segment::Kind::rest) {
-        fail("path", "{NAME...} takes the rest of the path, so it must come last");
-      }
-      route_.path.push_back(read_segment(text));
+    route_.path = path.substr(1);
+    bool ended = false;
+    for (const auto text : split(route_.path, '/')) {
+      if (ended) fail("path", "{NAME...} takes the rest of the path, so it must come last");
+      ended = text.ends_with("...}");
+      if (text.find_first_of("{}") != std::string_view::npos) read_placeholder(text);
     }
   }
 
-  Segment read_segment(std::string_view text) {
-    if (text.find_first_of("{}") == std::string_view::npos) {
-      return {Segment::Kind::literal, std::string(text)};
-    }
+  void read_placeholder(std::string_view text) {
     const bool rest = text.ends_with("...}");
     std::string name(text.substr(1, text.size() - (rest ? 5 : 2)));
     if (!text.starts_with('{') || !text.ends_with('}') || !is_placeholder_name(name)) {
@@ -120,7 +117,6 @@ class RouteReader {
       fail("path", fmt::format("{{{}}} already has a meaning; choose another name", name));
     }
     known_.push_back(name);
-    return {rest ? Segment::Kind::rest : Segment::Kind::placeholder, std::move(name)};
   }
 
   void read_resource() {
@@ -182,7 +178,7 @@ class RouteReader {
   }
 
   void read_replies() {
-    only_if(!entry_.contains("reply") && route_.method != "HEAD", entry_, "", "stream",
+    only_if(!entry_.contains("reply") && route_.methods != "HEAD", entry_, "", "stream",
             R"(goes with neither "reply" nor HEAD)");
     if (entry_.contains("stream")) return route_.replies.push_back(read_stream(entry_["stream"]));
     const auto& given = part(entry_, "reply");
@@ -285,14 +281,13 @@ class RouteReader {
 }  // namespace
 
 std::shared_ptr<const Spec> read_routes(const Document& document, const Tree& world) {
-  if (!world.contains("routes")) return nullptr;
   auto spec = std::make_shared<Spec>();
   for (const auto& [name, given] : part(world, "feeds").items()) {
     auto& feed = spec->feeds[name];
     feed.records.assign(given["records"].begin(), given["records"].end());
     feed.takes = read_duration(given, "takes");
   }
-  for (std::size_t i = 0; i < world["routes"].size(); ++i) {
+  for (std::size_t i = 0; i < part(world, "routes").size(); ++i) {
     auto route = RouteReader(document, world, i).read();
     if (std::ranges::count(spec->routes, route.operation, &RouteSpec::operation) > 0) {
       document.fail(child_path("world.routes", i) + ".name", "another route has this name");

@@ -2,7 +2,7 @@
 
 #include <memory>
 
-#include "fakes/guest/spec.hpp"
+#include "fakes/declared/spec.hpp"
 #include "fakes/kit/document.hpp"
 
 namespace misfire {

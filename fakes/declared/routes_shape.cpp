@@ -33,7 +33,7 @@ Shape stream() {
       list(anything()).as("pieces", "text, or JSON sent as a line; spread evenly over `takes`"),
       duration().as("takes", "how long the work takes"),
       anything().as("final", "the record that says that the stream is complete"),
-      anything().as("error", "the record that carries an inband_error's {message}"),
+      anything().as("error", "the record that carries an injected error's {message}"),
       flag().as("replays", "false: with no cursor, it sends only a feed's new records"),
   });
 }

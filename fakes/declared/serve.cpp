@@ -4,8 +4,7 @@
 
 #include "fakes/guest/relay.hpp"
 #include "harness/base/strings.hpp"
-#include "harness/faults/plan.hpp"
-#include "harness/world/world.hpp"
+#include "harness/service/world_view.hpp"
 
 namespace misfire::declared {
 namespace {
@@ -27,11 +26,9 @@ Data values_at_end(Exchange& exchange, const Job& job) {
   auto values = job.values;
   if (job.awaited) job.process->report_exit();
   if (job.process->ended_by()) values["exit"] = -1;
-  if (const auto* fault = exchange.struck_by("late_exit")) {
-    exchange.conveyed(*fault);
-    const auto code = optional_setting<std::int64_t>(*fault, "code");
-    values["exit"] = code ? Data(*code) : Data();
-  }
+  if (!job.reply.has_exit) return values;
+  const auto code = exchange.report({values["exit"].get<std::int64_t>()}).code;
+  values["exit"] = code ? Data(*code) : Data();
   return values;
 }
 
@@ -64,7 +61,7 @@ void answer_streamed(const ExchangePtr& exchange, const JobPtr& job) {
          .exit =
              [exchange, weak = std::weak_ptr(job)](int) {
                const auto done = weak.lock();
-               if (!done || done->lost) return exchange->drop(Close::fin);
+               if (!done || done->lost) return exchange->drop(Cause::fault);
                const auto& record = done->reply.final_record;
                const auto values = values_at_end(*exchange, *done);
                exchange->finish(record ? fill_record(*record, values) : "");
@@ -79,6 +76,7 @@ class Handler {
       : service_(service), route_(route), values_(std::move(values)), exchange_(exchange) {}
 
   JobPtr start(const Spec& spec) {
+    const auto work = command();
     values_["boot"] = service_.boot();
     values_["exit"] = 0;
     values_["size"] = exchange_->request().body.size();
@@ -86,25 +84,32 @@ class Handler {
     const auto age = service_.age(instance_);
     const auto& reply = route_.reply_at(std::max(age, Duration::zero()));
     const bool accepted = reply.status < 400;
-    script_ = {
-        .command = command(), .takes = reply.takes, .side_effects = route_.side_effect && accepted};
+    script_ = {.command = work,
+               .takes = reply.takes,
+               .side_effects = route_.side_effect && accepted,
+               .modelled = false};
     if (!route_.feed.empty()) read_feed(spec.feeds.at(route_.feed), reply, age);
     if (accepted) act_on_resources();
     if (script_.side_effects) store_body();
     add_pieces(reply);
     if (route_.replies.size() > 1) {
-      exchange_->observe("reply to " + script_.command, body_of(reply, values_),
+      exchange_->observe({Source::Kind::reply, script_.command}, body_of(reply, values_),
                          &reply == &route_.replies.back());
     }
-    note_retry_after(reply);
-    auto process = start_work();
+    auto process =
+        start_for(exchange_, script_.side_effects ? std::optional(service_.guest()) : std::nullopt,
+                  std::move(script_), Loss::by_death, start_);
     // A resource exists from the start, so a client that has found it need not wait for more.
     return std::make_shared<Job>(
         Job{reply, std::move(values_), std::move(process), route_.action != Action::creates});
   }
 
  private:
-  std::string command() const { return exchange_->call().work(); }
+  std::string command() const {
+    const auto declared = fill_text(route_.command, values_);
+    return declared.empty() ? exchange_->request().method + ' ' + exchange_->request().path
+                            : declared;
+  }
 
   std::string named_id() const {
     auto id = fill_text(route_.id, values_);
@@ -131,10 +136,9 @@ class Handler {
     if (route_.action == Action::creates) {
       auto& made = service_.create(route_.kind, named_id(), values_["body"]);
       describe(made, values_);
-      if (const auto* fault = exchange_->struck_by("overrun")) {
-        exchange_->conveyed(*fault, /*spoils=*/false);
-        made.born += setting<Duration>(*fault, "by");
-      }
+      // A slowdown holds up the resource, and not the reply.
+      if (const auto slowdown = std::exchange(start_.slowdown, std::nullopt))
+        made.born += slowdown->by;
     }
     if (route_.action != Action::lists) return;
     auto items = Data::array();
@@ -148,10 +152,11 @@ class Handler {
   }
 
   void store_body() {
-    if ((exchange_->call().traits & trait::input) == 0) return;
+    if (!carries_input(exchange_->request(), values_)) return;
     auto stored = stored_part(*exchange_, exchange_->request().body);
     values_["size"] = stored.size();
-    exchange_->world().ledger().writes["the body of " + script_.command] = std::move(stored);
+    exchange_->world().record().took_input(
+        {Input::Kind::request_body, script_.command, std::move(stored)});
   }
 
   std::optional<std::size_t> cursor() const {
@@ -185,15 +190,11 @@ class Handler {
   }
 
   void observe_feed(const Feed& feed, std::size_t count) {
-    const auto source = "feed " + route_.feed;
     const bool ended = count == feed.records.size();
     std::string text;
     for (std::size_t i = 0; i < count; ++i) text += record_text(feed.records[i]);
-    exchange_->observe(source, std::move(text), ended);
-    // A client that reads on to the end owes every record, wherever its reads fell. A last reading
-    // with nothing in it leaves the comparison no allowance to make for timing.
-    const bool piecemeal = route_.drains || !route_.cursor.empty() || route_.replies[0].streamed;
-    if (ended && piecemeal) exchange_->observe(source, "", true);
+    const bool in_parts = route_.drains || !route_.cursor.empty() || route_.replies[0].streamed;
+    exchange_->observe({Source::Kind::feed, route_.feed}, std::move(text), ended, in_parts);
   }
 
   void add_pieces(const Reply& reply) {
@@ -204,37 +205,20 @@ class Handler {
     script_.output = Script::from(rule).output;
   }
 
-  void note_retry_after(const Reply& reply) {
-    for (const auto& [name, value] : reply.headers) {
-      const auto seconds = lowercase(name) == "retry-after" ? parse_integer(value) : std::nullopt;
-      if (seconds && *seconds >= 0 && *seconds <= INT32_MAX && reply.status >= 400) {
-        exchange_->call().retry_after = std::chrono::seconds(*seconds);
-      }
-    }
-  }
-
-  ProcessPtr start_work() {
-    if (const auto* fault = exchange_->struck_by("exit_minus_one")) {
-      script_.kill_after(kept_bytes(*fault, script_));
-      exchange_->conveyed(*fault);
-    }
-    const auto recorder = script_.side_effects ? provider_name : std::string_view();
-    // There `overrun` has held up the resource, and does not hold up the reply.
-    if (route_.action == Action::creates) {
-      return Process::start(exchange_->world(), recorder, std::move(script_));
-    }
-    return start_for(exchange_, recorder, std::move(script_));
-  }
-
   Service& service_;
   const RouteSpec& route_;
   Data values_;
   const ExchangePtr& exchange_;
   Instance* instance_ = nullptr;
   Script script_;
+  CommandStart start_ = exchange_->start_command();
 };
 
 }  // namespace
+
+bool carries_input(const Request& request, const Data& values) {
+  return !request.body.empty() && !values["body"].is_structured();
+}
 
 Response error_response(int status, std::string_view message) {
   return {status, {{"Content-Type", "application/json"}}, json_text({{"error", message}})};

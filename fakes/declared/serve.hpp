@@ -9,6 +9,8 @@ namespace misfire::declared {
 void serve(Service& service, const Spec& spec, const RouteSpec& route, Data values,
            const ExchangePtr& exchange);
 
+// Whether a part of the body could pass for the whole. No server would take half of a JSON body.
+bool carries_input(const Request& request, const Data& values);
 Response error_response(int status, std::string_view message);
 
 }  // namespace misfire::declared

@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "harness/world/world.hpp"
+#include "harness/service/world_view.hpp"
 
 namespace misfire::declared {
 namespace {
@@ -11,7 +11,7 @@ constexpr std::size_t id_length = 12;
 
 }  // namespace
 
-Service::Service(World& world) : world_(world), random_(world.seed(), provider_name) {
+Service::Service(WorldView& world) : world_(world), random_(world.seed(), provider_name) {
   reboot();
 }
 
@@ -26,19 +26,18 @@ Instance& Service::create(const std::string& kind, const std::string& id, const 
   if (find(kind, id) != nullptr) {
     throw HttpError(409, fmt::format("{} {} already exists", kind, id));
   }
-  const auto name = world_.issue(id.empty() ? random_.text(id_length) : id);
-  auto& resources = world_.ledger().resources;
-  resources.push_back({world_.stamp(), provider_name, kind, name, std::nullopt});
-  return instances_.emplace_back(Instance{kind, name, body, world_.now(), resources.size() - 1});
+  const auto name = world_.record().issue(id.empty() ? random_.text(id_length) : id);
+  return instances_.emplace_back(
+      Instance{kind, name, body, world_.now(), world_.record().created(provider_name, kind, name)});
 }
 
 void Service::remove(const Instance& instance) {
-  world_.ledger().resources[instance.in_ledger].removed = world_.stamp();
+  world_.record().removed(instance.resource);
   instances_.remove_if([&](const Instance& other) { return &other == &instance; });
 }
 
 Duration Service::age(const Instance* instance) const {
-  return world_.now() - (instance != nullptr ? instance->born : Duration::zero());
+  return world_.now() - (instance != nullptr ? instance->born : world_.conditions().start);
 }
 
 std::size_t& Service::drained(const std::string& feed, Instance* instance) {
@@ -57,7 +56,7 @@ void Service::add(const RouteSpec& route, std::string_view key, const JobPtr& jo
 }
 
 void Service::reboot() {
-  boot_ = world_.issue(random_.text(id_length));
+  boot_ = world_.record().issue(random_.text(id_length));
 }
 
 // The resources go too: one that answers 404 cannot be removed, so it is not the client's leak.
@@ -68,7 +67,8 @@ void Service::forget() {
 
 bool Service::kill(Kill::Then then) {
   if (dead_status_) return false;
-  world_.note(provider_name, then == Kill::Then::replaced ? "died, and was replaced" : "died");
+  world_.record().note(provider_name,
+                       then == Kill::Then::replaced ? "died, and was replaced" : "died");
   for (const auto& job : std::exchange(running_, {})) {
     job->lost = job->process->running();
     job->process->signal(Signal::kill, Cause::fault);

@@ -21,8 +21,8 @@ struct Instance {
   std::string kind;
   std::string id;
   Data created;     // The body of the request that made it.
-  Duration born{};  // Its age counts from here, which `overrun` puts off.
-  std::size_t in_ledger = 0;
+  Duration born{};  // Its age counts from here, which a slowdown puts off.
+  ResourceId resource{};
   std::map<std::string, std::size_t> drained{};  // By feed.
 };
 
@@ -39,10 +39,11 @@ using JobPtr = std::shared_ptr<Job>;
 
 class Service {
  public:
-  explicit Service(World& world);
+  explicit Service(WorldView& world);
 
   // The status that every request gets once the service has been killed.
   std::optional<int> dead_status() const { return dead_status_; }
+  GuestId guest() const { return guest_; }
   const std::string& boot() const { return boot_; }
   const std::list<Instance>& instances() const { return instances_; }
 
@@ -64,7 +65,8 @@ class Service {
   bool kill(Kill::Then then);
 
  private:
-  World& world_;
+  WorldView& world_;
+  GuestId guest_ = world_.record().guest_booted(provider_name, "");
   Random random_;
   std::string boot_;
   std::optional<int> dead_status_;

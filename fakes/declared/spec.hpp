@@ -8,7 +8,8 @@
 #include <vector>
 
 #include "fakes/declared/template.hpp"
-#include "harness/codec/http.hpp"
+#include "harness/service/message.hpp"
+#include "misfire/duration.hpp"
 
 namespace misfire::declared {
 
@@ -42,19 +43,13 @@ struct Reply {
   bool replays = true;
 };
 
-struct Segment {
-  enum class Kind { literal, placeholder, rest };
-  Kind kind = Kind::literal;
-  std::string text;
-};
-
 enum class Action { none, creates, reads, deletes, lists };
 
 struct RouteSpec {
   std::string operation;  // http.NAME
   std::string about;
-  std::string method;
-  std::vector<Segment> path;
+  std::string methods;
+  std::string path;            // As the router takes it.
   std::vector<Reply> replies;  // In order of `from`, the first at zero.
 
   bool side_effect = false;

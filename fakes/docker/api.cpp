@@ -1,13 +1,12 @@
 // The Docker Engine API, version 1.41, on a Unix socket. docs/docker.md lists what is modelled.
-#include "fakes/docker/api.hpp"
 
 #include <fmt/format.h>
-#include <fmt/ranges.h>
 
 #include <algorithm>
-#include <span>
 
 #include "fakes/docker/routes.hpp"
+#include "fakes/kit/fake.hpp"
+#include "fakes/kit/router.hpp"
 #include "harness/base/strings.hpp"
 
 namespace misfire::docker {
@@ -20,7 +19,7 @@ constexpr Duration time_to_exit = std::chrono::milliseconds(100);
 
 struct Endpoint {
   std::string_view methods;
-  std::string_view path;  // "*" stands for the id.
+  std::string_view path;
   Operation operation;
   void (*serve)(const Context&);
 };
@@ -33,86 +32,73 @@ const std::vector<Endpoint>& endpoints() {
       {"GET", "version", {"docker.version", "The daemon's version"}, version},
       {"GET", "info", {"docker.info", "The daemon's settings and counts"}, info},
       {"POST", "images/create", {"docker.pull", "Pull an image", progress}, pull_image},
-      {"GET", "images/*/json", {"docker.image_inspect", "Is an image there?", lookup},
+      {"GET", "images/{id...}/json", {"docker.image_inspect", "Is an image there?", lookup},
        inspect_image},
       {"POST", "containers/create", {"docker.create", "Create a container"}, create_container},
-      {"POST", "containers/*/start", {"docker.start", "Start a container", starts_command},
+      {"POST", "containers/{id}/start", {"docker.start", "Start a container", starts_command},
        start_container},
-      {"POST", "containers/*/wait", {"docker.wait", "Wait for a container's exit code", exit_code},
+      {"POST", "containers/{id}/wait", {"docker.wait", "Wait for a container's exit code", exit_code},
        wait_container},
-      {"POST", "containers/*/attach",
+      {"POST", "containers/{id}/attach",
        {"docker.attach", "Stream a container's output", output | input}, attach_container},
-      {"GET", "containers/*/logs", {"docker.logs", "Read or follow a container's log"},
+      {"GET", "containers/{id}/logs", {"docker.logs", "Read or follow a container's log"},
        container_logs},
-      {"GET", "containers/*/json", {"docker.inspect", "A container's state", lookup},
+      {"GET", "containers/{id}/json", {"docker.inspect", "A container's state", lookup},
        inspect_container},
       {"GET", "containers/json", {"docker.list", "List containers"}, list_containers},
-      {"POST", "containers/*/stop", {"docker.stop", "SIGTERM, then SIGKILL"}, stop_container},
-      {"POST", "containers/*/restart",
+      {"POST", "containers/{id}/stop", {"docker.stop", "SIGTERM, then SIGKILL"}, stop_container},
+      {"POST", "containers/{id}/restart",
        {"docker.restart", "Stop a container and start it again", starts_command},
        restart_container},
-      {"POST", "containers/*/kill", {"docker.kill", "Signal a container"}, kill_container},
-      {"POST", "containers/*/resize", {"docker.resize", "Resize a container's terminal"},
+      {"POST", "containers/{id}/kill", {"docker.kill", "Signal a container"}, kill_container},
+      {"POST", "containers/{id}/resize", {"docker.resize", "Resize a container's terminal"},
        resize_container},
-      {"DELETE", "containers/*", {"docker.remove", "Remove a container"}, remove_container},
-      {"POST", "containers/*/exec", {"docker.exec_create", "Prepare a command in a container"},
+      {"DELETE", "containers/{id}", {"docker.remove", "Remove a container"}, remove_container},
+      {"POST", "containers/{id}/exec", {"docker.exec_create", "Prepare a command in a container"},
        create_exec},
-      {"POST", "exec/*/start",
+      {"POST", "exec/{id}/start",
        {"docker.exec_start", "Start it and stream its output",
         starts_command | output | input | handle}, start_exec},
-      {"GET", "exec/*/json",
+      {"GET", "exec/{id}/json",
        {"docker.exec_inspect", "Its state and exit code", exit_code | exit_state | handle | lookup},
        inspect_exec},
-      {"POST", "exec/*/resize", {"docker.exec_resize", "Resize its terminal"}, resize_exec},
-      {"HEAD", "containers/*/archive", {"docker.stat_archive", "What is at a path in a container?"},
+      {"POST", "exec/{id}/resize", {"docker.exec_resize", "Resize its terminal"}, resize_exec},
+      {"HEAD", "containers/{id}/archive", {"docker.stat_archive", "What is at a path in a container?"},
        stat_archive},
-      {"GET", "containers/*/archive", {"docker.get_archive", "Copy files out of a container", lookup},
+      {"GET", "containers/{id}/archive", {"docker.get_archive", "Copy files out of a container", lookup},
        get_archive},
-      {"PUT", "containers/*/archive", {"docker.put_archive", "Copy files into a container", input},
+      {"PUT", "containers/{id}/archive", {"docker.put_archive", "Copy files into a container", input},
        put_archive},
-      {"GET", "networks/*", {"docker.network_inspect", "Always 404"}, inspect_network},
-      {"GET", "volumes/*", {"docker.volume_inspect", "Always 404"}, inspect_volume},
-      {"GET", "plugins/*/json", {"docker.plugin_inspect", "Always 404"}, inspect_plugin},
+      {"GET", "networks/{id}", {"docker.network_inspect", "Always 404"}, inspect_network},
+      {"GET", "volumes/{id}", {"docker.volume_inspect", "Always 404"}, inspect_volume},
+      {"GET", "plugins/{id...}/json", {"docker.plugin_inspect", "Always 404"}, inspect_plugin},
   };
   // clang-format on
   return table;
 }
 
-// The name of an image or a plugin may have slashes in it.
-Words with_name_joined(std::span<const std::string> segments) {
-  if (segments.size() <= 3 || (segments[0] != "images" && segments[0] != "plugins")) {
-    return {segments.begin(), segments.end()};
-  }
-  return {segments.front(),
-          fmt::format("{}", fmt::join(segments.subspan(1, segments.size() - 2), "/")),
-          segments.back()};
-}
-
 class Api final : public Provider {
  public:
-  Api(World& world, const WorldSpec& spec) : daemon_(world, spec, provider_name) {}
+  Api(WorldView& world, const Spec& spec) : daemon_(world, spec, provider_name) {}
 
   Route route(const Request& request) override {
-    std::span<const std::string> segments = request.segments;
+    Segments segments = request.segments;
     std::string asked_version;
     if (!segments.empty() && segments[0].starts_with("v1.")) {
       asked_version = segments[0].substr(1);
       segments = segments.subspan(1);
     }
-    const auto path = with_name_joined(segments);
-    for (const auto& endpoint : endpoints()) {
-      if (!contains(endpoint.methods, request.method)) continue;
-      const auto id = match_path(endpoint.path, path);
-      if (!id) continue;
-      Route route{&endpoint.operation};
-      describe(route, endpoint, request, *id);
-      route.serve = [this, &endpoint, id = *id, asked_version](const ExchangePtr& exchange) {
-        check_version(asked_version);
-        endpoint.serve({daemon_, exchange, exchange->request(), id});
-      };
-      return route;
-    }
-    throw NotModelled(request.method + ' ' + request.path);
+    const auto found = find_route(endpoints(), request.method, segments);
+    if (!found) throw NotModelled(request.method + ' ' + request.path);
+    const auto& endpoint = found->row;
+    const auto id = found->captures["id"];
+    Route route{&endpoint.operation};
+    describe(route, endpoint, request, id);
+    route.serve = [this, &endpoint, id, asked_version](const ExchangePtr& exchange) {
+      check_version(asked_version);
+      endpoint.serve({daemon_, exchange, exchange->request(), id});
+    };
+    return route;
   }
 
   Response error(int status, std::string_view message) const override {
@@ -167,6 +153,20 @@ class Api final : public Provider {
   Daemon daemon_;
 };
 
+ProviderSpec set_up(const WorldSettings& settings) {
+  const auto spec = std::make_shared<const Spec>(read_spec(settings));
+  ProviderSpec provider{
+      .name = provider_name,
+      .operations = {},
+      .make = [spec](WorldView& world) { return std::make_unique<Api>(world, *spec); },
+      .unix_socket = true,
+      .variables = {"DOCKER_HOST"},
+      .overriding_variables = {"docker_context", "docker_tls*", "docker_cert_path",
+                               "docker_api_version"}};
+  for (const auto& endpoint : endpoints()) provider.operations.push_back(&endpoint.operation);
+  return provider;
+}
+
 }  // namespace
 
 bool Context::flag(std::string_view name) const {
@@ -202,15 +202,8 @@ void send(Exchange& exchange, Response response) {
   exchange.reply(std::move(response), framing);
 }
 
-ProviderSpec provider_spec(const std::shared_ptr<const WorldSpec>& spec) {
-  ProviderSpec provider{
-      .name = provider_name,
-      .operations = {},
-      .make = [spec](World& world) { return std::make_unique<Api>(world, *spec); },
-      .unix_socket = true,
-      .variables = {"DOCKER_HOST"}};
-  for (const auto& endpoint : endpoints()) provider.operations.push_back(&endpoint.operation);
-  return provider;
+Fake fake() {
+  return {world_keys(), set_up};
 }
 
 }  // namespace misfire::docker

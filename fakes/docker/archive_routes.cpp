@@ -4,6 +4,7 @@
 #include "fakes/docker/routes.hpp"
 #include "fakes/docker/tar.hpp"
 #include "fakes/guest/relay.hpp"
+#include "harness/base/base64.hpp"
 #include "harness/base/time.hpp"
 
 namespace misfire::docker {
@@ -58,7 +59,7 @@ void collect(Exchange& exchange, const Container& container, const std::string& 
              const std::string& name, std::vector<TarEntry>& entries) {
   entries.push_back(entry_at(container, path, name));
   if (auto file = container.guest.read(path)) {
-    return exchange.observe("file " + path, std::move(file->bytes), file->settled);
+    return exchange.observe({Source::Kind::file, path}, std::move(file->bytes), file->settled);
   }
   for (const auto& child : container.guest.list(path)) {
     collect(exchange, container, child,

@@ -6,7 +6,7 @@
 #include "fakes/docker/routes.hpp"
 #include "fakes/guest/relay.hpp"
 #include "harness/base/strings.hpp"
-#include "harness/world/world.hpp"
+#include "harness/service/world_view.hpp"
 
 namespace misfire::docker {
 namespace {
@@ -75,8 +75,9 @@ void on_exit(Container& container, std::function<void()> action) {
 }
 
 bool start(Daemon& daemon, Exchange& exchange, const ContainerPtr& container) {
-  if (container->running()) return false;
-  return daemon.start(container, as_struck(exchange, daemon.main_script(*container)));
+  return daemon.start(container, [&](Script script) {
+    return start_for(exchange.shared_from_this(), container->guest.id(), std::move(script));
+  });
 }
 
 void start_again(Daemon& daemon, Exchange& exchange, const ContainerPtr& container,
@@ -215,8 +216,7 @@ void wait_container(const Context& context) {
   const auto& exchange = context.exchange;
   // The head goes out at once: `docker run` starts the container only when it has it.
   exchange->open(head(200, "application/json"), Framing::chunked);
-  if (const auto* fault = exchange->struck_by("exit_minus_one")) {
-    exchange->conveyed(*fault);
+  if (exchange->report({}).lost) {
     return exchange->finish(wait_result(-1, {{"Message", "context canceled"}}));
   }
   const auto condition = context.request.parameter("condition");

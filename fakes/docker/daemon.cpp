@@ -4,8 +4,9 @@
 
 #include <algorithm>
 
+#include "fakes/guest/relay.hpp"
 #include "harness/base/strings.hpp"
-#include "harness/world/world.hpp"
+#include "harness/service/world_view.hpp"
 
 namespace misfire::docker {
 namespace {
@@ -37,10 +38,6 @@ std::optional<std::string> missing_executable(const Words& argv, const Script& s
                                             : "executable file not found in $PATH");
 }
 
-std::string on_terminal(std::string_view bytes) {
-  return replace_all(bytes, "\n", "\r\n");
-}
-
 Container::Container(std::string id, ContainerConfig config, Guest guest, Duration created)
     : id(std::move(id)),
       config(std::move(config)),
@@ -60,7 +57,7 @@ std::optional<int> Exec::exit_code() const {
   return broken_streams.empty() ? process->exit_code() : 126;
 }
 
-Daemon::Daemon(World& world, const WorldSpec& spec, std::string_view provider)
+Daemon::Daemon(WorldView& world, const Spec& spec, std::string_view provider)
     : world_(world),
       spec_(spec),
       provider_(provider),
@@ -71,15 +68,17 @@ Daemon::Daemon(World& world, const WorldSpec& spec, std::string_view provider)
     config.labels.emplace("com.docker.compose.service",
                           seed.service.empty() ? seed.name : seed.service);
     config.restarts = seed.restarts;
-    const auto container = add(std::move(config), seed.files, -1h);
+    const auto container = add(std::move(config), seed.files, world.conditions().start - 1h);
+    container->resource =
+        world.record().created(provider_, "container", seed.name, /*seeded=*/true);
     on_output(*container, Channel::out, seed.logs);
-    if (seed.running) run(container, {}, main_script(*container));
+    if (seed.running) run_unasked(container);
   }
 }
 
 std::string Daemon::new_id() {
-  auto id = world_.issue(random_.text(64));
-  world_.issue(id.substr(0, short_id_length));
+  auto id = world_.record().issue(random_.text(64));
+  world_.record().issue(id.substr(0, short_id_length));
   return id;
 }
 
@@ -99,8 +98,9 @@ ContainerPtr Daemon::get(std::string_view reference) const {
 }
 
 ContainerPtr Daemon::add(ContainerConfig config, const FileSpecs& files, Duration created) {
-  auto container = std::make_shared<Container>(new_id(), std::move(config),
-                                               Guest(world_, spec_, provider_, files), created);
+  Guest guest(world_, *spec_.guest, provider_, config.name, files);
+  auto container =
+      std::make_shared<Container>(new_id(), std::move(config), std::move(guest), created);
   const auto& folder = container->config.working_directory;
   if (!folder.empty()) container->guest.make_directory(folder);
   containers_.insert(containers_.begin(), container);
@@ -123,10 +123,8 @@ ContainerPtr Daemon::create(ContainerConfig config) {
   images_.use(image);
   if (config.argv.empty()) config.argv = {image_command};
   auto container = add(std::move(config), {}, world_.now());
-  auto& resources = world_.ledger().resources;
-  container->resource = resources.size();
-  resources.push_back(
-      {world_.stamp(), provider_, "container", world_.issue(container->config.name), {}});
+  container->resource = world_.record().created(provider_, "container",
+                                                world_.record().issue(container->config.name));
   return container;
 }
 
@@ -142,8 +140,9 @@ Script Daemon::main_script(const Container& container) const {
   return script;
 }
 
-bool Daemon::start(const ContainerPtr& container, Script script) {
+bool Daemon::start(const ContainerPtr& container, const Starter& starter) {
   if (container->running()) return false;
+  auto script = main_script(*container);
   if (container->removing) {
     throw HttpError(409, "container is marked for removal and cannot be started");
   }
@@ -154,13 +153,17 @@ bool Daemon::start(const ContainerPtr& container, Script script) {
     if (container->config.auto_remove) forget(container);
     throw HttpError(400, container->error);
   }
-  run(container, provider_, std::move(script));
+  run(container, starter(std::move(script)));
   return true;
 }
 
-void Daemon::run(const ContainerPtr& container, std::string_view recorded_as, Script script) {
+void Daemon::run_unasked(const ContainerPtr& container) {
+  run(container, Process::start(world_, {}, main_script(*container)));
+}
+
+void Daemon::run(const ContainerPtr& container, ProcessPtr process) {
   container->signalled_by = Cause::client;
-  container->process = Process::start(world_, recorded_as, std::move(script));
+  container->process = std::move(process);
   const std::weak_ptr weak = container;
   container->process->watch({[this, weak](Channel channel, std::string_view bytes) {
                                on_output(*weak.lock(), channel, bytes);
@@ -237,12 +240,7 @@ void Daemon::remove(const ContainerPtr& container, bool force) {
 }
 
 void Daemon::release(Container& container) {
-  if (std::exchange(container.released, true)) return;
-  if (container.resource) {
-    world_.ledger().resources[*container.resource].removed = world_.stamp();
-  } else {
-    world_.ledger().seeds_removed.push_back(container.config.name);
-  }
+  if (!std::exchange(container.released, true)) world_.record().removed(container.resource);
 }
 
 void Daemon::forget(const ContainerPtr& container) {

@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "fakes/docker/images.hpp"
+#include "fakes/docker/spec.hpp"
 #include "fakes/guest/guest.hpp"
 #include "harness/service/provider.hpp"
 #include "harness/sim/random.hpp"
@@ -71,13 +72,13 @@ struct Container {
   Cause signalled_by = Cause::client;
   bool restarting = false;
   bool removing = false;
-  bool released = false;                            // The ledger is done with it.
+  bool released = false;                            // Its removal is on record.
   std::map<std::string, unsigned> permissions;      // Of the files that were copied in.
   std::optional<std::size_t> logged_before_outage;  // If it ran on while the daemon was down.
   std::vector<LogEntry> log;
   std::map<Channel, std::string> unfinished_lines;
   std::vector<Listener> listeners;
-  std::optional<std::size_t> resource;  // In the ledger, unless the scenario put it there.
+  ResourceId resource{};
 };
 
 using ContainerPtr = std::shared_ptr<Container>;
@@ -110,7 +111,7 @@ using ExecPtr = std::shared_ptr<Exec>;
 
 class Daemon {
  public:
-  Daemon(World& world, const WorldSpec& spec, std::string_view provider);
+  Daemon(WorldView& world, const Spec& spec, std::string_view provider);
 
   // Newest first.
   const std::vector<ContainerPtr>& containers() const { return containers_; }
@@ -121,10 +122,11 @@ class Daemon {
   Images& images() { return images_; }
 
   ContainerPtr create(ContainerConfig config);
-  // The script for `start` to play.
-  Script main_script(const Container& container) const;
+  // Starts a container's command for a client.
+  using Starter = std::function<ProcessPtr(Script)>;
+
   // False if it was running. An exited container runs its command again.
-  bool start(const ContainerPtr& container, Script script);
+  bool start(const ContainerPtr& container, const Starter& starter);
   void signal(const ContainerPtr& container, Signal signal, Cause cause);
   // SIGTERM, and SIGKILL after `grace`.
   void stop(const ContainerPtr& container, Duration grace, Cause cause);
@@ -148,7 +150,10 @@ class Daemon {
 
  private:
   ContainerPtr add(ContainerConfig config, const FileSpecs& files, Duration created);
-  void run(const ContainerPtr& container, std::string_view recorded_as, Script script);
+  Script main_script(const Container& container) const;
+  void run(const ContainerPtr& container, ProcessPtr process);
+  // For a start that no client asked for.
+  void run_unasked(const ContainerPtr& container);
   void on_output(Container& container, Channel channel, std::string_view bytes);
   void add_to_log(Container& container, Channel channel, std::string line);
   void on_exit(const ContainerPtr& container);
@@ -158,8 +163,8 @@ class Daemon {
   void drop_late_output(Container& container, std::size_t kept);
   std::string new_id();
 
-  World& world_;
-  const WorldSpec& spec_;
+  WorldView& world_;
+  const Spec& spec_;
   std::string_view provider_;
   Random random_;
   Images images_;
@@ -171,7 +176,5 @@ class Daemon {
 
 // What the runtime says if there is no such program. A shell around one starts, and exits 127.
 std::optional<std::string> missing_executable(const Words& argv, const Script& script);
-// Output as a terminal shows it.
-std::string on_terminal(std::string_view bytes);
 
 }  // namespace misfire::docker

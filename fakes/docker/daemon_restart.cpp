@@ -4,7 +4,7 @@
 #include <algorithm>
 
 #include "fakes/docker/daemon.hpp"
-#include "harness/world/world.hpp"
+#include "harness/service/world_view.hpp"
 
 namespace misfire::docker {
 namespace {
@@ -46,7 +46,7 @@ void Daemon::come_up(const Restart& restart) {
     if (container->config.auto_remove) {
       forget(container);
     } else if (container->config.restarts && container->process && !container->running()) {
-      run(container, {}, main_script(*container));
+      run_unasked(container);
     }
   }
   down_ = false;
@@ -55,18 +55,21 @@ void Daemon::come_up(const Restart& restart) {
 void Daemon::drop_late_output(Container& container, std::size_t kept) {
   if (container.log.size() == kept) return;
   container.log.resize(kept);
-  world_.ledger().hidden_losses.push_back(fmt::format(
-      "Container {} exited while the daemon was down, so its last output is not in its log.",
-      container.config.name));
+  world_.record().lost_silently(
+      container.guest.id(),
+      fmt::format(
+          "Container {} exited while the daemon was down, so its last output is not in its log.",
+          container.config.name));
 }
 
 bool Daemon::kill(const Kill& kill) {
   const auto named = find(kill.target);
-  bool struck = false;
+  bool killed = false;
   for (const auto& container : std::vector(containers_)) {
     const bool was_running = container->running();
     if (kill.target.empty() ? !was_running : container != named) continue;
-    struck = struck || was_running || kill.then != Kill::Then::dead;
+    killed = killed || was_running || kill.then != Kill::Then::dead;
+    if (kill.then != Kill::Then::dead) world_.record().guest_lost(container->guest.id());
     if (kill.then == Kill::Then::replaced) {
       replace(container);
       continue;
@@ -74,18 +77,18 @@ bool Daemon::kill(const Kill& kill) {
     signal(container, Signal::kill, Cause::fault);
     if (kill.then == Kill::Then::removed) forget(container);
   }
-  return struck;
+  return killed;
 }
 
 void Daemon::replace(const ContainerPtr& old) {
   const bool was_running = old->running();
   const auto fresh = add(old->config, {}, world_.now());
-  // The client is as much bound to remove the new one, so the ledger sees no change.
+  // The client is as much bound to remove the new one, so it is the same resource.
   fresh->resource = old->resource;
   old->released = true;
   signal(old, Signal::kill, Cause::fault);
   forget(old);
-  if (was_running) run(fresh, {}, main_script(*fresh));
+  if (was_running) run_unasked(fresh);
 }
 
 }  // namespace misfire::docker

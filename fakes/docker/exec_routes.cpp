@@ -4,8 +4,7 @@
 #include "fakes/docker/routes.hpp"
 #include "fakes/docker/streams.hpp"
 #include "fakes/guest/relay.hpp"
-#include "harness/faults/plan.hpp"
-#include "harness/world/world.hpp"
+#include "harness/service/world_view.hpp"
 
 namespace misfire::docker {
 namespace {
@@ -38,20 +37,11 @@ struct ExitState {
 };
 
 ExitState reported_state(Exchange& exchange, const Exec& exec) {
-  if (const auto* fault = exchange.struck_by("exit_minus_one")) {
-    exchange.conveyed(*fault);
-    return {false, -1};
-  }
-  const auto code = exec.exit_code();
-  if (!code) return {exec.running(), std::nullopt};
-  if (const auto* fault = exchange.struck_by("late_exit")) {
-    const auto false_code = optional_setting<std::int64_t>(*fault, "code");
-    // Asking again until there is a code is polling, not retrying.
-    exchange.conveyed(*fault, /*spoils=*/false_code.has_value());
-    return {!false_code, false_code};
-  }
-  if (exec.process) exec.process->report_exit();
-  return {false, *code};
+  const ExitStatus truth{exec.exit_code()};
+  const auto status = exchange.report(truth);
+  if (status == truth && truth.code && exec.process) exec.process->report_exit();
+  // A code that is withheld goes with a command that seems to run on.
+  return {!status.code && (truth.code || exec.running()), status.code};
 }
 
 }  // namespace
@@ -87,7 +77,8 @@ void start_exec(const Context& context) {
     exchange->send(options.pack(Channel::out, fmt::format("{}\r\n", error->what())));
     return exchange->finish();
   }
-  context.daemon.exec_started(*exec, start_for(exchange, provider_name, std::move(script)));
+  context.daemon.exec_started(*exec,
+                              start_for(exchange, exec->container->guest.id(), std::move(script)));
   if (detach) {
     if (!config.tty) exec->process->close_stdin();
     return send(*exchange, head(200));

@@ -6,7 +6,7 @@
 #include "fakes/docker/routes.hpp"
 #include "harness/base/strings.hpp"
 #include "harness/base/time.hpp"
-#include "harness/world/world.hpp"
+#include "harness/service/world_view.hpp"
 
 namespace misfire::docker {
 namespace {
@@ -47,8 +47,8 @@ void download(Images& images, const ExchangePtr& exchange, const ImageName& imag
   scheduler.after(delay, [&images, exchange, image] {
     if (!exchange->connected()) return;
     images.use(image);
-    exchange->world().ledger().writes["the image " + image.text()] = image.id();
-    exchange->world().note(provider_name, "pulled " + image.text());
+    exchange->world().record().took_input({Input::Kind::image, image.text(), image.id()});
+    exchange->world().record().note(provider_name, "pulled " + image.text());
     end_pull(*exchange, image, "Downloaded newer image");
   });
 }

@@ -4,7 +4,7 @@
 #include <array>
 
 #include "harness/base/strings.hpp"
-#include "harness/codec/http.hpp"
+#include "harness/service/message.hpp"
 #include "harness/sim/random.hpp"
 
 namespace misfire::docker {

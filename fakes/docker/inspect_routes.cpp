@@ -7,7 +7,7 @@
 #include "fakes/docker/routes.hpp"
 #include "harness/base/strings.hpp"
 #include "harness/base/time.hpp"
-#include "harness/world/world.hpp"
+#include "harness/service/world_view.hpp"
 
 namespace misfire::docker {
 namespace {
@@ -15,8 +15,8 @@ namespace {
 using namespace std::chrono_literals;
 using Filters = std::map<std::string, Words>;
 
-std::string timestamp(World& world, std::optional<Duration> moment) {
-  return moment ? world.issue(rfc3339_nano(*moment)) : "0001-01-01T00:00:00Z";
+std::string timestamp(WorldView& world, std::optional<Duration> moment) {
+  return moment ? world.record().issue(rfc3339_nano(*moment)) : "0001-01-01T00:00:00Z";
 }
 
 // The scenario's own containers may name their image in any way at all.
@@ -36,21 +36,22 @@ Json or_null(const Words& words) {
 
 void observe_state(Exchange& exchange, const Container& container) {
   if (container.process) container.process->report_exit();
-  exchange.observe("state of " + container.command.text, std::string(container.status()),
+  exchange.observe({Source::Kind::state, container.command.text}, std::string(container.status()),
                    !container.running());
 }
 
-std::string status_text(World& world, const Container& container) {
+std::string status_text(WorldView& world, const Container& container) {
   if (container.removing) return "Removal In Progress";
   if (!container.process) return "Created";
   const auto since = container.running() ? container.process->started() : *container.finished;
   const auto seconds = static_cast<std::size_t>((world.now() - since) / 1s);
-  const auto age = world.issue(seconds == 0     ? "Less than a second"
-                               : seconds < 60   ? counted(seconds, "second")
-                               : seconds < 120  ? "About a minute"
-                               : seconds < 3600 ? counted(seconds / 60, "minute")
-                               : seconds < 5400 ? "About an hour"
-                                                : counted((seconds + 1800) / 3600, "hour"));
+  const auto age =
+      world.record().issue(seconds == 0     ? "Less than a second"
+                           : seconds < 60   ? counted(seconds, "second")
+                           : seconds < 120  ? "About a minute"
+                           : seconds < 3600 ? counted(seconds / 60, "minute")
+                           : seconds < 5400 ? "About an hour"
+                                            : counted((seconds + 1800) / 3600, "hour"));
   return container.running() ? "Up " + age
                              : fmt::format("Exited ({}) {} ago", container.exit_code(), age);
 }
@@ -165,7 +166,7 @@ Json summary(const Context& context, const Container& container) {
   auto& world = context.exchange->world();
   const auto& config = container.config;
   const auto created = (run_epoch + container.created) / 1s;
-  world.issue(std::to_string(created));
+  world.record().issue(std::to_string(created));
   return {{"Id", container.id},
           {"Names", {'/' + config.name}},
           {"Image", config.image},

@@ -5,7 +5,7 @@
 
 #include "fakes/docker/daemon.hpp"
 #include "fakes/kit/json_body.hpp"
-#include "harness/world/exchange.hpp"
+#include "harness/service/exchange.hpp"
 
 namespace misfire::docker {
 

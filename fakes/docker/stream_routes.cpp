@@ -7,7 +7,7 @@
 #include "fakes/docker/streams.hpp"
 #include "harness/base/strings.hpp"
 #include "harness/base/time.hpp"
-#include "harness/world/world.hpp"
+#include "harness/service/world_view.hpp"
 
 namespace misfire::docker {
 namespace {
@@ -26,7 +26,8 @@ void observe_log(Exchange& exchange, const Container& container) {
   for (const auto& entry : container.log) {
     if (entry.channel == Channel::out) text += entry.line;
   }
-  exchange.observe("output of " + container.command.text, std::move(text), !container.running());
+  exchange.observe({Source::Kind::output, container.command.text}, std::move(text),
+                   !container.running());
 }
 
 // Unix seconds with an optional fraction, as a moment of the run. 0 stands for no limit.
@@ -45,7 +46,8 @@ struct LogReader {
   bool send(const LogEntry& entry) const {
     if (until && entry.at > *until) return false;
     if (!options.has(entry.channel) || (since && entry.at < *since)) return true;
-    const auto prefix = stamped ? exchange->world().issue(rfc3339_nano(entry.at)) + ' ' : "";
+    const auto prefix =
+        stamped ? exchange->world().record().issue(rfc3339_nano(entry.at)) + ' ' : "";
     exchange->send(options.pack(entry.channel, prefix + entry.line));
     return true;
   }

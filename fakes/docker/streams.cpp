@@ -1,9 +1,8 @@
 #include "fakes/docker/streams.hpp"
 
-#include "fakes/docker/daemon.hpp"
 #include "fakes/guest/relay.hpp"
 #include "harness/base/big_endian.hpp"
-#include "harness/world/world.hpp"
+#include "harness/service/world_view.hpp"
 
 namespace misfire::docker {
 
@@ -85,7 +84,7 @@ void Attachment::type(std::string_view keys) {
     if (key == '\n' || key == end_of_file) {
       lines.push_back(std::exchange(typed_line_, {}));
     } else if (key != '\t' && (static_cast<unsigned char>(key) < ' ' || key == '\x7f')) {
-      exchange_->world().mark_inconclusive(
+      exchange_->world().record().mark_inconclusive(
           "misfire's fake docker does not model control keys on a terminal");
     }
   }

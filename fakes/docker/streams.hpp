@@ -5,7 +5,7 @@
 #include <string>
 
 #include "fakes/guest/process.hpp"
-#include "harness/world/exchange.hpp"
+#include "harness/service/exchange.hpp"
 
 namespace misfire::docker {
 

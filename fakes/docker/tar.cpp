@@ -6,7 +6,7 @@
 #include <memory>
 
 #include "harness/base/time.hpp"
-#include "harness/codec/http.hpp"
+#include "harness/service/message.hpp"
 
 namespace misfire::docker {
 namespace {

@@ -8,7 +8,7 @@
 
 #include "harness/base/strings.hpp"
 #include "harness/base/time.hpp"
-#include "harness/world/world.hpp"
+#include "harness/service/world_view.hpp"
 
 namespace misfire {
 namespace {
@@ -47,9 +47,9 @@ std::string absolute_path(std::string_view path) {
   return normal;
 }
 
-Guest::Guest(World& world, const WorldSpec& spec, std::string_view provider,
+Guest::Guest(WorldView& world, const GuestSpec& spec, std::string_view provider, std::string name,
              const FileSpecs& own_files)
-    : world_(world), spec_(spec), provider_(provider) {
+    : world_(world), spec_(spec), id_(world.record().guest_booted(provider, std::move(name))) {
   for (const auto* layer : {&spec.files, &own_files}) {
     for (const auto& [path, file] : *layer) files_[absolute_path(path)] = file;
   }
@@ -63,13 +63,9 @@ Script Guest::script_for(const Command& command) const {
   if (rule != spec_.commands.end()) script = Script::from(*rule);
   if (!script && !command.words.empty() && builtin_) script = builtin_(command.words);
   if (!script && !command.words.empty()) script = common_builtin(command.words);
-  if (!script) script = default_script();
+  if (!script) script.emplace(default_script()).opaque = true;
   script->command = command.text;
   return std::move(*script);
-}
-
-ProcessPtr Guest::start(Script script) const {
-  return Process::start(world_, provider_, std::move(script));
 }
 
 std::optional<Script> Guest::common_builtin(const Words& words) const {
@@ -114,17 +110,16 @@ std::optional<FileContent> Guest::read(std::string_view path) const {
   const auto found = files_.find(absolute_path(path));
   if (found == files_.end()) return std::nullopt;
   const auto& [pieces, takes] = found->second;
-  FileContent content{{}, world_.now() >= takes};
+  FileContent content{{}, world_.elapsed() >= takes};
   for (const auto& piece : Script::from({.match = "", .out = pieces, .takes = takes}).output) {
-    if (piece.at <= world_.now()) content.bytes += piece.bytes;
+    if (piece.at <= world_.elapsed()) content.bytes += piece.bytes;
   }
   return content;
 }
 
 void Guest::write(std::string_view path, std::string bytes) {
   const auto place = absolute_path(path);
-  world_.ledger().writes[fmt::format("{} file {}", provider_, place)] = bytes;
-  world_.note(provider_, fmt::format("stored {} in {}", counted(bytes.size(), "byte"), place));
+  world_.record().file_changed({.guest = id_, .path = place, .bytes = bytes});
   files_[place] = {{std::move(bytes)}};
 }
 
@@ -158,7 +153,7 @@ void Guest::remove(std::string_view path) {
   std::erase_if(files_, [&](const auto& file) { return within(file.first); });
   std::erase_if(directories_, within);
   make_directory(place + "/..");
-  world_.note(provider_, "removed " + place);
+  world_.record().file_changed({.guest = id_, .path = place, .kind = FileChange::Kind::removed});
 }
 
 }  // namespace misfire

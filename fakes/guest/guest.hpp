@@ -25,13 +25,13 @@ class Guest {
   using Builtin = std::function<std::optional<Script>(const Words&)>;
 
   // `own_files` lie over the scenario's, which every guest has a copy of.
-  Guest(World& world, const WorldSpec& spec, std::string_view provider,
+  Guest(WorldView& world, const GuestSpec& spec, std::string_view provider, std::string name,
         const FileSpecs& own_files = {});
 
   // Offers commands to `builtin` before the common built-ins.
   void add_builtin(Builtin builtin) { builtin_ = std::move(builtin); }
   Script script_for(const Command& command) const;
-  ProcessPtr start(Script script) const;
+  GuestId id() const { return id_; }
 
   // Paths may be relative to "/", and may have "." and "..".
   std::optional<FileContent> read(std::string_view path) const;
@@ -48,9 +48,9 @@ class Guest {
   std::optional<Script> common_builtin(const Words& words) const;
   Script cat(const Words& paths) const;
 
-  World& world_;
-  const WorldSpec& spec_;
-  std::string_view provider_;
+  WorldView& world_;
+  const GuestSpec& spec_;
+  GuestId id_;
   FileSpecs files_;
   std::set<std::string> directories_{"/tmp"};
   Builtin builtin_;

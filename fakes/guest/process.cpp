@@ -1,32 +1,52 @@
 #include "fakes/guest/process.hpp"
 
-#include "harness/world/world.hpp"
+#include <utility>
 
 namespace misfire {
 
-ProcessPtr Process::start(World& world, std::string_view provider, Script script) {
+ProcessPtr Process::start(WorldView& world, const Origin& origin, Script script) {
   auto process = std::make_shared<Process>(world, std::move(script));
-  if (!provider.empty()) {
-    auto& executions = world.ledger().executions;
+  if (origin.guest) {
+    const auto& played = process->script_;
     process->pid_ = world.next_pid();
-    process->execution_ = executions.size();
-    auto& execution = executions.emplace_back();
-    execution.started = world.stamp();
-    execution.provider = provider;
-    execution.command = process->script_.command;
-    execution.same_as = process->script_.same_as;
-    execution.pid = process->pid_;
-    execution.side_effects = process->script_.side_effects;
+    process->execution_ = world.record().command_started(*origin.guest, played.command,
+                                                         process->pid_, origin.restart_of);
+    if (!played.modelled) {
+      process->program_ = world.record().program_started({.guest = *origin.guest,
+                                                          .execution = *process->execution_,
+                                                          .command = played.command,
+                                                          .same_as = played.same_as,
+                                                          .side_effects = played.side_effects,
+                                                          .opaque = played.opaque});
+    }
+  }
+  process->events_ = [self = process.get()](const CommandEvent& event) { self->take(event); };
+  if (origin.filter) {
+    process->events_ = origin.filter(std::move(process->events_));
+    world.scheduler().soon([process] {
+      process->events_({CommandEvent::Kind::started, process->upcoming_output()});
+    });
   }
   process->schedule_next();
   return process;
 }
 
-Process::Process(World& world, Script script)
+Process::Process(WorldView& world, Script script)
     : world_(world), script_(std::move(script)), started_(world.now()) {}
 
-Execution* Process::record() {
-  return execution_ ? &world_.ledger().executions[*execution_] : nullptr;
+std::optional<std::string> Process::upcoming_output() const {
+  if (script_.copies_stdin) return std::nullopt;
+  std::string all;
+  for (auto i = played_; i < script_.output.size(); ++i) all += script_.output[i].bytes;
+  return all;
+}
+
+void Process::take(const CommandEvent& event) {
+  if (!running()) return;
+  if (event.kind == CommandEvent::Kind::output && !event.bytes->empty())
+    print(event.channel, *event.bytes);
+  if (event.kind == CommandEvent::Kind::exit) exit(event.exit_code, Cause::itself);
+  if (event.kind == CommandEvent::Kind::lost) signal(Signal::kill, Cause::fault);
 }
 
 std::string Process::text(Channel channel) const {
@@ -50,21 +70,19 @@ void Process::play_next() {
   const auto elapsed = world_.now() - started_;
   while (running() && played_ < script_.output.size() && script_.output[played_].at <= elapsed) {
     const auto& piece = script_.output[played_++];
-    print(piece.channel, piece.bytes);
+    events_({CommandEvent::Kind::output, piece.bytes, piece.channel});
   }
   if (!running()) return;
   if (played_ == script_.output.size() && script_.takes && *script_.takes <= elapsed) {
-    return script_.killed ? signal(Signal::kill, Cause::fault) : exit(script_.exit, Cause::itself);
+    return events_({.kind = CommandEvent::Kind::exit, .exit_code = script_.exit});
   }
   schedule_next();
 }
 
 void Process::print(Channel channel, std::string_view bytes) {
-  world_.count_data(bytes.size());
+  world_.record().count_data(bytes.size());
   output_.push_back({channel, std::string(bytes), world_.now() - started_});
-  if (auto* execution = record(); execution != nullptr && channel == Channel::out) {
-    execution->output += bytes;
-  }
+  if (execution_ && channel == Channel::out) world_.record().command_printed(*execution_, bytes);
   // A watcher may add watchers, or end the process.
   for (const auto& watcher : std::vector(watchers_)) {
     if (watcher.on_output && running()) watcher.on_output(channel, bytes);
@@ -76,11 +94,8 @@ void Process::exit(int code, Cause cause) {
   world_.scheduler().cancel(next_);
   ended_ = world_.now();
   exit_code_ = code;
-  if (auto* execution = record()) {
-    execution->ended = world_.stamp();
-    execution->exit_code = code;
-    execution->ended_by = cause;
-  }
+  if (program_) world_.record().program_ended(*program_, code, cause);
+  if (execution_) world_.record().command_ended(*execution_, code, cause);
   for (const auto& watcher : std::exchange(watchers_, {})) {
     if (watcher.on_exit) watcher.on_exit();
   }
@@ -101,7 +116,7 @@ void Process::close_stdin() {
 }
 
 void Process::report_exit() {
-  if (auto* execution = record(); execution != nullptr && ended_) execution->exit_reported = true;
+  if (execution_ && ended_) world_.record().exit_reported(*execution_);
 }
 
 }  // namespace misfire

@@ -7,14 +7,19 @@
 #include <vector>
 
 #include "fakes/guest/script.hpp"
-#include "harness/history/ledger.hpp"
-#include "harness/sim/scheduler.hpp"
+#include "harness/service/world_view.hpp"
 
 namespace misfire {
 
-class World;
-
 enum class Signal { term = 15, kill = 9 };
+
+struct Origin {
+  // Without one, the process is part of the scenery, and stays out of the history.
+  std::optional<GuestId> guest{};
+  std::optional<ExecutionId> restart_of{};
+  // What its events pass through before anyone sees them. If it is lost there, SIGKILL ends it.
+  std::function<CommandSink(CommandSink)> filter{};
+};
 
 class Process : public std::enable_shared_from_this<Process> {
  public:
@@ -24,10 +29,9 @@ class Process : public std::enable_shared_from_this<Process> {
   };
 
   // Even a command that takes no time acts only in the next step, so there is time to watch it.
-  // With no `provider` it is part of the scenery, and stays out of the ledger.
-  static std::shared_ptr<Process> start(World& world, std::string_view provider, Script script);
+  static std::shared_ptr<Process> start(WorldView& world, const Origin& origin, Script script);
 
-  Process(World& world, Script script);
+  Process(WorldView& world, Script script);
 
   const Script& script() const { return script_; }
   int pid() const { return pid_; }
@@ -39,6 +43,10 @@ class Process : public std::enable_shared_from_this<Process> {
   std::optional<Signal> ended_by() const { return ended_by_; }
   const std::vector<Output>& output() const { return output_; }
   std::string text(Channel channel) const;
+
+  std::optional<ExecutionId> execution() const { return execution_; }
+  // All that it has yet to print, if that is known.
+  std::optional<std::string> upcoming_output() const;
 
   // For what is still to come.
   void watch(Watcher watcher);
@@ -53,14 +61,17 @@ class Process : public std::enable_shared_from_this<Process> {
   void play_next();
   void print(Channel channel, std::string_view bytes);
   void exit(int code, Cause cause);
-  Execution* record();
+  void take(const CommandEvent& event);
 
-  World& world_;
+  WorldView& world_;
   Script script_;
   std::size_t played_ = 0;
   Scheduler::Ticket next_;
   int pid_ = 1;
-  std::optional<std::size_t> execution_;
+  std::optional<ExecutionId> execution_;
+  std::optional<ProgramId> program_;
+  CommandSink events_;
+
   Duration started_;
   std::optional<Duration> ended_;
   int exit_code_ = 0;

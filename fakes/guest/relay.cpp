@@ -1,153 +1,78 @@
 #include "fakes/guest/relay.hpp"
 
-#include "harness/faults/plan.hpp"
-#include "harness/world/world.hpp"
+#include <utility>
+
+#include "harness/base/strings.hpp"
 
 namespace misfire {
-namespace {
 
-std::string joined(const std::vector<Output>& output) {
-  std::string all;
-  for (const auto& piece : output) all += piece.bytes;
-  return all;
-}
-
-// Of the output that is still to come.
-std::size_t bytes_before_tail(const Fault& fault, const Process& process) {
-  auto rest = joined(process.script().output);
-  rest.erase(0, joined(process.output()).size());
-  if (const auto lost = size_setting(fault, "bytes"))
-    return rest.size() - std::min(rest.size(), *lost);
-  return rest.size() < 2 ? 0 : rest.rfind('\n', rest.size() - 2) + 1;
-}
-
-// How much of `offered` gets in, after `taken` bytes that did.
-std::size_t input_let_in(Exchange& exchange, std::size_t offered) {
-  const auto taken = exchange.call().input_size;
-  exchange.call().input_size += offered;
-  const auto* fault = exchange.struck_by("short_write");
-  if (fault == nullptr) return offered;
-  const auto limit = size_setting(*fault, "keep_bytes").value_or(taken == 0 ? offered / 2 : 0);
-  if (taken + offered <= limit) return offered;
-  exchange.conveyed(*fault);
-  return limit - std::min(limit, taken);
-}
-
-class Relayer {
- public:
-  Relayer(ExchangePtr exchange, Process& process, Relay relay)
-      : exchange_(std::move(exchange)), process_(process), relay_(std::move(relay)) {
-    if (const auto* rechunk = exchange_->struck_by("rechunk");
-        rechunk && relay_.splits_characters) {
-      piece_size_ = size_setting(*rechunk, "size").value();
-    }
-    loss_ = relay_.lost ? exchange_->struck_by("exit_minus_one") : nullptr;
-    if (loss_ != nullptr)
-      bytes_left_ = relay_.loses_all_output ? 0 : kept_bytes(*loss_, process.script());
-    if (loss_ != nullptr && bytes_left_ == 0) lose();
-    tail_loss_ = loss_ == nullptr ? exchange_->struck_by("lose_tail") : nullptr;
-    if (tail_loss_ != nullptr) bytes_left_ = bytes_before_tail(*tail_loss_, process);
-  }
-
-  void output(Channel channel, std::string_view bytes) {
-    if (lost_) return;
-    if (tail_loss_ != nullptr && bytes.size() > bytes_left_) exchange_->conveyed(*tail_loss_);
-    bytes = bytes.substr(0, bytes_left_);
-    bytes_left_ -= bytes.size();
-    while (!bytes.empty()) {
-      const auto piece = bytes.substr(0, piece_size_);
-      relay_.output(channel, piece);
-      bytes.remove_prefix(piece.size());
-    }
-    if (loss_ != nullptr && bytes_left_ == 0) lose();
-  }
-
-  void exit() {
-    if (loss_ != nullptr) return lose();
-    observe_output(*exchange_, process_);
-    relay_.exit(process_.exit_code());
-  }
-
- private:
-  void lose() {
-    if (std::exchange(lost_, true)) return;
-    exchange_->conveyed(*loss_);
-    observe_output(*exchange_, process_);
-    relay_.lost();
-  }
-
-  ExchangePtr exchange_;
-  Process& process_;  // It owns this relayer.
-  Relay relay_;
-  std::size_t piece_size_ = SIZE_MAX;
-  std::size_t bytes_left_ = SIZE_MAX;
-  const Fault* loss_ = nullptr;
-  const Fault* tail_loss_ = nullptr;
-  bool lost_ = false;
-};
-
-}  // namespace
+using EventKind = CommandEvent::Kind;
 
 void relay(const ExchangePtr& exchange, const ProcessPtr& process, Relay relay) {
-  const auto relayer = std::make_shared<Relayer>(exchange, *process, std::move(relay));
-  if (!process->running()) return relayer->exit();
-  process->watch(
-      {[relayer](Channel channel, std::string_view bytes) { relayer->output(channel, bytes); },
-       [relayer] { relayer->exit(); }});
+  const CommandPath path{relay.lost != nullptr, relay.loses_all_output, /*leads_to_reply=*/true,
+                         relay.splits_characters};
+  // The process owns its watchers, and so outlives them.
+  const auto sink = exchange->filter(path, [exchange, source = process.get(),
+                                            relay = std::move(relay)](const CommandEvent& event) {
+    if (event.kind == EventKind::output && !event.bytes->empty())
+      relay.output(event.channel, *event.bytes);
+    if (event.kind != EventKind::exit && event.kind != EventKind::lost) return;
+    observe_output(*exchange, *source);
+    event.kind == EventKind::exit ? relay.exit(event.exit_code) : relay.lost();
+  });
+  const auto on_exit = [sink, source = process.get()] {
+    sink({.kind = EventKind::exit, .exit_code = source->exit_code()});
+  };
+  if (!process->running()) return on_exit();
+  sink({EventKind::started, process->upcoming_output()});
+  process->watch({[sink](Channel channel, std::string_view bytes) {
+                    sink({EventKind::output, bytes, channel});
+                  },
+                  on_exit});
 }
 
-ProcessPtr start_for(const ExchangePtr& exchange, std::string_view provider, Script script) {
-  const auto* loss = exchange->struck_by("exit_minus_one");
-  if (loss != nullptr && !setting<bool>(*loss, "ran")) {
-    return Process::start(exchange->world(), {}, {.command = script.command, .killed = true});
-  }
-  return Process::start(exchange->world(), provider, as_struck(*exchange, std::move(script)));
+ProcessPtr start_for(const ExchangePtr& exchange, std::optional<GuestId> guest, Script script,
+                     Loss loss) {
+  const auto start = exchange->start_command(/*endless=*/!script.takes);
+  return start_for(exchange, guest, std::move(script), loss, start);
 }
 
-Script as_struck(Exchange& exchange, Script script) {
-  const auto* fault = exchange.struck_by("overrun");
-  if (fault == nullptr || !script.takes) return script;
-  exchange.conveyed(*fault, /*spoils=*/false);
-  const auto by = setting<Duration>(*fault, "by");
-  for (auto& piece : script.output) {
-    if (piece.at == *script.takes) piece.at += by;
+ProcessPtr start_for(const ExchangePtr& exchange, std::optional<GuestId> guest, Script script,
+                     Loss loss, const CommandStart& start) {
+  Origin origin{start.runs ? guest : std::nullopt};
+  if (start.slowdown) script.slow_down(*start.slowdown);
+  if (!start.runs) script = {.command = script.command};
+  if (loss == Loss::by_death) {
+    origin.filter = [&](CommandSink sink) {
+      return exchange->filter({.can_be_lost = true}, std::move(sink));
+    };
   }
-  *script.takes += by;
-  script.ignores_term = script.ignores_term || setting<bool>(*fault, "ignores_term");
-  return script;
+  return Process::start(exchange->world(), origin, std::move(script));
 }
 
 std::string stored_part(Exchange& exchange, std::string content) {
-  content.resize(input_let_in(exchange, content.size()));
+  content.resize(exchange.admit_input(content.size()));
   return content;
 }
 
 std::function<void(std::string_view)> stdin_writer(const ExchangePtr& exchange,
                                                    const ProcessPtr& process) {
-  const auto place = "the input of " + process->script().command;
-  return [=](std::string_view bytes) {
+  return [=, begun = std::make_shared<bool>()](std::string_view bytes) {
     if (!process->running() || bytes.empty()) return;
-    const auto let_in = bytes.substr(0, input_let_in(*exchange, bytes.size()));
-    auto& stored = exchange->world().ledger().writes[place];
-    if (exchange->call().input_size == bytes.size()) stored.clear();
-    stored += let_in;
+    const auto let_in = bytes.substr(0, exchange->admit_input(bytes.size()));
+    exchange->world().record().took_input({Input::Kind::standard_input, process->script().command,
+                                           std::string(let_in), std::exchange(*begun, true)});
     process->write_stdin(let_in);
     if (let_in.size() < bytes.size()) process->close_stdin();
   };
 }
 
-std::size_t kept_bytes(const Fault& fault, const Script& script) {
-  if (!setting<bool>(fault, "ran")) return 0;
-  if (const auto given = size_setting(fault, "keep_bytes")) return *given;
-  // Whole lines are the worst case: nothing in them looks wrong.
-  const auto all = joined(script.output);
-  auto line_end = all.rfind('\n', all.size() / 2);
-  if (line_end == std::string::npos) line_end = all.find('\n');
-  return line_end != std::string::npos && line_end + 1 < all.size() ? line_end + 1 : all.size() / 2;
+std::string on_terminal(std::string_view bytes) {
+  return replace_all(bytes, "\n", "\r\n");
 }
 
 void observe_output(Exchange& exchange, const Process& process) {
-  exchange.observe("output of " + process.script().command, process.text(Channel::out),
+  exchange.observe({Source::Kind::output, process.script().command}, process.text(Channel::out),
                    !process.running() && process.script().settled);
 }
 

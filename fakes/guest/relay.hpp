@@ -1,18 +1,18 @@
-// Carries a process's output and exit to a reply. Faults that act on a command's output, and not on
-// the frames around it, are applied here for every protocol.
+// Joins a process to a request. Its start, input and events go through the exchange, so that faults
+// can act on them in the same way for every protocol.
 #pragma once
 
 #include <functional>
 
 #include "fakes/guest/process.hpp"
-#include "harness/world/exchange.hpp"
+#include "harness/service/exchange.hpp"
 
 namespace misfire {
 
 struct Relay {
   std::function<void(Channel, std::string_view)> output;
   std::function<void(int code)> exit;
-  // Conveys `exit_minus_one`, in a protocol where that is a lost transport and the command goes on.
+  // For a protocol that can lose its transport to a command, which goes on.
   std::function<void()> lost{};
   bool loses_all_output = false;
   // False if output travels as JSON text, which cannot hold half a character.
@@ -21,20 +21,22 @@ struct Relay {
 
 void relay(const ExchangePtr& exchange, const ProcessPtr& process, Relay relay);
 
-// Starts `script` in answer to `exchange`, or only seems to if a fault says that it never ran.
-ProcessPtr start_for(const ExchangePtr& exchange, std::string_view provider, Script script);
+// Starts `script` in answer to `exchange`, or only seems to if a fault says that it never ran. A
+// service with no transport between it and its commands can lose one only by its death.
+enum class Loss { of_transport, by_death };
+ProcessPtr start_for(const ExchangePtr& exchange, std::optional<GuestId> guest, Script script,
+                     Loss loss = Loss::of_transport);
+ProcessPtr start_for(const ExchangePtr& exchange, std::optional<GuestId> guest, Script script,
+                     Loss loss, const CommandStart& start);
 
-// Applies `overrun`. `start_for` does this too.
-Script as_struck(Exchange& exchange, Script script);
-
-// Applies `short_write` to the content of a file.
+// As much of a file's content as arrives.
 std::string stored_part(Exchange& exchange, std::string content);
-// Applies it to standard input: returns what a protocol passes each piece of that to.
+// Returns what a protocol passes each piece of standard input to.
 std::function<void(std::string_view)> stdin_writer(const ExchangePtr& exchange,
                                                    const ProcessPtr& process);
 
-// How much output gets through an `exit_minus_one`.
-std::size_t kept_bytes(const Fault& fault, const Script& script);
+// Output as a terminal shows it.
+std::string on_terminal(std::string_view bytes);
 
 // Records that a reply reports the process's output, as it stands now.
 void observe_output(Exchange& exchange, const Process& process);

@@ -20,7 +20,8 @@ Script Script::from(const CommandRule& rule) {
                 .exit = rule.exit,
                 .takes = rule.takes,
                 .side_effects = !rule.repeatable,
-                .ignores_term = rule.ignores_term};
+                .ignores_term = rule.ignores_term,
+                .modelled = false};
   const auto spread = [&](Channel channel, const Pieces& pieces) {
     const auto count = static_cast<Duration::rep>(pieces.size());
     auto still_to_come = count;
@@ -43,16 +44,12 @@ std::string Script::text(Channel channel) const {
   return all;
 }
 
-void Script::kill_after(std::size_t bytes) {
-  killed = true;
-  std::size_t kept = 0;
-  for (; kept < output.size() && bytes > 0; ++kept) {
-    auto& piece = output[kept].bytes;
-    piece.resize(std::min(bytes, piece.size()));
-    bytes -= piece.size();
+void Script::slow_down(const Slowdown& slowdown) {
+  for (auto& piece : output) {
+    if (piece.at == takes) piece.at += slowdown.by;
   }
-  output.resize(kept);
-  takes = output.empty() ? Duration::zero() : output.back().at;
+  takes.value() += slowdown.by;
+  ignores_term = ignores_term || slowdown.ignores_term;
 }
 
 }  // namespace misfire

@@ -8,6 +8,7 @@
 #include "harness/base/input_error.hpp"
 #include "harness/base/json_limits.hpp"
 #include "harness/base/strings.hpp"
+#include "harness/base/time.hpp"
 
 namespace misfire {
 namespace {
@@ -32,9 +33,9 @@ struct Cursor {
 };
 
 // Walks the text once. It stops at the first thing that is wrong, or else at `wanted`.
-class Scout final : public nlohmann::json_sax<Tree> {
+class Scanner final : public nlohmann::json_sax<Tree> {
  public:
-  Scout(std::string_view text, std::optional<std::string> wanted)
+  Scanner(std::string_view text, std::optional<std::string> wanted)
       : text_(text), reached_(text.data()), wanted_(std::move(wanted)) {
     Tree::sax_parse(Cursor{text.begin(), &reached_}, Cursor{text.end(), &reached_}, this,
                     Tree::input_format_t::json, true, /*ignore_comments=*/true);
@@ -66,10 +67,7 @@ class Scout final : public nlohmann::json_sax<Tree> {
     const auto length = name.size() + 2;
     if (!level.keys.insert(name).second)
       return stop(length, fmt::format("\"{}\" is given twice", printable(name)));
-    if (level.keys.size() > document_key_limit) {
-      return stop(length,
-                  fmt::format("over the limit of {} keys in one object", document_key_limit));
-    }
+    if (!limiter_.key()) return stop(length, *limiter_.problem());
     return path_ != wanted_ || stop(length, {});
   }
 
@@ -102,8 +100,7 @@ class Scout final : public nlohmann::json_sax<Tree> {
   }
 
   bool value() {
-    if (++values_ > json_value_limit)
-      return stop(1, fmt::format("over the limit of {} JSON values", json_value_limit));
+    if (!limiter_.value()) return stop(1, *limiter_.problem());
     if (levels_.empty() || !levels_.back().list) return true;
     path_ = child_path(levels_.back().path, levels_.back().items++);
     return path_ != wanted_ || stop(1, {});
@@ -112,12 +109,12 @@ class Scout final : public nlohmann::json_sax<Tree> {
   bool open(bool list) {
     if (!value()) return false;
     levels_.push_back({path_, list});
-    return levels_.size() <= document_depth_limit ||
-           stop(1, fmt::format("nested deeper than the limit of {}", document_depth_limit));
+    return limiter_.open() || stop(1, *limiter_.problem());
   }
 
   bool close() {
     levels_.pop_back();
+    limiter_.close();
     return true;
   }
 
@@ -126,7 +123,7 @@ class Scout final : public nlohmann::json_sax<Tree> {
   std::optional<std::string> wanted_;
   std::vector<Level> levels_;
   std::string path_;
-  std::size_t values_ = 0;
+  JsonLimiter limiter_{document_depth_limit};
   std::size_t offset_ = 0;
   std::string problem_;
 };
@@ -135,15 +132,15 @@ class Scout final : public nlohmann::json_sax<Tree> {
 
 Document::Document(std::string name, std::string text)
     : name_(std::move(name)), text_(std::move(text)) {
-  const Scout scout(text_, std::nullopt);
-  if (!scout.problem().empty())
-    throw InputError(fmt::format("{}:{}: {}", name_, scout.place(), scout.problem()));
+  const Scanner scanner(text_, std::nullopt);
+  if (!scanner.problem().empty())
+    throw InputError(fmt::format("{}:{}: {}", name_, scanner.place(), scanner.problem()));
   root_ = Tree::parse(text_, nullptr, true, /*ignore_comments=*/true);
 }
 
 void Document::fail(const std::string& path, std::string_view message) const {
-  throw InputError(fmt::format("{}:{}: {}{}{}", name_, Scout(text_, path).place(), printable(path),
-                               path.empty() ? "" : ": ", message));
+  throw InputError(fmt::format("{}:{}: {}{}{}", name_, Scanner(text_, path).place(),
+                               printable(path), path.empty() ? "" : ": ", message));
 }
 
 std::string child_path(const std::string& path, std::string_view key) {
@@ -152,6 +149,15 @@ std::string child_path(const std::string& path, std::string_view key) {
 
 std::string child_path(const std::string& path, std::size_t index) {
   return fmt::format("{}[{}]", path, index);
+}
+
+const Tree& part(const Tree& object, const char* key) {
+  static const Tree absent = Tree::object();
+  return object.contains(key) ? object[key] : absent;
+}
+
+Duration read_duration(const Tree& object, const char* key, Duration fallback) {
+  return parse_duration(object.value(key, "")).value_or(fallback);
 }
 
 }  // namespace misfire

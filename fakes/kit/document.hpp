@@ -5,13 +5,14 @@
 #include <string>
 #include <string_view>
 
+#include "misfire/duration.hpp"
+
 namespace misfire {
 
 using Tree = nlohmann::ordered_json;
 
 inline constexpr std::size_t document_size_limit = std::size_t{16} << 20;
 inline constexpr std::size_t document_depth_limit = 32;
-inline constexpr std::size_t document_key_limit = 10'000;  // In one object.
 
 class Document {
  public:
@@ -30,5 +31,10 @@ class Document {
 
 std::string child_path(const std::string& path, std::string_view key);
 std::string child_path(const std::string& path, std::size_t index);
+
+// These take values that have been validated. An absent key is an empty object, which also
+// iterates as an empty list.
+const Tree& part(const Tree& object, const char* key);
+Duration read_duration(const Tree& object, const char* key, Duration fallback = {});
 
 }  // namespace misfire

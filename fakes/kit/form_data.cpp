@@ -2,7 +2,7 @@
 
 #include "harness/base/strings.hpp"
 
-namespace misfire::sandbox {
+namespace misfire {
 namespace {
 
 constexpr auto nowhere = std::string_view::npos;
@@ -50,4 +50,4 @@ std::vector<FormPart> read_form(const Request& request) {
   throw HttpError(400, "error reading multipart part: unexpected EOF");
 }
 
-}  // namespace misfire::sandbox
+}  // namespace misfire

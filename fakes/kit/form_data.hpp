@@ -4,9 +4,9 @@
 #include <string>
 #include <vector>
 
-#include "harness/codec/http.hpp"
+#include "harness/service/message.hpp"
 
-namespace misfire::sandbox {
+namespace misfire {
 
 struct FormPart {
   std::string name;
@@ -17,4 +17,4 @@ struct FormPart {
 // Throws HttpError 400 for a body that is malformed.
 std::vector<FormPart> read_form(const Request& request);
 
-}  // namespace misfire::sandbox
+}  // namespace misfire

@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-#include "harness/codec/http.hpp"
+#include "harness/service/message.hpp"
 
 namespace misfire {
 

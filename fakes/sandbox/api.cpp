@@ -1,14 +1,15 @@
 // Blaxel's sandbox API over HTTP/1.1. docs/sandbox.md lists what is modelled.
-#include "fakes/sandbox/api.hpp"
 
+#include "fakes/kit/fake.hpp"
+#include "fakes/kit/router.hpp"
 #include "fakes/sandbox/routes.hpp"
 
 namespace misfire::sandbox {
 namespace {
 
 struct Endpoint {
-  std::string_view method;
-  std::string_view path;  // "*" stands for the id, and "**" for the rest of the path.
+  std::string_view methods;
+  std::string_view path;
   Operation operation;
   void (*serve)(const Context&);
 };
@@ -22,34 +23,43 @@ const std::vector<Endpoint>& endpoints() {
   constexpr Traits by_id = plain | trait::handle | trait::lookup;
   constexpr Traits upload = plain | trait::input;
   static const std::vector<Endpoint> table{
-      {"GET", "process/*", {"sandbox.get", "A process's state and output", by_id}, get_process},
-      {"GET", "process", {"sandbox.list", "List processes", plain}, list_processes},
-      {"GET", "process/*/logs", {"sandbox.logs", "A process's output so far", by_id}, process_logs},
+      {"GET", "process/{id}", {"sandbox.get", "A process's state and output", by_id}, get_process},
+      {"GET HEAD", "process", {"sandbox.list", "List processes", plain}, list_processes},
       {"GET",
-       "process/*/logs/stream",
+       "process/{id}/logs",
+       {"sandbox.logs", "A process's output so far", by_id},
+       process_logs},
+      {"GET",
+       "process/{id}/logs/stream",
        {"sandbox.stream_logs", "Follow its output", by_id | trait::output},
        stream_logs},
-      {"DELETE", "process/*", {"sandbox.stop", "SIGTERM to a process", by_id}, stop_process},
-      {"DELETE", "process/*/kill", {"sandbox.kill", "SIGKILL to a process", by_id}, kill_process},
-      {"GET", "filesystem/tree/**", {"sandbox.read_tree", "List a directory", plain}, read_tree},
-      {"PUT", "filesystem/tree/**", {"sandbox.write_tree", "Write files", upload}, write_tree},
+      {"DELETE", "process/{id}", {"sandbox.stop", "SIGTERM to a process", by_id}, stop_process},
       {"DELETE",
-       "filesystem/tree/**",
+       "process/{id}/kill",
+       {"sandbox.kill", "SIGKILL to a process", by_id},
+       kill_process},
+      {"GET",
+       "filesystem/tree/{id...}",
+       {"sandbox.read_tree", "List a directory", plain},
+       read_tree},
+      {"PUT", "filesystem/tree/{id...}", {"sandbox.write_tree", "Write files", upload}, write_tree},
+      {"DELETE",
+       "filesystem/tree/{id...}",
        {"sandbox.delete_tree", "Delete a directory", plain},
        delete_tree},
       {"GET",
-       "filesystem/**",
+       "filesystem/{id...}",
        {"sandbox.read_file", "Read a file or list a directory", plain},
        read_file},
       {"PUT",
-       "filesystem/**",
+       "filesystem/{id...}",
        {"sandbox.write_file", "Write a file or make a directory", upload},
        write_file},
       {"DELETE",
-       "filesystem/**",
+       "filesystem/{id...}",
        {"sandbox.delete_file", "Delete a file or a directory", plain},
        delete_file},
-      {"GET", "health", {"sandbox.health", "Is the server up, and since when?"}, health},
+      {"GET HEAD", "health", {"sandbox.health", "Is the server up, and since when?"}, health},
       {"POST", "upgrade", {"sandbox.upgrade", "Restart the server, keeping its table"}, upgrade},
   };
   return table;
@@ -57,30 +67,28 @@ const std::vector<Endpoint>& endpoints() {
 
 class Api final : public Provider {
  public:
-  Api(World& world, const WorldSpec& spec)
-      : sandbox_(world, spec), idle_limit_(spec.sandbox_idle_limit) {}
+  Api(WorldView& world, const GuestSpec& spec, Duration idle_limit)
+      : sandbox_(world, spec), idle_limit_(idle_limit) {}
 
   Route route(const Request& request) override {
     if (request.method == "POST" && request.path == "/process") return route_exec(request);
-    for (const auto& endpoint : endpoints()) {
-      if (endpoint.method != request.method) continue;
-      auto id = match_path(endpoint.path, request.segments);
-      if (!id) continue;
-      Route route{&endpoint.operation, {}, *id};
-      if (endpoint.path.starts_with("filesystem")) {
-        route.target = absolute_path(*id);
-      } else if (const auto entry = sandbox_.find(*id)) {
-        route.command = entry->process()->script().command;
-        route.target = entry->request().name;
-        if (entry->finished() || !entry->tailed()) route.lacks = trait::output;
-      }
-      route.serve = [this, &endpoint, id = std::move(*id)](const ExchangePtr& exchange) {
-        require_life();
-        endpoint.serve({sandbox_, exchange, exchange->request(), id});
-      };
-      return route;
+    const auto found = find_route(endpoints(), request.method, request.segments);
+    if (!found) throw NotModelled(request.method + ' ' + request.path);
+    const auto& endpoint = found->row;
+    auto id = found->captures["id"];
+    Route route{&endpoint.operation, {}, id};
+    if (endpoint.path.starts_with("filesystem")) {
+      route.target = absolute_path(id);
+    } else if (const auto entry = sandbox_.find(id)) {
+      route.command = entry->process()->script().command;
+      route.target = entry->request().name;
+      if (entry->finished() || !entry->tailed()) route.lacks = trait::output;
     }
-    throw NotModelled(request.method + ' ' + request.path);
+    route.serve = [this, &endpoint, id = std::move(id)](const ExchangePtr& exchange) {
+      require_life();
+      endpoint.serve({sandbox_, exchange, exchange->request(), id});
+    };
+    return route;
   }
 
   Response error(int status, std::string_view message) const override {
@@ -126,16 +134,26 @@ class Api final : public Provider {
   Duration idle_limit_;
 };
 
-}  // namespace
-
-ProviderSpec provider_spec(const std::shared_ptr<const WorldSpec>& spec) {
+ProviderSpec set_up(const WorldSettings& settings) {
+  const auto idle_limit =
+      read_duration(part(settings.world, "sandbox"), "idle_limit", std::chrono::minutes(2));
   ProviderSpec provider{
       .name = provider_name,
       .operations = {&exec_operation},
-      .make = [spec](World& world) { return std::make_unique<Api>(world, *spec); },
-      .variables = {"MISFIRE_SANDBOX_URL"}};
+      .make = [spec = settings.guest, idle_limit](
+                  WorldView& world) { return std::make_unique<Api>(world, *spec, idle_limit); },
+      .variables = {"MISFIRE_SANDBOX_URL"},
+      .overriding_variables = {"bl_region"}};
   for (const auto& endpoint : endpoints()) provider.operations.push_back(&endpoint.operation);
   return provider;
+}
+
+}  // namespace
+
+Fake fake() {
+  const auto idle_limit =
+      shape::duration().as("idle_limit", "how long an idle connection is kept; 2m by default");
+  return {{shape::object({idle_limit}).as("sandbox", "the HTTP sandbox")}, set_up};
 }
 
 }  // namespace misfire::sandbox

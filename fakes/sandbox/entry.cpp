@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "fakes/sandbox/sandbox.hpp"
-#include "harness/world/world.hpp"
+#include "harness/service/world_view.hpp"
 
 namespace misfire::sandbox {
 
@@ -23,9 +23,10 @@ std::vector<std::string_view> pieces_read(std::string_view bytes) {
   return pieces;
 }
 
-EntryPtr Entry::start(World& world, ExecRequest request, ProcessPtr process, Script again) {
-  auto entry =
-      std::make_shared<Entry>(world, std::move(request), std::move(process), std::move(again));
+EntryPtr Entry::start(WorldView& world, GuestId guest, ExecRequest request, ProcessPtr process,
+                      Script again) {
+  auto entry = std::make_shared<Entry>(world, guest, std::move(request), std::move(process),
+                                       std::move(again));
   entry->watch_run();
   if (const auto& asked = entry->request_; asked.keep_alive) {
     world.scheduler().after(asked.timeout > 0s ? asked.timeout : 600s, [entry] {
@@ -35,8 +36,9 @@ EntryPtr Entry::start(World& world, ExecRequest request, ProcessPtr process, Scr
   return entry;
 }
 
-Entry::Entry(World& world, ExecRequest request, ProcessPtr process, Script again)
+Entry::Entry(WorldView& world, GuestId guest, ExecRequest request, ProcessPtr process, Script again)
     : world_(world),
+      guest_(guest),
       request_(std::move(request)),
       first_(process),
       process_(std::move(process)),
@@ -60,19 +62,9 @@ void Entry::log(Channel channel, std::string_view bytes) {
   }
 }
 
-Execution* Entry::record() {
-  auto& executions = world_.ledger().executions;
-  const auto found = std::ranges::find(executions, pid(), &Execution::pid);
-  return found == executions.end() ? nullptr : &*found;
-}
-
 void Entry::run_ended() {
   const bool ordered = status_ == "stopped" || status_ == "killed";
-  if (auto* execution = restart_count_ > 0 ? record() : nullptr) {
-    execution->ended = world_.stamp();
-    execution->exit_code = process_->exit_code();
-    if (process_->ended_by()) execution->ended_by = ordered ? Cause::client : Cause::fault;
-  }
+
   if (!tailed_) return;
   exit_code_ = process_->ended_by() ? -1 : process_->exit_code();
   completed_ = world_.now();
@@ -90,15 +82,8 @@ void Entry::run_ended() {
   timer_ = world_.scheduler().after(1s, [this] { restart(); });
 }
 
-// The client asked for one start, so in the ledger the first execution goes on.
 void Entry::restart() {
-  world_.note(provider_name,
-              fmt::format("restarted pid {}, which had failed with exit {}", pid(), exit_code_));
-  if (auto* execution = record()) {
-    execution->ended.reset();
-    execution->ended_by = Cause::itself;
-  }
-  process_ = Process::start(world_, {}, again_);
+  process_ = Process::start(world_, {guest_, first_->execution()}, again_);
   status_ = "running";
   exit_code_ = 0;
   completed_.reset();
@@ -125,7 +110,7 @@ void Entry::notify(std::string_view notice) {
 }
 
 void Entry::report_exit() {
-  if (finished_) first_->report_exit();
+  if (finished_) process_->report_exit();
 }
 
 void Entry::end(Signal signal) {

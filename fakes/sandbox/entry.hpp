@@ -33,9 +33,9 @@ struct Follower {
 class Entry : public std::enable_shared_from_this<Entry> {
  public:
   // `again` is what the server runs if it restarts the command.
-  static std::shared_ptr<Entry> start(World& world, ExecRequest request, ProcessPtr process,
-                                      Script again);
-  Entry(World& world, ExecRequest request, ProcessPtr process, Script again);
+  static std::shared_ptr<Entry> start(WorldView& world, GuestId guest, ExecRequest request,
+                                      ProcessPtr process, Script again);
+  Entry(WorldView& world, GuestId guest, ExecRequest request, ProcessPtr process, Script again);
 
   const ExecRequest& request() const { return request_; }
   int pid() const { return first_->pid(); }
@@ -72,9 +72,9 @@ class Entry : public std::enable_shared_from_this<Entry> {
   void poll();
   void finish();
   void notify(std::string_view notice);
-  Execution* record();
 
-  World& world_;
+  WorldView& world_;
+  GuestId guest_;
   ExecRequest request_;
   ProcessPtr first_;
   ProcessPtr process_;

@@ -47,7 +47,8 @@ void reply_directory(const Context& context, const std::string& path) {
   for (const auto& child : context.sandbox.guest().list(path)) {
     if (const auto file = context.sandbox.guest().read(child)) {
       if (!file->settled) {
-        context.exchange->observe("size of " + child, std::to_string(file->bytes.size()), false);
+        context.exchange->observe({Source::Kind::size, child}, std::to_string(file->bytes.size()),
+                                  false);
       }
       files.push_back(file_json(context.sandbox, child, file->bytes.size()));
     } else {
@@ -118,7 +119,7 @@ void read_file(const Context& context) {
     if (guest.is_directory(path)) return reply_directory(context, path);
     throw HttpError(404, "file or directory not found");
   }
-  context.exchange->observe("file " + path, file->bytes, file->settled);
+  context.exchange->observe({Source::Kind::file, path}, file->bytes, file->settled);
   if (contains(context.request.header("accept"), "application/octet-stream") ||
       context.request.parameter("download") == "true") {
     return context.exchange->reply(

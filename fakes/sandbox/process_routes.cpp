@@ -7,7 +7,7 @@
 #include "fakes/sandbox/routes.hpp"
 #include "harness/base/strings.hpp"
 #include "harness/base/time.hpp"
-#include "harness/world/world.hpp"
+#include "harness/service/world_view.hpp"
 
 namespace misfire::sandbox {
 namespace {
@@ -25,19 +25,11 @@ std::string output_fields(Exchange& exchange, const Entry& entry, std::size_t li
            text.substr(text.size() - limit);
   };
   const auto& script = entry.process()->script();
-  exchange.observe("output of " + script.command, entry.text(Channel::out),
+  exchange.observe({Source::Kind::output, script.command}, entry.text(Channel::out),
                    entry.finished() && script.settled);
   const auto out = json_escaped(tail(Channel::out));
   const auto err = json_escaped(tail(Channel::err));
   return fmt::format(FMT_COMPILE(R"("logs":"{0}{1}","stdout":"{0}","stderr":"{1}")"), out, err);
-}
-
-// Here -1 is no lost transport: a signal really ends the process.
-void apply_exit_minus_one(const ExchangePtr& exchange, Script& script) {
-  const auto* fault = exchange->struck_by("exit_minus_one");
-  if (fault == nullptr) return;
-  script.kill_after(kept_bytes(*fault, script));
-  exchange->conveyed(*fault);
 }
 
 void await_exit(const ExchangePtr& exchange, Entry& entry) {
@@ -73,11 +65,11 @@ std::string entry_json(Exchange& exchange, Entry& entry, std::size_t limit,
   const auto& request = entry.request();
   const auto completed = entry.completed();
   entry.report_exit();
-  exchange.observe("state of " + entry.process()->script().command, std::string(entry.status()),
-                   entry.finished());
-  const auto started_at = world.issue(http_date(entry.process()->started()));
+  exchange.observe({Source::Kind::state, entry.process()->script().command},
+                   std::string(entry.status()), entry.finished());
+  const auto started_at = world.record().issue(http_date(entry.process()->started()));
   const auto completed_at =
-      completed ? '"' + world.issue(http_date(*completed)) + '"' : std::string(unfinished);
+      completed ? '"' + world.record().issue(http_date(*completed)) + '"' : std::string(unfinished);
   return fmt::format(
       FMT_COMPILE(R"({{"pid":"{}","name":"{}","command":"{}","status":"{}","startedAt":"{}",)"
                   R"("completedAt":{},"exitCode":{},"workingDir":"{}",{},"restartOnFailure":{},)"
@@ -113,9 +105,10 @@ void exec(const Context& context, const ExecRequest& request, const Command& com
   auto script = context.sandbox.guest().script_for(command);
   if (script.copies_stdin) script.takes = 0s;
   auto again = request.restart_on_failure ? script : Script{};
-  apply_exit_minus_one(exchange, script);
+
   const auto entry = context.sandbox.add(
-      request, start_for(exchange, provider_name, std::move(script)), std::move(again));
+      request, start_for(exchange, context.sandbox.guest().id(), std::move(script), Loss::by_death),
+      std::move(again));
   if (wants_stream(context.request)) return stream_exec(exchange, *entry);
   if (request.wait) return await_exit(exchange, *entry);
   exchange->reply(json_text_response(200, entry_json(*exchange, *entry, short_output_limit)));

@@ -5,7 +5,7 @@
 
 #include "fakes/kit/json_body.hpp"
 #include "fakes/sandbox/sandbox.hpp"
-#include "harness/world/exchange.hpp"
+#include "harness/service/exchange.hpp"
 
 namespace misfire::sandbox {
 

@@ -3,14 +3,14 @@
 #include <fmt/format.h>
 
 #include "harness/base/strings.hpp"
-#include "harness/world/world.hpp"
+#include "harness/service/world_view.hpp"
 
 namespace misfire::sandbox {
 
-Sandbox::Sandbox(World& world, const WorldSpec& spec)
+Sandbox::Sandbox(WorldView& world, const GuestSpec& spec)
     : world_(world),
       spec_(spec),
-      guest_(std::make_unique<Guest>(world, spec, provider_name)),
+      guest_(std::make_unique<Guest>(world, spec, provider_name, "")),
       random_(world.seed(), provider_name) {}
 
 EntryPtr Sandbox::find(std::string_view identifier) const {
@@ -27,8 +27,9 @@ void Sandbox::check_name(const std::string& name) const {
 
 EntryPtr Sandbox::add(ExecRequest request, ProcessPtr process, Script again) {
   if (request.name.empty()) request.name = random_.text(8, "abcdefghijklmnopqrstuvwxyz");
-  world_.issue(request.name);
-  auto entry = Entry::start(world_, std::move(request), std::move(process), std::move(again));
+  world_.record().issue(request.name);
+  auto entry =
+      Entry::start(world_, guest_->id(), std::move(request), std::move(process), std::move(again));
   ever_started_.push_back(entry);
   by_identifier_[std::to_string(entry->pid())] = entry;
   if (!parse_integer(entry->request().name)) by_identifier_[entry->request().name] = entry;
@@ -57,18 +58,16 @@ void Sandbox::come_up(const Restart& restart) {
 bool Sandbox::kill(Kill::Then then) {
   if (dead_status_) return false;
   const bool replaced = then == Kill::Then::replaced;
-  world_.note(provider_name, replaced ? "died, and was replaced" : "died");
+  world_.record().note(provider_name, replaced ? "died, and was replaced" : "died");
   for (const auto& entry : ever_started_) entry->lose();
+  world_.record().guest_lost(guest_->id());
   if (!replaced) {
     dead_status_ = then == Kill::Then::dead ? 502 : 404;
     return true;
   }
-  guest_ = std::make_unique<Guest>(world_, spec_, provider_name);
+  guest_ = std::make_unique<Guest>(world_, spec_, provider_name, "");
   modes_.clear();
-  // A client that goes on as if its files were still there has not succeeded.
-  const auto ours = fmt::format("{} file ", provider_name);
-  std::erase_if(world_.ledger().writes,
-                [&](const auto& write) { return write.first.starts_with(ours); });
+
   come_up({});
   return true;
 }

@@ -20,7 +20,7 @@ inline constexpr std::string_view provider_name = "sandbox";
 
 class Sandbox {
  public:
-  Sandbox(World& world, const WorldSpec& spec);
+  Sandbox(WorldView& world, const GuestSpec& spec);
 
   Guest& guest() { return *guest_; }
   // By path, for what a client created.
@@ -43,15 +43,15 @@ class Sandbox {
   bool kill(Kill::Then then);
 
  private:
-  World& world_;
-  const WorldSpec& spec_;
+  WorldView& world_;
+  const GuestSpec& spec_;
   std::unique_ptr<Guest> guest_;
   std::map<std::string, unsigned> modes_;
   Random random_;
   std::vector<EntryPtr> entries_;
   std::map<std::string, EntryPtr> by_identifier_;
   std::vector<EntryPtr> ever_started_;  // Also those that the table has lost.
-  Duration started_ = -std::chrono::hours(1);
+  Duration started_ = world_.conditions().start - std::chrono::hours(1);
   int upgrades_ = 0;
   std::optional<int> dead_status_;
 };

@@ -4,7 +4,7 @@
 #include "fakes/guest/relay.hpp"
 #include "fakes/sandbox/routes.hpp"
 #include "harness/base/strings.hpp"
-#include "harness/world/world.hpp"
+#include "harness/service/world_view.hpp"
 
 namespace misfire::sandbox {
 namespace {
@@ -20,7 +20,7 @@ struct Encoding {
 void keep_alive(const ExchangePtr& exchange, const Entry& entry, Duration interval,
                 const std::string& line) {
   exchange->world().scheduler().after(interval, [=, &entry] {
-    if (entry.finished() || !exchange->connected() || exchange->call().damaged) return;
+    if (entry.finished() || !exchange->connected() || exchange->damaged()) return;
     exchange->send(line);
     keep_alive(exchange, entry, interval, line);
   });
@@ -43,7 +43,7 @@ void follow(const ExchangePtr& exchange, Entry& entry, Encoding encoding,
   if (entry.tailed()) relay_run();
   keep_alive(exchange, entry, 30s, encoding.notice("[keepalive]\n"));
   entry.follow({.on_finish = std::move(on_finish),
-                .on_loss = [exchange] { exchange->drop(Close::fin); },
+                .on_loss = [exchange] { exchange->drop(Cause::fault); },
                 .on_notice = [exchange, encoding](
                                  std::string_view text) { exchange->send(encoding.notice(text)); },
                 .on_restart = relay_run});

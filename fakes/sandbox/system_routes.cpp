@@ -3,7 +3,7 @@
 
 #include "fakes/sandbox/routes.hpp"
 #include "harness/base/time.hpp"
-#include "harness/world/world.hpp"
+#include "harness/service/world_view.hpp"
 
 namespace misfire::sandbox {
 namespace {
@@ -21,7 +21,7 @@ std::string go_duration(std::int64_t seconds) {
 void health(const Context& context) {
   auto& world = context.exchange->world();
   const auto uptime = (world.now() - context.sandbox.started()) / 1s;
-  world.issue(std::to_string(uptime));
+  world.record().issue(std::to_string(uptime));
   context.exchange->reply(json_response(
       200, {{"status", "ok"},
             {"version", "misfire"},
@@ -30,18 +30,18 @@ void health(const Context& context) {
             {"goVersion", "go1.25.0"},
             {"os", "linux"},
             {"arch", "amd64"},
-            {"uptime", world.issue(go_duration(uptime))},
+            {"uptime", world.record().issue(go_duration(uptime))},
             {"uptimeSeconds", uptime},
             {"upgradeCount", context.sandbox.upgrades()},
-            {"startedAt", world.issue(rfc3339(context.sandbox.started()))},
+            {"startedAt", world.record().issue(rfc3339(context.sandbox.started()))},
             {"lastUpgrade", {{"status", "idle"}, {"step", "none"}, {"version", ""}}}}));
 }
 
 void upgrade(const Context& context) {
   const auto version =
       field<std::string>(parse_object(context.request.body, "invalid request body"), "version");
-  context.exchange->world().scheduler().after(500ms, [&server = context.exchange->server()] {
-    server.restart({.graceful = true, .live_restore = true, .down = 100ms});
+  context.exchange->world().scheduler().after(500ms, [exchange = context.exchange] {
+    exchange->restart_service({.graceful = true, .live_restore = true, .down = 100ms});
   });
   context.exchange->reply(json_response(
       200, {{"message", "Upgrade initiated. Process state saved. The server will upgrade shortly."},

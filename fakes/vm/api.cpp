@@ -1,6 +1,6 @@
 // The VM provider: every protocol on one port. docs/vm.md lists what is modelled.
-#include "fakes/vm/api.hpp"
 
+#include "fakes/kit/fake.hpp"
 #include "fakes/kit/json_body.hpp"
 #include "fakes/vm/e2b.hpp"
 #include "fakes/vm/kubernetes.hpp"
@@ -11,7 +11,7 @@ namespace {
 
 class Api final : public Provider {
  public:
-  Api(World& world, const WorldSpec& spec) : fleet_(world, spec) {}
+  Api(WorldView& world, const Spec& spec) : fleet_(world, spec) {}
 
   Route route(const Request& request) override {
     for (const auto protocol : {sprites::route, e2b::route_sandboxes, e2b::route_commands,
@@ -35,7 +35,7 @@ class Api final : public Provider {
   }
   bool kill(const Kill& kill) override { return fleet_.kill(kill); }
   void forget() override { fleet_.forget_jobs(); }
-  void restart_inner_docker(const Restart& restart) override { fleet_.restart_docker(restart); }
+  void restart_inner_service(const Restart& restart) override { fleet_.restart_docker(restart); }
 
  private:
   Fleet fleet_;
@@ -48,14 +48,27 @@ Fields configure(const std::string& address, const std::string& folder) {
   return variables;
 }
 
-}  // namespace
-
-ProviderSpec provider_spec(const std::shared_ptr<const WorldSpec>& spec) {
+ProviderSpec set_up(const WorldSettings& settings) {
+  const auto style = part(settings.world, "vm").value("style", "modal");
+  const auto spec = std::make_shared<const Spec>(
+      Spec{docker::read_spec(settings), style == "sail"    ? VmStyle::sail
+                                        : style == "e2b"   ? VmStyle::e2b
+                                        : style == "local" ? VmStyle::local
+                                                           : VmStyle::modal});
   return {.name = provider_name,
           .operations = operation::all(),
-          .make = [spec](World& world) { return std::make_unique<Api>(world, *spec); },
+          .make = [spec](WorldView& world) { return std::make_unique<Api>(world, *spec); },
           .variables = {"MISFIRE_VM_URL", "E2B_API_URL", "E2B_SANDBOX_URL"},
+          .overriding_variables = {"e2b_*", "kubernetes_service_*"},
           .configure = configure};
+}
+
+}  // namespace
+
+Fake fake() {
+  const auto style = shape::choice("style", {"modal", "sail", "e2b", "local"})
+                         .as("style", "how a lost transport shows");
+  return {{shape::object({style}).as("vm", "the VMs")}, set_up};
 }
 
 }  // namespace misfire::vm

@@ -2,11 +2,13 @@
 #include <fmt/format.h>
 
 #include "fakes/kit/json_body.hpp"
+#include "fakes/kit/router.hpp"
 #include "fakes/vm/e2b.hpp"
+#include "harness/base/base64.hpp"
 #include "harness/base/big_endian.hpp"
 #include "harness/base/strings.hpp"
 #include "harness/base/time.hpp"
-#include "harness/world/world.hpp"
+#include "harness/service/world_view.hpp"
 
 namespace misfire::vm::e2b {
 namespace {
@@ -195,7 +197,7 @@ void list(const Context& context) {
     reply["processes"].push_back(std::move(entry));
     commands += job->process->script().command + '\n';
   }
-  context.exchange->observe("running commands", commands, /*settled=*/false);
+  context.exchange->observe({Source::Kind::processes}, commands, /*settled=*/false);
   context.exchange->reply(json_response(200, reply));
 }
 
@@ -222,9 +224,9 @@ void send_input(const Context& context) {
   // Only the start of the input survives a short write, however many requests carry the rest.
   if (job->input_lost) let_in.clear();
   job->input_lost = job->input_lost || let_in.size() < offered.size();
-  job->input += let_in;
-  context.exchange->world().ledger().writes["the input of " + job->process->script().command] =
-      job->input;
+  context.exchange->world().record().took_input({Input::Kind::standard_input,
+                                                 job->process->script().command, let_in,
+                                                 std::exchange(job->input_begun, true)});
   job->process->write_stdin(let_in);
   reply_empty(context);
 }
@@ -273,10 +275,10 @@ Route address(const Fleet& fleet, const Method& method, const Request& request) 
 }  // namespace
 
 std::optional<Route> route_commands(Fleet& fleet, const Request& request) {
-  const auto name = match_path("process.Process/*", request.segments);
-  if (!name || request.method != "POST") return std::nullopt;
+  const auto path = match_path("process.Process/{method}", request.segments);
+  if (!path || request.method != "POST") return std::nullopt;
   for (const auto& method : methods) {
-    if (method.name != *name) continue;
+    if (method.name != (*path)["method"]) continue;
     auto route = address(fleet, method, request);
     if (method.serve != send_input) route.lacks |= trait::input;
     route.serve = [&fleet, &method](const ExchangePtr& exchange) {

@@ -2,13 +2,13 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <boost/url/pct_string_view.hpp>
 
 #include "fakes/kit/json_body.hpp"
+#include "fakes/kit/router.hpp"
 #include "fakes/vm/e2b.hpp"
 #include "harness/base/strings.hpp"
 #include "harness/base/time.hpp"
-#include "harness/world/world.hpp"
+#include "harness/service/world_view.hpp"
 
 namespace misfire::vm::e2b {
 namespace {
@@ -43,7 +43,7 @@ Duration read_life(const Json& body) {
   return std::chrono::seconds(static_cast<int>(seconds));
 }
 
-Json describe(World& world, const Machine& machine) {
+Json describe(WorldView& world, const Machine& machine) {
   const auto& lease = machine.lease;
   // A sandbox that was there from the start has no expiry until a client sets one.
   const auto ends = lease.expiry == Scheduler::Ticket() ? longest_duration : lease.expiry.first;
@@ -56,8 +56,8 @@ Json describe(World& world, const Machine& machine) {
           {"state", "running"},
           {"cpuCount", 2},
           {"memoryMB", 512},
-          {"startedAt", world.issue(rfc3339(machine.booted))},
-          {"endAt", world.issue(rfc3339(ends))}};
+          {"startedAt", world.record().issue(rfc3339(machine.booted))},
+          {"endAt", world.record().issue(rfc3339(ends))}};
 }
 
 void reply_with(const ControlCall& context, int status, const Machine& machine) {
@@ -104,21 +104,13 @@ void remove(const ControlCall& context) {
   context.exchange.reply({204});
 }
 
-std::string unescape(std::string_view text) {
-  const auto escaped = boost::urls::make_pct_string_view(text);
-  if (!escaped) throw HttpError(400, "error when unescaping the metadata filter");
-  return escaped->decode();
-}
-
 // The filter is a query inside the query, and its keys and values are escaped once more.
 Labels read_filter(std::string_view filter) {
   Labels wanted;
-  for (const auto pair : split(filter, '&')) {
-    const auto equals = pair.find('=');
-    if (equals == std::string_view::npos) throw HttpError(400, "invalid key value pair in query");
-    wanted[unescape(unescape(pair.substr(0, equals)))] =
-        unescape(unescape(pair.substr(equals + 1)));
-  }
+  if (!filter.empty() && !contains(filter, "="))
+    throw HttpError(400, "invalid key value pair in query");
+  for (const auto& [key, value] : parse_query(filter))
+    wanted[percent_decoded(key)] = percent_decoded(value);
   return wanted;
 }
 
@@ -143,8 +135,8 @@ void list_sandboxes(const ControlCall& context) {
 }
 
 struct Endpoint {
-  std::string_view method;
-  std::string_view path;  // "*" stands for the sandbox.
+  std::string_view methods;
+  std::string_view path;
   const Operation& operation;
   void (*serve)(const ControlCall&);
 };
@@ -152,26 +144,22 @@ struct Endpoint {
 constexpr Endpoint endpoints[] = {
     {"POST", "v2/sandboxes", operation::create, create},
     {"GET", "v2/sandboxes", operation::list, list_sandboxes},
-    {"POST", "v2/sandboxes/*/connect", operation::get, connect_sandbox},
-    {"GET", "sandboxes/*", operation::get, get},
-    {"POST", "sandboxes/*/timeout", operation::set_timeout, set_timeout},
-    {"DELETE", "sandboxes/*", operation::remove, remove},
+    {"POST", "v2/sandboxes/{id}/connect", operation::get, connect_sandbox},
+    {"GET", "sandboxes/{id}", operation::get, get},
+    {"POST", "sandboxes/{id}/timeout", operation::set_timeout, set_timeout},
+    {"DELETE", "sandboxes/{id}", operation::remove, remove},
 };
 
 }  // namespace
 
 std::optional<Route> route_sandboxes(Fleet& fleet, const Request& request) {
-  for (const auto& endpoint : endpoints) {
-    if (endpoint.method != request.method) continue;
-    const auto id = match_path(endpoint.path, request.segments);
-    if (!id) continue;
-    auto route = fleet.route(endpoint.operation, *id);
-    route.serve = [&fleet, &endpoint, id = *id](const ExchangePtr& exchange) {
-      endpoint.serve({fleet, *exchange, id});
-    };
-    return route;
-  }
-  return std::nullopt;
+  const auto found = find_route(endpoints, request.method, request.segments);
+  if (!found) return std::nullopt;
+  auto route = fleet.route(found->row.operation, found->captures["id"]);
+  route.serve = [&fleet, serve = found->row.serve, id = route.target](const ExchangePtr& exchange) {
+    serve({fleet, *exchange, id});
+  };
+  return route;
 }
 
 }  // namespace misfire::vm::e2b

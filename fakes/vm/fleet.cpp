@@ -1,14 +1,13 @@
 #include "fakes/vm/fleet.hpp"
 
 #include "fakes/vm/docker_cli.hpp"
-#include "harness/base/strings.hpp"
-#include "harness/world/world.hpp"
+#include "harness/service/world_view.hpp"
 
 namespace misfire::vm {
 
 using State = Machine::State;
 
-Fleet::Fleet(World& world, const WorldSpec& spec)
+Fleet::Fleet(WorldView& world, const Spec& spec)
     : world_(world), spec_(spec), random_(world.seed(), "vm names") {}
 
 Machine& Fleet::boot(const std::string& name) {
@@ -26,10 +25,9 @@ Machine& Fleet::machine(const std::string& name) {
 }
 
 Machine& Fleet::create(std::string image, std::map<std::string, std::string> labels) {
-  auto& machine = boot(world_.issue(random_.text(20)));
-  auto& resources = world_.ledger().resources;
-  machine.lease = {std::move(image), std::move(labels), resources.size()};
-  resources.push_back({world_.stamp(), provider_name, "sandbox", machine.name, {}});
+  auto& machine = boot(world_.record().issue(random_.text(20)));
+  machine.lease = {std::move(image), std::move(labels),
+                   world_.record().created(provider_name, "sandbox", machine.name)};
   return machine;
 }
 
@@ -42,41 +40,41 @@ std::vector<const Machine*> Fleet::created() const {
 }
 
 void Fleet::remove(Machine& machine) {
-  if (!machine.lease.resource) world_.ledger().seeds_removed.push_back(machine.name);
+  auto& record = world_.record();
+  if (!machine.lease.resource)
+    record.removed(record.created(provider_name, "sandbox", machine.name, /*seeded=*/true));
   shut_down(machine, State::removed, Cause::client);
 }
 
 void Fleet::expire_after(Machine& machine, Duration life) {
   world_.scheduler().cancel(machine.lease.expiry);
   machine.lease.expiry = world_.scheduler().after(life, [this, name = machine.name] {
-    world_.note(provider_name, name + " reached its timeout");
+    world_.record().note(provider_name, name + " reached its timeout");
     shut_down(this->machine(name), State::removed, Cause::client);
   });
 }
 
 void Fleet::shut_down(Machine& machine, State state, Cause cause) {
-  machine.state = state;
+  if (std::exchange(machine.state, state) == State::removed) return;
   // The streams go first, so that no exit code gets out. A local one cannot break.
-  if (spec_.vm_style != VmStyle::local) machine.break_streams(cause);
+  if (spec_.style != VmStyle::local) machine.break_streams(cause);
   machine.kill_jobs(cause);
   if (state != State::removed) return;
   world_.scheduler().cancel(machine.lease.expiry);
-  if (const auto index = machine.lease.resource) {
-    world_.ledger().resources[*index].removed = world_.stamp();
-  }
+  if (machine.lease.resource) world_.record().removed(*machine.lease.resource);
 }
 
 Route Fleet::route(const Operation& operation, const std::string& machine_name,
                    std::string command) const {
   Route route{&operation, std::move(command), machine_name};
-  if (spec_.vm_style == VmStyle::local) route.lacks |= trait::transport;
+  if (spec_.style == VmStyle::local) route.lacks |= trait::transport;
   return route;
 }
 
 Route Fleet::exec_route(const std::string& machine_name, const Launch& launch) const {
   const auto command = parse_command(launch.argv);
   auto exec = route(operation::exec, machine_name, command.text);
-  if (!is_docker_command(command.words)) exec.lacks |= trait::inner_docker;
+  if (!is_docker_command(command.words)) exec.lacks |= trait::inner_service;
   if (!launch.has_input) exec.lacks |= trait::input;
   // A VM that was there from the start cannot be too new to be found.
   const auto found = by_name_.find(machine_name);
@@ -95,7 +93,7 @@ JobPtr Fleet::start(const ExchangePtr& exchange, Machine& machine, Launch launch
   auto script = machine.script_for(launch);
   // Its input has ended before it starts.
   if (script.copies_stdin && !launch.has_input) script.takes = Duration::zero();
-  auto process = start_for(exchange, provider_name, std::move(script));
+  auto process = start_for(exchange, machine.guest.id(), std::move(script));
   auto job = std::make_shared<Job>(Job{std::move(launch), std::move(process)});
   machine.add(job);
   return job;
@@ -104,8 +102,8 @@ JobPtr Fleet::start(const ExchangePtr& exchange, Machine& machine, Launch launch
 void Fleet::follow(const ExchangePtr& exchange, Machine& machine, Job& job, Relay protocol) const {
   machine.carry(exchange);
   job.followers.push_back(exchange);
-  protocol.loses_all_output = spec_.vm_style == VmStyle::sail;
-  if (spec_.vm_style == VmStyle::e2b) protocol.lost = [exchange] { exchange->drop(Close::fin); };
+  protocol.loses_all_output = spec_.style == VmStyle::sail;
+  if (spec_.style == VmStyle::e2b) protocol.lost = [exchange] { exchange->drop(Cause::fault); };
   protocol.exit = [exchange, exited = job.process.get(),
                    send = std::move(protocol.exit)](int code) {
     if (exchange->connected()) exited->report_exit();
@@ -126,17 +124,14 @@ bool Fleet::kill(const Kill& kill) {
 
 bool Fleet::kill_one(Machine& machine, Kill::Then then) {
   if (!machine.running()) return false;
-  world_.note(provider_name, machine.name + " died");
+  world_.record().note(provider_name, machine.name + " died");
+  world_.record().guest_lost(machine.guest.id());
   shut_down(machine, then == Kill::Then::removed ? State::removed : State::dead, Cause::fault);
   if (then != Kill::Then::replaced) return true;
   auto& successor = boot(machine.name);
   successor.lease = std::exchange(machine.lease, {});
   successor.generation = machine.generation + 1;
-  if (machine.changed) {
-    world_.ledger().hidden_losses.push_back(
-        "VM " + machine.name +
-        " was replaced, and all that the client had done there went with it.");
-  }
+
   return true;
 }
 
@@ -147,18 +142,14 @@ void Fleet::forget_jobs() {
 void Fleet::restart_docker(const Restart& restart) {
   if (docker_restart_) return;
   docker_restart_ = restart;
-  world_.note(provider_name, "its Docker daemon went down");
+  world_.record().note(provider_name, "its Docker daemon went down");
   auto down = restart.down;
   for (auto& machine : booted_) down = std::max(down, machine.docker.go_down(restart));
   world_.scheduler().after(down, [this, restart] {
     for (auto& machine : booted_) machine.docker.come_up(restart);
     docker_restart_.reset();
-    world_.note(provider_name, "its Docker daemon is back up");
+    world_.record().note(provider_name, "its Docker daemon is back up");
   });
-}
-
-std::string on_terminal(std::string_view output) {
-  return replace_all(output, "\n", "\r\n");
 }
 
 }  // namespace misfire::vm

@@ -14,11 +14,11 @@ namespace misfire::vm {
 
 class Fleet {
  public:
-  Fleet(World& world, const WorldSpec& spec);
+  Fleet(WorldView& world, const Spec& spec);
 
   // Any name exists, until something removes it.
   Machine& machine(const std::string& name);
-  // Under a name of its own. The ledger expects the client to remove it.
+  // Under a name of its own. The client is expected to remove it.
   Machine& create(std::string image, std::map<std::string, std::string> labels);
   // Those that clients created and that are still listed, newest first.
   std::vector<const Machine*> created() const;
@@ -47,16 +47,13 @@ class Fleet {
   void shut_down(Machine& machine, Machine::State state, Cause cause);
   bool kill_one(Machine& machine, Kill::Then then);
 
-  World& world_;
-  const WorldSpec& spec_;
+  WorldView& world_;
+  const Spec& spec_;
   Random random_;
   std::list<Machine> booted_;  // A replaced VM stays here, since timers may refer to it.
   std::map<std::string, Machine*> by_name_;
   Machine::State unseen_state_ = Machine::State::running;  // Of names not yet used.
   std::optional<Restart> docker_restart_;                  // While the daemons are down.
 };
-
-// What a terminal makes of a command's output.
-std::string on_terminal(std::string_view output);
 
 }  // namespace misfire::vm

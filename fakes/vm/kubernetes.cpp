@@ -2,11 +2,11 @@
 
 #include <fmt/format.h>
 
+#include "fakes/kit/router.hpp"
 #include "harness/base/files.hpp"
 #include "harness/base/strings.hpp"
 #include "harness/base/time.hpp"
-#include "harness/codec/websocket.hpp"
-#include "harness/world/world.hpp"
+#include "harness/service/world_view.hpp"
 
 namespace misfire::vm::kubernetes {
 namespace {
@@ -44,7 +44,7 @@ Machine& reach(Fleet& fleet, const PodName& pod) {
 }
 
 void serve_pod(const Machine& machine, const PodName& pod, Exchange& exchange) {
-  const auto uid = exchange.world().issue(fmt::format(
+  const auto uid = exchange.world().record().issue(fmt::format(
       "{:08x}-0000-4000-8000-{:012x}", stable_hash(machine.name) >> 32, machine.generation));
   const Json container{{"name", container_name}, {"image", "busybox"}};
   auto state = container;
@@ -116,8 +116,7 @@ void serve_exec(Fleet& fleet, Machine& machine, const Launch& launch, const Exch
   if (!launch.has_input && !flag(request, "stdout") && !flag(request, "stderr")) {
     throw HttpError(400, "you must specify at least 1 of stdin, stdout, stderr");
   }
-  auto head = websocket::accept(request);
-  head.headers.emplace_back("Sec-WebSocket-Protocol", chosen_protocol(request));
+  Response head{101, {{"Sec-WebSocket-Protocol", chosen_protocol(request)}}};
   const auto job = machine.running() ? fleet.start(exchange, machine, launch) : nullptr;
   exchange->set_error_frame(error_status);
   exchange->open(std::move(head), Framing::websocket);
@@ -140,7 +139,7 @@ void serve_exec(Fleet& fleet, Machine& machine, const Launch& launch, const Exch
 Route route_exec(Fleet& fleet, const PodName& pod, const Request& request) {
   // After a refused upgrade kubectl sends the exec again, over SPDY. This is the server's answer
   // when a proxy that knows only WebSockets has dropped the Upgrade header.
-  if (!websocket::is_upgrade(request)) {
+  if (!request.wants_websocket()) {
     auto route = fleet.route(operation::spdy, pod.machine());
     route.serve = [&fleet, pod](const ExchangePtr&) {
       reach(fleet, pod);
@@ -169,13 +168,14 @@ std::optional<Route> route(Fleet& fleet, const Request& request) {
     };
     return route;
   }
-  const auto subresource = match_path("api/v1/namespaces/*/pods/*/**", request.segments);
-  if (!subresource) return std::nullopt;
-  const PodName pod{request.segments[3], request.segments[5]};
-  if (*subresource == "exec" && (reads || request.method == "POST")) {
+  const auto path = match_path("api/v1/namespaces/{space}/pods/{pod}/{rest...}", request.segments);
+  if (!path) return std::nullopt;
+  const PodName pod{(*path)["space"], (*path)["pod"]};
+  const auto subresource = (*path)["rest"];
+  if (subresource == "exec" && (reads || request.method == "POST")) {
     return route_exec(fleet, pod, request);
   }
-  if (!subresource->empty() || !reads) return std::nullopt;
+  if (!subresource.empty() || !reads) return std::nullopt;
   auto route = fleet.route(operation::get, pod.machine());
   route.serve = [&fleet, pod](const ExchangePtr& exchange) {
     serve_pod(reach(fleet, pod), pod, *exchange);

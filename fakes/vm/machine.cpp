@@ -4,7 +4,7 @@
 
 #include "fakes/vm/docker_cli.hpp"
 #include "fakes/vm/operations.hpp"
-#include "harness/world/world.hpp"
+#include "harness/service/world_view.hpp"
 
 namespace misfire::vm {
 
@@ -14,11 +14,11 @@ Duration Job::alone_since() const {
   return latest;
 }
 
-Machine::Machine(World& world, const WorldSpec& spec, std::string machine_name)
+Machine::Machine(WorldView& world, const Spec& spec, std::string machine_name)
     : name(std::move(machine_name)),
       booted(world.now()),
-      guest(world, spec, provider_name),
-      docker(world, spec, provider_name) {
+      guest(world, *spec.docker.guest, provider_name, name),
+      docker(world, spec.docker, provider_name) {
   guest.add_builtin([this](const Words& words) { return docker_cli(docker, words); });
 }
 
@@ -35,7 +35,6 @@ Script Machine::script_for(const Launch& launch) const {
 }
 
 void Machine::add(JobPtr job) {
-  changed = changed || job->process->script().side_effects;
   std::erase_if(jobs_, [](const JobPtr& old) { return !old->process->running(); });
   jobs_.push_back(std::move(job));
 }
@@ -67,24 +66,13 @@ void Machine::break_streams(Cause cause) {
   for (const auto& weak : std::exchange(streams_, {})) {
     const auto stream = weak.lock();
     // A command that has ended on a control socket still counts as connected.
-    if (!stream || stream->call().delivered) continue;
-    if (cause == Cause::fault) {
-      stream->drop(Close::fin);
-    } else {
-      hang_up(*stream);
-    }
+    if (!stream || stream->delivered()) continue;
+    stream->drop(cause);
   }
 }
 
 void Machine::kill_jobs(Cause cause) {
   for (const auto& job : std::exchange(jobs_, {})) job->process->signal(Signal::kill, cause);
-}
-
-void hang_up(Exchange& exchange) {
-  const auto keep = exchange.shared_from_this();
-  const bool damaged = exchange.call().damaged;
-  exchange.drop(Close::fin);
-  exchange.call().damaged = damaged;
 }
 
 }  // namespace misfire::vm

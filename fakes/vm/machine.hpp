@@ -7,9 +7,22 @@
 #include <vector>
 
 #include "fakes/docker/daemon.hpp"
-#include "harness/world/exchange.hpp"
+#include "harness/service/exchange.hpp"
 
 namespace misfire::vm {
+
+// How a VM shows that it lost the transport to a command.
+enum class VmStyle {
+  modal,  // Exit -1, with the output so far.
+  sail,   // Exit -1, with no output.
+  e2b,    // A broken connection, which clients raise.
+  local,  // There is no transport to lose.
+};
+
+struct Spec {
+  docker::Spec docker;
+  VmStyle style = VmStyle::modal;
+};
 
 // A command as a client asks for it.
 struct Launch {
@@ -27,7 +40,7 @@ struct Job {
   std::vector<ExchangePtr> followers{};
   bool forgotten = false;
   // For input that comes in many requests.
-  std::string input{};
+  bool input_begun = false;
   bool input_closed = false;
   bool input_lost = false;
 
@@ -41,7 +54,7 @@ using JobPtr = std::shared_ptr<Job>;
 struct Lease {
   std::string image = "base";
   std::map<std::string, std::string> labels{};
-  std::optional<std::size_t> resource{};  // In the ledger.
+  std::optional<ResourceId> resource{};  // If a client created it.
   Scheduler::Ticket expiry{};
 };
 
@@ -49,7 +62,7 @@ class Machine {
  public:
   enum class State { running, dead, removed };
 
-  Machine(World& world, const WorldSpec& spec, std::string machine_name);
+  Machine(WorldView& world, const Spec& spec, std::string machine_name);
   Machine(const Machine&) = delete;
   Machine& operator=(const Machine&) = delete;
 
@@ -73,16 +86,13 @@ class Machine {
   Guest guest;
   docker::Daemon docker;
   State state = State::running;
-  int generation = 0;    // How many VMs had this name before.
-  bool changed = false;  // A client wrote a file, or ran a command with side effects.
+  int generation = 0;  // How many VMs had this name before.
+
   Lease lease;
 
  private:
   std::vector<JobPtr> jobs_;
   std::vector<std::weak_ptr<Exchange>> streams_;
 };
-
-// Ends a connection for a reason that is the client's own, and so no fault.
-void hang_up(Exchange& exchange);
 
 }  // namespace misfire::vm

@@ -13,8 +13,9 @@ inline constexpr std::string_view provider_name = "vm";
 namespace operation {
 
 inline constexpr Operation exec{"vm.exec", "Run a command and stream its output",
-                                trait::starts_command | trait::exit_code | trait::inner_docker |
-                                    trait::output | trait::input | trait::lookup};
+                                trait::starts_command | trait::exit_code | trait::inner_service |
+                                    trait::output | trait::input | trait::lookup,
+                                "docker"};
 inline constexpr Operation attach{"vm.attach", "Follow a running command (Sprites, E2B)",
                                   trait::exit_code | trait::output | trait::input | trait::handle};
 inline constexpr Operation processes{"vm.processes", "List running commands (Sprites, E2B)",

@@ -4,16 +4,16 @@
 #include <fmt/ranges.h>
 
 #include "fakes/kit/json_body.hpp"
+#include "fakes/kit/router.hpp"
 #include "harness/base/strings.hpp"
 #include "harness/base/time.hpp"
-#include "harness/codec/websocket.hpp"
-#include "harness/world/world.hpp"
+#include "harness/service/world_view.hpp"
 
 namespace misfire::vm::sprites {
 namespace {
 
 using namespace std::chrono_literals;
-using Input = std::function<void(std::string_view message, bool text)>;
+using InputHandler = Exchange::InputHandler;
 
 constexpr char stdin_channel = 0;
 constexpr char exit_channel = 3;
@@ -48,8 +48,8 @@ Duration read_duration(const Request& request, const char* name, Duration fallba
 }
 
 void accept(const ExchangePtr& exchange) {
-  exchange->open(websocket::accept(exchange->request()), Framing::websocket);
-  exchange->on_input_end([exchange] { hang_up(*exchange); });
+  exchange->open({101}, Framing::websocket);
+  exchange->on_input_end([exchange] { exchange->drop(Cause::client); });
 }
 
 std::string control_message(const char* type, const Json& arguments) {
@@ -63,7 +63,7 @@ void send_output(Exchange& exchange, bool tty, Channel channel, std::string_view
 
 void send_session_info(Exchange& exchange, const Job& job) {
   const auto created = (run_epoch + job.process->started()) / 1s;
-  exchange.world().issue(std::to_string(created));
+  exchange.world().record().issue(std::to_string(created));
   exchange.send(to_wire({{"type", "session_info"},
                          {"session_id", std::to_string(job.process->pid())},
                          {"command", fmt::format("{}", fmt::join(job.launch.argv, " "))},
@@ -88,7 +88,7 @@ Relay frames_for(const ExchangePtr& exchange, bool tty, bool on_control_socket) 
           .lost = [exchange] { exchange->finish(); }};
 }
 
-Input input_for(const ExchangePtr& exchange, const Job& job) {
+InputHandler input_for(const ExchangePtr& exchange, const Job& job) {
   return [process = job.process, tty = job.launch.tty, open = job.launch.has_input,
           write = stdin_writer(exchange, job.process)](std::string_view message, bool text) {
     if (text) {
@@ -105,12 +105,12 @@ Input input_for(const ExchangePtr& exchange, const Job& job) {
 }
 
 // Kills a command that nobody has followed for `limit`. Zero is no limit.
-void kill_when_abandoned(World& world, const JobPtr& job, Duration limit) {
+void kill_when_abandoned(WorldView& world, const JobPtr& job, Duration limit) {
   const auto& process = *job->process;
   if (limit == Duration::zero() || !process.running()) return;
   const auto due = std::min(job->alone_since(), world.now()) + limit;
   if (due <= world.now()) {
-    const bool cut_off = job->followers.back()->call().damaged;
+    const bool cut_off = job->followers.back()->damaged();
     return job->process->signal(Signal::kill, cut_off ? Cause::fault : Cause::client);
   }
   if (const auto takes = process.script().takes; takes && process.started() + *takes <= due) return;
@@ -145,7 +145,7 @@ Route route_exec(Fleet& fleet, const std::string& name, const Request& request) 
 
 // The command whose turn it is on a control socket. Its client does not wait for it to start.
 struct Turn {
-  Input input;
+  InputHandler input;
   std::vector<std::pair<std::string, bool>> early;
 };
 
@@ -226,13 +226,13 @@ void serve_list(const Machine& machine, Exchange& exchange) {
     sessions.push_back({{"id", std::to_string(process.pid())},
                         {"command", command},
                         {"workdir", absolute_path(job->launch.folder)},
-                        {"created", world.issue(rfc3339(process.started()))},
-                        {"last_activity", world.issue(rfc3339(quiet_since))},
+                        {"created", world.record().issue(rfc3339(process.started()))},
+                        {"last_activity", world.record().issue(rfc3339(quiet_since))},
                         {"bytes_per_second", 0},
                         {"is_active", job->alone_since() == Duration::max()},
                         {"tty", job->launch.tty}});
   }
-  exchange.observe("running commands", commands, /*settled=*/false);
+  exchange.observe({Source::Kind::processes}, commands, /*settled=*/false);
   exchange.reply(json_response(200, {{"sessions", sessions}}));
 }
 
@@ -270,12 +270,12 @@ void serve_kill(Machine& machine, const ProcessPtr& process, const ExchangePtr& 
 }  // namespace
 
 std::optional<Route> route(Fleet& fleet, const Request& request) {
-  if (request.segments.size() < 4 || !match_path("v1/sprites/**", request.segments)) {
+  if (request.segments.size() < 4 || !match_path("v1/sprites/{rest...}", request.segments)) {
     return std::nullopt;
   }
   const auto& name = request.segments[2];
   const auto rest = std::span(request.segments).subspan(3);
-  const bool upgrade = websocket::is_upgrade(request);
+  const bool upgrade = request.wants_websocket();
   const auto served_by = [&](Route route, auto serve) {
     route.serve = [&fleet, name, serve](const ExchangePtr& exchange) {
       serve(reach(fleet, name), exchange);
@@ -289,10 +289,11 @@ std::optional<Route> route(Fleet& fleet, const Request& request) {
                        serve_control(fleet, machine, exchange);
                      });
   }
-  if (const auto id = match_path("exec/*", rest); id && upgrade) {
-    return served_by(fleet.job_route(operation::attach, name, *id),
+  if (const auto path = match_path("exec/{id}", rest); path && upgrade) {
+    const auto id = (*path)["id"];
+    return served_by(fleet.job_route(operation::attach, name, id),
                      [&fleet, id](Machine& machine, const ExchangePtr& exchange) {
-                       serve_attach(fleet, machine, session(machine, *id), exchange);
+                       serve_attach(fleet, machine, session(machine, id), exchange);
                      });
   }
   if (request.method == "GET" && match_path("exec", rest)) {
@@ -300,10 +301,11 @@ std::optional<Route> route(Fleet& fleet, const Request& request) {
         fleet.route(operation::processes, name),
         [](Machine& machine, const ExchangePtr& exchange) { serve_list(machine, *exchange); });
   }
-  if (const auto id = match_path("exec/*/kill", rest); id && request.method == "POST") {
-    return served_by(fleet.job_route(operation::signal, name, *id),
+  if (const auto path = match_path("exec/{id}/kill", rest); path && request.method == "POST") {
+    const auto id = (*path)["id"];
+    return served_by(fleet.job_route(operation::signal, name, id),
                      [id](Machine& machine, const ExchangePtr& exchange) {
-                       serve_kill(machine, session(machine, *id)->process, exchange);
+                       serve_kill(machine, session(machine, id)->process, exchange);
                      });
   }
   return std::nullopt;

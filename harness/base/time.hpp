@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-#include "misfire/fault.hpp"
+#include "misfire/duration.hpp"
 
 namespace misfire {
 

@@ -1,12 +1,11 @@
 #include "harness/codec/http.hpp"
 
 #include <fmt/format.h>
-#include <fmt/ranges.h>
 
-#include <boost/beast/core/detail/base64.hpp>
+#include <algorithm>
 #include <boost/beast/http/basic_parser.hpp>
-#include <boost/beast/http/status.hpp>
-#include <boost/url/pct_string_view.hpp>
+#include <boost/version.hpp>
+#include <utility>
 
 #include "harness/base/strings.hpp"
 
@@ -15,37 +14,51 @@ namespace {
 
 namespace beast = boost::beast;
 namespace http = beast::http;
-namespace urls = boost::urls;
-
-std::string_view find_field(const Fields& fields, std::string_view name) {
-  for (const auto& [key, value] : fields) {
-    if (key == name) return value;
-  }
-  return {};
-}
-
-// Go's server, which every real provider here uses, lets through characters that RFC 3986 wants
-// escaped, such as the braces in `filters={"name":["box"]}`. So only the escapes are checked.
-std::string decode(std::string_view text, bool plus_is_space) {
-  const auto escaped = urls::make_pct_string_view(text);
-  if (!escaped) throw HttpError(400, fmt::format("bad escape in \"{}\"", printable(text)));
-  urls::encoding_opts options;
-  options.space_as_plus = plus_is_space;
-  return escaped->decode(options);
-}
 
 void read_target(std::string_view target, Request& request) {
-  request.path = target.substr(0, target.find('?'));
-  if (!request.path.starts_with('/')) throw HttpError(400, "the target is not a path");
+  // The absolute form, as a client sends it to a proxy.
+  if (target.starts_with("http://") || target.starts_with("https://")) {
+    target.remove_prefix(
+        std::min(target.size(), target.find_first_of("/?", target.find("//") + 2)));
+  } else if (!target.starts_with('/')) {
+    throw HttpError(400, "the target is not a path");
+  }
+  const auto path = target.substr(0, target.find('?'));
+  request.path = path.empty() ? "/" : path;
   const auto segments = split(std::string_view(request.path).substr(1), '/');
   request.segments.reserve(segments.size());
-  for (const auto segment : segments) request.segments.push_back(decode(segment, false));
-  target.remove_prefix(std::min(target.size(), request.path.size() + 1));
-  for (const auto pair : split(target, '&')) {
-    const auto key = pair.substr(0, pair.find('='));
-    request.query.emplace_back(decode(key, true),
-                               decode(pair.substr(std::min(pair.size(), key.size() + 1)), true));
+  for (const auto segment : segments) request.segments.push_back(percent_decoded(segment));
+  request.query = parse_query(target.substr(std::min(target.size(), path.size() + 1)));
+}
+
+// As Go's server does.
+void check_host(const Request& request) {
+  const auto count =
+      std::ranges::count(request.headers, std::string_view("host"), &Fields::value_type::first);
+  if (count == 0 && !request.http_1_0) throw HttpError(400, "missing required Host header");
+  if (count > 1) throw HttpError(400, "too many Host headers");
+  const auto allowed = [](char c) {
+    return (c >= '0' && c <= ';') || (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') ||
+           contains("!$%&'()*+,-.=[]_~", {&c, 1});
+  };
+  if (!std::ranges::all_of(request.header("host"), allowed))
+    throw HttpError(400, "malformed Host header");
+}
+
+// Go takes a bare LF for the end of a line in the head, and Beast does not.
+void complete_line_ends(std::string& input) {
+  std::string fixed;
+  std::size_t copied = 0;
+  for (std::size_t start = 0, end = 0; (end = input.find('\n', start)) != std::string::npos;
+       start = end + 1) {
+    const bool bare = end == 0 || input[end - 1] != '\r';
+    if (bare) {
+      fixed.append(input, copied, end - copied).push_back('\r');
+      copied = end;
+    }
+    if (end - start == (bare ? 0 : 1)) break;
   }
+  input.replace(0, copied, fixed);
 }
 
 // Has Beast fill a Request directly, with no message of its own in between.
@@ -62,6 +75,7 @@ class Parser final : public http::basic_parser<true> {
   Request release() {
     request_.keep_alive = keep_alive();
     read_target(target_, request_);
+    check_host(request_);
     return std::move(request_);
   }
 
@@ -69,7 +83,8 @@ class Parser final : public http::basic_parser<true> {
   using View = beast::string_view;
   using Error = beast::error_code;
 
-  void on_request_impl(http::verb, View method, View target, int, Error&) override {
+  void on_request_impl(http::verb, View method, View target, int version, Error&) override {
+    request_.http_1_0 = version == 10;
     request_.method = method;
     target_ = target;
   }
@@ -83,6 +98,9 @@ class Parser final : public http::basic_parser<true> {
   std::size_t on_chunk_body_impl(std::uint64_t, View body, Error& error) override {
     return on_body_impl(body, error);
   }
+#if BOOST_VERSION >= 109000
+  void on_trailer_field_impl(http::field, View, View, Error&) override {}
+#endif
   void on_response_impl(int, View, int, Error&) override {}
   void on_header_impl(Error&) override {}
   void on_body_init_impl(const boost::optional<std::uint64_t>&, Error&) override {}
@@ -107,34 +125,6 @@ HttpError refusal(const beast::error_code& error) {
 
 }  // namespace
 
-std::string_view Request::header(std::string_view name) const {
-  return find_field(headers, name);
-}
-std::string_view Request::parameter(std::string_view name) const {
-  return find_field(query, name);
-}
-
-std::vector<std::string> Request::parameters(std::string_view name) const {
-  std::vector<std::string> values;
-  for (const auto& [key, value] : query) {
-    if (key == name) values.push_back(value);
-  }
-  return values;
-}
-
-std::optional<std::string> match_path(std::string_view pattern,
-                                      std::span<const std::string> segments) {
-  std::string_view captured;
-  for (; !pattern.empty(); segments = segments.subspan(1)) {
-    const auto wanted = pattern.substr(0, pattern.find('/'));
-    if (wanted == "**") return fmt::format("{}", fmt::join(segments, "/"));
-    if (segments.empty() || (wanted != "*" && wanted != segments[0])) return std::nullopt;
-    if (wanted == "*") captured = segments[0];
-    pattern.remove_prefix(std::min(pattern.size(), wanted.size() + 1));
-  }
-  return segments.empty() ? std::optional<std::string>(captured) : std::nullopt;
-}
-
 struct RequestParser::State {
   std::optional<Parser> parser{std::in_place};
   bool continued = false;
@@ -145,10 +135,12 @@ RequestParser::~RequestParser() = default;
 
 std::optional<Request> RequestParser::parse(std::string& input) {
   auto& parser = state_->parser;
+  if (!parser->got_some()) input.erase(0, input.find_first_not_of("\r\n"));
   // A TLS hello has no line end, so Beast would wait for more while the client waits for us.
   if (!parser->got_some() && !input.empty() && (input[0] < 'A' || input[0] > 'Z')) {
     throw refusal(http::error::bad_method);
   }
+  if (!parser->is_header_done()) complete_line_ends(input);
   while (!input.empty() && !parser->is_done()) {
     beast::error_code error;
     input.erase(0, parser->put(boost::asio::const_buffer(input.data(), input.size()), error));
@@ -171,10 +163,6 @@ bool RequestParser::take_continue() {
          !std::exchange(state_->continued, true);
 }
 
-std::string_view reason_phrase(int status) {
-  return http::obsolete_reason(http::int_to_status(static_cast<unsigned>(status)));
-}
-
 std::string serialize_head(const Response& response, Framing framing, std::size_t body_size) {
   std::string head;
   head.reserve(256);
@@ -191,18 +179,6 @@ std::string serialize_head(const Response& response, Framing framing, std::size_
     head.append("Content-Length: ").append(std::to_string(body_size)).append("\r\n");
   }
   return std::move(head) + "\r\n";
-}
-
-std::string base64_encode(std::string_view bytes) {
-  std::string text(beast::detail::base64::encoded_size(bytes.size()), '\0');
-  text.resize(beast::detail::base64::encode(text.data(), bytes.data(), bytes.size()));
-  return text;
-}
-
-std::string base64_decode(std::string_view text) {
-  std::string bytes(text.size(), '\0');
-  bytes.resize(beast::detail::base64::decode(bytes.data(), text.data(), text.size()).first);
-  return bytes;
 }
 
 }  // namespace misfire

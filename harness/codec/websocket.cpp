@@ -1,11 +1,13 @@
 #include "harness/codec/websocket.hpp"
 
 #include <fmt/format.h>
+#include <openssl/sha.h>
 
-#include <boost/beast/websocket/detail/hybi13.hpp>
+#include <array>
+#include <utility>
 
+#include "harness/base/base64.hpp"
 #include "harness/base/big_endian.hpp"
-#include "harness/base/strings.hpp"
 
 namespace misfire::websocket {
 namespace {
@@ -13,7 +15,6 @@ namespace {
 constexpr unsigned final_bit = 0x80;
 constexpr unsigned mask_bit = 0x80;
 constexpr std::size_t mask_size = 4;
-constexpr std::size_t key_size = 24;
 
 struct Frame {
   bool final = false;
@@ -49,18 +50,15 @@ std::optional<Frame> take_frame(std::string& input) {
 
 }  // namespace
 
-bool is_upgrade(const Request& request) {
-  return lowercase(request.header("upgrade")) == "websocket" &&
-         request.header("sec-websocket-key").size() == key_size;
-}
-
-Response accept(const Request& request) {
-  boost::beast::websocket::detail::sec_ws_accept_type key;
-  boost::beast::websocket::detail::make_sec_ws_accept(key, request.header("sec-websocket-key"));
-  return {101,
-          {{"Upgrade", "websocket"},
-           {"Connection", "Upgrade"},
-           {"Sec-WebSocket-Accept", std::string(key.data(), key.size())}}};
+Fields handshake(const Request& request) {
+  const auto salted =
+      std::string(request.header("sec-websocket-key")) + "258EAFA5-E914-47DA-95CA-C5AB0DC85B11";
+  std::array<char, SHA_DIGEST_LENGTH> digest{};
+  SHA1(reinterpret_cast<const unsigned char*>(salted.data()), salted.size(),
+       reinterpret_cast<unsigned char*>(digest.data()));
+  return {{"Upgrade", "websocket"},
+          {"Connection", "Upgrade"},
+          {"Sec-WebSocket-Accept", base64_encode({digest.data(), digest.size()})}};
 }
 
 std::string frame_header(Opcode opcode, std::size_t payload_size) {

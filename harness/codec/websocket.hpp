@@ -6,7 +6,7 @@
 #include <string>
 #include <string_view>
 
-#include "harness/codec/http.hpp"
+#include "harness/service/message.hpp"
 
 namespace misfire::websocket {
 
@@ -19,9 +19,8 @@ struct Message {
 
 inline constexpr std::size_t message_limit = request_body_limit;
 
-bool is_upgrade(const Request& request);
-// The 101 that accepts `request`, declining every extension.
-Response accept(const Request& request);
+// The headers that accept `request`, declining every extension.
+Fields handshake(const Request& request);
 
 std::string frame_header(Opcode opcode, std::size_t payload_size);
 std::string frame(Opcode opcode, std::string_view payload);

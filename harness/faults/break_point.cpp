@@ -23,7 +23,7 @@ void BreakPoint::pass(Piece piece) {
   const auto size = piece.bytes.size();
   if (bytes_left_ && *bytes_left_ < size) {
     // Whatever ends a WebSocket politely has passed on whole messages only.
-    if (!tears_frames() && exchange().call().shape.framing == Framing::websocket) return trigger();
+    if (!tears_frames() && call().shape.framing == Framing::websocket) return trigger();
     piece.bytes.resize(*bytes_left_);
     if (tears_frames()) piece.withheld += size - *bytes_left_;
   }
@@ -34,7 +34,7 @@ void BreakPoint::pass(Piece piece) {
 }
 
 void BreakPoint::pass_head(Piece piece) {
-  const auto& shape = exchange().call().shape;
+  const auto& shape = call().shape;
   if (shape.streamed) {
     if (by_default_) frames_left_ = 1;
   } else {
@@ -52,7 +52,7 @@ void BreakPoint::pass_head(Piece piece) {
 void BreakPoint::trigger() {
   if (!exchange().connected()) return;
   damage();
-  exchange().flush();
+  pipeline().flush();
   break_off();
 }
 
@@ -64,10 +64,8 @@ std::vector<Variant> break_points(const ReplyShape& shape, bool announced) {
   const auto& frames = shape.frames;
   const auto data_frames = frames.size() - (shape.has_final_record ? 1 : 0);
   const auto fairness_after = [&](std::size_t count) {
-    // With no end marker, only asking whether the command still runs shows that more was to come.
-    const bool still_running =
-        count > 0 && frames[count - 1].at < shape.ended.value_or(Duration::max());
-    return announced || shape.has_final_record || still_running ? Fairness::fair : Fairness::hidden;
+    const auto moment = count > 0 ? frames[count - 1].at : Duration::max();
+    return announced || shows_early_end(shape, moment) ? Fairness::fair : Fairness::hidden;
   };
 
   std::vector<Variant> points;

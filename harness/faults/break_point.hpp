@@ -33,6 +33,13 @@ class BreakPoint : public Effect {
   bool out_of_reach_ = false;
 };
 
+// Whether a reply that stops at `moment`, with nothing in its framing to show it, can still be told
+// from a whole one: it does not parse, it lacks its final record, or its command is still running.
+inline bool shows_early_end(const ReplyShape& shape, Duration moment) {
+  if (!shape.streamed) return shape.json || shape.size() == 0;
+  return shape.has_final_record || moment < shape.ended.value_or(Duration::max());
+}
+
 // The points worth trying in a reply, with whether a client can tell that it ended there.
 // `announced` is whether the framing itself would show it.
 std::vector<Variant> break_points(const ReplyShape& shape, bool announced);

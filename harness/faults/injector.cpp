@@ -5,20 +5,21 @@
 namespace misfire {
 
 void Injector::arm(Fault fault, std::optional<Aim> aim) {
-  auto& plan = world_.ledger().plan;
+  auto& plan = ledger_.plan;
   const auto* kind = &kind_of(fault);
   auto& armed = armed_.emplace_back(Armed{fault, kind, plan.size(), aim});
   plan.push_back(std::move(fault));
   if (!is_timed(armed.fault)) return;
-  world_.scheduler().at(setting<Duration>(armed.fault, "at"), [this, &armed] {
-    const auto stamp = world_.stamp();
-    if (armed.kind->at_time(world_.server(armed.fault.on), armed.fault)) {
-      world_.ledger().firings.push_back({stamp, armed.index});
-    }
-  });
+  world_.scheduler().at(world_.conditions().start + setting<Duration>(armed.fault, "at"),
+                        [this, &armed] {
+                          const auto stamp = world_.record().stamp();
+                          if (armed.kind->at_time(servers_(armed.fault.on), armed.fault)) {
+                            ledger_.firings.push_back({stamp, armed.index});
+                          }
+                        });
 }
 
-bool Injector::strikes(Armed& armed, const Call& call) {
+bool Injector::applies(Armed& armed, const Call& call) {
   const auto& fault = armed.fault;
   if (armed.spent || !addresses(fault, call)) return false;
   const int turn = ++armed.seen - fault.nth;
@@ -30,17 +31,17 @@ bool Injector::strikes(Armed& armed, const Call& call) {
   return true;
 }
 
-std::vector<std::unique_ptr<Effect>> Injector::strike(Exchange& exchange) {
+std::vector<std::unique_ptr<Effect>> Injector::effects_for(Pipeline& pipeline) {
   std::vector<std::unique_ptr<Effect>> effects;
   for (auto& armed : armed_) {
-    if (!strikes(armed, exchange.call())) continue;
+    if (!applies(armed, pipeline.call())) continue;
     effects.push_back(
-        armed.kind->effect({exchange, armed.fault, armed.index, effects.size(), armed.window_end}));
+        armed.kind->effect({pipeline, armed.fault, armed.index, effects.size(), armed.window_end}));
   }
   return effects;
 }
 
-void Injector::strike_connection(Server& server, std::size_t attempt, bool ahead) {
+void Injector::inject_at_connect(ServerControl& server, std::size_t attempt, bool ahead) {
   for (auto& armed : armed_) {
     const auto& fault = armed.fault;
     if (armed.spent || !armed.aim || armed.aim->attempt != attempt ||
@@ -48,7 +49,7 @@ void Injector::strike_connection(Server& server, std::size_t attempt, bool ahead
       continue;
     }
     armed.spent = true;
-    world_.ledger().firings.push_back({world_.stamp(), armed.index});
+    ledger_.firings.push_back({world_.record().stamp(), armed.index});
     const auto duration = setting<Duration>(fault, "for");
     if (ahead) {
       server.refuse(armed.aim->lead + duration, fault.times == always ? always : 0);

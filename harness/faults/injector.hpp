@@ -1,6 +1,7 @@
-// The one place where a plan meets a connection: it counts requests and says which faults strike.
+// The one place where a plan meets a connection: it counts requests and says which faults apply.
 #pragma once
 
+#include <functional>
 #include <list>
 #include <memory>
 #include <optional>
@@ -10,9 +11,9 @@
 
 namespace misfire {
 
-class World;
+class WorldView;
 
-// A connection attempt does not say which request it will carry. So a fault that strikes one is
+// A connection attempt does not say which request it will carry. So a fault that hits one is
 // aimed by a rehearsal: the same run without that fault.
 struct Aim {
   std::size_t attempt = 0;  // Among the attempts on the fault's provider, from 0.
@@ -23,12 +24,15 @@ using Aims = std::vector<std::optional<Aim>>;
 
 class Injector {
  public:
-  explicit Injector(World& world) : world_(world) {}
+  using Servers = std::function<ServerControl&(std::string_view provider)>;
+
+  Injector(WorldView& world, Ledger& ledger, Servers servers)
+      : world_(world), ledger_(ledger), servers_(std::move(servers)) {}
 
   void arm(Fault fault, std::optional<Aim> aim = std::nullopt);
-  std::vector<std::unique_ptr<Effect>> strike(Exchange& exchange);
+  std::vector<std::unique_ptr<Effect>> effects_for(Pipeline& pipeline);
   // With `ahead`, the attempt has not come yet, and will not be seen when it does.
-  void strike_connection(Server& server, std::size_t attempt, bool ahead);
+  void inject_at_connect(ServerControl& server, std::size_t attempt, bool ahead);
 
  private:
   struct Armed {
@@ -41,9 +45,11 @@ class Injector {
     bool spent = false;
   };
 
-  bool strikes(Armed& armed, const Call& call);
+  bool applies(Armed& armed, const Call& call);
 
-  World& world_;
+  WorldView& world_;
+  Ledger& ledger_;
+  Servers servers_;
   std::list<Armed> armed_;
 };
 

@@ -5,6 +5,7 @@
 #include <string>
 
 #include "harness/faults/table.hpp"
+#include "harness/history/describe.hpp"
 
 namespace misfire {
 
@@ -28,20 +29,11 @@ inline std::optional<std::size_t> size_setting(const Fault& fault, std::string_v
   return optional_setting<std::int64_t>(fault, name);
 }
 
-// Whether the fault strikes a provider at a time, and not an operation.
-inline bool is_timed(const Fault& fault) {
-  return fault.with.contains("at");
-}
-
-// The traits that a request must have for this fault to strike it.
+// The traits that a request must have for this fault to apply to it.
 Traits needs_of(const Fault& fault);
 // Whether `call` counts towards the fault's `nth`.
 bool addresses(const Fault& fault, const Call& call);
-// The first call that the fault would strike in a run that went as `ledger` did.
+// The first call that the fault would hit in a run that went as `ledger` did.
 const Call* first_target(const Fault& fault, const Ledger& ledger);
-
-std::string describe(const Value& value);
-std::string describe(const Fault& fault);
-std::string describe(const Plan& plan);
 
 }  // namespace misfire

@@ -2,9 +2,39 @@
 
 #include <algorithm>
 
-#include "harness/faults/kinds.hpp"
-
 namespace misfire {
+
+// Each is in the file of its name, in kinds/.
+namespace kinds {
+FaultKind lose_reply();
+FaultKind cut();
+FaultKind exit_minus_one();
+FaultKind end_early();
+FaultKind error();
+FaultKind drop_request();
+FaultKind stale_connection();
+FaultKind restart();
+FaultKind refuse();
+FaultKind stall();
+FaultKind delay_reply();
+FaultKind throttle();
+FaultKind rechunk();
+FaultKind kill();
+FaultKind inband_error();
+FaultKind late_exit();
+FaultKind forget();
+FaultKind lag();
+FaultKind overrun();
+FaultKind delay_request();
+FaultKind garble();
+FaultKind lose_tail();
+FaultKind short_write();
+FaultKind misresume();
+}  // namespace kinds
+
+Parameter close_parameter() {
+  return {"close", Parameter::Type::choice, "fin", "how the connection closes", {"fin", "reset"}};
+}
 
 const Parameter* FaultKind::parameter(std::string_view wanted) const {
   const auto found = std::ranges::find(parameters, wanted, &Parameter::name);

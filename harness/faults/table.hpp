@@ -12,8 +12,8 @@
 namespace misfire {
 
 class Effect;
-class Exchange;
-class Server;
+class Pipeline;
+class ServerControl;
 
 struct Parameter {
   enum class Type { flag, number, duration, text, choice };
@@ -28,8 +28,15 @@ struct Parameter {
 
 enum class Fairness {
   fair,    // A correct client notices it or rides it out. The default search tries these.
-  harsh,   // So could a very careful one, but real services are seldom seen to do it.
+  rare,    // A client can notice it too, but real services seldom do it.
   hidden,  // The protocol gives the client no way to tell.
+};
+
+// A call of a run that the search may add a fault to.
+struct Target {
+  const Call& call;
+  const Execution* execution = nullptr;  // The command that it starts, if any.
+  bool does_work = false;                // That command has side effects.
 };
 
 // One way to try a fault on a call.
@@ -37,12 +44,10 @@ struct Variant {
   Parameters with{};
   Fairness fairness = Fairness::fair;
   bool persistently_too = false;
-  // Narrows it by the command that the call concerns, which is null if there is none.
-  bool (*only_if)(const Execution* command) = nullptr;
 };
 
-struct Strike {
-  Exchange& exchange;
+struct Injection {
+  Pipeline& pipeline;
   const Fault& fault;
   std::size_t index = 0;  // In the plan.
   std::size_t stage = 0;  // Among the effects on this exchange.
@@ -55,16 +60,19 @@ struct FaultKind {
   std::string_view client_sees;
   std::vector<Parameter> parameters{};
   Traits needs = trait::transport;
-  std::unique_ptr<Effect> (*effect)(const Strike&) = nullptr;
+  std::unique_ptr<Effect> (*effect)(const Injection&) = nullptr;
   // What the search tries on a call, simplest first.
-  std::vector<Variant> (*variants)(const Call&) = nullptr;
-  // Set if the fault can also strike a provider `at` a time. Returns whether it did anything.
-  bool (*at_time)(Server&, const Fault&) = nullptr;
-  bool windowed = false;     // It also strikes every matching request in the next `for`.
+  std::vector<Variant> (*variants)(const Target&) = nullptr;
+  // Whether the protocol left the client no way to notice what the fault did to `call` at `moment`.
+  bool (*hides)(const Call& call, Duration moment) = nullptr;
+  // Set if the fault can also be injected into a provider `at` a time. Returns whether it did
+  // anything.
+  bool (*at_time)(ServerControl&, const Fault&) = nullptr;
+  bool windowed = false;     // It also hits every matching request in the next `for`.
   bool destructive = false;  // It can lose work for good, so success cannot be demanded.
   bool harmless = false;     // Every client must succeed in spite of it.
   bool endless = false;      // Only a timeout ends it, which is slow on the real clock.
-  bool at_connect = false;   // It strikes the connection attempt that would carry the request.
+  bool at_connect = false;   // It hits the connection attempt that would carry the request.
 
   const Parameter* parameter(std::string_view wanted) const;
 };
@@ -73,5 +81,11 @@ struct FaultKind {
 const std::vector<FaultKind>& fault_kinds();
 const FaultKind* find_fault_kind(std::string_view name);
 std::vector<std::string> fault_names();
+
+inline bool always_hidden(const Call& /*call*/, Duration /*moment*/) {
+  return true;
+}
+// For a fault that closes the connection.
+Parameter close_parameter();
 
 }  // namespace misfire

@@ -1,33 +1,20 @@
-// The ground truth of one run: what the fakes saw and did, and what the client then claimed.
-// Nothing in it depends on the machine, so equal runs have equal ledgers.
+// The history of one run: what the fakes saw and did, and what the client then claimed. Fakes add
+// to it only through a `Recorder`. Equal runs have equal ledgers, apart from `real_time`.
 #pragma once
 
 #include <cstddef>
 #include <cstdint>
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
 #include "harness/history/claim.hpp"
-#include "harness/history/operation.hpp"
+#include "harness/history/facts.hpp"
 #include "misfire/fault.hpp"
 
 namespace misfire {
-
-struct Stamp {
-  Duration at{};
-  std::uint64_t order = 0;  // Puts all records of a run in one sequence.
-};
-
-struct ConnectAttempt {
-  Stamp stamp;
-  std::string_view provider;
-  bool refused = false;
-};
-
-// How the end of a reply shows on the wire.
-enum class Framing { sized, chunked, until_close, websocket };
 
 // The reply as the fake made it, before any fault. The search aims its cuts by this.
 struct ReplyShape {
@@ -59,7 +46,8 @@ struct Call {
   std::string request_line;
   std::string command;
   std::string target;
-  std::size_t connection = 0;  // Index into `Ledger::connects`.
+  std::uint64_t credentials = 0;  // A hash of its Authorization header.
+  std::size_t connection = 0;     // Index into `Ledger::connects`.
   bool reused = false;
   std::size_t input_size = 0;          // Of the file or standard input that it carried.
   std::optional<std::size_t> resumes;  // The broken stream that this one opens again.
@@ -82,71 +70,27 @@ struct Call {
   const std::string& work() const { return command.empty() ? request_line : command; }
 };
 
-enum class Cause { itself, client, fault };
-
-// One start of a command.
-struct Execution {
-  Stamp started;
-  std::string_view provider;
-  std::string command;
-  std::string same_as;  // Shared by commands that the scenario declares to be one; else empty.
-  int pid = 0;
-  bool side_effects = false;
-  std::string output;
-  std::optional<Stamp> ended;
-  int exit_code = 0;
-  Cause ended_by = Cause::itself;
-  bool exit_reported = false;  // A reply carried the exit code.
-};
-
-// Something that a client creates and is expected to remove.
-struct Resource {
-  Stamp created;
-  std::string_view provider;
-  std::string kind;
-  std::string name;
-  std::optional<Stamp> removed;
-};
-
-// What was true of a log, a file or a status when a call read it.
-struct Reading {
-  std::size_t call = 0;
-  std::string source;
-  std::string text;
-  bool settled = true;  // False while time alone can still change it.
-};
-
-struct Firing {
-  Stamp stamp;
-  std::size_t fault = 0;  // Index into `Ledger::plan`.
-  bool avoided = false;   // The client's own care left it nothing to strike.
-  std::optional<std::size_t> call{};
-};
-
-// Anything else that belongs on the timeline.
-struct Note {
-  Stamp stamp;
-  std::string_view actor;
-  std::string text;
-};
-
 enum class Ending { finished, hung, over_budget };
 
 struct Ledger {
   Plan plan;
   std::vector<ConnectAttempt> connects;
   std::vector<Call> calls;
+  std::vector<GuestFact> guests;
   std::vector<Execution> executions;
+  std::vector<ProgramStart> programs;
+  std::vector<FileChange> file_changes;
+  std::vector<Input> inputs;
+  std::set<Assumption> assumptions;
+  std::vector<SilentLoss> silent_losses;
   std::vector<Resource> resources;
   std::vector<Reading> readings;
   std::vector<Firing> firings;
   std::vector<Note> notes;
-  std::map<std::string, std::string> writes;      // Where, and what was stored there last.
+
   std::vector<std::string> ids;                   // Ids, names and times that differ between runs.
   std::vector<std::string> inconclusive_reasons;  // Why this run proves nothing.
   std::vector<std::string> warnings;
-  std::vector<std::string> hidden_losses;  // Data lost in a way that no client can notice.
-  std::vector<std::string> seeds_removed;  // What the scenario put there and the client removed.
 
   Ending ending = Ending::finished;
   Stamp ended;
@@ -157,6 +101,10 @@ struct Ledger {
   Duration real_time{};  // Sizes the budgets of later runs, and is in no trace.
 
   bool touched_a_fake() const { return !calls.empty(); }
+  const GuestFact& operator[](GuestId id) const { return guests[static_cast<std::size_t>(id)]; }
+  const Execution& operator[](ExecutionId id) const {
+    return executions[static_cast<std::size_t>(id)];
+  }
 };
 
 }  // namespace misfire

@@ -13,19 +13,23 @@ inline constexpr Traits transport = 1U << 0;     // It crosses a connection that
 inline constexpr Traits rate_limited = 1U << 1;  // The real service throttles it, visibly.
 inline constexpr Traits exit_code = 1U << 2;     // Its reply carries an exit code.
 inline constexpr Traits starts_command = 1U << 3;
-inline constexpr Traits inner_docker = 1U << 4;  // It relies on a Docker daemon in the guest.
-inline constexpr Traits output = 1U << 5;        // It streams a command's output as it comes.
-inline constexpr Traits input = 1U << 6;         // It carries a file, or a command's input.
-inline constexpr Traits handle = 1U << 7;        // It names an id that the provider can forget.
-inline constexpr Traits lookup = 1U << 8;        // It asks for something that may be just created.
+inline constexpr Traits inner_service = 1U << 4;  // It relies on a daemon in the guest.
+inline constexpr Traits output = 1U << 5;         // It streams a command's output as it comes.
+inline constexpr Traits input = 1U << 6;          // It carries a file, or a command's input.
+inline constexpr Traits handle = 1U << 7;         // It names an id that the provider can forget.
+inline constexpr Traits lookup = 1U << 8;         // It asks for something that may be just created.
 inline constexpr Traits exit_state = 1U << 9;  // It reports an exit code that may not be there yet.
 inline constexpr Traits progress = 1U << 10;   // Its stream is how it reports failure.
 }  // namespace trait
 
+// How the end of a reply shows on the wire.
+enum class Framing { sized, chunked, until_close, websocket };
+
 struct Operation {
   std::string_view name;  // provider.verb
   std::string_view about;
-  Traits traits = 0;  // Besides `transport`, which every operation may have.
+  Traits traits = 0;                 // Besides `transport`, which every operation may have.
+  std::string_view inner_service{};  // That daemon, with `trait::inner_service`.
 
   std::string_view provider() const { return name.substr(0, name.find('.')); }
   std::string_view verb() const { return name.substr(name.find('.') + 1); }

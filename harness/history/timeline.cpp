@@ -4,10 +4,8 @@
 
 #include <algorithm>
 
-#include "harness/base/time.hpp"
-#include "harness/faults/plan.hpp"
-#include "harness/judge/tokens.hpp"
-#include "harness/sim/random.hpp"
+#include "harness/base/strings.hpp"
+#include "harness/history/describe.hpp"
 
 namespace misfire {
 namespace {
@@ -23,22 +21,35 @@ void add_call(std::vector<Event>& events, const Call& call) {
   }
 }
 
-void add_execution(std::vector<Event>& events, const Execution& execution) {
-  const std::string actor(execution.provider);
-  events.push_back({execution.started, actor, fmt::format("started pid {}", execution.pid)});
-  if (execution.ended) {
+void add_execution(std::vector<Event>& events, const Execution& execution, const GuestFact& guest) {
+  const std::string actor(guest.provider);
+  events.push_back(
+      {execution.started, actor,
+       fmt::format("{} pid {}", execution.restart_of ? "restarted" : "started", execution.pid)});
+  if (const auto& end = execution.end) {
     events.push_back(
-        {*execution.ended, actor,
+        {end->stamp, actor,
          fmt::format("pid {} {} {}", execution.pid,
-                     execution.ended_by == Cause::itself ? "exited" : "was killed, exit",
-                     execution.exit_code)});
+                     end->cause == Cause::itself ? "exited" : "was killed, exit", end->exit_code)});
+  }
+}
+
+// What commands do to files is too much for a timeline.
+void add_upload(std::vector<Event>& events, const FileChange& change, const GuestFact& guest) {
+  const std::string actor(guest.provider);
+  if (change.kind == FileChange::Kind::removed) {
+    events.push_back({change.stamp, actor, "removed " + change.path});
+  } else if (change.kind == FileChange::Kind::replaced) {
+    events.push_back(
+        {change.stamp, actor,
+         fmt::format("stored {} in {}", counted(change.bytes.size(), "byte"), change.path)});
   }
 }
 
 void add_resource(std::vector<Event>& events, const Resource& resource) {
   const std::string actor(resource.provider);
   const auto what = fmt::format("{} {}", resource.kind, resource.name);
-  events.push_back({resource.created, actor, "created " + what});
+  if (!resource.seeded) events.push_back({resource.created, actor, "created " + what});
   if (resource.removed) events.push_back({*resource.removed, actor, "removed " + what});
 }
 
@@ -52,7 +63,11 @@ std::vector<Event> timeline(const Ledger& ledger) {
         {connect.stamp, "client", fmt::format("connect to {}: refused", connect.provider)});
   }
   for (const auto& call : ledger.calls) add_call(events, call);
-  for (const auto& execution : ledger.executions) add_execution(events, execution);
+  for (const auto& execution : ledger.executions)
+    add_execution(events, execution, ledger[execution.guest]);
+  for (const auto& change : ledger.file_changes) {
+    if (!change.execution) add_upload(events, change, ledger[change.guest]);
+  }
   for (const auto& resource : ledger.resources) add_resource(events, resource);
   for (const auto& note : ledger.notes) {
     events.push_back({note.stamp, std::string(note.actor), note.text});
@@ -80,25 +95,6 @@ std::vector<bool> events_to_show(const std::vector<Event>& events) {
     }
   }
   return shown;
-}
-
-std::string trace_hash(const Ledger& ledger) {
-  std::uint64_t hash = stable_hash("");
-  const auto add = [&](std::string_view text) {
-    hash = stable_hash("\n", stable_hash(TokenMask().apply(text), hash));
-  };
-  for (const auto& event : timeline(ledger)) {
-    add(format_seconds(event.stamp.at));
-    add(event.actor);
-    add(event.text);
-  }
-  // Replies hold times to the nanosecond, and runtimes differ by microseconds from run to run.
-  for (const auto& call : ledger.calls) add(mask_generated(call.body));
-  for (const auto& claim : ledger.claims) {
-    add(claim.call);
-    add(claim.ok ? mask_generated(claim.text) : "failed");
-  }
-  return fmt::format("{:016x}", hash);
 }
 
 }  // namespace misfire

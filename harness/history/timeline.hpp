@@ -21,8 +21,4 @@ std::vector<Event> timeline(const Ledger& ledger);
 // A long timeline keeps its ends, and what surrounds its first faults and the marked event.
 std::vector<bool> events_to_show(const std::vector<Event>& events);
 
-// Covers the timeline to the millisecond, every reply and the claims. Tokens that the client
-// generated are masked, because not every runtime's randomness can be seeded.
-std::string trace_hash(const Ledger& ledger);
-
 }  // namespace misfire

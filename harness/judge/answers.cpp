@@ -25,9 +25,13 @@ struct Source {
 std::map<std::string, Source> sources_of(const Ledger& ledger) {
   std::map<std::string, Source> sources;
   for (const auto& reading : ledger.readings) {
-    auto& source = sources[mask_generated(reading.source)];
+    auto& source = sources[mask_generated(
+        fmt::format("{} {}", static_cast<int>(reading.source.kind), reading.source.name))];
     source.last_intact = ledger.calls[reading.call].intact();
     if (source.last_intact) source.intact.push_back(&reading);
+    static const Reading nothing_more;
+    if (source.last_intact && reading.settled && reading.in_parts)
+      source.intact.push_back(&nothing_more);
   }
   return sources;
 }

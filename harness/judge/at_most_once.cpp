@@ -9,7 +9,7 @@
 namespace misfire::checks {
 namespace {
 
-using Executions = std::vector<const Execution*>;
+using Executions = std::vector<const ProgramStart*>;
 
 std::optional<Violation> surplus(const Executions& fault_free, const Executions& run) {
   const auto allowed = std::max<std::size_t>(1, fault_free.size());

@@ -37,6 +37,14 @@ bool claims_full_success(const Ledger& fault_free, const Ledger& run) {
          });
 }
 
+bool was_replaced(const Ledger& ledger, GuestId guest) {
+  const auto& old = ledger[guest];
+  return old.lost && std::any_of(&old + 1, ledger.guests.data() + ledger.guests.size(),
+                                 [&](const GuestFact& later) {
+                                   return later.provider == old.provider && later.name == old.name;
+                                 });
+}
+
 std::vector<Starts> pair_starts(const Ledger& fault_free, const Ledger& run) {
   std::vector<Starts> all;
   std::map<std::string, std::size_t> by_key;
@@ -46,14 +54,16 @@ std::vector<Starts> pair_starts(const Ledger& fault_free, const Ledger& run) {
     return all[found->second];
   };
   // No command holds a NUL, so a declared name cannot meet a masked one.
-  const auto key = [](const Execution& execution, auto mask) {
+  const auto key = [](const ProgramStart& execution, auto mask) {
     return execution.same_as.empty() ? mask(execution.command) : '\0' + execution.same_as;
   };
-  for (const auto& execution : fault_free.executions) {
+  for (const auto& execution : fault_free.programs) {
+    if (fault_free[execution.execution].restart_of) continue;
     entry(key(execution, mask_possibly_generated)).fault_free.push_back(&execution);
   }
   const auto known = all.size();
-  for (const auto& execution : run.executions) {
+  for (const auto& execution : run.programs) {
+    if (run[execution.execution].restart_of) continue;
     // Loose matching is safe only against a command that the fault-free run vouches for.
     const auto loose = by_key.find(key(execution, mask_possibly_generated));
     auto& starts = loose != by_key.end() && loose->second < known

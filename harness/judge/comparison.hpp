@@ -23,12 +23,15 @@ std::vector<ClaimPair> pair_claims(const Ledger& fault_free, const Ledger& run);
 // several, so they are held against the client only then.
 bool claims_full_success(const Ledger& fault_free, const Ledger& run);
 
+// Whether the guest died, and an empty one answers under its name.
+bool was_replaced(const Ledger& ledger, GuestId guest);
+
 // The starts of one command in both runs.
 struct Starts {
-  std::vector<const Execution*> fault_free;
-  std::vector<const Execution*> run;
+  std::vector<const ProgramStart*> fault_free;
+  std::vector<const ProgramStart*> run;
 
-  const Execution& example() const { return *(run.empty() ? fault_free : run).front(); }
+  const ProgramStart& example() const { return *(run.empty() ? fault_free : run).front(); }
   bool falls_short() const { return run.size() < fault_free.size(); }
 };
 
@@ -39,7 +42,7 @@ std::vector<Starts> pair_starts(const Ledger& fault_free, const Ledger& run);
 // added flags. It may be a retry or a rollback, and only the scenario can say which.
 struct LookAlike {
   const Starts* usual = nullptr;
-  const Execution* other = nullptr;
+  const ProgramStart* other = nullptr;
 };
 
 std::vector<LookAlike> look_alikes(const std::vector<Starts>& all);

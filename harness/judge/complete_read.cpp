@@ -47,8 +47,8 @@ std::optional<Violation> complete_read(const Evidence& evidence, Warnings& warni
           "an answer was not compared: it is derived from something that was still changing");
     } else if (difference.kind == Kind::wrong) {
       auto details = describe(difference);
-      const auto& losses = evidence.run.hidden_losses;
-      details.insert(details.end(), losses.begin(), losses.end());
+      const auto& losses = evidence.run.silent_losses;
+      for (const auto& loss : losses) details.push_back(loss.what);
       return Violation{fmt::format("{} claimed success with {}", pair.who(),
                                    what_is_wrong(difference, *pair.run)),
                        advice_for(difference),

@@ -17,26 +17,29 @@ struct Leftover {
 std::optional<Leftover> leftover_resource(const Evidence& evidence) {
   std::map<std::string_view, int> allowed;
   for (const auto& resource : evidence.fault_free.resources) {
-    if (!resource.removed) ++allowed[resource.kind];
+    if (!resource.removed && !resource.seeded) ++allowed[resource.kind];
   }
   // Newest first: the one that the client lost track of is the earlier attempt's.
   const auto& resources = evidence.run.resources;
   for (auto resource = resources.rbegin(); resource != resources.rend(); ++resource) {
-    if (!resource->removed && --allowed[resource->kind] < 0) {
+    if (!resource->removed && !resource->seeded && --allowed[resource->kind] < 0) {
       return Leftover{resource->kind, resource->name, resource->created};
     }
   }
-  const auto& removed = evidence.run.seeds_removed;
-  for (const auto& seed : evidence.fault_free.seeds_removed) {
-    if (std::ranges::find(removed, seed) == removed.end()) return Leftover{"resource", seed, {}};
+  for (const auto& seed : evidence.fault_free.resources) {
+    const auto is_removed = [&](const Resource& other) {
+      return other.seeded && other.name == seed.name && other.removed;
+    };
+    if (is_removed(seed) && std::ranges::none_of(resources, is_removed))
+      return Leftover{"resource", seed.name, {}};
   }
   return std::nullopt;
 }
 
 std::optional<Leftover> leftover_process(const Evidence& evidence) {
-  const auto running = [](const Execution* execution) { return !execution->ended; };
-  const auto stopped = [](const Execution* execution) {
-    return execution->ended_by == Cause::client;
+  const auto running = [](const ProgramStart* execution) { return !execution->end; };
+  const auto stopped = [](const ProgramStart* execution) {
+    return execution->end && execution->end->cause == Cause::client;
   };
   for (const auto& starts : evidence.starts) {
     if (std::ranges::count_if(starts.run, running) <=
@@ -45,10 +48,11 @@ std::optional<Leftover> leftover_process(const Evidence& evidence) {
     }
     // A lookup that the fault-free run never needed leaves nothing that matters.
     if (starts.fault_free.empty() && !starts.example().side_effects) continue;
-    const auto overdue = [&](const Execution* execution) {
+    const auto overdue = [&](const ProgramStart* execution) {
       const auto* usual = starts.fault_free.front();
-      return running(execution) && usual->exit_reported &&
-             evidence.run.ended.at - execution->started.at > usual->ended->at - usual->started.at;
+      return running(execution) && evidence.fault_free[usual->execution].exit_reported &&
+             evidence.run.ended.at - execution->started.at >
+                 usual->end->stamp.at - usual->started.at;
     };
     // Otherwise it is the same process as in the fault-free run, and has only had less time.
     if (starts.run.size() > starts.fault_free.size() ||

@@ -10,6 +10,7 @@
 
 #include "harness/history/timeline.hpp"
 #include "harness/judge/invariant.hpp"
+#include "harness/judge/trace_hash.hpp"
 #include "misfire/verdict.hpp"
 
 namespace misfire {

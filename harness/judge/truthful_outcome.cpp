@@ -9,8 +9,8 @@
 namespace misfire::checks {
 namespace {
 
-bool ran_to_its_end(const Execution* execution) {
-  return execution->ended && execution->ended_by == Cause::itself;
+bool ran_to_its_end(const ProgramStart* execution) {
+  return execution->end && execution->end->cause == Cause::itself;
 }
 
 std::optional<std::string> unfinished_command(const Evidence& evidence) {
@@ -23,12 +23,14 @@ std::optional<std::string> unfinished_command(const Evidence& evidence) {
                          starts.fault_free.size());
     }
     // A client that never waits for a command claims only to have started it.
-    const auto awaited = std::ranges::count_if(starts.fault_free, [](const Execution* execution) {
-      return ran_to_its_end(execution) && execution->exit_reported;
-    });
+    const auto awaited =
+        std::ranges::count_if(starts.fault_free, [&](const ProgramStart* execution) {
+          return ran_to_its_end(execution) &&
+                 evidence.fault_free[execution->execution].exit_reported;
+        });
     if (std::ranges::count_if(starts.run, ran_to_its_end) >= awaited) continue;
     const auto* unfinished = *std::ranges::find_if_not(starts.run, ran_to_its_end);
-    return command + (unfinished->ended ? " was killed" : " was still running");
+    return command + (unfinished->end ? " was killed" : " was still running");
   }
   return std::nullopt;
 }
@@ -43,17 +45,36 @@ std::vector<std::string> possible_stand_ins(const Evidence& evidence) {
   return {};
 }
 
+std::map<std::string, std::string> writes_in(const Ledger& ledger) {
+  std::map<std::string, std::string> writes;
+  for (const auto& change : ledger.file_changes) {
+    if (change.kind != FileChange::Kind::replaced || change.execution ||
+        was_replaced(ledger, change.guest))
+      continue;
+    writes[fmt::format("{} file {}", ledger[change.guest].provider, change.path)] = change.bytes;
+  }
+  for (const auto& input : ledger.inputs) {
+    const char* what = input.kind == Input::Kind::image          ? "the image "
+                       : input.kind == Input::Kind::request_body ? "the body of "
+                                                                 : "the input of ";
+    auto& stored = writes[what + input.subject];
+    stored = input.continues ? stored + input.bytes : input.bytes;
+  }
+  return writes;
+}
+
 std::optional<std::string> broken_write(const Evidence& evidence) {
-  for (const auto& [place, content] : evidence.fault_free.writes) {
+  const auto usual = writes_in(evidence.fault_free);
+  const auto made = writes_in(evidence.run);
+  for (const auto& [place, content] : usual) {
     const auto key = mask_possibly_generated(place);
-    auto stored = evidence.run.writes.find(place);
-    if (stored == evidence.run.writes.end() && key != place) {
-      stored = std::ranges::find_if(evidence.run.writes, [&](const auto& write) {
-        return !evidence.fault_free.writes.contains(write.first) &&
-               mask_possibly_generated(write.first) == key;
+    auto stored = made.find(place);
+    if (stored == made.end() && key != place) {
+      stored = std::ranges::find_if(made, [&](const auto& write) {
+        return !usual.contains(write.first) && mask_possibly_generated(write.first) == key;
       });
     }
-    if (stored == evidence.run.writes.end()) return printable(place) + " was never written";
+    if (stored == made.end()) return printable(place) + " was never written";
     // Other differences may be the client's own doing, such as a time in the content.
     if (stored->second.size() < content.size() && content.starts_with(stored->second)) {
       return fmt::format("{} got {} of its {} bytes", printable(place), stored->second.size(),
@@ -66,9 +87,10 @@ std::optional<std::string> broken_write(const Evidence& evidence) {
 std::optional<std::string> missing_resource(const Evidence& evidence) {
   std::map<std::string_view, int> owed;
   for (const auto& resource : evidence.fault_free.resources) {
-    if (!resource.removed) ++owed[resource.kind];
+    if (!resource.removed && !resource.seeded) ++owed[resource.kind];
   }
-  for (const auto& resource : evidence.run.resources) --owed[resource.kind];
+  for (const auto& resource : evidence.run.resources)
+    owed[resource.kind] -= resource.seeded ? 0 : 1;
   for (const auto& [kind, count] : owed) {
     if (count > 0) return fmt::format("a {} was never created", kind);
   }

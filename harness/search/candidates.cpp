@@ -66,6 +66,14 @@ const Execution* command_of(const Call& call, const Ledger& run) {
   return found == all.end() ? nullptr : &*found;
 }
 
+Target target_of(const Call& call, const Ledger& run) {
+  Target target{call, command_of(call, run)};
+  target.does_work = std::ranges::any_of(run.programs, [&](const ProgramStart& program) {
+    return program.side_effects && &run[program.execution] == target.execution;
+  });
+  return target;
+}
+
 bool wanted(const FaultKind& kind, const Variant& variant, const FaultChoice& choice,
             std::set<std::string>& left_out) {
   const bool named = std::ranges::find(choice.kinds, kind.name) != choice.kinds.end();
@@ -75,7 +83,7 @@ bool wanted(const FaultKind& kind, const Variant& variant, const FaultChoice& ch
     return false;
   }
   if (choice.all || variant.fairness == Fairness::fair) return true;
-  if (variant.fairness == Fairness::harsh && named) return true;
+  if (variant.fairness == Fairness::rare && named) return true;
   left_out.emplace(unfair_faults);
   return false;
 }
@@ -130,6 +138,10 @@ Candidates candidates_in(const Ledger& run, const FaultChoice& choice,
   }
   const auto addresses = addresses_in(run, after, found.left_out);
 
+  std::vector<Target> targets;
+  targets.reserve(addresses.size());
+  for (const auto& address : addresses) targets.push_back(target_of(run.calls[address.call], run));
+
   // Each kind's first variant is the likeliest; so are the requests that start a command or
   // stream its output, and a fault that passes is likelier than one that stays.
   std::multimap<std::tuple<bool, std::size_t, bool>, Candidate> ranked;
@@ -138,12 +150,12 @@ Candidates candidates_in(const Ledger& run, const FaultChoice& choice,
       const auto& call = run.calls[address.call];
       const bool central = (call.traits & trait::starts_command) != 0 || call.shape.streamed;
       std::size_t position = 0;
-      for (auto& variant : kind.variants(call)) {
+      for (auto& variant : kind.variants(targets[&address - addresses.data()])) {
         Candidate candidate{address.fault, variant.fairness, address.call, ranked.size()};
         candidate.fault.fault = kind.name;
         candidate.fault.with = std::move(variant.with);
         if ((needs_of(candidate.fault) & ~call.traits) != 0) continue;
-        if (variant.only_if != nullptr && !variant.only_if(command_of(call, run))) continue;
+
         if (!wanted(kind, variant, choice, found.left_out)) continue;
         ranked.emplace(std::tuple(false, position++, !central), candidate);
         if (!variant.persistently_too) continue;

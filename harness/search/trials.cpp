@@ -52,7 +52,7 @@ Trials::Trials(Experiment experiment)
     : experiment_(std::move(experiment)), fault_free_(execute({}, {}, nullptr)) {}
 
 Ledger Trials::execute(const Plan& plan, const Aims& aims, const Ledger* fault_free) const {
-  World world(experiment_.providers, plan, experiment_.seed, aims);
+  World world(experiment_.providers, plan, Conditions{experiment_.seed}, aims);
   experiment_.subject->run(world, Budget(experiment_.limits, fault_free, experiment_.interrupted));
   ++runs_;
   return std::move(world.ledger());
@@ -103,11 +103,12 @@ Trial Trials::judged(Ledger ledger, std::size_t own_faults) const {
 std::vector<std::string> Trials::unfit_reasons() const {
   if (!fault_free_.inconclusive_reasons.empty()) return fault_free_.inconclusive_reasons;
   if (!fault_free_.touched_a_fake()) {
+    std::vector<std::string_view> variables;
+    for (const auto& provider : experiment_.providers)
+      variables.insert(variables.end(), provider.variables.begin(), provider.variables.end());
     return {with_error_output(
-        fmt::format(
-            "the client touched no fake ({}). It finds them in DOCKER_HOST, "
-            "MISFIRE_SANDBOX_URL, MISFIRE_VM_URL, MISFIRE_HTTP_URL, E2B_API_URL and KUBECONFIG",
-            printable(fault_free_.last_words)),
+        fmt::format("the client touched no fake ({}). It finds them in {}",
+                    printable(fault_free_.last_words), fmt::join(variables, ", ")),
         fault_free_)};
   }
   if (fault_free_.ending != Ending::finished) return {};

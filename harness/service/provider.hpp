@@ -7,13 +7,14 @@
 #include <string>
 #include <vector>
 
-#include "harness/codec/http.hpp"
 #include "harness/history/operation.hpp"
+#include "harness/service/message.hpp"
+#include "misfire/duration.hpp"
 
 namespace misfire {
 
 class Exchange;
-class World;
+class WorldView;
 using ExchangePtr = std::shared_ptr<Exchange>;
 
 // What a request is. Finding that out has no effect; only `serve` has.
@@ -37,7 +38,7 @@ struct Kill {
     removed,   // It is gone.
     replaced,  // An empty one answers under the same name.
   };
-  std::string target;  // Of the request that was struck. Empty for everything that runs.
+  std::string target;  // Of the request with the fault. Empty for everything that runs.
   Then then = Then::dead;
 };
 
@@ -59,18 +60,20 @@ class Provider {
   virtual bool kill(const Kill& /*kill*/) { return false; }
   // Forgets the ids of commands, for operations with `trait::handle`. The commands run on.
   virtual void forget() {}
-  // Restarts the Docker daemon inside the guest, for operations with `trait::inner_docker`.
-  virtual void restart_inner_docker(const Restart& /*restart*/) {}
+  // Restarts the daemon inside the guest, for operations with `trait::inner_service`.
+  virtual void restart_inner_service(const Restart& /*restart*/) {}
 };
 
 // How a provider is made and how a child program finds it.
 struct ProviderSpec {
   std::string_view name;
   std::vector<const Operation*> operations;
-  std::function<std::unique_ptr<Provider>(World&)> make;
+  std::function<std::unique_ptr<Provider>(WorldView&)> make;
   bool unix_socket = false;
   // The variables that hold its address, as `unix://PATH` or `http://127.0.0.1:PORT`.
   std::vector<std::string_view> variables{};
+  // Globs, in lower case, on inherited variables that would lead a client somewhere else.
+  std::vector<std::string> overriding_variables{};
   // Further variables for the client, given that address and a private folder to write in.
   std::function<Fields(const std::string& address, const std::string& folder)> configure{};
 };

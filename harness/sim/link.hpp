@@ -27,7 +27,8 @@ class LinkEnd {
 // An end must close the link, or detach, before it is destroyed.
 class Link : public std::enable_shared_from_this<Link> {
  public:
-  Link(Scheduler& scheduler, LinkEnd& client) : scheduler_(scheduler), client_(&client) {}
+  Link(Scheduler& scheduler, LinkEnd& client, Duration latency)
+      : scheduler_(scheduler), client_(&client), latency_(latency) {}
 
   void attach_server(LinkEnd* server) { server_ = server; }
 
@@ -41,14 +42,14 @@ class Link : public std::enable_shared_from_this<Link> {
   }
 
   void server_sends(std::string bytes) {
-    scheduler_.soon([self = shared_from_this(), bytes = std::move(bytes)] {
+    scheduler_.after(latency_, [self = shared_from_this(), bytes = std::move(bytes)] {
       if (self->client_ != nullptr) self->client_->receive(bytes);
     });
   }
 
   void server_closes(Close how) {
     server_ = nullptr;
-    scheduler_.soon([self = shared_from_this(), how] {
+    scheduler_.after(latency_, [self = shared_from_this(), how] {
       if (auto* client = std::exchange(self->client_, nullptr)) client->peer_closed(how);
     });
   }
@@ -56,6 +57,7 @@ class Link : public std::enable_shared_from_this<Link> {
  private:
   Scheduler& scheduler_;
   LinkEnd* client_;
+  Duration latency_;
   LinkEnd* server_ = nullptr;
 };
 

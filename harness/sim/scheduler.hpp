@@ -9,7 +9,7 @@
 #include <optional>
 #include <utility>
 
-#include "misfire/fault.hpp"
+#include "misfire/duration.hpp"
 
 namespace misfire {
 

@@ -61,8 +61,8 @@ class InProcess final : public Subject {
                                                           waiting_clause(world)));
       }
       if (loop.step()) continue;
-      if (!loop.client_is_waiting()) {
-        world.mark_inconclusive(
+      if (!loop.client_is_waiting() || loop.has_real_work()) {
+        world.record().mark_inconclusive(
             "the client waits on something that misfire does not run, such as a real timer or "
             "socket, or it never called its Finish");
       }

@@ -8,6 +8,36 @@ namespace misfire {
 namespace asio = boost::asio;
 using boost::system::error_code;
 
+namespace {
+
+// The context's executor, but holding it is not work. Every coroutine holds its executor, so only
+// with this one does the context's work consist of real operations alone.
+struct UncountedExecutor {
+  asio::io_context* context;
+  bool never_blocks = false;
+
+  asio::execution_context& query(asio::execution::context_t /*property*/) const noexcept {
+    return *context;
+  }
+  UncountedExecutor require(asio::execution::blocking_t::never_t /*property*/) const {
+    return {context, true};
+  }
+  UncountedExecutor require(asio::execution::blocking_t::possibly_t /*property*/) const {
+    return {context, false};
+  }
+
+  template <class Function>
+  void execute(Function function) const {
+    if (!never_blocks) return context->get_executor().execute(std::move(function));
+    asio::require(context->get_executor(), asio::execution::blocking.never)
+        .execute(std::move(function));
+  }
+
+  bool operator==(const UncountedExecutor&) const noexcept = default;
+};
+
+}  // namespace
+
 namespace detail {
 
 Loop::Loop(Scheduler& scheduler, Network& network, std::uint64_t seed)
@@ -15,7 +45,7 @@ Loop::Loop(Scheduler& scheduler, Network& network, std::uint64_t seed)
       network_(network),
       random_(seed, "client"),
       io_(std::in_place, BOOST_ASIO_CONCURRENCY_HINT_UNSAFE),
-      executor_(io_->get_executor()) {
+      executor_(UncountedExecutor{&*io_}) {
   // Keeps the context from stopping whenever the client waits on the simulation.
   io_->get_executor().on_work_started();
 }
@@ -28,14 +58,22 @@ Loop::~Loop() {
 }
 
 bool Loop::step() {
+  bool ran = false;
   try {
-    if (io_->poll_one() > 0) return true;
+    ran = io_->poll_one() > 0;
   } catch (...) {
-    throw HandlerThrew();
+    if (!own_error_) throw HandlerThrew();
   }
+  if (own_error_) std::rethrow_exception(own_error_);
+  if (ran) return true;
   if (!scheduler_.next_due()) return false;
   scheduler_.run_next();
   return true;
+}
+
+bool Loop::has_real_work() {
+  io_->get_executor().on_work_finished();
+  return !io_->stopped();
 }
 
 void Loop::complete(std::unique_ptr<Pending> pending, error_code error, std::size_t bytes) {
@@ -67,7 +105,7 @@ class StreamState final : public LinkEnd {
 
   error_code connect(std::string_view provider) {
     close();
-    link_ = loop_.network().connect(provider, *this);
+    loop_.call_fakes([&] { link_ = loop_.network().connect(provider, *this); });
     return link_ ? error_code{} : asio::error::connection_refused;
   }
 
@@ -86,19 +124,21 @@ class StreamState final : public LinkEnd {
   error_code write(std::string_view bytes) {
     if (!link_) return asio::error::bad_descriptor;
     if (send_closed_) return asio::error::broken_pipe;
-    link_->client_sends(bytes);
+    loop_.call_fakes([&] { link_->client_sends(bytes); });
     return {};
   }
 
   void shutdown_send() {
-    if (link_ && !std::exchange(send_closed_, true)) link_->client_closes(Close::half);
+    if (link_ && !std::exchange(send_closed_, true))
+      loop_.call_fakes([&] { link_->client_closes(Close::half); });
   }
 
   void cancel() { finish_read(asio::error::operation_aborted, 0); }
 
   void close() {
     cancel();
-    if (const auto link = std::exchange(link_, nullptr)) link->client_closes(Close::fin);
+    if (const auto link = std::exchange(link_, nullptr))
+      loop_.call_fakes([&] { link->client_closes(Close::fin); });
     inbox_.clear();
     consumed_ = 0;
     end_ = {};

@@ -36,6 +36,19 @@ class Loop {
   // Runs one handler, or else one scheduled action. False if there is nothing left to run.
   bool step();
   bool client_is_waiting() const { return !parked_.empty(); }
+  // Whether a real timer or socket has an operation under way. The loop cannot go on after this.
+  bool has_real_work();
+
+  // The fakes run inside the client's own calls, but what they throw is not the client's failure.
+  // It is kept from the client, and thrown by `step`.
+  template <class Action>
+  void call_fakes(const Action& action) {
+    try {
+      action();
+    } catch (...) {
+      if (!own_error_) own_error_ = std::current_exception();
+    }
+  }
 
   // Completes an operation in a step of its own.
   void complete(std::unique_ptr<Pending> pending, boost::system::error_code error,
@@ -56,6 +69,7 @@ class Loop {
   std::vector<Claim> claims_;
   std::list<std::unique_ptr<Pending>> parked_;
   bool closing_ = false;
+  std::exception_ptr own_error_;
   std::optional<boost::asio::io_context> io_;
   boost::asio::any_io_executor executor_;
 };

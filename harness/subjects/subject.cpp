@@ -28,11 +28,11 @@ std::size_t default_request_limit(const Ledger* fault_free, Duration now) {
 bool Budget::stop_if_spent(World& world) const {
   if (interrupted_ != nullptr && *interrupted_) throw Interrupted{};
   const auto attempts = attempts_in(world.ledger());
-  if (attempts > limits_.requests.value_or(default_request_limit(fault_free_, world.now()))) {
+  if (attempts > limits_.requests.value_or(default_request_limit(fault_free_, world.elapsed()))) {
     world.end(Ending::over_budget, fmt::format("was still trying after {} requests", attempts - 1));
     return true;
   }
-  if (world.now() > time()) {
+  if (world.elapsed() > time()) {
     world.end(Ending::over_budget, fmt::format("had not ended after {}{}", format_duration(time()),
                                                waiting_clause(world)));
     return true;

@@ -2,20 +2,11 @@
 
 #include <fmt/format.h>
 
-#include "harness/world/exchange.hpp"
+#include "harness/world/reply.hpp"
 #include "harness/world/session.hpp"
 #include "harness/world/world.hpp"
 
 namespace misfire {
-
-const Operation* find_operation(const Providers& providers, std::string_view name) {
-  for (const auto& provider : providers) {
-    for (const auto* operation : provider.operations) {
-      if (operation->name == name) return operation;
-    }
-  }
-  return nullptr;
-}
 
 Server::Server(World& world, const ProviderSpec& spec) : world_(world), spec_(spec) {}
 Server::~Server() = default;
@@ -31,27 +22,27 @@ bool Server::refusing() const {
 
 bool Server::admit() {
   world_.note_traffic();
-  world_.injector().strike_connection(*this, attempts_++, false);
+  world_.injector().inject_at_connect(*this, attempts_++, false);
   const bool full = sessions_.size() >= open_connection_limit;
   if (full) {
-    world_.mark_inconclusive(
+    world_.record().mark_inconclusive(
         fmt::format("the client went over the limit of {} open connections to {}",
                     open_connection_limit, name()));
   }
   if (!refusing() && !full) return true;
   if (attempts_to_refuse_ > 0) --attempts_to_refuse_;
-  world_.ledger().connects.push_back({world_.stamp(), name(), true});
+  world_.ledger().connects.push_back({world_.record().stamp(), name(), true});
   return false;
 }
 
 void Server::anticipate_refusal() {
-  world_.injector().strike_connection(*this, attempts_, true);
+  world_.injector().inject_at_connect(*this, attempts_, true);
 }
 
 std::shared_ptr<Link> Server::accept(LinkEnd& client) {
   const auto connection = world_.ledger().connects.size();
-  world_.ledger().connects.push_back({world_.stamp(), name(), false});
-  auto link = std::make_shared<Link>(world_.scheduler(), client);
+  world_.ledger().connects.push_back({world_.record().stamp(), name(), false});
+  auto link = std::make_shared<Link>(world_.scheduler(), client, world_.conditions().latency);
   sessions_.emplace(connection, std::make_shared<Session>(*this, link, connection));
   // It was let in just before the service went down.
   if (restarting_) sessions_.at(connection)->close(Close::reset);
@@ -72,7 +63,7 @@ void Server::refuse(Duration duration, int attempts) {
 void Server::restart(const Restart& restart) {
   if (std::exchange(restarting_, true)) return close_all();
   graceful_ = restart.graceful;
-  world_.note(name(), "went down");
+  world_.record().note(name(), "went down");
   // A killed service says nothing more, whatever its end does to the work in progress.
   if (!restart.graceful) close_all();
   const auto grace = provider().stop(restart);
@@ -84,28 +75,28 @@ void Server::restart(const Restart& restart) {
   world_.scheduler().after(std::max(grace, restart.down), [this, restart] {
     provider().start(restart);
     restarting_ = false;
-    world_.note(name(), "is back up");
+    world_.record().note(name(), "is back up");
   });
 }
 
 void Server::close_all() {
   while (!sessions_.empty()) {
     const auto session = sessions_.begin()->second;
-    if (const auto exchange = session->exchange()) exchange->drop(Close::fin);
+    if (const auto exchange = session->exchange()) exchange->drop(Cause::fault);
     session->close(Close::fin);
   }
 }
 
 std::string Server::not_modelled(const NotModelled& error) {
   auto message = fmt::format("misfire's fake {} does not model {}", name(), error.what());
-  world_.mark_inconclusive(message);
+  world_.record().mark_inconclusive(message);
   return message;
 }
 
 std::vector<std::string> Server::unanswered() {
   std::vector<std::string> requests;
   for (const auto& [connection, session] : sessions_) {
-    if (!session->exchange()) continue;
+    if (!session->exchange() || session->exchange()->delivered()) continue;
     const auto& call = session->exchange()->call();
     requests.push_back(fmt::format("{} to {} ({})",
                                    call.answered ? "the rest of the reply" : "the reply",

@@ -5,25 +5,26 @@
 #include <memory>
 #include <string>
 
-#include "harness/service/provider.hpp"
+#include "harness/faults/server_control.hpp"
 #include "harness/sim/link.hpp"
 
 namespace misfire {
 
 class Session;
+class World;
 
 inline constexpr std::size_t open_connection_limit = 512;
 
-class Server {
+class Server final : public ServerControl {
  public:
   Server(World& world, const ProviderSpec& spec);
-  ~Server();
+  ~Server() override;
 
   World& world() { return world_; }
   const ProviderSpec& spec() const { return spec_; }
-  std::string_view name() const { return spec_.name; }
+  std::string_view name() const override { return spec_.name; }
   // Made on first use: most runs touch one provider.
-  Provider& provider();
+  Provider& provider() override;
 
   // Decides on one connection attempt, and records it if it is refused.
   bool admit();
@@ -34,9 +35,8 @@ class Server {
   bool refusing() const;
   // A daemon that is shut down politely removes its socket file.
   bool socket_removed() const { return restarting_ && graceful_; }
-  // Refuses connections for `duration`, and in any case the next `attempts` of them.
-  void refuse(Duration duration, int attempts);
-  void restart(const Restart& restart);
+  void refuse(Duration duration, int attempts) override;
+  void restart(const Restart& restart) override;
   void close_all();
   // For a bridge that cannot see refused attempts: starts a planned refusal ahead of its attempt.
   void anticipate_refusal();

@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "harness/world/exchange.hpp"
+#include "harness/world/reply.hpp"
 #include "harness/world/world.hpp"
 
 namespace misfire {
@@ -19,14 +19,14 @@ Session::~Session() {
 
 void Session::send(std::string bytes) {
   server_.world().note_traffic();
-  server_.world().count_data(bytes.size());
+  server_.world().record().count_data(bytes.size());
   link_->server_sends(std::move(bytes));
 }
 
 void Session::receive(std::string_view bytes) {
   server_.world().note_traffic();
-  server_.world().scheduler().cancel(idle_timer_);
-  server_.world().count_data(bytes.size());
+  if (!exchange_) server_.world().scheduler().cancel(timer_);
+  server_.world().record().count_data(bytes.size());
   input_ += bytes;
   read_input();
 }
@@ -34,7 +34,7 @@ void Session::receive(std::string_view bytes) {
 void Session::read_input() {
   const auto keep = shared_from_this();
   try {
-    if (server_.world().has_too_much_data()) {
+    if (server_.world().record().has_too_much_data()) {
       throw HttpError(
           413, fmt::format("requests, replies and output are over the limit of {} MiB in one run",
                            run_data_limit >> 20));
@@ -50,7 +50,7 @@ void Session::read_input() {
     }
     if (const auto exchange = exchange_) exchange->take_input(input_);
   } catch (const HttpError& error) {
-    server_.world().mark_inconclusive(
+    server_.world().record().mark_inconclusive(
         fmt::format("{} could not read the client: {}", server_.name(), error.what()));
     turn_away(error.status(), error.what());
   } catch (const NotModelled& error) {
@@ -59,42 +59,54 @@ void Session::read_input() {
 }
 
 void Session::dispatch(Request request) {
-  auto route = server_.provider().route(request);
-  Exchange::begin(*this, std::move(request), std::move(route));
+  Route route;
+  try {
+    route = server_.provider().route(request);
+  } catch (const NotModelled& error) {
+    return turn_away(501, server_.not_modelled(error), request.method == "HEAD");
+  }
+  Reply::begin(*this, std::move(request), std::move(route));
 }
 
-void Session::turn_away(int status, std::string_view message) {
+void Session::turn_away(int status, std::string_view message, bool head_only) {
   if (link_ && !exchange_) {
     auto response = server_.provider().error(status, message);
     response.headers.emplace_back("Connection", "close");
-    send(serialize_head(response, Framing::sized, response.body.size()) + response.body);
+    send(serialize_head(response, Framing::sized, response.body.size()) +
+         (head_only ? "" : response.body));
   }
   close(Close::fin);
 }
 
-void Session::exchange_ended(bool reusable) {
-  if (!reusable) return close(Close::fin);
-  release_exchange();
+void Session::reply_ended(Next next) {
+  constexpr Duration wait_for_peer = std::chrono::seconds(5);
   auto& scheduler = server_.world().scheduler();
+  if (next == Next::close || (next == Next::peer_closes && input_ended_)) return close(Close::fin);
+  if (next == Next::peer_closes) {
+    timer_ = scheduler.after(wait_for_peer, [this] { close(Close::fin); });
+    return;
+  }
+  release_exchange();
   if (!input_.empty() || input_ended_) {
     scheduler.soon([self = shared_from_this()] { self->read_input(); });
   } else if (const auto limit = server_.provider().idle_limit()) {
-    idle_timer_ = scheduler.after(*limit, [this] { close(Close::fin); });
+    timer_ = scheduler.after(*limit, [this] { close(Close::fin); });
   }
 }
 
 void Session::peer_closed(Close how) {
   const auto keep = shared_from_this();
   input_ended_ = true;
-  // A half-close is no disconnect: the docker CLI does it as soon as its stdin ends.
+  // A half-close is no disconnect: some clients do it as soon as their input ends.
   if (const auto exchange = exchange_) exchange->end_input();
-  if (how != Close::half || (!exchange_ && input_.empty())) close(Close::fin);
+  if (how != Close::half || (exchange_ ? exchange_->delivered() : input_.empty()))
+    close(Close::fin);
 }
 
 void Session::close(Close how) {
   if (!link_) return;
   const auto keep = shared_from_this();
-  server_.world().scheduler().cancel(idle_timer_);
+  server_.world().scheduler().cancel(timer_);
   std::exchange(link_, nullptr)->server_closes(how);
   release_exchange();
   server_.forget(connection_);

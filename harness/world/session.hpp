@@ -4,14 +4,18 @@
 #include <memory>
 #include <string>
 
-#include "harness/service/provider.hpp"
+#include "harness/codec/codec.hpp"
+#include "harness/codec/http.hpp"
 #include "harness/sim/link.hpp"
 
 namespace misfire {
 
+class Reply;
 class Server;
 
-class Session final : public LinkEnd, public std::enable_shared_from_this<Session> {
+class Session final : public LinkEnd,
+                      public Connection,
+                      public std::enable_shared_from_this<Session> {
  public:
   Session(Server& server, std::shared_ptr<Link> link, std::size_t connection);
   Session(const Session&) = delete;
@@ -21,12 +25,12 @@ class Session final : public LinkEnd, public std::enable_shared_from_this<Sessio
   Server& server() { return server_; }
   std::size_t connection() const { return connection_; }
   std::size_t count_request() { return ++requests_; }
-  const ExchangePtr& exchange() const { return exchange_; }
+  const std::shared_ptr<Reply>& exchange() const { return exchange_; }
 
-  void adopt(ExchangePtr exchange) { exchange_ = std::move(exchange); }
-  void send(std::string bytes);
-  void exchange_ended(bool reusable);
-  void close(Close how);
+  void adopt(std::shared_ptr<Reply> exchange) { exchange_ = std::move(exchange); }
+  void send(std::string bytes) override;
+  void reply_ended(Next next) override;
+  void close(Close how) override;
 
   void receive(std::string_view bytes) override;
   void peer_closed(Close how) override;
@@ -34,7 +38,7 @@ class Session final : public LinkEnd, public std::enable_shared_from_this<Sessio
  private:
   void read_input();
   void dispatch(Request request);
-  void turn_away(int status, std::string_view message);
+  void turn_away(int status, std::string_view message, bool head_only = false);
   void release_exchange();
 
   Server& server_;
@@ -44,8 +48,8 @@ class Session final : public LinkEnd, public std::enable_shared_from_this<Sessio
   std::string input_;
   bool input_ended_ = false;
   RequestParser parser_;
-  ExchangePtr exchange_;
-  Scheduler::Ticket idle_timer_;
+  std::shared_ptr<Reply> exchange_;
+  Scheduler::Ticket timer_;  // Closes a connection that is idle, or whose peer should have closed.
 };
 
 }  // namespace misfire

@@ -7,23 +7,19 @@
 
 #include "harness/faults/injector.hpp"
 #include "harness/history/ledger.hpp"
+#include "harness/service/world_view.hpp"
 #include "harness/sim/link.hpp"
 #include "harness/world/server.hpp"
 
 namespace misfire {
 
-inline constexpr std::size_t run_data_limit = std::size_t{128} << 20;
-
-class World final : public Network {
+class World final : public WorldView, public Network {
  public:
-  World(const Providers& providers, Plan plan, std::uint64_t seed, Aims aims = {});
+  World(const Providers& providers, Plan plan, const Conditions& conditions, Aims aims = {});
   World(const World&) = delete;
   World& operator=(const World&) = delete;
   ~World() override;
 
-  Scheduler& scheduler() { return scheduler_; }
-  Duration now() const { return scheduler_.now(); }
-  std::uint64_t seed() const { return seed_; }
   Ledger& ledger() { return ledger_; }
   Injector& injector() { return injector_; }
   std::list<Server>& servers() { return servers_; }
@@ -31,18 +27,6 @@ class World final : public Network {
   Server& server(std::string_view provider);
 
   std::shared_ptr<Link> connect(std::string_view provider, LinkEnd& client) override;
-
-  Stamp stamp() { return {now(), ++records_}; }
-  void note(std::string_view actor, std::string text);
-  // Marks an id, a name or a time as one that may differ between runs, and returns it.
-  std::string issue(std::string id);
-  int next_pid();
-  // Says why this run proves nothing.
-  void mark_inconclusive(std::string reason);
-
-  // The ledger keeps requests, replies and output, so a run may have only so much of them.
-  void count_data(std::size_t bytes) { data_ += bytes; }
-  bool has_too_much_data() const { return data_ > run_data_limit; }
 
   void note_traffic() { last_traffic_ = now(); }
   Duration last_traffic() const { return last_traffic_; }
@@ -52,15 +36,10 @@ class World final : public Network {
   void end(Ending ending, std::string last_words);
 
  private:
-  Scheduler scheduler_;
   Ledger ledger_;
   Injector injector_;
   std::list<Server> servers_;
-  std::uint64_t seed_;
-  std::uint64_t records_ = 0;
-  std::size_t data_ = 0;
-  int last_pid_ = 100;
-  Duration last_traffic_{};
+  Duration last_traffic_ = now();
 };
 
 }  // namespace misfire

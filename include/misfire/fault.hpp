@@ -10,10 +10,9 @@
 #include <variant>
 #include <vector>
 
-namespace misfire {
+#include "misfire/duration.hpp"
 
-/// A span of simulated time, or a moment counted from the start of a run.
-using Duration = std::chrono::nanoseconds;
+namespace misfire {
 
 using Value = std::variant<bool, std::int64_t, Duration, std::string>;
 using Parameters = std::map<std::string, Value, std::less<>>;
@@ -26,7 +25,7 @@ struct Fault {
   std::string on{};     ///< An operation, or a provider if `with` has "at".
   std::string fault{};  ///< The kind of fault.
   std::string match{};  ///< A glob on the command or target. Empty matches every request.
-  int nth = 1;          ///< The first matching request to strike, from 1.
+  int nth = 1;          ///< The first matching request to inject it into, from 1.
   int times = 1;        ///< How many matching requests in a row, or `always`.
   Parameters with{};
 

@@ -120,7 +120,7 @@ class Stream {
   void cancel();
   void close();
 
-  /// `provider` is "docker", "sandbox" or "vm".
+  /// `provider` is "docker", "sandbox", "vm" or "http".
   template <class Token>
   auto async_connect(std::string provider, Token&& token) {
     return boost::asio::async_initiate<Token, detail::Done>(

@@ -3,8 +3,8 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include "harness/base/strings.hpp"
 #include "harness/faults/plan.hpp"
-#include "scenarios/format/read_world.hpp"
 #include "scenarios/format/scenario_shape.hpp"
 
 namespace misfire {
@@ -39,6 +39,11 @@ void check_address(const Document& document, const std::string& path, const Faul
   for (const auto& provider : providers) {
     for (const auto* candidate : provider.operations) {
       if ((needs & ~candidate->traits) != 0) continue;
+      const auto service = optional_setting<std::string>(fault, "service");
+      if (service && service != candidate->inner_service) {
+        document.fail(path + ".service",
+                      unknown_name("service", *service, {std::string(candidate->inner_service)}));
+      }
       applies = applies || candidate == operation || (is_timed(fault) && provider.name == fault.on);
       if (needs != 0 || provider.name == fault.on) suitable.push_back(candidate->name);
     }

@@ -2,9 +2,9 @@
 
 #include <fmt/format.h>
 
+#include "fakes/kit/document.hpp"
 #include "harness/base/files.hpp"
 #include "harness/report/json.hpp"
-#include "scenarios/format/read_world.hpp"
 
 namespace misfire {
 

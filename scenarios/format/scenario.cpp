@@ -9,7 +9,6 @@
 #include "harness/base/input_error.hpp"
 #include "harness/report/json.hpp"
 #include "scenarios/format/read_fault.hpp"
-#include "scenarios/format/read_world.hpp"
 #include "scenarios/format/scenario_shape.hpp"
 
 namespace misfire {
@@ -62,9 +61,8 @@ Scenario parse_scenario(const std::string& name, std::string text,
                   "this file is for a later version of misfire, which you need to read it");
   }
   // The world comes first, because its routes are operations that the rest may name.
-  validate(document, part(root, "world"), world_shape(), "world");
-  scenario.world = read_world(document, part(root, "world"));
-  const auto providers = make_providers(scenario.world);
+  scenario.world = read_world(document);
+  const auto& providers = scenario.world.providers;
   validate(document, root, scenario_shape(providers, builtins));
   scenario.name = root.value("name", "");
   scenario.seed = root.value("seed", scenario.seed);
@@ -89,7 +87,7 @@ Scenario load_scenario(const fs::path& file, const std::vector<std::string>& bui
 
 void check_plan(const Plan& plan, const WorldSpec& world) {
   const Document document("the plan", to_text({{"faults", to_json(plan)}}));
-  const auto read = PlanReader(make_providers(world)).read(document);
+  const auto read = PlanReader(world.providers).read(document);
   for (std::size_t i = 0; i < plan.size(); ++i) {
     if (read[i] != plan[i])
       document.fail(child_path("faults", i), "give durations as std::chrono values, not as text");

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "fakes/guest/spec.hpp"
+#include "fakes/providers.hpp"
 #include "harness/judge/invariant.hpp"
 #include "harness/subjects/process/program.hpp"
 
@@ -34,7 +34,7 @@ struct Scenario {
   std::string builtin;  // The client, unless `program.argv` is.
   Program program;
   std::uint64_t seed = 0;
-  WorldSpec world;
+  WorldSpec world = default_world();
   Plan faults;
   Rules rules;
   Limits limits;

@@ -1,6 +1,6 @@
 #include "scenarios/format/scenario_shape.hpp"
 
-#include "fakes/declared/routes_shape.hpp"
+#include "fakes/providers.hpp"
 #include "harness/faults/table.hpp"
 #include "harness/judge/invariant.hpp"
 #include "harness/report/json.hpp"
@@ -40,55 +40,6 @@ Shape parameter_shape(const Parameter& parameter) {
 Shape match_field() {
   return text().as("match", "a glob on the request's command or target");
 }
-Shape pieces() {
-  return either({text(), list(text())});
-}
-
-Shape files() {
-  const auto growing =
-      object({pieces().as_required("content", "the pieces that the file grows by"),
-              duration().as("takes", "how long it grows, from the start of the run")});
-  return map(either({text(), growing})).as("files", "files by path");
-}
-
-Shape world() {
-  const auto command = object({
-      text().as_required("match", "a glob on the command, without sudo and sh -c"),
-      pieces().as("stdout", "text, or pieces spread evenly over `takes`"),
-      pieces().as("stderr", "text, or pieces spread evenly over `takes`"),
-      number(0, 255).as("exit", "the exit code; 0 by default"),
-      duration().as("takes", "how long it runs; no time by default"),
-      flag().as("repeatable", "it has no side effects, so it may run twice"),
-      flag().as("one_command", "all that it matches is one command, so two of them are a repeat"),
-      flag().as("missing", "there is no such executable"),
-      flag().as("ignores_term", "only SIGKILL ends it"),
-  });
-  const auto container = object({
-      text().as_required("name", "the container's name"),
-      text().as("image", "its image"),
-      text().as("service", "its Compose service; its name by default"),
-      list(text(), 1).as("command", "its main command; sleep infinity by default"),
-      map(text()).as("labels", "its labels"),
-      files(),
-      text().as("logs", "what it has printed so far"),
-      flag().as("running", "true by default; otherwise it was never started"),
-      flag().as("restarts", "it comes back after its daemon restarts"),
-  });
-  return object({
-      list(command).as("commands", "what commands do; the first match wins"),
-      files(),
-      list(container).as("containers",
-                         "what Docker and each VM start with; one named box by default"),
-      list(text()).as("missing_images", "globs on the images that are not there"),
-      object({duration().as("idle_limit", "how long an idle connection is kept; 2m by default")})
-          .as("sandbox", "the HTTP sandbox"),
-      object({choice("style", {"modal", "sail", "e2b", "local"})
-                  .as("style", "how a lost transport shows")})
-          .as("vm", "the VMs"),
-      routes_shape().as("routes", "your own API, at MISFIRE_HTTP_URL; the first match wins"),
-      feeds_shape().as("feeds", "records that appear over time, for routes to read"),
-  });
-}
 
 Shape expect(const Providers& providers) {
   const auto survival = object({
@@ -119,10 +70,6 @@ Shape expect(const Providers& providers) {
 
 }  // namespace
 
-Shape world_shape() {
-  return world();
-}
-
 Shape plan_shape(const Providers& providers) {
   std::vector<Shape> options;
   for (const auto& kind : fault_kinds()) {
@@ -131,7 +78,8 @@ Shape plan_shape(const Providers& providers) {
             .as_required("fault", "the kind of fault; see misfire list faults"),
         operation(providers, true).as_required("on", "the operation; see misfire list operations"),
         match_field(),
-        number(1, 1'000'000).as("nth", "the first matching request to strike; 1 by default"),
+        number(1, 1'000'000)
+            .as("nth", "the first matching request to inject it into; 1 by default"),
         either({number(1, 1'000'000), choice("value", {"always"})})
             .as("times", "how many in a row; 1 by default"),
     };
@@ -157,7 +105,7 @@ Shape scenario_shape(const Providers& providers, const std::vector<std::string>&
       text().as("workdir", "the client's working folder, from this file's"),
       choice("clock", {"simulated", "real"}).as("clock", "what a child program's time follows"),
       number(0, INT64_MAX).as("seed", "seeds ids and the client's randomness; 0 by default"),
-      world().as("world", "what exists, and what commands do"),
+      world_shape().as("world", "what exists, and what commands do"),
       plan_shape(providers).as("faults", "what goes wrong"),
       object({list(text()).as("ignore", "globs on lines that are not part of the answer"),
               text().as("file", "the answer is this file in the client's working folder")})

@@ -6,7 +6,6 @@
 
 namespace misfire {
 
-Shape world_shape();
 Shape plan_shape(const Providers& providers);
 Shape scenario_shape(const Providers& providers, const std::vector<std::string>& builtins);
 

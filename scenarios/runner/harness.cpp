@@ -64,7 +64,7 @@ Plan Harness::pick(const std::vector<std::size_t>& choices) const {
     for (std::size_t offset = 0; offset < candidates.size(); ++offset) {
       plan.push_back(candidates[(choice + offset) % candidates.size()].fault);
       const auto trial = trials.run(plan);
-      if (trial.ledger.hidden_losses.empty() && trial.all_fired()) {
+      if (trial.ledger.silent_losses.empty() && trial.all_fired()) {
         candidates = candidates_in(trial.ledger, {}, plan.size() - 1).list;
         break;
       }

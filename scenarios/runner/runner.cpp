@@ -6,7 +6,6 @@
 #include <algorithm>
 #include <functional>
 
-#include "fakes/declared/spec.hpp"
 #include "fakes/providers.hpp"
 #include "harness/base/strings.hpp"
 #include "harness/faults/plan.hpp"
@@ -40,18 +39,15 @@ std::string never_fired(const Fault& fault, const Ledger& ledger) {
 // A rule may be there for what only a fault brings about, so alone it is no sign of a typo.
 std::optional<std::string> likely_typo(const std::vector<CommandRule>& rules,
                                        const Ledger& ledger) {
-  const auto fits = [](const CommandRule& rule, const Execution& execution) {
+  const auto fits = [](const CommandRule& rule, const ProgramStart& execution) {
     return glob_matches(rule.match, execution.command);
   };
   const auto idle = std::ranges::find_if(rules, [&](const CommandRule& rule) {
-    return std::ranges::none_of(ledger.executions, std::bind_front(fits, std::cref(rule)));
+    return std::ranges::none_of(ledger.programs, std::bind_front(fits, std::cref(rule)));
   });
   if (idle == rules.end()) return std::nullopt;
-  for (const auto& execution : ledger.executions) {
-    if (!execution.side_effects || execution.provider == declared::provider_name ||
-        std::ranges::any_of(rules, [&](const auto& rule) { return fits(rule, execution); })) {
-      continue;
-    }
+  for (const auto& execution : ledger.programs) {
+    if (!execution.opaque) continue;
     return fmt::format(R"(with no fault, the rule "{}" matches no command, and "{}" has no rule)",
                        printable(idle->match, 60), printable(execution.command, 80));
   }
@@ -63,8 +59,8 @@ std::optional<std::string> likely_typo(const std::vector<CommandRule>& rules,
 Runner::Runner(Scenario scenario, std::shared_ptr<const Subject> subject,
                const std::atomic<bool>* interrupted)
     : scenario_(std::move(scenario)),
-      trials_({make_providers(scenario_.world), std::move(subject), scenario_.rules,
-               scenario_.limits, scenario_.seed, interrupted}) {}
+      trials_({scenario_.world.providers, std::move(subject), scenario_.rules, scenario_.limits,
+               scenario_.seed, interrupted}) {}
 
 bool Runner::fault_free_runs_agree(Outcome& outcome) {
   if (!disagreements_) disagreements_ = trials_.disagreements(trials_.run({}).ledger);
@@ -80,7 +76,7 @@ std::optional<Trial> Runner::begin(const Plan& plan, Outcome& outcome) {
   outcome.fault_free_timeline = timeline(fault_free);
   const auto unfit = trials_.unfit_reasons();
   outcome.inconclusive_reasons.insert(unfit.begin(), unfit.end());
-  if (auto typo = likely_typo(scenario_.world.commands, fault_free))
+  if (auto typo = likely_typo(scenario_.world.guest->commands, fault_free))
     outcome.warnings.insert(std::move(*typo));
   // A client that hangs with no fault has no answer to hold the other runs against.
   const bool sound = unfit.empty() && fault_free.ending == Ending::finished;

@@ -11,11 +11,10 @@
 #include <boost/beast/http.hpp>
 #include <nlohmann/json.hpp>
 
+#include "fakes/kit/document.hpp"
 #include "fakes/providers.hpp"
 #include "harness/search/trials.hpp"
 #include "harness/subjects/in_process.hpp"
-#include "harness/subjects/loop.hpp"
-#include "harness/world/world.hpp"
 #include "scenarios/clients/transport.hpp"
 
 namespace {
@@ -85,59 +84,12 @@ asio::awaitable<std::string> sandbox_client(misfire::Environment& environment) {
 
 // A new world, the same three exchanges with the fake sandbox, one fault, and every invariant.
 void whole_run(benchmark::State& state) {
-  const misfire::Trials trials({misfire::make_providers({}), misfire::in_process(sandbox_client)});
+  const misfire::Trials trials(
+      {misfire::default_world().providers, misfire::in_process(sandbox_client)});
   const misfire::Plan plan{{.on = "sandbox.exec", .fault = "delay_reply"}};
   while (state.KeepRunning()) {
     const auto trial = trials.run(plan);
     if (!trial.fired(0) || !trial.ledger.claims.at(0).ok) state.SkipWithError("the run failed");
-  }
-}
-
-class Echo final : public misfire::Network, public misfire::LinkEnd {
- public:
-  explicit Echo(misfire::Scheduler& scheduler) : scheduler_(scheduler) {}
-
-  std::shared_ptr<misfire::Link> connect(std::string_view, LinkEnd& client) override {
-    link_ = std::make_shared<misfire::Link>(scheduler_, client);
-    link_->attach_server(this);
-    return link_;
-  }
-  void receive(std::string_view bytes) override { link_->server_sends(std::string(bytes)); }
-  void peer_closed(misfire::Close) override {}
-
- private:
-  misfire::Scheduler& scheduler_;
-  std::shared_ptr<misfire::Link> link_;
-};
-
-asio::awaitable<std::size_t> raw_client(misfire::Environment& environment) {
-  misfire::Stream stream(environment);
-  co_await stream.async_connect("echo", use_awaitable);
-  std::array<char, 200> bytes{};
-  std::size_t echoed = 0;
-  for (int exchange = 0; exchange < 3; ++exchange) {
-    co_await stream.async_write_some(asio::buffer(bytes), use_awaitable);
-    echoed += co_await stream.async_read_some(asio::buffer(bytes), use_awaitable);
-  }
-  misfire::Timer timer(environment, std::chrono::seconds(1));
-  co_await timer.async_wait(use_awaitable);
-  co_return echoed;
-}
-
-// A new world, a connection, three raw exchanges and a timer. No fake speaks raw bytes, so an echo
-// on the world's clock stands in for one.
-void simulation_alone(benchmark::State& state) {
-  const auto providers = misfire::make_providers({});
-  while (state.KeepRunning()) {
-    misfire::World world(providers, {}, 0);
-    Echo echo(world.scheduler());
-    misfire::detail::Loop loop(world.scheduler(), echo, 0);
-    misfire::Environment environment(loop);
-    std::size_t echoed = 0;
-    asio::co_spawn(loop.executor(), raw_client(environment),
-                   [&](const std::exception_ptr&, std::size_t count) { echoed = count; });
-    while (loop.step()) continue;
-    if (echoed != 600) state.SkipWithError("the exchanges failed");
   }
 }
 
@@ -157,13 +109,14 @@ asio::awaitable<std::string> run_jobs(misfire::Environment& environment, std::si
 
 // An error, a retry and a progress line: the answers differ, so the invariants have work to do.
 void time_runs(benchmark::State& state, std::size_t operations, std::size_t lines) {
-  misfire::WorldSpec world;
-  auto& rule = world.commands.emplace_back(misfire::CommandRule{"./job *"});
-  rule.takes = std::chrono::seconds(1);
-  for (std::size_t line = 0; line < lines; ++line)
-    rule.out.push_back(fmt::format("{:.<99}\n", line));
+  std::vector<std::string> output;
+  output.reserve(lines);
+  for (std::size_t line = 0; line < lines; ++line) output.push_back(fmt::format("{:.<99}\n", line));
+  const Json rule{{"match", "./job *"}, {"takes", "1s"}, {"stdout", output}};
+  const Json scenario{{"world", {{"commands", Json::array({rule})}}}};
+  const auto world = misfire::read_world(misfire::Document("the benchmark", scenario.dump()));
   const auto client = [=](auto& environment) { return run_jobs(environment, operations); };
-  const misfire::Trials trials({misfire::make_providers(world), misfire::in_process(client)});
+  const misfire::Trials trials({world.providers, misfire::in_process(client)});
   const misfire::Plan plan{{.on = "sandbox.exec", .fault = "error"}};
   while (state.KeepRunning()) {
     const auto trial = trials.run(plan);
@@ -207,7 +160,7 @@ class RatioReporter final : public benchmark::ConsoleReporter {
 
 BENCHMARK(bare_baseline);
 BENCHMARK(whole_run);
-BENCHMARK(simulation_alone);
+
 BENCHMARK(operations)->Arg(10)->Arg(100)->Arg(1000);
 BENCHMARK(output_lines)->Arg(100)->Arg(1000)->Arg(10'000);
 

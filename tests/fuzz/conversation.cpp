@@ -32,8 +32,8 @@ class Conversation final : LinkEnd {
  public:
   Conversation(std::string_view provider, const Scenario& scenario)
       : provider_(provider),
-        providers_(make_providers(scenario.world)),
-        world_(providers_, scenario.faults, 0) {}
+        providers_(scenario.world.providers),
+        world_(providers_, scenario.faults, {}) {}
 
   void play(char kind, std::string_view line) {
     const auto text = expanded(line);
@@ -73,7 +73,7 @@ class Conversation final : LinkEnd {
     const auto line = head.substr(0, head.find("\r\n"));
     std::string body(text.substr(std::min(text.size(), head.size() + 4)));
     if (enveloped) body = to_big_endian(body.size(), 5) + body;
-    return fmt::format("{} HTTP/1.1{}\r\nContent-Length: {}\r\n\r\n{}", line,
+    return fmt::format("{} HTTP/1.1\r\nHost: fake{}\r\nContent-Length: {}\r\n\r\n{}", line,
                        head.substr(line.size()), body.size(), body);
   }
 

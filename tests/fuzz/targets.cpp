@@ -72,7 +72,7 @@ bool frames(std::string_view bytes) {
   form.body = bytes;
   try {
     return !messages.empty() || !docker::read_tar(bytes).entries.empty() ||
-           !sandbox::read_form(form).empty();
+           !read_form(form).empty();
   } catch (const HttpError&) {
     return false;
   } catch (const NotModelled&) {

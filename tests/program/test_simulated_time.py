@@ -57,7 +57,7 @@ def test_a_connection_meets_the_fake_as_the_last_request_left_it(misfire):
     code = """import os, socket
 address = ("127.0.0.1", int(os.environ["MISFIRE_SANDBOX_URL"].split(":")[2]))
 first, second = socket.create_connection(address), socket.socket()
-first.sendall(b"GET /health HTTP/1.1\\r\\n\\r\\n")
+first.sendall(b"GET /health HTTP/1.1\\r\\nHost: x\\r\\n\\r\\n")
 print(second.connect_ex(address), file=open("errors", "a"))
 """
     path = misfire.scenario(
@@ -72,7 +72,7 @@ def test_an_injected_error_arrives_in_one_piece_like_a_real_one(misfire):
     code = """import os, socket
 port = int(os.environ["MISFIRE_SANDBOX_URL"].split(":")[2])
 peer = socket.create_connection(("127.0.0.1", port))
-peer.sendall(b"GET /health HTTP/1.1\\r\\n\\r\\n")
+peer.sendall(b"GET /health HTTP/1.1\\r\\nHost: x\\r\\n\\r\\n")
 print(peer.recv(999).endswith(b"}"))
 """
     result = misfire("run", misfire.scenario(

@@ -23,8 +23,7 @@ class ChildProgram : public testing::Test {
   }
 
   Ledger run(const std::string& script, Duration start = {}, Clock clock = Clock::simulated) {
-    World world({}, {}, 1);
-    world.scheduler().advance_towards(start);
+    World world({}, {}, {.seed = 1, .start = start});
     const Limits limits;
     child_process({{"sh", "-ec", script}, work_, "answer", clock})
         ->run(world, Budget(limits, nullptr, nullptr));

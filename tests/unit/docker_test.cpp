@@ -109,7 +109,7 @@ TEST(Docker, AnExecThatWritesToAGoneClientReads126AndRunsOn) {
   EXPECT_TRUE(wire.docker("GET /exec/" + id + "/json").json()["ExitCode"].is_null());
   wire.wait(1s);
   EXPECT_EQ(wire.docker("GET /exec/" + id + "/json").json()["ExitCode"], 126);
-  EXPECT_FALSE(wire.ledger().executions.at(0).ended);
+  EXPECT_FALSE(wire.ledger().executions.at(0).end);
 }
 
 TEST(Docker, ARestartKillsExecIdsAndStopsContainersUnlessLiveRestored) {
@@ -130,7 +130,7 @@ TEST(Docker, AContainerThatExitsWhileTheDaemonIsDownLosesItsLateOutput) {
   wire.wait(20s);
   EXPECT_EQ(wire.docker("POST /containers/c1/wait").json()["StatusCode"], 3);
   EXPECT_EQ(wire.docker("GET /containers/c1/logs?stdout=1").body(), frame_a);
-  EXPECT_EQ(wire.ledger().hidden_losses.size(), 1U);
+  EXPECT_EQ(wire.ledger().silent_losses.size(), 1U);
 }
 
 TEST(Docker, ARouteThatIsNotModelledIsNamedAndProvesNothing) {

@@ -41,7 +41,7 @@ TEST(Faults, LoseReplyClosesWhenTheReplyIsDue) {
 TEST(Faults, LoseReplyCanCloseWhileTheCommandRuns) {
   Wire wire(on_exec(R"("lose_reply", "after": "0s")"));
   EXPECT_TRUE(wire.sandbox("POST /process", waiting).closed);
-  EXPECT_FALSE(wire.ledger().executions.at(0).ended);
+  EXPECT_FALSE(wire.ledger().executions.at(0).end);
 }
 
 TEST(Faults, StaleConnectionStrikesOnlyAReusedOne) {

@@ -94,9 +94,9 @@ TEST(HttpServer, TakesChunkedAndPipelinedRequestsAByteAtATime) {
   Wire wire;
   auto& peer = wire.connect("sandbox");
   for (const char byte :
-       std::string("POST /process HTTP/1.1\r\nTransfer-Encoding: chunked\r\n\r\n"
+       std::string("POST /process HTTP/1.1\r\nHost: x\r\nTransfer-Encoding: chunked\r\n\r\n"
                    "2a\r\n{\"command\":\"x\",\"waitForCompletion\":true}  \r\n0\r\n\r\n"
-                   "GET /health HTTP/1.1\r\nConnection: close\r\n\r\n")) {
+                   "GET /health HTTP/1.1\r\nHost: x\r\nConnection: close\r\n\r\n")) {
     peer.link->client_sends({&byte, 1});
   }
   wire.wait(1s);
@@ -108,8 +108,8 @@ TEST(HttpServer, TakesChunkedAndPipelinedRequestsAByteAtATime) {
 TEST(HttpServer, GarbageAndOversizeAreRefusedAndProveNothing) {
   for (const auto& [input, status] : std::vector<std::pair<std::string, int>>{
            {"\x16\x03\x01", 400},
-           {"GET /%zz HTTP/1.1\r\n\r\n", 400},
-           {"PUT /x HTTP/1.1\r\nContent-Length: 99999999999\r\n\r\n", 413},
+           {"GET /%zz HTTP/1.1\r\nHost: x\r\n\r\n", 400},
+           {"PUT /x HTTP/1.1\r\nHost: x\r\nContent-Length: 99999999999\r\n\r\n", 413},
            {"GET /" + std::string(2 << 20, 'x'), 431}}) {
     Wire wire;
     auto& peer = wire.connect("sandbox");

@@ -21,7 +21,7 @@ using boost::system::error_code;
 using testing::HasSubstr;
 using Answer = asio::awaitable<std::string>;
 
-constexpr std::string_view ping = "GET /_ping HTTP/1.1\r\n\r\n";
+constexpr std::string_view ping = "GET /_ping HTTP/1.1\r\nHost: x\r\n\r\n";
 const Plan stalled{{.on = "docker.ping", .fault = "stall"}};
 
 asio::awaitable<Stream> send_ping(Environment& environment) {

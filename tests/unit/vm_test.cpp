@@ -57,7 +57,7 @@ TEST(E2b, SendsKeepalivesOnlyWhileQuietAndKillsTheCommandAtItsDeadline) {
                              envelope(0, R"({"event":{"keepalive":{}}})") +
                              envelope(0, R"({"event":{"data":{"stdout":"YQ=="}}})") +
                              envelope(2, expired));
-  EXPECT_EQ(wire.ledger().executions.at(0).ended->at, 24s);
+  EXPECT_EQ(wire.ledger().executions.at(0).end->stamp.at, 24s);
 }
 
 TEST(Kubernetes, TakesTheNewestSubprotocolAndSendsOnlyTheStreamsAskedFor) {
@@ -132,7 +132,7 @@ TEST(Guest, AnythingThatNeedsAShellHasSideEffects) {
   for (const char* command : {"echo 'a>b'", "echo a>>log", "true;./migrate.sh", "cat $(./x)"})
     sprite_exec(wire, command);
   std::vector<bool> side_effects;
-  for (const auto& execution : wire.ledger().executions)
+  for (const auto& execution : wire.ledger().programs)
     side_effects.push_back(execution.side_effects);
   EXPECT_EQ(side_effects, (std::vector{false, true, true, true}));
 }

@@ -20,8 +20,8 @@ std::string Peer::body() const {
 Wire::Wire(const std::string& keys)
     : scenario_(parse_scenario(
           "test", fmt::format(R"({{"misfire": 1{}{}}})", keys.empty() ? "" : ",", keys))),
-      providers_(make_providers(scenario_.world)),
-      world_(providers_, scenario_.faults, 0) {}
+      providers_(scenario_.world.providers),
+      world_(providers_, scenario_.faults, {}) {}
 
 void Wire::wait(Duration span) {
   auto& scheduler = world_.scheduler();

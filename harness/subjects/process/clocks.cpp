@@ -9,7 +9,7 @@ namespace misfire {
 bool Stage::stop_if_spent() const {
   if (child.output().size() <= output_limit) return budget.stop_if_spent(world);
   const auto flood = fmt::format("printed more than the limit of {} MiB", output_limit >> 20);
-  world.mark_inconclusive("the client " + flood);
+  world.record().mark_inconclusive("the client " + flood);
   world.end(Ending::over_budget, flood);
   return true;
 }

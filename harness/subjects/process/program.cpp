@@ -15,20 +15,21 @@ namespace {
 namespace fs = std::filesystem;
 
 // Inherited settings that would send a client somewhere else than to the fakes.
-bool redirects(std::string_view name) {
+bool redirects(std::string_view name, World& world) {
   const auto lower = lowercase(name);
-  return lower.ends_with("_proxy") || lower == "node_use_env_proxy" || lower == "docker_context" ||
-         lower.starts_with("docker_tls") || lower == "docker_cert_path" ||
-         lower == "docker_api_version" || lower == "bl_region" || lower.starts_with("e2b_") ||
-         lower.starts_with("kubernetes_service_");
+  const auto fits = [&](const std::string& glob) { return glob_matches(glob, lower); };
+  return lower.ends_with("_proxy") ||
+         std::ranges::any_of(world.servers(), [&](const Server& server) {
+           return std::ranges::any_of(server.spec().overriding_variables, fits);
+         });
 }
 
-std::vector<std::string> environment_with(const Fields& settings) {
+std::vector<std::string> environment_with(const Fields& settings, World& world) {
   std::vector<std::string> environment;
   for (char** entry = environ; *entry != nullptr; ++entry) {
     const std::string_view text = *entry;
     const auto name = text.substr(0, text.find('='));
-    if (!redirects(name) &&
+    if (!redirects(name, world) &&
         std::ranges::find(settings, name, &Fields::value_type::first) == settings.end()) {
       environment.emplace_back(text);
     }
@@ -90,7 +91,7 @@ class ChildProcess final : public Subject {
                                      {"TMP", temporary},
                                      {"TEMP", temporary},
                                      {"PWD", directory.string()}});
-    Launch launch{program_.argv, environment_with(settings), program_.directory.string(),
+    Launch launch{program_.argv, environment_with(settings, world), program_.directory.string(),
                   scratch.path(), answer_file ? &*answer_file : nullptr};
     if (!on_real_clock()) prepare_for_simulated_clock(launch, world.seed());
     // Its keeper lives for all the time that the old answer is aside.

@@ -59,7 +59,7 @@ class RealRun {
     if (stage_.budget.limits().time || world_.now() - stage_.start < patience) return false;
     const auto waited = fmt::format("had not ended after {}s on the real clock{}", patience / 1s,
                                     waiting_clause(world_));
-    world_.mark_inconclusive(fmt::format(
+    world_.record().mark_inconclusive(fmt::format(
         "the client {}. If that is a hang, set \"limits\": {{\"time\": ...}} in a scenario",
         waited));
     world_.end(Ending::over_budget, waited);

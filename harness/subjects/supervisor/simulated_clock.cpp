@@ -58,7 +58,7 @@ class SimulatedRun {
     try {
       while (!is_over() && !stage_.stop_if_spent()) step();
     } catch (const Unmodelled& what) {
-      world_.mark_inconclusive(
+      world_.record().mark_inconclusive(
           fmt::format("simulated time does not cover {}; try --clock real", what.what()));
       world_.end(Ending::over_budget, "was stopped");
     }

@@ -20,7 +20,7 @@ def with_asyncio():
     async def main():
         await asyncio.gather(asyncio.sleep(100), asyncio.sleep(300))
         reader, writer = await asyncio.open_connection("127.0.0.1", url.split(":")[2].split("/")[0])
-        writer.write(b"GET /process HTTP/1.1\r\n\r\n")
+        writer.write(b"GET /process HTTP/1.1\r\nHost: x\r\n\r\n")
         await asyncio.wait_for(reader.readuntil(b"[]"), limit)
     asyncio.run(main())
 

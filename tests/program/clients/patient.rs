@@ -22,7 +22,7 @@ fn main() {
     // Two writes on a connection that has been used, so that Nagle's algorithm holds the second.
     for target in ["/health", "/process"] {
         stream
-            .write_all(format!("GET {} HTTP/1.1\r\n", target).as_bytes())
+            .write_all(format!("GET {} HTTP/1.1\r\nHost: x\r\n", target).as_bytes())
             .unwrap();
         stream.write_all(b"\r\n").unwrap();
         if let Err(error) = stream.read(&mut [0; 4096]) {

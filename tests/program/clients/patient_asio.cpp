@@ -21,7 +21,7 @@ int main(int /*argc*/, char** argv) {
   asio::ip::tcp::socket socket(io);
   socket.connect({asio::ip::address_v4::loopback(),
                   static_cast<std::uint16_t>(std::stoi(url.substr(url.rfind(':') + 1)))});
-  asio::write(socket, asio::buffer(std::string_view("GET /process HTTP/1.1\r\n\r\n")));
+  asio::write(socket, asio::buffer(std::string_view("GET /process HTTP/1.1\r\nHost: x\r\n\r\n")));
   std::array<char, 4096> reply{};
   bool timed_out = false;
   socket.async_read_some(asio::buffer(reply), [&](auto, auto) { timer.cancel(); });

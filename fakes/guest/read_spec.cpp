@@ -1,0 +1,67 @@
+#include "fakes/guest/read_spec.hpp"
+
+namespace misfire {
+namespace {
+
+Shape pieces() {
+  using namespace shape;
+  return either({text(), list(text())});
+}
+
+Pieces read_pieces(const Tree& object, const char* key) {
+  if (!object.contains(key)) return {};
+  return object[key].is_string() ? Pieces{object[key].get<std::string>()}
+                                 : object[key].get<Pieces>();
+}
+
+CommandRule read_rule(const Tree& rule) {
+  return {rule.value("match", ""),           read_pieces(rule, "stdout"),
+          read_pieces(rule, "stderr"),       rule.value("exit", 0),
+          read_duration(rule, "takes"),      rule.value("repeatable", false),
+          rule.value("ignores_term", false), rule.value("missing", false),
+          rule.value("one_command", false)};
+}
+
+}  // namespace
+
+Shape files_shape() {
+  using namespace shape;
+  const auto growing =
+      object({pieces().as_required("content", "the pieces that the file grows by"),
+              duration().as("takes", "how long it grows, from the start of the run")});
+  return map(either({text(), growing})).as("files", "files by path");
+}
+
+std::vector<Shape> guest_keys() {
+  using namespace shape;
+  const auto command = object({
+      text().as_required("match", "a glob on the command, without sudo and sh -c"),
+      pieces().as("stdout", "text, or pieces spread evenly over `takes`"),
+      pieces().as("stderr", "text, or pieces spread evenly over `takes`"),
+      number(0, 255).as("exit", "the exit code; 0 by default"),
+      duration().as("takes", "how long it runs; no time by default"),
+      flag().as("repeatable", "it has no side effects, so it may run twice"),
+      flag().as("one_command", "all that it matches is one command, so two of them are a repeat"),
+      flag().as("missing", "there is no such executable"),
+      flag().as("ignores_term", "only SIGKILL ends it"),
+  });
+  return {list(command).as("commands", "what commands do; the first match wins"), files_shape()};
+}
+
+FileSpecs read_files(const Tree& files) {
+  FileSpecs specs;
+  for (const auto& [path, file] : files.items()) {
+    specs[path] = file.is_string()
+                      ? FileSpec{{file.get<std::string>()}}
+                      : FileSpec{read_pieces(file, "content"), read_duration(file, "takes")};
+  }
+  return specs;
+}
+
+GuestSpec read_guest_spec(const Tree& world) {
+  GuestSpec spec{{}, read_files(part(world, "files"))};
+  for (const auto& rule : part(world, "commands")) spec.commands.push_back(read_rule(rule));
+  return spec;
+}
+
+}  // namespace misfire

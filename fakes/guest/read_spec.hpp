@@ -1,0 +1,16 @@
+// The keys of a scenario's `world` that describe guests.
+#pragma once
+
+#include "fakes/guest/spec.hpp"
+#include "fakes/kit/shape.hpp"
+
+namespace misfire {
+
+std::vector<Shape> guest_keys();
+Shape files_shape();
+
+// These take values that have been validated.
+GuestSpec read_guest_spec(const Tree& world);
+FileSpecs read_files(const Tree& files);
+
+}  // namespace misfire

@@ -1,0 +1,26 @@
+// What a fake gives the rest of misfire. Each has one line in fakes/providers.cpp.
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "fakes/kit/shape.hpp"
+#include "harness/service/provider.hpp"
+
+namespace misfire {
+
+struct GuestSpec;
+
+// A scenario's `world`, which has been validated.
+struct WorldSettings {
+  const Document& document;
+  const Tree& world;
+  std::shared_ptr<const GuestSpec> guest;
+};
+
+struct Fake {
+  std::vector<Shape> keys;  // Its own, in a scenario's `world`.
+  ProviderSpec (*set_up)(const WorldSettings&);
+};
+
+}  // namespace misfire

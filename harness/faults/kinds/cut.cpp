@@ -1,0 +1,46 @@
+#include "harness/faults/break_point.hpp"
+
+namespace misfire::kinds {
+namespace {
+
+class Cut final : public BreakPoint {
+ public:
+  using BreakPoint::BreakPoint;
+
+ private:
+  void break_off() override { hang_up(); }
+};
+
+std::vector<Parameter> with_close(std::vector<Parameter> parameters) {
+  parameters.push_back(close_parameter());
+  return parameters;
+}
+
+std::vector<Variant> cut_variants(const Target& target) {
+  const auto& call = target.call;
+  auto variants = break_points(call.shape, call.shape.framing != Framing::until_close);
+  if (!variants.empty()) {
+    auto by_reset = variants.front();
+    by_reset.with["close"] = "reset";
+    by_reset.persistently_too = false;
+    variants.push_back(std::move(by_reset));
+  }
+  return variants;
+}
+
+}  // namespace
+
+FaultKind cut() {
+  return {.name = "cut",
+          .took_effect = "yes",
+          .client_sees = "The reply breaks off",
+          .parameters = with_close(BreakPoint::parameters()),
+          .effect = make_effect<Cut>,
+          .variants = cut_variants,
+          .hides = [](const Call& call, Duration moment) {
+            return call.shape.framing == Framing::until_close &&
+                   !shows_early_end(call.shape, moment);
+          }};
+}
+
+}  // namespace misfire::kinds

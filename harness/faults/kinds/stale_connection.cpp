@@ -1,0 +1,35 @@
+#include "harness/faults/effect.hpp"
+
+namespace misfire::kinds {
+namespace {
+
+class StaleConnection final : public Effect {
+ public:
+  using Effect::Effect;
+
+  bool admit() override {
+    if (!call().reused) {
+      fire(/*avoided=*/true);
+      return true;
+    }
+    hang_up();
+    return false;
+  }
+};
+
+}  // namespace
+
+FaultKind stale_connection() {
+  return {.name = "stale_connection",
+          .took_effect = "no",
+          .client_sees = "A reused connection is closed as the request arrives",
+          .parameters = {close_parameter()},
+          .effect = make_effect<StaleConnection>,
+          .variants = [](const Target& target) {
+            const auto& call = target.call;
+            if (!call.reused) return std::vector<Variant>{};
+            return std::vector<Variant>{{.persistently_too = true}, {{{"close", "reset"}}}};
+          }};
+}
+
+}  // namespace misfire::kinds

@@ -1,0 +1,49 @@
+// All that a fake sees of its run: the clock, the seed and the recorder.
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+#include "harness/history/recorder.hpp"
+#include "harness/sim/scheduler.hpp"
+
+namespace misfire {
+
+// What may differ between two runs of one plan. The judge changes one at a time, to learn what a
+// client's words depend on.
+struct Conditions {
+  std::uint64_t seed = 0;
+  Duration start{};         // Where the clock stands when the run begins.
+  Duration latency{};       // Added to every request.
+  bool other_data = false;  // Opaque programs print the second placeholder.
+};
+
+class WorldView {
+ public:
+  WorldView(Ledger& ledger, const Conditions& conditions)
+      : conditions_(conditions), scheduler_(conditions.start), recorder_(ledger, scheduler_) {}
+  WorldView(const WorldView&) = delete;
+  WorldView& operator=(const WorldView&) = delete;
+
+  const Conditions& conditions() const { return conditions_; }
+  std::uint64_t seed() const { return conditions_.seed; }
+  Scheduler& scheduler() { return scheduler_; }
+  Duration now() const { return scheduler_.now(); }
+  // Since the run began.
+  Duration elapsed() const { return now() - conditions_.start; }
+  Recorder& record() { return recorder_; }
+
+  // One sequence for all guests, so that a pid on a timeline is never ambiguous.
+  int next_pid() {
+    recorder_.issue(std::to_string(++last_pid_));
+    return last_pid_;
+  }
+
+ private:
+  Conditions conditions_;
+  Scheduler scheduler_;
+  Recorder recorder_;
+  int last_pid_ = 100;
+};
+
+}  // namespace misfire

@@ -1,0 +1,219 @@
+#include "harness/world/reply.hpp"
+
+#include <utility>
+
+#include "harness/base/assert.hpp"
+#include "harness/base/strings.hpp"
+#include "harness/faults/effect.hpp"
+#include "harness/sim/random.hpp"
+#include "harness/world/session.hpp"
+#include "harness/world/world.hpp"
+
+namespace misfire {
+namespace {
+
+std::optional<std::size_t> broken_predecessor(const Ledger& ledger, std::size_t index) {
+  const auto& call = ledger.calls[index];
+  if (ledger.firings.empty() || (call.traits & trait::starts_command) != 0) return std::nullopt;
+  while (index-- > 0) {
+    const auto& earlier = ledger.calls[index];
+    if (earlier.operation != call.operation || earlier.target != call.target) continue;
+    return earlier.shape.streamed && earlier.damaged ? std::optional(index) : std::nullopt;
+  }
+  return std::nullopt;
+}
+
+void note_headers(const Response& response, Call& call) {
+  for (const auto& [name, value] : response.headers) {
+    if (name == "Content-Type") call.shape.json = contains(value, "json");
+    if (response.status < 400 || lowercase(name) != "retry-after") continue;
+    const auto seconds = parse_integer(value).value_or(-1);
+    if (seconds >= 0 && seconds <= INT32_MAX) call.retry_after = std::chrono::seconds(seconds);
+  }
+}
+
+}  // namespace
+
+void Reply::begin(Session& session, Request request, Route route, Reply* outer) {
+  MISFIRE_ASSERT(route.operation != nullptr && route.serve);
+  auto& world = session.server().world();
+  Call& call = world.ledger().calls.emplace_back();
+  call.asked = world.record().stamp();
+  call.operation = route.operation;
+  call.traits = (route.operation->traits | trait::transport) & ~route.lacks;
+  call.request_line = request.method + ' ' + request.path;
+  call.command = std::move(route.command);
+  call.target = std::move(route.target);
+  call.credentials = stable_hash(request.header("authorization"));
+  call.connection = session.connection();
+  call.reused = session.count_request() > 1;
+
+  const auto reply = std::make_shared<Reply>(session, std::move(request), outer);
+  if (outer == nullptr) {
+    session.adopt(reply);
+  } else if (const auto earlier = std::exchange(outer->nested_, reply)) {
+    earlier->detach();
+  }
+  reply->serve_ = std::move(route.serve);
+  reply->pipeline_.start(world.injector().effects_for(reply->pipeline_),
+                         [self = reply.get()] { self->serve(); });
+}
+
+Reply::Reply(Session& session, Request request, Reply* outer)
+    : session_(&session),
+      server_(session.server()),
+      request_(std::move(request)),
+      outer_(outer == nullptr ? nullptr : outer->shared_from_this()),
+      codec_(session, request_),
+      pipeline_({*this, server_, outer == nullptr ? codec_ : outer->codec_,
+                 server_.world().ledger(), server_.world().ledger().calls.size() - 1,
+                 outer == nullptr ? nullptr : &outer->pipeline_}) {}
+
+WorldView& Reply::world() {
+  return server_.world();
+}
+
+void Reply::serve() {
+  try {
+    std::exchange(serve_, nullptr)(shared_from_this());
+  } catch (const HttpError& error) {
+    fail(error.status(), error.what());
+  } catch (const NotModelled& error) {
+    fail(501, server_.not_modelled(error));
+  }
+}
+
+void Reply::fail(int status, std::string_view message) {
+  if (opened_) return drop(Cause::fault);
+  reply(server_.provider().error(status, message), Framing::sized);
+}
+
+void Reply::reply(Response response, Framing framing) {
+  if (std::exchange(opened_, true)) return;
+  const auto held = shared_from_this();
+  finished_ = true;
+  const bool head_only = request_.method == "HEAD";
+  auto& shape = pipeline_.call().shape;
+  shape.framing = head_only ? Framing::sized : codec_.framing_for(framing);
+  shape.ended = world().now();
+  note_headers(response, pipeline_.call());
+  if (!response.body.empty() && !head_only)
+    shape.frames.push_back({response.body.size(), world().now()});
+  pipeline_.pass_reply(0, std::move(response), shape.framing);
+}
+
+void Reply::open(Response head, Framing framing) {
+  if (std::exchange(opened_, true)) return;
+  upgraded_ = framing == Framing::websocket || framing == Framing::until_close;
+  auto& call = pipeline_.call();
+  call.shape.framing = codec_.framing_for(framing);
+  call.shape.streamed = true;
+  call.shape.opened = world().now();
+  call.resumes = broken_predecessor(pipeline_.ledger(), pipeline_.call_index());
+  pipeline_.head() = {std::move(head), call.shape.framing};
+  emit({Piece::Kind::head});
+}
+
+void Reply::send(std::string frame, bool text) {
+  MISFIRE_ASSERT(opened_);
+  if (!finished_ && !frame.empty()) emit({Piece::Kind::data, std::move(frame), text});
+}
+
+void Reply::finish(std::string final_record, bool text) {
+  if (std::exchange(finished_, true)) return;
+  const auto held = shared_from_this();
+  pipeline_.call().shape.ended = world().now();
+  pipeline_.call().shape.has_final_record = !final_record.empty();
+  if (!final_record.empty()) emit({Piece::Kind::final_record, std::move(final_record), text});
+  emit({Piece::Kind::end});
+}
+
+void Reply::emit(Piece piece) {
+  const auto held = shared_from_this();
+  if (!piece.bytes.empty())
+    pipeline_.call().shape.frames.push_back({piece.bytes.size(), world().now()});
+  pipeline_.pass(0, std::move(piece));
+}
+
+void Reply::set_error_frame(std::function<std::string(std::string_view)> encode) {
+  pipeline_.set_error_frame(std::move(encode));
+}
+
+void Reply::drop(Cause cause) {
+  if (cause == Cause::fault) return pipeline_.drop(Close::fin);
+  const auto held = shared_from_this();
+  if (connected()) outer_ ? outer_->drop(cause) : codec_.drop(Close::fin);
+}
+
+void Reply::observe(Source source, std::string text, bool settled, bool in_parts) {
+  pipeline_.ledger().readings.push_back(
+      {pipeline_.call_index(), std::move(source), std::move(text), settled, in_parts});
+}
+
+void Reply::on_input(InputHandler handler) {
+  if (upgraded_ && connected()) on_input_ = std::move(handler);
+}
+
+void Reply::on_input_end(std::function<void()> handler) {
+  if (upgraded_ && connected()) on_input_end_ = std::move(handler);
+}
+
+void Reply::take_input(std::string& input) {
+  if (!upgraded_ || input.empty()) return;
+  codec_.read(input, call().shape.framing, damaged(), [this](std::string_view bytes, bool text) {
+    // A copy, because a handler may end the exchange, and with it the original.
+    if (const auto handler = on_input_) handler(bytes, text);
+  });
+}
+
+void Reply::end_input() {
+  if (const auto handler = std::exchange(on_input_end_, nullptr)) handler();
+}
+
+void Reply::nest(Route route) {
+  if (connected()) begin(*session_, request_, std::move(route), this);
+}
+
+void Reply::detach() {
+  session_ = nullptr;
+  codec_.detach();
+  gone_since_ = std::min(gone_since_, world().now());
+  // Handlers usually hold the exchange itself.
+  on_input_ = nullptr;
+  on_input_end_ = nullptr;
+  if (const auto nested = std::exchange(nested_, nullptr)) nested->detach();
+}
+
+CommandStart Reply::start_command(bool endless) {
+  CommandStart start;
+  for (const auto& effect : pipeline_.effects()) effect->start_command(start, endless);
+  return start;
+}
+
+CommandSink Reply::filter(const CommandPath& path, CommandSink sink) {
+  const auto& effects = pipeline_.effects();
+  if (effects.empty()) return sink;
+  for (auto effect = effects.rbegin(); effect != effects.rend(); ++effect)
+    sink = (*effect)->filter(path, std::move(sink));
+  return [held = shared_from_this(), sink = std::move(sink)](const CommandEvent& event) {
+    sink(event);
+  };
+}
+
+ExitStatus Reply::report(ExitStatus truth) {
+  for (const auto& effect : pipeline_.effects()) truth = effect->report(truth);
+  return truth;
+}
+
+std::size_t Reply::admit_input(std::size_t offered) {
+  const auto taken = pipeline_.call().input_size;
+  pipeline_.call().input_size += offered;
+  for (const auto& effect : pipeline_.effects()) offered = effect->admit_input(taken, offered);
+  return offered;
+}
+
+void Reply::restart_service(const Restart& restart) {
+  server_.restart(restart);
+}
+
+}  // namespace misfire

@@ -1,0 +1,75 @@
+// The exchange that a fake is given. It notes the shape of the reply as the fake makes it, and
+// hands each piece to the fault pipeline, which ends in the codec.
+#pragma once
+
+#include <memory>
+#include <optional>
+
+#include "harness/codec/http1_codec.hpp"
+#include "harness/faults/pipeline.hpp"
+
+namespace misfire {
+
+class Server;
+class Session;
+
+class Reply final : public Exchange {
+ public:
+  // Records the call, and lets it through the planned faults to the fake.
+  static void begin(Session& session, Request request, Route route, Reply* outer = nullptr);
+
+  Reply(Session& session, Request request, Reply* outer);
+
+  const Call& call() const { return pipeline_.call(); }
+  // From the session.
+  void take_input(std::string& input);
+  void end_input();
+  void detach();
+
+  const Request& request() const override { return request_; }
+  WorldView& world() override;
+  bool connected() const override { return session_ != nullptr; }
+  Duration gone_since() const override { return gone_since_; }
+  bool delivered() const override { return call().delivered; }
+  bool damaged() const override { return call().damaged; }
+
+  void reply(Response response, Framing framing) override;
+  void open(Response head, Framing framing) override;
+  void send(std::string frame, bool text) override;
+  void finish(std::string final_record, bool text) override;
+  void set_error_frame(std::function<std::string(std::string_view)> encode) override;
+  void drop(Cause cause) override;
+  void observe(Source source, std::string text, bool settled, bool in_parts) override;
+
+  void on_input(InputHandler handler) override;
+  void on_input_end(std::function<void()> handler) override;
+  void nest(Route route) override;
+
+  CommandStart start_command(bool endless) override;
+  CommandSink filter(const CommandPath& path, CommandSink sink) override;
+  ExitStatus report(ExitStatus truth) override;
+  std::size_t admit_input(std::size_t offered) override;
+  void restart_service(const Restart& restart) override;
+
+ private:
+  void serve();
+  void fail(int status, std::string_view message);
+  void emit(Piece piece);
+
+  Session* session_;
+  Server& server_;
+  Request request_;
+  ExchangePtr outer_;  // It owns the codec that a nested reply writes to.
+  Http1Codec codec_;
+  Pipeline pipeline_;
+  std::function<void(const ExchangePtr&)> serve_;
+  Duration gone_since_ = Duration::max();
+  bool opened_ = false;
+  bool finished_ = false;
+  bool upgraded_ = false;
+  InputHandler on_input_;
+  std::function<void()> on_input_end_;
+  std::shared_ptr<Reply> nested_;
+};
+
+}  // namespace misfire
