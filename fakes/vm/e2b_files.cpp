@@ -15,12 +15,15 @@ void reject_directory(const Machine& machine, const std::string& path) {
   }
 }
 
+std::vector<FormPart> uploads_in(const Request& request) {
+  if (request.header("content-type").starts_with("multipart/")) return read_form(request);
+  return {{"file", "", request.body}};
+}
+
 void write_files(Machine& machine, Exchange& exchange) {
   const auto& request = exchange.request();
   if (!request.header("content-encoding").empty()) throw NotModelled("a compressed E2B upload");
-  const auto uploads = request.header("content-type").starts_with("multipart/")
-                           ? read_form(request)
-                           : std::vector<FormPart>{{"file", "", request.body}};
+  const auto uploads = uploads_in(request);
   auto written = Json::array();
   for (const auto& upload : uploads) {
     if (upload.name != "file") continue;

@@ -38,7 +38,7 @@ TEST_P(Parser, SurvivesChangedInputs) {
     return *rc::gen::resize(rc::kNominalSize, rc::gen::inRange<std::size_t>(0, bound));
   };
   const auto paths = inputs();
-  rc::detail::checkGTest([&] {
+  EXPECT_TRUE(rc::check([&] {
     auto bytes = read(paths[below(paths.size())]);
     for (auto changes = 1 + below(3); changes > 0; --changes) {
       const auto moved = bytes.substr(below(bytes.size() + 1), below(40));
@@ -46,7 +46,7 @@ TEST_P(Parser, SurvivesChangedInputs) {
       bytes.replace(below(bytes.size() + 1), below(8), below(2) == 0 ? moved : noise);
     }
     GetParam().run(bytes);
-  });
+  }));
 }
 
 INSTANTIATE_TEST_SUITE_P(Each, Parser, testing::ValuesIn(targets()),
