@@ -11,47 +11,27 @@
 namespace misfire::importer {
 namespace {
 
-struct Hint {
-  std::string_view words;  // In lower case.
-  std::string_view operation;
-};
-
-// The first that the evidence has wins.
-constexpr std::array hints{
-    Hint{"docker exec", "docker.exec_start"},
-    Hint{"in exec_start", "docker.exec_start"},
-    Hint{"in exec_create", "docker.exec_create"},
-    Hint{"in exec_inspect", "docker.exec_inspect"},
-    Hint{"failed to start containers", "docker.start"},
-    Hint{"docker start", "docker.start"},
-    Hint{"docker run", "docker.create"},
-    Hint{"docker create", "docker.create"},
-    Hint{"docker pull", "docker.pull"},
-    Hint{"docker logs", "docker.logs"},
-    Hint{"docker wait", "docker.wait"},
-    Hint{"docker inspect", "docker.inspect"},
-    Hint{"docker ps", "docker.list"},
-    Hint{"docker stop", "docker.stop"},
-    Hint{"docker rm", "docker.remove"},
-    Hint{"blaxel", "sandbox.exec"},
-    Hint{"/e2b", "vm.exec"},
-    Hint{"sprites", "vm.exec"},
-    Hint{"kubectl", "vm.exec"},
-    Hint{"kubernetes", "vm.exec"},
-    Hint{"response from daemon", "docker.exec_create"},
-    Hint{"bollard", "docker.exec_create"},
-    Hint{"hyperlegacyerror", "docker.exec_create"},
-    Hint{"docker", "docker.exec_create"},
-    Hint{"websocket", "vm.exec"},
-};
+std::optional<Naming> named_by_phrase(const Providers& providers, std::string_view words) {
+  for (const auto phrases : {&ImportHints::phrases, &ImportHints::weak_phrases}) {
+    for (const auto& provider : providers) {
+      for (const auto& [phrase, operation] : provider.import_hints.*phrases) {
+        if (!contains(words, phrase)) continue;
+        return Naming{std::string(operation),
+                      fmt::format("the operation, as the evidence has no URL but mentions \"{}\"",
+                                  phrase.substr(phrase.starts_with('/') ? 1 : 0))};
+      }
+    }
+  }
+  return std::nullopt;
+}
 
 // The fakes route by method and path. The rest is the least that makes such a request whole.
-Request probe(std::string_view method, std::string_view path, bool websocket) {
+Request probe(std::string_view method, std::string_view path, const Fields& query, bool websocket) {
   Request request;
   request.method = method;
   request.path = path;
   for (const auto segment : split(path.substr(1), '/')) request.segments.emplace_back(segment);
-  request.query = {{"cmd", "true"}, {"command", "true"}, {"stdout", "true"}, {"path", "/file"}};
+  request.query = query;
   request.body = "{}";
   request.headers = {{"content-type", "application/json"}};
   if (websocket) {
@@ -59,6 +39,17 @@ Request probe(std::string_view method, std::string_view path, bool websocket) {
     request.headers.emplace_back("sec-websocket-key", std::string(22, 'A') + "==");
   }
   return request;
+}
+
+// Empty if the provider has no such route.
+std::string operation_of(Provider& provider, const Request& request) {
+  try {
+    return std::string(provider.route(request).operation->name);
+  } catch (const NotModelled&) {
+    return {};
+  } catch (const HttpError&) {
+    return {};
+  }
 }
 
 // Whether a segment reads as part of an API, and not as an id or a secret. It errs towards no,
@@ -107,45 +98,32 @@ OwnRoute generalised(std::string_view method, std::string_view path) {
 Operations::Operations(std::string_view evidence)
     : providers_(default_world().providers), world_(providers_, {}, Conditions{}) {
   const auto words = lowercase(evidence);
-  mentions_docker_ = contains(words, "docker");
-  mentions_blaxel_ = contains(words, "blaxel") || contains(words, ".bl.run");
-  const auto* hint =
-      std::ranges::find_if(hints, [&](const Hint& known) { return contains(words, known.words); });
-  if (hint == hints.end()) return;
-  by_words_ = {std::string(hint->operation),
-               fmt::format("the operation, as the evidence has no URL but mentions \"{}\"",
-                           hint->words.substr(hint->words.starts_with('/') ? 1 : 0))};
+  by_words_ = named_by_phrase(providers_, words);
+  for (auto& server : world_.servers()) {
+    const auto& hints =
+        std::ranges::find(providers_, server.name(), &ProviderSpec::name)->import_hints;
+    const bool named =
+        std::ranges::any_of(hints.names, [&](auto name) { return contains(words, name); });
+    candidates_.push_back({&server, &hints, named});
+  }
 }
 
-std::string Operations::ask_fakes(std::string_view method, std::string_view path, bool websocket) {
-  const auto request = probe(method, path, websocket);
-  for (auto& server : world_.servers()) {
-    // Any service may have a /version or a /volumes/NAME.
-    if (server.name() == "docker" && !mentions_docker_ && !path.starts_with("/v1.") &&
-        !path.starts_with("/containers/")) {
-      continue;
-    }
-    try {
-      return std::string(server.provider().route(request).operation->name);
-    } catch (const NotModelled&) {
-      continue;
-    } catch (const HttpError&) {
-      continue;
+std::string Operations::ask_fakes(std::string_view method, std::string_view logged,
+                                  bool websocket) {
+  for (const auto& [server, hints, named] : candidates_) {
+    for (const auto path : hints->paths ? hints->paths(logged, named) : std::vector{logged}) {
+      auto operation =
+          operation_of(server->provider(), probe(method, path, hints->query, websocket));
+      if (!operation.empty()) return operation;
     }
   }
   return {};
 }
 
 std::string Operations::known_operation(std::string_view method, const Target& target) {
-  const std::string_view path = target.path;
-  auto operation = ask_fakes(method, path, target.websocket);
-  if (operation.empty() && method == "GET") operation = ask_fakes(method, path, !target.websocket);
-  // Blaxel's gateway puts /WORKSPACE/sandboxes/NAME in front of a sandbox's own paths.
-  constexpr std::string_view gateway = "/sandboxes/";
-  if (operation.empty() && mentions_blaxel_ && contains(path, gateway)) {
-    const auto own = path.find('/', path.find(gateway) + gateway.size());
-    if (own != std::string_view::npos) operation = ask_fakes(method, path.substr(own), false);
-  }
+  auto operation = ask_fakes(method, target.path, target.websocket);
+  if (operation.empty() && method == "GET")
+    operation = ask_fakes(method, target.path, !target.websocket);
   return operation;
 }
 
@@ -178,7 +156,11 @@ std::optional<Naming> Operations::guess(const Clue& clue) const {
   if (!clue.operation.empty()) {
     return Naming{std::string(clue.operation), "the operation, from the kind of failure"};
   }
-  if (clue.has(sign::websocket)) return Naming{"vm.exec", "the operation, as it is a WebSocket"};
+  for (const auto& provider : providers_) {
+    const auto operation = provider.import_hints.websocket_operation;
+    if (clue.has(sign::websocket) && !operation.empty())
+      return Naming{std::string(operation), "the operation, as it is a WebSocket"};
+  }
   return by_words_;
 }
 

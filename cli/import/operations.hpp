@@ -34,14 +34,19 @@ class Operations {
   const std::vector<OwnRoute>& routes() const { return routes_; }
 
  private:
-  std::string ask_fakes(std::string_view method, std::string_view path, bool websocket);
+  struct Candidate {
+    Server* server;
+    const ImportHints* hints;
+    bool named;  // The evidence has one of its names.
+  };
+
+  std::string ask_fakes(std::string_view method, std::string_view logged, bool websocket);
   std::string known_operation(std::string_view method, const Target& target);
   std::string declare(std::string_view method, std::string_view path);
 
   Providers providers_;
   World world_;
-  bool mentions_docker_ = false;
-  bool mentions_blaxel_ = false;
+  std::vector<Candidate> candidates_;
   std::optional<Naming> by_words_;
   std::vector<OwnRoute> routes_;
   std::map<std::string, std::string> declared_;  // Operations by method and pattern.

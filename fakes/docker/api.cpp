@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "fakes/docker/import_hints.hpp"
 #include "fakes/docker/routes.hpp"
 #include "fakes/kit/fake.hpp"
 #include "fakes/kit/router.hpp"
@@ -162,7 +163,8 @@ ProviderSpec set_up(const WorldSettings& settings) {
       .unix_socket = true,
       .variables = {"DOCKER_HOST"},
       .overriding_variables = {"docker_context", "docker_tls*", "docker_cert_path",
-                               "docker_api_version"}};
+                               "docker_api_version"},
+      .import_hints = import_hints()};
   for (const auto& endpoint : endpoints()) provider.operations.push_back(&endpoint.operation);
   return provider;
 }

@@ -2,6 +2,7 @@
 
 #include "fakes/kit/fake.hpp"
 #include "fakes/kit/router.hpp"
+#include "fakes/sandbox/import_hints.hpp"
 #include "fakes/sandbox/routes.hpp"
 
 namespace misfire::sandbox {
@@ -143,7 +144,8 @@ ProviderSpec set_up(const WorldSettings& settings) {
       .make = [spec = settings.guest, idle_limit](
                   WorldView& world) { return std::make_unique<Api>(world, *spec, idle_limit); },
       .variables = {"MISFIRE_SANDBOX_URL"},
-      .overriding_variables = {"bl_region"}};
+      .overriding_variables = {"bl_region"},
+      .import_hints = import_hints()};
   for (const auto& endpoint : endpoints()) provider.operations.push_back(&endpoint.operation);
   return provider;
 }

@@ -3,6 +3,7 @@
 #include "fakes/kit/fake.hpp"
 #include "fakes/kit/json_body.hpp"
 #include "fakes/vm/e2b.hpp"
+#include "fakes/vm/import_hints.hpp"
 #include "fakes/vm/kubernetes.hpp"
 #include "fakes/vm/sprites.hpp"
 
@@ -60,7 +61,8 @@ ProviderSpec set_up(const WorldSettings& settings) {
           .make = [spec](WorldView& world) { return std::make_unique<Api>(world, *spec); },
           .variables = {"MISFIRE_VM_URL", "E2B_API_URL", "E2B_SANDBOX_URL"},
           .overriding_variables = {"e2b_*", "kubernetes_service_*"},
-          .configure = configure};
+          .configure = configure,
+          .import_hints = import_hints()};
 }
 
 }  // namespace

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "harness/history/operation.hpp"
+#include "harness/service/import_hints.hpp"
 #include "harness/service/message.hpp"
 #include "misfire/duration.hpp"
 
@@ -76,6 +77,7 @@ struct ProviderSpec {
   std::vector<std::string> overriding_variables{};
   // Further variables for the client, given that address and a private folder to write in.
   std::function<Fields(const std::string& address, const std::string& folder)> configure{};
+  ImportHints import_hints{};
 };
 
 using Providers = std::vector<ProviderSpec>;

@@ -1,0 +1,24 @@
+#include "fakes/sandbox/import_hints.hpp"
+
+namespace misfire::sandbox {
+namespace {
+
+// Blaxel's gateway puts /WORKSPACE/sandboxes/NAME in front of a sandbox's own paths.
+std::vector<std::string_view> paths_behind_gateway(std::string_view path, bool named) {
+  constexpr std::string_view gateway = "/sandboxes/";
+  const auto start = path.find(gateway);
+  if (!named || start == std::string_view::npos) return {path};
+  const auto own = path.find('/', start + gateway.size());
+  if (own == std::string_view::npos) return {path};
+  return {path, path.substr(own)};
+}
+
+}  // namespace
+
+ImportHints import_hints() {
+  return {.phrases = {{"blaxel", "sandbox.exec"}},
+          .names = {"blaxel", ".bl.run"},
+          .paths = paths_behind_gateway};
+}
+
+}  // namespace misfire::sandbox
