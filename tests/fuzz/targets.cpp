@@ -5,6 +5,7 @@
 #include "cli/import/drafts.hpp"
 #include "cli/import/evidence.hpp"
 #include "fakes/docker/tar.hpp"
+#include "fakes/guest/shell/parser.hpp"
 #include "fakes/kit/form_data.hpp"
 #include "harness/base/input_error.hpp"
 #include "harness/codec/websocket.hpp"
@@ -80,6 +81,34 @@ bool frames(std::string_view bytes) {
   }
 }
 
+// Reads as the shell does: here-documents are parsed when they are used.
+void parse_documents(const guest::shell::Node& node) {
+  for (const auto& redirection : node.redirections) {
+    if (redirection.expands) guest::shell::Parser(*redirection.document).document();
+  }
+  for (const auto& child : node.children) parse_documents(*child);
+}
+
+// How many command lines there are, or nothing if one is refused.
+std::optional<int> command_lines(std::string_view bytes, bool more_may_come) {
+  guest::shell::Parser parser(bytes, 1, more_may_come);
+  int count = 0;
+  try {
+    for (; const auto line = parser.next_line(); ++count) parse_documents(*line);
+  } catch (const guest::shell::ParseError&) {
+    return std::nullopt;
+  }
+  return count;
+}
+
+// What is complete as it arrives on standard input must mean the same in a file.
+bool shell(std::string_view bytes) {
+  const auto whole = command_lines(bytes, false);
+  const auto arriving = command_lines(bytes, true);
+  if (arriving && arriving != whole) throw std::logic_error("the source changed the commands");
+  return whole.has_value();
+}
+
 }  // namespace
 
 const std::vector<Target>& targets() {
@@ -92,6 +121,7 @@ const std::vector<Target>& targets() {
       {"vm", [](std::string_view bytes) { return converse("vm", bytes); }},
       {"http", [](std::string_view bytes) { return converse("http", bytes); }},
       {"frames", frames},
+      {"shell", shell},
   };
   return table;
 }

@@ -52,7 +52,8 @@ class Calculation {
 
   [[noreturn]] void fail(std::string_view why) const {
     throw ShellError{
-        fmt::format("{}: {} (error token is \"{}\")", text_, why, text_.substr(token_))};
+        fmt::format("{}: {} (error token is \"{}\")", text_, why, text_.substr(token_)),
+        Exits::never};
   }
   char peek() const { return at_ < text_.size() ? text_[at_] : '\0'; }
   void skip_space() {
@@ -237,7 +238,7 @@ class Calculation {
     if (skipping_) return 0;
     const auto value = value_of(shell_, place);
     if (!value && shell_.on("nounset") && (!place.subscript || !look_up(shell_, place.name))) {
-      throw ShellError{place.name + ": unbound variable", true};
+      throw ShellError{place.name + ": unbound variable", Exits::always};
     }
     if (value && !is_number(*value)) shell_.process->step();
     return value ? Calculation(shell_, *value, depth_).result() : 0;

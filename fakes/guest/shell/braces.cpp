@@ -7,15 +7,12 @@
 namespace misfire::guest::shell {
 namespace {
 
-void check_word_count(Shell& shell, std::size_t count) {
-  if (count > most_words) shell.process->over_limit(fmt::format("more than {} words", most_words));
-}
-
 // 1..5, 01..10..3 or a..e. Empty for anything else.
 Words brace_sequence(Shell& shell, std::string_view text) {
   const auto parts = split(text, '.');
   const bool stepped = parts.size() == 5 && parts[3].empty();
   if ((parts.size() != 3 && !stepped) || !parts[1].empty() || text.ends_with('.')) return {};
+  if (contains(text, "+")) shell.process->not_modelled("a sequence with a plus sign");
   const auto is_letter = [](auto end) { return end.size() == 1 && is_name(end) && end != "_"; };
   const bool letters = is_letter(parts[0]) && is_letter(parts[2]);
   const auto first = letters ? parts[0][0] : parse_integer(parts[0]);
@@ -30,7 +27,7 @@ Words brace_sequence(Shell& shell, std::string_view text) {
   };
   const auto step = std::max<std::uint64_t>(1, distance(0, *given_step));
   const auto steps = distance(*first, *last) / step;
-  check_word_count(shell, steps);
+  limit_words(shell, steps);
   const auto is_padded = [](auto end) {
     return end.starts_with("-0") ? end.size() > 2 : end.size() > 1 && end[0] == '0';
   };
@@ -69,11 +66,11 @@ Words braces_between(Shell& shell, const Word& word, std::size_t from, std::size
     for (std::size_t i = 1; cuts.size() > 2 && i < cuts.size(); ++i) {
       const auto more = braces_between(shell, word, cuts[i - 1] + 1, cuts[i]);
       middles.insert(middles.end(), more.begin(), more.end());
-      check_word_count(shell, middles.size());
+      limit_words(shell, middles.size());
     }
     if (middles.empty()) continue;
     const auto tails = braces_between(shell, word, cuts.back() + 1, to);
-    check_word_count(shell, middles.size() * tails.size());
+    limit_words(shell, middles.size() * tails.size());
     charge(shell, middles.size() * tails.size() * (to - from + 64));
     Words all;
     for (const auto& middle : middles) {

@@ -7,6 +7,7 @@
 
 #include "fakes/guest/shell/children.hpp"
 #include "fakes/guest/shell/interpreter.hpp"
+#include "fakes/guest/shell/traps.hpp"
 #include "fakes/guest/utilities/builtins.hpp"
 #include "harness/base/strings.hpp"
 
@@ -30,25 +31,31 @@ int leave_loop(Call& call) {
   return 0;
 }
 
-// exit, logout and return.
-int leave(Call& call) {
-  auto& shell = call.shell;
-  const bool returns = call.words[0] == "return";
-  if (returns && (shell.frames.empty() || shell.frames.back().called_at == 0)) {
-    return call.fail("can only `return' from a function or sourced script", 2);
-  }
-  if (call.words[0] == "logout" && !shell.on("login_shell")) {
-    return call.fail("not login shell: use `exit'");
-  }
+int leaving_status(Call& call, int otherwise) {
   if (call.words.size() > 2) call.not_modelled("with more than one argument");
-  if (!returns && shell.interactive) call.errors = shell.on("login_shell") ? "logout\n" : "exit\n";
-  shell.flow = returns ? Flow::leave_function : Flow::exit;
-  if (call.words.size() == 1) {
-    return returns ? shell.status : shell.status_before_trap.value_or(shell.status);
-  }
-  const auto code = parse_integer(trim(call.words[1]));
+  const auto code = call.words.size() == 1 ? otherwise : parse_integer(trim(call.words[1]));
   return code ? static_cast<int>(*code & 255)
               : call.fail(call.words[1] + ": numeric argument required", 2);
+}
+
+int leave_function(Call& call) {
+  auto& shell = call.shell;
+  if (shell.frames.empty() || shell.frames.back().called_at == 0) {
+    return call.fail("can only `return' from a function or sourced script", 2);
+  }
+  shell.flow = Flow::leave_function;
+  return leaving_status(call, shell.status);
+}
+
+Task<int> leave_shell(Call& call) {
+  auto& shell = call.shell;
+  if (call.words[0] == "logout" && !shell.on("login_shell")) {
+    co_return call.fail("not login shell: use `exit'");
+  }
+  if (shell.interactive) call.print_error(shell.on("login_shell") ? "logout\n" : "exit\n");
+  shell.status = leaving_status(call, shell.status_before_trap.value_or(shell.status));
+  co_await begin_exit(shell, true);
+  co_return shell.status;
 }
 
 Task<int> eval(Call& call) {
@@ -73,7 +80,7 @@ Task<int> source(Call& call) {
   if (text.error() == EISDIR) co_return call.fail(path + ": is a directory");
   if (!text) {
     if (shell.on("posix") && !shell.interactive) shell.flow = Flow::exit;
-    throw ShellError{fmt::format("{}: {}", path, error_text(text.error()))};
+    throw ShellError{fmt::format("{}: {}", path, error_text(text.error())), Exits::never};
   }
   arguments.erase(arguments.begin());
   std::optional<Override<Words>> positional;
@@ -175,7 +182,8 @@ Task<int> shared_utility(Call& call) {
   caller.prefix = message_prefix(shell);
   caller.assign = [&shell](const std::string& name, std::string value) {
     const auto reference = parse_reference(name);
-    if (!reference) throw ShellError{"printf: `" + name + "': not a valid identifier"};
+    if (!reference)
+      throw ShellError{"printf: `" + name + "': not a valid identifier", Exits::never};
     assign(shell, *reference, std::move(value));
   };
   caller.is_set = [&shell](const std::string& name) { return is_set(shell, name); };
@@ -201,7 +209,7 @@ const std::map<std::string_view, std::variant<AtOnce, Waiting>>& builtin_table()
       {"disown", disown},
       {"eval", eval},
       {"exec", exec},
-      {"exit", leave},
+      {"exit", leave_shell},
       {"export", declare},
       {"getopts", getopts},
       {"hash", hash},
@@ -209,14 +217,14 @@ const std::map<std::string_view, std::variant<AtOnce, Waiting>>& builtin_table()
       {"jobs", jobs},
       {"let", let},
       {"local", declare},
-      {"logout", leave},
+      {"logout", leave_shell},
       {"mapfile", mapfile},
       {"popd", pushd},
       {"pushd", pushd},
       {"read", read},
       {"readarray", mapfile},
       {"readonly", declare},
-      {"return", leave},
+      {"return", leave_function},
       {"set", set},
       {"shift", shift},
       {"shopt", shopt},
@@ -267,8 +275,13 @@ void Call::read_options(std::string_view known) {
   }
 }
 
+void Call::print_error(std::string text) {
+  pieces.emplace_back(1, std::exchange(output, {}));
+  pieces.emplace_back(2, std::move(text));
+}
+
 int Call::fail(std::string_view message, int status) {
-  errors += fmt::format("{}{}: {}\n", message_prefix(shell), words[0], message);
+  print_error(fmt::format("{}{}: {}\n", message_prefix(shell), words[0], message));
   return status;
 }
 
@@ -296,14 +309,19 @@ Task<int> run_builtin(Call& call) {
       status = co_await std::get<Waiting>(found->second)(call);
     }
   } catch (const ShellError& error) {
-    if (error.fatal) throw;
-    call.errors += message_prefix(call.shell) + error.message + "\n";
+    if (ends_shell(call.shell, error)) throw;
+    call.print_error(message_prefix(call.shell) + error.message + "\n");
   }
-  if (!call.output.empty()) {
-    const Errno error = co_await call.shell.process->print(call.output);
-    if (error != 0) status = call.fail(fmt::format("write error: {}", error_text(error)));
+  if (!call.output.empty()) call.pieces.emplace_back(1, std::move(call.output));
+  for (const auto& piece : call.pieces) {
+    if (piece.second.empty()) continue;
+    auto& process = *call.shell.process;
+    const Errno error = co_await process.write(process.descriptor(piece.first), piece.second);
+    if (error == 0 || piece.first == 2) continue;
+    const auto message = fmt::format("{}: write error: {}", call.words[0], error_text(error));
+    co_await complain(call.shell, message);
+    co_return 1;
   }
-  if (!call.errors.empty()) co_await call.shell.process->print_error(call.errors);
   co_return status;
 }
 

@@ -13,14 +13,16 @@ struct Call {
   std::size_t next = 1;  // The first word that is not an option.
   std::map<char, std::string> options{};
   std::string removed{};  // The options that were given with +.
-  std::string output{};   // These two are printed when it ends.
-  std::string errors{};
+  // What it prints when it ends: the pieces, each with its descriptor, and then `output`.
+  std::vector<std::pair<int, std::string>> pieces{};
+  std::string output{};
 
   // `known` is as for getopt, and starts with + if that may lead an option too.
   void read_options(std::string_view known);
   bool has(char option) const { return options.contains(option); }
   Words operands() const { return {words.begin() + next, words.end()}; }
-  // Notes "bash: line 1: cd: MESSAGE", and gives the status.
+  void print_error(std::string text);
+  // Prints "bash: line 1: cd: MESSAGE", and gives the status.
   int fail(std::string_view message, int status = 1);
   int bad_name(std::string_view name);
   [[noreturn]] void not_modelled(std::string_view what) const;

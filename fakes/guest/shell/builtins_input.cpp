@@ -51,7 +51,8 @@ Task<InputLine> read_input_line(Call& call, File file) {
     } else if (more->empty()) {
       line.status = more.error() == ETIMEDOUT ? 128 + SIGALRM : 1;
       if (!more && more.error() != ETIMEDOUT) {
-        throw ShellError{fmt::format("read: read error: 0: {}", error_text(more.error()))};
+        throw ShellError{fmt::format("read: read error: 0: {}", error_text(more.error())),
+                         Exits::never};
       }
     }
     if (line.status != 0) break;

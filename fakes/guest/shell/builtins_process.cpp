@@ -207,11 +207,11 @@ Task<int> jobs(Call& call) {
   if (!call.operands().empty()) call.not_modelled("with names of jobs");
   co_await poll_jobs(call.shell);
   for (const auto& job : call.shell.jobs) {
-    if (job.number == 0 || (call.has('r') && job.ended())) continue;
+    if (job.number == 0 || (job.ended() && (call.has('r') || !call.shell.interactive))) continue;
     call.output += call.has('p') ? fmt::format("{}\n", job.pids[0]) : describe_job(call.shell, job);
   }
   for (auto& job : call.shell.jobs) {
-    if (job.ended() && call.options.empty()) job.number = 0;
+    if (job.ended() && call.options.empty() && call.shell.interactive) job.number = 0;
   }
   co_return 0;
 }

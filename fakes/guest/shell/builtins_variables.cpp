@@ -82,8 +82,12 @@ int declare_one(Call& call, std::size_t index, std::string_view attributes,
   const auto equals = word.find('=');
   const bool appends = equals != word.npos && equals > 0 && word[equals - 1] == '+';
   auto reference = parse_reference(word.substr(0, equals - (appends ? 1 : 0)));
+  if (word == "-") call.not_modelled("-");
   if (!reference) return call.bad_name(word);
   auto& name = reference->name;
+  if (shell.variables.innermost_scope().variables.contains(name)) {
+    call.not_modelled("of a variable that is assigned in front of it");
+  }
   const bool refers = among('n', attributes);
   if (!refers && where != Variables::Where::function) name = resolve(shell, name);
   const auto* seen = shell.variables.find(name);
@@ -161,6 +165,7 @@ int unset(Call& call) {
     const auto name = !reference ? "" : call.has('n') ? word : resolve(shell, reference->name);
     const auto* variable = shell.variables.find(name);
     if (variable == nullptr) {
+      if (among(name, {"RANDOM", "SECONDS", "LINENO"})) call.not_modelled(name);
       if (!call.has('v')) shell.functions.erase(word);
       if (call.has('v') && !reference) status = call.bad_name(word);
     } else if (variable->has('r')) {
@@ -228,6 +233,7 @@ int shopt(Call& call) {
 
 int shift(Call& call) {
   auto& positional = call.shell.positional;
+  if (call.words.size() > 2) call.not_modelled("with more than one argument");
   const auto count = call.words.size() > 1 ? parse_integer(trim(call.words[1])) : 1;
   if (!count) return call.fail(call.words[1] + ": numeric argument required");
   if (*count < 0) return call.fail(call.words[1] + ": shift count out of range");
@@ -263,9 +269,9 @@ int getopts(Call& call) {
     if (known.starts_with(':')) {
       assign(shell, {"OPTARG"}, letter);
     } else if (text_of(shell, "OPTERR") != "0") {
-      call.errors =
-          fmt::format("{}: {} -- {}\n", shell.name,
-                      takes_value ? "option requires an argument" : "illegal option", letter);
+      call.print_error(fmt::format("{}: {} -- {}\n", shell.name,
+                                   takes_value ? "option requires an argument" : "illegal option",
+                                   letter));
     }
     letter = takes_value && known.starts_with(':') ? ":" : "?";
   }
@@ -281,7 +287,7 @@ int let(Call& call) {
   try {
     for (const auto& word : call.operands()) value = evaluate(call.shell, word);
   } catch (const ShellError& error) {
-    if (error.fatal) throw;
+    if (ends_shell(call.shell, error)) throw;
     return call.fail(error.message);
   }
   return value == 0 ? 1 : 0;

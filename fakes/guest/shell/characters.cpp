@@ -9,12 +9,6 @@ namespace {
 constexpr std::string_view escape_letters = "abEefnrtv\\'\"?";
 constexpr std::string_view escape_values = "\a\b\033\033\f\n\r\t\v\\'\"?";
 
-void append_utf8(std::string& out, std::uint32_t code) {
-  const int more = code < 0x80 ? 0 : code < 0x800 ? 1 : code < 0x10000 ? 2 : 3;
-  out += static_cast<char>(more == 0 ? code : (0xff80U >> more) | code >> (6 * more));
-  for (int i = more - 1; i >= 0; --i) out += static_cast<char>(0x80 | (code >> (6 * i) & 0x3f));
-}
-
 std::string dollar_quoted(std::string_view text) {
   std::string out = "$'";
   for (const char c : text) {
@@ -33,7 +27,7 @@ std::string dollar_quoted(std::string_view text) {
 
 }  // namespace
 
-std::string decode_escapes(std::string_view text) {
+std::optional<std::string> decode_escapes(std::string_view text) {
   std::string out;
   for (std::size_t at = 0; at < text.size();) {
     if (text[at] != '\\' || at + 1 == text.size()) {
@@ -54,8 +48,8 @@ std::string decode_escapes(std::string_view text) {
       ++at;
     } else if ((octal || among(letter, "xuU")) && end != digits.begin()) {
       at = end - text.begin();
-      if (among(letter, "uU")) append_utf8(out, code);
-      if (!among(letter, "uU")) out += static_cast<char>(code);
+      if (among(letter, "uU") && code > 0x7f) return std::nullopt;
+      out += static_cast<char>(code);
     } else {
       out += {'\\', letter};
     }

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <initializer_list>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -38,8 +39,8 @@ inline std::string uppercase(std::string text) {
   return text;
 }
 
-// What $'text' stands for.
-std::string decode_escapes(std::string_view text);
+// What $'text' stands for. Nothing if that depends on the locale.
+std::optional<std::string> decode_escapes(std::string_view text);
 // As ${name@Q} and `trap` write it.
 std::string single_quoted(std::string_view text);
 // As `declare -p` writes it.

@@ -33,19 +33,29 @@ Task<int> run_copy(Shell& shell, Process& process, const std::function<Task<>(Sh
   co_return co_await finish(shell);
 }
 
-Process& fork_node(Shell& shell, const Node& node, Tail tail, bool piped = false) {
-  return fork_shell(shell, [tree = node.shared_from_this(), tail, piped](Shell& child) {
+Task<> execute_forked(Shell& shell, const Node& node) {
+  shell.forked = true;
+  if (node.kind != Node::Kind::simple) shell.loops = 0;
+  co_await execute(shell, node, Tail::whole);
+  // Bash 5.2 forgets an EXIT trap that was set in any other kind of job or stage.
+  if (node.kind != Node::Kind::simple && node.kind != Node::Kind::group &&
+      node.kind != Node::Kind::subshell) {
+    shell.traps.erase(exit_trap);
+  }
+}
+
+Process& fork_node(Shell& shell, const Node& node, bool piped = false) {
+  return fork_shell(shell, [tree = node.shared_from_this(), piped](Shell& child) {
     child.input_redirected |= piped;
-    if (tree->kind != Node::Kind::simple) child.loops = 0;
-    return execute(child, *tree, tail);
+    return execute_forked(child, *tree);
   });
 }
 
 std::vector<Process*> start_stages(Shell& shell, const Node& node) {
-  if (node.kind != Node::Kind::pipeline) return {&fork_node(shell, node, Tail::whole)};
+  if (node.kind != Node::Kind::pipeline) return {&fork_node(shell, node)};
   std::vector<Process*> stages;
   for (const auto& stage : node.children) {
-    auto& child = fork_node(shell, *stage, Tail::whole, !stages.empty());
+    auto& child = fork_node(shell, *stage, !stages.empty());
     if (!stages.empty()) {
       auto [reader, writer] = shell.process->pipe();
       stages.back()->set_descriptor(1, std::move(writer));
@@ -89,6 +99,7 @@ Task<> copy_file(Shell& shell, Tree node) {
 Task<> execute_substitution(Shell& shell, const Part& part) {
   if (!shell.on("posix") && !shell.on("inherit_errexit")) shell.options.erase("errexit");
   ++shell.trace_level;
+  shell.forked = false;
   shell.fatal_status = 1;
   const Tree& node = part.commands;
   if (!node) return execute_text(shell, part.text, "command substitution", shell.line);
@@ -117,6 +128,7 @@ Task<int> wait_in_foreground(Shell& shell, int pid, std::string description) {
     co_await collect_signals(shell);
     exit = co_await shell.process->wait(pid);
   }
+  if (!shell.jobs.empty()) co_await poll_jobs(shell);
   const int signal = exit->signal;
   if (signal != 0 && signal != SIGINT && signal != SIGPIPE && !description.empty()) {
     auto notice = fmt::format("{}\n", signal_description(signal));
@@ -130,7 +142,7 @@ Task<int> wait_in_foreground(Shell& shell, int pid, std::string description) {
 }
 
 Task<> execute_subshell(Shell& shell, const Node& node) {
-  const int pid = fork_node(shell, node, Tail::whole).pid();
+  const int pid = fork_node(shell, node).pid();
   shell.status = co_await wait_in_foreground(shell, pid, "( ... )");
 }
 
@@ -224,6 +236,7 @@ Task<Errno> wait_for_job(Shell& shell, Job& job, Deadline deadline) {
 
 Task<> poll_jobs(Shell& shell) {
   const Deadline now = shell.process->now();
+  shell.process->step(shell.jobs.size() / 64);
   for (auto& job : shell.jobs) {
     if (!job.inherited && !job.ended()) co_await wait_for_job(shell, job, now);
   }

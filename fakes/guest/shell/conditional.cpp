@@ -11,6 +11,10 @@ namespace {
 
 int match_regular_expression(Shell& shell, const std::string& text, const std::string& pattern) {
   require_bytes(shell, text);
+  // Between brackets, the backslash that stands for quotes would be a member.
+  if (among('\\', text) && pattern.find('\\', pattern.find('[')) != std::string::npos) {
+    shell.process->not_modelled("=~ with a backslash in the text and after a bracket");
+  }
   regex_t compiled;
   const int flags = REG_EXTENDED | (shell.on("nocasematch") ? REG_ICASE : 0);
   utilities::limit_pattern(*shell.process, pattern, flags);
@@ -81,7 +85,7 @@ Task<int> evaluate_operation(Shell& shell, const Node& node, bool negated) {
         ? 0
         : 1;
   } catch (const ShellError& error) {
-    if (error.fatal) throw;
+    if (ends_shell(shell, error)) throw;
     problem = "[[: " + error.message;
   }
   co_await complain(shell, problem);

@@ -46,6 +46,7 @@ std::string joined(Shell& shell, Pieces& pieces, std::string_view special) {
   if (pieces.size() == 1 && special.empty()) return std::move(pieces[0].text);
   std::string text;
   for (const auto& piece : pieces) {
+    if (piece.unsure) shell.process->not_modelled("joining an edited list while IFS is changed");
     if (piece.kind != Piece::Kind::quoted || special.empty()) {
       text += piece.text;
       continue;
@@ -59,10 +60,10 @@ std::string joined(Shell& shell, Pieces& pieces, std::string_view special) {
   return text;
 }
 
-// Splits pieces at the characters of IFS, and replaces each pattern by the files that it names.
+// Splits pieces at the characters of IFS.
 class Splitter {
  public:
-  Splitter(Shell& shell, Words& fields) : shell_(shell), fields_(fields) {}
+  Splitter(Shell& shell, Fields& fields) : shell_(shell), fields_(fields) {}
 
   void split(Pieces& pieces) {
     for (auto& piece : pieces) {
@@ -105,28 +106,16 @@ class Splitter {
       return piece.kind != Piece::Kind::quoted &&
              piece.text.find_first_of("*?[") != piece.text.npos;
     });
-    if (!wild || shell_.on("noglob") || !add_paths()) fields_.push_back(joined(shell_, field_, ""));
+    auto pattern = wild && !shell_.on("noglob") ? joined(shell_, field_, pattern_characters) : "";
+    fields_.push_back({joined(shell_, field_, ""), std::move(pattern)});
     field_.clear();
     after_space_ = false;
     if (fields_.size() % 16 == 0) shell_.process->step();
-    if (fields_.size() > most_words) {
-      shell_.process->over_limit(fmt::format("more than {} words", most_words));
-    }
-  }
-
-  bool add_paths() {
-    const auto pattern = joined(shell_, field_, pattern_characters);
-    if (Pattern(shell_, pattern).is_literal()) return false;
-    const auto paths = matching_paths(shell_, pattern);
-    if (paths.empty() && shell_.on("failglob")) {
-      throw ShellError{"no match: " + joined(shell_, field_, "")};
-    }
-    fields_.insert(fields_.end(), paths.begin(), paths.end());
-    return !paths.empty() || shell_.on("nullglob");
+    limit_words(shell_, fields_.size());
   }
 
   Shell& shell_;
-  Words& fields_;
+  Fields& fields_;
   Pieces field_;
   bool after_space_ = false;
 };
@@ -142,7 +131,7 @@ Word parse_late(Shell& shell, const std::string& text, Word (Parser::*read)()) {
   }
 }
 
-Task<> expand_unbraced(Shell& shell, const Word& word, Words& fields) {
+Task<> expand_unbraced(Shell& shell, const Word& word, Fields& fields) {
   Pieces pieces;
   co_await expand_into(shell, word, Place::argument, pieces);
   Splitter(shell, fields).split(pieces);
@@ -183,15 +172,37 @@ Task<> expand_into(Shell& shell, const Word& word, Place place, Pieces& pieces) 
   }
 }
 
-Task<> expand_fields(Shell& shell, const Word& word, Words& fields) {
+Task<> expand_fields(Shell& shell, const Word& word, Fields& fields) {
   if (word.braces.empty() || !shell.on("braceexpand")) {
     co_await expand_unbraced(shell, word, fields);
     co_return;
+  }
+  for (const auto& part : word.parts) {
+    // Bash's brace expansion takes the inner quotes of "${a:-"b"}" for closing ones.
+    if (part.quoted && part.parameter && !part.parameter->operands.empty() &&
+        among('"', part.parameter->operands[0].source)) {
+      shell.process->not_modelled("braces beside nested quotes");
+    }
   }
   for (const auto& source : expand_braces(shell, word)) {
     const Word each = parse_late(shell, source, &Parser::word);
     co_await expand_unbraced(shell, each, fields);
   }
+}
+
+void expand_paths(Shell& shell, Fields& fields, Words& words) {
+  for (auto& [text, pattern] : std::exchange(fields, {})) {
+    const bool wild = !pattern.empty() && !Pattern(shell, pattern).is_literal();
+    const auto paths = wild ? matching_paths(shell, pattern) : Words{};
+    if (wild && paths.empty() && shell.on("failglob")) throw ShellError{"no match: " + text};
+    if (paths.empty() && !(wild && shell.on("nullglob"))) words.push_back(std::move(text));
+    words.insert(words.end(), paths.begin(), paths.end());
+    limit_words(shell, words.size());
+  }
+}
+
+void limit_words(Shell& shell, std::size_t count) {
+  if (count > most_words) shell.process->over_limit(fmt::format("more than {} words", most_words));
 }
 
 Task<std::string> expand_text(Shell& shell, const Word& word, Place place) {
@@ -221,9 +232,12 @@ Task<std::vector<Initial>> expand_elements(Shell& shell, const std::vector<Word>
       keyed.appends = element.assignment->appends;
       values.push_back(std::move(keyed));
     } else {
-      Words fields;
+      Fields fields;
+      Words words;
       co_await expand_fields(shell, element, fields);
-      for (auto& field : fields) values.push_back({std::nullopt, std::move(field)});
+      expand_paths(shell, fields, words);
+      for (auto& word : words) values.push_back({std::nullopt, std::move(word)});
+      limit_words(shell, values.size());
     }
   }
   co_return values;

@@ -18,6 +18,7 @@ struct Piece {
   };
   Kind kind = Kind::quoted;
   std::string text;
+  bool unsure = false;  // Of a gap: bash joins by a space in some places, and by IFS in others.
 };
 using Pieces = std::vector<Piece>;
 
@@ -27,8 +28,17 @@ enum class Place { argument, assignment, operand };
 Task<> expand_into(Shell& shell, const Word& word, Place place, Pieces& pieces);
 Task<> expand_parameter(Shell& shell, const Parameter& parameter, bool quoted, Pieces& pieces);
 
-// Every step, to any number of fields.
-Task<> expand_fields(Shell& shell, const Word& word, Words& fields);
+// A word after splitting. Patterns meet the files only when all words have come this far.
+struct Field {
+  std::string text;
+  std::string pattern{};  // Empty if it is not one.
+};
+using Fields = std::vector<Field>;
+
+Task<> expand_fields(Shell& shell, const Word& word, Fields& fields);
+// Moves the fields to the end of `words`, each pattern as the files that it names.
+void expand_paths(Shell& shell, Fields& fields, Words& words);
+void limit_words(Shell& shell, std::size_t count);
 // To one string, with no splitting and no file names.
 Task<std::string> expand_text(Shell& shell, const Word& word, Place place = Place::operand);
 // The same, with a backslash before each of `special` that was quoted.

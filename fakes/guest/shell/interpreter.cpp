@@ -46,9 +46,15 @@ Task<> execute_and_or(Shell& shell, const Node& node, Tail tail) {
 }
 
 Task<> execute_negation(Shell& shell, const Node& node) {
-  const bool succeeded = co_await execute_condition(shell, *node.children[0]);
+  // Without `set -e`, a failure further in still sets off the ERR trap.
+  const Override<int> condition(shell.conditions, shell.conditions + (shell.on("errexit") ? 1 : 0));
+  co_await execute(shell, *node.children[0]);
   if (shell.running() || shell.flow == Flow::break_loop || shell.flow == Flow::continue_loop) {
-    shell.status = succeeded ? 1 : 0;
+    shell.status = shell.status == 0 ? 1 : 0;
+  }
+  if (const auto kind = node.children[0]->kind;
+      kind == Kind::arithmetic || kind == Kind::conditional) {
+    shell.pipe_status.assign(1, shell.status);
   }
 }
 
@@ -115,16 +121,22 @@ Task<> execute_for(Shell& shell, const Node& node) {
     co_await complain(shell, "`" + node.text + "': not a valid identifier");
     co_return;
   }
-  Words values;
+  Fields fields;
   std::string heading = "for " + node.text + " in";
   for (const auto& word : node.words) {
-    co_await expand_fields(shell, word, values);
+    co_await expand_fields(shell, word, fields);
     heading += " " + word.source;
   }
+  Words values;
+  expand_paths(shell, fields, values);
   if (values.empty()) shell.status = 0;
   const Override<int> loop(shell.loops, shell.loops + 1);
   for (auto& value : values) {
     if (shell.on("xtrace")) co_await trace(shell, heading);
+    if (const auto* variable = shell.variables.find(node.text);
+        variable && (variable->has('r') || variable->has('n'))) {
+      shell.process->not_modelled("a loop over a read-only variable or a name reference");
+    }
     assign(shell, Reference{node.text}, std::move(value));
     co_await execute(shell, *node.children[0]);
     if (!goes_on(shell)) break;
@@ -139,7 +151,7 @@ Task<int> calculate(Shell& shell, const Word& word, bool if_empty) {
   try {
     co_return (trim(text).empty() ? if_empty : evaluate(shell, text) != 0) ? 0 : 1;
   } catch (const ShellError& error) {
-    if (error.fatal) throw;
+    if (ends_shell(shell, error)) throw;
     problem = error.message;
   }
   co_await complain(shell, "((: " + problem);
@@ -241,6 +253,8 @@ Task<bool> execute_compound(Shell& shell, const Node& node, Tail tail) {
     bool redirected = true;
     if (!node.redirections.empty()) redirected = co_await redirections.apply(node.redirections);
     if (!redirected) {
+      // Bash then loses the !.
+      if (node.negated) shell.process->not_modelled("! before a redirection that fails");
       shell.status = 1;
       co_return false;
     }
@@ -283,9 +297,9 @@ Task<> execute(Shell& shell, const Node& node, Tail tail) {
   for (auto& open = shell.substituted_descriptors; open.size() > substituted; open.pop_back()) {
     shell.process->set_descriptor(open.back(), nullptr);
   }
-  if (single || !redirected) shell.pipe_status.assign(1, shell.status);
+  if (single) shell.pipe_status.assign(1, shell.status);
   if (shell.interactive || !shell.traps.empty()) co_await run_traps(shell);
-  if (shell.status != 0 && shell.running() && tail != Tail::whole &&
+  if (shell.status != 0 && shell.running() && tail != Tail::whole && !node.negated &&
       (single || is(Kind::pipeline) || !redirected) && (had_trap || shell.on("errexit"))) {
     shell.line = node.line;
     co_await note_failure(shell);
@@ -294,7 +308,7 @@ Task<> execute(Shell& shell, const Node& node, Tail tail) {
 
 Task<> recover(Shell& shell, ShellError error) {
   co_await complain(shell, error.message);
-  const bool exits = (error.fatal || shell.on("posix")) && !shell.interactive;
+  const bool exits = (ends_shell(shell, error) || shell.on("posix")) && !shell.interactive;
   shell.status = exits && !shell.on("errexit") ? shell.fatal_status : 1;
   shell.flow = exits ? Flow::exit : Flow::drop_line;
 }

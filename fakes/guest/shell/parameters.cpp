@@ -12,6 +12,7 @@ namespace {
 struct Values {
   Words items;   // None if it is unset.
   char all = 0;  // @ or *, if it is a list.
+  bool edited = false;
 };
 
 Values one_value(std::optional<std::string> value) {
@@ -84,10 +85,12 @@ void emit(Shell& shell, Values values, bool quoted, Pieces& pieces) {
                    : values.all == '*' ? Piece::Kind::quoted
                                        : Piece::Kind::quoted_gap;
   const auto joint = values.all == '*' ? field_separators(shell).substr(0, 1) : " ";
+  const bool unsure =
+      values.edited && values.all == '@' && !field_separators(shell).starts_with(' ');
   if (values.items.empty() && values.all != '@') values.items.emplace_back();
   std::size_t bytes = 0;
   for (auto& item : values.items) {
-    if (&item != &values.items.front()) pieces.push_back({gap, joint});
+    if (&item != &values.items.front()) pieces.push_back({gap, joint, unsure});
     bytes += item.size() + sizeof(Piece);
     pieces.push_back({kind, std::move(item)});
   }
@@ -112,7 +115,7 @@ Task<> expand_default(Shell& shell, const Parameter& parameter, const Reference&
       if (parameter.operands[0].parts.empty()) {
         text = colon ? "parameter null or not set" : "parameter not set";
       }
-      throw ShellError{spelled(reference) + ": " + text, true};
+      throw ShellError{spelled(reference) + ": " + text, Exits::always};
     }
     if (!is_name(reference.name)) {
       throw ShellError{"$" + reference.name + ": cannot assign in this way"};
@@ -133,10 +136,16 @@ Task<> take_slice(Shell& shell, const Parameter& parameter, const Reference& ref
   std::int64_t size = values.all != 0 ? std::ssize(items) : std::ssize(items[0]);
   const auto* array =
       values.all != 0 && reference.subscript ? look_up(shell, reference.name) : nullptr;
-  if (array != nullptr && (!array->has('a') || array->elements.rbegin()->first != size - 1)) {
-    shell.process->not_modelled("a slice of anything but an array without gaps");
+  if (array == nullptr) {
+    if (offset < 0) offset += size;
+  } else if (array->has('a') && std::ssize(array->elements) == size) {
+    // The offset is a subscript, and the array may have gaps.
+    const auto& elements = array->elements;
+    if (offset < 0) offset = offset + elements.rbegin()->first + 1;
+    if (offset >= 0) offset = std::distance(elements.begin(), elements.lower_bound(offset));
+  } else {
+    shell.process->not_modelled("a slice of anything but an indexed array");
   }
-  if (offset < 0) offset += size;
   if (offset < 0 || offset > size - (array != nullptr ? 1 : 0)) {
     items.clear();
     co_return;
@@ -147,7 +156,7 @@ Task<> take_slice(Shell& shell, const Parameter& parameter, const Reference& ref
     length = evaluate(shell, text);
   }
   if (length < 0 && values.all == 0) length += size - offset;
-  if (length < 0) throw ShellError{text + ": substring expression < 0"};
+  if (length < 0) throw ShellError{text + ": substring expression < 0", Exits::never};
   length = std::min(length, size - offset);
   if (values.all != 0) {
     items = Words(items.begin() + offset, items.begin() + offset + length);
@@ -159,7 +168,7 @@ Task<> take_slice(Shell& shell, const Parameter& parameter, const Reference& ref
 
 // An unquoted & stands for what matched.
 void add_replacement(std::string& out, const Pieces& replacement, std::string_view match) {
-  for (const auto& [kind, text] : replacement) {
+  for (const auto& [kind, text, unsure] : replacement) {
     for (std::size_t at = 0; at < text.size(); ++at) {
       const bool active = kind != Piece::Kind::quoted;
       if (active && text[at] == '&') {
@@ -197,7 +206,8 @@ std::string replaced(Shell& shell, std::string_view text, std::string_view opera
 
 std::string transformed(Shell& shell, const std::string& text, const std::string& letter) {
   if (letter == "Q") return is_printable(text) ? single_quoted(text) : double_quoted(text);
-  if (letter == "E") return decode_escapes(text);
+  if (auto decoded = letter == "E" ? decode_escapes(text) : std::nullopt)
+    return std::move(*decoded);
   require_bytes(shell, text);
   if (letter == "L") return lowercase(text);
   if (letter == "U") return uppercase(text);
@@ -258,7 +268,8 @@ Task<> expand_parameter(Shell& shell, const Parameter& parameter, bool quoted, P
   if (values.items.empty() && values.all == 0 && shell.on("nounset") &&
       !(parameter.length && reference.subscript && look_up(shell, reference.name))) {
     const bool dollar = !is_name(reference.name) && operation.empty() && !parameter.length;
-    throw ShellError{(dollar ? "$" : "") + spelled(reference) + ": unbound variable", true};
+    throw ShellError{(dollar ? "$" : "") + spelled(reference) + ": unbound variable",
+                     Exits::always};
   }
   if (parameter.length) {
     const auto text = values.items.empty() ? "" : values.items[0];
@@ -270,6 +281,7 @@ Task<> expand_parameter(Shell& shell, const Parameter& parameter, bool quoted, P
              !(parameter.indirect && values.all != 0 && among(operation, {"*", "@"}))) {
     co_await edit_values(shell, parameter, values.items);
   }
+  values.edited = parameter.indirect || !operation.empty();
   emit(shell, std::move(values), quoted, pieces);
 }
 

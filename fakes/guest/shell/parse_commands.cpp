@@ -50,6 +50,8 @@ Tree Parser::list(bool one_line) {
     node->children.push_back(and_or());
     const auto source = text_.substr(begin, at_ - begin);
     if (take_token("&")) {
+      // Bash loses the ! there.
+      if (node->children.back()->kind == Kind::negation) refuse("! before a background job");
       auto job = start(Kind::background);
       job->text = source.substr(0, source.find_last_not_of(" \t") + 1);
       job->children.push_back(node->children.back());
@@ -87,7 +89,9 @@ Parser::Draft Parser::pipeline() {
     auto node = start(token == "!" ? Kind::negation : Kind::timed);
     if (token == "time" && take_token("-p")) node->text = "-p";
     const bool alone = among(peek_token(), {"", ";", "\n"});
-    node->children.push_back(alone ? start(Kind::list) : pipeline());
+    const Draft child = alone ? start(Kind::list) : pipeline();
+    child->negated = token == "!";
+    node->children.push_back(child);
     return node;
   }
   Draft stage = command();

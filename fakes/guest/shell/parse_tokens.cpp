@@ -26,6 +26,9 @@ bool Parser::take(std::string_view text) {
 bool Parser::skip_continuation() {
   if (peek() != '\\' || !take("\\\n")) return false;
   if (at_end() && more_may_come_) unexpected();
+  if (at_ > 2 && among(text_[at_ - 3], "&|<>;$") && among(peek(), "&|<>;")) {
+    refuse("a line that ends within an operator");
+  }
   return true;
 }
 
@@ -66,7 +69,8 @@ std::string_view Parser::peek_token() {
   const auto rest = text_.substr(at_);
   if (!among(peek(), "\n;&|()<>")) {
     const auto token = rest.substr(0, rest.find_first_of(" \t\n;&|()<>"));
-    const bool continued = token.ends_with('\\') && rest.substr(token.size()).starts_with("\n ");
+    const bool continued =
+        token.ends_with('\\') && among(rest.substr(token.size(), 2), {"\n ", "\n\t", "\n\n"});
     return token.substr(0, token.size() - (continued ? 1 : 0));
   }
   for (const std::string_view known : {";;&", "&>>", "<<<", "<<-", ";;", ";&", "&&", "&>", "||",
@@ -137,7 +141,7 @@ void Parser::unclosed(char closer) {
   if (more_may_come_) throw ParseError{ParseError::Kind::incomplete, "", 0, {closer}};
   throw ParseError{ParseError::Kind::syntax,
                    std::string("unexpected EOF while looking for matching `") + closer + "'",
-                   line(), ""};
+                   line() - (at_end() && text_.ends_with('\n') ? 1 : 0), ""};
 }
 
 void Parser::refuse(std::string what) {

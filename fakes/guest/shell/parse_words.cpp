@@ -13,6 +13,17 @@ void add_text(Word& word, std::string_view text, bool quoted) {
   word.parts.back().text += text;
 }
 
+// Bash expands the braces in "${a:-"{b,c}"}", and splits ${a:-$@ } in a here-document.
+bool is_misread(const Word& operand, bool in_document) {
+  return std::any_of(operand.parts.begin(), operand.parts.end(), [&](const Part& part) {
+    if (!in_document) {
+      return among('{', part.text) && among('"', operand.source) && among(',', operand.source);
+    }
+    const auto* inner = part.parameter.get();
+    return inner && (inner->name == "@" || (inner->subscript && inner->subscript->source == "@"));
+  });
+}
+
 }  // namespace
 
 Word Parser::word() {
@@ -23,6 +34,7 @@ Word Parser::word() {
 }
 
 Word Parser::document() {
+  is_document_ = true;
   Word made;
   while (!at_end()) quoted_part(made, "$`\\");
   return made;
@@ -118,7 +130,9 @@ void Parser::unquoted_part(Word& word) {
       if (at_end()) unclosed('\'');
       at_ = std::min(at_ + (peek() == '\\' ? 2 : 1), text_.size());
     }
-    add_text(word, decode_escapes(text_.substr(begin, at_++ - begin)), true);
+    const auto decoded = decode_escapes(text_.substr(begin, at_++ - begin));
+    if (!decoded) refuse("\\u for a character beyond ASCII");
+    add_text(word, *decoded, true);
   } else if (c == '"' || (c == '$' && peek(1) == '"')) {
     take("$");
     double_quotes(word);
@@ -204,10 +218,12 @@ std::string Parser::parameter_name(bool braced) {
   const auto begin = at_;
   if (starts_name(peek())) {
     while (continues_name(peek())) ++at_;
+    if (looking_at("\\\n") && continues_name(peek(2))) refuse("a line that ends within a name");
   } else if (braced && is_digit(peek())) {
     while (is_digit(peek())) ++at_;
   } else if (among(peek(), "@*#?-$!0123456789")) {
-    ++at_;
+    // There, $* is joined by spaces whatever IFS holds.
+    if (text_[at_++] == '*' && in_document()) return "@";
   }
   return std::string(text_.substr(begin, at_ - begin));
 }
@@ -215,7 +231,7 @@ std::string Parser::parameter_name(bool braced) {
 Part Parser::braced_parameter(bool quoted) {
   const auto begin = at_ - 2;
   auto parameter = std::make_shared<Parameter>();
-  if (continues_name(peek(1)) || (among(peek(1), "@*#?") && peek(2) == '}')) {
+  if (continues_name(peek(1)) || (among(peek(1), "@*#?-$!") && peek(2) == '}')) {
     parameter->length = take("#");
     parameter->indirect = !parameter->length && take("!");
   }
@@ -224,6 +240,11 @@ Part Parser::braced_parameter(bool quoted) {
   if (!parameter->name.empty() &&
       (peek() == '}' || (!parameter->length && parameter_operation(*parameter, quoted))) &&
       take("}")) {
+    const auto& operation = parameter->operation;
+    if (in_document() && parameter->subscript && parameter->subscript->source == "*" &&
+        (parameter->indirect || (!operation.empty() && !among(operation.back(), "-=?+")))) {
+      parameter->subscript = Parser("@").word();
+    }
     return {.kind = Part::Kind::parameter, .parameter = parameter};
   }
   operand("}", quoted);
@@ -264,7 +285,7 @@ Word Parser::operand(std::string_view ends, bool quoted) {
   // Within double quotes, single quotes stay in the text, and yet they hide a closing brace.
   for (bool hidden = false; hidden || !among(peek(), ends);) {
     if (at_end()) unclosed(hidden ? '\'' : ends.back());
-    if (!quoted || looking_at("$'") || peek() == '"') {
+    if (!quoted || (looking_at("$'") && !in_document()) || peek() == '"') {
       unquoted_part(made);
     } else {
       if (peek() == '\'') hidden = !hidden;
@@ -273,6 +294,7 @@ Word Parser::operand(std::string_view ends, bool quoted) {
     }
   }
   made.source = text_.substr(begin, at_ - begin);
+  if (quoted && is_misread(made, in_document())) refuse("the quoted default " + made.source);
   return made;
 }
 

@@ -63,6 +63,7 @@ class Parser {
     return at_ + ahead < text_.size() ? text_[at_ + ahead] : '\0';
   }
   bool looking_at(std::string_view text) const { return text_.substr(at_).starts_with(text); }
+  bool in_document() const { return is_document_ && substitutions_ == 0; }
   bool take(std::string_view text);
   bool skip_continuation();
   void skip_blanks();
@@ -122,6 +123,7 @@ class Parser {
   bool more_may_come_;
   int depth_ = 0;
   int substitutions_ = 0;
+  bool is_document_ = false;
   std::vector<AwaitedDocument> documents_;
   // Each (( is tried as arithmetic once, or nested ones would take exponential time.
   std::set<std::size_t> not_arithmetic_;

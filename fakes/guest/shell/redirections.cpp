@@ -49,7 +49,9 @@ Task<std::string> Redirections::apply_one(const Redirection& redirection) {
       auto text = co_await expand_text(shell_, redirection.target);
       fields.push_back(std::move(text));
     } else {
-      co_await expand_fields(shell_, redirection.target, fields);
+      Fields split;
+      co_await expand_fields(shell_, redirection.target, split);
+      expand_paths(shell_, split, fields);
     }
     if (fields.size() != 1) co_return redirection.target.source + ": ambiguous redirect";
     problem = operation.ends_with('&') ? duplicate(redirection, number, fields[0])

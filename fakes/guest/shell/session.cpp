@@ -27,7 +27,7 @@ std::string prompt_escape(Shell& shell, char letter) {
     return at_home ? "~" + folder.substr(home.size()) : folder;
   }
   if (letter == 'W') return folder.substr(folder.rfind('/') + 1);
-  if (among(letter, "aenr")) return decode_escapes(std::string{'\\', letter});
+  if (among(letter, "aenr")) return *decode_escapes(std::string{'\\', letter});
   if (among(letter, "dDtT@AjlV!#")) {
     shell.process->not_modelled(fmt::format("\\{} in a prompt", letter));
   }
@@ -53,7 +53,7 @@ Task<> show_prompt(Shell& shell, bool first) {
     if (form[at] != '\\' || at + 1 == form.size()) {
       prompt += form[at];
     } else if (is_digit(form[at + 1])) {
-      prompt += decode_escapes(form.substr(std::exchange(at, at + 3), 4));
+      prompt += *decode_escapes(form.substr(std::exchange(at, at + 3), 4));
     } else {
       prompt += prompt_escape(shell, form[++at]);
     }

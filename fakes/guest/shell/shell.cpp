@@ -45,7 +45,7 @@ Invocation read_command_line(Shell& shell) {
   auto& process = *shell.process;
   const auto& words = process.arguments();
   Invocation invocation;
-  shell.name = words[0];
+  shell.last_argument = shell.name = words[0];
   invocation.is_bash = words[0].ends_with("bash");
   shell.options = {"braceexpand", "hashall", "interactive-comments"};
   if (!invocation.is_bash) shell.options.emplace("posix");

@@ -12,11 +12,13 @@
 namespace misfire::guest::shell {
 namespace {
 
-class Scope {
+class InScope {
  public:
-  Scope(Shell& shell, bool function) : shell_(shell) { shell.variables.enter_scope(function); }
-  Scope(const Scope&) = delete;
-  ~Scope() { shell_.variables.leave_scope(); }
+  InScope(Shell& shell, Scope scope) : shell_(shell) {
+    shell.variables.enter_scope(std::move(scope));
+  }
+  InScope(const InScope&) = delete;
+  ~InScope() { shell_.variables.leave_scope(); }
 
  private:
   Shell& shell_;
@@ -69,7 +71,9 @@ Task<> perform_assignment(Shell& shell, const Word& word, bool temporary) {
   if (!temporary) {
     assign(shell, reference, std::move(value), assignment.appends);
   } else if (const auto* old = shell.variables.find(assignment.name); old && old->has('r')) {
-    co_await complain(shell, assignment.name + ": readonly variable");
+    const ShellError error{assignment.name + ": readonly variable"};
+    if (ends_shell(shell, error)) throw ShellError(error);
+    co_await complain(shell, error.message);
   } else {
     if (assignment.appends) value = text_of(shell, assignment.name) + value;
     auto& variable = shell.variables.change(assignment.name, Variables::Where::innermost);
@@ -78,8 +82,8 @@ Task<> perform_assignment(Shell& shell, const Word& word, bool temporary) {
   }
 }
 
-Task<> call_function(Shell& shell, Function function, Words words) {
-  const Scope scope(shell, true);
+Task<> call_function(Shell& shell, Function function, Words words, Tail tail) {
+  const InScope scope(shell, Scope{.function = true});
   shell.frames.push_back({words[0], function.source, shell.line});
   words.erase(words.begin());
   const Override<Words> positional(shell.positional, std::move(words));
@@ -88,18 +92,20 @@ Task<> call_function(Shell& shell, Function function, Words words) {
   if (!shell.on("errtrace")) trap = shell.traps.extract(error_trap);
   co_await execute(shell, *function.definition->children[0]);
   if (shell.flow == Flow::leave_function) shell.flow = Flow::normal;
+  if (tail == Tail::whole && shell.running()) co_await finish(shell);
   shell.traps.insert(std::move(trap));
   shell.frames.pop_back();
 }
 
 // In the process that is to be the program.
-Task<> redirect_and_become(Shell& shell, Tree node, Words words) {
+Task<> redirect_and_become(Shell& shell, Tree node, Words words, Scope assigned) {
   Redirections redirections(shell);
   std::optional<ShellError> failure;
   try {
     const bool redirected = co_await redirections.apply(node->redirections);
     redirections.keep();
     shell.status = 1;
+    const InScope scope(shell, std::move(assigned));
     if (redirected) shell.status = co_await become(shell, std::move(words));
   } catch (const ShellError& error) {
     failure = error;
@@ -107,15 +113,15 @@ Task<> redirect_and_become(Shell& shell, Tree node, Words words) {
   if (failure) co_await recover(shell, *failure);
 }
 
-Task<> run_program(Shell& shell, const Node& node, Words words, Tail tail) {
+Task<> run_program(Shell& shell, const Node& node, Words words, Scope assigned, Tail tail) {
   Tree tree = node.shared_from_this();
   if (tail == Tail::of_string && !node.redirections.empty()) tail = Tail::no;
   if (tail != Tail::no && !has_traps(shell)) {
-    co_await redirect_and_become(shell, std::move(tree), std::move(words));
+    co_await redirect_and_become(shell, std::move(tree), std::move(words), std::move(assigned));
     co_return;
   }
-  const int pid = fork_shell(shell, [tree, words = std::move(words)](Shell& child) {
-                    return redirect_and_become(child, tree, words);
+  const int pid = fork_shell(shell, [tree, words = std::move(words), assigned](Shell& child) {
+                    return redirect_and_become(child, tree, words, assigned);
                   }).pid();
   shell.status = co_await wait_in_foreground(shell, pid, words_as_written(node.words));
 }
@@ -141,7 +147,9 @@ bool is_special_builtin(std::string_view name) {
                       "return", "set", "shift", "source", "trap", "unset"});
 }
 
-Task<> run_words(Call& call, const Node& node, Redirections& redirections, Tail tail) {
+// Its redirections do not see the variables that are `assigned` in front of it.
+Task<> run_words(Call& call, const Node& node, Scope assigned, Redirections& redirections,
+                 Tail tail) {
   auto& shell = call.shell;
   const bool plain = unwrap(call);
   const auto name = call.words[0];
@@ -149,19 +157,22 @@ Task<> run_words(Call& call, const Node& node, Redirections& redirections, Tail 
   // A rule is for the command that these two run.
   const bool wraps = name == "exec" || name == "eval";
   if (!function && (!is_builtin(name) || (!wraps && shell.process->has_rule(call.words)))) {
-    co_await run_program(shell, node, std::move(call.words), tail);
+    co_await run_program(shell, node, std::move(call.words), std::move(assigned), tail);
     co_return;
   }
   bool redirected = true;
   if (!node.redirections.empty()) redirected = co_await redirections.apply(node.redirections);
   if (tail == Tail::whole || (redirected && !function && name == "exec")) redirections.keep();
+  const InScope scope(shell, std::move(assigned));
   if (!redirected) {
     shell.status = 1;
     if (plain && shell.on("posix") && !shell.interactive && is_special_builtin(name)) {
       shell.flow = Flow::exit;
     }
   } else if (function) {
-    co_await call_function(shell, shell.functions[name], std::move(call.words));
+    const Override<int> calls(shell.redirected_calls,
+                              shell.redirected_calls + (node.redirections.empty() ? 0 : 1));
+    co_await call_function(shell, shell.functions[name], std::move(call.words), tail);
   } else {
     shell.status = co_await run_builtin(call);
   }
@@ -170,22 +181,28 @@ Task<> run_words(Call& call, const Node& node, Redirections& redirections, Tail 
 Task<> expand_and_run(Shell& shell, const Node& node, Redirections& redirections, Tail tail) {
   Call call{shell};
   shell.substitution_status.reset();
+  Fields fields;
   for (const auto& word : node.words) {
     if (word.assignment) {
+      expand_paths(shell, fields, call.words);
       co_await expand_declaration(call, *word.assignment);
     } else {
-      co_await expand_fields(shell, word, call.words);
+      co_await expand_fields(shell, word, fields);
     }
   }
-  const bool has_command = !call.words.empty();
-  std::optional<Scope> scope;
-  if (has_command && !node.assignments.empty()) scope.emplace(shell, false);
-  for (const auto& word : node.assignments) co_await perform_assignment(shell, word, has_command);
-  if (!has_command) {
+  expand_paths(shell, fields, call.words);
+  if (call.words.empty()) {
+    for (const auto& word : node.assignments) co_await perform_assignment(shell, word, false);
     const bool redirected = co_await redirections.apply(node.redirections);
     shell.status = redirected ? shell.substitution_status.value_or(0) : 1;
     shell.last_argument.clear();
     co_return;
+  }
+  Scope assigned;
+  if (!node.assignments.empty()) {
+    const InScope scope(shell, assigned);
+    for (const auto& word : node.assignments) co_await perform_assignment(shell, word, true);
+    assigned = shell.variables.innermost_scope();
   }
   if (shell.on("xtrace")) {
     std::string text;
@@ -193,7 +210,7 @@ Task<> expand_and_run(Shell& shell, const Node& node, Redirections& redirections
     co_await trace(shell, text);
   }
   auto last_argument = call.words.back();
-  co_await run_words(call, node, redirections, tail);
+  co_await run_words(call, node, std::move(assigned), redirections, tail);
   shell.last_argument = std::move(last_argument);
 }
 

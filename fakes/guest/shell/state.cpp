@@ -71,7 +71,8 @@ Words computed_array(const Shell& shell, std::string_view name) {
 }
 
 Variable& writable(Shell& shell, const std::string& name) {
-  if (among(name, {"GLOBIGNORE", "BASH_XTRACEFD", "POSIXLY_CORRECT", "TMOUT", "FUNCNEST"})) {
+  if (among(name,
+            {"GLOBIGNORE", "BASH_XTRACEFD", "POSIXLY_CORRECT", "TMOUT", "FUNCNEST", "LINENO"})) {
     shell.process->not_modelled("the shell's variable " + name);
   }
   auto& variable = shell.variables.change(name);
@@ -85,8 +86,13 @@ void store(Shell& shell, const std::string& name, std::int64_t position, Element
            bool appends) {
   if (const auto& variable = writable(shell, name); variable.has('i')) {
     const std::string before = appends && variable.at(position) ? *variable.at(position) : "";
-    const auto sum = static_cast<std::uint64_t>(evaluate(shell, before));
-    element.value = std::to_string(static_cast<std::int64_t>(sum + evaluate(shell, element.value)));
+    try {
+      const auto sum = static_cast<std::uint64_t>(evaluate(shell, before));
+      element.value =
+          std::to_string(static_cast<std::int64_t>(sum + evaluate(shell, element.value)));
+    } catch (const ShellError& error) {
+      shell.process->not_modelled("a failed assignment to an integer: " + error.message);
+    }
     appends = false;
   }
   auto& variable = shell.variables.change(name);

@@ -13,10 +13,13 @@ constexpr std::size_t most_words = 200'000;
 constexpr int exit_trap = 0;
 constexpr int error_trap = 100;
 
-// An error in an expansion or an assignment. The shell drops the rest of the line, or else exits.
+// When an error ends the shell. Otherwise it drops the rest of the line.
+enum class Exits { never, with_errexit, always };
+
+// An error in an expansion or an assignment.
 struct ShellError {
   std::string message;
-  bool fatal = false;
+  Exits exits = Exits::with_errexit;
 };
 
 // Why commands are being skipped.
@@ -83,6 +86,8 @@ struct Shell {
   int subshells = 0;
   int trace_level = 1;
   bool input_redirected = false;
+  int redirected_calls = 0;
+  bool forked = false;  // It is a subshell, a stage or a job, rather than a substitution.
 
   Time started{};
   std::size_t option_offset = 0;  // How far getopts is within one argument.
@@ -93,6 +98,11 @@ struct Shell {
   bool on(std::string_view option) const { return options.contains(option); }
   bool running() const { return flow == Flow::normal; }
 };
+
+inline bool ends_shell(const Shell& shell, const ShellError& error) {
+  return error.exits == Exits::always ||
+         (error.exits == Exits::with_errexit && shell.on("errexit"));
+}
 
 // Gives a field a value until the end of the block.
 template <typename T>

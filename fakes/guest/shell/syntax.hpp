@@ -99,6 +99,7 @@ struct Node : std::enable_shared_from_this<Node> {
   };
   Kind kind = Kind::list;
   int line = 0;
+  bool negated = false;  // It is the child of a negation.
   std::string text;
   std::vector<Word> assignments;
   std::vector<Word> words;

@@ -71,7 +71,7 @@ Task<> note_failure(Shell& shell) {
     co_await run_trap(shell, error_trap, trap.mapped());
     shell.traps.insert(std::move(trap));
   }
-  if (shell.on("errexit") && shell.running()) shell.flow = Flow::exit;
+  if (shell.on("errexit") && shell.running()) co_await begin_exit(shell, false);
 }
 
 Task<int> finish(Shell& shell) {
@@ -80,6 +80,18 @@ Task<int> finish(Shell& shell) {
     co_await run_trap(shell, exit_trap, trap.mapped());
   }
   co_return shell.status;
+}
+
+Task<> begin_exit(Shell& shell, bool asked) {
+  const bool in_function = shell.variables.in_function();
+  const bool trap_runs_here = in_function ? asked || shell.redirected_calls == 0
+                                          : shell.input != 'c' || shell.subshells > 0;
+  if (trap_runs_here && shell.traps.contains(exit_trap)) {
+    const Override<Variables> variables(shell.variables, shell.variables);
+    while (!asked && !shell.forked && shell.variables.in_function()) shell.variables.leave_scope();
+    co_await finish(shell);
+  }
+  shell.flow = Flow::exit;
 }
 
 bool has_traps(const Shell& shell) {

@@ -15,6 +15,9 @@ Task<> run_traps(Shell& shell);
 Task<> note_failure(Shell& shell);
 // Runs the EXIT trap, and gives the shell's exit code.
 Task<int> finish(Shell& shell);
+// For `exit` and `set -e`. It depends on where they are whether the EXIT trap still has the local
+// variables and the redirections that are in force there.
+Task<> begin_exit(Shell& shell, bool asked);
 bool has_traps(const Shell& shell);
 
 }  // namespace misfire::guest::shell

@@ -59,7 +59,10 @@ Variable& Variables::change(const std::string& name, Where where) {
   auto& variable = scopes_[index].variables[name];
   if (!variable) {
     variable = std::make_shared<Variable>();
-    variable->mark('x', hidden != nullptr && hidden->has('x'));
+    if (hidden == nullptr) return *variable;
+    // `name=value function` gives its value to a local of that name.
+    if (index > 0 && scopes_[index - 1].variables.contains(name)) *variable = *hidden;
+    variable->mark('x', hidden->has('x'));
   } else if (variable.use_count() > 1) {
     variable = std::make_shared<Variable>(*variable);
   }

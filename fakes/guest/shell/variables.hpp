@@ -31,6 +31,12 @@ struct Variable {
   void hold(Words values);
 };
 
+// A function's variables, or the assignments in front of one command.
+struct Scope {
+  std::map<std::string, std::shared_ptr<Variable>, std::less<>> variables{};
+  bool function = false;
+};
+
 class Variables {
  public:
   // `nearest` is the variable in sight, or else a new global one.
@@ -42,16 +48,12 @@ class Variables {
   std::map<std::string, const Variable*> in_sight() const;
   Environment exported() const;
 
-  // A scope is a function's, or holds the assignments in front of one command.
-  void enter_scope(bool function) { scopes_.push_back({{}, function}); }
+  void enter_scope(Scope scope) { scopes_.push_back(std::move(scope)); }
   void leave_scope() { scopes_.pop_back(); }
+  const Scope& innermost_scope() const { return scopes_.back(); }
   bool in_function() const { return function_scope() != 0; }
 
  private:
-  struct Scope {
-    std::map<std::string, std::shared_ptr<Variable>, std::less<>> variables;
-    bool function = false;
-  };
   std::size_t function_scope() const;
   std::size_t scope_of(std::string_view name) const;
 
