@@ -84,10 +84,8 @@ class Handler {
     const auto age = service_.age(instance_);
     const auto& reply = route_.reply_at(std::max(age, Duration::zero()));
     const bool accepted = reply.status < 400;
-    script_ = {.command = work,
-               .takes = reply.takes,
-               .side_effects = route_.side_effect && accepted,
-               .modelled = false};
+    script_ = {
+        .command = work, .takes = reply.takes, .side_effects = route_.side_effect && accepted};
     if (!route_.feed.empty()) read_feed(spec.feeds.at(route_.feed), reply, age);
     if (accepted) act_on_resources();
     if (script_.side_effects) store_body();
@@ -96,9 +94,9 @@ class Handler {
       exchange_->observe({Source::Kind::reply, script_.command}, body_of(reply, values_),
                          &reply == &route_.replies.back());
     }
-    auto process =
-        start_for(exchange_, script_.side_effects ? std::optional(service_.guest()) : std::nullopt,
-                  std::move(script_), Loss::by_death, start_);
+    const bool recorded = script_.side_effects;
+    auto process = start_for(exchange_, service_.guest(), {.script = std::move(script_)},
+                             Loss::by_death, start_, recorded);
     // A resource exists from the start, so a client that has found it need not wait for more.
     return std::make_shared<Job>(
         Job{reply, std::move(values_), std::move(process), route_.action != Action::creates});

@@ -43,7 +43,7 @@ class Service {
 
   // The status that every request gets once the service has been killed.
   std::optional<int> dead_status() const { return dead_status_; }
-  GuestId guest() const { return guest_; }
+  const Guest& guest() const { return guest_; }
   const std::string& boot() const { return boot_; }
   const std::list<Instance>& instances() const { return instances_; }
 
@@ -66,7 +66,8 @@ class Service {
 
  private:
   WorldView& world_;
-  GuestId guest_ = world_.record().guest_booted(provider_name, "");
+  GuestSpec no_files_or_rules_;
+  Guest guest_{world_, no_files_or_rules_, {provider_name}};
   Random random_;
   std::string boot_;
   std::optional<int> dead_status_;

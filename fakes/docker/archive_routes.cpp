@@ -2,120 +2,132 @@
 #include <fmt/format.h>
 
 #include "fakes/docker/routes.hpp"
-#include "fakes/docker/tar.hpp"
 #include "fakes/guest/relay.hpp"
+#include "fakes/guest/utilities/archive.hpp"
 #include "harness/base/base64.hpp"
+#include "harness/base/strings.hpp"
 #include "harness/base/time.hpp"
 
 namespace misfire::docker {
 namespace {
 
-// As PATH_MAX does, this bounds how deep a walk can go.
-constexpr std::size_t longest_path = 4096;
+using guest::FileType;
 
 std::string_view base_name(std::string_view path) {
   while (path.size() > 1 && path.ends_with('/')) path.remove_suffix(1);
   return path == "/" ? path : path.substr(path.rfind('/') + 1);
 }
 
-TarEntry entry_at(const Container& container, const std::string& path, std::string name) {
-  auto file = container.guest.read(path);
-  TarEntry entry{std::move(name), !file, file ? 0644U : 0755U, file ? std::move(file->bytes) : ""};
-  if (const auto set = container.permissions.find(path); set != container.permissions.end()) {
-    entry.permissions = set->second;
-  }
-  return entry;
-}
+struct Found {
+  std::string path;
+  guest::FileStatus status;
+};
 
-// The absolute path of what the request names, which must exist.
-std::string existing_path(const Context& context, const Container& container) {
+// What the request names, which must exist.
+Found find_asked(const Context& context, const guest::Files& files, guest::Follow follow) {
   const auto asked = context.request.parameter("path");
   if (asked.empty()) throw HttpError(400, "bad parameter: pathcannot be empty");
   auto path = absolute_path(asked);
-  const bool file = container.guest.read(path).has_value();
-  if (!file && !container.guest.is_directory(path)) {
+  if (path != "/" && (asked.ends_with('/') || asked.ends_with("/."))) path += '/';
+  const auto status = files.status(path, follow);
+  if (status.error() == ENOENT) {
     throw HttpError(404,
                     fmt::format("Could not find the file {} in container {}", asked, context.id));
   }
-  if (file && (asked.ends_with('/') || asked.ends_with("/."))) {
-    throw HttpError(500, fmt::format("lstat {}: not a directory", asked));
+  if (!status) {
+    throw HttpError(
+        500, fmt::format("lstat {}: {}", asked, lowercase(guest::error_text(status.error()))));
   }
-  return path;
+  return {std::move(path), *status};
 }
 
-Response head_with_stat(const TarEntry& entry, std::string_view content_type) {
-  constexpr unsigned go_directory_bit = 1U << 31;
-  const Json stat{{"name", entry.path},
-                  {"size", entry.directory ? 4096 : entry.content.size()},
-                  {"mode", (entry.permissions & 0777U) | (entry.directory ? go_directory_bit : 0)},
-                  {"mtime", rfc3339({})},
-                  {"linkTarget", ""}};
+Response head_with_stat(const Context& context, const guest::Files& files, const Found& found,
+                        std::string_view content_type) {
+  const auto& status = found.status;
+  const bool link = status.type == FileType::link;
+  const unsigned go_type_bit = status.type == FileType::folder ? 1U << 31 : link ? 1U << 27 : 0;
+  const auto modified = rfc3339(status.modified - run_epoch);
+  const Json stat{{"name", base_name(context.request.parameter("path"))},
+                  {"size", status.size},
+                  {"mode", (status.mode & 0777U) | go_type_bit},
+                  {"mtime", context.exchange->world().record().issue(modified)},
+                  {"linkTarget", link ? *files.real_path(found.path) : ""}};
   auto response = head(200, content_type);
   response.headers.emplace_back("X-Docker-Container-Path-Stat", base64_encode(to_wire(stat)));
   return response;
-}
-
-void collect(Exchange& exchange, const Container& container, const std::string& path,
-             const std::string& name, std::vector<TarEntry>& entries) {
-  entries.push_back(entry_at(container, path, name));
-  if (auto file = container.guest.read(path)) {
-    return exchange.observe({Source::Kind::file, path}, std::move(file->bytes), file->settled);
-  }
-  for (const auto& child : container.guest.list(path)) {
-    collect(exchange, container, child,
-            fmt::format("{}/{}", name == "/" ? "" : name, base_name(child)), entries);
-  }
 }
 
 [[noreturn]] void fail_to_unpack(std::string_view reason) {
   throw HttpError(500, fmt::format("Error processing tar file(exit status 1): {}", reason));
 }
 
-void unpack(const Context& context, Container& container, const std::string& folder,
-            TarEntry entry) {
-  auto& guest = container.guest;
-  const auto path = absolute_path(folder + '/' + entry.path);
-  if (path.size() > longest_path) fail_to_unpack("file name too long");
-  if (entry.directory ? guest.read(path).has_value() : guest.is_directory(path)) {
+[[noreturn]] void refuse_size() {
+  throw NotModelled(
+      fmt::format("an archive that unpacks to more than {} MiB", guest::file_size_limit >> 20));
+}
+
+void unpack(const Context& context, const guest::Files& files, const std::string& folder,
+            guest::ArchiveEntry entry) {
+  const auto path = absolute_path(folder + absolute_path(entry.path));
+  const bool is_folder = entry.status.type == FileType::folder;
+  if (const auto old = files.status(path, guest::Follow::no);
+      old && is_folder != (old->type == FileType::folder) && path != folder) {
     if (context.flag("noOverwriteDirNonDir")) {
       fail_to_unpack(fmt::format(R"(cannot overwrite {}directory "{}" with {}directory "{}")",
-                                 entry.directory ? "non-" : "", path, entry.directory ? "" : "non-",
-                                 folder));
+                                 is_folder ? "non-" : "", path, is_folder ? "" : "non-", folder));
     }
-    guest.remove(path);
+    files.remove_all(path);
   }
-  container.permissions[path] = entry.permissions;
-  if (entry.directory) return guest.make_directory(path);
-  guest.write(path, stored_part(*context.exchange, std::move(entry.content)));
+  if (entry.status.type == FileType::regular && entry.target.empty()) {
+    entry.content = stored_part(*context.exchange, std::move(entry.content));
+  }
+  if (const auto error = guest::unpack_entry(files, folder, entry)) {
+    fail_to_unpack(lowercase(guest::error_text(error)));
+  }
 }
 
 }  // namespace
 
 void stat_archive(const Context& context) {
-  const auto container = context.daemon.get(context.id);
-  const auto path = existing_path(context, *container);
-  const std::string name(base_name(context.request.parameter("path")));
-  send(*context.exchange, head_with_stat(entry_at(*container, path, name), {}));
+  const auto files = context.daemon.get(context.id)->guest.files();
+  const auto found = find_asked(context, files, guest::Follow::no);
+  send(*context.exchange, head_with_stat(context, files, found, {}));
 }
 
 void get_archive(const Context& context) {
-  const auto container = context.daemon.get(context.id);
-  const auto path = existing_path(context, *container);
-  std::vector<TarEntry> entries;
-  collect(*context.exchange, *container, path,
-          std::string(base_name(context.request.parameter("path"))), entries);
-  auto response = head_with_stat(entries.front(), "application/x-tar");
-  response.body = write_tar(entries);
+  const auto files = context.daemon.get(context.id)->guest.files();
+  const auto found = find_asked(context, files, guest::Follow::no);
+  guest::Packer packer(files);
+  packer.add(found.path, std::string(base_name(context.request.parameter("path"))));
+  if (packer.too_large) refuse_size();
+  for (std::size_t i = 0; i < packer.entries.size(); ++i) {
+    const auto& [name, status, content, target] = packer.entries[i];
+    if (status.type != FileType::regular || !target.empty()) continue;
+    context.exchange->observe({Source::Kind::file, absolute_path(packer.sources[i])}, content,
+                              status.settled);
+  }
+  auto response = head_with_stat(context, files, found, "application/x-tar");
+  response.body = guest::write_archive(packer.entries);
   send(*context.exchange, std::move(response));
 }
 
 void put_archive(const Context& context) {
-  const auto container = context.daemon.get(context.id);
-  const auto folder = existing_path(context, *container);
-  if (container->guest.read(folder)) throw HttpError(500, "extraction point is not a directory");
-  auto contents = read_tar(context.request.body);
-  for (auto& entry : contents.entries) unpack(context, *container, folder, std::move(entry));
-  if (!contents.error.empty()) fail_to_unpack(contents.error);
+  using guest::ArchiveEnd;
+  constexpr std::size_t block_size = 512;
+  const auto files = context.daemon.get(context.id)->guest.files();
+  const auto found = find_asked(context, files, guest::Follow::yes);
+  if (found.status.type != FileType::folder)
+    throw HttpError(500, "extraction point is not a directory");
+  const auto folder = *files.real_path(found.path);
+  const auto& body = context.request.body;
+  auto [entries, end] = guest::read_archive(body);
+  if (end == ArchiveEnd::too_large) refuse_size();
+  if (end == ArchiveEnd::unsupported) throw NotModelled("a device or a pipe in an archive");
+  for (auto& entry : entries) unpack(context, files, folder, std::move(entry));
+  if (end != ArchiveEnd::whole) {
+    const bool ends_early = body.size() < block_size || !entries.empty();
+    fail_to_unpack(ends_early ? "unexpected EOF" : "archive/tar: invalid tar header");
+  }
   send(*context.exchange, head(200));
 }
 

@@ -33,20 +33,21 @@ Duration grace_of(std::int64_t seconds) {
   return std::chrono::seconds(std::clamp<std::int64_t>(seconds, -1, INT32_MAX));
 }
 
-// In lower case and without "sig". Throws HttpError if there is no such signal.
-std::string signal_name(std::string_view given) {
+// Throws HttpError if there is no such signal.
+Signal signal_named(std::string_view given) {
   static const auto names = split(
       "hup int quit ill trap abrt bus fpe kill usr1 segv usr2 pipe alrm term stkflt chld cont stop "
       "tstp ttin ttou urg xcpu xfsz vtalrm prof winch io pwr sys",
       ' ');
+  constexpr int last_signal = 64;
   auto name = lowercase(given);
   if (name.starts_with("sig")) name.erase(0, 3);
-  if (const auto number = parse_integer(name); number && *number > 0) {
-    return *number <= std::ssize(names) ? std::string(names[static_cast<std::size_t>(*number - 1)])
-                                        : name;
-  }
-  if (name.starts_with("rtm") || std::ranges::find(names, name) != names.end()) return name;
-  throw HttpError(400, fmt::format("Invalid signal: {}", given));
+  const auto number = parse_integer(name).value_or(0);
+  if (number > last_signal || name.starts_with("rtm")) throw NotModelled("the signal " + name);
+  if (number > 0) return static_cast<Signal>(number);
+  const auto found = std::ranges::find(names, name);
+  if (found == names.end()) throw HttpError(400, fmt::format("Invalid signal: {}", given));
+  return static_cast<Signal>(found - names.begin() + 1);
 }
 
 // Options that change what the API reports later. The rest have nothing to act on.
@@ -58,7 +59,7 @@ void refuse_unmodelled_options(const Json& body, const Json& host) {
   const auto check = field<Words>(field(body, "Healthcheck", Json::object()), "Test");
   if (!check.empty() && check[0] != "NONE") throw NotModelled("a health check");
   const auto signal = field<std::string>(body, "StopSignal");
-  if (!signal.empty() && signal_name(signal) != "term")
+  if (!signal.empty() && signal_named(signal) != Signal::term)
     throw NotModelled("the stop signal " + signal);
 }
 
@@ -75,8 +76,8 @@ void on_exit(Container& container, std::function<void()> action) {
 }
 
 bool start(Daemon& daemon, Exchange& exchange, const ContainerPtr& container) {
-  return daemon.start(container, [&](Script script) {
-    return start_for(exchange.shared_from_this(), container->guest.id(), std::move(script));
+  return daemon.start(container, [&](LaunchSpec launch) {
+    return start_for(exchange.shared_from_this(), container->guest, std::move(launch));
   });
 }
 
@@ -181,7 +182,7 @@ void resize_container(const Context& context) {
 
 void kill_container(const Context& context) {
   const auto given = context.request.parameter("signal");
-  const auto name = given.empty() ? "kill" : signal_name(given);
+  const auto signal = given.empty() ? Signal::kill : signal_named(given);
   const auto container = context.daemon.find(context.id);
   if (!container) {
     throw HttpError(404,
@@ -191,13 +192,7 @@ void kill_container(const Context& context) {
     throw HttpError(409, fmt::format("Cannot kill container: {}: Container {} is not running",
                                      context.id, container->id));
   }
-  const bool ignored = name == "chld" || name == "cont" || name == "urg" || name == "winch" ||
-                       (container->process->script().ignores_term && name != "stop");
-  if (name == "kill" || name == "term") {
-    context.daemon.signal(container, name == "kill" ? Signal::kill : Signal::term, Cause::client);
-  } else if (!ignored) {
-    throw NotModelled("the signal " + name);
-  }
+  context.daemon.signal(container, signal, Cause::client);
   send(*context.exchange, head(204));
 }
 

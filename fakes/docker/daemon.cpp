@@ -4,7 +4,6 @@
 
 #include <algorithm>
 
-#include "fakes/guest/relay.hpp"
 #include "harness/base/strings.hpp"
 #include "harness/service/world_view.hpp"
 
@@ -28,14 +27,24 @@ void check_name(std::string_view name) {
   }
 }
 
+// The image of a bare system starts a shell.
+bool starts_a_shell(std::string_view image) {
+  image.remove_prefix(image.rfind('/') + 1);
+  static const auto systems = split("alpine busybox debian fedora ubuntu", ' ');
+  return std::ranges::count(systems, image.substr(0, image.find(':'))) > 0;
+}
+
 }  // namespace
 
-std::optional<std::string> missing_executable(const Words& argv, const Script& script) {
-  if (!script.missing || parse_command(argv).words != argv) return std::nullopt;
-  const auto& program = argv.front();
+std::optional<std::string> runtime_complaint(const Guest& guest, const LaunchSpec& launch) {
+  const auto error = guest.why_it_cannot_start(launch);
+  if (error == 0) return std::nullopt;
+  const auto& program = launch.argv.front();
+  const auto reason = error != ENOENT          ? "permission denied"
+                      : contains(program, "/") ? "stat " + program + ": no such file or directory"
+                                               : "executable file not found in $PATH";
   return fmt::format("unable to start container process: exec: \"{}\": {}: unknown", program,
-                     contains(program, "/") ? "stat " + program + ": no such file or directory"
-                                            : "executable file not found in $PATH");
+                     reason);
 }
 
 Container::Container(std::string id, ContainerConfig config, Guest guest, Duration created)
@@ -49,6 +58,28 @@ void Container::notify(ContainerEvent event) {
   for (auto& listener : std::exchange(listeners, {})) {
     if (listener(*this, event)) listeners.push_back(std::move(listener));
   }
+}
+
+LaunchSpec Container::launch() const {
+  auto main = launch({config.argv, config.open_stdin, true, true, config.tty});
+  main.is_init = !config.init;
+  if (config.argv.front() != image_command) return main;
+  main.script = guest.image_script();
+  if (main.script) main.script->command = command.text;
+  if (!main.script && config.open_stdin && starts_a_shell(config.image)) main.argv = {"sh"};
+  return main;
+}
+
+LaunchSpec Container::launch(const ExecConfig& exec) const {
+  LaunchSpec wanted{
+      .argv = exec.argv,
+      .folder = exec.working_directory.empty() ? config.working_directory : exec.working_directory,
+      .user = exec.user.empty() ? config.user : exec.user,
+      .tty = exec.tty,
+      .has_input = exec.attach_stdin};
+  wanted.add_variables(config.environment);
+  wanted.add_variables(exec.environment);
+  return wanted;
 }
 
 std::optional<int> Exec::exit_code() const {
@@ -68,7 +99,7 @@ Daemon::Daemon(WorldView& world, const Spec& spec, std::string_view provider)
     config.labels.emplace("com.docker.compose.service",
                           seed.service.empty() ? seed.name : seed.service);
     config.restarts = seed.restarts;
-    const auto container = add(std::move(config), seed.files, world.conditions().start - 1h);
+    const auto container = add(std::move(config), &seed.files, world.conditions().start - 1h);
     container->resource =
         world.record().created(provider_, "container", seed.name, /*seeded=*/true);
     on_output(*container, Channel::out, seed.logs);
@@ -97,12 +128,14 @@ ContainerPtr Daemon::get(std::string_view reference) const {
   throw HttpError(404, fmt::format("No such container: {}", reference));
 }
 
-ContainerPtr Daemon::add(ContainerConfig config, const FileSpecs& files, Duration created) {
-  Guest guest(world_, *spec_.guest, provider_, config.name, files);
+ContainerPtr Daemon::add(ContainerConfig config, const FileSpecs* files, Duration created) {
+  auto id = new_id();
+  Guest guest(
+      world_, *spec_.guest,
+      {provider_, config.name, id.substr(0, short_id_length), config.image, files, config.user});
+  if (!config.working_directory.empty()) guest.assume_folder(config.working_directory, config.user);
   auto container =
-      std::make_shared<Container>(new_id(), std::move(config), std::move(guest), created);
-  const auto& folder = container->config.working_directory;
-  if (!folder.empty()) container->guest.make_directory(folder);
+      std::make_shared<Container>(std::move(id), std::move(config), std::move(guest), created);
   containers_.insert(containers_.begin(), container);
   return container;
 }
@@ -128,37 +161,25 @@ ContainerPtr Daemon::create(ContainerConfig config) {
   return container;
 }
 
-Script Daemon::main_script(const Container& container) const {
-  const auto& config = container.config;
-  auto script = container.guest.script_for(container.command);
-  // As pid 1, a program with no handler for SIGTERM does not get it.
-  const auto& words = container.command.words;
-  if (!config.init && !words.empty() && (words[0] == "sleep" || words[0] == "cat")) {
-    script.ignores_term = true;
-  }
-  if (script.copies_stdin && !config.open_stdin && !config.tty) script.takes = 0s;
-  return script;
-}
-
 bool Daemon::start(const ContainerPtr& container, const Starter& starter) {
   if (container->running()) return false;
-  auto script = main_script(*container);
+  auto launch = container->launch();
   if (container->removing) {
     throw HttpError(409, "container is marked for removal and cannot be started");
   }
-  if (const auto complaint = missing_executable(container->config.argv, script)) {
+  if (const auto complaint = runtime_complaint(container->guest, launch)) {
     container->error =
         "failed to create shim task: OCI runtime create failed: runc create failed: " + *complaint;
     container->notify(ContainerEvent::failed_to_start);
     if (container->config.auto_remove) forget(container);
     throw HttpError(400, container->error);
   }
-  run(container, starter(std::move(script)));
+  run(container, starter(std::move(launch)));
   return true;
 }
 
 void Daemon::run_unasked(const ContainerPtr& container) {
-  run(container, Process::start(world_, {}, main_script(*container)));
+  run(container, Process::start(container->guest, {}, container->launch()));
 }
 
 void Daemon::run(const ContainerPtr& container, ProcessPtr process) {
@@ -173,10 +194,8 @@ void Daemon::run(const ContainerPtr& container, ProcessPtr process) {
 }
 
 void Daemon::on_output(Container& container, Channel channel, std::string_view bytes) {
-  const bool tty = container.config.tty;
-  if (tty) channel = Channel::out;
   auto& line = container.unfinished_lines[channel];
-  for (const char byte : tty ? on_terminal(bytes) : std::string(bytes)) {
+  for (const char byte : bytes) {
     line += byte;
     if (byte == '\n' || line.size() == longest_log_line) {
       add_to_log(container, channel, std::exchange(line, {}));
@@ -197,9 +216,7 @@ void Daemon::on_exit(const ContainerPtr& container) {
     if (!line.empty()) add_to_log(*container, channel, std::move(line));
   }
   container->finished = world_.now();
-  while (auto inside = exec_processes_.extract(container->id)) {
-    inside.mapped()->signal(Signal::kill, container->signalled_by);
-  }
+  container->guest.kill_all(container->signalled_by);
   std::erase_if(execs_, [&](const auto& entry) {
     return entry.second->container == container && !entry.second->process;
   });
@@ -270,17 +287,6 @@ ExecPtr Daemon::find_exec(std::string_view id) const {
 ExecPtr Daemon::get_exec(std::string_view id) const {
   if (auto exec = find_exec(id)) return exec;
   throw HttpError(404, fmt::format("No such exec instance: {}", id));
-}
-
-Script Daemon::exec_script(const Exec& exec) const {
-  auto script = exec.container->guest.script_for(exec.command);
-  if (script.copies_stdin && !exec.config.attach_stdin && !exec.config.tty) script.takes = 0s;
-  return script;
-}
-
-void Daemon::exec_started(Exec& exec, ProcessPtr process) {
-  exec.process = process;
-  exec_processes_.emplace(exec.container->id, std::move(process));
 }
 
 Words Daemon::exec_ids(const Container& container) const {

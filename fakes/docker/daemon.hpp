@@ -12,7 +12,7 @@
 
 #include "fakes/docker/images.hpp"
 #include "fakes/docker/spec.hpp"
-#include "fakes/guest/guest.hpp"
+#include "fakes/guest/process.hpp"
 #include "harness/service/provider.hpp"
 #include "harness/sim/random.hpp"
 
@@ -48,6 +48,8 @@ struct LogEntry {
 
 enum class ContainerEvent { started, failed_to_start, logged, exited, removed };
 
+struct ExecConfig;
+
 struct Container {
   // Returns whether it wants further events.
   using Listener = std::function<bool(Container&, ContainerEvent)>;
@@ -60,6 +62,9 @@ struct Container {
   }
   int exit_code() const { return !error.empty() ? 127 : process ? process->exit_code() : 0; }
   void notify(ContainerEvent event);
+  // Of its own command, and of a further one.
+  LaunchSpec launch() const;
+  LaunchSpec launch(const ExecConfig& exec) const;
 
   std::string id;
   ContainerConfig config;
@@ -73,7 +78,6 @@ struct Container {
   bool restarting = false;
   bool removing = false;
   bool released = false;                            // Its removal is on record.
-  std::map<std::string, unsigned> permissions;      // Of the files that were copied in.
   std::optional<std::size_t> logged_before_outage;  // If it ran on while the daemon was down.
   std::vector<LogEntry> log;
   std::map<Channel, std::string> unfinished_lines;
@@ -89,6 +93,9 @@ struct ExecConfig {
   bool attach_stdout = false;
   bool attach_stderr = false;
   bool tty = false;
+  Words environment{};
+  std::string user{};
+  std::string working_directory{};
 };
 
 struct Exec {
@@ -123,7 +130,7 @@ class Daemon {
 
   ContainerPtr create(ContainerConfig config);
   // Starts a container's command for a client.
-  using Starter = std::function<ProcessPtr(Script)>;
+  using Starter = std::function<ProcessPtr(LaunchSpec)>;
 
   // False if it was running. An exited container runs its command again.
   bool start(const ContainerPtr& container, const Starter& starter);
@@ -136,9 +143,6 @@ class Daemon {
   ExecPtr create_exec(const ContainerPtr& container, ExecConfig config);
   ExecPtr find_exec(std::string_view id) const;
   ExecPtr get_exec(std::string_view id) const;
-  // The script to start for `exec`, and then the process that plays it.
-  Script exec_script(const Exec& exec) const;
-  void exec_started(Exec& exec, ProcessPtr process);
   // Of those that have not ended.
   Words exec_ids(const Container& container) const;
   void forget_execs() { execs_.clear(); }
@@ -149,8 +153,8 @@ class Daemon {
   void come_up(const Restart& restart);
 
  private:
-  ContainerPtr add(ContainerConfig config, const FileSpecs& files, Duration created);
-  Script main_script(const Container& container) const;
+  ContainerPtr add(ContainerConfig config, const FileSpecs* files, Duration created);
+
   void run(const ContainerPtr& container, ProcessPtr process);
   // For a start that no client asked for.
   void run_unasked(const ContainerPtr& container);
@@ -170,11 +174,10 @@ class Daemon {
   Images images_;
   std::vector<ContainerPtr> containers_;
   std::map<std::string, ExecPtr, std::less<>> execs_;
-  std::multimap<std::string, ProcessPtr> exec_processes_;  // By container; they outlive their ids.
   bool down_ = false;
 };
 
-// What the runtime says if there is no such program. A shell around one starts, and exits 127.
-std::optional<std::string> missing_executable(const Words& argv, const Script& script);
+// What the runtime says if it cannot run that program. A shell around one starts, and exits 127.
+std::optional<std::string> runtime_complaint(const Guest& guest, const LaunchSpec& launch);
 
 }  // namespace misfire::docker

@@ -10,8 +10,8 @@ namespace misfire::docker {
 namespace {
 
 Duration time_left(const Process& process, Duration now) {
-  const auto& takes = process.script().takes;
-  return takes ? process.started() + *takes - now : Duration::max();
+  const auto end = process.due_to_end();
+  return end ? *end - now : Duration::max();
 }
 
 }  // namespace

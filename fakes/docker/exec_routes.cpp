@@ -9,12 +9,12 @@
 namespace misfire::docker {
 namespace {
 
-std::optional<HttpError> why_it_cannot_start(Exec& exec, const Script& script) {
+std::optional<HttpError> why_it_cannot_start(Exec& exec, const LaunchSpec& launch) {
   if (exec.process || exec.failed_to_start) {
     return HttpError(409, fmt::format("Error: Exec command {} {}", exec.id,
                                       exec.running() ? "is already running" : "has already run"));
   }
-  const auto complaint = missing_executable(exec.config.argv, script);
+  const auto complaint = runtime_complaint(exec.container->guest, launch);
   if (!complaint) return std::nullopt;
   exec.failed_to_start = true;
   return HttpError(400, "OCI runtime exec failed: exec failed: " + *complaint);
@@ -48,9 +48,10 @@ ExitState reported_state(Exchange& exchange, const Exec& exec) {
 
 ExecConfig read_exec_config(const Request& request) {
   const auto body = parse_object(request.body, "invalid JSON");
-  return {field<Words>(body, "Cmd"), field<bool>(body, "AttachStdin"),
+  return {field<Words>(body, "Cmd"),         field<bool>(body, "AttachStdin"),
           field<bool>(body, "AttachStdout"), field<bool>(body, "AttachStderr"),
-          field<bool>(body, "Tty")};
+          field<bool>(body, "Tty"),          field<Words>(body, "Env"),
+          field<std::string>(body, "User"),  field<std::string>(body, "WorkingDir")};
 }
 
 void create_exec(const Context& context) {
@@ -69,16 +70,15 @@ void start_exec(const Context& context) {
   const bool framed = !field<bool>(body, "Tty");
   const StreamOptions options{config.attach_stdin, config.attach_stdout,
                               config.attach_stderr && framed, config.tty, framed};
-  auto script = context.daemon.exec_script(*exec);
-  if (const auto error = why_it_cannot_start(*exec, script)) {
+  auto launch = exec->container->launch(config);
+  if (const auto error = why_it_cannot_start(*exec, launch)) {
     if (detach) throw HttpError(*error);
     // The connection is taken over before the check, so the error passes for output.
     hijack(*exchange);
     exchange->send(options.pack(Channel::out, fmt::format("{}\r\n", error->what())));
     return exchange->finish();
   }
-  context.daemon.exec_started(*exec,
-                              start_for(exchange, exec->container->guest.id(), std::move(script)));
+  exec->process = start_for(exchange, exec->container->guest, std::move(launch));
   if (detach) {
     if (!config.tty) exec->process->close_stdin();
     return send(*exchange, head(200));

@@ -43,9 +43,7 @@ std::shared_ptr<Attachment> Attachment::open(const ExchangePtr& exchange, Stream
 void Attachment::join(const ProcessPtr& process) {
   const auto send = [exchange = exchange_, options = options_](Channel channel,
                                                                std::string_view bytes) {
-    if (!options.has(channel)) return;
-    exchange->send(options.terminal ? options.pack(channel, on_terminal(bytes))
-                                    : options.pack(channel, bytes));
+    if (options.has(channel)) exchange->send(options.pack(channel, bytes));
   };
   relay(exchange_, process,
         {.output = send, .exit = [exchange = exchange_](int) { exchange->finish(); }});
@@ -63,35 +61,9 @@ void Attachment::join(const ProcessPtr& process) {
 void Attachment::take(std::string_view bytes) {
   if (!joined_) {
     early_input_ += bytes;
-  } else if (options_.terminal) {
-    type(bytes);
+
   } else {
     write_(bytes);
-  }
-}
-
-// A terminal echoes at once, and hands over a line at a time.
-void Attachment::type(std::string_view keys) {
-  constexpr char end_of_file = '\x04';
-  std::string echo;
-  std::vector<std::string> lines;
-  for (const char pressed : keys) {
-    const char key = pressed == '\r' ? '\n' : pressed;
-    if (key != end_of_file) {
-      echo += key;
-      typed_line_ += key;
-    }
-    if (key == '\n' || key == end_of_file) {
-      lines.push_back(std::exchange(typed_line_, {}));
-    } else if (key != '\t' && (static_cast<unsigned char>(key) < ' ' || key == '\x7f')) {
-      exchange_->world().record().mark_inconclusive(
-          "misfire's fake docker does not model control keys on a terminal");
-    }
-  }
-  if (options_.out) exchange_->send(options_.pack(Channel::out, on_terminal(echo)));
-  for (const auto& line : lines) {
-    if (line.empty()) return process_->close_stdin();
-    write_(line);
   }
 }
 

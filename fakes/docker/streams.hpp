@@ -38,7 +38,7 @@ class Attachment : public std::enable_shared_from_this<Attachment> {
 
  private:
   void take(std::string_view bytes);
-  void type(std::string_view keys);
+
   void end_input();
 
   ExchangePtr exchange_;
@@ -48,7 +48,6 @@ class Attachment : public std::enable_shared_from_this<Attachment> {
   std::string early_input_;
   bool joined_ = false;
   bool input_ended_ = false;
-  std::string typed_line_;
 };
 
 }  // namespace misfire::docker

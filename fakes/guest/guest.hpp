@@ -1,59 +1,72 @@
-// The inside of any container, sandbox or VM: its files, and what its commands do.
-//
-// A command is answered by the first of a scenario rule, a built-in (cat, echo, sleep, true, false,
-// exit) and the default. There is no shell grammar, and no command changes a file.
+// The inside of any container, sandbox or VM: its files and its processes.
 #pragma once
 
-#include <functional>
-#include <map>
+#include <memory>
 #include <optional>
-#include <set>
 #include <string>
 
 #include "fakes/guest/command.hpp"
-#include "fakes/guest/process.hpp"
+#include "fakes/guest/kernel/process.hpp"
+#include "fakes/guest/script.hpp"
+#include "harness/service/world_view.hpp"
 
 namespace misfire {
 
-struct FileContent {
-  std::string bytes;
-  bool settled = true;  // False while the scenario is still adding to it.
+namespace guest {
+class Kernel;
+}
+
+// A command as a client asks for it.
+struct LaunchSpec {
+  Words argv{};
+  std::string folder{};              // Empty for "/".
+  guest::Environment environment{};  // Besides PATH, HOME and HOSTNAME.
+  std::string user{};                // Empty for root.
+  bool tty = false;
+  bool has_input = false;
+  bool is_init = false;            // It is pid 1 of a container.
+  std::optional<Script> script{};  // It is played, whatever `argv` says.
+
+  // As rules and the history know it.
+  std::string text() const { return script ? script->command : parse_command(argv).text; }
+  // Each is NAME=VALUE, or a name alone to take the variable away.
+  void add_variables(const Words& variables);
+};
+
+struct GuestSetup {
+  std::string_view provider;
+  std::string name{};
+  std::string host_name = name;
+  std::string image{};
+  const FileSpecs* own_files = nullptr;  // They lie over the scenario's, and outlive the guest.
+  std::string owner{};                   // Of the scenario's files. Empty for root.
 };
 
 class Guest {
  public:
-  using Builtin = std::function<std::optional<Script>(const Words&)>;
+  Guest(WorldView& world, const GuestSpec& spec, GuestSetup setup);
 
-  // `own_files` lie over the scenario's, which every guest has a copy of.
-  Guest(WorldView& world, const GuestSpec& spec, std::string_view provider, std::string name,
-        const FileSpecs& own_files = {});
+  GuestId id() const;
+  guest::Kernel& kernel() const { return *kernel_; }
 
-  // Offers commands to `builtin` before the common built-ins.
-  void add_builtin(Builtin builtin) { builtin_ = std::move(builtin); }
-  Script script_for(const Command& command) const;
-  GuestId id() const { return id_; }
+  // As root sees them from "/", or as `caller` does, which must outlive the result.
+  guest::Files files() const;
+  guest::Files files(const guest::Caller& caller) const;
+  // Makes a folder of the image, if it is missing. That is not a change.
+  void assume_folder(std::string_view path, std::string_view owner) const;
 
-  // Paths may be relative to "/", and may have "." and "..".
-  std::optional<FileContent> read(std::string_view path) const;
-  void write(std::string_view path, std::string bytes);
-  // A directory exists if it was made, or if something is in it. So do "/" and "/tmp".
-  bool is_directory(std::string_view path) const;
-  void make_directory(std::string_view path);
-  // The paths of what is directly in a directory, in order.
-  std::set<std::string> list(std::string_view directory) const;
-  // Removes a file, or a directory and all that is in it.
-  void remove(std::string_view path);
+  // A program that only this guest has. It comes before the utilities.
+  void add_program(std::string name, guest::Program program) const;
+  // What a scenario's rule says that the image's own command does.
+  std::optional<Script> image_script() const;
+  // Why `exec` would fail.
+  guest::Errno why_it_cannot_start(const LaunchSpec& launch) const;
+  // True only if that is plain before it starts.
+  bool never_ends(const LaunchSpec& launch) const;
+  void kill_all(Cause cause) const;
 
  private:
-  std::optional<Script> common_builtin(const Words& words) const;
-  Script cat(const Words& paths) const;
-
-  WorldView& world_;
-  const GuestSpec& spec_;
-  GuestId id_;
-  FileSpecs files_;
-  std::set<std::string> directories_{"/tmp"};
-  Builtin builtin_;
+  std::shared_ptr<guest::Kernel> kernel_;
 };
 
 std::string absolute_path(std::string_view path);

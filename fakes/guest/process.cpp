@@ -1,82 +1,164 @@
 #include "fakes/guest/process.hpp"
 
+#include <fmt/format.h>
+
 #include <utility>
 
-namespace misfire {
+#include "fakes/guest/kernel/kernel.hpp"
+#include "fakes/guest/kernel/programs.hpp"
 
-ProcessPtr Process::start(WorldView& world, const Origin& origin, Script script) {
-  auto process = std::make_shared<Process>(world, std::move(script));
-  if (origin.guest) {
-    const auto& played = process->script_;
-    process->pid_ = world.next_pid();
-    process->execution_ = world.record().command_started(*origin.guest, played.command,
-                                                         process->pid_, origin.restart_of);
-    if (!played.modelled) {
-      process->program_ = world.record().program_started({.guest = *origin.guest,
-                                                          .execution = *process->execution_,
-                                                          .command = played.command,
-                                                          .same_as = played.same_as,
-                                                          .side_effects = played.side_effects,
-                                                          .opaque = played.opaque});
-    }
+namespace misfire {
+namespace {
+
+guest::Task<int> enter_and_run(guest::Process& process, const std::string& folder) {
+  if (const auto error = process.change_folder(folder)) {
+    const auto complaint = fmt::format("chdir {}: {}\n", folder, guest::error_text(error));
+    co_await process.print_error(complaint);
+    co_return 126;
   }
-  process->events_ = [self = process.get()](const CommandEvent& event) { self->take(event); };
+  co_return co_await guest::exec_or_complain(process);
+}
+
+guest::FirstProcess first_process_for(guest::Kernel& kernel, LaunchSpec& launch) {
+  guest::FirstProcess first{.arguments = std::move(launch.argv),
+                            .caller = {guest::assume_user(launch.user)},
+                            .environment = std::move(launch.environment),
+                            .is_init = launch.is_init};
+  if (launch.script) {
+    first.program = guest::player_of(std::move(*launch.script));
+  } else if (!launch.folder.empty()) {
+    first.program = [folder = launch.folder](guest::Process& process) {
+      return enter_and_run(process, folder);
+    };
+  }
+  first.environment.emplace("PATH", "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin");
+  first.environment.emplace("HOME", first.caller.user.home);
+  first.environment.emplace("HOSTNAME", kernel.tree().disk().host_name);
+  if (launch.tty) first.environment.emplace("TERM", "xterm");
+  return first;
+}
+
+}  // namespace
+
+ProcessPtr Process::start(const Guest& guest, const Origin& origin, LaunchSpec launch) {
+  auto& kernel = guest.kernel();
+  auto& world = kernel.world();
+  auto process = std::make_shared<Process>(world, launch.text());
+  auto first = first_process_for(kernel, launch);
+  if (origin.recorded || origin.caller != nullptr) process->pid_ = world.next_pid();
+  if (origin.recorded) {
+    first.caller.execution = process->execution_ = world.record().command_started(
+        guest.id(), process->command_, process->pid_, origin.restart_of);
+  }
+  if (origin.caller != nullptr) {
+    first.caller.execution = origin.caller->state().caller.execution;
+    first.line = origin.caller->state().line;
+  } else {
+    first.line = std::make_shared<guest::Line>(guest::Line{origin.slowdown});
+  }
+  first.pid = launch.is_init ? 1 : process->pid_ == 1 ? kernel.spare_pid() : process->pid_;
+  first.on_start = [self = process] { self->begin(); };
+  first.on_exit = [self = process](const guest::Exit& exit, Cause cause) {
+    self->first_process_ended(exit, cause);
+  };
   if (origin.filter) {
-    process->events_ = origin.filter(std::move(process->events_));
-    world.scheduler().soon([process] {
-      process->events_({CommandEvent::Kind::started, process->upcoming_output()});
-    });
+    process->filter_ =
+        origin.filter([self = process.get()](const CommandEvent& event) { self->take(event); });
   }
-  process->schedule_next();
+  process->kernel_ = kernel.weak_from_this();
+  process->line_ = first.line;
+  process->connect_streams(first, launch);
+  process->first_ = kernel.launch(std::move(first));
   return process;
 }
 
-Process::Process(WorldView& world, Script script)
-    : world_(world), script_(std::move(script)), started_(world.now()) {}
+Process::Process(WorldView& world, std::string command)
+    : world_(world), command_(std::move(command)), started_(world.now()) {}
 
-std::optional<std::string> Process::upcoming_output() const {
-  if (script_.copies_stdin) return std::nullopt;
-  std::string all;
-  for (auto i = played_; i < script_.output.size(); ++i) all += script_.output[i].bytes;
-  return all;
+void Process::connect_streams(guest::FirstProcess& first, const LaunchSpec& launch) {
+  const auto sink = [weak = weak_from_this()](Channel channel) {
+    return [weak, channel](std::string_view bytes) {
+      if (const auto self = weak.lock()) self->emit(channel, bytes);
+    };
+  };
+  if (launch.tty) {
+    const auto interrupt = [this](int group, int signal) {
+      signal_group(group, signal, Cause::client);
+    };
+    first.terminal = terminal_ = std::make_shared<guest::Terminal>(
+        guest::Terminal::Wiring{sink(Channel::out), sink(Channel::out), interrupt});
+    first.descriptors = {{0, terminal_}, {1, terminal_}, {2, terminal_}};
+    return;
+  }
+  auto input =
+      launch.has_input ? guest::make_input_pipe() : guest::Pipe{guest::make_empty_device(), {}};
+  input_ = std::move(input.writer);
+  first.descriptors[0] = std::move(input.reader);
+  standard_output_ = first.descriptors[1] = guest::make_sink(sink(Channel::out));
+  first.descriptors[2] = guest::make_sink(sink(Channel::err));
 }
 
-void Process::take(const CommandEvent& event) {
-  if (!running()) return;
-  if (event.kind == CommandEvent::Kind::output && !event.bytes->empty())
-    print(event.channel, *event.bytes);
-  if (event.kind == CommandEvent::Kind::exit) exit(event.exit_code, Cause::itself);
-  if (event.kind == CommandEvent::Kind::lost) signal(Signal::kill, Cause::fault);
+std::optional<Duration> Process::due_to_end() const {
+  const auto first = first_.lock();
+  if (!first) return ended_;
+  if (first->ends_at) return *first->ends_at - run_epoch;
+  if (first->alarm) return first->alarm->first;
+  // It is about to act on a signal, which is most often to exit.
+  return first->pending_signals.empty() ? std::nullopt : std::optional(world_.now());
+}
+
+bool Process::settled() const {
+  return !running() && line_->settled;
+}
+
+std::optional<std::string> Process::upcoming_output() const {
+  const auto player = line_->player.lock();
+  if (!player || player->script == nullptr) return std::nullopt;
+  // What goes to a pipe or a file never comes here, unless it is passed on from another guest.
+  const auto output = player->process.descriptor(1);
+  const bool is_here = &player->kernel == kernel_.lock().get();
+  if (is_here && output != standard_output_.lock() && output != terminal_) return std::nullopt;
+  std::string all;
+  const auto& pieces = player->script->output;
+  for (auto i = player->pieces_played; i < pieces.size(); ++i) all += pieces[i].bytes;
+  return terminal_ ? guest::on_terminal(all) : all;
 }
 
 std::string Process::text(Channel channel) const {
-  return Script{.output = output_}.text(channel);
+  std::string all;
+  for (const auto& piece : output_) {
+    if (piece.channel == channel) all += piece.bytes;
+  }
+  return all;
 }
 
 void Process::watch(Watcher watcher) {
+  if (running() && begun_ && watcher.on_start) watcher.on_start();
   if (running()) watchers_.push_back(std::move(watcher));
 }
 
-void Process::schedule_next() {
-  const auto due = played_ < script_.output.size() ? script_.output[played_].at : script_.takes;
-  if (!due) return;
-  next_ =
-      world_.scheduler().at(started_ + *due, [self = shared_from_this()] { self->play_next(); });
+void Process::begin() {
+  if (std::exchange(begun_, true)) return;
+  for (std::size_t i = 0, count = watchers_.size(); i < count && running(); ++i) {
+    if (const auto on_start = std::exchange(watchers_[i].on_start, {})) on_start();
+  }
+  if (filter_) filter_({CommandEvent::Kind::started, upcoming_output()});
 }
 
-// All that is due at one moment happens in one step: a command that has printed its last line and
-// has no more to do is never seen still running.
-void Process::play_next() {
-  const auto elapsed = world_.now() - started_;
-  while (running() && played_ < script_.output.size() && script_.output[played_].at <= elapsed) {
-    const auto& piece = script_.output[played_++];
-    events_({CommandEvent::Kind::output, piece.bytes, piece.channel});
+void Process::emit(Channel channel, std::string_view bytes) {
+  begin();
+  const CommandEvent event{CommandEvent::Kind::output, bytes, channel};
+  filter_ ? filter_(event) : take(event);
+}
+
+void Process::take(const CommandEvent& event) {
+  if (!running() || lost_) return;
+  if (event.kind == CommandEvent::Kind::output && !event.bytes->empty()) {
+    print(event.channel, *event.bytes);
   }
-  if (!running()) return;
-  if (played_ == script_.output.size() && script_.takes && *script_.takes <= elapsed) {
-    return events_({.kind = CommandEvent::Kind::exit, .exit_code = script_.exit});
-  }
-  schedule_next();
+  if (event.kind != CommandEvent::Kind::lost) return;
+  lost_ = true;
+  signal(Signal::kill, Cause::fault, Reach::group);
 }
 
 void Process::print(Channel channel, std::string_view bytes) {
@@ -84,35 +166,51 @@ void Process::print(Channel channel, std::string_view bytes) {
   output_.push_back({channel, std::string(bytes), world_.now() - started_});
   if (execution_ && channel == Channel::out) world_.record().command_printed(*execution_, bytes);
   // A watcher may add watchers, or end the process.
-  for (const auto& watcher : std::vector(watchers_)) {
-    if (watcher.on_output && running()) watcher.on_output(channel, bytes);
+  for (std::size_t i = 0, count = watchers_.size(); i < count && running(); ++i) {
+    if (const auto on_output = watchers_[i].on_output) on_output(channel, bytes);
   }
 }
 
-void Process::exit(int code, Cause cause) {
-  const auto keep = shared_from_this();
-  world_.scheduler().cancel(next_);
+void Process::first_process_ended(const guest::Exit& exit, Cause cause) {
+  begin();
+  if (filter_ && exit.signal == 0) {
+    filter_({.kind = CommandEvent::Kind::exit, .exit_code = exit.code});
+  }
   ended_ = world_.now();
-  exit_code_ = code;
-  if (program_) world_.record().program_ended(*program_, code, cause);
-  if (execution_) world_.record().command_ended(*execution_, code, cause);
+  exit_code_ = lost_ ? 128 + SIGKILL : exit.code;
+  if (lost_ || exit.signal != 0) ended_by_ = lost_ ? Signal::kill : Signal{exit.signal};
+  if (execution_)
+    world_.record().command_ended(*execution_, exit_code_, lost_ ? Cause::fault : cause);
+  input_.reset();
   for (const auto& watcher : std::exchange(watchers_, {})) {
     if (watcher.on_exit) watcher.on_exit();
   }
 }
 
-void Process::signal(Signal signal, Cause cause) {
-  if (!running() || (signal == Signal::term && script_.ignores_term)) return;
-  ended_by_ = signal;
-  exit(128 + static_cast<int>(signal), cause);
+void Process::signal(Signal signal, Cause cause, Reach reach) {
+  const auto first = first_.lock();
+  if (!first || !running()) return;
+  if (reach == Reach::group) return signal_group(first->row.pid, static_cast<int>(signal), cause);
+  first->kernel.signal(*first, static_cast<int>(signal), cause);
+}
+
+void Process::signal_group(int group, int signal, Cause cause) {
+  const auto kernel = kernel_.lock();
+  if (!kernel) return;
+  kernel->signal_each([&](const guest::ProcessState& other) { return other.row.group == group; },
+                      signal, cause);
 }
 
 void Process::write_stdin(std::string_view bytes) {
-  if (running() && script_.copies_stdin && !bytes.empty()) print(Channel::out, bytes);
+  if (!running() || bytes.empty()) return;
+  if (terminal_) return terminal_->type(bytes);
+  // A command that has closed its input takes no more, and nobody is told.
+  if (input_ && !input_->write(bytes, {})) input_.reset();
 }
 
 void Process::close_stdin() {
-  if (running() && script_.copies_stdin) exit(script_.exit, Cause::itself);
+  input_.reset();
+  if (terminal_) terminal_->end_input();
 }
 
 void Process::report_exit() {

@@ -1,4 +1,5 @@
-// A script being played on the simulated clock. The ledger records its start, output and end.
+// A command line in a guest, as the service that started it sees it: its input, its output and the
+// end of its first process.
 #pragma once
 
 #include <functional>
@@ -6,19 +7,29 @@
 #include <optional>
 #include <vector>
 
-#include "fakes/guest/script.hpp"
-#include "harness/service/world_view.hpp"
+#include "fakes/guest/guest.hpp"
 
 namespace misfire {
 
-enum class Signal { term = 15, kill = 9 };
+namespace guest {
+struct FirstProcess;
+struct Line;
+class Terminal;
+}  // namespace guest
+
+// Any other signal's number is a value too.
+enum class Signal { term = SIGTERM, kill = SIGKILL };
+enum class Reach { process, group };
 
 struct Origin {
-  // Without one, the process is part of the scenery, and stays out of the history.
-  std::optional<GuestId> guest{};
+  // Otherwise the process is part of the scenery, and stays out of the history.
+  bool recorded = false;
   std::optional<ExecutionId> restart_of{};
+  std::optional<Slowdown> slowdown{};
   // What its events pass through before anyone sees them. If it is lost there, SIGKILL ends it.
   std::function<CommandSink(CommandSink)> filter{};
+  // A process in another guest, such as `docker exec`, whose command line this is a part of.
+  guest::Process* caller = nullptr;
 };
 
 class Process : public std::enable_shared_from_this<Process> {
@@ -26,53 +37,68 @@ class Process : public std::enable_shared_from_this<Process> {
   struct Watcher {
     std::function<void(Channel, std::string_view)> on_output{};
     std::function<void()> on_exit{};
+    // Before the others, once it has begun to run. At once if it has.
+    std::function<void()> on_start{};
   };
 
   // Even a command that takes no time acts only in the next step, so there is time to watch it.
-  static std::shared_ptr<Process> start(WorldView& world, const Origin& origin, Script script);
+  static std::shared_ptr<Process> start(const Guest& guest, const Origin& origin,
+                                        LaunchSpec launch);
 
-  Process(WorldView& world, Script script);
+  Process(WorldView& world, std::string command);
 
-  const Script& script() const { return script_; }
+  const std::string& command() const { return command_; }
   int pid() const { return pid_; }
   bool running() const { return !ended_; }
   Duration started() const { return started_; }
   std::optional<Duration> ended() const { return ended_; }
+  // When it will end by itself, if that is known.
+  std::optional<Duration> due_to_end() const;
   // 128 plus the signal, if one ended it.
   int exit_code() const { return exit_code_; }
   std::optional<Signal> ended_by() const { return ended_by_; }
+  // On a terminal, this is all that it showed, as standard output.
   const std::vector<Output>& output() const { return output_; }
   std::string text(Channel channel) const;
+  // It has ended, and would print no more if it ran at a later time.
+  bool settled() const;
 
   std::optional<ExecutionId> execution() const { return execution_; }
-  // All that it has yet to print, if that is known.
+  // What the program that is printing has yet to print, if that is known.
   std::optional<std::string> upcoming_output() const;
 
   // For what is still to come.
   void watch(Watcher watcher);
-  void signal(Signal signal, Cause cause);
+  void signal(Signal signal, Cause cause, Reach reach = Reach::process);
   void write_stdin(std::string_view bytes);
   void close_stdin();
   // Tells the ledger that a reply carries the exit code.
   void report_exit();
 
  private:
-  void schedule_next();
-  void play_next();
-  void print(Channel channel, std::string_view bytes);
-  void exit(int code, Cause cause);
+  void connect_streams(guest::FirstProcess& first, const LaunchSpec& launch);
+  void begin();
+  void emit(Channel channel, std::string_view bytes);
   void take(const CommandEvent& event);
+  void print(Channel channel, std::string_view bytes);
+  void first_process_ended(const guest::Exit& exit, Cause cause);
+  void signal_group(int group, int signal, Cause cause);
 
   WorldView& world_;
-  Script script_;
-  std::size_t played_ = 0;
-  Scheduler::Ticket next_;
+  std::string command_;
   int pid_ = 1;
   std::optional<ExecutionId> execution_;
-  std::optional<ProgramId> program_;
-  CommandSink events_;
+  std::weak_ptr<guest::Kernel> kernel_;
+  std::weak_ptr<guest::ProcessState> first_;
+  std::shared_ptr<guest::Line> line_;
+  guest::File input_;
+  std::weak_ptr<guest::OpenFile> standard_output_;
+  std::shared_ptr<guest::Terminal> terminal_;
+  CommandSink filter_;
 
   Duration started_;
+  bool begun_ = false;
+  bool lost_ = false;
   std::optional<Duration> ended_;
   int exit_code_ = 0;
   std::optional<Signal> ended_by_;

@@ -15,11 +15,19 @@ Pieces read_pieces(const Tree& object, const char* key) {
 }
 
 CommandRule read_rule(const Tree& rule) {
-  return {rule.value("match", ""),           read_pieces(rule, "stdout"),
-          read_pieces(rule, "stderr"),       rule.value("exit", 0),
-          read_duration(rule, "takes"),      rule.value("repeatable", false),
-          rule.value("ignores_term", false), rule.value("missing", false),
-          rule.value("one_command", false)};
+  return {.match = rule.value("match", ""),
+          .out = read_pieces(rule, "stdout"),
+          .err = read_pieces(rule, "stderr"),
+          .exit = rule.value("exit", 0),
+          .takes = read_duration(rule, "takes"),
+          .repeatable = rule.value("repeatable", false),
+          .ignores_term = rule.value("ignores_term", false),
+          .missing = rule.value("missing", false),
+          .one_command = rule.value("one_command", false),
+          .forever = rule.value("takes", "") == "forever",
+          .optional = rule.value("optional", false),
+          .image = rule.value("image", ""),
+          .files = rule.value("files", std::map<std::string, std::string>{})};
 }
 
 }  // namespace
@@ -35,11 +43,14 @@ Shape files_shape() {
 std::vector<Shape> guest_keys() {
   using namespace shape;
   const auto command = object({
-      text().as_required("match", "a glob on the command, without sudo and sh -c"),
+      text().as("match", "a glob on the command, without sudo and sh -c"),
+      text().as("image", "a glob on the image; with no `match`, this is the image's own command"),
       pieces().as("stdout", "text, or pieces spread evenly over `takes`"),
       pieces().as("stderr", "text, or pieces spread evenly over `takes`"),
       number(0, 255).as("exit", "the exit code; 0 by default"),
-      duration().as("takes", "how long it runs; no time by default"),
+      duration_or("forever").as("takes", "how long it runs; no time by default"),
+      map(text()).as("files", "what it has written if it exits 0, by path"),
+      flag().as("optional", "success does not depend on it"),
       flag().as("repeatable", "it has no side effects, so it may run twice"),
       flag().as("one_command", "all that it matches is one command, so two of them are a repeat"),
       flag().as("missing", "there is no such executable"),
@@ -58,9 +69,15 @@ FileSpecs read_files(const Tree& files) {
   return specs;
 }
 
-GuestSpec read_guest_spec(const Tree& world) {
+GuestSpec read_guest_spec(const Document& scenario, const Tree& world) {
   GuestSpec spec{{}, read_files(part(world, "files"))};
-  for (const auto& rule : part(world, "commands")) spec.commands.push_back(read_rule(rule));
+  for (const auto& rule : part(world, "commands")) {
+    if (!rule.contains("match") && !rule.contains("image")) {
+      scenario.fail(child_path("world.commands", spec.commands.size()),
+                    R"("match" is missing: a glob on the command, unless the rule has an "image")");
+    }
+    spec.commands.push_back(read_rule(rule));
+  }
   return spec;
 }
 

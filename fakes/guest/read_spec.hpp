@@ -10,7 +10,7 @@ std::vector<Shape> guest_keys();
 Shape files_shape();
 
 // These take values that have been validated.
-GuestSpec read_guest_spec(const Tree& world);
+GuestSpec read_guest_spec(const Document& scenario, const Tree& world);
 FileSpecs read_files(const Tree& files);
 
 }  // namespace misfire

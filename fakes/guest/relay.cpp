@@ -2,8 +2,6 @@
 
 #include <utility>
 
-#include "harness/base/strings.hpp"
-
 namespace misfire {
 
 using EventKind = CommandEvent::Kind;
@@ -24,30 +22,31 @@ void relay(const ExchangePtr& exchange, const ProcessPtr& process, Relay relay) 
     sink({.kind = EventKind::exit, .exit_code = source->exit_code()});
   };
   if (!process->running()) return on_exit();
-  sink({EventKind::started, process->upcoming_output()});
+  const auto on_start = [sink, source = process.get(), can_be_lost = path.can_be_lost] {
+    sink({EventKind::started, can_be_lost ? source->upcoming_output() : std::nullopt});
+  };
   process->watch({[sink](Channel channel, std::string_view bytes) {
                     sink({EventKind::output, bytes, channel});
                   },
-                  on_exit});
+                  on_exit, on_start});
 }
 
-ProcessPtr start_for(const ExchangePtr& exchange, std::optional<GuestId> guest, Script script,
+ProcessPtr start_for(const ExchangePtr& exchange, const Guest& guest, LaunchSpec launch,
                      Loss loss) {
-  const auto start = exchange->start_command(/*endless=*/!script.takes);
-  return start_for(exchange, guest, std::move(script), loss, start);
+  const auto start = exchange->start_command(guest.never_ends(launch));
+  return start_for(exchange, guest, std::move(launch), loss, start, /*recorded=*/true);
 }
 
-ProcessPtr start_for(const ExchangePtr& exchange, std::optional<GuestId> guest, Script script,
-                     Loss loss, const CommandStart& start) {
-  Origin origin{start.runs ? guest : std::nullopt};
-  if (start.slowdown) script.slow_down(*start.slowdown);
-  if (!start.runs) script = {.command = script.command};
+ProcessPtr start_for(const ExchangePtr& exchange, const Guest& guest, LaunchSpec launch, Loss loss,
+                     const CommandStart& start, bool recorded) {
+  Origin origin{.recorded = recorded && start.runs, .slowdown = start.slowdown};
+  if (!start.runs) launch.script = {.command = launch.text()};
   if (loss == Loss::by_death) {
     origin.filter = [&](CommandSink sink) {
       return exchange->filter({.can_be_lost = true}, std::move(sink));
     };
   }
-  return Process::start(exchange->world(), origin, std::move(script));
+  return Process::start(guest, origin, std::move(launch));
 }
 
 std::string stored_part(Exchange& exchange, std::string content) {
@@ -60,20 +59,16 @@ std::function<void(std::string_view)> stdin_writer(const ExchangePtr& exchange,
   return [=, begun = std::make_shared<bool>()](std::string_view bytes) {
     if (!process->running() || bytes.empty()) return;
     const auto let_in = bytes.substr(0, exchange->admit_input(bytes.size()));
-    exchange->world().record().took_input({Input::Kind::standard_input, process->script().command,
+    exchange->world().record().took_input({Input::Kind::standard_input, process->command(),
                                            std::string(let_in), std::exchange(*begun, true)});
     process->write_stdin(let_in);
     if (let_in.size() < bytes.size()) process->close_stdin();
   };
 }
 
-std::string on_terminal(std::string_view bytes) {
-  return replace_all(bytes, "\n", "\r\n");
-}
-
 void observe_output(Exchange& exchange, const Process& process) {
-  exchange.observe({Source::Kind::output, process.script().command}, process.text(Channel::out),
-                   !process.running() && process.script().settled);
+  exchange.observe({Source::Kind::output, process.command()}, process.text(Channel::out),
+                   process.settled());
 }
 
 }  // namespace misfire

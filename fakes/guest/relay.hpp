@@ -21,22 +21,20 @@ struct Relay {
 
 void relay(const ExchangePtr& exchange, const ProcessPtr& process, Relay relay);
 
-// Starts `script` in answer to `exchange`, or only seems to if a fault says that it never ran. A
+// Starts `launch` in answer to `exchange`, or only seems to if a fault says that it never ran. A
 // service with no transport between it and its commands can lose one only by its death.
 enum class Loss { of_transport, by_death };
-ProcessPtr start_for(const ExchangePtr& exchange, std::optional<GuestId> guest, Script script,
+ProcessPtr start_for(const ExchangePtr& exchange, const Guest& guest, LaunchSpec launch,
                      Loss loss = Loss::of_transport);
-ProcessPtr start_for(const ExchangePtr& exchange, std::optional<GuestId> guest, Script script,
-                     Loss loss, const CommandStart& start);
+// For a service that has asked the exchange already, and has work that is not worth recording.
+ProcessPtr start_for(const ExchangePtr& exchange, const Guest& guest, LaunchSpec launch, Loss loss,
+                     const CommandStart& start, bool recorded);
 
 // As much of a file's content as arrives.
 std::string stored_part(Exchange& exchange, std::string content);
 // Returns what a protocol passes each piece of standard input to.
 std::function<void(std::string_view)> stdin_writer(const ExchangePtr& exchange,
                                                    const ProcessPtr& process);
-
-// Output as a terminal shows it.
-std::string on_terminal(std::string_view bytes);
 
 // Records that a reply reports the process's output, as it stands now.
 void observe_output(Exchange& exchange, const Process& process);

@@ -1,6 +1,7 @@
-// Everything that a command will do, decided when it starts. Nothing is ever really executed.
+// What a program that is not modelled will do: one that a rule answers, or an opaque one.
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -21,21 +22,18 @@ struct Script {
   std::string same_as{};         // As in `ProgramStart`.
   std::vector<Output> output{};  // In order of time.
   int exit = 0;
-  std::optional<Duration> takes = Duration::zero();  // Without it, the command never ends.
+  std::optional<Duration> takes = Duration::zero();  // Without it, the program never ends.
   bool side_effects = false;
   bool ignores_term = false;
-  bool copies_stdin = false;  // It runs until its input ends.
-  bool settled = true;        // False if the same command could print more at a later time.
-  bool modelled = true;       // A built-in, and not a program that a rule answers or an opaque one.
+  bool optional = false;
   bool opaque = false;
-  bool missing = false;  // There is no such executable, so only a shell can start.
+  std::map<std::string, std::string> files{};
 
   static Script printing(std::string out);
-  static Script failing(std::string err, int exit = 1);
   static Script from(const CommandRule& rule);
-
-  std::string text(Channel channel) const;
-  void slow_down(const Slowdown& slowdown);
 };
+
+// When piece `index` of `count` is due, if they come evenly and the last comes at `takes`.
+Duration piece_time(std::size_t index, std::size_t count, Duration takes);
 
 }  // namespace misfire

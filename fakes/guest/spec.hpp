@@ -21,6 +21,10 @@ struct CommandRule {
   bool ignores_term = false;
   bool missing = false;
   bool one_command = false;
+  bool forever = false;   // It prints at once, and runs until it is stopped.
+  bool optional = false;  // Success does not depend on it.
+  std::string image{};    // A glob. The rule then holds only in containers of such an image.
+  std::map<std::string, std::string> files{};  // What it has written, if it ends well.
 };
 
 // A file grows by one piece at a time, evenly over `takes`, from the start of the run.

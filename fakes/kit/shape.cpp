@@ -33,6 +33,9 @@ Shape number(std::int64_t least, std::int64_t most) {
 Shape duration() {
   return {Kind::duration};
 }
+Shape duration_or(std::string word) {
+  return {.kind = Kind::duration, .choices = {std::move(word)}};
+}
 Shape text() {
   return {Kind::text};
 }
@@ -91,7 +94,8 @@ std::string expectation(const Shape& shape) {
       if (shape.least == shape.most) return std::to_string(shape.least);
       return fmt::format("a whole number from {} to {}", shape.least, shape.most);
     case Kind::duration:
-      return R"(a duration of up to a year, such as "250ms", "3s" or "10m")";
+      return R"(a duration of up to a year, such as "250ms", "3s" or "10m")" +
+             (shape.choices.empty() ? "" : fmt::format(R"(, or "{}")", shape.choices[0]));
     case Kind::choice:
       if (shape.choices.size() <= 4)
         return fmt::format("\"{}\"", fmt::join(shape.choices, "\" or \""));
@@ -111,7 +115,10 @@ std::string expectation(const Shape& shape) {
 }
 
 bool in_range(const Tree& value, const Shape& shape) {
-  if (shape.kind == Kind::duration) return parse_duration(value.get<std::string>()).has_value();
+  if (shape.kind == Kind::duration) {
+    const auto text = value.get<std::string>();
+    return parse_duration(text) || std::ranges::count(shape.choices, text) > 0;
+  }
   if (shape.kind == Kind::list) return std::ssize(value) >= shape.least;
   if (shape.kind != Kind::number) return true;
   if (value.is_number_unsigned() && value.get<std::uint64_t>() > INT64_MAX) return false;

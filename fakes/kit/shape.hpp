@@ -32,6 +32,7 @@ namespace shape {
 Shape flag();
 Shape number(std::int64_t least, std::int64_t most = INT32_MAX);
 Shape duration();
+Shape duration_or(std::string word);
 Shape text();
 Shape choice(std::string noun, std::vector<std::string> choices);
 Shape list(Shape item, std::int64_t least = 0);

@@ -81,7 +81,7 @@ class Api final : public Provider {
     if (endpoint.path.starts_with("filesystem")) {
       route.target = absolute_path(id);
     } else if (const auto entry = sandbox_.find(id)) {
-      route.command = entry->process()->script().command;
+      route.command = entry->process()->command();
       route.target = entry->request().name;
       if (entry->finished() || !entry->tailed()) route.lacks = trait::output;
     }
@@ -117,13 +117,11 @@ class Api final : public Provider {
     if (!wants_stream(request)) route.lacks = trait::output;
     try {
       auto wanted = read_exec_request(request);
-      auto command = parse_shell_command(wanted.command);
-      route.command = command.text;
+      route.command = parse_shell_command(wanted.command).text;
       route.target = wanted.name;
-      route.serve = [this, wanted = std::move(wanted),
-                     command = std::move(command)](const ExchangePtr& exchange) {
+      route.serve = [this, wanted = std::move(wanted)](const ExchangePtr& exchange) {
         require_life();
-        exec({sandbox_, exchange, exchange->request(), wanted.name}, wanted, command);
+        exec({sandbox_, exchange, exchange->request(), wanted.name}, wanted);
       };
     } catch (const HttpError& error) {
       route.serve = [error](const ExchangePtr&) { throw error; };

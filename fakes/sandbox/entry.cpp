@@ -23,10 +23,9 @@ std::vector<std::string_view> pieces_read(std::string_view bytes) {
   return pieces;
 }
 
-EntryPtr Entry::start(WorldView& world, GuestId guest, ExecRequest request, ProcessPtr process,
-                      Script again) {
-  auto entry = std::make_shared<Entry>(world, guest, std::move(request), std::move(process),
-                                       std::move(again));
+EntryPtr Entry::start(WorldView& world, const Guest& guest, ExecRequest request,
+                      ProcessPtr process) {
+  auto entry = std::make_shared<Entry>(world, guest, std::move(request), std::move(process));
   entry->watch_run();
   if (const auto& asked = entry->request_; asked.keep_alive) {
     world.scheduler().after(asked.timeout > 0s ? asked.timeout : 600s, [entry] {
@@ -36,13 +35,12 @@ EntryPtr Entry::start(WorldView& world, GuestId guest, ExecRequest request, Proc
   return entry;
 }
 
-Entry::Entry(WorldView& world, GuestId guest, ExecRequest request, ProcessPtr process, Script again)
+Entry::Entry(WorldView& world, const Guest& guest, ExecRequest request, ProcessPtr process)
     : world_(world),
       guest_(guest),
       request_(std::move(request)),
       first_(process),
-      process_(std::move(process)),
-      again_(std::move(again)) {}
+      process_(std::move(process)) {}
 
 // The sandbox keeps every entry for as long as the world lasts, so `this` stays valid.
 void Entry::watch_run() {
@@ -83,7 +81,8 @@ void Entry::run_ended() {
 }
 
 void Entry::restart() {
-  process_ = Process::start(world_, {guest_, first_->execution()}, again_);
+  process_ = Process::start(guest_, {.recorded = true, .restart_of = first_->execution()},
+                            request_.launch());
   status_ = "running";
   exit_code_ = 0;
   completed_.reset();
@@ -118,7 +117,7 @@ void Entry::end(Signal signal) {
   notify(gently ? "\n[Process is being gracefully terminated]\n"
                 : "\n[Process is being forcefully killed]\n");
   status_ = gently ? "stopped" : "killed";
-  process_->signal(signal, Cause::client);
+  process_->signal(signal, Cause::client, Reach::group);
 }
 
 void Entry::server_stopped() {
@@ -154,7 +153,6 @@ void Entry::lose() {
   const auto followers = std::exchange(followers_, {});
   server_stopped();
   for (const auto& follower : followers) follower.on_loss();
-  process_->signal(Signal::kill, Cause::fault);
 }
 
 }  // namespace misfire::sandbox

@@ -20,6 +20,9 @@ struct ExecRequest {
   Duration timeout{};
   bool restart_on_failure = false;
   int max_restarts = 0;  // Negative for no limit.
+  guest::Environment environment{};
+
+  LaunchSpec launch() const { return {{"sh", "-c", command}, working_directory, environment}; }
 };
 
 // A reply that lasts until the command is over.
@@ -32,10 +35,9 @@ struct Follower {
 
 class Entry : public std::enable_shared_from_this<Entry> {
  public:
-  // `again` is what the server runs if it restarts the command.
-  static std::shared_ptr<Entry> start(WorldView& world, GuestId guest, ExecRequest request,
-                                      ProcessPtr process, Script again);
-  Entry(WorldView& world, GuestId guest, ExecRequest request, ProcessPtr process, Script again);
+  static std::shared_ptr<Entry> start(WorldView& world, const Guest& guest, ExecRequest request,
+                                      ProcessPtr process);
+  Entry(WorldView& world, const Guest& guest, ExecRequest request, ProcessPtr process);
 
   const ExecRequest& request() const { return request_; }
   int pid() const { return first_->pid(); }
@@ -74,11 +76,11 @@ class Entry : public std::enable_shared_from_this<Entry> {
   void notify(std::string_view notice);
 
   WorldView& world_;
-  GuestId guest_;
+  Guest guest_;
   ExecRequest request_;
   ProcessPtr first_;
   ProcessPtr process_;
-  Script again_;
+
   std::string_view status_ = "running";
   int exit_code_ = 0;
   std::optional<Duration> completed_;

@@ -14,7 +14,8 @@ namespace {
 
 constexpr unsigned file_mode = 0644;
 constexpr unsigned directory_mode = 0755;
-constexpr unsigned allowed_by_umask = 0755;
+
+using guest::FileType;
 
 std::string base_name(const std::string& path) {
   return path.substr(path.rfind('/') + 1);
@@ -29,31 +30,44 @@ unsigned parse_mode(std::string_view text, unsigned mode) {
   return mode;
 }
 
-Json file_json(Sandbox& sandbox, const std::string& path, std::size_t size) {
-  const auto mode = sandbox.modes().find(path);
+bool is_directory(const guest::Files& files, const std::string& path) {
+  return files.status(path)->type == FileType::folder;
+}
+
+// As Go words a failed call.
+void require_success(guest::Errno error, std::string_view complaint, std::string_view call,
+                     const std::string& path) {
+  if (error == 0) return;
+  throw HttpError(422, fmt::format("{}: {} {}: {}", complaint, call, printable(path),
+                                   lowercase(guest::error_text(error))));
+}
+
+Json file_json(Exchange& exchange, const std::string& path, const guest::FileStatus& status) {
   return {{"path", path},
           {"name", base_name(path)},
-          {"permissions",
-           fmt::format("{:o}", mode == sandbox.modes().end() ? file_mode : mode->second)},
-          {"size", size},
-          {"lastModified", rfc3339({})},
-          {"owner", "root"},
-          {"group", "root"}};
+          {"permissions", fmt::format("{:o}", status.mode)},
+          {"size", status.size},
+          {"lastModified", exchange.world().record().issue(rfc3339(status.modified - run_epoch))},
+          {"owner", guest::user_name(status.uid)},
+          {"group", guest::user_name(status.gid)}};
 }
 
 void reply_directory(const Context& context, const std::string& path) {
+  const auto tree = context.sandbox.guest().files();
+  const auto names = tree.list(path);
   auto files = Json::array();
   auto directories = Json::array();
-  for (const auto& child : context.sandbox.guest().list(path)) {
-    if (const auto file = context.sandbox.guest().read(child)) {
-      if (!file->settled) {
-        context.exchange->observe({Source::Kind::size, child}, std::to_string(file->bytes.size()),
-                                  false);
-      }
-      files.push_back(file_json(context.sandbox, child, file->bytes.size()));
-    } else {
-      directories.push_back({{"path", child}, {"name", base_name(child)}});
+  for (const auto& name : *names) {
+    const auto child = (path == "/" ? path : path + '/') + name;
+    const auto status = *tree.status(child, guest::Follow::no);
+    if (status.type == FileType::folder) {
+      directories.push_back({{"path", child}, {"name", name}});
+      continue;
     }
+    if (!status.settled) {
+      context.exchange->observe({Source::Kind::size, child}, std::to_string(status.size), false);
+    }
+    files.push_back(file_json(*context.exchange, child, status));
   }
   context.exchange->reply(json_response(200, {{"path", path},
                                               {"name", path == "/" ? path : base_name(path)},
@@ -65,33 +79,27 @@ void reply_done(const Context& context, const std::string& path, std::string_vie
   context.exchange->reply(json_response(200, {{"path", path}, {"message", message}}));
 }
 
-// Throws if `path` is a file, or lies under one.
-void require_no_file(const Guest& guest, const std::string& path, std::string_view complaint) {
-  constexpr std::size_t longest_path = 4096;
-  if (path.size() >= longest_path) {
-    throw HttpError(422, fmt::format("{}: file name too long", complaint));
-  }
-  for (auto place = path; !place.empty(); place.resize(place.rfind('/'))) {
-    if (guest.read(place)) {
-      throw HttpError(422, fmt::format("{}: mkdir {}: not a directory", complaint, place));
-    }
-  }
+void make_directories(const guest::Files& files, std::string path, std::string_view complaint) {
+  auto error = files.make_folders(path);
+  if (error == EEXIST) error = ENOTDIR;
+  // The message names the file that is in the way.
+  while (error == ENOTDIR && !files.status(path) && path != "/") path = absolute_path(path + "/..");
+  require_success(error, complaint, "mkdir", path);
 }
 
-void make_directory(const Context& context, const std::string& path) {
-  require_no_file(context.sandbox.guest(), path, "error creating directory");
-  context.sandbox.guest().make_directory(path);
+void make_directory(const Context& context, const std::string& path,
+                    unsigned mode = directory_mode) {
+  const guest::Caller root{.umask = (~mode & 0777) | 022};
+  make_directories(context.sandbox.guest().files(root), path, "error creating directory");
 }
 
 // Missing directories are made. A file that exists keeps its mode.
 void store(const Context& context, const std::string& path, std::string content, unsigned mode) {
-  auto& guest = context.sandbox.guest();
-  require_no_file(guest, absolute_path(path + "/.."), "error writing file");
-  if (guest.is_directory(path)) {
-    throw HttpError(422, fmt::format("error writing file: open {}: is a directory", path));
-  }
-  if (!guest.read(path)) context.sandbox.modes()[path] = mode & allowed_by_umask;
-  guest.write(path, stored_part(*context.exchange, std::move(content)));
+  constexpr std::string_view complaint = "error writing file";
+  const auto files = context.sandbox.guest().files();
+  make_directories(files, absolute_path(path + "/.."), complaint);
+  const auto stored = stored_part(*context.exchange, std::move(content));
+  require_success(files.write(path, stored, mode & 0777), complaint, "open", path);
 }
 
 // The file is written as it arrives, so permissions that come after it are too late.
@@ -113,20 +121,19 @@ void write_form(const Context& context, const std::string& path) {
 
 void read_file(const Context& context) {
   const auto path = absolute_path(context.id);
-  auto& guest = context.sandbox.guest();
-  auto file = guest.read(path);
-  if (!file) {
-    if (guest.is_directory(path)) return reply_directory(context, path);
-    throw HttpError(404, "file or directory not found");
-  }
-  context.exchange->observe({Source::Kind::file, path}, file->bytes, file->settled);
+  const auto files = context.sandbox.guest().files();
+  const auto status = files.status(path);
+  if (!status) throw HttpError(404, "file or directory not found");
+  if (status->type == FileType::folder) return reply_directory(context, path);
+  auto content = std::move(*files.read(path));
+  context.exchange->observe({Source::Kind::file, path}, content, status->settled);
   if (contains(context.request.header("accept"), "application/octet-stream") ||
       context.request.parameter("download") == "true") {
     return context.exchange->reply(
-        {200, {{"Content-Type", "application/octet-stream"}}, std::move(file->bytes)});
+        {200, {{"Content-Type", "application/octet-stream"}}, std::move(content)});
   }
-  auto json = file_json(context.sandbox, path, file->bytes.size());
-  json["content"] = std::move(file->bytes);
+  auto json = file_json(*context.exchange, path, *status);
+  json["content"] = std::move(content);
   context.exchange->reply(json_response(200, json));
 }
 
@@ -140,7 +147,7 @@ void write_file(const Context& context) {
   const auto mode =
       parse_mode(field<std::string>(body, "permissions"), directory ? directory_mode : file_mode);
   if (directory) {
-    make_directory(context, path);
+    make_directory(context, path, mode);
     return reply_done(context, path, "Directory created successfully");
   }
   store(context, path, field<std::string>(body, "content"), mode);
@@ -149,16 +156,16 @@ void write_file(const Context& context) {
 
 void delete_file(const Context& context) {
   const auto path = absolute_path(context.id);
-  auto& guest = context.sandbox.guest();
-  if (guest.is_directory(path)) return delete_tree(context);
-  if (!guest.read(path)) throw HttpError(404, "file or directory not found");
-  guest.remove(path);
+  const auto error = context.sandbox.guest().files().remove_file(path);
+  if (error == EISDIR) return delete_tree(context);
+  if (error != 0) throw HttpError(404, "file or directory not found");
   reply_done(context, path, "File deleted successfully");
 }
 
 void read_tree(const Context& context) {
   const auto path = absolute_path(context.id);
-  if (!context.sandbox.guest().is_directory(path)) throw HttpError(400, "path is not a directory");
+  if (!is_directory(context.sandbox.guest().files(), path))
+    throw HttpError(400, "path is not a directory");
   reply_directory(context, path);
 }
 
@@ -175,17 +182,10 @@ void write_tree(const Context& context) {
 
 void delete_tree(const Context& context) {
   const auto path = absolute_path(context.id);
-  auto& guest = context.sandbox.guest();
-  const auto refusal = [&](std::string_view reason) {
-    return HttpError(422, fmt::format("error deleting directory: remove {}: {}", path, reason));
-  };
-  if (!guest.is_directory(path)) {
-    throw refusal(guest.read(path) ? "not a directory" : "no such file or directory");
-  }
-  if (context.request.parameter("recursive") != "true" && !guest.list(path).empty()) {
-    throw refusal("directory not empty");
-  }
-  guest.remove(path);
+  const auto files = context.sandbox.guest().files();
+  const bool whole = context.request.parameter("recursive") == "true" && is_directory(files, path);
+  require_success(whole ? files.remove_all(path) : files.remove_folder(path),
+                  "error deleting directory", "remove", path);
   reply_done(context, path, "Directory deleted successfully");
 }
 

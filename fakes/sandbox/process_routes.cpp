@@ -24,9 +24,9 @@ std::string output_fields(Exchange& exchange, const Entry& entry, std::size_t li
     return "[... truncated, see the process log file for the full output ...]\n" +
            text.substr(text.size() - limit);
   };
-  const auto& script = entry.process()->script();
-  exchange.observe({Source::Kind::output, script.command}, entry.text(Channel::out),
-                   entry.finished() && script.settled);
+  const auto& process = *entry.process();
+  exchange.observe({Source::Kind::output, process.command()}, entry.text(Channel::out),
+                   entry.finished() && process.settled());
   const auto out = json_escaped(tail(Channel::out));
   const auto err = json_escaped(tail(Channel::err));
   return fmt::format(FMT_COMPILE(R"("logs":"{0}{1}","stdout":"{0}","stderr":"{1}")"), out, err);
@@ -65,8 +65,8 @@ std::string entry_json(Exchange& exchange, Entry& entry, std::size_t limit,
   const auto& request = entry.request();
   const auto completed = entry.completed();
   entry.report_exit();
-  exchange.observe({Source::Kind::state, entry.process()->script().command},
-                   std::string(entry.status()), entry.finished());
+  exchange.observe({Source::Kind::state, entry.process()->command()}, std::string(entry.status()),
+                   entry.finished());
   const auto started_at = world.record().issue(http_date(entry.process()->started()));
   const auto completed_at =
       completed ? '"' + world.record().issue(http_date(*completed)) + '"' : std::string(unfinished);
@@ -89,7 +89,8 @@ ExecRequest read_exec_request(const Request& request) {
                      field<bool>(body, "keepAlive"),
                      std::chrono::seconds(std::max(0, field<int>(body, "timeout"))),
                      field<bool>(body, "restartOnFailure"),
-                     field<int>(body, "maxRestarts")};
+                     field<int>(body, "maxRestarts"),
+                     field<guest::Environment>(body, "env")};
   if (wanted.command.empty()) throw HttpError(400, "invalid request body: command is required");
   if (!field<Json>(body, "waitForPorts").empty()) throw NotModelled("waitForPorts");
   return wanted;
@@ -99,16 +100,11 @@ bool wants_stream(const Request& request) {
   return contains(request.header("accept"), "text/event-stream");
 }
 
-void exec(const Context& context, const ExecRequest& request, const Command& command) {
+void exec(const Context& context, const ExecRequest& request) {
   const auto& exchange = context.exchange;
   context.sandbox.check_name(request.name);
-  auto script = context.sandbox.guest().script_for(command);
-  if (script.copies_stdin) script.takes = 0s;
-  auto again = request.restart_on_failure ? script : Script{};
-
   const auto entry = context.sandbox.add(
-      request, start_for(exchange, context.sandbox.guest().id(), std::move(script), Loss::by_death),
-      std::move(again));
+      request, start_for(exchange, context.sandbox.guest(), request.launch(), Loss::by_death));
   if (wants_stream(context.request)) return stream_exec(exchange, *entry);
   if (request.wait) return await_exit(exchange, *entry);
   exchange->reply(json_text_response(200, entry_json(*exchange, *entry, short_output_limit)));

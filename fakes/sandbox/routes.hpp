@@ -25,7 +25,7 @@ std::string entry_json(Exchange& exchange, Entry& entry, std::size_t limit,
                        std::string_view unfinished = R"("")");
 ExecRequest read_exec_request(const Request& request);
 bool wants_stream(const Request& request);
-void exec(const Context& context, const ExecRequest& request, const Command& command);
+void exec(const Context& context, const ExecRequest& request);
 void get_process(const Context& context);
 void list_processes(const Context& context);
 void process_logs(const Context& context);

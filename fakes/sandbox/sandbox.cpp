@@ -7,11 +7,16 @@
 
 namespace misfire::sandbox {
 
+namespace {
+
+Guest boot(WorldView& world, const GuestSpec& spec) {
+  return {world, spec, {.provider = provider_name, .host_name = "sandbox"}};
+}
+
+}  // namespace
+
 Sandbox::Sandbox(WorldView& world, const GuestSpec& spec)
-    : world_(world),
-      spec_(spec),
-      guest_(std::make_unique<Guest>(world, spec, provider_name, "")),
-      random_(world.seed(), provider_name) {}
+    : world_(world), spec_(spec), guest_(boot(world, spec)), random_(world.seed(), provider_name) {}
 
 EntryPtr Sandbox::find(std::string_view identifier) const {
   const auto pid = parse_integer(identifier);
@@ -25,11 +30,10 @@ void Sandbox::check_name(const std::string& name) const {
   }
 }
 
-EntryPtr Sandbox::add(ExecRequest request, ProcessPtr process, Script again) {
+EntryPtr Sandbox::add(ExecRequest request, ProcessPtr process) {
   if (request.name.empty()) request.name = random_.text(8, "abcdefghijklmnopqrstuvwxyz");
   world_.record().issue(request.name);
-  auto entry =
-      Entry::start(world_, guest_->id(), std::move(request), std::move(process), std::move(again));
+  auto entry = Entry::start(world_, guest_, std::move(request), std::move(process));
   ever_started_.push_back(entry);
   by_identifier_[std::to_string(entry->pid())] = entry;
   if (!parse_integer(entry->request().name)) by_identifier_[entry->request().name] = entry;
@@ -60,13 +64,13 @@ bool Sandbox::kill(Kill::Then then) {
   const bool replaced = then == Kill::Then::replaced;
   world_.record().note(provider_name, replaced ? "died, and was replaced" : "died");
   for (const auto& entry : ever_started_) entry->lose();
-  world_.record().guest_lost(guest_->id());
+  guest_.kill_all(Cause::fault);
+  world_.record().guest_lost(guest_.id());
   if (!replaced) {
     dead_status_ = then == Kill::Then::dead ? 502 : 404;
     return true;
   }
-  guest_ = std::make_unique<Guest>(world_, spec_, provider_name, "");
-  modes_.clear();
+  guest_ = boot(world_, spec_);
 
   come_up({});
   return true;

@@ -22,9 +22,7 @@ class Sandbox {
  public:
   Sandbox(WorldView& world, const GuestSpec& spec);
 
-  Guest& guest() { return *guest_; }
-  // By path, for what a client created.
-  std::map<std::string, unsigned>& modes() { return modes_; }
+  const Guest& guest() const { return guest_; }
   const std::vector<EntryPtr>& entries() const { return entries_; }
   Duration started() const { return started_; }
   int upgrades() const { return upgrades_; }
@@ -35,7 +33,7 @@ class Sandbox {
   EntryPtr find(std::string_view identifier) const;
   // Throws HttpError if a running process has the name.
   void check_name(const std::string& name) const;
-  EntryPtr add(ExecRequest request, ProcessPtr process, Script again);
+  EntryPtr add(ExecRequest request, ProcessPtr process);
 
   void go_down();
   void come_up(const Restart& restart);
@@ -45,8 +43,7 @@ class Sandbox {
  private:
   WorldView& world_;
   const GuestSpec& spec_;
-  std::unique_ptr<Guest> guest_;
-  std::map<std::string, unsigned> modes_;
+  Guest guest_;
   Random random_;
   std::vector<EntryPtr> entries_;
   std::map<std::string, EntryPtr> by_identifier_;

@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <set>
 
+#include "fakes/guest/kernel/programs.hpp"
+#include "fakes/guest/visit.hpp"
 #include "harness/base/strings.hpp"
 
 namespace misfire::vm {
@@ -16,7 +18,10 @@ using docker::Daemon;
 // Reads a command line from the front.
 class Arguments {
  public:
-  explicit Arguments(const Words& words) : next_(words.begin() + 1), end_(words.end()) {}
+  explicit Arguments(guest::Process& process)
+      : process_(process),
+        next_(process.arguments().begin() + 1),
+        end_(process.arguments().end()) {}
 
   std::string take() { return next_ == end_ ? "" : *next_++; }
   Words rest() const { return {next_, end_}; }
@@ -33,19 +38,24 @@ class Arguments {
       } else if (flags.contains(word)) {
         given[word];
       } else {
-        throw NotModelled("the docker option " + name + " in a VM; give the command a rule");
+        process_.not_modelled("the docker option " + name);
       }
     }
     return given;
   }
 
  private:
+  guest::Process& process_;
   Words::const_iterator next_;
   Words::const_iterator end_;
 };
 
+Script failing(std::string message) {
+  return {.output = {{Channel::err, std::move(message)}}, .exit = 1};
+}
+
 Script daemon_error(std::string_view message) {
-  return Script::failing(fmt::format("Error response from daemon: {}\n", message));
+  return failing(fmt::format("Error response from daemon: {}\n", message));
 }
 
 Script list(const Daemon& daemon, Arguments& arguments, bool compose) {
@@ -72,12 +82,6 @@ Script list(const Daemon& daemon, Arguments& arguments, bool compose) {
   return Script::printing(out);
 }
 
-Script exec(const Container& container, Words argv) {
-  if (!container.running())
-    return daemon_error(fmt::format("Container {} is not running", container.id));
-  return container.guest.script_for(parse_command(std::move(argv)));
-}
-
 Script logs(const Container& container, std::optional<std::int64_t> tail) {
   Script script;
   const auto& log = container.log;
@@ -85,8 +89,15 @@ Script logs(const Container& container, std::optional<std::int64_t> tail) {
   std::for_each(log.begin() + first, log.end(), [&](const auto& entry) {
     script.output.push_back({entry.channel, entry.line});
   });
-  script.settled = !container.running();
+
   return script;
+}
+
+guest::Task<int> print_all(guest::Process& process, Script script) {
+  for (const auto& piece : script.output) {
+    co_await process.write(process.descriptor(static_cast<int>(piece.channel)), piece.bytes);
+  }
+  co_return script.exit;
 }
 
 }  // namespace
@@ -95,30 +106,43 @@ bool is_docker_command(const Words& words) {
   return !words.empty() && (words[0] == "docker" || words[0] == "docker-compose");
 }
 
-std::optional<Script> docker_cli(const Daemon& daemon, const Words& words) {
-  if (!is_docker_command(words)) return std::nullopt;
+guest::Task<int> docker_cli(Daemon& daemon, guest::Process& process) {
   if (daemon.down()) {
-    return Script::failing(
-        "Cannot connect to the Docker daemon at unix:///var/run/docker.sock. Is the docker daemon "
-        "running?\n");
+    return print_all(process, failing("Cannot connect to the Docker daemon at "
+                                      "unix:///var/run/docker.sock. Is the docker daemon "
+                                      "running?\n"));
   }
-  Arguments arguments(words);
-  const auto verb = words[0] == "docker" ? arguments.take() : "compose";
-  if (verb == "ps") return list(daemon, arguments, false);
+  Arguments arguments(process);
+  const auto verb = process.arguments()[0].ends_with("docker") ? arguments.take() : "compose";
+  if (verb == "ps") return print_all(process, list(daemon, arguments, false));
   if (verb == "compose") {
     arguments.options({}, {"-f", "--file", "-p", "--project-name", "--project-directory",
                            "--env-file", "--profile"});
-    return arguments.take() == "ps" ? std::optional(list(daemon, arguments, true)) : std::nullopt;
+    if (arguments.take() == "ps") return print_all(process, list(daemon, arguments, true));
   }
-  if (verb != "exec" && verb != "logs") return std::nullopt;
+  if (verb != "exec" && verb != "logs") return guest::run_as_unmodelled(process);
   auto options = verb == "exec"
                      ? arguments.options({"-i"}, {"-u", "--user", "-w", "--workdir", "-e", "--env"})
                      : arguments.options({}, {"--tail", "-n"});
   const auto reference = arguments.take();
   const auto container = daemon.find(reference);
-  if (!container) return daemon_error("No such container: " + reference);
-  if (verb == "exec") return exec(*container, arguments.rest());
-  return logs(*container, parse_integer(options["--tail"] + options["-n"]));
+  if (!container) return print_all(process, daemon_error("No such container: " + reference));
+  if (verb == "logs") {
+    if (container->running()) mark_unsettled(process);
+    return print_all(process, logs(*container, parse_integer(options["--tail"] + options["-n"])));
+  }
+  if (!container->running()) {
+    return print_all(process,
+                     daemon_error(fmt::format("Container {} is not running", container->id)));
+  }
+  const docker::ExecConfig config{.argv = arguments.rest(),
+                                  .attach_stdin = options.contains("-i"),
+                                  .environment = {options["-e"], options["--env"]},
+                                  .user = options["-u"] + options["--user"],
+                                  .working_directory = options["-w"] + options["--workdir"]};
+  return attend(process,
+                Process::start(container->guest, {.caller = &process}, container->launch(config)),
+                config.attach_stdin);
 }
 
 }  // namespace misfire::vm

@@ -9,8 +9,7 @@ namespace misfire::vm {
 
 bool is_docker_command(const Words& words);
 
-// Nothing for a command that is not one of those reads, unless the daemon is down: then every
-// docker command fails.
-std::optional<Script> docker_cli(const docker::Daemon& daemon, const Words& words);
+// Other verbs are opaque programs.
+guest::Task<int> docker_cli(docker::Daemon& daemon, guest::Process& process);
 
 }  // namespace misfire::vm

@@ -7,6 +7,8 @@
 
 namespace misfire::vm::e2b {
 
+inline constexpr const char* default_user = "user";
+
 // Each returns nothing if the request is for something else.
 std::optional<Route> route_sandboxes(Fleet& fleet, const Request& request);
 std::optional<Route> route_commands(Fleet& fleet, const Request& request);

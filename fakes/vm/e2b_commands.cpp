@@ -62,14 +62,22 @@ Json read_message(const Method& method, const Request& request) {
   return parse_object(text, "unmarshal message");
 }
 
-Launch read_launch(const Json& message) {
+// The name travels as that of basic authentication.
+std::string user_of(const Request& request) {
+  constexpr std::string_view scheme = "Basic ";
+  const auto header = request.header("authorization");
+  const auto pair = header.starts_with(scheme) ? base64_decode(header.substr(scheme.size())) : "";
+  return pair.empty() ? default_user : pair.substr(0, pair.find(':'));
+}
+
+LaunchSpec read_launch(const Request& request, const Json& message) {
   if (message.contains("pty")) throw NotModelled("an E2B pty");
   const auto config = field<Json>(message, "process");
-  Launch launch{.argv = field<Words>(config, "args"),
-                .folder = resolve(field<std::string>(config, "cwd")),
-                .environment = field<std::map<std::string, std::string>>(config, "envs"),
-                .tag = field<std::string>(message, "tag"),
-                .has_input = field<bool>(message, "stdin", true)};
+  LaunchSpec launch{.argv = field<Words>(config, "args"),
+                    .folder = resolve(field<std::string>(config, "cwd")),
+                    .environment = field<guest::Environment>(config, "envs"),
+                    .user = user_of(request),
+                    .has_input = field<bool>(message, "stdin", true)};
   launch.argv.insert(launch.argv.begin(), field<std::string>(config, "cmd"));
   if (launch.argv[0].empty()) throw HttpError(400, "error starting process: no command");
   return launch;
@@ -82,7 +90,7 @@ std::string selected_pid(const Json& message) {
 JobPtr selected_job(const Context& context) {
   const auto tag = field<std::string>(field<Json>(context.message, "process"), "tag");
   for (const auto& job : context.machine.jobs()) {
-    if (!tag.empty() && job->launch.tag == tag) return job;
+    if (!tag.empty() && job->tag == tag) return job;
   }
   const auto pid = selected_pid(context.message);
   if (auto job = context.machine.job(pid)) return job;
@@ -164,8 +172,9 @@ void stream_events(const Context& context, Job& job, const Timing& timing) {
 // A command outlives its connection, but not the deadline of the request that started it.
 void start(const Context& context) {
   const Timing timing(context.exchange->request());
-  const auto job =
-      context.fleet.start(context.exchange, context.machine, read_launch(context.message));
+  const auto job = context.fleet.start(context.exchange, context.machine,
+                                       read_launch(context.exchange->request(), context.message));
+  job->tag = field<std::string>(context.message, "tag");
   stream_events(context, *job, timing);
   if (!timing.deadline) return;
   context.exchange->world().scheduler().after(
@@ -193,9 +202,9 @@ void list(const Context& context) {
                  {"args", Words(launch.argv.begin() + 1, launch.argv.end())},
                  {"envs", launch.environment}}}};
     if (launch.folder != resolve("")) entry["config"]["cwd"] = launch.folder;
-    if (!launch.tag.empty()) entry["tag"] = launch.tag;
+    if (!job->tag.empty()) entry["tag"] = job->tag;
     reply["processes"].push_back(std::move(entry));
-    commands += job->process->script().command + '\n';
+    commands += job->process->command() + '\n';
   }
   context.exchange->observe({Source::Kind::processes}, commands, /*settled=*/false);
   context.exchange->reply(json_response(200, reply));
@@ -225,7 +234,7 @@ void send_input(const Context& context) {
   if (job->input_lost) let_in.clear();
   job->input_lost = job->input_lost || let_in.size() < offered.size();
   context.exchange->world().record().took_input({Input::Kind::standard_input,
-                                                 job->process->script().command, let_in,
+                                                 job->process->command(), let_in,
                                                  std::exchange(job->input_begun, true)});
   job->process->write_stdin(let_in);
   reply_empty(context);
@@ -264,7 +273,7 @@ Route address(const Fleet& fleet, const Method& method, const Request& request) 
   try {
     const auto message = read_message(method, request);
     return &method.operation == &operation::exec
-               ? fleet.exec_route(sandbox_of(request), read_launch(message))
+               ? fleet.exec_route(sandbox_of(request), read_launch(request, message))
                : fleet.job_route(method.operation, sandbox_of(request), selected_pid(message));
   } catch (const HttpError&) {
     // Serving it finds the same error, and reports it.

@@ -5,12 +5,13 @@
 #include "fakes/kit/json_body.hpp"
 #include "fakes/kit/router.hpp"
 #include "fakes/vm/e2b.hpp"
+#include "harness/base/strings.hpp"
 
 namespace misfire::vm::e2b {
 namespace {
 
 void reject_directory(const Machine& machine, const std::string& path) {
-  if (path == resolve("") || machine.guest.is_directory(path)) {
+  if (machine.guest.files().status(path)->type == guest::FileType::folder) {
     throw HttpError(400, fmt::format("path '{}' is a directory", path));
   }
 }
@@ -18,6 +19,18 @@ void reject_directory(const Machine& machine, const std::string& path) {
 std::vector<FormPart> uploads_in(const Request& request) {
   if (request.header("content-type").starts_with("multipart/")) return read_form(request);
   return {{"file", "", request.body}};
+}
+
+// envd runs as root, and gives what it makes to the user.
+void store(const Guest& guest, const std::string& path, std::string_view content,
+           std::string_view user_name) {
+  guest::Caller caller{guest::assume_user(user_name.empty() ? default_user : user_name)};
+  caller.user.overrides_permissions = true;
+  const auto files = guest.files(caller);
+  auto error = files.make_folders(absolute_path(path + "/.."));
+  if (error == 0) error = files.write(path, content);
+  if (error != 0)
+    throw HttpError(500, "error creating file: " + lowercase(guest::error_text(error)));
 }
 
 void write_files(Machine& machine, Exchange& exchange) {
@@ -30,7 +43,8 @@ void write_files(Machine& machine, Exchange& exchange) {
     const auto given = request.parameter("path");
     const auto path = resolve(given.empty() ? upload.file_name : given);
     reject_directory(machine, path);
-    machine.guest.write(path, stored_part(exchange, upload.content));
+    store(machine.guest, path, stored_part(exchange, upload.content),
+          request.parameter("username"));
 
     written.push_back(
         {{"name", path.substr(path.rfind('/') + 1)}, {"path", path}, {"type", "file"}});
@@ -41,10 +55,11 @@ void write_files(Machine& machine, Exchange& exchange) {
 void read_file(Machine& machine, Exchange& exchange) {
   const auto path = resolve(exchange.request().parameter("path"));
   reject_directory(machine, path);
-  auto file = machine.guest.read(path);
+  const auto files = machine.guest.files();
+  auto file = files.read(path);
   if (!file) throw HttpError(404, fmt::format("path '{}' does not exist", path));
-  exchange.observe({Source::Kind::file, path}, file->bytes, file->settled);
-  exchange.reply({200, {{"Content-Type", "application/octet-stream"}}, std::move(file->bytes)});
+  exchange.observe({Source::Kind::file, path}, *file, files.status(path)->settled);
+  exchange.reply({200, {{"Content-Type", "application/octet-stream"}}, std::move(*file)});
 }
 
 void health(Machine& /*machine*/, Exchange& exchange) {

@@ -75,6 +75,7 @@ void create(const ControlCall& context) {
   if (image.empty()) throw HttpError(400, "property \"templateID\" is missing");
   const auto life = read_life(body);
   auto& machine = context.fleet.create(image, field<Labels>(body, "metadata"));
+  machine.lease.environment = field<guest::Environment>(body, "envVars");
   context.fleet.expire_after(machine, life);
   reply_with(context, 201, machine);
 }

@@ -58,7 +58,7 @@ void Fleet::shut_down(Machine& machine, State state, Cause cause) {
   if (std::exchange(machine.state, state) == State::removed) return;
   // The streams go first, so that no exit code gets out. A local one cannot break.
   if (spec_.style != VmStyle::local) machine.break_streams(cause);
-  machine.kill_jobs(cause);
+  machine.kill_processes(cause);
   if (state != State::removed) return;
   world_.scheduler().cancel(machine.lease.expiry);
   if (machine.lease.resource) world_.record().removed(*machine.lease.resource);
@@ -71,7 +71,7 @@ Route Fleet::route(const Operation& operation, const std::string& machine_name,
   return route;
 }
 
-Route Fleet::exec_route(const std::string& machine_name, const Launch& launch) const {
+Route Fleet::exec_route(const std::string& machine_name, const LaunchSpec& launch) const {
   const auto command = parse_command(launch.argv);
   auto exec = route(operation::exec, machine_name, command.text);
   if (!is_docker_command(command.words)) exec.lacks |= trait::inner_service;
@@ -86,14 +86,13 @@ Route Fleet::job_route(const Operation& operation, const std::string& machine_na
                        std::string_view pid) const {
   const auto found = by_name_.find(machine_name);
   const auto job = found == by_name_.end() ? nullptr : found->second->job(pid);
-  return route(operation, machine_name, job ? job->process->script().command : "");
+  return route(operation, machine_name, job ? job->process->command() : "");
 }
 
-JobPtr Fleet::start(const ExchangePtr& exchange, Machine& machine, Launch launch) {
-  auto script = machine.script_for(launch);
-  // Its input has ended before it starts.
-  if (script.copies_stdin && !launch.has_input) script.takes = Duration::zero();
-  auto process = start_for(exchange, machine.guest.id(), std::move(script));
+JobPtr Fleet::start(const ExchangePtr& exchange, Machine& machine, LaunchSpec launch) {
+  auto full = launch;
+  full.environment.insert(machine.lease.environment.begin(), machine.lease.environment.end());
+  auto process = start_for(exchange, machine.guest, std::move(full));
   auto job = std::make_shared<Job>(Job{std::move(launch), std::move(process)});
   machine.add(job);
   return job;

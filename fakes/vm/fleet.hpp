@@ -28,12 +28,12 @@ class Fleet {
   // A route with everything but `serve`.
   Route route(const Operation& operation, const std::string& machine_name = {},
               std::string command = {}) const;
-  Route exec_route(const std::string& machine_name, const Launch& launch) const;
+  Route exec_route(const std::string& machine_name, const LaunchSpec& launch) const;
   // For a request that names a running command.
   Route job_route(const Operation& operation, const std::string& machine_name,
                   std::string_view pid) const;
 
-  JobPtr start(const ExchangePtr& exchange, Machine& machine, Launch launch);
+  JobPtr start(const ExchangePtr& exchange, Machine& machine, LaunchSpec launch);
   // Relays the output that is still to come, and the exit. `protocol.lost` ends the reply with
   // exit -1; the VM's style decides whether that is used, and how much output comes first.
   void follow(const ExchangePtr& exchange, Machine& machine, Job& job, Relay protocol) const;

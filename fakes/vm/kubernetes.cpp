@@ -95,22 +95,21 @@ std::string error_status(std::string_view message) {
          to_wire(failure(500, fmt::format("Internal error occurred: {}", message)));
 }
 
-Relay frames_for(const ExchangePtr& exchange, bool tty) {
+Relay frames_for(const ExchangePtr& exchange) {
   const bool wants_out = flag(exchange->request(), "stdout");
   const bool wants_err = flag(exchange->request(), "stderr");
   return {.output =
               [=](Channel channel, std::string_view bytes) {
-                if (tty) channel = Channel::out;
                 if (!(channel == Channel::out ? wants_out : wants_err)) return;
-                exchange->send(static_cast<char>(channel) +
-                               (tty ? on_terminal(bytes) : std::string(bytes)));
+                exchange->send(static_cast<char>(channel) + std::string(bytes));
               },
           .exit = [exchange](int code) { exchange->finish(exit_status(code)); },
           // An exit code is unsigned here too. All that a lost transport leaves is the close.
           .lost = [exchange] { exchange->finish(); }};
 }
 
-void serve_exec(Fleet& fleet, Machine& machine, const Launch& launch, const ExchangePtr& exchange) {
+void serve_exec(Fleet& fleet, Machine& machine, const LaunchSpec& launch,
+                const ExchangePtr& exchange) {
   const auto& request = exchange->request();
   if (launch.argv.empty()) throw HttpError(400, "you must specify at least 1 command");
   if (!launch.has_input && !flag(request, "stdout") && !flag(request, "stderr")) {
@@ -125,14 +124,12 @@ void serve_exec(Fleet& fleet, Machine& machine, const Launch& launch, const Exch
     return exchange->finish(error_status(
         fmt::format("unable to upgrade connection: container not found (\"{}\")", container_name)));
   }
-  fleet.follow(exchange, machine, *job, frames_for(exchange, launch.tty));
+  fleet.follow(exchange, machine, *job, frames_for(exchange));
   if (!launch.has_input) return;
-  exchange->on_input([process = job->process, write = stdin_writer(exchange, job->process),
-                      tty = launch.tty](std::string_view message, bool /*text*/) {
+  exchange->on_input([process = job->process, write = stdin_writer(exchange, job->process)](
+                         std::string_view message, bool /*text*/) {
     if (message == close_stdin_message) process->close_stdin();
-    if (!message.starts_with(stdin_channel)) return;
-    if (tty) throw NotModelled("input to a terminal");
-    write(message.substr(1));
+    if (message.starts_with(stdin_channel)) write(message.substr(1));
   });
 }
 
@@ -147,9 +144,9 @@ Route route_exec(Fleet& fleet, const PodName& pod, const Request& request) {
     };
     return route;
   }
-  Launch launch{.argv = request.parameters("command"),
-                .tty = flag(request, "tty"),
-                .has_input = flag(request, "stdin")};
+  LaunchSpec launch{.argv = request.parameters("command"),
+                    .tty = flag(request, "tty"),
+                    .has_input = flag(request, "stdin")};
   auto route = fleet.exec_route(pod.machine(), launch);
   route.serve = [&fleet, pod, launch = std::move(launch)](const ExchangePtr& exchange) {
     serve_exec(fleet, reach(fleet, pod), launch, exchange);

@@ -17,21 +17,12 @@ Duration Job::alone_since() const {
 Machine::Machine(WorldView& world, const Spec& spec, std::string machine_name)
     : name(std::move(machine_name)),
       booted(world.now()),
-      guest(world, *spec.docker.guest, provider_name, name),
+      guest(world, *spec.docker.guest, {.provider = provider_name, .name = name, .owner = "user"}),
       docker(world, spec.docker, provider_name) {
-  guest.add_builtin([this](const Words& words) { return docker_cli(docker, words); });
-}
-
-Script Machine::script_for(const Launch& launch) const {
-  auto command = parse_command(launch.argv);
-  auto& words = command.words;
-  // No other command reads a path, and a guest has no working folder.
-  if (!launch.folder.empty() && !words.empty() && ("/" + words[0]).ends_with("/cat")) {
-    for (auto word = words.begin() + 1; word != words.end(); ++word) {
-      if (!word->starts_with('/') && !word->starts_with('-')) *word = launch.folder + '/' + *word;
-    }
+  for (const char* program : {"docker", "docker-compose"}) {
+    guest.add_program(program,
+                      [this](guest::Process& process) { return docker_cli(docker, process); });
   }
-  return guest.script_for(command);
 }
 
 void Machine::add(JobPtr job) {
@@ -71,8 +62,11 @@ void Machine::break_streams(Cause cause) {
   }
 }
 
-void Machine::kill_jobs(Cause cause) {
-  for (const auto& job : std::exchange(jobs_, {})) job->process->signal(Signal::kill, cause);
+void Machine::kill_processes(Cause cause) {
+  jobs_.clear();
+  guest.kill_all(cause);
+  for (const auto& container : std::vector(docker.containers()))
+    docker.signal(container, Signal::kill, cause);
 }
 
 }  // namespace misfire::vm

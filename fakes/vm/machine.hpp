@@ -24,19 +24,10 @@ struct Spec {
   VmStyle style = VmStyle::modal;
 };
 
-// A command as a client asks for it.
-struct Launch {
-  Words argv{};
-  std::string folder{};  // Empty for "/".
-  std::map<std::string, std::string> environment{};
-  std::string tag{};
-  bool tty = false;
-  bool has_input = false;
-};
-
 struct Job {
-  Launch launch;
+  LaunchSpec launch;
   ProcessPtr process;
+  std::string tag{};  // A name that its client gave it.
   std::vector<ExchangePtr> followers{};
   bool forgotten = false;
   // For input that comes in many requests.
@@ -55,6 +46,7 @@ struct Lease {
   std::string image = "base";
   std::map<std::string, std::string> labels{};
   std::optional<ResourceId> resource{};  // If a client created it.
+  guest::Environment environment{};      // For every command.
   Scheduler::Ticket expiry{};
 };
 
@@ -67,7 +59,6 @@ class Machine {
   Machine& operator=(const Machine&) = delete;
 
   bool running() const { return state == State::running; }
-  Script script_for(const Launch& launch) const;
 
   void add(JobPtr job);
   // The running commands that a client can name, oldest first.
@@ -79,7 +70,7 @@ class Machine {
   // Notes a reply that lasts, so that it breaks off with the VM.
   void carry(const ExchangePtr& stream);
   void break_streams(Cause cause);
-  void kill_jobs(Cause cause);
+  void kill_processes(Cause cause);
 
   const std::string name;
   const Duration booted;

@@ -57,7 +57,7 @@ std::string control_message(const char* type, const Json& arguments) {
 }
 
 void send_output(Exchange& exchange, bool tty, Channel channel, std::string_view bytes) {
-  exchange.send(tty ? on_terminal(bytes)
+  exchange.send(tty ? std::string(bytes)
                     : std::string(1, static_cast<char>(channel)).append(bytes));
 }
 
@@ -96,9 +96,10 @@ InputHandler input_for(const ExchangePtr& exchange, const Job& job) {
       const auto type = field<std::string>(order, "type");
       if (type == "resize") return;
       if (type != "signal") throw NotModelled("the Sprites message type " + printable(type, 40));
-      return process->signal(read_signal(field<std::string>(order, "signal")), Cause::client);
+      return process->signal(read_signal(field<std::string>(order, "signal")), Cause::client,
+                             Reach::group);
     }
-    if (tty) throw NotModelled("input to a terminal");
+    if (tty) return write(message);
     if (open && message.starts_with(stdin_channel)) write(message.substr(1));
     if (message.starts_with(stdin_end_channel)) process->close_stdin();
   };
@@ -111,22 +112,25 @@ void kill_when_abandoned(WorldView& world, const JobPtr& job, Duration limit) {
   const auto due = std::min(job->alone_since(), world.now()) + limit;
   if (due <= world.now()) {
     const bool cut_off = job->followers.back()->damaged();
-    return job->process->signal(Signal::kill, cut_off ? Cause::fault : Cause::client);
+    return job->process->signal(Signal::kill, cut_off ? Cause::fault : Cause::client, Reach::group);
   }
-  if (const auto takes = process.script().takes; takes && process.started() + *takes <= due) return;
-  world.scheduler().at(due, [&world, job, limit] { kill_when_abandoned(world, job, limit); });
+  auto& scheduler = world.scheduler();
+  const auto ticket =
+      scheduler.at(due, [&world, job, limit] { kill_when_abandoned(world, job, limit); });
+  job->process->watch({.on_exit = [&scheduler, ticket] { scheduler.cancel(ticket); }});
 }
 
-Duration default_run_after_disconnect(const Launch& launch) {
+Duration default_run_after_disconnect(const LaunchSpec& launch) {
   return launch.tty ? 0s : 10s;
 }
 
 Route route_exec(Fleet& fleet, const std::string& name, const Request& request) {
   if (request.parameter("cc") == "true") throw NotModelled("the Sprites option cc");
-  Launch launch{.argv = request.parameters("cmd"),
-                .folder = std::string(request.parameter("dir")),
-                .tty = request.parameter("tty") == "true",
-                .has_input = request.parameter("stdin") == "true"};
+  LaunchSpec launch{.argv = request.parameters("cmd"),
+                    .folder = std::string(request.parameter("dir")),
+                    .tty = request.parameter("tty") == "true",
+                    .has_input = request.parameter("stdin") == "true"};
+  launch.add_variables(request.parameters("env"));
   if (launch.argv.empty()) throw NotModelled("a Sprites exec with no command");
   const auto limit =
       read_duration(request, "max_run_after_disconnect", default_run_after_disconnect(launch));
@@ -157,10 +161,11 @@ Route route_turn(Fleet& fleet, const std::string& name, const ExchangePtr& socke
     throw NotModelled("the Sprites control message " + printable(start_message, 60));
   }
   const auto arguments = field<Json>(order, "args");
-  Launch launch{.argv = field<Words>(arguments, "cmd"),
-                .folder = field<std::string>(arguments, "dir"),
-                .tty = field<std::string>(arguments, "tty") == "true",
-                .has_input = field<std::string>(arguments, "stdin") == "true"};
+  LaunchSpec launch{.argv = field<Words>(arguments, "cmd"),
+                    .folder = field<std::string>(arguments, "dir"),
+                    .tty = field<std::string>(arguments, "tty") == "true",
+                    .has_input = field<std::string>(arguments, "stdin") == "true"};
+  launch.add_variables(field<Words>(arguments, "env"));
   if (launch.argv.empty()) throw NotModelled("a Sprites exec with no command");
   auto route = fleet.exec_route(name, launch);
   route.serve = [&fleet, name, socket = std::weak_ptr(socket), turn = std::weak_ptr(turn),
@@ -259,11 +264,11 @@ void serve_kill(Machine& machine, const ProcessPtr& process, const ExchangePtr& 
                           : event_line("exited", "Process exited"));
     exchange->finish(to_wire({{"type", "complete"}, {"exit_code", ended->exit_code()}}) + '\n');
   }});
-  process->signal(signal, Cause::client);
+  process->signal(signal, Cause::client, Reach::group);
   if (!process->running()) return;
   exchange->world().scheduler().after(patience, [exchange, process] {
     exchange->send(event_line("timeout", "Process did not exit in time"));
-    process->signal(Signal::kill, Cause::client);
+    process->signal(Signal::kill, Cause::client, Reach::group);
   });
 }
 

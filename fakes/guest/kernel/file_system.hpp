@@ -80,7 +80,7 @@ class Files {
   Errno make_folder(std::string_view path, unsigned permissions = 0777) const;
   Errno make_folders(std::string_view path) const;  // As `mkdir -p`.
   Errno make_symbolic_link(std::string_view target, std::string_view path) const;
-  Errno make_hard_link(std::string_view existing, std::string_view path) const;
+  Errno make_hard_link(std::string_view existing_path, std::string_view path) const;
   Errno rename(std::string_view from, std::string_view to) const;
   Errno remove_file(std::string_view path) const;    // As unlink(2).
   Errno remove_folder(std::string_view path) const;  // As rmdir(2).

@@ -31,7 +31,9 @@ using Program = std::function<Task<int>(Process&)>;
 // On the clock of `Process::now`. Without one, a wait may last for ever.
 using Deadline = std::optional<Time>;
 
-struct ProcessEnded {};
+struct ProcessEnded {
+  int code = 0;
+};
 
 struct Exit {
   int pid = 0;
@@ -169,6 +171,10 @@ class Process {
   // Counts work against `step_limit`. Call it for each command and each turn of a loop that could
   // be endless. Reads, writes and forks count themselves.
   void step(std::size_t steps = 1);
+  void count_bytes(std::size_t bytes);
+
+  // For the kernel, and for programs that reach beyond the guest.
+  ProcessState& state() { return state_; }
 
  private:
   ProcessState& state_;

@@ -12,6 +12,7 @@ struct User {
   int uid = 0;
   int gid = 0;
   std::string home = "/root";
+  bool overrides_permissions = false;  // As root does, when it makes a file for this user.
 };
 
 // By name or number. Every guest has root (0), user (1000) and nobody (65534).

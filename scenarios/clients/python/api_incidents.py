@@ -60,14 +60,6 @@ def destructive_poll(mended: bool) -> None:
     raise Failed("the output never ended")
 
 
-def short_upload(mended: bool) -> None:
-    content = b"a line of the task's input\n" * 40
-    result = Connection(API).request("POST /exec?command=tee+/task/input", content).json()
-    if result["exit_code"] != 0 or (mended and result["bytes_written"] != len(content)):
-        raise Failed(f"the upload of {len(content)} bytes failed: {result}")
-    print("uploaded")
-
-
 def not_found_just_after_create(mended: bool) -> None:
     retry(lambda: create("web"))
     worth_retrying = may_appear if mended else may_pass

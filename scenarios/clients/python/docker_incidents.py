@@ -11,8 +11,8 @@ from wire import Connection, Failed, HttpError, call, has_status, retry
 DOCKER = "DOCKER_HOST"
 
 
-def start_exec(command: str) -> tuple[str, Connection]:
-    config = {"Cmd": [command], "AttachStdout": True, "AttachStderr": True}
+def start_exec(*command: str) -> tuple[str, Connection]:
+    config = {"Cmd": command, "AttachStdout": True, "AttachStderr": True}
     exec_id = call(DOCKER, "POST /containers/box/exec", config)["Id"]
     upgrade = {"Connection": "Upgrade", "Upgrade": "tcp"}
     return exec_id, Connection(DOCKER).request(f"POST /exec/{exec_id}/start", {}, upgrade)
@@ -40,13 +40,26 @@ def retry_beside_orphan(mended: bool) -> None:
             output = read_frames(stream)
         except TimeoutError:
             if mended:
-                call(DOCKER, "POST /containers/box/restart?t=0")
+                read_frames(start_exec("pkill", "-KILL", "-f", "run-tests.sh")[1])
             raise
         require_success(exec_id)
         print(output, end="")
 
     call(DOCKER, "POST /containers/box/start")
     retry(attempt, when=lambda error: isinstance(error, TimeoutError), tries=2)
+
+
+def timeout_on_the_host(mended: bool) -> None:
+    """A tool call may time out. The evaluation notes that, and goes on to score the sample."""
+    limit = ["timeout", "-k", "5", "20"] if mended else []
+    try:
+        read_frames(start_exec(*limit, "./tool.sh")[1])
+    except TimeoutError:
+        pass
+    exec_id, stream = start_exec("./score.sh")
+    score = read_frames(stream)
+    require_success(exec_id)
+    print(score, end="")
 
 
 def null_exit_code(mended: bool) -> None:

@@ -16,14 +16,17 @@ if TYPE_CHECKING:
 VM = "MISFIRE_VM_URL"
 SPRITE = "/v1/sprites/box"
 STDOUT, STATUS = 1, 3
+CLOSE_STDIN = b"\xff\0"
 
 
-def pod_exec(script: str, needs_status: bool = True) -> str:
+def pod_exec(script: str, needs_status: bool = True, stdin: bytes = b"") -> str:
     escaped = "".join(f"%{byte:02X}" for byte in script.encode())
     path = "/api/v1/namespaces/default/pods/box/exec?stdout=1&command=sh&command=-c&command="
+    path += escaped + ("&stdin=1" if stdin else "")
+    messages = (b"\0" + stdin, CLOSE_STDIN) if stdin else ()
     output, status = b"", None
     try:
-        for _, frame in websocket(VM, path + escaped, "v5.channel.k8s.io"):
+        for _, frame in websocket(VM, path, "v5.channel.k8s.io", messages):
             if frame[0] == STDOUT:
                 output += frame[1:]
             elif frame[0] == STATUS:
@@ -46,6 +49,15 @@ def short_output_passed_on(mended: bool) -> None:
     if mended and not output.endswith("END\n"):
         raise Failed("the output lacks its end marker")
     print(output.removesuffix("END\n"), end="")
+
+
+def short_upload(mended: bool) -> None:
+    content = b"a line of the task's input\n" * 40
+    check = " && wc -c < /task/input" if mended else ""
+    written = pod_exec("mkdir -p /task && cat > /task/input" + check, stdin=content)
+    if mended and written != f"{len(content)}\n":
+        raise Failed(f"the upload of {len(content)} bytes failed: {written.strip()} arrived")
+    print("uploaded")
 
 
 def follow_sprite(path: str, on_output: Callable[[bytes], object]) -> int | None:

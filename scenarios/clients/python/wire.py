@@ -119,8 +119,10 @@ def call(variable: str, line: str, body: object = None, timeout: float | None = 
     return Connection(variable, timeout).request(line, body).json()
 
 
-def websocket(variable: str, path: str, protocol: str = "") -> Iterator[tuple[bool, bytes]]:
-    """Yields (is text, message) until a close frame."""
+def websocket(
+    variable: str, path: str, protocol: str = "", send: tuple[bytes, ...] = ()
+) -> Iterator[tuple[bool, bytes]]:
+    """Sends these binary messages, then yields (is text, message) until a close frame."""
     headers = {
         "Connection": "Upgrade",
         "Upgrade": "websocket",
@@ -130,6 +132,9 @@ def websocket(variable: str, path: str, protocol: str = "") -> Iterator[tuple[bo
     if protocol:
         headers["Sec-WebSocket-Protocol"] = protocol
     link = Connection(variable).request(f"GET {path}", headers=headers)
+    for sent in send:
+        length = bytes([0x80 | len(sent)]) if len(sent) < 126 else b"\xfe" + len(sent).to_bytes(2)
+        link.socket.sendall(b"\x82" + length + bytes(4) + sent)  # A mask of zeros changes nothing.
     while True:
         try:
             first, size = link.take(2)

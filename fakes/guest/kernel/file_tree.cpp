@@ -1,0 +1,357 @@
+#include "fakes/guest/kernel/file_tree.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "fakes/guest/kernel/programs.hpp"
+#include "fakes/guest/script.hpp"
+#include "harness/base/strings.hpp"
+#include "harness/service/world_view.hpp"
+
+namespace misfire::guest {
+namespace {
+
+constexpr std::size_t longest_path = 4095;
+constexpr std::size_t longest_name = 255;
+constexpr int most_links_followed = 40;
+constexpr std::size_t folder_size = 4096;
+
+std::string_view take_name(std::string_view& path) {
+  path.remove_prefix(std::min(path.size(), path.find_first_not_of('/')));
+  const auto name = path.substr(0, path.find('/'));
+  path.remove_prefix(name.size());
+  return name;
+}
+
+void move_paths(Node& node, const std::string& path, bool arrives) {
+  if (arrives) {
+    node.paths.push_back(path);
+  } else {
+    std::erase(node.paths, path);
+  }
+  for (const auto& [name, child] : node.children) move_paths(*child, path_in(path, name), arrives);
+}
+
+}  // namespace
+
+std::string path_in(std::string_view folder, std::string_view name) {
+  return std::string(folder == "/" ? "" : folder).append("/").append(name);
+}
+
+std::string normal_path(std::string_view folder, std::string_view path) {
+  std::string normal(path.starts_with('/') || folder == "/" ? "" : folder);
+  for (auto name = take_name(path); !name.empty(); name = take_name(path)) {
+    if (name == "..") {
+      normal.erase(std::min(normal.size(), normal.rfind('/')));
+    } else if (name != ".") {
+      normal.append("/").append(name);
+    }
+  }
+  return normal.empty() ? "/" : normal;
+}
+
+bool Node::allows(const User& user, Access access) const {
+  if (user.uid == 0 || user.overrides_permissions) {
+    return access != Access::execute || is(FileType::folder) || (status.mode & 0111) != 0;
+  }
+  const int shift = user.uid == status.uid ? 6 : user.gid == status.gid ? 3 : 0;
+  return (status.mode >> shift & static_cast<unsigned>(access)) != 0;
+}
+
+FileTree::FileTree(WorldView& world, GuestId guest, Disk disk)
+    : world_(world), guest_(guest), disk_(std::move(disk)) {}
+
+Time FileTree::now() const {
+  return run_epoch + world_.now();
+}
+
+bool FileTree::is_pristine() const {
+  const auto is_empty = [](const FileSpecs* files) { return files == nullptr || files->empty(); };
+  return !changed_ && is_empty(disk_.files) && is_empty(disk_.own_files);
+}
+
+const NodePtr& FileTree::root() {
+  if (root_) return root_;
+  root_ = std::make_shared<Node>(
+      Node{.status = {.type = FileType::folder, .mode = 0755, .inode = 1, .modified = run_epoch},
+           .paths = {"/"}});
+  add_image_files();
+  for (const auto* layer : {disk_.files, disk_.own_files}) {
+    if (layer == nullptr) continue;
+    for (const auto& [path, spec] : *layer) add_scenario_file(normal_path("/", path), spec);
+  }
+  return root_;
+}
+
+void FileTree::add_image_files() {
+  const User root;
+  const auto folder = [&](const NodePtr& parent, const char* name, unsigned mode = 0755) {
+    return add({parent, name, {}, path_in(parent->paths[0], name)}, FileType::folder, mode, root);
+  };
+  const auto file = [&](const NodePtr& parent, const char* name, FileType type, std::string bytes) {
+    const unsigned mode = type == FileType::regular ? 0644 : type == FileType::link ? 0777 : 0666;
+    const auto node = add({parent, name, {}, path_in(parent->paths[0], name)}, type, mode, root);
+    node->bytes = std::move(bytes);
+    node->from_image = true;
+  };
+  for (const auto* name : {"mnt", "opt", "proc", "run", "srv"}) folder(root_, name);
+  folder(root_, "root", 0700);
+  folder(root_, "tmp", 01777);
+  const auto home = folder(folder(root_, "home"), "user");
+  home->status.uid = home->status.gid = assume_user("user").uid;
+  const auto usr = folder(root_, "usr");
+  programs_ = folder(usr, "bin");
+  for (const auto* name : {"lib", "sbin", "share"}) folder(usr, name);
+  folder(folder(usr, "local"), "bin");
+  for (const auto* name : {"bin", "lib", "sbin"}) {
+    file(root_, name, FileType::link, path_in("usr", name));
+  }
+  const auto var = folder(root_, "var");
+  for (const auto* name : {"lib", "log"}) folder(var, name);
+  for (const auto* name : {"lock", "tmp"}) folder(var, name, 01777);
+  file(var, "run", FileType::link, "/run");
+  const auto dev = folder(root_, "dev");
+  folder(dev, "shm", 01777);
+  for (const auto* name :
+       {"full", "null", "random", "stderr", "stdin", "stdout", "tty", "urandom", "zero"}) {
+    file(dev, name, FileType::device, name);
+  }
+  const auto etc = folder(root_, "etc");
+  file(etc, "hostname", FileType::regular, disk_.host_name + '\n');
+  file(etc, "group", FileType::regular, "root:x:0:\nuser:x:1000:\nnobody:x:65534:\n");
+  file(etc, "passwd", FileType::regular,
+       "root:x:0:0:root:/root:/bin/bash\nuser:x:1000:1000::/home/user:/bin/bash\n"
+       "nobody:x:65534:65534:nobody:/nonexistent:/usr/sbin/nologin\n");
+}
+
+void FileTree::add_scenario_file(const std::string& path, const FileSpec& spec) {
+  const auto slash = path.rfind('/');
+  const auto folder = assume_folder(path.substr(0, slash), disk_.owner);
+  const auto name = path.substr(slash + 1);
+  if (!folder || name.empty()) return;
+  const bool script = !spec.pieces.empty() && spec.pieces[0].starts_with("#!");
+  const auto node = add({folder, name, {}, path_in(folder->paths[0], name)}, FileType::regular,
+                        script ? 0755 : 0644, disk_.owner);
+  node->growing = &spec;
+  node->grows = spec.takes > Duration::zero();
+  if (node->grows) {
+    growing_.push_back(node);
+  } else {
+    catch_up(*node);
+  }
+}
+
+NodePtr FileTree::child(const NodePtr& folder, std::string_view name) {
+  if (folder == programs_ && is_modelled_program(name)) assume_program(name);
+  const auto found = folder->children.find(name);
+  return found == folder->children.end() ? nullptr : found->second;
+}
+
+Result<Place> FileTree::locate(std::string_view path, const Caller& caller, Follow follow) {
+  if (path.empty()) return Failure{ENOENT};
+  if (path.size() > longest_path) return Failure{ENAMETOOLONG};
+  std::string spelling = path.starts_with('/') ? std::string(path) : path_in(caller.folder, path);
+  steps_ += 1 + spelling.size() / 64;
+  std::string_view rest = spelling;
+  std::vector<NodePtr> folders{root()};
+  int links = 0;
+  for (auto name = take_name(rest); !name.empty(); name = take_name(rest)) {
+    const auto folder = folders.back();
+    if (!folder->allows(caller.user, Access::execute)) return Failure{EACCES};
+    if (name == ".." && folders.size() > 1) folders.pop_back();
+    if (name == "." || name == "..") continue;
+    if (name.size() > longest_name || folder->paths[0].size() + name.size() > longest_path) {
+      return Failure{ENAMETOOLONG};
+    }
+    const bool last = rest.find_first_not_of('/') == std::string_view::npos;
+    auto node = child(folder, name);
+    if (node && node->is(FileType::link) && (!rest.empty() || follow == Follow::yes)) {
+      if (++links > most_links_followed) return Failure{ELOOP};
+      if (node->bytes.starts_with('/')) folders.resize(1);
+      rest = spelling = node->bytes + std::string(rest);
+      continue;
+    }
+    if (node && !rest.empty() && !node->is(FileType::folder)) return Failure{ENOTDIR};
+    if (last) return Place{folder, std::string(name), node, path_in(folder->paths[0], name)};
+    if (!node) return Failure{ENOENT};
+    folders.push_back(std::move(node));
+  }
+  return Place{{}, {}, folders.back(), folders.back()->paths[0]};
+}
+
+NodePtr FileTree::add(const Place& place, FileType type, unsigned mode, const User& owner) {
+  auto node = std::make_shared<Node>();
+  node->status = {.type = type,
+                  .mode = mode & 07777,
+                  .uid = owner.uid,
+                  .gid = owner.gid,
+                  .inode = ++last_inode_,
+                  .modified = run_epoch};
+  attach(place, node);
+  return node;
+}
+
+void FileTree::attach(const Place& place, const NodePtr& node) {
+  place.folder->children[place.name] = node;
+  move_paths(*node, place.path, true);
+}
+
+void FileTree::detach(const Place& place) {
+  move_paths(*place.node, place.path, false);
+  place.folder->children.erase(place.name);
+  place.folder->status.modified = now();
+  removed_.insert(place.path);
+}
+
+NodePtr FileTree::assume_folder(std::string_view path, const User& owner) {
+  const Caller caller;
+  auto folder = root();
+  for (auto name = take_name(path); !name.empty(); name = take_name(path)) {
+    const auto place = locate(path_in(folder->paths[0], name), caller, Follow::yes);
+    if (!place) return nullptr;
+    folder = place->node ? place->node : add(*place, FileType::folder, 0755, owner);
+    if (!folder->is(FileType::folder)) return nullptr;
+  }
+  return folder;
+}
+
+bool FileTree::assume_program(std::string_view name) {
+  root();
+  if (programs_->children.contains(name)) return true;
+  auto path = path_in("/usr/bin", name);
+  if (was_removed(path)) return false;
+  add({programs_, std::string(name), {}, std::move(path)}, FileType::regular, 0755, {})
+      ->from_image = true;
+  return true;
+}
+
+void FileTree::assume_missing(const std::string& path) {
+  if (!was_removed(path)) record_assumption(Assumption::Kind::file_is_missing, path);
+}
+
+void FileTree::record_assumption(Assumption::Kind kind, const std::string& path) {
+  world_.record().assumed({kind, path});
+}
+
+bool FileTree::was_removed(std::string_view path) const {
+  for (; !path.empty(); path = path.substr(0, path.rfind('/'))) {
+    if (removed_.contains(path)) return true;
+  }
+  return false;
+}
+
+void FileTree::catch_up(Node& node) {
+  if (node.growing == nullptr) return;
+  const auto& [pieces, takes] = *node.growing;
+  for (; node.pieces_added < pieces.size(); ++node.pieces_added) {
+    const auto due = piece_time(node.pieces_added, pieces.size(), takes);
+    if (due > world_.elapsed()) {
+      saw_unsettled_ = true;
+      return;
+    }
+    node.bytes += pieces[node.pieces_added];
+    if (due > Duration::zero()) node.status.modified = now() - world_.elapsed() + due;
+  }
+  node.growing = nullptr;
+}
+
+Deadline FileTree::next_growth() {
+  Deadline next;
+  for (const auto& node : growing_) {
+    catch_up(*node);
+    if (node->growing == nullptr) continue;
+    const auto due =
+        now() - world_.elapsed() +
+        piece_time(node->pieces_added, node->growing->pieces.size(), node->growing->takes);
+    next = std::min(due, next.value_or(due));
+  }
+  return next;
+}
+
+FileStatus FileTree::status_of(Node& node) {
+  catch_up(node);
+  auto status = node.status;
+  status.settled = node.growing == nullptr;
+  status.links = node.paths.size();
+  if (node.is(FileType::folder)) {
+    status.size = folder_size;
+    status.links = 2 + std::ranges::count_if(node.children, [](const auto& entry) {
+                     return entry.second->is(FileType::folder);
+                   });
+    steps_ += node.children.size() / 64;
+  } else if (!node.is(FileType::device)) {
+    status.size = node.bytes.size();
+  }
+  return status;
+}
+
+bool FileTree::has_room_for(std::size_t size) {
+  if (size <= file_size_limit && !world_.record().has_too_much_data()) return true;
+  world_.record().mark_inconclusive(
+      fmt::format("a guest's files passed misfire's limit of {} MiB for one, or {} MiB for all",
+                  file_size_limit >> 20, run_data_limit >> 20));
+  return false;
+}
+
+Random& FileTree::random() {
+  if (!random_) {
+    random_.emplace(world_.seed(), fmt::format("guest {}", static_cast<std::size_t>(guest_)));
+  }
+  return *random_;
+}
+
+void FileTree::record(const Node& node, FileChange::Kind kind, std::string_view bytes,
+                      const Caller& caller, std::uint64_t writer) {
+  for (const auto& path : node.paths) record_at(path, kind, bytes, caller, writer);
+}
+
+void FileTree::record_at(const std::string& path, FileChange::Kind kind, std::string_view bytes,
+                         const Caller& caller, std::uint64_t writer) {
+  changed_ = true;
+  steps_ += 1 + bytes.size() / bytes_per_step;
+  watchers_.wake_all();
+  const bool continues = unrecorded_ && writer != 0 && writer == last_writer_ &&
+                         kind != FileChange::Kind::replaced && unrecorded_->path == path &&
+                         unrecorded_->execution == caller.execution;
+  if (continues) {
+    unrecorded_->bytes += bytes;
+    return;
+  }
+  flush();
+  unrecorded_ = {{}, guest_, path, kind, std::string(bytes), caller.execution};
+  last_writer_ = writer;
+  if (!merging_) flush();
+}
+
+void FileTree::record_arrival(Node& node, const std::string& path, const Caller& caller) {
+  using Kind = FileChange::Kind;
+  catch_up(node);
+  const auto kind = node.is(FileType::folder) ? Kind::folder
+                    : node.is(FileType::link) ? Kind::link
+                                              : Kind::replaced;
+  if (!has_room_for(node.bytes.size())) return;
+  record_at(path, kind, node.bytes, caller);
+  for (const auto& [name, below] : node.children) {
+    record_arrival(*below, path_in(path, name), caller);
+  }
+}
+
+void FileTree::record_removal(const Node& node, const std::string& path, const Caller& caller) {
+  for (const auto& [name, below] : node.children) {
+    record_removal(*below, path_in(path, name), caller);
+  }
+  record_at(path, FileChange::Kind::removed, {}, caller);
+}
+
+bool FileTree::set_merging(bool merging) {
+  flush();
+  return std::exchange(merging_, merging);
+}
+
+void FileTree::flush() {
+  if (unrecorded_) world_.record().file_changed(std::move(*unrecorded_));
+  unrecorded_.reset();
+}
+
+}  // namespace misfire::guest

@@ -1,0 +1,130 @@
+// A guest's files as the kernel keeps them. It is built when it is first used.
+#pragma once
+
+#include <map>
+#include <set>
+
+#include "fakes/guest/kernel/open_file.hpp"
+#include "fakes/guest/spec.hpp"
+#include "harness/history/facts.hpp"
+#include "harness/sim/random.hpp"
+
+namespace misfire {
+class WorldView;
+}
+
+namespace misfire::guest {
+
+struct Node;
+using NodePtr = std::shared_ptr<Node>;
+
+struct Node {
+  FileStatus status{};
+  std::string bytes{};               // A file's content, a link's target or a device's name.
+  std::vector<std::string> paths{};  // One for each hard link.
+  std::map<std::string, NodePtr, std::less<>> children{};
+  bool from_image = false;  // It stands in for a file whose true content is unknown.
+  bool grows = false;       // The scenario adds to it over time, or did.
+  const FileSpec* growing = nullptr;
+  std::size_t pieces_added = 0;
+  std::map<std::uint64_t, Lock> locks{};  // By the number of the open file.
+
+  bool is(FileType type) const { return status.type == type; }
+  bool allows(const User& user, Access access) const;
+};
+
+// Where a path leads. All but its last name exist.
+struct Place {
+  NodePtr folder;  // Null if the path ends in no name, as "/" and ".." do.
+  std::string name;
+  NodePtr node;  // Null if there is nothing of that name.
+  std::string path;
+};
+
+// What a guest starts with. The specs must outlive it.
+struct Disk {
+  const FileSpecs* files = nullptr;
+  const FileSpecs* own_files = nullptr;  // They lie over the others.
+  User owner{};                          // Of both.
+  std::string host_name{};
+  std::string image{};
+};
+
+class FileTree {
+ public:
+  FileTree(WorldView& world, GuestId guest, Disk disk);
+
+  const Disk& disk() const { return disk_; }
+  Time now() const;
+  // It has only what every image has, so looking for a client's file is pointless.
+  bool is_pristine() const;
+
+  Result<Place> locate(std::string_view path, const Caller& caller, Follow follow);
+  NodePtr add(const Place& place, FileType type, unsigned mode, const User& owner);
+  void attach(const Place& place, const NodePtr& node);
+  void detach(const Place& place);
+  // Makes the folders that are missing, as no change. Null if a file is in the way.
+  NodePtr assume_folder(std::string_view path, const User& owner);
+  // Puts a program of the image in /usr/bin. False if this guest has removed it.
+  bool assume_program(std::string_view name);
+  void assume_missing(const std::string& path);
+  void record_assumption(Assumption::Kind kind, const std::string& path);
+  bool was_removed(std::string_view path) const;
+
+  // Adds the pieces that are due to a file of the scenario.
+  void catch_up(Node& node);
+  // When that will next be so for any file.
+  Deadline next_growth();
+  FileStatus status_of(Node& node);
+  File open(NodePtr node, OpenMode mode, const Caller& caller, bool created);
+  // False, and the run is inconclusive, if a file may not be that large.
+  bool has_room_for(std::size_t size);
+  Random& random();
+
+  // Changes by one `writer` that follow each other become one fact.
+  void record(const Node& node, FileChange::Kind kind, std::string_view bytes, const Caller& caller,
+              std::uint64_t writer = 0);
+  // That `node` and all below it have come to be at `path`, or have gone from there.
+  void record_arrival(Node& node, const std::string& path, const Caller& caller);
+  void record_removal(const Node& node, const std::string& path, const Caller& caller);
+  // Changes are merged only while this is on. Returns what it was.
+  bool set_merging(bool merging);
+  void flush();
+  // Whether a file that still grows was looked at since the last call.
+  bool take_unsettled() { return std::exchange(saw_unsettled_, false); }
+  // How many steps the work since the last call is worth.
+  std::size_t take_steps() { return std::exchange(steps_, 0); }
+  WaitList& watchers() { return watchers_; }
+
+ private:
+  const NodePtr& root();
+  void add_image_files();
+  void add_scenario_file(const std::string& path, const FileSpec& spec);
+  NodePtr child(const NodePtr& folder, std::string_view name);
+  void record_at(const std::string& path, FileChange::Kind kind, std::string_view bytes,
+                 const Caller& caller, std::uint64_t writer = 0);
+
+  WorldView& world_;
+  GuestId guest_;
+  Disk disk_;
+  NodePtr root_;
+  NodePtr programs_;
+  std::vector<NodePtr> growing_;
+  std::set<std::string, std::less<>> removed_;
+  std::optional<Random> random_;
+  std::uint64_t last_inode_ = 1;
+  std::uint64_t last_open_file_ = 0;
+  std::optional<FileChange> unrecorded_;
+  std::uint64_t last_writer_ = 0;
+  bool merging_ = false;
+  bool changed_ = false;
+  bool saw_unsettled_ = false;
+  std::size_t steps_ = 0;
+  WaitList watchers_;
+};
+
+std::string path_in(std::string_view folder, std::string_view name);
+// Absolute, by spelling alone.
+std::string normal_path(std::string_view folder, std::string_view path);
+
+}  // namespace misfire::guest

@@ -1,0 +1,111 @@
+// Plays a program that a rule answers, or an opaque one.
+#include <algorithm>
+
+#include "fakes/guest/kernel/kernel.hpp"
+#include "fakes/guest/kernel/programs.hpp"
+#include "harness/base/strings.hpp"
+#include "harness/service/world_view.hpp"
+
+namespace misfire::guest {
+namespace {
+
+void take_slowdown(Line& line, Script& script) {
+  if (!line.slowdown || !script.takes) return;
+  const auto [by, ignores_term] = *std::exchange(line.slowdown, std::nullopt);
+  for (auto& piece : script.output) {
+    if (piece.at == *script.takes) piece.at += by;
+  }
+  *script.takes += by;
+  script.ignores_term = script.ignores_term || ignores_term;
+}
+
+std::vector<std::pair<std::string, std::string>> files_given_to(ProcessState& state) {
+  std::vector<std::pair<std::string, std::string>> files;
+  auto& tree = state.kernel.tree();
+  for (const auto& word : state.row.arguments) {
+    if (tree.is_pristine()) break;
+    const auto node = tree.locate(word, state.caller, Follow::yes)->node;
+    if (!node || !node->is(FileType::regular) || node->from_image) continue;
+    state.process.count_bytes(node->bytes.size());
+    // What time alone changes says nothing about which program this is.
+    if (!node->grows) files.emplace_back(word, node->bytes);
+  }
+  const auto input = state.process.descriptor(0);
+  if (const auto rest = input ? input->rest() : std::nullopt; rest && !rest->empty()) {
+    state.process.count_bytes(rest->size());
+    files.emplace_back("<", *rest);
+  }
+  return files;
+}
+
+void record_start(ProcessState& state, const Script& script) {
+  if (!state.caller.execution) return;
+  auto& kernel = state.kernel;
+
+  auto files = files_given_to(state);
+  kernel.tree().flush();
+  state.record = kernel.world().record().program_started({.guest = kernel.id(),
+                                                          .execution = *state.caller.execution,
+                                                          .command = script.command,
+                                                          .same_as = script.same_as,
+                                                          .side_effects = script.side_effects,
+                                                          .optional = script.optional,
+                                                          .opaque = script.opaque,
+                                                          .files = std::move(files)});
+}
+
+// The scenario says that they get written, so no permission stands in the way.
+void write_results(ProcessState& state, const Script& script) {
+  auto& tree = state.kernel.tree();
+  auto caller = state.caller;
+  caller.user.overrides_permissions = true;
+  const Files files(tree, caller);
+  for (const auto& [path, content] : script.files) {
+    tree.assume_folder(files.absolute(path + "/.."), state.caller.user);
+    files.write(path, content);
+  }
+}
+
+Task<int> play(Process& process, Script& script) {
+  auto& state = process.state();
+  state.script = &script;
+  state.line->player = state.weak_from_this();
+  // Its input is part of what it is: `echo A | psql` is not `echo B | psql`.
+  if (const auto input = process.descriptor(0); input && input->make_room()) {
+    co_await state.kernel.give_way(state);
+  }
+  take_slowdown(*state.line, script);
+  record_start(state, script);
+  if (script.ignores_term) process.set_on_signal(SIGTERM, OnSignal::ignore);
+  // Its exit code is given, and does not depend on who reads its output.
+  process.set_on_signal(SIGPIPE, OnSignal::ignore);
+  const auto started = process.now();
+  if (script.takes) state.ends_at = started + *script.takes;
+  for (const auto& piece : script.output) {
+    while (process.now() < started + piece.at) {
+      co_await state.kernel.pause(state, started + piece.at);
+    }
+    co_await process.write(process.descriptor(static_cast<int>(piece.channel)), piece.bytes);
+    ++state.pieces_played;
+  }
+  while (!state.ends_at || process.now() < *state.ends_at) {
+    co_await state.kernel.pause(state, state.ends_at);
+  }
+  if (script.exit == 0 && !script.files.empty()) write_results(state, script);
+  state.script = nullptr;
+  co_return script.exit;
+}
+
+}  // namespace
+
+Task<int> run_as_unmodelled(Process& process) {
+  auto script =
+      unmodelled_script(process.state().kernel, process.arguments()[0], process.arguments());
+  co_return co_await play(process, script);
+}
+
+Program player_of(Script script) {
+  return [script = std::move(script)](Process& process) mutable { return play(process, script); };
+}
+
+}  // namespace misfire::guest

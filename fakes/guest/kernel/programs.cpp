@@ -1,0 +1,207 @@
+#include "fakes/guest/kernel/programs.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+
+#include "fakes/guest/command.hpp"
+#include "fakes/guest/kernel/kernel.hpp"
+#include "fakes/guest/shell/shell.hpp"
+#include "fakes/guest/utilities/utilities.hpp"
+#include "harness/base/strings.hpp"
+#include "harness/service/world_view.hpp"
+
+namespace misfire::guest {
+namespace {
+
+constexpr int most_interpreters = 4;
+constexpr std::string_view usual_path = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin";
+
+bool is_shell(std::string_view name) {
+  return name == "sh" || name == "bash" || name == "dash" || name == "ash";
+}
+
+// "cat" for "/usr/bin/cat". Any other path stays as it is.
+std::string_view without_system_folder(std::string_view path) {
+  const auto slash = path.rfind('/');
+  if (slash == std::string_view::npos) return path;
+  for (const auto* folder : {"/bin", "/usr/bin", "/usr/local/bin", "/sbin", "/usr/sbin"}) {
+    if (path.substr(0, slash) == folder) return path.substr(slash + 1);
+  }
+  return path;
+}
+
+std::string with_spaces(const Words& words) {
+  return fmt::format("{}", fmt::join(words, " "));
+}
+
+const CommandRule* rule_matching(const Kernel& kernel, const std::string& text) {
+  const auto rule = std::ranges::find_if(kernel.rules(), [&](const CommandRule& candidate) {
+    return !candidate.match.empty() && kernel.holds(candidate) &&
+           glob_matches(candidate.match, text);
+  });
+  return rule == kernel.rules().end() ? nullptr : &*rule;
+}
+
+bool is_declared_missing(const Kernel& kernel, std::string_view name) {
+  return std::ranges::any_of(kernel.rules(), [&](const CommandRule& rule) {
+    return rule.missing && kernel.holds(rule) &&
+           glob_matches(rule.match.substr(0, rule.match.find(' ')), std::string(name));
+  });
+}
+
+// A file that a client or the scenario put on the PATH.
+std::optional<Place> on_path(FileTree& tree, const Caller& caller, const Environment& environment,
+                             std::string_view name) {
+  if (tree.is_pristine()) return std::nullopt;
+  const auto variable = environment.find("PATH");
+  for (const auto folder :
+       split(variable == environment.end() ? usual_path : variable->second, ':')) {
+    const auto path = path_in(folder.empty() ? "." : folder, name);
+    auto place = tree.locate(path, caller, Follow::yes);
+    if (!place || !place->node || !place->node->is(FileType::regular)) continue;
+    if (place->node->from_image && place->name == name) continue;
+    if (!place->node->allows(caller.user, Access::execute)) continue;
+    place->path = path;
+    return *place;
+  }
+  return std::nullopt;
+}
+
+// The words that run a text file. None for a binary one.
+Words interpreter_of(std::string_view content) {
+  const auto first_line = content.substr(0, std::min<std::size_t>(content.find('\n'), 256));
+  if (contains(first_line, std::string_view("\0", 1))) return {};
+  if (!first_line.starts_with("#!") || trim(first_line.substr(2)).empty()) return {"bash"};
+  const auto line = trim(first_line.substr(2));
+  const auto space = line.find_first_of(" \t");
+  Words words{std::string(line.substr(0, space))};
+  if (space != std::string_view::npos) words.emplace_back(trim(line.substr(space)));
+  return words;
+}
+
+Resolution by_name(Kernel& kernel, std::string_view name, Words arguments) {
+  if (const auto own = kernel.own_programs().find(name); own != kernel.own_programs().end()) {
+    return {.program = own->second, .arguments = std::move(arguments)};
+  }
+  if (const auto utility = is_shell(name) ? run_shell : find_utility(name)) {
+    return {.program = utility, .arguments = std::move(arguments)};
+  }
+  auto script = unmodelled_script(kernel, name, arguments);
+  return {.script = std::move(script), .arguments = std::move(arguments)};
+}
+
+Resolution resolve_within(Kernel& kernel, const Caller& caller, const Environment& environment,
+                          Words arguments, int interpreters_left) {
+  if (arguments.empty() || arguments[0].empty()) return {ENOENT};
+  if (auto answer = by_scenario(kernel, arguments)) return std::move(*answer);
+  auto& tree = kernel.tree();
+  const auto word = arguments[0];
+  std::optional<Place> file;
+  if (!contains(word, "/")) {
+    file = on_path(tree, caller, environment, word);
+  } else if (!tree.is_pristine()) {
+    auto place = tree.locate(word, caller, Follow::yes);
+    if (!place && place.error() != ENOENT) return {place.error()};
+    if (place->node) {
+      file = std::move(*place);
+      file->path = word;
+    } else if (tree.was_removed(normal_path(caller.folder, word))) {
+      return {ENOENT};
+    }
+  }
+  if (!file) return by_name(kernel, without_system_folder(word), std::move(arguments));
+  auto& node = *file->node;
+  if (node.is(FileType::folder)) return {EISDIR};
+  if (!node.allows(caller.user, Access::execute)) return {EACCES};
+  if (node.from_image) return by_name(kernel, file->name, std::move(arguments));
+  tree.catch_up(node);
+  auto words = interpreter_of(node.bytes);
+  if (words.empty()) return by_name(kernel, file->path, std::move(arguments));
+  if (interpreters_left == 0) return {ELOOP};
+  words.push_back(file->path);
+  words.insert(words.end(), arguments.begin() + 1, arguments.end());
+  return resolve_within(kernel, caller, environment, std::move(words), interpreters_left - 1);
+}
+
+}  // namespace
+
+std::optional<Resolution> by_scenario(const Kernel& kernel, const Words& arguments) {
+  if (kernel.rules().empty()) return std::nullopt;
+  auto command = parse_command(arguments);
+  if (command.words != arguments) {
+    const auto* wrapper = rule_matching(kernel, with_spaces(arguments));
+    if (wrapper != nullptr && wrapper->missing && wrapper != rule_matching(kernel, command.text)) {
+      return Resolution{ENOENT};
+    }
+  }
+  const auto* rule = rule_matching(kernel, command.text);
+  if (rule == nullptr) return std::nullopt;
+  if (rule->missing && command.words == arguments) return Resolution{ENOENT};
+  // The shell will find that out itself, and may have a way on, as in `rg x || grep x`.
+  if (rule->missing && rule->match.find_first_of(";&|<>$") == std::string::npos) return {};
+  auto script = Script::from(*rule);
+  script.command = std::move(command.text);
+  return Resolution{.script = std::move(script), .arguments = arguments};
+}
+
+bool is_modelled_program(std::string_view name) {
+  return is_shell(name) || find_utility(name) != nullptr;
+}
+
+Script unmodelled_script(Kernel& kernel, std::string_view name, const Words& arguments) {
+  const bool other_data = kernel.world().conditions().other_data;
+  auto script = default_rule_for(name, arguments, other_data);
+  if (!script) script = opaque_script(other_data);
+  script->command = with_spaces(arguments);
+  return std::move(*script);
+}
+
+Resolution resolve(Kernel& kernel, const Caller& caller, const Environment& environment,
+                   Words arguments) {
+  return resolve_within(kernel, caller, environment, std::move(arguments), most_interpreters);
+}
+
+Task<int> exec_or_complain(Process& process) {
+  const auto error = co_await process.exec(process.arguments());
+  const auto& words = process.arguments();
+  const auto complaint = fmt::format("{}: {}\n", words.empty() ? "" : words[0], error_text(error));
+  co_await process.print_error(complaint);
+  co_return error == ENOENT ? 127 : 126;
+}
+
+Task<Errno> Process::exec(Words arguments) {
+  step();
+  auto found = resolve(state_.kernel, state_.caller, state_.environment, std::move(arguments));
+  if (found.error != 0) co_return found.error;
+  state_.row.arguments = std::move(found.arguments);
+  std::erase_if(state_.signal_actions,
+                [](const auto& entry) { return entry.second == OnSignal::handle; });
+  state_.pending_signals.clear();
+  state_.next_program = found.script ? player_of(std::move(*found.script)) : found.program;
+  co_await state_.kernel.pause(state_);
+  co_return 0;
+}
+
+bool Process::has_rule(const Words& arguments) const {
+  return by_scenario(state_.kernel, arguments).has_value();
+}
+
+std::optional<std::string> Process::find_command(std::string_view name) {
+  auto& tree = state_.kernel.tree();
+  if (name.empty() || is_declared_missing(state_.kernel, name)) return std::nullopt;
+  if (contains(name, "/")) {
+    const auto bare = without_system_folder(name);
+    if (!bare.empty() && bare != name)
+      return find_command(bare) ? std::optional(std::string(name)) : std::nullopt;
+    const bool runs = files().status(name)->type == FileType::regular &&
+                      files().access(name, Access::execute) == 0;
+    return runs ? std::optional(std::string(name)) : std::nullopt;
+  }
+  if (const auto file = on_path(tree, state_.caller, state_.environment, name)) return file->path;
+  if (name == "." || name == ".." || !tree.assume_program(name)) return std::nullopt;
+  return path_in("/usr/bin", name);
+}
+
+}  // namespace misfire::guest
