@@ -17,7 +17,8 @@ namespace {
 void list_faults() {
   const auto providers = default_world().providers;
   for (const auto& kind : fault_kinds()) {
-    fmt::print("{:<18}{}. Took effect: {}.\n", kind.name, kind.client_sees, kind.took_effect);
+    fmt::print("{:<18}{}. Took effect: {}. Class: {}.\n", kind.name, kind.client_sees,
+               to_string(kind.took_effect), to_string(kind.fault_class));
     const auto needs = kind.needs & ~trait::transport;
     std::vector<std::string_view> operations;
     for (const auto& provider : providers) {

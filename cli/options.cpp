@@ -31,6 +31,14 @@ CLI::Validator whole_number(std::int64_t least, std::int64_t most) {
           ""};
 }
 
+void add_coverage_option(CLI::App& command, Options& options) {
+  command
+      .add_option("--require-coverage", options.required_coverage,
+                  "A search that ran less of its plans is inconclusive")
+      ->type_name("PERCENT")
+      ->check(whole_number(0, 100));
+}
+
 void add_out_option(CLI::App& command, Options& options) {
   command.add_option("--out", options.out, "Where scenarios are saved")
       ->type_name("DIR")
@@ -89,6 +97,8 @@ CLI::App* add_client_command(CLI::App& app, Options& options, const char* name, 
                    "Let the client reach HOST:PORT or a socket path besides the fakes")
       ->type_name("ADDRESS")
       ->allow_extra_args(false);
+  command->add_flag("--survive", options.survive,
+                    "Giving up on a transient fault, with a safe way on, is a finding");
   command->add_option("--jobs", options.jobs, "Runs at a time; one for each core by default")
       ->type_name("N")
       ->check(whole_number(1, 256));
@@ -117,6 +127,7 @@ void add_search_options(CLI::App& command, Options& options) {
       ->type_name("LIST")
       ->delimiter(',')
       ->allow_extra_args(false);
+  add_coverage_option(command, options);
   command.add_flag("--exhaustive", options.exhaustive,
                    "Also run plans that cannot differ from one already tried");
 }
@@ -140,6 +151,7 @@ void add_other_commands(CLI::App& app, Options& options) {
   auto* merge = app.add_subcommand("merge", "Join the JSON reports of a search's shards");
   merge->add_option("report", options.files, "One for each shard")->type_name("FILE")->required();
   add_report_options(*merge, options);
+  add_coverage_option(*merge, options);
   app.add_subcommand("list", "Print a reference")
       ->add_option("topic", options.topic)
       ->type_name("")

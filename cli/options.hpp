@@ -29,6 +29,8 @@ struct Options {
   std::size_t random = 0;
   std::vector<std::string> faults;
   bool exhaustive = false;
+  bool survive = false;
+  std::size_t required_coverage = 0;  // In per cent.
   std::size_t jobs = 1;
   std::size_t shard = 0;
   std::size_t shards = 1;

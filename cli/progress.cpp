@@ -24,7 +24,7 @@ void Progress::show(std::size_t done, std::size_t total) {
   shown_ = now;
   auto left = now / static_cast<Duration::rep>(done) * static_cast<Duration::rep>(total - done);
   if (budget_) left = std::clamp<Duration>(*budget_ - now, 0s, left);
-  const auto status = fmt::format("{}/{} branches, about {}s left", done, total,
+  const auto status = fmt::format("{}/{} plans, about {}s left", done, total,
                                   std::chrono::ceil<std::chrono::seconds>(left).count());
   constexpr std::size_t width = 24;
   const auto line = terminal_ ? fmt::format("{}[{:<{}}] {}", erase_line,

@@ -67,6 +67,11 @@ void Publisher::mark_known(Outcome& outcome) {
     known_->accept(outcome);
     known_->apply(outcome);
   }
+  if (outcome.coverage && outcome.coverage->percent() < options_.required_coverage) {
+    outcome.inconclusive_reasons.insert(
+        fmt::format("the search ran {}% of its plans, and --require-coverage asks for {}%",
+                    outcome.coverage->percent(), options_.required_coverage));
+  }
   settle(outcome);
 }
 

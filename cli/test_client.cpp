@@ -28,6 +28,7 @@ void apply_options(const Options& options, Scenario& scenario) {
   }
   if (!options.clock.empty())
     scenario.program.clock = options.clock == "real" ? Clock::real : Clock::simulated;
+  scenario.rules.survives_transient_faults = options.survive;
   scenario.program.allowed = options.allow;
   scenario.seed = options.seed.value_or(scenario.seed);
 }

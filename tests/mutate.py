@@ -29,53 +29,53 @@ SWITCH = """#ifndef MUTANT_SWITCH
 EDITS = {
     "faults/injector.cpp": {
         "effects.push_back(": """if (mutant(armed.fault.fault)) {
-            world_.ledger().firings.push_back(
-                {world_.stamp(), armed.index, false, exchange.call_index()});
+            ledger_.firings.push_back(
+                {world_.record().stamp(), armed.index, false, pipeline.call_index()});
             continue;
         }""",
         "armed.kind->at_time(": "mutant(armed.fault.fault) || ",
         "const auto duration =": "if (mutant(fault.fault)) continue;",
     },
-    "invariants/invariant.cpp": {"if (auto violation =": "if (mutant(invariant.name)) continue;"},
-    "invariants/at_most_once.cpp": {
-        "starts.fault_free.size() < 2": 'mutant("at_most_once/one_of_several") || '},
-    "invariants/comparison.cpp": {
-        "execution.same_as.empty()": 'mutant("at_most_once/one_command") || '},
-    "text/tokens.cpp": {
-        "!is_digit(text.front())": 'mutant("at_most_once/timestamp") || ',
-        "before.empty()": 'mutant("at_most_once/attempt") || ',
+    "faults/kinds/overrun.cpp": {"target.does_work": '!mutant("overrun/by_default") && '},
+    "judge/invariant.cpp": {"invariant.check(evidence": "if (!mutant(invariant.name)) "},
+    "judge/reference.cpp": {"varying == varying_.end()": 'mutant("at_most_once/noise") || '},
+    "judge/starts.cpp": {
+        "start.program != nullptr && !start": '!mutant("at_most_once/one_command") && ',
+        "index == all.size() && !by": '!mutant("at_most_once/by_content") && ',
     },
-    "faults/command_faults.cpp": {
-        "command == nullptr": 'mutant("exit_minus_one/unheard") || ',
-        "command != nullptr": '!mutant("overrun/by_default") && ',
+    "judge/invariants/at_most_once.cpp": {
+        "evidence.has_new_names": '!mutant("at_most_once/look_alike") && '},
+    "judge/guest_files.cpp": {
+        "vouched_for && ": '!mutant("at_most_once/append") && ',
+        "usual.content == made.content": 'mutant("truthful_outcome/content") || ',
     },
-    "invariants/answers.cpp": {
-        "common != expected": '!mutant("complete_read/reordered") && ',
-        "echoes(line, expected);": '!mutant("complete_read/repeated") && ',
-        "return difference;\n    difference.reordered":
-            'if (mutant("complete_read/missing")) return {}; else ',
+    "judge/answers.cpp": {
+        "usual != actual && ": '!mutant("complete_read/reordered") && ',
+        "difference_.repeats_data && !": '!mutant("complete_read/repeated") && ',
+        "!model_.is_data(line)) {": 'mutant("complete_read/missing") || ',
+        "fate->content == Content::scenario": '!mutant("complete_read/added") && ',
+        "judge_growth();": 'if (!mutant("complete_read/grown")) ',
     },
-    "invariants/truthful_outcome.cpp": {
-        "!pair.fault_free->ok": '!mutant("truthful_outcome/should_fail") && ',
+    "judge/invariants/truthful_outcome.cpp": {
+        "pair.fault_free->ok || ": 'mutant("truthful_outcome/should_fail") || ',
         "starts.falls_short()": '!mutant("truthful_outcome/too_few_starts") && ',
-        "const auto* unfinished": 'if (mutant("truthful_outcome/unfinished")) continue;',
-        "stored->second.size() <": '!mutant("truthful_outcome/short_write") && ',
-        "count > 0": '!mutant("truthful_outcome/never_created") && ',
+        "const auto& start = ": 'if (mutant("truthful_outcome/unfinished")) return {};',
+        "count <= 0": 'mutant("truthful_outcome/never_created") || ',
     },
-    "invariants/no_leak.cpp": {
+    "judge/invariants/no_leak.cpp": {
         "!resource->removed": '!mutant("no_leak/resource") && ',
-        "std::ranges::find(removed, seed)": '!mutant("no_leak/not_removed") && ',
-        "const auto* orphan": 'if (mutant("no_leak/process")) continue;',
+        "is_removed(seed)": '!mutant("no_leak/not_removed") && ',
+        "const auto& orphan": 'if (mutant("no_leak/process")) continue;',
     },
-    "invariants/bounded_time.cpp": {
-        "return Violation": 'if (mutant(hung ? "bounded_time/hang" : "bounded_time/endless"))'
-                            " return std::nullopt;"},
-    "invariants/polite_retry.cpp": {
+    "judge/invariants/bounded_time.cpp": {
+        "judgement.violations.push_back":
+            'if (!mutant(hung ? "bounded_time/hang" : "bounded_time/endless")) '},
+    "judge/invariants/polite_retry.cpp": {
         "failures[i].at - ": 'mutant("polite_retry/hammering") || ',
         "call->asked.at + 5ms": '!mutant("polite_retry/too_early") && ',
         "told && call->permanent_error": '!mutant("polite_retry/permanent") && ',
     },
-    "invariants/recovers.cpp": {
+    "judge/invariants/recovers.cpp": {
         "success_demanded(evidence.rules": '!mutant("recovers/succeeds") && ',
         "covers(survival, fault": '!mutant("recovers/survives") && ',
     },

@@ -83,13 +83,13 @@ Response control_error(int status, std::string_view message) {
   return reply(status, {{"error", message}});
 }
 
-Control::Control(Scenario scenario, std::vector<std::string> hosts)
+ControlApi::ControlApi(Scenario scenario, std::vector<std::string> hosts)
     : scenario_(std::move(scenario)), hosts_(std::move(hosts)) {
   worlds_.try_emplace("default", scenario_, false);
 }
 
 // A web page can reach loopback too, directly or by rebinding its own name to it.
-void Control::check_origin(const Request& request) const {
+void ControlApi::check_origin(const Request& request) const {
   if (std::ranges::count(hosts_, lowercase(request.header("host"))) == 0) {
     throw HttpError(403, fmt::format("the Host header must be {}", fmt::join(hosts_, " or ")));
   }
@@ -101,7 +101,7 @@ void Control::check_origin(const Request& request) const {
     throw HttpError(403, "requests from another origin are refused");
 }
 
-Response Control::handle(const Request& request) {
+Response ControlApi::handle(const Request& request) {
   try {
     check_origin(request);
     return route(request);
@@ -114,7 +114,7 @@ Response Control::handle(const Request& request) {
   }
 }
 
-Response Control::route(const Request& request) {
+Response ControlApi::route(const Request& request) {
   const auto& segments = request.segments;
   if (request.method == "POST" && request.path == "/worlds") return create(request);
   if (segments.size() < 2 || segments.size() > 3 || segments[0] != "worlds") {
@@ -127,7 +127,7 @@ Response Control::route(const Request& request) {
                         request.body));
 }
 
-Response Control::create(const Request& request) {
+Response ControlApi::create(const Request& request) {
   if (worlds_.size() >= world_limit)
     throw HttpError(409,
                     fmt::format("the limit of {} worlds is reached; delete some", world_limit));
@@ -145,7 +145,7 @@ Response Control::create(const Request& request) {
   return reply(201, describe(id));
 }
 
-Tree Control::act(const std::string& id, const std::string& action, const std::string& body) {
+Tree ControlApi::act(const std::string& id, const std::string& action, const std::string& body) {
   auto& served = worlds_.at(id);
   served.pump();
   if (action == "GET ledger") return ledger_json(served.world());
@@ -175,7 +175,7 @@ Tree Control::act(const std::string& id, const std::string& action, const std::s
   return describe(id);
 }
 
-Tree Control::describe(const std::string& id) {
+Tree ControlApi::describe(const std::string& id) {
   auto& served = worlds_.at(id);
   Tree json{{"id", id}, {"seconds", std::chrono::duration<double>(served.world().now()).count()}};
   for (const auto& [name, value] : served.bridge().variables()) json["env"][name] = value;

@@ -11,10 +11,10 @@ namespace misfire {
 
 inline constexpr std::size_t world_limit = 128;
 
-class Control {
+class ControlApi {
  public:
   // Makes the world "default". `hosts` are the values of Host that mean this server.
-  Control(Scenario scenario, std::vector<std::string> hosts);
+  ControlApi(Scenario scenario, std::vector<std::string> hosts);
 
   std::map<std::string, ServedWorld>& worlds() { return worlds_; }
   Response handle(const Request& request);

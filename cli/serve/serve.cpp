@@ -28,7 +28,7 @@ class ControlConnection {
   }
 
   // Returns whether it is still open.
-  bool pump(Control& control) {
+  bool pump(ControlApi& control) {
     if (output_.empty()) read(control);
     const auto sent =
         output_.empty() ? 0 : send(socket_.get(), output_.data(), output_.size(), MSG_NOSIGNAL);
@@ -38,7 +38,7 @@ class ControlConnection {
   }
 
  private:
-  void read(Control& control) {
+  void read(ControlApi& control) {
     std::array<char, 65536> block;  // NOLINT: filled by the read
     const auto count = recv(socket_.get(), block.data(), block.size(), 0);
     ending_ = count == 0 || (count < 0 && errno != EAGAIN);
@@ -93,7 +93,7 @@ std::vector<std::string> hosts_of(const Listener& listener) {
           fmt::format("localhost:{}", listener.port())};
 }
 
-void announce(const Listener& listener, Control& control) {
+void announce(const Listener& listener, ControlApi& control) {
   fmt::print("export MISFIRE_CONTROL_URL={}\n", shell_quoted(listener.url()));
   for (const auto& [name, value] : control.worlds().at("default").bridge().variables()) {
     fmt::print("export {}={}\n", name, shell_quoted(value));
@@ -108,7 +108,7 @@ int serve(const Options& options, const std::atomic<bool>& interrupted) {
   auto scenario = options.files.empty() ? Scenario{}
                                         : load_scenario(options.files[0], clients::builtin_names());
   auto listener = listen_at(options.listen);
-  Control control(std::move(scenario), hosts_of(listener));
+  ControlApi control(std::move(scenario), hosts_of(listener));
   announce(listener, control);
 
   std::list<ControlConnection> connections;

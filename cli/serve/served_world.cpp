@@ -4,8 +4,6 @@
 
 #include "fakes/providers.hpp"
 #include "harness/base/input_error.hpp"
-#include "harness/faults/plan.hpp"
-#include "harness/search/search.hpp"
 
 namespace misfire {
 
@@ -60,7 +58,7 @@ void ServedWorld::keep_as_fault_free(std::vector<Claim> claims) {
   if (!ledger.firings.empty()) throw InputError("a fault has fired, so this is no fault-free run");
   if (!ledger.touched_a_fake()) throw InputError("the client has touched no fake yet");
   if (!ledger.inconclusive_reasons.empty()) throw InputError(ledger.inconclusive_reasons.front());
-  fault_free_ = std::move(ledger);
+  fault_free_.emplace(std::move(ledger));
   reset();
 }
 
@@ -73,31 +71,21 @@ std::vector<std::string> ServedWorld::checked_invariants() const {
 }
 
 Outcome ServedWorld::verdict(std::vector<Claim> claims) {
-  Trial trial{ledger_with(std::move(claims)), {}};
-  const auto& ledger = trial.ledger;
+  const Reference none({});
+  const auto& reference = fault_free_ ? *fault_free_ : none;
+  auto trial = judged(ledger_with(std::move(claims)), reference, scenario_.rules);
+  const auto checked = checked_invariants();
+  std::erase_if(trial.judgement.violations, [&](const Violation& violation) {
+    return std::ranges::count(checked, violation.invariant) == 0;
+  });
   Outcome outcome;
   outcome.name = scenario_.name;
   outcome.runs = 1;
   outcome.expected = scenario_.expect.violates;
-  outcome.timeline = timeline(ledger);
-  outcome.simulated = ledger.ended.at;
-  outcome.inconclusive_reasons.insert(ledger.inconclusive_reasons.begin(),
-                                      ledger.inconclusive_reasons.end());
-  if (!ledger.touched_a_fake()) outcome.inconclusive_reasons.insert("the client touched no fake");
-  const Ledger none;
-  if (outcome.inconclusive_reasons.empty())
-    trial.judgement = judge({fault_free_ ? *fault_free_ : none, ledger, scenario_.rules});
-  if (fault_free_)
-    outcome.warnings.insert(trial.judgement.warnings.begin(), trial.judgement.warnings.end());
-  const auto checked = checked_invariants();
-  for (const auto& violation : trial.judgement.violations) {
-    if (std::ranges::count(checked, violation.invariant) == 0) continue;
-    outcome.findings.push_back(make_finding(scenario_.rules, ledger, violation, SIZE_MAX));
-  }
-  for (std::size_t i = 0; i < ledger.plan.size(); ++i) {
-    if (!trial.fired(i))
-      outcome.inconclusive_reasons.insert(describe(ledger.plan[i]) + " never fired");
-  }
+  describe_run(trial, outcome);
+  add_findings(trial, reference, scenario_.rules, SIZE_MAX, outcome);
+  if (!trial.ledger.touched_a_fake())
+    outcome.inconclusive_reasons.insert("the client touched no fake");
   if (!fault_free_)
     outcome.warnings.insert(
         "with no fault-free run, only at_most_once and polite_retry were checked");

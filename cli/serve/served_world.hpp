@@ -44,7 +44,7 @@ class ServedWorld {
   Scratch scratch_;
   Bridge bridge_;
   std::chrono::steady_clock::time_point zero_ = std::chrono::steady_clock::now();
-  std::optional<Ledger> fault_free_;
+  std::optional<Reference> fault_free_;
 };
 
 }  // namespace misfire

@@ -173,7 +173,8 @@ class Handler {
     const auto first = std::max(drained, cursor().value_or(reply.replays ? 0 : there));
     const auto last = reply.streamed ? records.size() : there;
     auto items = Data::array();
-    for (auto i = first; i < last; ++i) {
+    const bool no_data = exchange_->world().conditions().no_data;
+    for (auto i = first; i < last && !no_data; ++i) {
       items.push_back(records[i]);
       if (!reply.streamed) continue;
       script_.output.push_back(
@@ -184,7 +185,7 @@ class Handler {
     values_["items"] = std::move(items);
     values_["next"] = std::max(first, last);
     values_["done"] = last == records.size();
-    observe_feed(feed, last);
+    observe_feed(feed, no_data ? 0 : last);
   }
 
   void observe_feed(const Feed& feed, std::size_t count) {

@@ -36,20 +36,22 @@ const std::vector<Endpoint>& endpoints() {
       {"GET", "images/{id...}/json", {"docker.image_inspect", "Is an image there?", lookup},
        inspect_image},
       {"POST", "containers/create", {"docker.create", "Create a container"}, create_container},
-      {"POST", "containers/{id}/start", {"docker.start", "Start a container", starts_command},
+      {"POST", "containers/{id}/start",
+       {"docker.start", "Start a container", starts_command | runs_programs | race},
        start_container},
       {"POST", "containers/{id}/wait", {"docker.wait", "Wait for a container's exit code", exit_code},
        wait_container},
       {"POST", "containers/{id}/attach",
        {"docker.attach", "Stream a container's output", output | input}, attach_container},
-      {"GET", "containers/{id}/logs", {"docker.logs", "Read or follow a container's log"},
+      {"GET", "containers/{id}/logs",
+       {"docker.logs", "Read or follow a container's log", reads_data},
        container_logs},
       {"GET", "containers/{id}/json", {"docker.inspect", "A container's state", lookup},
        inspect_container},
       {"GET", "containers/json", {"docker.list", "List containers"}, list_containers},
       {"POST", "containers/{id}/stop", {"docker.stop", "SIGTERM, then SIGKILL"}, stop_container},
       {"POST", "containers/{id}/restart",
-       {"docker.restart", "Stop a container and start it again", starts_command},
+       {"docker.restart", "Stop a container and start it again", starts_command | runs_programs},
        restart_container},
       {"POST", "containers/{id}/kill", {"docker.kill", "Signal a container"}, kill_container},
       {"POST", "containers/{id}/resize", {"docker.resize", "Resize a container's terminal"},
@@ -59,14 +61,15 @@ const std::vector<Endpoint>& endpoints() {
        create_exec},
       {"POST", "exec/{id}/start",
        {"docker.exec_start", "Start it and stream its output",
-        starts_command | output | input | handle}, start_exec},
+        starts_command | runs_programs | output | input | handle}, start_exec},
       {"GET", "exec/{id}/json",
        {"docker.exec_inspect", "Its state and exit code", exit_code | exit_state | handle | lookup},
        inspect_exec},
       {"POST", "exec/{id}/resize", {"docker.exec_resize", "Resize its terminal"}, resize_exec},
       {"HEAD", "containers/{id}/archive", {"docker.stat_archive", "What is at a path in a container?"},
        stat_archive},
-      {"GET", "containers/{id}/archive", {"docker.get_archive", "Copy files out of a container", lookup},
+      {"GET", "containers/{id}/archive", {"docker.get_archive", "Copy files out of a container",
+        lookup | reads_data},
        get_archive},
       {"PUT", "containers/{id}/archive", {"docker.put_archive", "Copy files into a container", input},
        put_archive},
@@ -137,6 +140,7 @@ class Api final : public Provider {
                container && endpoint.path.starts_with("containers/")) {
       route.command = container->command.text;
       route.target = container->config.name;
+      if (!container->config.auto_remove) route.lacks |= trait::race;
     }
     try {
       if (endpoint.serve == create_container) {

@@ -77,7 +77,10 @@ void on_exit(Container& container, std::function<void()> action) {
 
 bool start(Daemon& daemon, Exchange& exchange, const ContainerPtr& container) {
   return daemon.start(container, [&](LaunchSpec launch) {
-    return start_for(exchange.shared_from_this(), container->guest, std::move(launch));
+    const auto how = exchange.start_command(container->guest.never_ends(launch));
+    container->race_reversed = how.race_reversed;
+    return start_for(exchange.shared_from_this(), container->guest, std::move(launch),
+                     Loss::of_transport, how, /*recorded=*/true);
   });
 }
 

@@ -102,7 +102,7 @@ Daemon::Daemon(WorldView& world, const Spec& spec, std::string_view provider)
     const auto container = add(std::move(config), &seed.files, world.conditions().start - 1h);
     container->resource =
         world.record().created(provider_, "container", seed.name, /*seeded=*/true);
-    on_output(*container, Channel::out, seed.logs);
+    if (!world.conditions().no_data) on_output(*container, Channel::out, seed.logs);
     if (seed.running) run_unasked(container);
   }
 }
@@ -224,8 +224,9 @@ void Daemon::on_exit(const ContainerPtr& container) {
   container->removing = goes;
   container->notify(ContainerEvent::exited);
   if (!goes) return;
-  // A client that stopped it wins the race with its removal. One that waited for it loses.
-  if (container->process->ended_by()) return forget(container);
+  // Usually one that was stopped is gone at once, and one that ended by itself lingers a moment.
+  if (container->process->ended_by().has_value() != container->race_reversed)
+    return forget(container);
   release(*container);
   world_.scheduler().after(removal_time, [this, container] { forget(container); });
 }

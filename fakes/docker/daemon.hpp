@@ -77,7 +77,8 @@ struct Container {
   Cause signalled_by = Cause::client;
   bool restarting = false;
   bool removing = false;
-  bool released = false;                            // Its removal is on record.
+  bool race_reversed = false;  // Its automatic removal takes the less usual time.
+  bool released = false;       // Its removal is on record.
   std::optional<std::size_t> logged_before_outage;  // If it ran on while the daemon was down.
   std::vector<LogEntry> log;
   std::map<Channel, std::string> unfinished_lines;

@@ -39,6 +39,8 @@ struct ExitState {
 ExitState reported_state(Exchange& exchange, const Exec& exec) {
   const ExitStatus truth{exec.exit_code()};
   const auto status = exchange.report(truth);
+  exchange.observe({Source::Kind::state, exec.command.text},
+                   truth.code ? std::to_string(*truth.code) : "running", truth.code.has_value());
   if (status == truth && truth.code && exec.process) exec.process->report_exit();
   // A code that is withheld goes with a command that seems to run on.
   return {!status.code && (truth.code || exec.running()), status.code};

@@ -32,6 +32,7 @@ Attachment::Attachment(ExchangePtr exchange, StreamOptions options)
     : exchange_(std::move(exchange)), options_(options) {}
 
 std::shared_ptr<Attachment> Attachment::open(const ExchangePtr& exchange, StreamOptions options) {
+  if (options.framed) exchange->declare_sized_frames();
   auto attachment = std::make_shared<Attachment>(exchange, options);
   if (options.in) {
     exchange->on_input([attachment](std::string_view bytes, bool) { attachment->take(bytes); });

@@ -54,7 +54,7 @@ ProcessPtr Process::start(const Guest& guest, const Origin& origin, LaunchSpec l
     first.caller.execution = origin.caller->state().caller.execution;
     first.line = origin.caller->state().line;
   } else {
-    first.line = std::make_shared<guest::Line>(guest::Line{origin.slowdown});
+    first.line = std::make_shared<guest::Line>(guest::Line{origin.slowdown, origin.fails_with});
   }
   first.pid = launch.is_init ? 1 : process->pid_ == 1 ? kernel.spare_pid() : process->pid_;
   first.on_start = [self = process] { self->begin(); };

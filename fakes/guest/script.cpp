@@ -16,7 +16,8 @@ Script Script::printing(std::string out) {
 
 Script Script::from(const CommandRule& rule) {
   if (rule.missing) return {.output = {{Channel::err, "sh: 1: not found\n"}}, .exit = 127};
-  Script script{.same_as = rule.one_command ? rule.match : "",
+  Script script{.rule = rule.match,
+                .same_as = rule.one_command ? rule.match : "",
                 .exit = rule.exit,
                 .takes = rule.forever ? std::nullopt : std::optional(rule.takes),
                 .side_effects = !rule.repeatable,

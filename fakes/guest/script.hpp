@@ -19,7 +19,8 @@ struct Output {
 
 struct Script {
   std::string command{};
-  std::string same_as{};         // As in `ProgramStart`.
+  std::string rule{};  // As in `ProgramStart`, like `same_as`.
+  std::string same_as{};
   std::vector<Output> output{};  // In order of time.
   int exit = 0;
   std::optional<Duration> takes = Duration::zero();  // Without it, the program never ends.

@@ -15,9 +15,9 @@ struct Endpoint {
   void (*serve)(const Context&);
 };
 
-constexpr Operation exec_operation{
-    "sandbox.exec", "Start a command; may wait for it or stream it",
-    trait::rate_limited | trait::starts_command | trait::exit_code | trait::output};
+constexpr Operation exec_operation{"sandbox.exec", "Start a command; may wait for it or stream it",
+                                   trait::rate_limited | trait::starts_command |
+                                       trait::runs_programs | trait::exit_code | trait::output};
 
 const std::vector<Endpoint>& endpoints() {
   constexpr Traits plain = trait::rate_limited;
@@ -28,7 +28,7 @@ const std::vector<Endpoint>& endpoints() {
       {"GET HEAD", "process", {"sandbox.list", "List processes", plain}, list_processes},
       {"GET",
        "process/{id}/logs",
-       {"sandbox.logs", "A process's output so far", by_id},
+       {"sandbox.logs", "A process's output so far", by_id | trait::reads_data},
        process_logs},
       {"GET",
        "process/{id}/logs/stream",
@@ -50,7 +50,7 @@ const std::vector<Endpoint>& endpoints() {
        delete_tree},
       {"GET",
        "filesystem/{id...}",
-       {"sandbox.read_file", "Read a file or list a directory", plain},
+       {"sandbox.read_file", "Read a file or list a directory", plain | trait::reads_data},
        read_file},
       {"PUT",
        "filesystem/{id...}",

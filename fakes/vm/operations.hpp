@@ -13,8 +13,9 @@ inline constexpr std::string_view provider_name = "vm";
 namespace operation {
 
 inline constexpr Operation exec{"vm.exec", "Run a command and stream its output",
-                                trait::starts_command | trait::exit_code | trait::inner_service |
-                                    trait::output | trait::input | trait::lookup,
+                                trait::starts_command | trait::runs_programs | trait::exit_code |
+                                    trait::inner_service | trait::output | trait::input |
+                                    trait::lookup,
                                 "docker"};
 inline constexpr Operation attach{"vm.attach", "Follow a running command (Sprites, E2B)",
                                   trait::exit_code | trait::output | trait::input | trait::handle};
@@ -25,7 +26,7 @@ inline constexpr Operation signal{"vm.signal", "Signal a running command (Sprite
 inline constexpr Operation input{"vm.input", "Write or close a command's standard input (E2B)",
                                  trait::input | trait::handle};
 inline constexpr Operation control{"vm.control", "Open a socket for many commands (Sprites)"};
-inline constexpr Operation read_file{"vm.read_file", "Read a file (E2B)"};
+inline constexpr Operation read_file{"vm.read_file", "Read a file (E2B)", trait::reads_data};
 inline constexpr Operation write_file{"vm.write_file", "Write files (E2B)", trait::input};
 inline constexpr Operation health{"vm.health", "Is the sandbox up? (E2B)", trait::lookup};
 inline constexpr Operation create{"vm.create", "Create a sandbox (E2B)", trait::rate_limited};

@@ -4,7 +4,7 @@
 
 namespace misfire {
 
-// Something that the user can mend: an argument, a scenario, a file. Any other exception that
+// Something that the user can fix: an argument, a scenario, a file. Any other exception that
 // reaches `main` is a bug in misfire.
 class InputError : public std::invalid_argument {
  public:

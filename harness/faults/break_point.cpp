@@ -78,12 +78,12 @@ std::vector<Variant> break_points(const ReplyShape& shape, bool announced) {
     points.push_back({{{"after_frames", static_cast<std::int64_t>(count)}}, fairness});
   }
   if (!frames.empty()) {
-    // Inside a frame. Its header announces more, but few clients say so.
+    // Inside a frame.
     const auto middle = frames.size() / 2;
     std::size_t bytes = frames[middle].size - frames[middle].size / 4 - 1;
     for (std::size_t i = 0; i < middle; ++i) bytes += frames[i].size;
-    points.push_back(
-        {{{"after_bytes", static_cast<std::int64_t>(bytes)}}, fairness_after(middle + 1)});
+    points.push_back({{{"after_bytes", static_cast<std::int64_t>(bytes)}},
+                      shape.sized_frames ? Fairness::fair : fairness_after(middle + 1)});
   }
   return points;
 }

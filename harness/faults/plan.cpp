@@ -21,10 +21,19 @@ Traits needs_of(const Fault& fault) {
   return fault.with.contains("service") ? trait::inner_service : kind_of(fault).needs;
 }
 
+bool took_effect(const Fault& fault) {
+  const auto when = kind_of(fault).took_effect;
+  if (when == TookEffect::if_ran) return setting<bool>(fault, "ran");
+  return when == TookEffect::if_after_effect ? setting<bool>(fault, "after_effect")
+                                             : when != TookEffect::no;
+}
+
 bool addresses(const Fault& fault, const Call& call) {
   return fault.on == call.operation->name &&
          (fault.match.empty() || glob_matches(fault.match, call.command) ||
-          glob_matches(fault.match, call.target));
+          glob_matches(fault.match, call.target) ||
+          (contains(fault.match, "@") &&
+           glob_matches(fault.match, call.command + '@' + call.target)));
 }
 
 const Call* first_target(const Fault& fault, const Ledger& ledger) {

@@ -31,6 +31,8 @@ inline std::optional<std::size_t> size_setting(const Fault& fault, std::string_v
 
 // The traits that a request must have for this fault to apply to it.
 Traits needs_of(const Fault& fault);
+// Whether the request reaches the service in spite of the fault.
+bool took_effect(const Fault& fault);
 // Whether `call` counts towards the fault's `nth`.
 bool addresses(const Fault& fault, const Call& call);
 // The first call that the fault would hit in a run that went as `ledger` did.

@@ -1,6 +1,7 @@
 #include "harness/faults/table.hpp"
 
 #include <algorithm>
+#include <array>
 
 namespace misfire {
 
@@ -30,7 +31,24 @@ FaultKind garble();
 FaultKind lose_tail();
 FaultKind short_write();
 FaultKind misresume();
+FaultKind fail_command();
+FaultKind other_order();
 }  // namespace kinds
+
+std::string_view to_string(TookEffect took_effect) {
+  constexpr std::array names{"no", "yes", "yes, late", "in part", "if ran", "if after_effect"};
+  return names.at(static_cast<std::size_t>(took_effect));
+}
+
+constexpr std::array class_names{"connection", "error", "delay", "partial", "exit", "outage"};
+
+std::string_view to_string(FaultClass fault_class) {
+  return class_names.at(static_cast<std::size_t>(fault_class));
+}
+
+std::vector<std::string> fault_class_names() {
+  return {class_names.begin(), class_names.end()};
+}
 
 Parameter close_parameter() {
   return {"close", Parameter::Type::choice, "fin", "how the connection closes", {"fin", "reset"}};
@@ -43,12 +61,13 @@ const Parameter* FaultKind::parameter(std::string_view wanted) const {
 
 const std::vector<FaultKind>& fault_kinds() {
   static const std::vector<FaultKind> table{
-      kinds::lose_reply(), kinds::cut(),          kinds::exit_minus_one(),   kinds::end_early(),
-      kinds::error(),      kinds::drop_request(), kinds::stale_connection(), kinds::restart(),
-      kinds::refuse(),     kinds::stall(),        kinds::delay_reply(),      kinds::throttle(),
-      kinds::rechunk(),    kinds::kill(),         kinds::inband_error(),     kinds::late_exit(),
-      kinds::forget(),     kinds::lag(),          kinds::overrun(),          kinds::delay_request(),
-      kinds::garble(),     kinds::lose_tail(),    kinds::short_write(),      kinds::misresume(),
+      kinds::lose_reply(),   kinds::cut(),           kinds::exit_minus_one(),   kinds::end_early(),
+      kinds::error(),        kinds::drop_request(),  kinds::stale_connection(), kinds::restart(),
+      kinds::refuse(),       kinds::stall(),         kinds::delay_reply(),      kinds::throttle(),
+      kinds::rechunk(),      kinds::fail_command(),  kinds::other_order(),      kinds::kill(),
+      kinds::inband_error(), kinds::late_exit(),     kinds::forget(),           kinds::lag(),
+      kinds::overrun(),      kinds::delay_request(), kinds::garble(),           kinds::lose_tail(),
+      kinds::short_write(),  kinds::misresume(),
   };
   return table;
 }

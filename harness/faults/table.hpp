@@ -54,9 +54,19 @@ struct Injection {
   Duration window_end{};
 };
 
+enum class TookEffect { no, yes, late, in_part, if_ran, if_after_effect };
+
+// Faults that a client handles in one place, and so tends to get wrong together.
+enum class FaultClass { connection, error, delay, partial, exit, outage };
+
+std::string_view to_string(TookEffect took_effect);
+std::string_view to_string(FaultClass fault_class);
+std::vector<std::string> fault_class_names();
+
 struct FaultKind {
   std::string_view name;
-  std::string_view took_effect;
+  TookEffect took_effect = TookEffect::yes;
+  FaultClass fault_class = FaultClass::connection;
   std::string_view client_sees;
   std::vector<Parameter> parameters{};
   Traits needs = trait::transport;
@@ -73,6 +83,9 @@ struct FaultKind {
   bool harmless = false;     // Every client must succeed in spite of it.
   bool endless = false;      // Only a timeout ends it, which is slow on the real clock.
   bool at_connect = false;   // It hits the connection attempt that would carry the request.
+
+  bool on_recovery = false;      // The default search also tries it on the requests of a recovery.
+  bool changes_outcome = false;  // The command really ends differently, so other faults go with it.
 
   const Parameter* parameter(std::string_view wanted) const;
 };

@@ -57,11 +57,13 @@ struct ProgramStart {
   GuestId guest{};
   ExecutionId execution{};  // The command line that led to it.
   std::string command{};    // Its words after expansion, with spaces between.
+  std::string rule{};       // The glob of the scenario's rule that answered it, if one did.
   std::string same_as{};    // Shared by programs that the scenario declares to be one.
   bool side_effects = false;
   bool optional = false;  // Success does not depend on it.
   bool opaque = false;    // No rule knows it, so all that it does is assumed.
-  // Each of its words that names a file in the guest, with that file's content.
+  // Each of its words that names a file in the guest, with that file's content. Last, as "<",
+  // what waited on its standard input.
   std::vector<std::pair<std::string, std::string>> files{};
   std::optional<End> end{};
 };
@@ -113,10 +115,11 @@ struct Resource {
 
 // Something that a client can read.
 struct Source {
-  enum class Kind { output, file, size, state, processes, feed, reply };
+  enum class Kind { output, file, size, state, processes, feed, reply, request };
   Kind kind = Kind::output;
   std::string name{};  // The command, path or feed.
 
+  bool is_a_path() const { return kind == Kind::file || kind == Kind::size; }
   auto operator<=>(const Source&) const = default;
 };
 

@@ -27,6 +27,7 @@ struct ReplyShape {
   bool json = false;
   bool has_final_record = false;
   bool carries_errors = false;  // The protocol has a frame for an error.
+  bool sized_frames = false;    // Each frame of the stream says how long it is.
   Duration opened{};
   std::vector<Frame> frames;
   std::optional<Duration> ended;

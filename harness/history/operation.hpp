@@ -20,6 +20,9 @@ inline constexpr Traits handle = 1U << 7;         // It names an id that the pro
 inline constexpr Traits lookup = 1U << 8;         // It asks for something that may be just created.
 inline constexpr Traits exit_state = 1U << 9;  // It reports an exit code that may not be there yet.
 inline constexpr Traits progress = 1U << 10;   // Its stream is how it reports failure.
+inline constexpr Traits reads_data = 1U << 11;  // It reads a file or a log.
+inline constexpr Traits race = 1U << 12;  // What it starts ends in a race that can go either way.
+inline constexpr Traits runs_programs = 1U << 13;  // The command that it starts runs in a guest.
 }  // namespace trait
 
 // How the end of a reply shows on the wire.

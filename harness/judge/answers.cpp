@@ -1,14 +1,13 @@
 #include "harness/judge/answers.hpp"
 
 #include <fmt/format.h>
-#include <fmt/ranges.h>
 
 #include <algorithm>
-#include <map>
+#include <list>
 #include <set>
+#include <unordered_map>
 
 #include "harness/base/strings.hpp"
-#include "harness/judge/tokens.hpp"
 
 namespace misfire {
 namespace {
@@ -16,220 +15,226 @@ namespace {
 using Lines = std::vector<std::string>;
 using Kind = AnswerDifference::Kind;
 
-// The readings of one source that reached the client whole, and whether the last attempt did.
-struct Source {
-  std::vector<const Reading*> intact;
-  bool last_intact = false;
-};
+// How far a line's counterpart is looked for, so that a very long answer takes linear time.
+constexpr std::size_t search_window = 200;
 
-std::map<std::string, Source> sources_of(const Ledger& ledger) {
-  std::map<std::string, Source> sources;
-  for (const auto& reading : ledger.readings) {
-    auto& source = sources[mask_generated(
-        fmt::format("{} {}", static_cast<int>(reading.source.kind), reading.source.name))];
-    source.last_intact = ledger.calls[reading.call].intact();
-    if (source.last_intact) source.intact.push_back(&reading);
-    static const Reading nothing_more;
-    if (source.last_intact && reading.settled && reading.in_parts)
-      source.intact.push_back(&nothing_more);
-  }
-  return sources;
-}
-
-std::string as_json_text(std::string_view text) {
-  return replace_all(replace_all(replace_all(text, "\\", "\\\\"), "\"", "\\\""), "\n", "\\n");
-}
-
-// Puts `marker` wherever `answer` quotes one of the readings, plainly or inside JSON.
-std::string mark_readings(std::string answer, const Source& source, std::string_view marker) {
-  auto readings = source.intact;
-  std::ranges::stable_sort(readings, std::greater{},
-                           [](auto* reading) { return reading->text.size(); });
-  for (const auto* reading : readings) {
-    const auto text = trim(reading->text);
-    if (text.empty()) continue;
-    for (const auto& form : {reading->text, as_json_text(reading->text), std::string(text)}) {
-      answer = replace_all(answer, form, marker);
-    }
-  }
-  return answer;
+// Those of `lines` that `others` has no copy left for, and the rest.
+std::pair<std::list<std::string_view>, Texts> set_apart(const Texts& lines, const Texts& others) {
+  std::unordered_map<std::string_view, std::ptrdiff_t> copies;
+  for (const auto line : others) ++copies[line];
+  std::pair<std::list<std::string_view>, Texts> parts;
+  for (const auto line : lines)
+    copies[line]-- > 0 ? parts.second.push_back(line) : parts.first.push_back(line);
+  return parts;
 }
 
 class Comparer {
  public:
-  explicit Comparer(const Evidence& evidence) : evidence_(evidence) {
-    std::set<std::string_view> bodies;
-    std::set<std::string_view> readings;
-    for (const auto& call : evidence.run.calls) bodies.insert(trim(call.body));
-    for (const auto* ledger : {&evidence.fault_free, &evidence.run}) {
-      for (const auto& id : ledger->ids) ids_.add(id);
-      for (const auto& reading : ledger->readings) readings.insert(reading.text);
+  Comparer(const Evidence& evidence, const AnswerOf& answer_of, Texts actual, bool only_data)
+      : model_(evidence.reference, evidence.rules, answer_of),
+        provenance_(evidence),
+        actual_(std::move(actual)),
+        only_data_(only_data) {
+    for (const auto& fate : provenance_.sources) {
+      const bool untested = fate.content == Content::scenario && !model_.knows_scenario_data();
+      uncertain_ = uncertain_ || untested;
+      if (untested || fate.content == Content::other_data)
+        model_.note_quotations_of(fate.usual->text);
+      moved_ = moved_ || (fate.moved() && fate.is_data());
     }
-    bodies_ = ids_.apply(fmt::format("\n{}\n", fmt::join(bodies, "\n")));
-    readings_ = fmt::format("\n{}", fmt::join(readings, "\n"));
+    for (const auto& fate : provenance_.sources) {
+      if (fate.whole == nullptr && matters(fate)) unread_.push_back(&fate);
+    }
+    std::ranges::stable_partition(unread_, &SourceFate::is_data);
   }
 
-  AnswerDifference compare(std::string expected, std::string actual) {
-    auto plain = compare_lines(expected, actual);
-    if (plain.kind == Kind::wrong && find_poll_lines(expected, actual)) {
-      plain = compare_lines(expected, actual);
-      if (plain.kind == Kind::none) plain.kind = Kind::chatter;
-    }
-    if (plain.kind != Kind::wrong || !allow_for_change(expected, actual)) return plain;
-    auto allowed = compare_lines(expected, actual);
-    if (allowed.kind != Kind::wrong) return allowed;
-    const auto quotes = [&](const std::string& line) {
-      return contains(line, changing_marker) || quotes_a_reading(line);
-    };
-    if (read_everything_whole() && std::ranges::none_of(allowed.missing, quotes) &&
-        std::ranges::none_of(allowed.extra, quotes)) {
-      plain.kind = Kind::unknowable;
-    }
-    return plain;
+  AnswerDifference compare() {
+    auto [missing, usual_order] = set_apart(model_.lines(), actual_);
+    auto [extra, actual_order] = set_apart(actual_, model_.lines());
+    extra_ = std::move(extra);
+    missing.remove_if([&](std::string_view line) {
+      const auto pattern = model_.pattern_of(line);
+      return pattern.has_holes() &&
+             take_extra([&](std::string_view other) { return pattern.fits(other); });
+    });
+    difference_.extra.assign(extra_.begin(), extra_.end());
+    for (const auto line : missing) judge_missing(line);
+    judge_extra();
+    judge_order(std::move(usual_order), std::move(actual_order));
+    judge_growth();
+    if (!unread_.empty()) difference_.unread = unread_.front()->source;
+    return std::move(difference_);
   }
 
  private:
-  static constexpr std::string_view changing_marker = "\x01";
+  void at_least(Kind kind) { difference_.kind = std::max(difference_.kind, kind); }
 
-  Lines lines_of(std::string_view answer) const {
-    Lines lines;
-    for (auto line : split(answer, '\n')) {
-      if (line.ends_with('\r')) line.remove_suffix(1);
-      const auto ignored = [&](const auto& glob) { return glob_matches(glob, std::string(line)); };
-      if (std::ranges::none_of(evidence_.rules.ignored_lines, ignored)) lines.emplace_back(line);
-    }
-    const auto masked = ids_.apply(fmt::format("{}\n", fmt::join(lines, "\n")));
-    const auto parts = lines.empty() ? std::vector<std::string_view>{} : split(masked, '\n');
-    Lines kept(parts.begin(), parts.end());
-    std::erase_if(kept, [&](const std::string& line) { return poll_lines_.contains(line); });
-    return kept;
+  // Whether the answer may depend on it.
+  bool matters(const SourceFate& fate) const {
+    if (fate.content == Content::state) return !provenance_.looked_elsewhere;
+    return fate.content == Content::other_data || model_.depends_on_data() ||
+           !model_.knows_scenario_data();
   }
 
-  // "waiting" for each poll is a progress line, and a fault changes how many polls there are.
-  bool find_poll_lines(std::string_view expected, std::string_view actual) {
-    std::map<std::string, std::pair<int, int>> printed;
-    for (const auto& line : lines_of(expected)) ++printed[line].first;
-    for (const auto& line : lines_of(actual)) ++printed[line].second;
-    std::map<std::string, std::pair<int, int>> polls;
-    for (const auto* ledger : {&evidence_.fault_free, &evidence_.run}) {
-      for (const auto& call : ledger->calls) {
-        auto& counts = polls[ids_.apply(call.request_line + ' ' + call.command)];
-        if (!call.failed()) ++(ledger == &evidence_.run ? counts.second : counts.first);
-      }
+  template <class Fits>
+  bool take_extra(const Fits& fits) {
+    std::size_t tried = 0;
+    for (auto line = extra_.begin(); line != extra_.end() && tried++ < search_window; ++line) {
+      if (!fits(*line)) continue;
+      extra_.erase(line);
+      return true;
     }
-    for (const auto& entry : printed) {
-      const auto times = entry.second;
-      // The last poll often prints the result instead.
-      const auto keeps_step = [&](const auto& request) {
-        const auto spare = request.second.first - times.first;
-        return (spare == 0 || spare == 1) && request.second.second > 0 &&
-               request.second.second - times.second == spare;
-      };
-      if (times.first > 1 && times.first != times.second &&
-          std::ranges::any_of(polls, keeps_step) && !echoes(entry.first, {})) {
-        poll_lines_.insert(entry.first);
-      }
-    }
-    return !poll_lines_.empty();
+    return false;
   }
 
-  AnswerDifference compare_lines(std::string_view expected_text,
-                                 std::string_view actual_text) const {
-    const auto expected = lines_of(expected_text);
-    const auto actual = lines_of(actual_text);
-    if (expected == actual) return {};
-
-    AnswerDifference difference{Kind::wrong};
-    std::map<std::string_view, int> owed;
-    for (const auto& line : expected) ++owed[line];
-    Lines common;
-    for (const auto& line : actual) (owed[line]-- > 0 ? common : difference.extra).push_back(line);
-    for (auto line = expected.rbegin(); line != expected.rend(); ++line) {
-      if (owed[*line]-- > 0) difference.missing.push_back(*line);
-    }
-    std::ranges::reverse(difference.missing);
-    if (!difference.missing.empty()) return difference;
-    difference.reordered = common != expected;
-    const auto is_data = [&](const std::string& line) { return echoes(line, expected); };
-    // Hundreds of added lines are no progress messages, and would be slow to look up.
-    constexpr std::size_t most_chatter = 1000;
-    if (!difference.reordered && difference.extra.size() <= most_chatter &&
-        std::ranges::none_of(difference.extra, is_data)) {
-      difference.kind = Kind::chatter;
-    }
-    return difference;
+  // Whether `other` has the data of `line`, all of it and only once, among other words.
+  bool has_same_data(std::string_view line, std::string_view other) const {
+    const auto ours = tokens_of(line);
+    const auto theirs = tokens_of(other);
+    const auto is_data = [&](std::string_view token) { return model_.is_data_word(token); };
+    const auto first = std::ranges::find_if(ours, is_data);
+    if (first == ours.end()) return false;
+    if (std::ranges::equal(ours, theirs,
+                           [&](auto our, auto their) { return our == their || !is_data(our); }))
+      return true;
+    const auto last = std::find_if(ours.rbegin(), ours.rend(), is_data).base();
+    const auto span = std::search(theirs.begin(), theirs.end(), first, last);
+    const auto added_data =
+        std::ranges::count_if(theirs, is_data) - std::count_if(first, last, is_data);
+    // One word of data more is taken for a count of the client's own, such as of attempts.
+    return span != theirs.end() && added_data <= (last - first > 1 ? 1 : 0);
   }
 
-  // Whether an added line is data, whole or in part, and not the client's own words.
-  bool echoes(std::string_view line, const Lines& expected) const {
-    constexpr std::size_t telling = 8;  // Shorter runs of text match by chance.
-    if (trim(line).empty()) return false;
-    for (const auto& known : expected) {
-      if (known.starts_with(line) || (line.size() >= telling && contains(known, line)) ||
-          (known.size() >= telling && contains(line, known))) {
-        return true;
-      }
+  void judge_missing(std::string_view line) {
+    difference_.missing.emplace_back(line);
+    const bool all_read = unread_.empty();
+    if (!model_.is_data(line)) {
+      if (only_data_ || model_.depends_on_timing(line)) return at_least(Kind::talk);
+      return at_least(!all_read    ? Kind::wrong
+                      : moved_     ? Kind::moved
+                      : uncertain_ ? Kind::unknown
+                                   : Kind::talk);
     }
-    return quotes_a_reading(line) ||
-           contains(bodies_,
-                    line.size() >= telling ? std::string(line) : fmt::format("\n{}\n", line));
+    if ((all_read || only_data_) &&
+        take_extra([&](std::string_view other) { return has_same_data(line, other); }))
+      return at_least(Kind::talk);
+    if (all_read && model_.depends_on_timing(line))
+      return at_least(moved_ ? Kind::moved : Kind::talk);
+    at_least(all_read && moved_ ? Kind::moved : Kind::wrong);
   }
 
-  bool quotes_a_reading(std::string_view line) const {
-    return !trim(line).empty() && contains(readings_, fmt::format("\n{}", line));
-  }
-
-  // A log that was still growing when the fault-free run read it may be longer after a back-off.
-  // The right answer is then the truth at the moment of the read. Returns whether any had changed.
-  bool allow_for_change(std::string& expected, std::string& actual) const {
-    bool changed = false;
-    const auto now = sources_of(evidence_.run);
-    for (const auto& [name, then] : sources_of(evidence_.fault_free)) {
-      const auto later = now.find(name);
-      if (then.intact.empty() || later == now.end() || !later->second.last_intact) continue;
-      const auto& last = *then.intact.back();
-      const bool quotes_final =
-          contains(expected, trim(last.text)) || contains(expected, as_json_text(last.text));
-      const auto unsettled = [](const Reading* reading) { return !reading->settled; };
-      if (last.settled && (quotes_final || std::ranges::none_of(then.intact, unsettled))) continue;
-      const auto& last_now = *later->second.intact.back();
-      const bool moved = last.text != last_now.text;
-      if (last.settled && moved) continue;
-      changed = changed || moved || then.intact.front()->text != later->second.intact.front()->text;
-      const bool either_empty = trim(last.text).empty() || trim(last_now.text).empty();
-      const auto marker = either_empty ? "" : changing_marker;
-      expected = mark_readings(std::move(expected), then, marker);
-      actual = mark_readings(std::move(actual), later->second, marker);
+  void judge_extra() {
+    if (extra_.empty()) return;
+    std::set<std::string_view> data;
+    std::vector<Pattern> noisy_data;
+    for (const auto line : model_.lines()) {
+      if (!model_.is_data(line) || trim(line).empty() || model_.depends_on_timing(line) ||
+          !data.insert(line).second || noisy_data.size() >= search_window)
+        continue;
+      if (auto pattern = model_.pattern_of(line); pattern.has_holes())
+        noisy_data.push_back(std::move(pattern));
     }
-    return changed;
+    for (const auto line : extra_) {
+      const auto longer = data.lower_bound(line);
+      difference_.repeats_data =
+          difference_.repeats_data || (longer != data.end() && is_start_of_data(line, *longer)) ||
+          std::ranges::any_of(noisy_data,
+                              [&](const Pattern& pattern) { return pattern.fits(line); });
+    }
+    at_least(difference_.repeats_data && !repeats_in_source() ? Kind::wrong : Kind::talk);
+    if (only_data_) return;
+    // What was lost can add lines, as a list of finished steps does to a list of those to do.
+    for (const auto* fate : unread_) {
+      if (fate->content == Content::scenario && (model_.depends_on_data() || fate->asked_for))
+        at_least(Kind::wrong);
+      if (fate->content != Content::placeholder && fate->asked_for && !all_extra_is_timing())
+        at_least(Kind::unknown);
+    }
   }
 
-  bool read_everything_whole() const {
-    const auto now = sources_of(evidence_.run);
-    return std::ranges::all_of(sources_of(evidence_.fault_free), [&](const auto& entry) {
-      const auto& [name, then] = entry;
-      if (!then.last_intact) return true;
-      const auto later = now.find(name);
-      return later != now.end() && later->second.last_intact &&
-             (!then.intact.back()->settled ||
-              then.intact.back()->text == later->second.intact.back()->text);
+  bool all_extra_is_timing() const {
+    return std::ranges::all_of(
+        extra_, [&](std::string_view line) { return model_.depends_on_timing(line); });
+  }
+
+  // A log that has grown may well have one line twice.
+  bool repeats_in_source() const {
+    return std::ranges::any_of(provenance_.sources, [&](const SourceFate& fate) {
+      if (!fate.moved() || !fate.whole->text.starts_with(fate.usual->text)) return false;
+      const auto grown =
+          split(std::string_view(fate.whole->text).substr(fate.usual->text.size()), '\n');
+      return set_apart({extra_.begin(), extra_.end()}, grown).first.empty();
     });
   }
 
-  const Evidence& evidence_;
-  TokenMask ids_;
-  // All that the fakes sent, and all that was true to read, each starting on a new line.
-  std::string bodies_;
-  std::string readings_;
-  std::set<std::string> poll_lines_;
+  bool is_start_of_data(std::string_view line, std::string_view data_line) const {
+    if (line == data_line) return true;
+    const auto tokens = tokens_of(data_line);
+    const auto first =
+        std::ranges::find_if(tokens, [&](auto token) { return model_.is_data_word(token); });
+    return data_line.starts_with(line) && first != tokens.end() &&
+           std::ssize(line) > first->data() - data_line.data();
+  }
+
+  void judge_order(Texts usual, Texts actual) {
+    if (usual == actual) return;
+    for (auto* lines : {&usual, &actual}) {
+      std::erase_if(*lines, [&](std::string_view line) {
+        return !model_.is_data(line) || model_.depends_on_timing(line);
+      });
+    }
+    at_least(usual != actual && provenance_.in_usual_order ? Kind::wrong : Kind::talk);
+  }
+
+  // A client that shows all of a log as it was owes all of it as it is now.
+  void judge_growth() {
+    for (const auto& fate : provenance_.sources) {
+      if (!fate.moved() || !fate.is_data() || fate.usual->text.empty()) continue;
+      if (!set_apart(split(fate.usual->text, '\n'), model_.lines()).first.empty()) continue;
+      for (const auto line : set_apart(split(fate.whole->text, '\n'), actual_).first) {
+        if (std::ranges::count(difference_.missing, line) == 0)
+          difference_.missing.emplace_back(line);
+        at_least(Kind::wrong);
+      }
+    }
+  }
+
+  AnswerModel model_;
+  Provenance provenance_;
+  Texts actual_;
+  bool only_data_;
+  std::vector<const SourceFate*> unread_;
+  bool moved_ = false;
+  bool uncertain_ = false;
+  std::list<std::string_view> extra_;
+  AnswerDifference difference_;
 };
 
 }  // namespace
 
-AnswerDifference compare_answers(const Evidence& evidence, const std::string& fault_free,
-                                 const std::string& answer) {
-  if (fault_free == answer) return {};
-  return Comparer(evidence).compare(fault_free, answer);
+AnswerDifference compare_answers(const Evidence& evidence, const AnswerOf& answer_of,
+                                 bool only_data) {
+  const auto& usual = *answer_of(evidence.fault_free);
+  const auto& answer = *answer_of(evidence.run);
+  if (usual == answer) return {};
+  auto lines = answer_lines(answer, evidence.rules);
+  if (lines == answer_lines(usual, evidence.rules)) return {};
+  return Comparer(evidence, answer_of, std::move(lines), only_data).compare();
+}
+
+std::string glob_for(const AnswerDifference& difference) {
+  constexpr std::size_t longest = 60;
+  const auto& [kind, missing, extra, repeats, unread] = difference;
+  if (missing.empty() && extra.empty()) return "GLOB";
+  std::string_view line = missing.empty() ? extra.front() : missing.front();
+  const auto size = line.size();
+  if (!missing.empty() && !extra.empty()) {
+    const auto shared =
+        line.substr(0, std::ranges::mismatch(line, extra.front()).in1 - line.begin());
+    if (contains(shared, " ")) line = shared.substr(0, shared.rfind(' ') + 1);
+  }
+  if (line.size() > longest) line = line.substr(0, line.rfind(' ', longest) + 1);
+  return glob_for(line) + (line.size() < size ? "*" : "");
 }
 
 std::vector<std::string> describe(const AnswerDifference& difference) {

@@ -2,17 +2,42 @@
 
 #include <algorithm>
 
+#include "harness/faults/plan.hpp"
+
 namespace misfire {
+
+// Each is in the file of its name, in invariants/.
+namespace checks {
+void at_most_once(const Evidence& evidence, Judgement& judgement);
+void complete_read(const Evidence& evidence, Judgement& judgement);
+void truthful_outcome(const Evidence& evidence, Judgement& judgement);
+void no_leak(const Evidence& evidence, Judgement& judgement);
+void bounded_time(const Evidence& evidence, Judgement& judgement);
+void polite_retry(const Evidence& evidence, Judgement& judgement);
+void recovers(const Evidence& evidence, Judgement& judgement);
+}  // namespace checks
+
+namespace {
+
+bool protocol_hid_a_loss(const Ledger& run) {
+  return std::ranges::any_of(run.firings, [&](const Firing& firing) {
+    const auto hides = kind_of(run.plan[firing.fault]).hides;
+    return hides != nullptr && firing.call && hides(run.calls[*firing.call], firing.stamp.at);
+  });
+}
+
+}  // namespace
 
 const std::vector<Invariant>& invariants() {
   static const std::vector<Invariant> table{
       {"at_most_once", "No command with side effects starts more often than in the fault-free run",
        checks::at_most_once},
-      {"complete_read", "A claimed success carries the fault-free answer", checks::complete_read},
+      {"complete_read", "A claimed success carries the fault-free answer", checks::complete_read,
+       true},
       {"truthful_outcome",
        "Success is claimed only if the fault-free run succeeded, its commands ran and its writes "
        "are whole",
-       checks::truthful_outcome},
+       checks::truthful_outcome, true},
       {"no_leak", "A claimed success leaves nothing behind that the fault-free run does not",
        checks::no_leak},
       {"bounded_time", "The client ends: no hang and no endless retrying", checks::bounded_time},
@@ -35,15 +60,44 @@ const Violation* Judgement::find(std::string_view invariant) const {
   return found == violations.end() ? nullptr : &*found;
 }
 
+const Violation* Judgement::find(const Violation& like) const {
+  const auto found = std::ranges::find_if(violations, [&](const Violation& violation) {
+    return violation.invariant == like.invariant && violation.subject == like.subject;
+  });
+  return found == violations.end() ? nullptr : &*found;
+}
+
 Judgement judge(const Evidence& evidence) {
-  Judgement judgement{{}, evidence.run.warnings};
+  Judgement judgement{.violations = {}, .unknowns = {}, .warnings = evidence.run.warnings};
   for (const auto& invariant : invariants()) {
-    if (auto violation = invariant.check(evidence, judgement.warnings)) {
-      violation->invariant = invariant.name;
-      judgement.violations.push_back(std::move(*violation));
+    invariant.check(evidence, judgement);
+    for (auto& violation : judgement.violations) {
+      if (!violation.invariant.empty()) continue;
+      violation.invariant = invariant.name;
+      violation.hidden =
+          violation.hidden || (invariant.about_losses && protocol_hid_a_loss(evidence.run));
     }
   }
   return judgement;
+}
+
+bool Trial::fired(std::size_t fault) const {
+  return std::ranges::find(ledger.firings, fault, &Firing::fault) != ledger.firings.end();
+}
+
+bool Trial::all_fired() const {
+  for (std::size_t i = 0; i < ledger.plan.size(); ++i) {
+    if (!fired(i)) return false;
+  }
+  return true;
+}
+
+Trial judged(Ledger ledger, const Reference& reference, Rules rules, std::size_t own_faults) {
+  Trial trial{std::move(ledger), {}};
+  rules.own_faults = own_faults;
+  if (trial.ledger.inconclusive_reasons.empty())
+    trial.judgement = judge({reference, trial.ledger, rules});
+  return trial;
 }
 
 }  // namespace misfire

@@ -1,39 +1,14 @@
 // Invariants hold a run's claims against its ledger and against the fault-free run.
 #pragma once
 
-#include <cstdint>
 #include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
-#include "harness/judge/comparison.hpp"
+#include "harness/judge/evidence.hpp"
 
 namespace misfire {
-
-// Faults that the client must ride out. An empty field matches anything.
-struct Survival {
-  std::string on{};
-  std::string fault{};
-  std::string match{};
-  bool even_persistent = false;
-};
-
-// What a scenario adds to the invariants.
-struct Rules {
-  std::vector<std::string> ignored_lines;  // Globs.
-  std::optional<bool> succeeds;            // False: the fault-free run is meant to fail.
-  std::vector<Survival> survives;
-  // The scenario's own faults come first in a plan; the search added the rest.
-  std::size_t own_faults = SIZE_MAX;
-};
-
-struct Evidence {
-  const Ledger& fault_free;
-  const Ledger& run;
-  const Rules& rules;
-  std::vector<Starts> starts = pair_starts(fault_free, run);
-};
 
 struct Violation {
   std::string message;
@@ -41,42 +16,47 @@ struct Violation {
   std::vector<std::string> details{};
   std::optional<Stamp> culprit{};  // The event to point at.
   std::string mark{};
+  std::string subject{};    // The command or file, if it is not what the faulted request names.
   bool hidden = false;      // No client could have noticed the loss.
   std::string invariant{};  // Filled in by `judge`.
 };
 
-using Warnings = std::vector<std::string>;
+// An invariant holds if it adds nothing to the first two of these.
+struct Judgement {
+  std::vector<Violation> violations;
+  std::vector<std::string>
+      unknowns;  // What could not be judged, and the scenario line that settles it.
+  std::vector<std::string> warnings;
+
+  const Violation* find(std::string_view invariant) const;
+  // The one with the same invariant and subject.
+  const Violation* find(const Violation& like) const;
+};
 
 struct Invariant {
   std::string_view name;
   std::string_view holds_when;
-  std::optional<Violation> (*check)(const Evidence&, Warnings&);
+  void (*check)(const Evidence&, Judgement&);
+  bool about_losses =
+      false;  // Breaking it is no fault of the client's if the protocol hid the loss.
 };
 
 const std::vector<Invariant>& invariants();
 std::vector<std::string> invariant_names();
 
-struct Judgement {
-  std::vector<Violation> violations;
-  Warnings warnings;
-
-  const Violation* find(std::string_view invariant) const;
-};
-
 Judgement judge(const Evidence& evidence);
 
-// Whether `"succeeds": true` binds the client in `run`. It cannot be held to it under a fault that
-// the search added, if that fault never clears, is a permanent error or destroys work.
-bool success_demanded(const Rules& rules, const Ledger& run);
+struct Trial {
+  Ledger ledger;
+  Judgement
+      judgement;  // Empty if the ledger is inconclusive: such a run proves nothing either way.
 
-namespace checks {
-std::optional<Violation> at_most_once(const Evidence& evidence, Warnings& warnings);
-std::optional<Violation> complete_read(const Evidence& evidence, Warnings& warnings);
-std::optional<Violation> truthful_outcome(const Evidence& evidence, Warnings& warnings);
-std::optional<Violation> no_leak(const Evidence& evidence, Warnings& warnings);
-std::optional<Violation> bounded_time(const Evidence& evidence, Warnings& warnings);
-std::optional<Violation> polite_retry(const Evidence& evidence, Warnings& warnings);
-std::optional<Violation> recovers(const Evidence& evidence, Warnings& warnings);
-}  // namespace checks
+  bool fired(std::size_t fault) const;
+  bool all_fired() const;
+};
+
+// The first `own_faults` of the plan are the scenario's.
+Trial judged(Ledger ledger, const Reference& reference, Rules rules,
+             std::size_t own_faults = SIZE_MAX);
 
 }  // namespace misfire

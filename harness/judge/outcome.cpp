@@ -1,6 +1,7 @@
 #include "harness/judge/outcome.hpp"
 
 #include <algorithm>
+#include <tuple>
 
 namespace misfire {
 
@@ -38,20 +39,23 @@ void settle(Outcome& outcome) {
 }
 
 void merge_finding(std::vector<Finding>& findings, Finding finding) {
-  const auto same = std::ranges::find_if(findings, [&](const Finding& other) {
-    return other.violation.invariant == finding.violation.invariant && other.cause == finding.cause;
-  });
+  const auto identity = identity_of(finding);
+  const auto same = std::ranges::find_if(
+      findings, [&](const Finding& other) { return identity_of(other) == identity; });
   if (same == findings.end()) return findings.push_back(std::move(finding));
   if (finding.rank < same->rank) std::swap(finding, *same);
   // Every shard makes the run with only the scenario's own faults.
   if (finding.rank != Rank{}) same->plans += finding.plans;
   same->reached_by.merge(finding.reached_by);
+  same->classes.merge(finding.classes);
 }
 
 void sort_findings(std::vector<Finding>& findings) {
   std::ranges::stable_sort(findings, {}, [](const Finding& finding) {
-    return std::pair(finding.rank, std::ranges::find(invariants(), finding.violation.invariant,
-                                                     &Invariant::name));
+    return std::tuple(
+        finding.rank,
+        std::ranges::find(invariants(), finding.violation.invariant, &Invariant::name),
+        finding.subject);
   });
 }
 
@@ -74,6 +78,10 @@ void merge_shard(Outcome& whole, Outcome shard) {
   sum.plans += shard.coverage->plans;
   sum.never_fired += shard.coverage->never_fired;
   sum.skipped += shard.coverage->skipped;
+  sum.planned += shard.coverage->planned;
+  sum.done += shard.coverage->done;
+  for (auto& [operation, faults] : shard.coverage->gave_up) sum.gave_up[operation].merge(faults);
+  for (auto& [error, faults] : shard.coverage->errors) sum.errors[error].merge(faults);
   sum.left_out.merge(shard.coverage->left_out);
   for (const auto& [operation, cells] : shard.coverage->grid) {
     for (const auto& [fault, cell] : cells) {

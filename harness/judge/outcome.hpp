@@ -25,8 +25,10 @@ struct Finding {
   std::vector<Event> timeline;
   std::string trace_hash;
   bool success_demanded = false;
-  std::string cause{};  // Findings with one invariant and one cause are one finding.
-  bool known = false;   // It is in the known-findings file, and fails nothing.
+  std::string cause{};              // The operation whose fault broke the invariant.
+  std::string subject{};            // The command, file or container.
+  std::set<std::string> classes{};  // Of the faults that break it.
+  bool known = false;               // It is in the known-findings file, and fails nothing.
 
   // From a search.
   Rank rank{};
@@ -35,6 +37,14 @@ struct Finding {
   std::string replay{};  // The saved scenario.
   std::vector<std::string> replay_flags{};
 };
+
+// What makes two findings one: the invariant, the cause, the subject and what has to be fixed.
+std::array<std::string, 4> identity_of(const Finding& finding);
+Finding make_finding(const Reference& reference, Rules rules, const Ledger& ledger,
+                     const Violation& violation, std::size_t own_faults);
+// The same, without the timeline and the hash.
+Finding outline_finding(const Reference& reference, const Ledger& ledger,
+                        const Violation& violation);
 
 struct Cell {
   std::size_t tried = 0;
@@ -55,6 +65,14 @@ struct Coverage {
   std::size_t skipped = 0;  // Further plans, each of which could not differ from one of those.
   std::map<std::string, std::map<std::string, Cell>> grid;  // By operation, then fault.
   std::set<std::string> left_out;
+  std::size_t planned = 0;  // Plans that it meant to consider, and those that it got to.
+  std::size_t done = 0;
+
+  using FaultsBy = std::map<std::string, std::set<std::string>>;
+  FaultsBy gave_up;  // By operation: the transient faults that the client failed on, needlessly.
+  FaultsBy errors;   // By each error that it ended with.
+
+  std::size_t percent() const { return planned == 0 ? 100 : 100 * done / planned; }
 };
 
 struct Outcome {
@@ -64,7 +82,7 @@ struct Outcome {
   std::size_t runs = 0;
   std::vector<Finding> findings;
   std::vector<std::string> expected;           // Invariants that the scenario says must break.
-  std::vector<std::string> unmet;              // Expectations that did not hold.
+  std::vector<std::string> unmet;              // Other expectations that did not hold.
   std::set<std::string> inconclusive_reasons;  // Why nothing, or not everything, was proved.
   std::set<std::string> warnings;
   std::optional<Coverage> coverage;
@@ -77,11 +95,17 @@ struct Outcome {
   std::vector<Event> fault_free_timeline;
 };
 
+// Says in `outcome` what one run shows, apart from its findings.
+void describe_run(const Trial& trial, Outcome& outcome);
+// Adds its findings, and what could not be judged or never fired.
+void add_findings(const Trial& trial, const Reference& reference, const Rules& rules,
+                  std::size_t own_faults, Outcome& outcome);
+
 // Sets the verdict from all the rest.
 void settle(Outcome& outcome);
 // Whether a finding is one that fails its outcome: neither expected nor known.
 bool counts_against(const Outcome& outcome, const Finding& finding);
-// Adds `finding`, or counts it towards the one with the same invariant and cause.
+// Adds `finding`, or counts it towards the one with the same identity.
 void merge_finding(std::vector<Finding>& findings, Finding finding);
 // Into the order in which a search reaches them.
 void sort_findings(std::vector<Finding>& findings);

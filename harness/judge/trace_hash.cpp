@@ -4,15 +4,36 @@
 
 #include "harness/base/time.hpp"
 #include "harness/history/timeline.hpp"
-#include "harness/judge/tokens.hpp"
+#include "harness/judge/words.hpp"
 #include "harness/sim/random.hpp"
 
 namespace misfire {
 
+namespace {
+
+// Leaves out runs of hexadecimal digits that are long or stand between hyphens, as a random id's
+// do. No verdict depends on this: it only keeps a hash stable where a client's randomness is not
+// seeded.
+std::string without_ids(std::string_view text) {
+  std::string kept;
+  const auto tokens = tokens_of(text);
+  for (std::size_t i = 0; i < tokens.size(); ++i) {
+    const bool hyphenated =
+        i > 0 && i + 1 < tokens.size() && tokens[i - 1] == "-" && tokens[i + 1] == "-";
+    const bool is_id =
+        tokens[i].size() >= (hyphenated ? 4 : 8) &&
+        tokens[i].find_first_not_of("0123456789abcdefABCDEF") == std::string_view::npos;
+    kept += is_id ? "<id>" : tokens[i];
+  }
+  return kept;
+}
+
+}  // namespace
+
 std::string trace_hash(const Ledger& ledger) {
   std::uint64_t hash = stable_hash("");
   const auto add = [&](std::string_view text) {
-    hash = stable_hash("\n", stable_hash(TokenMask().apply(text), hash));
+    hash = stable_hash("\n", stable_hash(without_ids(text), hash));
   };
   for (const auto& event : timeline(ledger)) {
     add(format_seconds(event.stamp.at));
@@ -20,10 +41,10 @@ std::string trace_hash(const Ledger& ledger) {
     add(event.text);
   }
   // Replies hold times to the nanosecond, and runtimes differ by microseconds from run to run.
-  for (const auto& call : ledger.calls) add(mask_generated(call.body));
+  for (const auto& call : ledger.calls) add(call.body);
   for (const auto& claim : ledger.claims) {
     add(claim.call);
-    add(claim.ok ? mask_generated(claim.text) : "failed");
+    add(claim.ok ? claim.text : "failed");
   }
   return fmt::format("{:016x}", hash);
 }

@@ -21,6 +21,8 @@ Json finding_json(const Finding& finding, const Outcome& outcome) {
              {"details", violation.details},     {"advice", violation.advice},
              {"hidden", violation.hidden},       {"trace_hash", finding.trace_hash}};
   entry["cause"] = finding.cause;
+  entry["subject"] = finding.subject;
+  entry["classes"] = finding.classes;
   entry["known"] = finding.known;
   if (outcome.coverage) {
     entry["plans"] = finding.plans;
@@ -47,6 +49,10 @@ Json coverage_json(const Coverage& coverage) {
           {"never_fired", coverage.never_fired},
           {"skipped", coverage.skipped},
           {"left_out", coverage.left_out},
+          {"planned", coverage.planned},
+          {"done", coverage.done},
+          {"gave_up", coverage.gave_up},
+          {"errors", coverage.errors},
           {"grid", grid}};
 }
 

@@ -23,9 +23,12 @@ void add_cases(const Outcome& outcome, const std::string& suite, std::vector<Cas
   for (const auto& finding : outcome.findings) {
     if (!finding.known && !counts_against(outcome, finding)) continue;
     const auto& violation = finding.violation;
-    cases.push_back({suite,
-                     violation.invariant + (finding.cause.empty() ? "" : " on " + finding.cause),
-                     finding.known ? "skipped" : "failure", violation.message, render(finding)});
+    cases.push_back(
+        {suite,
+         violation.invariant + (finding.cause.empty() ? "" : " on " + finding.cause) +
+             (finding.subject.empty() ? "" : " for " + finding.subject) +
+             (finding.classes.empty() ? "" : " under " + *finding.classes.begin() + " faults"),
+         finding.known ? "skipped" : "failure", violation.message, render(finding)});
   }
   if (!outcome.unmet.empty()) {
     cases.push_back({suite, suite, "failure", outcome.unmet.front(), render(outcome)});

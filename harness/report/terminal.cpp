@@ -66,9 +66,46 @@ std::string render_coverage(const Coverage& coverage, std::size_t runs, const Sh
     left_out.push_back(
         fmt::format("the other {} of this search", counted(shard.count - 1, "shard")));
   if (coverage.complete)
-    left_out.push_back(fmt::format("plans of {} (--depth {})", counted(coverage.depth + 1, "fault"),
-                                   coverage.depth + 1));
+    left_out.push_back(fmt::format("{}plans of {} (--depth {})", coverage.depth == 1 ? "most " : "",
+                                   counted(coverage.depth + 1, "fault"), coverage.depth + 1));
   return fmt::format("{}\nNot covered: {}\n", text, fmt::join(left_out, "; "));
+}
+
+std::string render_failures(const Coverage& coverage) {
+  constexpr std::size_t most_shown = 10;
+  std::string text;
+  if (!coverage.gave_up.empty())
+    text +=
+        "Gave up on one transient fault, with a safe way on (--survive makes these findings):\n";
+  for (const auto& [operation, faults] : coverage.gave_up)
+    text += fmt::format("  {}: {}\n", operation, fmt::join(faults, ", "));
+  // The rarest first: an error that one fault leads to is likelier to be a crash.
+  std::multimap<std::size_t, std::string> errors;
+  for (const auto& [error, faults] : coverage.errors)
+    errors.emplace(faults.size(),
+                   fmt::format("  {}  ({})\n", printable(error), fmt::join(faults, ", ")));
+  if (!errors.empty()) text += "Errors that the client ended with:\n";
+  std::size_t shown = 0;
+  for (const auto& [count, line] : errors) {
+    if (shown++ < most_shown) text += line;
+  }
+  if (shown > most_shown)
+    text += fmt::format("  and {} more, which --json lists\n", shown - most_shown);
+  return text;
+}
+
+std::string how_little_ran(const Outcome& outcome) {
+  if (!outcome.coverage || outcome.coverage->complete || outcome.coverage->planned == 0) return "";
+  const auto& coverage = *outcome.coverage;
+  return fmt::format(", but the search stopped after {} of {} ({}%)", coverage.done,
+                     counted(coverage.planned, "plan"), coverage.percent());
+}
+
+// One mistake often breaks several invariants, or one for several commands. Its story is told once.
+bool is_told_by(const Finding& earlier, const Finding& finding) {
+  return !earlier.known && (earlier.faults == finding.faults ||
+                            (earlier.violation.invariant == finding.violation.invariant &&
+                             earlier.cause == finding.cause && earlier.subject != finding.subject));
 }
 
 std::string closing_line(const Outcome& outcome) {
@@ -77,8 +114,10 @@ std::string closing_line(const Outcome& outcome) {
   switch (outcome.verdict) {
     case Verdict::pass:
       if (known > 0)
-        return fmt::format("PASS  {}nothing new; {}\n", name, counted(known, "known finding"));
-      if (outcome.expected.empty()) return fmt::format("PASS  {}every invariant held\n", name);
+        return fmt::format("PASS  {}nothing new; {}{}\n", name, counted(known, "known finding"),
+                           how_little_ran(outcome));
+      if (outcome.expected.empty())
+        return fmt::format("PASS  {}every invariant held{}\n", name, how_little_ran(outcome));
       return fmt::format("PASS  {}breaks {}, as expected\n", name,
                          fmt::join(outcome.expected, " and "));
     case Verdict::fail:
@@ -112,11 +151,11 @@ std::string replay_command(const Finding& finding) {
 
 std::string render(const Finding& finding) {
   const auto& violation = finding.violation;
-  auto text =
-      fmt::format("FAIL  {}: {}\n\n{}\n", violation.invariant,
-                  printable(violation.message, longest_line), render_timeline(finding.timeline));
+  auto text = fmt::format("FAIL  {}: {}\n", violation.invariant,
+                          printable(violation.message, longest_line));
+  if (!finding.timeline.empty()) text += fmt::format("\n{}\n", render_timeline(finding.timeline));
   for (const auto& line : violation.details) text += indented("  ", line);
-  if (!violation.details.empty()) text += '\n';
+  if (!violation.details.empty() && !finding.timeline.empty()) text += '\n';
   if (violation.hidden) {
     text +=
         "  The protocol hides this loss: nothing in the reply shows it. Only a length, a checksum\n"
@@ -144,14 +183,22 @@ std::string render(const Outcome& outcome, bool expected_findings_too) {
       text += fmt::format("KNOWN  {}: {}\n", finding.violation.invariant,
                           printable(finding.violation.message));
     } else if (outcome.verdict != Verdict::pass || expected_findings_too) {
-      text += render(finding);
+      auto shown = finding;
+      const auto tells_it = [&](const Finding& earlier) { return is_told_by(earlier, finding); };
+      if (std::any_of(outcome.findings.data(), &finding, tells_it)) {
+        shown.timeline.clear();
+        shown.violation.details.insert(shown.violation.details.begin(),
+                                       "Under " + describe(finding.faults) + '.');
+      }
+      text += render(shown);
     }
   }
   if (!outcome.unmet.empty() && outcome.findings.empty())
     text += render_timeline(outcome.timeline) + '\n';
   for (const auto& unmet : outcome.unmet) text += indented("Not as expected: ", unmet);
+  if (outcome.coverage) text += render_failures(*outcome.coverage);
   for (const auto& warning : outcome.warnings) text += indented("Warning: ", warning);
-  for (const auto& doubt : outcome.inconclusive_reasons) text += indented("Not proved: ", doubt);
+  for (const auto& reason : outcome.inconclusive_reasons) text += indented("Not proved: ", reason);
   if (outcome.coverage) text += render_coverage(*outcome.coverage, outcome.runs, outcome.shard);
   return text + closing_line(outcome);
 }

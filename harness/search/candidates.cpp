@@ -1,5 +1,7 @@
 #include "harness/search/candidates.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <map>
 #include <tuple>
@@ -7,7 +9,6 @@
 #include "harness/base/input_error.hpp"
 #include "harness/base/strings.hpp"
 #include "harness/faults/plan.hpp"
-#include "harness/judge/tokens.hpp"
 
 namespace misfire {
 namespace {
@@ -20,22 +21,48 @@ struct Address {
   Fault fault;  // With `on`, `match` and `nth` set.
 };
 
-// Keys each address on its command where an operation has several. It then survives changes to
-// the client, and to the order of concurrent requests.
-std::vector<Address> addresses_in(const Ledger& run, std::uint64_t after,
-                                  std::set<std::string>& left_out) {
-  std::map<std::string_view, std::set<std::string>> patterns;
-  std::vector<Address> all;
+// Where an operation has several subjects, each address names its own: the command, the path or
+// container, or both. It then survives changes to the client, and to the order of concurrent
+// requests.
+std::vector<Address> name_addresses(const Ledger& run, const Reference& reference) {
+  using Subject = std::pair<std::string, std::string>;
+  const auto glob_of = [&](std::string_view kind, const std::string& text) {
+    const auto* pattern = reference.pattern_for(kind, text);
+    return pattern != nullptr ? pattern->glob() : glob_for(text);
+  };
+  std::vector<Subject> subjects;
+  subjects.reserve(run.calls.size());
+  std::map<std::string_view, std::set<Subject>> by_operation;
   for (const auto& call : run.calls) {
-    const auto pattern =
-        replace_all(glob_for(mask_possibly_generated(call.command)), masked_token, "*");
-    patterns[call.operation->name].insert(pattern);
-    all.push_back({all.size(), {.on = std::string(call.operation->name), .match = pattern}});
+    subjects.emplace_back(glob_of(Reference::commands, call.command),
+                          glob_of(call.operation->name, call.target));
+    by_operation[call.operation->name].insert(subjects.back());
   }
+  std::vector<Address> all;
+  all.reserve(run.calls.size());
+  for (const auto& call : run.calls) {
+    const auto& [command, target] = subjects[all.size()];
+    const auto& others = by_operation[call.operation->name];
+    auto& fault =
+        all.emplace_back(Address{all.size(), {.on = std::string(call.operation->name)}}).fault;
+    if (others.size() == 1) continue;
+    const bool by_command =
+        !command.empty() &&
+        (target.empty() || std::ranges::count(others, command, &Subject::first) == 1);
+    const bool by_target =
+        command.empty() || std::ranges::count(others, target, &Subject::second) == 1;
+    fault.match = by_command ? command : by_target ? target : fmt::format("{}@{}", command, target);
+  }
+  return all;
+}
+
+std::vector<Address> addresses_in(const Ledger& run, const Reference& reference,
+                                  std::uint64_t after, std::set<std::string>& left_out) {
+  const auto all = name_addresses(run, reference);
   std::map<std::tuple<std::string, std::string, std::string>, std::vector<std::size_t>> repeats;
-  for (auto& address : all) {
+  for (const auto& address : all) {
     const auto& call = run.calls[address.call];
-    if (patterns[address.fault.on].size() == 1) address.fault.match.clear();
+
     if (call.asked.order > after && !call.damaged) {
       repeats[{address.fault.on, call.command, call.target}].push_back(address.call);
     }
@@ -89,7 +116,7 @@ bool wanted(const FaultKind& kind, const Variant& variant, const FaultChoice& ch
 }
 
 // Most mistakes show under any fault of one kind, or under any fault at one request. So each kind
-// gets a turn, and each request a fault that passes and one that stays, before any gets more.
+// gets a turn, and each request a transient fault and one that stays, before any gets more.
 void put_breadth_first(std::vector<Candidate>& candidates) {
   std::map<std::size_t, std::size_t> lead_families;  // By call.
   for (const auto& candidate : candidates) {
@@ -127,7 +154,7 @@ FaultChoice choose_faults(const std::vector<std::string>& names) {
   return choice;
 }
 
-Candidates candidates_in(const Ledger& run, const FaultChoice& choice,
+Candidates candidates_in(const Ledger& run, const Reference& reference, const FaultChoice& choice,
                          std::optional<std::size_t> after_fault) {
   Candidates found;
   std::uint64_t after = 0;
@@ -136,14 +163,14 @@ Candidates candidates_in(const Ledger& run, const FaultChoice& choice,
     if (firing == run.firings.end()) return found;
     after = firing->stamp.order;
   }
-  const auto addresses = addresses_in(run, after, found.left_out);
+  const auto addresses = addresses_in(run, reference, after, found.left_out);
 
   std::vector<Target> targets;
   targets.reserve(addresses.size());
   for (const auto& address : addresses) targets.push_back(target_of(run.calls[address.call], run));
 
   // Each kind's first variant is the likeliest; so are the requests that start a command or
-  // stream its output, and a fault that passes is likelier than one that stays.
+  // stream its output, and a transient fault is likelier than one that stays.
   std::multimap<std::tuple<bool, std::size_t, bool>, Candidate> ranked;
   for (const auto& kind : fault_kinds()) {
     for (const auto& address : addresses) {
@@ -157,6 +184,7 @@ Candidates candidates_in(const Ledger& run, const FaultChoice& choice,
         if ((needs_of(candidate.fault) & ~call.traits) != 0) continue;
 
         if (!wanted(kind, variant, choice, found.left_out)) continue;
+        candidate.leads = position == 0;
         ranked.emplace(std::tuple(false, position++, !central), candidate);
         if (!variant.persistently_too) continue;
         candidate.fault.times = always;

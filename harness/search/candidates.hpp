@@ -6,12 +6,13 @@
 #include <vector>
 
 #include "harness/faults/table.hpp"
+#include "harness/judge/reference.hpp"
 
 namespace misfire {
 
 // Which faults to try. By default, the fair variants of every kind.
 struct FaultChoice {
-  std::vector<std::string> kinds{};  // Only these, harsh variants included.
+  std::vector<std::string> kinds{};  // Only these, rare variants included.
   bool all = false;                  // Everything, hidden losses included.
   bool real_clock = false;           // Leaves out what only a timeout would end, unless named.
 };
@@ -26,18 +27,19 @@ struct Candidate {
   Fault fault;
   Fairness fairness = Fairness::fair;
   std::size_t call = 0;
-  std::size_t family = 0;    // Shared by a fault that passes and the same one that stays.
+  std::size_t family = 0;    // Shared by a transient fault and its persistent form.
   std::size_t position = 0;  // In the list.
+  bool leads = false;        // It is its kind's likeliest form at this call.
 };
 
 struct Candidates {
-  std::vector<Candidate> list;     // Likeliest first; a persistent fault after its passing form.
+  std::vector<Candidate> list;     // Likeliest first; a persistent fault after its transient form.
   std::set<std::string> left_out;  // For the report.
 };
 
 // With `after_fault`, only addresses that come after that fault of the plan first fired, so that
 // each combination is reached in one order.
-Candidates candidates_in(const Ledger& run, const FaultChoice& choice,
+Candidates candidates_in(const Ledger& run, const Reference& reference, const FaultChoice& choice,
                          std::optional<std::size_t> after_fault = std::nullopt);
 
 }  // namespace misfire

@@ -35,7 +35,7 @@ std::size_t remove_equals(std::vector<Candidate>& candidates, const Experiment& 
     const auto wire = as_on_the_wire(candidate.fault, experiment);
     const auto [first, is_new] =
         families.try_emplace({candidate.call, wire.fault, wire.times, wire.with}, candidate.family);
-    // A persistent fault comes after its passing form, and follows that to its stand-in.
+    // A persistent fault comes after its transient form, and follows that to its stand-in.
     candidate.family = stand_ins.emplace(candidate.family, first->second).first->second;
     if (is_new) distinct.push_back(std::move(candidate));
   }

@@ -10,7 +10,7 @@ namespace misfire {
 std::size_t remove_equals(std::vector<Candidate>& candidates, const Experiment& experiment);
 
 // Whether the client came back after the plan's last fault had passed. If it did not, the same
-// fault with "times": "always" would have had nothing more to strike.
+// fault with "times": "always" would have had nothing more to act on.
 bool outlasted_last_fault(const Ledger& run);
 
 }  // namespace misfire

@@ -3,67 +3,37 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <shared_mutex>
 
+#include "harness/base/strings.hpp"
 #include "harness/faults/plan.hpp"
 #include "harness/search/equal_plans.hpp"
+#include "harness/search/failures.hpp"
+#include "harness/search/follow_ups.hpp"
 #include "harness/search/parallel.hpp"
 #include "harness/search/shrink.hpp"
+#include "harness/search/waves.hpp"
 #include "harness/sim/random.hpp"
 
 namespace misfire {
 namespace {
 
-// Candidates that one worker takes in order. A wave's persistent faults at one address share a
-// branch, so that a client which retries for ever pays for that only once.
-using Branch = std::vector<Candidate>;
-
-// All that can extend one plan. Passing and persistent faults come in waves, one after the other,
-// because what each shows decides which later ones run.
-struct Fork {
-  std::vector<std::vector<Branch>> waves;
-  std::set<std::size_t> outlasted;                   // Families.
-  std::map<std::size_t, std::size_t> endless_after;  // By call: the position that ran over budget.
-
-  explicit Fork(std::vector<Candidate> candidates) {
-    std::map<std::size_t, std::size_t> branch_at;
-    bool was_persistent = false;
-    for (auto& candidate : candidates) {
-      const bool persistent = candidate.fault.times == always;
-      if (std::exchange(was_persistent, persistent) != persistent || waves.empty()) {
-        waves.emplace_back();
-        branch_at.clear();
-      }
-      auto& wave = waves.back();
-      const auto [entry, added] =
-          branch_at.emplace(persistent ? candidate.call : candidate.position, wave.size());
-      (added ? wave.emplace_back() : wave[entry->second]).push_back(std::move(candidate));
-    }
-  }
-};
-
-std::string cause_of(const Plan& plan, bool hidden) {
-  return (plan.empty() ? "" : plan.back().on) + (hidden ? " (hidden)" : "");
+Plan with(Plan plan, const Candidate& candidate) {
+  plan.push_back(candidate.fault);
+  return plan;
 }
 
-// A plan under way: the root's faults and those that the search has added.
-struct Path {
-  Plan plan;
-  bool hidden = false;
-
-  Path with(const Candidate& candidate) const {
-    Path longer{plan, hidden || candidate.fairness == Fairness::hidden};
-    longer.plan.push_back(candidate.fault);
-    return longer;
-  }
+// The earliest plan that led to one finding, and what the others add to it.
+struct Suspect {
+  Trial trial;
+  Finding finding;
 };
 
-// The earliest plan that broke one invariant for one cause, and how many others did.
-struct Suspect {
-  Rank rank;
-  Trial trial;
-  bool hidden = false;
-  std::size_t plans = 0;
-  std::set<std::string> reached_by{};
+// The earliest plan that took the client one way, and the second faults to try after it.
+struct Recovery {
+  Rank rank{};
+  Plan plan;
+  std::vector<Candidate> candidates;
 };
 
 struct OutOfTime : std::exception {};
@@ -80,27 +50,32 @@ class Search {
 
   // Returns whether every finding was confirmed.
   bool run() {
-    auto candidates = candidates_in(root_.ledger, options_.faults);
+    auto candidates = candidates_in(root_.ledger, trials_.reference(), options_.faults);
     coverage_.left_out = std::move(candidates.left_out);
     coverage_.search = fingerprint(candidates.list);
     const auto& shard = options_.shard;
-    Fork fork(own_share(without_equals(candidates.list, options_.depth > 0 && shard.index == 0)));
+    Waves waves(own_share(without_equals(candidates.list, options_.depth > 0 && shard.index == 0)));
     const auto walks = (options_.random + shard.count - 1 - shard.index) / shard.count;
-    total_ = walks;
-    for (const auto& wave : fork.waves) total_ += options_.depth * wave.size();
+    coverage_.planned = walks;
+    for (const auto& wave : waves.list) {
+      for (const auto& branch : wave) coverage_.planned += options_.depth * branch.size();
+    }
     try {
       // One pass for each depth, so that shallow plans come first and no queue of plans builds up.
       for (std::size_t depth = 1; depth <= options_.depth; ++depth) {
-        for (const auto& wave : fork.waves) {
+        for (const auto& wave : waves.list) {
           in_parallel(wave.size(), [&](std::size_t index) {
             Rank rank{depth, 0, 0};
-            descend({root_.ledger.plan}, fork, wave[index], depth, rank);
+            descend(root_.ledger.plan, waves, wave[index], depth, rank);
+            return wave[index].size();
           });
         }
         coverage_.depth = depth;
       }
+      follow_up();
       in_parallel(walks, [&](std::size_t index) {
         wander(candidates.list, shard.index + index * shard.count);
+        return 1;
       });
     } catch (const Interrupted&) {
       outcome_.inconclusive_reasons.insert("the search was interrupted");
@@ -110,8 +85,7 @@ class Search {
     }
     // One at a time: a finding must not be the work of two clients that share a file.
     bool confirmed = true;
-    for (const auto& [key, suspect] : suspects_)
-      confirmed = report(key.first, suspect) && confirmed;
+    for (const auto& [key, suspect] : suspects_) confirmed = report(suspect) && confirmed;
     sort_findings(outcome_.findings);
     return confirmed;
   }
@@ -142,114 +116,173 @@ class Search {
     return candidates;
   }
 
-  void in_parallel(std::size_t count, const std::function<void(std::size_t)>& work) {
+  // `work` returns how many plans it dealt with.
+  void in_parallel(std::size_t count, const std::function<std::size_t(std::size_t)>& work) {
     for_each_index(count, options_.jobs, [&](std::size_t index) {
-      work(index);
+      const auto plans = work(index);
       const std::lock_guard lock(mutex_);
-      ++done_;
-      if (options_.on_progress) options_.on_progress(done_, total_);
+      coverage_.done += plans;
+      if (options_.on_progress) options_.on_progress(coverage_.done, coverage_.planned);
     });
   }
 
   void note_early_end(std::string_view why) {
     coverage_.complete = false;
-    coverage_.left_out.insert(
-        fmt::format("the rest of the search: {} with {} of {} branches done", why, done_, total_));
+    coverage_.left_out.insert(fmt::format("the rest of the search: {}", why));
   }
 
-  Trial try_plan(const Plan& plan) const {
+  Trial try_plan(const Plan& plan) {
     if (options_.out_of_time && options_.out_of_time()) throw OutOfTime{};
-    return trials_.run(plan, own_);
+    if (!one_at_a_time_) {
+      const std::shared_lock beside_others(running_);
+      auto trial = trials_.run(plan, own_);
+      if (plan.size() > own_ + 1 || reached_last_fault(trial.ledger)) return trial;
+    }
+    // It got this far with no fault, so another run may have been in its way.
+    const std::unique_lock alone(running_);
+    auto trial = trials_.run(plan, own_);
+    if (!reached_last_fault(trial.ledger) || options_.jobs == 1 || one_at_a_time_.exchange(true))
+      return trial;
+    const std::lock_guard lock(mutex_);
+    outcome_.warnings.insert(
+        "runs at the same time got in each other's way, so the rest were made one at a time");
+    return trial;
   }
 
-  void descend(const Path& parent, Fork& fork, const Branch& branch, std::size_t levels,
+  static bool reached_last_fault(const Ledger& run) {
+    return std::ranges::count(run.firings, run.plan.size() - 1, &Firing::fault) > 0 ||
+           first_target(run.plan.back(), run) != nullptr;
+  }
+
+  void follow_up() {
+    std::vector<std::pair<Rank, Plan>> plans;
+    for (const auto& [path, recovery] : recoveries_) {
+      for (const auto& candidate : recovery.candidates)
+        plans.emplace_back(Rank{2, recovery.rank[1], candidate.position},
+                           with(recovery.plan, candidate));
+    }
+    std::ranges::sort(plans, {}, &decltype(plans)::value_type::first);
+    coverage_.planned += plans.size();
+    in_parallel(plans.size(), [&](std::size_t index) {
+      record(try_plan(plans[index].second), plans[index].first);
+      return 1;
+    });
+  }
+
+  void note_recovery(const Trial& trial, const Rank& rank) {
+    const auto follow_up =
+        is_worth_extending(trial) ? follow_up_of(trial, trials_.reference()) : std::nullopt;
+    if (!follow_up) return;
+    const std::lock_guard lock(mutex_);
+    const auto [known, is_new] = recoveries_.try_emplace(follow_up->path);
+    if (is_new || rank < known->second.rank)
+      known->second = {rank, trial.ledger.plan,
+                       second_faults(trial, *follow_up, trials_.reference(), options_.faults)};
+  }
+
+  void descend(const Plan& parent, Waves& waves, const Branch& branch, std::size_t levels,
                Rank& rank) {
     for (const auto& candidate : branch) {
-      if (known_endless(fork, candidate)) return;
-      if (parent.plan.size() == own_) rank = {rank[0], candidate.position, 0};
+      if (known_endless(waves, candidate)) return;
+      if (parent.size() == own_) rank = {rank[0], candidate.position, 0};
       // Only a plan's last fault: a later one may bring the client back.
-      if (levels == 1 && skip_if_same_as_passing(fork, candidate)) continue;
-      const auto path = parent.with(candidate);
-      const auto trial = try_plan(path.plan);
+      if (levels == 1 && skip_if_same_as_transient(waves, candidate)) continue;
+      const auto plan = with(parent, candidate);
+      const auto trial = try_plan(plan);
       if (levels == 1) {
-        record(path, trial, rank);
+        record(trial, rank);
+        // A deeper search has all of these anyway.
+        if (options_.depth == 1) note_recovery(trial, rank);
         ++rank[2];
-        note_if_outlasted(fork, candidate, trial);
+        note_if_outlasted(waves, candidate, trial);
       } else {
-        Fork next(without_equals(extensions(trial), levels == 2));
-        for (const auto& wave : next.waves) {
-          for (const auto& deeper : wave) descend(path, next, deeper, levels - 1, rank);
+        Waves next(without_equals(extensions(trial), levels == 2));
+        for (const auto& wave : next.list) {
+          for (const auto& deeper : wave) descend(plan, next, deeper, levels - 1, rank);
         }
       }
       if (trial.ledger.ending == Ending::over_budget && candidate.fault.times == always) {
         const std::lock_guard lock(mutex_);
-        fork.endless_after.emplace(candidate.call, candidate.position);
+        waves.endless_after.emplace(candidate.call, candidate.position);
       }
     }
   }
 
-  bool known_endless(const Fork& fork, const Candidate& candidate) {
+  bool known_endless(const Waves& waves, const Candidate& candidate) {
     if (candidate.fault.times != always) return false;
     const std::lock_guard lock(mutex_);
-    const auto endless = fork.endless_after.find(candidate.call);
-    return endless != fork.endless_after.end() && endless->second < candidate.position;
+    const auto endless = waves.endless_after.find(candidate.call);
+    return endless != waves.endless_after.end() && endless->second < candidate.position;
   }
 
-  bool skip_if_same_as_passing(const Fork& fork, const Candidate& candidate) {
+  bool skip_if_same_as_transient(const Waves& waves, const Candidate& candidate) {
     if (options_.exhaustive || candidate.fault.times != always) return false;
     const std::lock_guard lock(mutex_);
-    if (fork.outlasted.contains(candidate.family)) return false;
+    if (waves.outlasted.contains(candidate.family)) return false;
     ++coverage_.skipped;
     return true;
   }
 
-  void note_if_outlasted(Fork& fork, const Candidate& candidate, const Trial& trial) {
+  void note_if_outlasted(Waves& waves, const Candidate& candidate, const Trial& trial) {
     if (!outlasted_last_fault(trial.ledger)) return;
     const std::lock_guard lock(mutex_);
-    fork.outlasted.insert(candidate.family);
+    waves.outlasted.insert(candidate.family);
   }
 
   void wander(const std::vector<Candidate>& first, std::size_t index) {
     Random random(trials_.experiment().seed + index, "search");
-    Path path{root_.ledger.plan};
+    auto plan = root_.ledger.plan;
     std::optional<Trial> trial;
     for (auto length = 1 + random.below(4); length > 0; --length) {
       const auto later = trial ? extensions(*trial) : std::vector<Candidate>{};
       const auto& candidates = trial ? later : first;
       if (candidates.empty()) break;
-      path = path.with(candidates[random.below(candidates.size())]);
-      trial = try_plan(path.plan);
+      plan.push_back(candidates[random.below(candidates.size())].fault);
+      trial = try_plan(plan);
     }
-    if (trial) record(path, *trial, {options_.depth + 1, index, 0});
+    if (trial) record(*trial, {options_.depth + 1, index, 0});
   }
 
   bool is_new(const Violation& violation) const {
-    return root_.judgement.find(violation.invariant) == nullptr;
+    return root_.judgement.find(violation) == nullptr;
   }
 
-  // A plan that already breaks something, or proves nothing, is not worth extending.
+  // A plan that already breaks something, or proves nothing, is not.
+  bool is_worth_extending(const Trial& trial) const {
+    return trial.ledger.inconclusive_reasons.empty() && trial.judgement.unknowns.empty() &&
+           std::ranges::none_of(trial.judgement.violations,
+                                [&](auto& broken) { return is_new(broken); });
+  }
+
   std::vector<Candidate> extensions(const Trial& trial) const {
-    if (!trial.ledger.inconclusive_reasons.empty() ||
-        std::ranges::any_of(trial.judgement.violations,
-                            [&](auto& broken) { return is_new(broken); })) {
-      return {};
-    }
-    return candidates_in(trial.ledger, options_.faults, trial.ledger.plan.size() - 1).list;
+    if (!is_worth_extending(trial)) return {};
+    return candidates_in(trial.ledger, trials_.reference(), options_.faults,
+                         trial.ledger.plan.size() - 1)
+        .list;
   }
 
-  void record(const Path& path, const Trial& trial, const Rank& rank) {
-    const auto& fault = path.plan.back();
+  void record(const Trial& trial, const Rank& rank) {
+    const auto& run = trial.ledger;
+    const auto& fault = run.plan.back();
+    const bool is_first_fault = run.plan.size() == own_ + 1;
     const std::lock_guard lock(mutex_);
     ++coverage_.plans;
-    outcome_.inconclusive_reasons.insert(trial.ledger.inconclusive_reasons.begin(),
-                                         trial.ledger.inconclusive_reasons.end());
+    auto& reasons = outcome_.inconclusive_reasons;
+    reasons.insert(run.inconclusive_reasons.begin(), run.inconclusive_reasons.end());
+    reasons.insert(trial.judgement.unknowns.begin(), trial.judgement.unknowns.end());
     outcome_.warnings.insert(trial.judgement.warnings.begin(), trial.judgement.warnings.end());
-    if (!trial.fired(path.plan.size() - 1)) {
+    if (!trial.fired(run.plan.size() - 1)) {
       ++coverage_.never_fired;
+      if (is_first_fault && run.inconclusive_reasons.empty() &&
+          first_target({.on = fault.on, .match = fault.match}, run) == nullptr) {
+        reasons.insert(fmt::format(
+            "some runs never made the request {} that the fault-free run makes, so no fault on it "
+            "was tried. If the client keeps a cache or a lock, have it use $TMPDIR",
+            trim(fault.on + ' ' + printable(fault.match, 60))));
+      }
       return;
     }
-    auto& cell = coverage_.grid[fault.on][fault.fault];
-    ++cell.tried;
+    if (is_first_fault && rank[0] == 1) note_failure(trial, trials_.fault_free(), coverage_);
     bool broke = false;
     for (const auto& violation : trial.judgement.violations) {
       if (!is_new(violation)) continue;
@@ -258,45 +291,58 @@ class Search {
         continue;
       }
       broke = true;
-      const bool hidden = path.hidden || violation.hidden;
-      const std::pair key(violation.invariant, cause_of(path.plan, hidden));
-      auto& suspect = suspects_[key];
-      if (suspect.plans++ == 0 || rank < suspect.rank) {
-        suspect.rank = rank;
-        suspect.trial = trial;
-        suspect.hidden = hidden;
-      }
-      const bool after_effect = fault.fault == "error" && setting<bool>(fault, "after_effect");
-      suspect.reached_by.insert(after_effect ? "error after effect" : fault.fault);
+      suspect(trial, violation, rank);
     }
+    auto& cell = coverage_.grid[fault.on][fault.fault];
+    ++cell.tried;
     cell.broke += broke ? 1 : 0;
   }
 
-  bool report(const std::string& invariant, const Suspect& suspect) {
+  void suspect(const Trial& trial, const Violation& violation, const Rank& rank) {
+    const auto& fault = trial.ledger.plan.back();
+    auto finding = outline_finding(trials_.reference(), trial.ledger, violation);
+    finding.rank = rank;
+    const bool either_way = kind_of(fault).took_effect == TookEffect::if_after_effect &&
+                            kind_of(fault).fault_class == FaultClass::error;
+    finding.reached_by.insert(either_way && took_effect(fault) ? fault.fault + " after effect"
+                                                               : fault.fault);
+    const auto [entry, is_first] = suspects_.try_emplace(identity_of(finding));
+    auto& earliest = entry->second;
+    if (is_first || rank < earliest.finding.rank) {
+      earliest.trial = trial;
+      std::swap(earliest.finding, finding);
+    }
+    if (is_first) return;
+    earliest.finding.plans += finding.plans;
+    earliest.finding.reached_by.merge(finding.reached_by);
+    earliest.finding.classes.merge(finding.classes);
+  }
+
+  bool report(const Suspect& suspect) {
+    const auto& violation = suspect.finding.violation;
     auto smallest = suspect.trial;
     bool confirmed = false;
     try {
-      smallest = shrink(trials_, smallest, invariant, own_, own_);
+      smallest = shrink(trials_, smallest, violation, own_, own_);
       // Threads and the real clock can make a true finding come and go.
       for (int attempt = 0; attempt < 3 && !confirmed; ++attempt) {
-        confirmed = trials_.run(smallest.ledger.plan, own_).judgement.find(invariant) != nullptr;
+        confirmed = trials_.run(smallest.ledger.plan, own_).judgement.find(violation) != nullptr;
       }
     } catch (const Interrupted&) {
       confirmed = true;
       outcome_.warnings.insert("findings were not shrunk or replayed after the interruption");
     }
-    auto finding = make_finding(trials_.experiment().rules, smallest.ledger,
-                                *smallest.judgement.find(invariant), own_);
-    finding.cause = cause_of(finding.faults, suspect.hidden);
-    finding.rank = suspect.rank;
-    finding.violation.hidden = suspect.hidden;
-    finding.plans = suspect.plans;
-    finding.reached_by = suspect.reached_by;
+    auto finding = make_finding(trials_.reference(), trials_.experiment().rules, smallest.ledger,
+                                *smallest.judgement.find(violation), own_);
+    finding.rank = suspect.finding.rank;
+    finding.plans = suspect.finding.plans;
+    finding.reached_by = suspect.finding.reached_by;
+    finding.classes.insert(suspect.finding.classes.begin(), suspect.finding.classes.end());
     if (confirmed) {
       merge_finding(outcome_.findings, std::move(finding));
     } else {
       outcome_.inconclusive_reasons.insert(
-          fmt::format("{} broke once under {}, but not in three replays: {}", invariant,
+          fmt::format("{} broke once under {}, but not in three replays: {}", violation.invariant,
                       describe(finding.faults), finding.violation.message));
     }
     return confirmed;
@@ -306,12 +352,14 @@ class Search {
   const Trial& root_;
   std::size_t own_;
   const SearchOptions& options_;
-  std::mutex mutex_;  // Guards everything below, and what a fork learns.
-  std::size_t done_ = 0;
-  std::size_t total_ = 0;
+  std::shared_mutex running_;
+  std::atomic<bool> one_at_a_time_ = false;
+  std::mutex mutex_;  // Guards everything below, and what waves learn.
+
   Outcome& outcome_;
   Coverage& coverage_;
-  std::map<std::pair<std::string, std::string>, Suspect> suspects_;
+  std::map<std::array<std::string, 4>, Suspect> suspects_;
+  std::map<std::string, Recovery> recoveries_;
 };
 
 }  // namespace
@@ -329,22 +377,6 @@ void search(const Trials& trials, const Trial& root, const SearchOptions& option
   auto alone = options;
   alone.jobs = 1;
   Search(trials, root, alone, outcome).run();
-}
-
-Finding make_finding(Rules rules, const Ledger& ledger, const Violation& violation,
-                     std::size_t own_faults) {
-  rules.own_faults = own_faults;
-  Finding finding{violation,
-                  ledger.plan,
-                  timeline(ledger),
-                  trace_hash(ledger),
-                  success_demanded(rules, ledger),
-                  cause_of(ledger.plan, violation.hidden)};
-  for (auto& event : finding.timeline) {
-    if (violation.culprit && event.stamp.order == violation.culprit->order)
-      event.mark = violation.mark;
-  }
-  return finding;
 }
 
 }  // namespace misfire

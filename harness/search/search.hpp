@@ -1,4 +1,4 @@
-// Tries every fault at every address, and groups what breaks by cause.
+// Tries every fault at every address, and then second faults where they are likeliest to matter.
 #pragma once
 
 #include <functional>
@@ -18,7 +18,7 @@ struct SearchOptions {
   bool exhaustive = false;  // Also run plans that cannot differ from one already tried.
   std::string identity{};   // What is being searched, so that only its own shards are merged.
   std::function<bool()> out_of_time{};
-  // Branches done and in all, over every pass. Calls do not overlap.
+  // Plans done and in all, over every pass. Calls do not overlap.
   std::function<void(std::size_t done, std::size_t total)> on_progress{};
 };
 
@@ -26,8 +26,5 @@ struct SearchOptions {
 // Invariants that `root` itself breaks are left to the caller.
 void search(const Trials& trials, const Trial& root, const SearchOptions& options,
             Outcome& outcome);
-
-Finding make_finding(Rules rules, const Ledger& ledger, const Violation& violation,
-                     std::size_t own_faults);
 
 }  // namespace misfire

@@ -15,7 +15,7 @@ std::vector<Fault> simpler_than(const Fault& fault) {
   if (fault.nth > 1) add([](Fault& changed) { changed.nth = 1; });
   if (fault.nth > 3) add([](Fault& changed) { changed.nth /= 2; });
   for (const auto& parameter : fault.with) {
-    // These two say where the fault strikes, not how.
+    // These two say where the fault is injected, not how.
     if (parameter.first == "at" || parameter.first == "service") continue;
     add([&](Fault& changed) { changed.with.erase(parameter.first); });
   }
@@ -42,9 +42,8 @@ std::vector<Plan> simpler_than(const Plan& plan, std::size_t fixed) {
 
 }  // namespace
 
-Trial shrink(const Trials& trials, Trial failing, std::string_view invariant, std::size_t fixed,
+Trial shrink(const Trials& trials, Trial failing, const Violation& violation, std::size_t fixed,
              std::size_t own_faults) {
-  const bool hidden = failing.judgement.find(invariant)->hidden;
   std::vector<Plan> tried;
   for (bool progress = true; progress;) {
     progress = false;
@@ -52,8 +51,8 @@ Trial shrink(const Trials& trials, Trial failing, std::string_view invariant, st
       if (std::ranges::find(tried, plan) != tried.end()) continue;
       tried.push_back(plan);
       auto trial = plan.empty() ? trials.judged(trials.fault_free()) : trials.run(plan, own_faults);
-      const auto* violation = trial.judgement.find(invariant);
-      if (violation == nullptr || violation->hidden != hidden) continue;
+      const auto* found = trial.judgement.find(violation);
+      if (found == nullptr || found->hidden != violation.hidden) continue;
       failing = std::move(trial);
       progress = true;
       break;

@@ -1,14 +1,8 @@
 #include "harness/search/trials.hpp"
 
-#include <fmt/format.h>
-#include <fmt/ranges.h>
-
 #include <algorithm>
 
-#include "harness/base/strings.hpp"
 #include "harness/faults/plan.hpp"
-#include "harness/judge/answers.hpp"
-#include "harness/judge/comparison.hpp"
 #include "harness/world/world.hpp"
 
 namespace misfire {
@@ -26,39 +20,56 @@ std::optional<Aim> aim_at(const Call& call, const Ledger& rehearsal) {
   return aim;
 }
 
-std::string with_error_output(std::string reason, const Ledger& ledger) {
-  constexpr std::size_t most_lines = 8;
-  const auto lines = split(trim(ledger.error_output), '\n');
-  for (auto i = lines.size() - std::min(lines.size(), most_lines); i < lines.size(); ++i) {
-    reason += "\n| " + printable(lines[i]);
-  }
-  return reason;
+// Every field of the date and the time differs from those of an ordinary run's first minutes.
+constexpr Duration another_date = std::chrono::days(441) + std::chrono::hours(17) +
+                                  std::chrono::seconds(47 * 60 + 43) +
+                                  std::chrono::microseconds(456'789);
+// Over a second, so that a duration in whole seconds changes too.
+constexpr Duration harmless_delay = std::chrono::milliseconds(1234);
+
+bool ends_alike(const Ledger& usual, const Ledger& control) {
+  const auto same = [](const ClaimPair& pair) {
+    return pair.run != nullptr && pair.run->ok == pair.fault_free->ok;
+  };
+  return control.inconclusive_reasons.empty() && control.ending == usual.ending &&
+         std::ranges::all_of(pair_claims(usual, control), same);
 }
 
 }  // namespace
 
-bool Trial::fired(std::size_t fault) const {
-  return std::ranges::find(ledger.firings, fault, &Firing::fault) != ledger.firings.end();
-}
-
-bool Trial::all_fired() const {
-  for (std::size_t i = 0; i < ledger.plan.size(); ++i) {
-    if (!fired(i)) return false;
-  }
-  return true;
-}
-
 Trials::Trials(Experiment experiment)
-    : experiment_(std::move(experiment)), fault_free_(execute({}, {}, nullptr)) {}
+    : experiment_(std::move(experiment)),
+      reference_(execute({}, {}, nullptr, {experiment_.seed}),
+                 [this](Control which) { return make_control(which); }) {}
 
-Ledger Trials::execute(const Plan& plan, const Aims& aims, const Ledger* fault_free) const {
-  World world(experiment_.providers, plan, Conditions{experiment_.seed}, aims);
+std::optional<Ledger> Trials::make_control(Control which) const {
+  Conditions conditions{.seed = experiment_.seed,
+                        .other_data = which == Control::other_data,
+                        .no_data = which == Control::no_data};
+  if (which == Control::noise) {
+    conditions = {.seed = ~experiment_.seed, .start = another_date, .pids_after = 4300};
+    // On the real clock each delay would really be waited out.
+    if (!experiment_.subject->on_real_clock()) conditions.latency = harmless_delay;
+  }
+  for (;;) {
+    auto ledger = execute({}, {}, &fault_free(), conditions);
+    const bool retried = ledger.programs.size() > fault_free().programs.size() &&
+                         conditions.latency > Duration::zero();
+    if (which == Control::again || (ends_alike(fault_free(), ledger) && !retried)) return ledger;
+    // For a client with short timeouts the delays were not harmless.
+    if (std::exchange(conditions.latency, {}) == Duration::zero()) return std::nullopt;
+  }
+}
+
+Ledger Trials::execute(const Plan& plan, const Aims& aims, const Ledger* fault_free,
+                       const Conditions& conditions) const {
+  World world(experiment_.providers, plan, conditions, aims);
   experiment_.subject->run(world, Budget(experiment_.limits, fault_free, experiment_.interrupted));
   ++runs_;
   return std::move(world.ledger());
 }
 
-// Aims the faults that strike connection attempts, earliest first: each changes what follows it.
+// Aims the faults that hit connection attempts, earliest first: each changes what follows it.
 Aims Trials::rehearse(const Plan& plan) const {
   Aims aims(plan.size());
   std::vector<std::size_t> unaimed;
@@ -73,8 +84,9 @@ Aims Trials::rehearse(const Plan& plan) const {
       others.push_back(plan[i]);
       their_aims.push_back(aims[i]);
     }
-    const auto played = others.empty() ? Ledger{} : execute(others, their_aims, &fault_free_);
-    const auto& rehearsal = others.empty() ? fault_free_ : played;
+    const auto played =
+        others.empty() ? Ledger{} : execute(others, their_aims, &fault_free(), {experiment_.seed});
+    const auto& rehearsal = others.empty() ? fault_free() : played;
     const auto next = std::ranges::min_element(unaimed, {}, [&](std::size_t i) {
       const auto* target = first_target(plan[i], rehearsal);
       return target == nullptr ? UINT64_MAX : target->asked.order;
@@ -88,74 +100,11 @@ Aims Trials::rehearse(const Plan& plan) const {
 }
 
 Trial Trials::run(const Plan& plan, std::size_t own_faults) const {
-  return judged(execute(plan, rehearse(plan), &fault_free_), own_faults);
+  return judged(execute(plan, rehearse(plan), &fault_free(), {experiment_.seed}), own_faults);
 }
 
 Trial Trials::judged(Ledger ledger, std::size_t own_faults) const {
-  Trial trial{std::move(ledger), {}};
-  if (!trial.ledger.inconclusive_reasons.empty()) return trial;
-  auto rules = experiment_.rules;
-  rules.own_faults = own_faults;
-  trial.judgement = judge({fault_free_, trial.ledger, rules});
-  return trial;
-}
-
-std::vector<std::string> Trials::unfit_reasons() const {
-  if (!fault_free_.inconclusive_reasons.empty()) return fault_free_.inconclusive_reasons;
-  if (!fault_free_.touched_a_fake()) {
-    std::vector<std::string_view> variables;
-    for (const auto& provider : experiment_.providers)
-      variables.insert(variables.end(), provider.variables.begin(), provider.variables.end());
-    return {with_error_output(
-        fmt::format("the client touched no fake ({}). It finds them in {}",
-                    printable(fault_free_.last_words), fmt::join(variables, ", ")),
-        fault_free_)};
-  }
-  if (fault_free_.ending != Ending::finished) return {};
-  const auto failure = std::ranges::find(fault_free_.claims, false, &Claim::ok);
-  const bool meant_to_fail = experiment_.rules.succeeds == false;
-  if (failure == fault_free_.claims.end()) {
-    if (meant_to_fail)
-      return {"the scenario says \"succeeds\": false, but the fault-free run succeeds"};
-    return {};
-  }
-  if (meant_to_fail) return {};
-  return {with_error_output(
-      fmt::format("{} fails without any fault: {}. If that is intended, say \"expect\": "
-                  "{{\"succeeds\": false}} in a scenario",
-                  ClaimPair{&*failure}.who(), printable(failure->text)),
-      fault_free_)};
-}
-
-std::vector<std::string> Trials::disagreements(const Ledger& again) const {
-  if (!again.inconclusive_reasons.empty()) return again.inconclusive_reasons;
-  const auto disagree = [](const std::string& how) {
-    return std::vector<std::string>{"two fault-free runs disagree: " + how};
-  };
-  if (again.ending != fault_free_.ending || again.claims.size() != fault_free_.claims.size()) {
-    return disagree(printable(fault_free_.last_words) + ", then " + printable(again.last_words));
-  }
-  const Evidence evidence{fault_free_, again, experiment_.rules};
-  for (const auto& pair : pair_claims(fault_free_, again)) {
-    if (pair.run == nullptr || pair.run->ok != pair.fault_free->ok) {
-      return disagree(pair.who() + " succeeds in only one");
-    }
-    if (!pair.run->ok) continue;
-    const auto difference = compare_answers(evidence, pair.fault_free->text, pair.run->text);
-    if (difference.kind == AnswerDifference::Kind::wrong) {
-      return disagree(fmt::format(
-          "the answer changes. List such lines in \"answer\": {{\"ignore\": [GLOB]}} in a "
-          "scenario\n{}",
-          fmt::join(describe(difference), "\n")));
-    }
-  }
-  for (const auto& starts : evidence.starts) {
-    if (starts.example().side_effects && starts.fault_free.size() != starts.run.size()) {
-      return disagree(fmt::format("{} starts {}, then {}", printable(starts.example().command),
-                                  counted(starts.fault_free.size(), "time"), starts.run.size()));
-    }
-  }
-  return {};
+  return misfire::judged(std::move(ledger), reference_, experiment_.rules, own_faults);
 }
 
 }  // namespace misfire

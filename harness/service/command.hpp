@@ -21,6 +21,8 @@ struct Slowdown {
 struct CommandStart {
   bool runs = true;  // Otherwise it only seems to start.
   std::optional<Slowdown> slowdown{};
+  std::optional<int> fails_with{};  // The exit code of its first program with side effects.
+  bool race_reversed = false;       // A race at its end goes the less usual way.
 };
 
 struct CommandEvent {

@@ -38,6 +38,8 @@ class Exchange : public std::enable_shared_from_this<Exchange> {
   virtual void finish(std::string final_record = {}, bool text = false) = 0;
   // Says how this stream carries an error. Call it before `open`.
   virtual void set_error_frame(std::function<std::string(std::string_view message)> encode) = 0;
+  // Says that each frame announces its length, so that a client can tell when one is torn.
+  virtual void declare_sized_frames() = 0;
   // Breaks the connection, because of a fault or of something that the client did.
   virtual void drop(Cause cause) = 0;
   // Records what is true of something that this reply reports. See `Reading`.

@@ -16,6 +16,8 @@ struct Conditions {
   Duration start{};         // Where the clock stands when the run begins.
   Duration latency{};       // Added to every request.
   bool other_data = false;  // Opaque programs print the second placeholder.
+  bool no_data = false;     // Programs print nothing, and the scenario's files and logs are empty.
+  int pids_after = 100;
 };
 
 class WorldView {
@@ -43,7 +45,7 @@ class WorldView {
   Conditions conditions_;
   Scheduler scheduler_;
   Recorder recorder_;
-  int last_pid_ = 100;
+  int last_pid_ = conditions_.pids_after;
 };
 
 }  // namespace misfire

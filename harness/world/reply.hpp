@@ -38,6 +38,7 @@ class Reply final : public Exchange {
   void send(std::string frame, bool text) override;
   void finish(std::string final_record, bool text) override;
   void set_error_frame(std::function<std::string(std::string_view)> encode) override;
+  void declare_sized_frames() override { pipeline_.call().shape.sized_frames = true; }
   void drop(Cause cause) override;
   void observe(Source source, std::string text, bool settled, bool in_parts) override;
 

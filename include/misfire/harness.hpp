@@ -43,7 +43,7 @@ struct CheckOptions {
   std::size_t jobs = 1;               ///< Above 1, the client is called from several threads.
 };
 
-/// A bad scenario, plan or name throws `std::invalid_argument`, which says what to mend.
+/// A bad scenario, plan or name throws `std::invalid_argument`, which says what to fix.
 class Harness {
  public:
   /// `scenario` is the text of a scenario file. Its `client` is not used.

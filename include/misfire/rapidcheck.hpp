@@ -37,6 +37,33 @@ inline Plan draw_plan(const Harness& harness, std::size_t most_faults = 3) {
   return plan;
 }
 
+/// The same, but each fault that breaks a reply off does so at a drawn offset below `most_bytes`.
+/// One may then miss, or land where the protocol hides the loss. `require_not_broken` allows for
+/// that.
+inline Plan draw_plan_with_offsets(const Harness& harness, std::size_t most_faults,
+                                   int most_bytes) {
+  auto plan = draw_plan(harness, most_faults);
+  for (auto& fault : plan) {
+    const bool breaks_off = fault.fault == "cut" || fault.fault == "end_early";
+    if (!breaks_off && fault.fault != "exit_minus_one") continue;
+    const std::int64_t offset =
+        *rc::gen::resize(rc::kNominalSize, rc::gen::inRange(0, most_bytes)).as("offset");
+    fault.with.erase("after_frames");
+    fault.with[breaks_off ? "after_bytes" : "keep_bytes"] = offset;
+  }
+  return plan;
+}
+
+/// A workload that only reads a history of one to `most_records` lines.
+inline rc::Gen<Workload> histories(std::size_t most_records = 8) {
+  const auto record = rc::gen::map(
+      rc::gen::resize(rc::kNominalSize, rc::gen::arbitrary<std::uint32_t>()),
+      [](std::uint32_t id) { return "{\"id\":" + std::to_string(id) + ",\"by\":\"Zoë\"}"; });
+  return rc::gen::map(detail::one_to(most_records, record), [](std::vector<std::string> history) {
+    return Workload{{}, std::move(history)};
+  });
+}
+
 /// One to `most_jobs` different commands, some of which overlap in time.
 inline rc::Gen<Workload> workloads(std::size_t most_jobs = 4) {
   using std::chrono::milliseconds;
@@ -60,6 +87,14 @@ inline rc::Gen<Workload> workloads(std::size_t most_jobs = 4) {
 /// Fails the current property, with the findings, unless the verdict is a pass.
 inline void require(const Result& result) {
   if (!result.passed()) RC_FAIL('\n' + result.text);
+}
+
+/// Fails the current property if `invariant` broke where the client could have noticed. Discards
+/// the case if nothing was proved.
+inline void require_not_broken(const Result& result, std::string_view invariant) {
+  const auto* finding = result.find(invariant);
+  RC_PRE(result.verdict != Verdict::inconclusive && (finding == nullptr || !finding->hidden));
+  if (finding != nullptr) RC_FAIL('\n' + result.text);
 }
 
 }  // namespace misfire

@@ -22,6 +22,8 @@ struct Workload {
   using RunJob = std::function<boost::asio::awaitable<std::string>(Environment&, const Job&)>;
 
   std::vector<Job> jobs;
+  /// Lines of the file /history in every guest. If there are any, `cat /history` is one more job.
+  std::vector<std::string> history{};
 
   /// A scenario in whose world these commands do as they say. `expect` is its "expect" object.
   std::string scenario(const std::string& expect = "{}") const;

@@ -121,7 +121,7 @@ class Container {
     }
     if (reply.status < 300 || reply.status == also_fine) co_return reply;
     if (reply.status == 403) throw RunError("network blocked: " + reply.describe(), false);
-    if (!reply.passing_error()) throw RunError("bad configuration: " + reply.describe(), false);
+    if (!reply.transient_error()) throw RunError("bad configuration: " + reply.describe(), false);
     throw RunError(fmt::format("{} failed: {}", step, reply.describe()), true, reply.retry_after);
   }
 

@@ -58,7 +58,7 @@ class SandboxClient {
       HttpReply reply;
       try {
         reply = co_await pool_.send(request);
-        if (!reply.passing_error() || attempt == habits_.attempts) co_return parse(reply);
+        if (!reply.transient_error() || attempt == habits_.attempts) co_return parse(reply);
       } catch (const TransportError&) {
         if (attempt == habits_.attempts) throw;
       }
@@ -80,7 +80,7 @@ class SandboxClient {
       bool may_have_run = true;
       try {
         reply = co_await pool_.send(request);
-        if (!reply.passing_error()) co_return parse(reply);
+        if (!reply.transient_error()) co_return parse(reply);
         last_error = reply.describe();
         may_have_run = reply.status != 429;
       } catch (const TransportError& error) {

@@ -28,7 +28,7 @@ Task<ExecResult> sprites_exec(Environment& environment, const std::vector<std::s
   if (error == websocket::error::upgrade_declined) {
     const std::chrono::seconds wait(parse_integer(answer["Retry-After"]).value_or(0));
     const HttpReply refusal{static_cast<int>(answer.result_int()), answer.body(), wait};
-    if (!refusal.passing_error()) throw std::runtime_error(refusal.describe());
+    if (!refusal.transient_error()) throw std::runtime_error(refusal.describe());
     co_await pause(environment, wait);
     throw TransportError(TransportError::Kind::broken, refusal.describe());
   }

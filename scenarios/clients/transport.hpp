@@ -52,7 +52,7 @@ struct HttpReply {
   std::string body;
   Duration retry_after{};
 
-  bool passing_error() const { return status == 429 || status >= 500; }
+  bool transient_error() const { return status == 429 || status >= 500; }
   std::string describe() const { return "HTTP " + std::to_string(status) + ": " + body; }
 };
 
@@ -78,7 +78,7 @@ struct ExecResult {
   std::string err;
 };
 
-// Throws TransportError if the connection breaks or meets a passing error, after any Retry-After.
+// Throws TransportError if the connection breaks or meets a transient error, after any Retry-After.
 Task<ExecResult> sprites_exec(Environment& environment, const std::vector<std::string>& argv);
 
 }  // namespace misfire::clients

@@ -26,6 +26,11 @@ class KnownFindings {
     std::string invariant;
     std::string cause;
     std::string note;
+    // An entry from before findings had these two lacks them, and so covers any.
+    std::optional<std::string> subject{};
+    std::optional<std::set<std::string>> classes{};
+
+    bool is_about(const Finding& finding) const;
   };
 
   std::filesystem::path file_;

@@ -47,6 +47,8 @@ Finding read_finding(const Document& document, const Tree& entry) {
   entry.at("trace_hash").get_to(finding.trace_hash);
   entry.at("cause").get_to(finding.cause);
   entry.at("known").get_to(finding.known);
+  finding.subject = entry.value("subject", "");
+  finding.classes = entry.value("classes", finding.classes);
   finding.rank = entry.value("rank", finding.rank);
   finding.plans = entry.value("plans", finding.plans);
   finding.reached_by = entry.value("reached_by", finding.reached_by);
@@ -64,6 +66,10 @@ Coverage read_coverage(const Tree& entry) {
   entry.at("never_fired").get_to(coverage.never_fired);
   entry.at("skipped").get_to(coverage.skipped);
   entry.at("left_out").get_to(coverage.left_out);
+  coverage.planned = entry.value("planned", coverage.planned);
+  coverage.done = entry.value("done", coverage.done);
+  coverage.gave_up = entry.value("gave_up", coverage.gave_up);
+  coverage.errors = entry.value("errors", coverage.errors);
   for (const auto& [operation, cells] : entry.at("grid").items()) {
     for (const auto& [fault, cell] : cells.items()) {
       coverage.grid[operation][fault] = {cell.at("tried").get<std::size_t>(),

@@ -69,6 +69,8 @@ Scenario parse_scenario(const std::string& name, std::string text,
   read_client(root, scenario);
   scenario.faults = PlanReader(providers).read(document);
   scenario.rules.ignored_lines = part(root, "answer").value("ignore", scenario.rules.ignored_lines);
+  scenario.rules.ignored_files =
+      part(root, "answer").value("ignore_files", scenario.rules.ignored_files);
   const auto& limits = part(root, "limits");
   if (limits.contains("time")) scenario.limits.time = read_duration(limits, "time");
   if (limits.contains("busy")) scenario.limits.busy = read_duration(limits, "busy");

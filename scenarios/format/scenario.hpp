@@ -41,7 +41,7 @@ struct Scenario {
   Expectations expect;
 };
 
-// All of these throw an InputError that names the place and the mend. `builtins` are the names
+// All of these throw an InputError that names the place and the fix. `builtins` are the names
 // that `"client": {"builtin": ...}` may have.
 Scenario parse_scenario(const std::string& name, std::string text,
                         const std::vector<std::string>& builtins = {});

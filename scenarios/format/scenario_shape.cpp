@@ -38,7 +38,7 @@ Shape parameter_shape(const Parameter& parameter) {
 }
 
 Shape match_field() {
-  return text().as("match", "a glob on the request's command or target");
+  return text().as("match", "a glob on the request's command, its target, or COMMAND@TARGET");
 }
 
 Shape expect(const Providers& providers) {
@@ -108,6 +108,8 @@ Shape scenario_shape(const Providers& providers, const std::vector<std::string>&
       world_shape().as("world", "what exists, and what commands do"),
       plan_shape(providers).as("faults", "what goes wrong"),
       object({list(text()).as("ignore", "globs on lines that are not part of the answer"),
+              list(text()).as("ignore_files",
+                              "globs on local or guest files that are not part of the result"),
               text().as("file", "the answer is this file in the client's working folder")})
           .as("answer", "what counts as the client's answer"),
       object({duration().as("time", "the client must end by then"),

@@ -57,15 +57,18 @@ Plan Harness::pick(const std::vector<std::size_t>& choices) const {
   const auto& trials = state_->trials();
   auto plan = state_->scenario().faults;
   const auto own = plan.size();
-  auto candidates =
-      candidates_in(plan.empty() ? trials.fault_free() : trials.run(plan).ledger, {}).list;
+  auto candidates = candidates_in(plan.empty() ? trials.fault_free() : trials.run(plan).ledger,
+                                  trials.reference(), {})
+                        .list;
   for (const auto choice : choices) {
     // Moves on to the next candidate if this one turns out to hide its loss.
     for (std::size_t offset = 0; offset < candidates.size(); ++offset) {
       plan.push_back(candidates[(choice + offset) % candidates.size()].fault);
       const auto trial = trials.run(plan);
-      if (trial.ledger.silent_losses.empty() && trial.all_fired()) {
-        candidates = candidates_in(trial.ledger, {}, plan.size() - 1).list;
+      if (trial.ledger.silent_losses.empty() &&
+          std::ranges::none_of(trial.judgement.violations, &Violation::hidden) &&
+          trial.all_fired()) {
+        candidates = candidates_in(trial.ledger, trials.reference(), {}, plan.size() - 1).list;
         break;
       }
       plan.pop_back();

@@ -1,40 +1,18 @@
 #include "scenarios/runner/runner.hpp"
 
 #include <fmt/format.h>
-#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <functional>
 
 #include "fakes/providers.hpp"
 #include "harness/base/strings.hpp"
-#include "harness/faults/plan.hpp"
+#include "harness/judge/fitness.hpp"
 #include "harness/search/shrink.hpp"
 #include "scenarios/runner/expectations.hpp"
 
 namespace misfire {
 namespace {
-
-std::string never_fired(const Fault& fault, const Ledger& ledger) {
-  auto reason = describe(fault) + " never fired: ";
-  if (is_timed(fault)) return reason + "the client had ended by then";
-  const auto matching =
-      std::ranges::count_if(ledger.calls, [&](const Call& call) { return addresses(fault, call); });
-  if (matching >= fault.nth)
-    return reason + "the request came, but gave this fault nothing to act on";
-  std::set<std::string_view> operations;
-  std::set<std::string> subjects;
-  for (const auto& call : ledger.calls) {
-    operations.insert(call.operation->name);
-    const auto& subject = call.subject();
-    if (call.operation->name == fault.on && !subject.empty() && subjects.size() < 5)
-      subjects.insert('"' + printable(subject, 60) + '"');
-  }
-  reason += counted(matching, "request") + " matched it. The client used ";
-  if (fault.match.empty() || subjects.empty())
-    return fmt::format("{}{}", reason, fmt::join(operations, ", "));
-  return fmt::format("{}{} for {}", reason, fault.on, fmt::join(subjects, ", "));
-}
 
 // A rule may be there for what only a fault brings about, so alone it is no sign of a typo.
 std::optional<std::string> likely_typo(const std::vector<CommandRule>& rules,
@@ -47,7 +25,7 @@ std::optional<std::string> likely_typo(const std::vector<CommandRule>& rules,
   });
   if (idle == rules.end()) return std::nullopt;
   for (const auto& execution : ledger.programs) {
-    if (!execution.opaque) continue;
+    if (!execution.opaque || !execution.side_effects) continue;
     return fmt::format(R"(with no fault, the rule "{}" matches no command, and "{}" has no rule)",
                        printable(idle->match, 60), printable(execution.command, 80));
   }
@@ -63,7 +41,7 @@ Runner::Runner(Scenario scenario, std::shared_ptr<const Subject> subject,
                scenario_.seed, interrupted}) {}
 
 bool Runner::fault_free_runs_agree(Outcome& outcome) {
-  if (!disagreements_) disagreements_ = trials_.disagreements(trials_.run({}).ledger);
+  if (!disagreements_) disagreements_ = disagreements(trials_.reference(), scenario_.rules);
   outcome.inconclusive_reasons.insert(disagreements_->begin(), disagreements_->end());
   return disagreements_->empty();
 }
@@ -74,7 +52,10 @@ std::optional<Trial> Runner::begin(const Plan& plan, Outcome& outcome) {
   outcome.file = scenario_.file.string();
   outcome.expected = scenario_.expect.violates;
   outcome.fault_free_timeline = timeline(fault_free);
-  const auto unfit = trials_.unfit_reasons();
+  Texts variables;
+  for (const auto& provider : scenario_.world.providers)
+    variables.insert(variables.end(), provider.variables.begin(), provider.variables.end());
+  const auto unfit = unfit_reasons(fault_free, scenario_.rules, variables);
   outcome.inconclusive_reasons.insert(unfit.begin(), unfit.end());
   if (auto typo = likely_typo(scenario_.world.guest->commands, fault_free))
     outcome.warnings.insert(std::move(*typo));
@@ -83,27 +64,16 @@ std::optional<Trial> Runner::begin(const Plan& plan, Outcome& outcome) {
   const auto own = scenario_.faults.size();
   auto trial = sound && !plan.empty() ? trials_.run(plan, own) : trials_.judged(fault_free);
 
-  const auto& ledger = trial.ledger;
-  outcome.trace_hash = trace_hash(ledger);
-  outcome.simulated = ledger.ended.at;
-  outcome.timeline = timeline(ledger);
-  outcome.inconclusive_reasons.insert(ledger.inconclusive_reasons.begin(),
-                                      ledger.inconclusive_reasons.end());
-  outcome.warnings.insert(trial.judgement.warnings.begin(), trial.judgement.warnings.end());
+  describe_run(trial, outcome);
   if (!unfit.empty()) return std::nullopt;
-  // A second fault-free run is worth its cost when the verdict leans on the first.
-  const bool leans = plan.empty() || !trial.judgement.violations.empty();
+  // A finding is only as good as the fault-free run, so that must come out the same twice.
+  const bool leans =
+      plan.empty() || !trial.judgement.violations.empty() || !trial.judgement.unknowns.empty();
   if (sound && leans && !fault_free_runs_agree(outcome)) return std::nullopt;
 
-  for (const auto& violation : trial.judgement.violations) {
-    outcome.findings.push_back(make_finding(scenario_.rules, trial.ledger, violation, own));
-  }
-  if (!sound) return std::nullopt;
-  for (std::size_t i = 0; i < plan.size() && ledger.inconclusive_reasons.empty(); ++i) {
-    if (!trial.fired(i)) outcome.inconclusive_reasons.insert(never_fired(plan[i], ledger));
-  }
-  if (!outcome.inconclusive_reasons.empty()) return std::nullopt;
-  if (plan.size() == own) outcome.unmet = unmet_expectations(scenario_.expect, ledger);
+  add_findings(trial, trials_.reference(), scenario_.rules, own, outcome);
+  if (!sound || !outcome.inconclusive_reasons.empty()) return std::nullopt;
+  if (plan.size() == own) outcome.unmet = unmet_expectations(scenario_.expect, trial.ledger);
   return trial;
 }
 
@@ -127,6 +97,14 @@ Outcome Runner::check(SearchOptions options) {
   const auto root = begin(scenario_.faults, outcome);
   if (!root || !fault_free_runs_agree(outcome)) return conclude(std::move(outcome));
   options.faults.real_clock = trials_.experiment().subject->on_real_clock();
+  // One at a time, before the search's runs could get in their way.
+  const auto& reference = trials_.reference();
+  for (const auto which : {Control::noise, Control::other_data, Control::no_data})
+    reference.control(which);
+  for (auto& warning : blind_spots(reference, scenario_.rules))
+    outcome.warnings.insert(std::move(warning));
+  // Runs at the same time would share those files.
+  if (!reference.control(Control::again)->local_files.empty()) options.jobs = 1;
   search(trials_, *root, options, outcome);
   return conclude(std::move(outcome));
 }
@@ -137,15 +115,15 @@ Outcome Runner::shrink() {
   const auto found = std::exchange(outcome.findings, {});
   if (found.empty()) outcome.warnings.insert("no invariant breaks, so there is nothing to shrink");
   for (const auto& finding : found) {
-    const auto& invariant = finding.violation.invariant;
+    const auto& violation = finding.violation;
     auto trial = trials_.run(finding.faults);
-    if (trial.judgement.find(invariant) == nullptr) {
-      outcome.inconclusive_reasons.insert(invariant + " broke once, but not in a replay");
+    if (trial.judgement.find(violation) == nullptr) {
+      outcome.inconclusive_reasons.insert(violation.invariant + " broke once, but not in a replay");
       continue;
     }
-    trial = misfire::shrink(trials_, std::move(trial), invariant, 0, SIZE_MAX);
-    outcome.findings.push_back(
-        make_finding(scenario_.rules, trial.ledger, *trial.judgement.find(invariant), SIZE_MAX));
+    trial = misfire::shrink(trials_, std::move(trial), violation, 0, SIZE_MAX);
+    outcome.findings.push_back(make_finding(trials_.reference(), scenario_.rules, trial.ledger,
+                                            *trial.judgement.find(violation), SIZE_MAX));
   }
   // A fault that never fired is just what shrinking removes.
   if (!outcome.findings.empty()) outcome.inconclusive_reasons.clear();

@@ -52,12 +52,17 @@ std::string Workload::scenario(const std::string& expect) const {
                         {"takes", format_duration(job.takes)},
                         {"repeatable", job.repeatable}});
   }
-  return R"({"misfire": 1, "world": {"commands": )" + commands.dump() + R"(}, "expect": )" +
-         expect + "}";
+  nlohmann::json world{{"commands", commands}};
+  std::string lines;
+  for (const auto& record : history) lines += record + '\n';
+  if (!history.empty()) world["files"]["/history"] = lines;
+  return R"({"misfire": 1, "world": )" + world.dump() + R"(, "expect": )" + expect + "}";
 }
 
 Client Workload::client(RunJob run) const {
-  return [jobs = jobs, run = std::move(run)](Environment& environment) {
+  auto all = jobs;
+  if (!history.empty()) all.push_back({.command = "cat /history", .repeatable = true});
+  return [jobs = std::move(all), run = std::move(run)](Environment& environment) {
     return run_all(environment, jobs, run);
   };
 }
@@ -68,6 +73,7 @@ std::ostream& operator<<(std::ostream& out, const Workload& workload) {
         << (job.repeatable ? " (repeatable)" : "") << " takes " << format_duration(job.takes)
         << " and prints " << nlohmann::json(job.output) << '\n';
   }
+  for (const auto& record : workload.history) out << "in /history: " << record << '\n';
   return out;
 }
 

@@ -4,8 +4,8 @@
 
 #include "cli/import/drafts.hpp"
 #include "cli/import/evidence.hpp"
-#include "fakes/docker/tar.hpp"
 #include "fakes/guest/shell/parser.hpp"
+#include "fakes/guest/utilities/archive.hpp"
 #include "fakes/kit/form_data.hpp"
 #include "harness/base/input_error.hpp"
 #include "harness/codec/websocket.hpp"
@@ -72,7 +72,7 @@ bool frames(std::string_view bytes) {
   form.headers = {{"content-type", "multipart/form-data; boundary=edge"}};
   form.body = bytes;
   try {
-    return !messages.empty() || !docker::read_tar(bytes).entries.empty() ||
+    return !messages.empty() || !guest::read_archive(bytes).entries.empty() ||
            !read_form(form).empty();
   } catch (const HttpError&) {
     return false;

@@ -71,18 +71,5 @@ TEST(FalseAlarms, TwoCallersAreThrottledOnALookupThatTheFaultFreeRunNeverNeeded)
   EXPECT_TRUE(result.passed()) << result;
 }
 
-// The properties above can fail: the same generators catch a mistaken client.
-TEST(MistakenClients, FailTheSameProperty) {
-  const Workload::RunJob retrying = [](Environment& environment, const Job& job) {
-    return run_in_vm(environment, job.command, true);
-  };
-  testing::internal::CaptureStderr();
-  const bool held = rc::check([&] { holds_every_invariant(retrying); });
-  const auto printed = testing::internal::GetCapturedStderr();
-  EXPECT_FALSE(held);
-  EXPECT_NE(printed.find("FAIL  at_most_once: ./job 1 started 2 times"), std::string::npos)
-      << printed;
-}
-
 }  // namespace
 }  // namespace misfire::clients

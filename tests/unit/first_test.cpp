@@ -12,36 +12,51 @@
 
 namespace asio = boost::asio;
 
-// Your client. This one runs a command, and fails loudly unless it has seen it complete.
-asio::awaitable<std::string> migrate(misfire::Environment& environment) {
-  const std::string request =
-      "POST /process HTTP/1.0\r\nContent-Length: 49\r\n\r\n"
-      R"({"command": "./migrate","waitForCompletion":true})";
+// Sends one request, and returns what came back. That is nothing if the connection failed.
+asio::awaitable<std::string> post(misfire::Environment& environment, std::string body) {
+  const auto request = "POST /process HTTP/1.0\r\nContent-Length: " + std::to_string(body.size()) +
+                       "\r\n\r\n" + body;
   misfire::Stream stream(environment);
   misfire::Timer deadline(environment, std::chrono::minutes(1));
   deadline.async_wait([&](boost::system::error_code cancelled) {
     if (!cancelled) stream.close();
   });
-  co_await stream.async_connect("sandbox", asio::use_awaitable);
-  co_await asio::async_write(stream, asio::buffer(request), asio::use_awaitable);
   std::string reply;
-  boost::system::error_code end;
-  co_await asio::async_read(stream, asio::dynamic_buffer(reply),
-                            asio::redirect_error(asio::use_awaitable, end));
-  if (reply.find(R"("status":"completed")") == std::string::npos) throw std::runtime_error(reply);
-  co_return "migrated";
+  boost::system::error_code error;
+  auto token = asio::redirect_error(asio::use_awaitable, error);
+  co_await stream.async_connect("sandbox", token);
+  co_await asio::async_write(stream, asio::buffer(request), token);
+  co_await asio::async_read(stream, asio::dynamic_buffer(reply), token);
+  co_return reply;
 }
 
-TEST(Migrate, RunsOnceWhenTheReplyIsLost) {
-  misfire::Harness harness(migrate);
-  EXPECT_TRUE(misfire::holds(harness.run({{.on = "sandbox.exec", .fault = "lose_reply"}})));
+// Your client. It sends `command` until it has seen it succeed, up to three times.
+misfire::Client retrying(const std::string& command) {
+  return [=](misfire::Environment& environment) -> asio::awaitable<std::string> {
+    const auto body = R"({"waitForCompletion": true, "command": ")" + command + "\"}";
+    for (int attempt = 0; attempt < 3; ++attempt) {
+      const auto reply = co_await post(environment, body);
+      if (reply.find(R"("status":"completed")") != std::string::npos) co_return "migrated";
+      misfire::Timer pause(environment, std::chrono::seconds(2));
+      co_await pause.async_wait(asio::use_awaitable);
+    }
+    throw std::runtime_error("outcome unknown");
+  };
 }
 
-TEST(Migrate, HoldsUnderEveryPairOfFaults) {
-  EXPECT_TRUE(misfire::holds(misfire::Harness(migrate).check({.depth = 2})));
+const char* const guarded = "test -e /done || { mkdir /began && ./migrate && touch /done; }";
+
+TEST(Migrate, ABlindRetryRunsItTwice) {
+  misfire::Harness harness(retrying("./migrate"));
+  const auto result = harness.run({{.on = "sandbox.exec", .fault = "lose_reply"}});
+  EXPECT_TRUE(misfire::breaks(result, "at_most_once"));
 }
 
-RC_GTEST_PROP(Migrate, HoldsUnderRandomPlans, ()) {
-  misfire::Harness harness(migrate);
-  misfire::require(harness.run(misfire::draw_plan(harness)));
+TEST(Migrate, AMarkerMakesTheRetrySafe) {
+  EXPECT_TRUE(misfire::holds(misfire::Harness(retrying(guarded)).check()));
+}
+
+RC_GTEST_PROP(Migrate, RetriesNeverDuplicateExec, ()) {
+  misfire::Harness harness(retrying(guarded));
+  misfire::require_not_broken(harness.run(misfire::draw_plan(harness)), "at_most_once");
 }

@@ -4,6 +4,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "harness/base/strings.hpp"
 #include "misfire/gtest.hpp"
 #include "scenarios/clients/transport.hpp"
 
@@ -89,36 +90,67 @@ Client retrying_as(const char* first, const char* again) {
 
 const Plan dropped_exec{fault("sandbox.exec", "drop_request")};
 
-TEST(AtMostOnce, NorDoesTheTimeOrTheNumberOfTheAttempt) {
-  for (const auto& [first, again] : std::vector<std::pair<const char*, const char*>>{
-           {"./charge --at 00:00:00", "./charge --at 00:00:03"},
-           {"./charge 2026-01-01T23:59:59Z", "./charge 2026-01-02T00:00:02Z"},
-           {"./charge 1767225600.5", "./charge 1767225603.25"},
-           {"./charge --attempt 1", "./charge --attempt 2"},
-           {"./charge RETRY=0 now", "./charge RETRY=1 now"}}) {
-    Harness harness(retrying_as(first, again));
-    EXPECT_TRUE(breaks(harness.run(lost_exec), "at_most_once")) << first;
-    EXPECT_TRUE(holds(harness.run(dropped_exec))) << first;
+TEST(AtMostOnce, NorDoesTheTime) {
+  for (const char* command :
+       {"./charge --at $(date +%T)", "./charge $(date +%s) $$", "./charge $(date)"}) {
+    Harness harness([=](Environment& environment) -> Task<std::string> {
+      for (int status = 0; status != 200;) {
+        const auto reply = co_await post_job(environment, command);
+        status = reply.status;
+        co_await pause(environment, 3s);
+      }
+      co_return "";
+    });
+    EXPECT_TRUE(breaks(harness.run(lost_exec), "at_most_once")) << command;
+    EXPECT_TRUE(holds(harness.run(dropped_exec))) << command;
   }
 }
 
-TEST(AtMostOnce, WhereItCannotTellARetryFromARollbackTheScenarioSays) {
-  constexpr const char* declared =
-      R"({"misfire": 1, "world": {"commands": [{"match": "./roll *", "one_command": true}]}})";
-  for (const char* again : {"./roll 1.2.2", "./roll 1.2.3 --force -v"}) {
-    const auto client = retrying_as("./roll 1.2.3", again);
-    const auto both = Harness(client).run(lost_exec);
-    EXPECT_TRUE(holds(both)) << again;
-    EXPECT_THAT(both.text, HasSubstr("started both ./roll 1.2.3 and something much like it"));
-    const auto replaced = Harness(client).run(dropped_exec);
-    EXPECT_TRUE(breaks(replaced, "truthful_outcome")) << again;
-    EXPECT_THAT(replaced.text, HasSubstr(R"("one_command": true)"));
-
-    EXPECT_TRUE(breaks(Harness(client, declared).run(lost_exec), "at_most_once")) << again;
-    EXPECT_TRUE(holds(Harness(client, declared).run(dropped_exec))) << again;
+TEST(AtMostOnce, NorDoesWhatTheShellTakesOff) {
+  for (const char* again : {"timeout 60 ./job", "cd /app && ./job", "DEBUG=1 ./job",
+                            "echo ./job > /tmp/s; sh /tmp/s", "nohup ./job > /tmp/log"}) {
+    Harness harness(retrying_as("./job", again));
+    EXPECT_TRUE(breaks(harness.run(lost_exec), "at_most_once")) << again;
+    EXPECT_TRUE(holds(harness.run(dropped_exec))) << again;
   }
-  EXPECT_THAT(Harness(retrying_as("./roll out", "./roll back")).run(lost_exec).text,
-              testing::Not(HasSubstr("Warning")));
+}
+
+TEST(AtMostOnce, AFileStandsForItsContent) {
+  const auto* first = "echo pay > /tmp/a; python3 /tmp/a";
+  EXPECT_TRUE(
+      breaks(Harness(retrying_as(first, "echo pay > /tmp/b; python3 /tmp/b")).run(lost_exec),
+             "at_most_once"));
+  EXPECT_FALSE(
+      breaks(Harness(retrying_as(first, "echo look > /tmp/b; python3 /tmp/b")).run(lost_exec),
+             "at_most_once"));
+}
+
+TEST(AtMostOnce, UtilitiesAreJudgedByTheFilesThatTheyLeave) {
+  for (const char* harmless :
+       {"mkdir -p /work", "echo x > /f", "rm -f /f", "echo a > /f; echo b >> /f"}) {
+    EXPECT_TRUE(holds(Harness(retrying_as(harmless, harmless)).run(lost_exec))) << harmless;
+  }
+  EXPECT_THAT(Harness(retrying_as("echo x >> /f", "echo x >> /f")).run(lost_exec).text,
+              HasSubstr("at_most_once: echo x >> /f started 2 times"));
+}
+
+TEST(AtMostOnce, WhereItCannotTellARetryFromAnotherStepTheScenarioSays) {
+  const auto with_rule = [](const char* rule) {
+    return fmt::format(R"({{"misfire": 1, "world": {{"commands": [{}]}}}})", rule);
+  };
+  const auto one = with_rule(R"({"match": "./roll *", "one_command": true})");
+  for (const char* again : {"./roll 1.2.2", "./roll 1.2.3 --force -v", "./roll back"}) {
+    const auto client = retrying_as("./roll 1.2.3", again);
+    for (const auto& plan : {lost_exec, dropped_exec}) {
+      const auto result = Harness(client).run(plan);
+      EXPECT_EQ(result.verdict, Verdict::inconclusive) << result;
+      EXPECT_THAT(result.text, HasSubstr(R"("one_command": true)"));
+    }
+    EXPECT_TRUE(breaks(Harness(client, one).run(lost_exec), "at_most_once")) << again;
+    EXPECT_TRUE(holds(Harness(client, one).run(dropped_exec))) << again;
+    const auto apart = with_rule(fmt::format(R"({{"match": "{}"}})", again).c_str());
+    EXPECT_TRUE(holds(Harness(client, apart).run(lost_exec))) << again;
+  }
 }
 
 TEST(AtMostOnce, ACommandMayRunAsOftenAsWithoutFaults) {
@@ -197,7 +229,7 @@ TEST(FalseAlarms, ProgressLines) {
                   with_log);
   const auto result = harness.run(lost_read);
   EXPECT_TRUE(holds(result));
-  EXPECT_THAT(result.text, HasSubstr("progress messages"));
+  EXPECT_THAT(result.text, testing::Not(HasSubstr("Warning")));
 }
 
 TEST(FalseAlarms, AProgressLineForEachPoll) {
@@ -219,16 +251,40 @@ TEST(FalseAlarms, AProgressLineForEachPoll) {
   EXPECT_TRUE(breaks(poller(2).run(late), "complete_read"));
 }
 
-TEST(CompleteRead, WhereItCannotTellItShowsTheLinesAndTheSetting) {
+TEST(FalseAlarms, WordsThatDoNotDependOnTheData) {
+  using Tell = std::string (*)(const std::string&, bool);
+  const Tell beside = [](const std::string& log, bool retried) {
+    return log + (retried ? "took 2 tries\n" : "took 1 try\n");
+  };
+  const Tell within = [](const std::string& log, bool retried) {
+    return fmt::format("{} bytes{}", log.size(), retried ? " at last" : "");
+  };
+  for (const auto tell : {beside, within})
+    EXPECT_TRUE(holds(Harness(log_reader(tell), with_log).run(lost_read)));
+}
+
+TEST(CompleteRead, WhereItCannotTellItIsInconclusiveAndGivesTheSetting) {
+  // It refuses an empty log, so no experiment shows which of its lines depend on the log.
   const auto client = log_reader([](const std::string& log, bool retried) {
+    if (log.empty()) throw std::runtime_error("no log");
     return log + (retried ? "took 3 s\n" : "took 1 s\n");
   });
   const auto result = Harness(client, with_log).run(lost_read);
-  EXPECT_THAT(result.text, HasSubstr("- took 1 s\n  + took 3 s"));
-  EXPECT_THAT(result.text, HasSubstr(R"("answer": {"ignore")"));
-  EXPECT_THAT(result.text, testing::Not(HasSubstr("A stream that stops")));
-  EXPECT_TRUE(
-      holds(Harness(client, R"({"misfire": 1, "answer": {"ignore": ["took *"]}})").run(lost_read)));
+  EXPECT_EQ(result.verdict, Verdict::inconclusive);
+  EXPECT_THAT(result.text, HasSubstr(R"("answer": {"ignore": ["took *"]})"));
+  const auto settled =
+      replace_all(with_log, R"("world")", R"("answer": {"ignore": ["took *"]}, "world")");
+  EXPECT_TRUE(holds(Harness(client, settled).run(lost_read)));
+}
+
+TEST(CompleteRead, ALossThatOnlyAddsLinesIsNoPass) {
+  Harness harness(
+      log_reader([](const std::string& log, bool) {
+        return std::string(contains(log, "second") ? "plan:\n" : "plan:\napply second\n");
+      }),
+      with_log);
+  EXPECT_TRUE(breaks(harness.run({{.on = "sandbox.read_file", .fault = "lose_reply", .times = 2}}),
+                     "complete_read"));
 }
 
 TEST(CompleteRead, DataIsNeverTakenForAProgressLine) {
@@ -278,6 +334,19 @@ TEST(TruthfulOutcome, PartOfTheWorkIsNotEnough) {
               HasSubstr("a container was never created"));
 }
 
+TEST(TruthfulOutcome, ACommandThatFailsMustBeNoticed) {
+  const auto client = [](bool tells) {
+    return Harness([tells](Environment& environment) -> Task<std::string> {
+      const auto reply = co_await post_job(environment, "./job");
+      const int code = nlohmann::json::parse(reply.body).at("exitCode");
+      co_return tells ? fmt::format("exit {}", code) : "done";
+    });
+  };
+  const Plan fails{fault("sandbox.exec", "fail_command")};
+  EXPECT_THAT(client(false).run(fails).text, HasSubstr("claimed success, but ./job exited 1"));
+  EXPECT_TRUE(holds(client(true).run(fails)));
+}
+
 TEST(FalseAlarms, ACommandThatIsOnlyStarted) {
   Harness harness([](Environment& environment) -> Task<std::string> {
     const auto reply = co_await post_job(environment, "./job", "", false);
@@ -315,7 +384,7 @@ TEST(TruthfulOutcome, AFailureMustNotTurnIntoASuccess) {
              "truthful_outcome"));
 }
 
-TEST(NoLeak, AProcessThatShouldHaveBeenKilledIsALeakOrAfterAFailureAWarning) {
+TEST(NoLeak, AProcessThatShouldHaveBeenKilledIsALeakUnlessTheClientFails) {
   const auto run = [](bool loud) {
     return Harness([loud](Environment& environment) -> Task<std::string> {
              co_await post_job(environment, "sleep 99", "server", false);
@@ -327,7 +396,6 @@ TEST(NoLeak, AProcessThatShouldHaveBeenKilledIsALeakOrAfterAFailureAWarning) {
   };
   EXPECT_TRUE(breaks(run(false), "no_leak"));
   EXPECT_TRUE(holds(run(true)));
-  EXPECT_THAT(run(true).text, HasSubstr("Warning: after failing loudly"));
 }
 
 TEST(NoLeak, AContainerThatWasThereBeforeAndShouldHaveGone) {

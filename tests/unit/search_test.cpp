@@ -111,18 +111,18 @@ TEST(Search, EveryKindAndEveryRequestComesBeforeAnyGetsMore) {
   const auto& fault_free = runner.trials().fault_free();
   std::set<std::string> kinds;
   std::set<std::size_t> families;
-  std::set<std::size_t> struck_for_good;
-  for (const auto& candidate : candidates_in(fault_free, {}).list) {
+  std::set<std::size_t> persistently_hit;
+  for (const auto& candidate : candidates_in(fault_free, runner.trials().reference(), {}).list) {
     const bool stays = candidate.fault.times == always;
     EXPECT_NE(families.insert(candidate.family).second, stays) << candidate.fault;
     if (kinds.insert(candidate.fault.fault).second) {
       EXPECT_EQ(candidate.position, kinds.size() - 1) << candidate.fault;
     }
-    if (stays && struck_for_good.insert(candidate.call).second) {
+    if (stays && persistently_hit.insert(candidate.call).second) {
       EXPECT_LT(candidate.position, kinds.size() + 2 * fault_free.calls.size()) << candidate.fault;
     }
   }
-  EXPECT_EQ(struck_for_good.size(), fault_free.calls.size());
+  EXPECT_EQ(persistently_hit.size(), fault_free.calls.size());
 }
 
 TEST(Search, SkippingPlansLosesNoFinding) {
@@ -159,7 +159,9 @@ TEST(Search, SkippingIsOnlyForAFaultThatWouldGiveTheSameTrace) {
   std::size_t compared = 0;
   for (const auto& [name, about, client] : clients::builtins()) {
     const Runner runner(parse_scenario("test", scenario_for(name)), in_process(client));
-    for (auto& candidate : candidates_in(runner.trials().fault_free(), {.all = true}).list) {
+    for (auto& candidate :
+         candidates_in(runner.trials().fault_free(), runner.trials().reference(), {.all = true})
+             .list) {
       auto& fault = candidate.fault;
       if (std::exchange(fault.times, 1) != always) continue;
       const auto once = runner.trials().run({fault}).ledger;

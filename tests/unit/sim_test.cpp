@@ -121,6 +121,31 @@ TEST(Sim, AHangNamesWhatWasAwaitedAndFreesTheClient) {
   EXPECT_EQ(token.use_count(), 1);
 }
 
+TEST(Sim, ARealTimerThatGuardsAReadIsInconclusiveAndNoHang) {
+  Harness harness([](Environment& environment) -> Answer {
+    asio::steady_timer deadline(environment.get_executor(), 1h);
+    deadline.async_wait([](error_code) {});
+    co_return co_await read_one_piece(environment);
+  });
+  const auto result = harness.run(stalled);
+  EXPECT_EQ(result.verdict, Verdict::inconclusive) << result;
+  EXPECT_THAT(result.text, HasSubstr("such as a real timer"));
+}
+
+TEST(Sim, AnErrorOfMisfiresOwnIsNeverTheClientsLoudFailure) {
+  Harness harness([](Environment& environment) -> Answer {
+    try {
+      co_return co_await read_one_piece(environment);
+    } catch (const std::exception&) {
+    }
+    Stream again(environment);
+    co_await again.async_connect("dokcer", use_awaitable);
+    co_return "";
+  });
+  EXPECT_THAT([&] { harness.run({{.on = "docker.ping", .fault = "drop_request"}}); },
+              testing::ThrowsMessage<std::invalid_argument>(HasSubstr("did you mean \"docker\"")));
+}
+
 TEST(Sim, ALoopThatTakesNoTimeEndsByTheStepBudget) {
   const auto result = Harness([](Environment& environment) -> Answer {
                         const auto stream = co_await send_ping(environment);

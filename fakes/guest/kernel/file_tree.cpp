@@ -250,7 +250,9 @@ void FileTree::catch_up(Node& node) {
       saw_unsettled_ = true;
       return;
     }
-    node.bytes += pieces[node.pieces_added];
+    // A script is no data.
+    if (!world_.conditions().no_data || pieces[0].starts_with("#!"))
+      node.bytes += pieces[node.pieces_added];
     if (due > Duration::zero()) node.status.modified = now() - world_.elapsed() + due;
   }
   node.growing = nullptr;

@@ -19,6 +19,7 @@ class Kernel;
 // What all the processes of one command line share.
 struct Line {
   std::optional<Slowdown> slowdown{};    // Until a program takes it.
+  std::optional<int> fails_with{};       // Likewise.
   bool settled = true;                   // False if the same line could print more at a later time.
   std::weak_ptr<ProcessState> player{};  // The latest to begin a script.
 };

@@ -47,6 +47,7 @@ void record_start(ProcessState& state, const Script& script) {
   state.record = kernel.world().record().program_started({.guest = kernel.id(),
                                                           .execution = *state.caller.execution,
                                                           .command = script.command,
+                                                          .rule = script.rule,
                                                           .same_as = script.same_as,
                                                           .side_effects = script.side_effects,
                                                           .optional = script.optional,
@@ -75,6 +76,10 @@ Task<int> play(Process& process, Script& script) {
     co_await state.kernel.give_way(state);
   }
   take_slowdown(*state.line, script);
+  if (auto& code = state.line->fails_with; code && script.side_effects)
+    script.exit = *std::exchange(code, std::nullopt);
+  if (state.kernel.world().conditions().no_data)
+    std::erase_if(script.output, [](const Output& piece) { return piece.channel == Channel::out; });
   record_start(state, script);
   if (script.ignores_term) process.set_on_signal(SIGTERM, OnSignal::ignore);
   // Its exit code is given, and does not depend on who reads its output.

@@ -28,19 +28,27 @@ std::vector<Variant> cut_variants(const Target& target) {
   return variants;
 }
 
+bool cut_is_hidden(const Call& call, Duration moment) {
+  const auto& shape = call.shape;
+  std::size_t whole = 0;
+  for (const auto& frame : shape.frames) whole += whole < call.body.size() ? frame.size : 0;
+  const bool shows_torn_frame = shape.sized_frames && whole != call.body.size();
+  return shape.framing == Framing::until_close && !shows_torn_frame &&
+         !shows_early_end(shape, moment);
+}
+
 }  // namespace
 
 FaultKind cut() {
   return {.name = "cut",
-          .took_effect = "yes",
+          .took_effect = TookEffect::yes,
+          .fault_class = FaultClass::partial,
           .client_sees = "The reply breaks off",
           .parameters = with_close(BreakPoint::parameters()),
           .effect = make_effect<Cut>,
           .variants = cut_variants,
-          .hides = [](const Call& call, Duration moment) {
-            return call.shape.framing == Framing::until_close &&
-                   !shows_early_end(call.shape, moment);
-          }};
+          .hides = cut_is_hidden,
+          .on_recovery = true};
 }
 
 }  // namespace misfire::kinds

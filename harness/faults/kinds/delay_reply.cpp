@@ -31,7 +31,8 @@ class DelayReply final : public Effect {
 FaultKind delay_reply() {
   return {
       .name = "delay_reply",
-      .took_effect = "yes",
+      .took_effect = TookEffect::yes,
+      .fault_class = FaultClass::delay,
       .client_sees = "The reply, late",
       .parameters = {{"by", Type::duration, 5s, "how late"}},
       .effect = make_effect<DelayReply>,

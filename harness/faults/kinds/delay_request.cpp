@@ -22,7 +22,8 @@ class DelayRequest final : public Effect {
 
 FaultKind delay_request() {
   return {.name = "delay_request",
-          .took_effect = "yes, late",
+          .took_effect = TookEffect::late,
+          .fault_class = FaultClass::delay,
           .client_sees = "Nothing for a while; the request takes effect even if it has given up",
           .parameters = {{"by", Type::duration, 5s, "how late"}},
           .effect = make_effect<DelayRequest>,

@@ -17,13 +17,16 @@ class DropRequest final : public Effect {
 
 FaultKind drop_request() {
   return {.name = "drop_request",
-          .took_effect = "no",
+          .took_effect = TookEffect::no,
+          .fault_class = FaultClass::connection,
           .client_sees = "Closed before any reply",
           .parameters = {close_parameter()},
           .effect = make_effect<DropRequest>,
-          .variants = [](const Target&) {
-            return std::vector<Variant>{{.persistently_too = true}, {{{"close", "reset"}}}};
-          }};
+          .variants =
+              [](const Target&) {
+                return std::vector<Variant>{{.persistently_too = true}, {{{"close", "reset"}}}};
+              },
+          .on_recovery = true};
 }
 
 }  // namespace misfire::kinds

@@ -33,14 +33,15 @@ std::vector<Variant> end_early_variants(const Target& target) {
 
 FaultKind end_early() {
   return {.name = "end_early",
-          .took_effect = "yes",
+          .took_effect = TookEffect::yes,
+          .fault_class = FaultClass::partial,
           .client_sees = "A stream ends politely with no final record",
           .parameters = BreakPoint::parameters(),
           .effect = make_effect<EndEarly>,
           .variants = end_early_variants,
-          .hides = [](const Call& call, Duration moment) {
-            return !shows_early_end(call.shape, moment);
-          }};
+          .hides = [](const Call& call,
+                      Duration moment) { return !shows_early_end(call.shape, moment); },
+          .on_recovery = true};
 }
 
 }  // namespace misfire::kinds

@@ -44,7 +44,8 @@ class Error final : public Effect {
 
 FaultKind error() {
   return {.name = "error",
-          .took_effect = "if after_effect",
+          .took_effect = TookEffect::if_after_effect,
+          .fault_class = FaultClass::error,
           .client_sees = "An error status",
           .parameters = {{"status", Type::number, 502, "the HTTP status", {}, 400, 599},
                          {"body", Type::text, std::nullopt,

@@ -63,7 +63,8 @@ std::vector<Variant> exit_minus_one_variants(const Target& target) {
 
 FaultKind exit_minus_one() {
   return {.name = "exit_minus_one",
-          .took_effect = "if ran",
+          .took_effect = TookEffect::if_ran,
+          .fault_class = FaultClass::exit,
           .client_sees = "Exit -1, as that protocol conveys it, with partial or no output",
           .parameters = {{"ran", Type::flag, true, "the command started"},
                          {"keep_bytes", Type::number, std::nullopt,
@@ -71,7 +72,8 @@ FaultKind exit_minus_one() {
           .needs = trait::transport | trait::exit_code,
           .effect = make_effect<ExitMinusOne>,
           .variants = exit_minus_one_variants,
-          .destructive = true};
+          .destructive = true,
+          .on_recovery = true};
 }
 
 }  // namespace misfire::kinds

@@ -18,7 +18,8 @@ class Forget final : public Effect {
 
 FaultKind forget() {
   return {.name = "forget",
-          .took_effect = "no",
+          .took_effect = TookEffect::no,
+          .fault_class = FaultClass::outage,
           .client_sees = "404 for a command that did run",
           .needs = trait::handle,
           .effect = make_effect<Forget>,

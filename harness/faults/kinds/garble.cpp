@@ -32,7 +32,8 @@ class Garble final : public Effect {
 FaultKind garble() {
   return {
       .name = "garble",
-      .took_effect = "yes",
+      .took_effect = TookEffect::yes,
+      .fault_class = FaultClass::partial,
       .client_sees = "A whole reply that does not parse",
       .parameters = {{"after_bytes", Type::number, std::nullopt,
                       "where one frame turns to NUL bytes; without it, halfway through the first"}},

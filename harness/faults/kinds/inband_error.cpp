@@ -34,7 +34,8 @@ std::vector<Variant> inband_error_variants(const Target& target) {
 
 FaultKind inband_error() {
   return {.name = "inband_error",
-          .took_effect = "in part",
+          .took_effect = TookEffect::in_part,
+          .fault_class = FaultClass::partial,
           .client_sees = "A successful stream that ends with an error inside it",
           .parameters = {{"after_frames", Type::number, std::nullopt,
                           "how many frames come first; without it, one"},

@@ -44,7 +44,8 @@ std::vector<Variant> kill_variants(const Target& target) {
 
 FaultKind kill() {
   return {.name = "kill",
-          .took_effect = "if after_effect",
+          .took_effect = TookEffect::if_after_effect,
+          .fault_class = FaultClass::outage,
           .client_sees = "The container, sandbox or VM dies, with all that runs in it",
           .parameters = {{"then",
                           Type::choice,

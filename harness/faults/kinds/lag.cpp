@@ -22,7 +22,8 @@ class Lag final : public Effect {
 FaultKind lag() {
   return {
       .name = "lag",
-      .took_effect = "no",
+      .took_effect = TookEffect::no,
+      .fault_class = FaultClass::error,
       .client_sees = "For a while, 404 for something that exists",
       .parameters =
           {{"for", Type::duration, 2s, "how long"},

@@ -23,7 +23,8 @@ class LateExit final : public Effect {
 
 FaultKind late_exit() {
   return {.name = "late_exit",
-          .took_effect = "yes",
+          .took_effect = TookEffect::yes,
+          .fault_class = FaultClass::exit,
           .client_sees = "For a while, no exit code or a false one for a command that has ended",
           .parameters = {{"for", Type::duration, 1s, "how long"},
                          {"code",

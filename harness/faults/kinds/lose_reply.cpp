@@ -26,22 +26,26 @@ class LoseReply final : public Effect {
 
 FaultKind lose_reply() {
   return {.name = "lose_reply",
-          .took_effect = "yes",
+          .took_effect = TookEffect::yes,
+          .fault_class = FaultClass::connection,
           .client_sees = "Closed before any reply",
           .parameters = {close_parameter(),
                          {"after", Type::duration, std::nullopt,
                           "close this long after the request; without it, when the reply is due"}},
           .effect = make_effect<LoseReply>,
-          .variants = [](const Target& target) {
-            const auto& call = target.call;
-            std::vector<Variant> variants{{.persistently_too = true}, {{{"close", "reset"}}}};
-            // Whether the work is over when the client retries often decides what the retry does.
-            if ((call.traits & trait::starts_command) != 0) {
-              const bool waits = call.answered && call.answered->at > call.asked.at;
-              variants.push_back({{{"after", waits ? 0s : 2s}}});
-            }
-            return variants;
-          }};
+          .variants =
+              [](const Target& target) {
+                const auto& call = target.call;
+                std::vector<Variant> variants{{.persistently_too = true}, {{{"close", "reset"}}}};
+                // Whether the work is over when the client retries often decides what the retry
+                // does.
+                if ((call.traits & trait::starts_command) != 0) {
+                  const bool waits = call.answered && call.answered->at > call.asked.at;
+                  variants.push_back({{{"after", waits ? 0s : 2s}}});
+                }
+                return variants;
+              },
+          .on_recovery = true};
 }
 
 }  // namespace misfire::kinds

@@ -48,7 +48,8 @@ class LoseTail final : public Effect {
 
 FaultKind lose_tail() {
   return {.name = "lose_tail",
-          .took_effect = "yes",
+          .took_effect = TookEffect::yes,
+          .fault_class = FaultClass::partial,
           .client_sees = "The true exit code, but not the end of the output",
           .parameters = {{"bytes",
                           Type::number,

@@ -49,7 +49,8 @@ class Misresume final : public Effect {
 FaultKind misresume() {
   return {
       .name = "misresume",
-      .took_effect = "yes",
+      .took_effect = TookEffect::yes,
+      .fault_class = FaultClass::partial,
       .client_sees = "A stream opened again after a break repeats or skips frames",
       .parameters = {{"overlap", Type::number, 1, "how many frames come again", {}, 1},
                      {"gap", Type::number, 0, "how many are skipped instead"}},

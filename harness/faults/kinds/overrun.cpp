@@ -26,7 +26,8 @@ std::vector<Variant> overrun_variants(const Target& target) {
 
 FaultKind overrun() {
   return {.name = "overrun",
-          .took_effect = "yes",
+          .took_effect = TookEffect::yes,
+          .fault_class = FaultClass::delay,
           .client_sees = "The command takes much longer than usual",
           .parameters = {{"by", Type::duration, 90s, "how much longer"},
                          {"ignores_term", Type::flag, false, "only SIGKILL ends it"}},

@@ -43,7 +43,8 @@ std::vector<Variant> rechunk_variants(const Target& target) {
 
 FaultKind rechunk() {
   return {.name = "rechunk",
-          .took_effect = "yes",
+          .took_effect = TookEffect::yes,
+          .fault_class = FaultClass::partial,
           .client_sees = "The same data in other pieces, each delivered on its own",
           .parameters = {{"size", Type::number, 3, "the bytes in a piece", {}, 1},
                          {"merge", Type::flag, false, "first join what is sent at one moment"}},

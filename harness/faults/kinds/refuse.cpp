@@ -26,7 +26,8 @@ class Refuse final : public Effect {
 FaultKind refuse() {
   return {
       .name = "refuse",
-      .took_effect = "no",
+      .took_effect = TookEffect::no,
+      .fault_class = FaultClass::connection,
       .client_sees = "Connect fails",
       .parameters = {{"for", Type::duration, 1s, "how long connections are refused"}},
       .effect = make_effect<Refuse>,

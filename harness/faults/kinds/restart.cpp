@@ -58,6 +58,8 @@ std::vector<Variant> restart_variants(const Target& target) {
   variants.push_back({.persistently_too = true});
   variants.push_back({{{"after_effect", true}, {"signal", "term"}}});
   variants.push_back({{{"after_effect", true}, {"live_restore", true}}});
+  // As quick as an upgrade, so that a command is still running when the service is back.
+  variants.push_back({{{"after_effect", true}, {"live_restore", true}, {"down", 100ms}}});
   return variants;
 }
 
@@ -66,7 +68,8 @@ std::vector<Variant> restart_variants(const Target& target) {
 FaultKind restart() {
   return {
       .name = "restart",
-      .took_effect = "if after_effect",
+      .took_effect = TookEffect::if_after_effect,
+      .fault_class = FaultClass::outage,
       .client_sees = "Every connection closes, a time down, handles forgotten",
       .parameters = {{"down", Type::duration, 3s, "how long until it serves again"},
                      {"signal",

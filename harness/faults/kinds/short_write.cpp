@@ -23,7 +23,8 @@ class ShortWrite final : public Effect {
 
 FaultKind short_write() {
   return {.name = "short_write",
-          .took_effect = "in part",
+          .took_effect = TookEffect::in_part,
+          .fault_class = FaultClass::partial,
           .client_sees = "Success, although only the start of its input arrived",
           .parameters = {{"keep_bytes", Type::number, std::nullopt,
                           "how much arrives; without it, half of the first piece"}},

@@ -21,7 +21,8 @@ class StaleConnection final : public Effect {
 
 FaultKind stale_connection() {
   return {.name = "stale_connection",
-          .took_effect = "no",
+          .took_effect = TookEffect::no,
+          .fault_class = FaultClass::connection,
           .client_sees = "A reused connection is closed as the request arrives",
           .parameters = {close_parameter()},
           .effect = make_effect<StaleConnection>,

@@ -36,14 +36,16 @@ std::vector<Variant> stall_variants(const Target& target) {
 
 FaultKind stall() {
   return {.name = "stall",
-          .took_effect = "yes",
+          .took_effect = TookEffect::yes,
+          .fault_class = FaultClass::delay,
           .client_sees = "Silence without end",
           .parameters = {{"after_bytes", Type::number, std::nullopt,
                           "how much of the body arrives; with neither, no reply starts"},
                          {"after_frames", Type::number, std::nullopt, "how many frames arrive"}},
           .effect = make_effect<Stall>,
           .variants = stall_variants,
-          .endless = true};
+          .endless = true,
+          .on_recovery = true};
 }
 
 }  // namespace misfire::kinds

@@ -29,7 +29,8 @@ class Throttle final : public Effect {
 
 FaultKind throttle() {
   return {.name = "throttle",
-          .took_effect = "no",
+          .took_effect = TookEffect::no,
+          .fault_class = FaultClass::error,
           .client_sees = "429 with Retry-After",
           .parameters =
               {{"for", Type::duration, 1s, "how long the operation is throttled"},

@@ -81,7 +81,7 @@ class Bridge::Connection final : public LinkEnd {
   }
 
  private:
-  // docker-py, for one, loses output that it reads together with the 101. Only a Unix socket can
+  // Some clients lose output that they read together with the 101. Only a Unix socket can
   // say whether its peer has read; over TCP a moment has to do.
   bool last_piece_was_read() const {
     if (bridge_.mode_ == Mode::supervised || !last_sent_) return true;

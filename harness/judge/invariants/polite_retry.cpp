@@ -7,7 +7,6 @@
 #include "harness/base/strings.hpp"
 #include "harness/base/time.hpp"
 #include "harness/judge/invariant.hpp"
-#include "harness/judge/tokens.hpp"
 
 namespace misfire::checks {
 namespace {
@@ -18,8 +17,8 @@ using namespace std::chrono_literals;
 constexpr std::size_t most_failures_per_second = 10;
 
 // A new name or id does not make it another request, so the target counts only without a command.
-std::string request_key(const Call& call) {
-  return fmt::format("{} {}", call.operation->name, mask_generated(call.subject()));
+std::string request_key(const Call& call, const Reference& reference) {
+  return fmt::format("{} {}", call.operation->name, subject_of(call, reference));
 }
 
 std::optional<Violation> hammering(const std::vector<Stamp>& failures, std::size_t callers,
@@ -36,18 +35,27 @@ std::optional<Violation> hammering(const std::vector<Stamp>& failures, std::size
   return std::nullopt;
 }
 
+// After a 401 or a 403, a request is worth repeating with another token, or once one was asked for.
+bool signed_in_again(const Call& refused, const Call& next) {
+  if (refused.status != 401 && refused.status != 403) return false;
+  return next.credentials != refused.credentials ||
+         std::any_of(&refused + 1, &next,
+                     [](const Call& between) { return between.intact() && !between.failed(); });
+}
+
 // Equal requests may come from several callers, and one that was not told to wait need not. So
 // the fault-free count of a request says how many callers there may be, and a request is early
 // only if every one of them is still waiting.
 std::optional<Violation> early_retry(const std::vector<const Call*>& calls, std::size_t callers) {
   std::multiset<Duration> free_from;
   for (std::size_t i = 0; i < std::max<std::size_t>(1, callers); ++i) free_from.insert(0s);
-  for (const auto* call : calls) {
+  for (std::size_t i = 0; i < calls.size(); ++i) {
+    const auto* call = calls[i];
     const auto earliest = *free_from.begin();
     if (earliest == Duration::max()) {
       return Violation{
           fmt::format("{} was sent again after a permanent error", call->operation->name),
-          "Retry only what can pass: a lost connection, 408, 429 or 5xx.",
+          "Retry only what is transient: a lost connection, 408, 429 or 5xx.",
           {},
           call->asked,
           "pointless retry"};
@@ -64,7 +72,8 @@ std::optional<Violation> early_retry(const std::vector<const Call*>& calls, std:
     }
     free_from.erase(free_from.begin());
     const bool told = call->answered && call->delivered;
-    if (told && call->permanent_error) {
+    if (told && call->permanent_error &&
+        (i + 1 == calls.size() || !signed_in_again(*call, *calls[i + 1]))) {
       free_from.insert(Duration::max());
     } else if (told && call->retry_after) {
       free_from.insert(call->asked.at + *call->retry_after);
@@ -75,9 +84,7 @@ std::optional<Violation> early_retry(const std::vector<const Call*>& calls, std:
   return std::nullopt;
 }
 
-}  // namespace
-
-std::optional<Violation> polite_retry(const Evidence& evidence, Warnings& /*warnings*/) {
+std::optional<Violation> impolite_retry(const Evidence& evidence) {
   const auto& run = evidence.run;
   std::map<std::string_view, std::vector<Stamp>> refusals;
   for (const auto& connect : run.connects) {
@@ -100,11 +107,12 @@ std::optional<Violation> polite_retry(const Evidence& evidence, Warnings& /*warn
   std::map<std::string_view, std::size_t> by_operation;
   std::size_t busiest = 0;
   for (const auto& call : evidence.fault_free.calls) {
-    ++usual[request_key(call)];
+    ++usual[request_key(call, evidence.reference)];
     busiest = std::max(busiest, ++by_operation[call.operation->name]);
   }
   std::map<std::string, std::vector<const Call*>> attempts;
-  for (const auto& call : run.calls) attempts[request_key(call)].push_back(&call);
+  for (const auto& call : run.calls)
+    attempts[request_key(call, evidence.reference)].push_back(&call);
   for (const auto& [key, calls] : attempts) {
     // A true 404 while waiting for something to appear is polling, so only faults count.
     std::vector<Stamp> failures;
@@ -117,6 +125,13 @@ std::optional<Violation> polite_retry(const Evidence& evidence, Warnings& /*warn
     if (auto violation = hammering(failures, callers, calls[0]->operation->name)) return violation;
   }
   return std::nullopt;
+}
+
+}  // namespace
+
+void polite_retry(const Evidence& evidence, Judgement& judgement) {
+  if (auto violation = impolite_retry(evidence))
+    judgement.violations.push_back(std::move(*violation));
 }
 
 }  // namespace misfire::checks

@@ -1,0 +1,19 @@
+// Whether the fault-free run can serve as the specification, and how much it can show.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "harness/judge/evidence.hpp"
+
+namespace misfire {
+
+// Why it cannot. `variables` are those in which a client finds the fakes.
+std::vector<std::string> unfit_reasons(const Ledger& fault_free, const Rules& rules,
+                                       const Texts& variables);
+// The same, from a second fault-free run.
+std::vector<std::string> disagreements(const Reference& reference, const Rules& rules);
+// Why a search would test less than its user may think.
+std::vector<std::string> blind_spots(const Reference& reference, const Rules& rules);
+
+}  // namespace misfire

@@ -1,0 +1,257 @@
+#include "harness/judge/guest_files.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "harness/base/strings.hpp"
+#include "harness/judge/answer_model.hpp"
+
+namespace misfire {
+namespace {
+
+using Change = FileChange::Kind;
+
+struct Stored {
+  std::string name;  // A path, or a phrase for an input.
+  std::string content{};
+  std::optional<GuestId> guest{};
+  Change kind = Change::replaced;
+  bool uploaded = false;
+  bool finished = true;  // Nothing that the client left running was still writing it.
+};
+
+std::string phrase_for(const Input& input) {
+  const char* what = input.kind == Input::Kind::image          ? "the image "
+                     : input.kind == Input::Kind::request_body ? "the body of "
+                                                               : "the input of ";
+  return what + input.subject;
+}
+
+// An upload counts even once it is removed: something may have used it in between.
+std::vector<Stored> stored_in(const Ledger& ledger) {
+  std::set<ExecutionId> unfinished;
+  for (const auto& program : ledger.programs) {
+    if (!program.end) unfinished.insert(program.execution);
+  }
+  std::map<std::pair<std::optional<GuestId>, std::string>, Stored> places;
+  for (const auto& change : ledger.file_changes) {
+    const auto place =
+        places.try_emplace({change.guest, change.path}, Stored{change.path, {}, change.guest})
+            .first;
+    auto& file = place->second;
+    if (change.kind == Change::removed) {
+      if (!file.uploaded) places.erase(place);
+      continue;
+    }
+    const bool grows = change.kind == Change::extended || change.kind == Change::appended;
+    if (!grows) file.content.clear();
+    file.content += change.bytes;
+    file.kind = grows ? Change::replaced : change.kind;
+    file.uploaded = !change.execution;
+    file.finished = !change.execution ||
+                    (ledger[*change.execution].end && !unfinished.contains(*change.execution));
+  }
+  for (const auto& input : ledger.inputs) {
+    auto& stored = places.try_emplace({std::nullopt, phrase_for(input)}, Stored{phrase_for(input)})
+                       .first->second;
+    if (!input.continues) stored.content.clear();
+    stored.content += input.bytes;
+  }
+  std::vector<Stored> all;
+  all.reserve(places.size());
+  for (auto& [place, stored] : places) all.push_back(std::move(stored));
+  return all;
+}
+
+class WriteComparer {
+ public:
+  explicit WriteComparer(const Evidence& evidence)
+      : evidence_(evidence),
+        usual_(stored_in(evidence.fault_free)),
+        made_(stored_in(evidence.run)) {
+    for (const auto& stored : usual_) usual_names_.insert(name_of(stored));
+    for (const auto& stored : made_) unclaimed_.emplace(name_of(stored), &stored);
+  }
+
+  std::vector<Shortfall> compare() {
+    // Each looks in its own guest first, so that none takes another's counterpart.
+    std::vector<const Stored*> left;
+    for (const auto& usual : usual_) {
+      if (!usual.finished || evidence_.rules.ignores_file(usual.name)) continue;
+      if (!claim(usual, /*in_own_guest=*/true)) left.push_back(&usual);
+    }
+    std::vector<Shortfall> shortfalls;
+    for (const auto* usual : left) {
+      if (claim(*usual, /*in_own_guest=*/false) || was_stored_under_a_new_name(*usual)) continue;
+      if (auto shortfall = explain(*usual)) shortfalls.push_back(std::move(*shortfall));
+    }
+    return shortfalls;
+  }
+
+ private:
+  std::string name_of(const Stored& stored) const {
+    if (stored.guest) return evidence_.name_of(Reference::paths, stored.name);
+    const auto subject = stored.name.find(' ', stored.name.starts_with("the image") ? 4 : 9) + 1;
+    return stored.name.substr(0, subject) +
+           evidence_.name_of(Reference::commands, std::string_view(stored.name).substr(subject));
+  }
+
+  bool survives(const Stored& made) const {
+    return !made.guest || !was_replaced(evidence_.run, *made.guest);
+  }
+
+  bool claim(const Stored& usual, bool in_own_guest) {
+    auto [made, end] = unclaimed_.equal_range(name_of(usual));
+    for (; made != end; ++made) {
+      const auto& stored = *made->second;
+      if (in_own_guest && usual.guest &&
+          evidence_.fault_free[*usual.guest].name != evidence_.run[*stored.guest].name)
+        continue;
+      if (!survives(stored) || !same_content(usual, stored)) continue;
+      unclaimed_.erase(made);
+      return true;
+    }
+    return false;
+  }
+
+  bool was_stored_under_a_new_name(const Stored& usual) {
+    const auto found = std::ranges::find_if(unclaimed_, [&](const auto& entry) {
+      return !usual_names_.contains(entry.first) && survives(*entry.second) &&
+             usual.kind == entry.second->kind && same_content(usual, *entry.second);
+    });
+    if (found == unclaimed_.end()) return false;
+    unclaimed_.erase(found);
+    return true;
+  }
+
+  // Apart from the noise that the control runs show in it.
+  bool same_content(const Stored& usual, const Stored& made) {
+    if (usual.content == made.content) return true;
+    const auto ours = answer_lines(usual.content, evidence_.rules);
+    const auto theirs = answer_lines(made.content, evidence_.rules);
+    Changes noise;
+    for (const auto& control : controls()) {
+      for (const auto& other : control) {
+        if (evidence_.reference.name_of(Reference::paths, other.name) !=
+            evidence_.reference.name_of(Reference::paths, usual.name))
+          continue;
+        const auto lines = answer_lines(other.content, evidence_.rules);
+        // An archive that holds times, for one, differs all through. Then only its size can be
+        // compared.
+        if (lines.size() != ours.size() ||
+            (other.content != usual.content && contains(usual.content, {"", 1})))
+          return made.content.size() * 2 > usual.content.size() &&
+                 !usual.content.starts_with(made.content);
+        noise.merge({ours, lines});
+      }
+    }
+    if (ours == theirs)
+      return made.content.size() >= usual.content.size() || !evidence_.rules.ignored_lines.empty();
+    return std::ranges::equal(ours, theirs, [&](auto our, auto their) {
+      return our == their || (noise.texts.contains(our) && Pattern(our, noise.words).fits(their));
+    });
+  }
+
+  const std::vector<std::vector<Stored>>& controls() {
+    if (controls_) return *controls_;
+    controls_.emplace();
+    for (const auto which : {Control::again, Control::noise}) {
+      if (const auto* control = evidence_.reference.control(which))
+        controls_->push_back(stored_in(*control));
+    }
+    return *controls_;
+  }
+
+  std::optional<Shortfall> explain(const Stored& usual) const {
+    const auto name = name_of(usual);
+    auto place = printable(usual.name);
+    const auto copies = std::ranges::count(usual_, usual.name, &Stored::name);
+    if (copies > 1) place += " in " + printable(evidence_.fault_free[*usual.guest].name);
+    Shortfall shortfall{
+        usual.name,
+        place + (usual.kind == Change::replaced ? " was never written" : " was never made"),
+        usual.guest.has_value()};
+    const auto [first, end] = unclaimed_.equal_range(name);
+    if (first == end) return shortfall;
+    const auto& made = *std::prev(end)->second;
+    if (!survives(made)) {
+      shortfall.what = place + " was lost when its guest was replaced";
+      shortfall.hidden = true;
+    } else if (usual.content.starts_with(made.content)) {
+      shortfall.what = fmt::format("{} got {} of its {} bytes", place, made.content.size(),
+                                   usual.content.size());
+    } else if (!usual.guest || !evidence_.reference.can_experiment()) {
+      // A client may rightly type more into a command, and without control runs any noise differs.
+      return std::nullopt;
+    } else {
+      shortfall.what =
+          fmt::format("{} holds other content: {} bytes, where the fault-free run leaves {}", place,
+                      made.content.size(), usual.content.size());
+    }
+    return shortfall;
+  }
+
+  const Evidence& evidence_;
+  std::vector<Stored> usual_;
+  std::vector<Stored> made_;
+  std::set<std::string> usual_names_;
+  std::multimap<std::string, const Stored*> unclaimed_;
+  std::optional<std::vector<std::vector<Stored>>> controls_;
+};
+
+// By path, the lines that appended to it and ran no program with side effects. Those that did are
+// judged by their programs.
+std::map<std::string, std::vector<const Execution*>> appenders_in(const Evidence& evidence,
+                                                                  const Ledger& ledger) {
+  std::set<ExecutionId> judged;
+  for (const auto& program : ledger.programs) {
+    if (program.side_effects) judged.insert(program.execution);
+  }
+  std::map<std::string, std::vector<const Execution*>> appenders;
+  std::set<std::pair<std::string_view, ExecutionId>> seen;
+  for (const auto& change : ledger.file_changes) {
+    const auto path = evidence.name_of(Reference::paths, change.path);
+    // What is written anew starts the count again.
+    if (change.kind == Change::replaced || change.kind == Change::removed) appenders.erase(path);
+    if (change.kind != Change::appended || !change.execution || change.bytes.empty() ||
+        judged.contains(*change.execution))
+      continue;
+    if (seen.emplace(change.path, *change.execution).second)
+      appenders[path].push_back(&ledger[*change.execution]);
+  }
+  return appenders;
+}
+
+}  // namespace
+
+std::vector<Shortfall> missing_writes(const Evidence& evidence) {
+  if (evidence.fault_free.file_changes.empty() && evidence.fault_free.inputs.empty()) return {};
+  return WriteComparer(evidence).compare();
+}
+
+std::vector<RepeatedAppend> repeated_appends(const Evidence& evidence) {
+  if (evidence.run.file_changes.empty()) return {};
+  std::vector<RepeatedAppend> repeats;
+  auto usual = appenders_in(evidence, evidence.fault_free);
+  for (const auto& [path, lines] : appenders_in(evidence, evidence.run)) {
+    if (evidence.rules.ignores_file(path)) continue;
+    std::map<std::string, std::size_t> usual_times;
+    for (const auto* line : usual[path])
+      ++usual_times[evidence.name_of(Reference::commands, line->command)];
+    std::map<std::string, std::vector<const Execution*>> by_command;
+    for (const auto* line : lines)
+      by_command[evidence.name_of(Reference::commands, line->command)].push_back(line);
+    for (const auto& [command, starts] : by_command) {
+      const auto allowed = std::max<std::size_t>(1, usual_times[command]);
+      const bool vouched_for = usual_times[command] > 0 || !evidence.fault_free.touched_a_fake();
+      if (vouched_for && starts.size() > allowed)
+        repeats.push_back({starts[allowed], path, starts.size(), usual_times[command]});
+    }
+  }
+  return repeats;
+}
+
+}  // namespace misfire

@@ -1,0 +1,130 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <map>
+#include <set>
+#include <tuple>
+
+#include "harness/base/strings.hpp"
+#include "harness/judge/failed_commands.hpp"
+#include "harness/judge/guest_files.hpp"
+#include "harness/judge/invariant.hpp"
+
+namespace misfire::checks {
+namespace {
+
+Violation too_many(const Evidence& evidence, const std::string& command, std::size_t times,
+                   std::size_t usual, Stamp culprit) {
+  Violation violation{fmt::format("{} started {} times", printable(command, 80), times),
+                      "A lost reply does not mean that the command did not run. Look it up before "
+                      "sending it again."};
+  // `serve` may have no fault-free run to speak of.
+  if (usual > 0)
+    violation.message +=
+        "; the fault-free run starts it " + (usual == 1 ? "once" : counted(usual, "time"));
+  violation.culprit = culprit;
+  violation.mark = usual <= 1 ? "second start" : "one start too many";
+  violation.subject = evidence.reference.name_of(Reference::commands, command);
+  return violation;
+}
+
+std::string repeatable_rule(const Evidence& evidence, const std::string& command) {
+  const auto* pattern = evidence.reference.pattern_for(Reference::commands, command);
+  return "If it is safe to repeat, add: " +
+         rule_to_paste(pattern != nullptr ? pattern->glob() : glob_for(command),
+                       R"(, "repeatable": true)");
+}
+
+// Whether it found any.
+bool check_count(const Evidence& evidence, const Starts& starts, Judgement& judgement) {
+  const auto usual = starts.fault_free.size();
+  const auto allowed = std::max<std::size_t>(1, usual);
+  if (starts.run.size() <= allowed) return false;
+  std::vector<Start> counted_starts;
+  for (const auto& start : starts.run) {
+    // Trying again after a real failure is a decision, and so is polling with a command of one's
+    // own.
+    const bool decided =
+        &start != &starts.run.back() &&
+        (failed_for_real(starts, start) || (usual == 0 && evidence.fault_free.touched_a_fake() &&
+                                            knew_outcome(evidence.run, start, *(&start + 1))));
+    if (!decided) counted_starts.push_back(start);
+  }
+  if (counted_starts.size() <= allowed) return false;
+  const auto& first = counted_starts.front();
+  auto violation = too_many(evidence, first.command(), counted_starts.size(), usual,
+                            counted_starts[allowed].line->started);
+  if (first.program->opaque || usual == 0)
+    violation.advice += '\n' + repeatable_rule(evidence, first.command());
+  std::set<std::string_view> inputs;
+  for (const auto& start : counted_starts) inputs.insert(start.input());
+  if (inputs.size() == counted_starts.size() && first.program->same_as.empty()) {
+    judgement.unknowns.push_back(
+        fmt::format("under faults the client runs {} once more, with other input. That may be a "
+                    "lookup, or the same work again.\nIf each start is the same work, add: {}\n{}",
+                    printable(first.command(), 80),
+                    rule_to_paste(glob_for(first.command()), R"(, "one_command": true)"),
+                    repeatable_rule(evidence, first.command())));
+  } else if (usual == 0 && first.program->opaque && evidence.fault_free.touched_a_fake()) {
+    judgement.unknowns.push_back(
+        fmt::format("only under faults does the client run {}, and it may run it twice.\n{}\nIf it "
+                    "is not, add: {}",
+                    printable(first.command(), 80), repeatable_rule(evidence, first.command()),
+                    rule_to_paste(glob_for(first.command()), "")));
+  } else {
+    judgement.violations.push_back(std::move(violation));
+  }
+  return true;
+}
+
+// `job a` twice and `job b` never is a duplicate, though the total is right. So is twice in one of
+// two guests that each run it.
+void check_parts(const Evidence& evidence, const Starts& starts, Judgement& judgement) {
+  std::map<std::tuple<std::string_view, std::string_view, std::string_view>, Starts> parts;
+  for (const auto& start : starts.fault_free)
+    parts[{start.command(), start.input(), evidence.fault_free[start.line->guest].name}]
+        .fault_free.push_back(start);
+  for (const auto& start : starts.run)
+    parts[{start.command(), start.input(), evidence.run[start.line->guest].name}].run.push_back(
+        start);
+  for (const auto& [key, part] : parts) {
+    if (!part.fault_free.empty() && check_count(evidence, part, judgement)) return;
+  }
+}
+
+void check_look_alikes(const Evidence& evidence, Judgement& judgement) {
+  for (const auto& alike : look_alikes(evidence.programs)) {
+    if (alike.usual->falls_short()) continue;
+    const auto& later = alike.other->run.front();
+    const auto blind = [&](const Start& earlier) {
+      return earlier.started().order < later.started().order &&
+             !knew_outcome(evidence.run, earlier, later);
+    };
+    if (std::ranges::none_of(alike.usual->run, blind)) continue;
+    judgement.unknowns.push_back(
+        fmt::format("not knowing how {} had ended, the client started {}, which may be the same "
+                    "command again.\n{}",
+                    printable(alike.usual->example().command(), 80), printable(later.command(), 80),
+                    alike.how_to_settle()));
+  }
+}
+
+}  // namespace
+
+void at_most_once(const Evidence& evidence, Judgement& judgement) {
+  for (const auto& starts : evidence.programs) {
+    if (!starts.example().has_side_effects() || check_count(evidence, starts, judgement)) continue;
+    if (starts.fault_free.size() > 1) check_parts(evidence, starts, judgement);
+  }
+  for (const auto& repeat : repeated_appends(evidence)) {
+    auto violation = too_many(evidence, repeat.line->command, repeat.times, repeat.usual_times,
+                              repeat.line->started);
+    violation.advice += fmt::format("\nEach start added to {}. If that does no harm, add: {}",
+                                    printable(repeat.path),
+                                    answer_setting_to_paste("ignore_files", glob_for(repeat.path)));
+    judgement.violations.push_back(std::move(violation));
+  }
+  if (evidence.has_new_names) check_look_alikes(evidence, judgement);
+}
+
+}  // namespace misfire::checks

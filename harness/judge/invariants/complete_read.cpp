@@ -1,0 +1,113 @@
+#include <fmt/format.h>
+
+#include "harness/base/strings.hpp"
+#include "harness/faults/plan.hpp"
+#include "harness/judge/failed_commands.hpp"
+#include "harness/judge/invariant.hpp"
+
+namespace misfire::checks {
+namespace {
+
+using Difference = AnswerDifference::Kind;
+
+std::string what_is_wrong(const AnswerDifference& difference, const std::string& answer) {
+  if (trim(answer).empty()) return "an empty answer; the fault-free run has one";
+  if (difference.missing.empty() && difference.extra.empty()) return "its lines in another order";
+  if (difference.extra.empty()) return counted(difference.missing.size(), "line") + " missing";
+  if (difference.missing.empty()) return counted(difference.extra.size(), "line") + " too many";
+  return "an answer that differs from the fault-free one";
+}
+
+std::string advice_for(const AnswerDifference& difference, const Ledger& run) {
+  if (difference.repeats_data && !difference.unread)
+    return "A read that starts again must drop or skip what the broken one delivered.";
+  const auto* call = run.firings.empty() || !run.firings.back().call
+                         ? nullptr
+                         : &run.calls[*run.firings.back().call];
+  if (!difference.unread) {
+    return call != nullptr && call->intact()
+               ? "All the data arrived. A read can end anywhere, even inside a character: buffer "
+                 "until a whole unit is there."
+               : "All the data arrived in the end, but the answer is not made from all of it. "
+                 "Check how the client resumes.";
+  }
+  const auto lost = fmt::format("The client never had all of {}. ", describe(*difference.unread));
+  const auto fault_class =
+      run.plan.empty() ? FaultClass::delay : kind_of(run.plan.back()).fault_class;
+  if (fault_class == FaultClass::exit)
+    return lost +
+           "Output is whole only with a real exit code. After -1 or none, read it again or fail.";
+  if (call != nullptr ? !call->damaged : fault_class != FaultClass::connection)
+    return lost + "Do not take what there is so far for the result: wait for the end, or fail.";
+  if (call == nullptr || call->status == 0 || call->status >= 400)
+    return lost + "A request that failed is not an empty result: try again, or fail.";
+  return lost +
+         "A stream that stops has not always ended. Require its final record or exit code, or "
+         "fail.";
+}
+
+void report(const Evidence& evidence, const AnswerDifference& difference,
+            const std::string& message, const std::string& setting, Judgement& judgement) {
+  auto details = describe(difference);
+  const auto settle = "If this is not part of the answer, add: " + setting;
+  if (difference.kind == Difference::moved) {
+    judgement.warnings.emplace_back(
+        "an answer was not compared: it comes from something that was still changing, and that the "
+        "client read whole");
+  } else if (difference.kind == Difference::unknown) {
+    judgement.unknowns.push_back(fmt::format(
+        "under faults the answer has lines that may be data or the client's own words:\n{}\n{}",
+        details.front(), settle));
+  } else if (difference.kind == Difference::wrong) {
+    const auto& run = evidence.run;
+    Violation violation{message, advice_for(difference, run) + '\n' + settle, std::move(details),
+                        run.ended, "claims success"};
+    for (const auto& loss : run.silent_losses) violation.details.push_back(loss.what);
+    for (const auto& change : run.file_changes)
+      violation.hidden = violation.hidden || was_replaced(run, change.guest);
+    for (const auto& program : run.programs)
+      violation.hidden = violation.hidden ||
+                         (program.side_effects && program.end &&
+                          program.end->cause == Cause::itself && was_replaced(run, program.guest));
+    violation.hidden = violation.hidden || !run.silent_losses.empty();
+    judgement.violations.push_back(std::move(violation));
+  }
+}
+
+void check_local_files(const Evidence& evidence, Judgement& judgement) {
+  for (const auto& [path, content] : evidence.fault_free.local_files) {
+    const auto answer_of = answer_in_file(path);
+    if (*answer_of(evidence.run) == content || evidence.rules.ignores_file(path)) continue;
+    // One that only the first run writes is a cache.
+    const auto* again = evidence.reference.control(Control::again);
+    if (again == nullptr || !again->local_files.contains(path)) continue;
+    const auto difference = compare_answers(evidence, answer_of, /*only_data=*/true);
+    const auto message =
+        evidence.run.local_files.contains(path)
+            ? fmt::format("the client claimed success, and wrote {} with {}", printable(path),
+                          what_is_wrong(difference, *answer_of(evidence.run)))
+            : fmt::format("the client claimed success, but did not write {}", printable(path));
+    report(evidence, difference, message, answer_setting_to_paste("ignore_files", glob_for(path)),
+           judgement);
+  }
+}
+
+}  // namespace
+
+void complete_read(const Evidence& evidence, Judgement& judgement) {
+  if (reports_a_failed_command(evidence)) return;
+  const auto found_before = judgement.violations.size();
+  for (const auto& pair : evidence.claims) {
+    if (!pair.both_ok() || pair.fault_free->text == pair.run->text) continue;
+    const auto difference =
+        compare_answers(evidence, answer_of_claim(evidence.fault_free, *pair.fault_free));
+    report(evidence, difference,
+           fmt::format("{} claimed success with {}", pair.who(),
+                       what_is_wrong(difference, pair.run->text)),
+           answer_setting_to_paste("ignore", glob_for(difference)), judgement);
+    if (judgement.violations.size() > found_before) return;
+  }
+  if (evidence.claims_full_success()) check_local_files(evidence, judgement);
+}
+
+}  // namespace misfire::checks

@@ -1,0 +1,148 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <map>
+
+#include "harness/base/strings.hpp"
+#include "harness/judge/failed_commands.hpp"
+#include "harness/judge/guest_files.hpp"
+#include "harness/judge/invariant.hpp"
+
+namespace misfire::checks {
+namespace {
+
+constexpr std::string_view no_news =
+    "No news is not good news. Without a real exit code the outcome is unknown: say so.";
+constexpr std::string_view unchecked_request =
+    "The request for it failed, and the client went on. Check each request's result.";
+
+struct Undone {
+  const Starts* starts = nullptr;
+  std::string what;
+  std::string_view advice;
+};
+
+std::optional<Undone> undone(const Starts& starts) {
+  if (starts.fault_free.empty() || !starts.example().has_side_effects() ||
+      starts.example().program->optional)
+    return std::nullopt;
+  const auto command = [&] { return printable(starts.example().command(), 80); };
+  if (starts.run.empty()) return Undone{&starts, command() + " never started", unchecked_request};
+  if (starts.falls_short()) {
+    return Undone{&starts,
+                  fmt::format("{} started {}, not {}", command(),
+                              counted(starts.run.size(), "time"), starts.fault_free.size()),
+                  unchecked_request};
+  }
+  // A client that never waits for a command claims only to have started it.
+  const auto awaited = std::ranges::count_if(starts.fault_free, [](const Start& start) {
+    return start.ran_to_its_end() && start.exit_reported && start.line->end &&
+           start.end->stamp.at <= start.line->end->stamp.at;
+  });
+  // A line that ends well although its program failed, as `job || true` does, means to.
+  const auto is_done = [&](const Start& start) {
+    return start.ran_to_its_end() && (!failed_for_real(starts, start) ||
+                                      (start.line->end && start.line->end->exit_code == 0));
+  };
+  if (std::ranges::count_if(starts.run, is_done) >= awaited) return std::nullopt;
+  const auto& start = *std::ranges::find_if_not(starts.run, is_done);
+  if (!start.ran_to_its_end())
+    return Undone{&starts, command() + (start.end ? " was killed" : " was still running"), no_news};
+  return Undone{&starts, fmt::format("{} exited {}", command(), start.end->exit_code),
+                "A command that ran has not always worked. Check its exit code."};
+}
+
+Violation untrue_claim(const Evidence& evidence, std::string message, std::string advice,
+                       std::string subject = {}) {
+  return {std::move(message), std::move(advice), {},
+          evidence.run.ended, "claims success",  std::move(subject)};
+}
+
+void report(const Evidence& evidence, const Undone& work, const std::string& who,
+            Judgement& judgement) {
+  for (const auto& alike : look_alikes(evidence.programs)) {
+    if (alike.usual != work.starts || !work.starts->falls_short()) continue;
+    // Without control runs, any noise in a command makes a look-alike.
+    if (!evidence.reference.can_experiment()) return;
+    return judgement.unknowns.push_back(
+        fmt::format("{}, but {} did, which may be the same command.\n{}", work.what,
+                    printable(alike.other->example().command(), 80), alike.how_to_settle()));
+  }
+  const auto& command = work.starts->example().command();
+  const auto* pattern = evidence.reference.pattern_for(Reference::commands, command);
+  const auto rule = rule_to_paste(pattern != nullptr ? pattern->glob() : glob_for(command),
+                                  R"(, "optional": true)");
+  judgement.violations.push_back(
+      untrue_claim(evidence, fmt::format("{} claimed success, but {}", who, work.what),
+                   fmt::format("{}\nIf success does not depend on it, add: {}", work.advice, rule),
+                   evidence.reference.name_of(Reference::commands, command)));
+}
+
+// Some calls failed, so work that is undone may be theirs. It is not if another call bears its
+// name, or if each call has one command and more is undone than failed.
+void check_calls(const Evidence& evidence, const std::vector<Undone>& all, Judgement& judgement) {
+  const auto failed = std::ranges::count_if(evidence.claims, &ClaimPair::fell_short);
+  const auto calls = evidence.claims.size();
+  for (const auto& work : all) {
+    const auto names_it = [&](const ClaimPair& pair) {
+      return !pair.fault_free->call.empty() &&
+             contains_whole(work.starts->example().line->command, pair.fault_free->call);
+    };
+    const auto named = std::ranges::find_if(evidence.claims, names_it);
+    if (std::ranges::count_if(evidence.claims, names_it) == 1 && named->both_ok())
+      return report(evidence, work, named->who(), judgement);
+  }
+  if (std::ssize(all) > failed && evidence.fault_free.executions.size() == calls &&
+      evidence.fault_free.programs.size() == calls)
+    report(evidence, all.back(), "a call", judgement);
+}
+
+void check_resources(const Evidence& evidence, Judgement& judgement) {
+  std::map<std::string_view, int> owed;
+  for (const auto& resource : evidence.fault_free.resources) {
+    if (!resource.removed && !resource.seeded) ++owed[resource.kind];
+  }
+  for (const auto& resource : evidence.run.resources)
+    owed[resource.kind] -= resource.seeded ? 0 : 1;
+  for (const auto& [kind, count] : owed) {
+    if (count <= 0) continue;
+    judgement.violations.push_back(untrue_claim(
+        evidence, fmt::format("the client claimed success, but a {} was never created", kind),
+        std::string(unchecked_request), std::string(kind)));
+  }
+}
+
+}  // namespace
+
+void truthful_outcome(const Evidence& evidence, Judgement& judgement) {
+  for (const auto& pair : evidence.claims) {
+    if (pair.fault_free->ok || pair.run == nullptr || !pair.run->ok) continue;
+    return judgement.violations.push_back(
+        untrue_claim(evidence, pair.who() + " claimed success; in the fault-free run it fails",
+                     std::string(no_news)));
+  }
+  if (evidence.run.ending != Ending::finished ||
+      std::ranges::none_of(evidence.run.claims, &Claim::ok) || reports_a_failed_command(evidence))
+    return;
+  std::vector<Undone> all;
+  for (const auto& starts : evidence.programs) {
+    if (auto work = undone(starts)) all.push_back(std::move(*work));
+  }
+  if (!evidence.claims_full_success()) return check_calls(evidence, all, judgement);
+  // Only the first: what it would have written, and the steps after it, follow from it.
+  if (!all.empty()) return report(evidence, all.front(), "the client", judgement);
+  const auto writes = missing_writes(evidence);
+  if (writes.empty()) return check_resources(evidence, judgement);
+  const auto& write = writes.back();
+  std::string advice =
+      "Check that each write succeeded, and that a retry sends the same bytes again.";
+  if (write.is_a_file)
+    advice += "\nIf this file does not matter, add: " +
+              answer_setting_to_paste("ignore_files", glob_for(write.subject));
+  judgement.violations.push_back(
+      untrue_claim(evidence, "the client claimed success, but " + write.what, std::move(advice),
+                   evidence.reference.name_of(Reference::paths, write.subject)));
+  judgement.violations.back().hidden = write.hidden;
+}
+
+}  // namespace misfire::checks

@@ -1,0 +1,78 @@
+// The fault-free run, and what control runs show of it.
+#pragma once
+
+#include <array>
+#include <functional>
+#include <map>
+#include <mutex>
+#include <optional>
+#include <string>
+
+#include "harness/history/ledger.hpp"
+#include "harness/judge/words.hpp"
+
+namespace misfire {
+
+// Each is one more fault-free run, with one thing changed.
+enum class Control {
+  again,       // Nothing: what differs is beyond misfire's seed and clock.
+  noise,       // The seed, the date, the pids and the time that replies take.
+  other_data,  // What opaque programs print.
+  no_data,     // All output, files and logs are empty.
+};
+
+// Safe to use from many threads.
+class Reference {
+ public:
+  // Returns nothing if such a run cannot be made, or did not end as the fault-free one did.
+  using MakeControl = std::function<std::optional<Ledger>(Control)>;
+
+  // Control runs are made when they are first needed, so most runs are judged without any.
+  explicit Reference(Ledger fault_free, MakeControl make = nullptr);
+
+  const Ledger& fault_free() const { return fault_free_; }
+  bool can_experiment() const { return make_ != nullptr; }
+  const Ledger* control(Control which) const;
+
+  // Whether `run` has no command or path that the fault-free run lacks.
+  bool knows_every_name_in(const Ledger& run) const;
+  // The pattern of the fault-free run's name that `text` is or stands for, if that name varies.
+  // A `kind` is an operation, for what its requests name, or one of those below.
+  const Pattern* pattern_for(std::string_view kind, std::string_view text) const;
+  // That pattern's text, or else `text`.
+  std::string name_of(std::string_view kind, std::string_view text) const;
+
+  static constexpr std::string_view commands = "commands";
+  static constexpr std::string_view paths = "paths";
+
+ private:
+  using Names = std::map<std::string_view, Texts>;  // By kind.
+
+  // Unlike `std::call_once`, this is sure to work after the action has thrown.
+  class Once {
+   public:
+    void run(const std::function<void()>& action) {
+      const std::lock_guard lock(mutex_);
+      if (!done_) action();
+      done_ = true;
+    }
+
+   private:
+    std::mutex mutex_;
+    bool done_ = false;
+  };
+
+  static Names names_in(const Ledger& ledger);
+  void learn_noise() const;
+
+  Ledger fault_free_;
+  MakeControl make_;
+  std::map<std::string_view, TextSet> known_;
+  mutable std::array<Once, 4> made_;
+  mutable std::array<std::optional<Ledger>, 4> controls_;
+  mutable Once learnt_;
+  mutable std::map<std::string_view, std::vector<Pattern>> patterns_;
+  mutable std::map<std::string_view, TextSet> varying_;
+};
+
+}  // namespace misfire

@@ -1,0 +1,168 @@
+#include "harness/judge/sources.hpp"
+
+#include <algorithm>
+#include <map>
+
+#include "harness/base/strings.hpp"
+
+namespace misfire {
+namespace {
+
+// The readings of one source in one run.
+struct Arrivals {
+  std::vector<const Reading*> intact;
+  std::size_t last_call = 0;
+  bool last_was_intact = false;
+  bool asked_for = false;
+};
+
+using ArrivalsBySource = std::map<Source, Arrivals>;
+
+bool only_reads(const Call& call) {
+  return call.request_line.starts_with("GET ") && (call.traits & trait::starts_command) == 0;
+}
+
+ArrivalsBySource arrivals_in(const Ledger& ledger, const Reference& reference) {
+  // A request that reports no source stands for whatever it does report.
+  static const Reading reply{.source = {Source::Kind::request}, .text = "its reply"};
+  ArrivalsBySource sources;
+  std::vector<bool> has_reading(ledger.calls.size());
+  const auto add = [&](Source source, const Reading& reading, std::size_t index) {
+    const auto& call = ledger.calls[index];
+    auto& arrivals = sources[std::move(source)];
+    arrivals.last_was_intact = call.intact();
+    arrivals.asked_for = arrivals.asked_for || only_reads(call);
+    if (!call.intact()) return;
+    arrivals.intact.push_back(&reading);
+    arrivals.last_call = index;
+  };
+  for (const auto& reading : ledger.readings) {
+    const auto& source = reading.source;
+    has_reading[reading.call] = true;
+    add({source.kind, reference.name_of(source.is_a_path() ? Reference::paths : Reference::commands,
+                                        source.name)},
+        reading, reading.call);
+  }
+  for (std::size_t i = 0; i < ledger.calls.size(); ++i) {
+    const auto& call = ledger.calls[i];
+    if (has_reading[i] || !only_reads(call) || call.status >= 400) continue;
+    add({Source::Kind::request,
+         std::string(trim(std::string(call.operation->name) + ' ' + subject_of(call, reference)))},
+        reply, i);
+  }
+  return sources;
+}
+
+class Tracer {
+ public:
+  explicit Tracer(const Evidence& evidence)
+      : usual(arrivals_in(evidence.fault_free, evidence.reference)),
+        run(arrivals_in(evidence.run, evidence.reference)) {
+    for (const auto which : {Control::noise, Control::other_data, Control::no_data}) {
+      if (const auto* control = evidence.reference.control(which))
+        controls_[which] = arrivals_in(*control, evidence.reference);
+    }
+  }
+
+  Content content_of(const Source& source, const Reading& reading) const {
+    if (!holds_data(reading)) return Content::state;
+    if (differs_in(Control::other_data, source, reading)) return Content::placeholder;
+    const bool emptied =
+        !controls_.contains(Control::no_data) || differs_in(Control::no_data, source, reading);
+    return emptied ? Content::scenario : Content::other_data;
+  }
+
+  const Reading* counterpart(const Source& source, const Reading& wanted) const {
+    const auto found = run.find(source);
+    if (!wanted.settled)
+      return found != run.end() && found->second.last_was_intact ? found->second.intact.back()
+                                                                 : nullptr;
+    const bool is_noisy = differs_in(Control::noise, source, wanted);
+    for (const auto& [name, arrivals] : run) {
+      // A retry may be worded differently.
+      if (name != source && (name.kind != source.kind || usual.contains(name))) continue;
+      for (const auto* reading : arrivals.intact) {
+        if (reading->text == wanted.text ? holds_data(wanted) || reading->settled
+                                         : is_noisy && reading->settled && name == source)
+          return reading;
+      }
+    }
+    return nullptr;
+  }
+
+  const ArrivalsBySource usual;
+  const ArrivalsBySource run;
+
+ private:
+  bool differs_in(Control which, const Source& source, const Reading& reading) const {
+    const auto control = controls_.find(which);
+    if (control == controls_.end()) return false;
+    const auto found = control->second.find(source);
+    return found != control->second.end() && !found->second.intact.empty() &&
+           found->second.intact.back()->text != reading.text;
+  }
+
+  std::map<Control, ArrivalsBySource> controls_;
+};
+
+bool commands_overlap(const Ledger& ledger) {
+  std::uint64_t busy_until = 0;
+  for (const auto& execution : ledger.executions) {
+    if (execution.output.empty()) continue;
+    if (execution.started.order < busy_until) return true;
+    busy_until = execution.end ? execution.end->stamp.order : UINT64_MAX;
+  }
+  return false;
+}
+
+}  // namespace
+
+bool holds_data(const Reading& reading) {
+  const auto kind = reading.source.kind;
+  return kind == Source::Kind::output || kind == Source::Kind::file || kind == Source::Kind::feed;
+}
+
+Provenance::Provenance(const Evidence& evidence) {
+  const Tracer tracer(evidence);
+  std::map<std::size_t, std::size_t> turns;  // The call in this run, by that in the fault-free one.
+  for (const auto& [source, arrivals] : tracer.usual) {
+    if (arrivals.intact.empty()) continue;
+    const auto& usual = *arrivals.intact.back();
+    if (usual.text.empty() && usual.settled) continue;
+    const auto& fate =
+        sources.emplace_back(SourceFate{source, tracer.content_of(source, usual), &usual,
+                                        tracer.counterpart(source, usual), arrivals.asked_for});
+    if (fate.is_data() && fate.whole != nullptr) turns[usual.call] = fate.whole->call;
+  }
+  in_usual_order =
+      turns.size() < 2 || (!commands_overlap(evidence.fault_free) &&
+                           std::ranges::is_sorted(turns, {}, &decltype(turns)::value_type::second));
+  looked_elsewhere = std::ranges::any_of(tracer.run, [&](const auto& entry) {
+    return !tracer.usual.contains(entry.first) && !entry.second.intact.empty() &&
+           entry.second.intact.back()->settled;
+  });
+}
+
+std::string describe(const Source& source) {
+  const auto name = printable(source.name, 80);
+  switch (source.kind) {
+    case Source::Kind::output:
+      return "the output of " + name;
+    case Source::Kind::file:
+      return "the file " + name;
+    case Source::Kind::size:
+      return "the size of " + name;
+    case Source::Kind::state:
+      return "the state of " + name;
+    case Source::Kind::processes:
+      return "the list of running commands";
+    case Source::Kind::feed:
+      return "the feed " + name;
+    case Source::Kind::reply:
+    case Source::Kind::request:
+      break;
+  }
+  return "the reply to " + name;
+}
+
+}  // namespace misfire

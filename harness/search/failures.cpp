@@ -1,0 +1,45 @@
+#include "harness/search/failures.hpp"
+
+#include <algorithm>
+
+#include "harness/base/strings.hpp"
+#include "harness/judge/survival.hpp"
+
+namespace misfire {
+namespace {
+
+// For people to read; no verdict depends on it. Some runtimes print a stack or their version last.
+std::string error_of(const Claim& claim, const Ledger& run) {
+  std::string_view text = claim.text;
+  if (claim.call.empty()) {
+    for (const auto line : split(run.error_output, '\n')) {
+      if (!trim(line).empty() && line.front() != ' ' && line.front() != '\t' &&
+          (contains(line, "Error") || !contains(text, "Error") || text == claim.text))
+        text = trim(line);
+    }
+  }
+  // Ports, ids and byte counts would make every error a new one.
+  std::string shown;
+  for (const auto token : tokens_of(text)) {
+    const bool has_digit = token.find_first_of("0123456789") != std::string_view::npos;
+    shown += has_digit && token.find_first_not_of("0123456789abcdef") == std::string_view::npos
+                 ? "N"
+                 : token;
+  }
+  return printable(shown, 110);
+}
+
+}  // namespace
+
+void note_failure(const Trial& trial, const Ledger& fault_free, Coverage& coverage) {
+  const auto& run = trial.ledger;
+  if (run.ending != Ending::finished) return;
+  const auto& fault = run.plan.back();
+  for (const auto& pair : pair_claims(fault_free, run)) {
+    if (!pair.fell_short()) continue;
+    if (pair.run != nullptr) coverage.errors[error_of(*pair.run, run)].insert(fault.fault);
+    if (left_a_safe_way_on(run)) coverage.gave_up[fault.on].insert(fault.fault);
+  }
+}
+
+}  // namespace misfire
