@@ -53,7 +53,10 @@ def timeout_on_the_host(mended: bool) -> None:
     """A tool call may time out. The evaluation notes that, and goes on to score the sample."""
     limit = ["timeout", "-k", "5", "20"] if mended else []
     try:
-        read_frames(start_exec(*limit, "./tool.sh")[1])
+        exec_id, stream = start_exec(*limit, "./tool.sh")
+        read_frames(stream)
+        if call(DOCKER, f"GET /exec/{exec_id}/json")["Running"]:
+            raise Failed("the stream ended before the tool did")
     except TimeoutError:
         pass
     exec_id, stream = start_exec("./score.sh")
