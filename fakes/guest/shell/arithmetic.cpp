@@ -260,7 +260,7 @@ class Calculation {
 }  // namespace
 
 std::int64_t evaluate(Shell& shell, std::string_view arithmetic) {
-  charge(shell, arithmetic.size() * 16);
+  charge(shell, arithmetic.size(), 64);
   return Calculation(shell, arithmetic, 0).result();
 }
 

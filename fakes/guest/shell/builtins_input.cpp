@@ -56,6 +56,7 @@ Task<InputLine> read_input_line(Call& call, File file) {
       }
     }
     if (line.status != 0) break;
+    charge(shell, more->size(), 16);
     if (counts) require_bytes(shell, *more);
     for (const char c : *more) {
       const bool escaped = std::exchange(escaping, !escaping && c == '\\' && !call.has('r'));

@@ -238,7 +238,7 @@ int shift(Call& call) {
   if (!count) return call.fail(call.words[1] + ": numeric argument required");
   if (*count < 0) return call.fail(call.words[1] + ": shift count out of range");
   if (*count > std::ssize(positional)) return 1;
-  charge(call.shell, positional.size() * 8);
+  charge(call.shell, positional.size(), 8);
   positional.erase(positional.begin(), positional.begin() + *count);
   return 0;
 }

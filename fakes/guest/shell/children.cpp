@@ -117,6 +117,7 @@ Process& fork_substitution(Shell& shell, const Part& part) {
 }  // namespace
 
 Process& fork_shell(Shell& shell, std::function<Task<>(Shell&)> body) {
+  charge(shell, shell.positional.size() + shell.functions.size() + shell.variables.size(), 128);
   return shell.process->fork([copy = shell, body = std::move(body)](Process& child) mutable {
     return run_copy(copy, child, body);
   });

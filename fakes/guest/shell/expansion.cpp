@@ -83,6 +83,7 @@ class Splitter {
 
  private:
   void split_expanded(std::string_view text) {
+    charge(shell_, text.size(), 16);
     const auto separators = field_separators(shell_);
     for (std::size_t at = 0; at < text.size();) {
       const auto end = std::min(text.find_first_of(separators, at), text.size());

@@ -324,7 +324,7 @@ Task<> report(Shell& shell, ParseError error, std::string origin) {
 }
 
 Task<> execute_text(Shell& shell, std::string text, std::string origin, int first_line, Tail tail) {
-  charge(shell, text.size() * 4);
+  charge(shell, text.size(), 8);
   const Override<int> line(shell.line, first_line);
   Parser parser(text, first_line);
   std::optional<ParseError> failure;

@@ -169,12 +169,15 @@ Task<> take_slice(Shell& shell, const Parameter& parameter, const Reference& ref
 // An unquoted & stands for what matched.
 void add_replacement(std::string& out, const Pieces& replacement, std::string_view match) {
   for (const auto& [kind, text, unsure] : replacement) {
-    for (std::size_t at = 0; at < text.size(); ++at) {
-      const bool active = kind != Piece::Kind::quoted;
-      if (active && text[at] == '&') {
+    if (kind == Piece::Kind::quoted || (!among('&', text) && !among('\\', text))) {
+      out += text;
+      continue;
+    }
+    for (std::size_t at = 0; at < text.size() && out.size() <= file_size_limit; ++at) {
+      if (text[at] == '&') {
         out += match;
       } else {
-        out += text[active && text[at] == '\\' && among(text[at + 1], "&\\") ? ++at : at];
+        out += text[text[at] == '\\' && among(text[at + 1], "&\\") ? ++at : at];
       }
     }
   }
@@ -232,7 +235,9 @@ Task<> edit_values(Shell& shell, const Parameter& parameter, Words& items) {
     } else if (operation[0] == '%') {
       item.resize(item.size() - pattern.suffix(item, doubled).value_or(0));
     } else if (operation[0] == '/') {
+      charge(shell, item.size(), 64);
       item = replaced(shell, item, operation, pattern, replacement);
+      charge(shell, item.size());
     } else if (operation == "@") {
       item = transformed(shell, item, operand);
     } else {

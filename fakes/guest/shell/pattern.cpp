@@ -86,7 +86,7 @@ void add_matches(Shell& shell, const std::string& folder, std::string_view patte
 }  // namespace
 
 Pattern::Pattern(Shell& shell, std::string_view pattern, bool ignores_case) : shell_(shell) {
-  charge(shell, pattern.size() * sizeof(Step));
+  charge(shell, pattern.size(), sizeof(Step));
   while (!pattern.empty()) {
     const char c = pattern[0];
     pattern.remove_prefix(1);

@@ -75,7 +75,10 @@ Variable& writable(Shell& shell, const std::string& name) {
             {"GLOBIGNORE", "BASH_XTRACEFD", "POSIXLY_CORRECT", "TMOUT", "FUNCNEST", "LINENO"})) {
     shell.process->not_modelled("the shell's variable " + name);
   }
+  const auto* shared = shell.variables.find(name);
   auto& variable = shell.variables.change(name);
+  // A subshell has just copied it.
+  if (shared != &variable) charge(shell, variable.elements.size(), 256);
   if (variable.has('r')) throw ShellError{name + ": readonly variable"};
   if (shell.on("allexport")) variable.mark('x');
   variable.assigned = true;
@@ -228,11 +231,11 @@ Task<> complain(Shell& shell, std::string message) {
   co_await shell.process->print_error(message);
 }
 
-void charge(Shell& shell, std::size_t bytes) {
+void charge(Shell& shell, std::size_t bytes, std::size_t weight) {
   if (bytes > file_size_limit) {
     shell.process->over_limit(fmt::format("a string of more than {} MiB", file_size_limit >> 20));
   }
-  if (bytes >= bytes_per_step) shell.process->step(bytes / bytes_per_step);
+  if (const auto steps = bytes * weight / bytes_per_step) shell.process->step(steps);
 }
 
 void require_bytes(Shell& shell, std::string_view text) {

@@ -47,6 +47,7 @@ class Variables {
   void unset(const std::string& name);
   std::map<std::string, const Variable*> in_sight() const;
   Environment exported() const;
+  std::size_t size() const { return scopes_[0].variables.size() + scopes_.size(); }
 
   void enter_scope(Scope scope) { scopes_.push_back(std::move(scope)); }
   void leave_scope() { scopes_.pop_back(); }
