@@ -52,7 +52,7 @@ class Conversation final : LinkEnd {
     wait(20s);
     const auto& ledger = world_.ledger();
     trace_hash(ledger);
-    judge({ledger, ledger, {}});
+    judged(ledger, Reference(ledger), {});
     return ledger.touched_a_fake();
   }
 

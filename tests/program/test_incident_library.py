@@ -50,7 +50,7 @@ def test_the_table_lists_every_scenario_and_enough_of_them():
 
 
 @each(ROWS)
-def test_the_mistake_breaks_its_invariant_and_the_mend_holds(misfire, row):
+def test_the_mistake_breaks_its_invariant_and_the_fix_holds(misfire, row):
     mistaken, mended = row.scenario(), row.scenario(mended=True)
     assert mistaken["source"] == mended["source"] == row.source
     assert mistaken["faults"] == mended["faults"]
@@ -62,11 +62,23 @@ def test_the_mistake_breaks_its_invariant_and_the_mend_holds(misfire, row):
     assert result.status == 0 and not result.broken, result
 
 
+def search(misfire, scenario):
+    del scenario["faults"]
+    scenario.get("expect", {}).pop("violates", None)
+    scenario["workdir"] = str(REPORTED / scenario["workdir"])
+    # The tests themselves run side by side.
+    return misfire("check", misfire.scenario(**scenario), "--jobs", 1)
+
+
 @pytest.mark.slow
 @each(FOUND)
 def test_the_default_search_finds_the_mistake(misfire, row):
-    scenario = row.scenario()
-    del scenario["faults"], scenario["expect"]["violates"]
-    scenario["workdir"] = str(REPORTED / scenario["workdir"])
-    result = misfire("check", misfire.scenario(**scenario))
+    result = search(misfire, row.scenario())
     assert result.status == 1 and row.invariant in result.broken, result
+
+
+@pytest.mark.slow
+@each(ROWS)
+def test_the_fixed_client_passes_the_default_search(misfire, row):
+    result = search(misfire, row.scenario(mended=True))
+    assert result.status == 0, result

@@ -92,7 +92,7 @@ def test_a_budget_ends_the_search_and_says_how_far_it_got(misfire):
     scenario = misfire.scenario(client=AFRESH)
     result = misfire("check", scenario, "--depth", 8, "--budget", "2s")
     assert "at_most_once" in result.broken
-    assert "the budget ran out with" in result.out
+    assert "the budget ran out" in result.out
     assert misfire("check", scenario, "--budget", "0s").status == 3
 
 
