@@ -25,6 +25,13 @@ add_executable(misfire_bench EXCLUDE_FROM_ALL bench/in_process.cpp)
 misfire_compile(misfire_bench)
 target_link_libraries(misfire_bench PRIVATE misfire_scenarios misfire_clients benchmark::benchmark)
 
+add_executable(guest_bench EXCLUDE_FROM_ALL bench/guest.cpp unit/guest_fixture.cpp)
+add_executable(run_scripts guest/run_scripts.cpp unit/guest_fixture.cpp)
+foreach(target guest_bench run_scripts)
+  misfire_compile(${target})
+  target_link_libraries(${target} PRIVATE misfire_fakes)
+endforeach()
+
 # Debian's own interpreter is the one that sees Debian's python3-* packages.
 add_test(NAME program COMMAND /usr/bin/python3 -m pytest -q -rs -n auto -p no:cacheprovider tests
   WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
