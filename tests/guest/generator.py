@@ -1,6 +1,6 @@
 """Makes a small bash script from a seed.
 
-The scripts run on this machine, so they are harmless by construction: every command's name and every
+The scripts run on this machine, so they are harmless by construction: each command's name and each
 file's name is written out here, no value holds a slash, and every loop is counted.
 """
 import random
@@ -47,7 +47,8 @@ GRAMMAR = {
         "show @arguments", "show @arguments", "show @arguments", "show @arguments",
         "echo @arguments", "echo $?", "true", "false", "@variable=@word", "@variable=@word",
         "@variable+=@word", "list=(@arguments)", "list+=(@arguments)", "list[@digit]=@word",
-        "map[@plain]=@word", "unset @variable", "unset 'list[@digit]'", "set -- @arguments", "shift",
+        "map[@plain]=@word", "unset @variable", "unset 'list[@digit]'", "set -- @arguments",
+        "shift",
         "IFS=@separators", "unset IFS", "((@sum))", "[[ @test ]]", "[ \"$@name\" = @plain ]",
         "read -r a b <<< @word", "IFS=@separators read a b c <<< @word", "read -ra list <<< @word",
         "export @variable=@word", "@variable=@word show \"$a\"", "eval 'show \"$@name\"' @plain",
