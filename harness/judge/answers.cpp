@@ -45,7 +45,9 @@ class Comparer {
     for (const auto& fate : provenance_.sources) {
       if (fate.whole == nullptr && matters(fate)) unread_.push_back(&fate);
     }
-    std::ranges::stable_partition(unread_, &SourceFate::is_data);
+    std::ranges::stable_sort(unread_, {}, [](const SourceFate* fate) {
+      return std::pair(!fate->is_data(), fate->usual->call);
+    });
   }
 
   AnswerDifference compare() {

@@ -43,9 +43,10 @@ const Call* faulted_call(const Ledger& ledger, const Ledger& fault_free) {
 }  // namespace
 
 std::array<std::string, 4> identity_of(const Finding& finding) {
-  const auto& advice = finding.violation.advice;
-  return {finding.violation.invariant, finding.cause, finding.subject,
-          advice.substr(0, advice.find('\n'))};
+  // A client checks exit codes in one place, and handles broken requests in another.
+  const bool by_exit =
+      !finding.faults.empty() && kind_of(finding.faults.back()).fault_class == FaultClass::exit;
+  return {finding.violation.invariant, finding.cause, finding.subject, by_exit ? "exit" : ""};
 }
 
 Finding outline_finding(const Reference& reference, const Ledger& ledger,

@@ -53,6 +53,12 @@ ArrivalsBySource arrivals_in(const Ledger& ledger, const Reference& reference) {
   return sources;
 }
 
+// Noise changes what lines say, but not how many there are.
+bool is_as_long(const Reading& one, const Reading& other) {
+  return one.text.empty() == other.text.empty() &&
+         std::ranges::count(one.text, '\n') == std::ranges::count(other.text, '\n');
+}
+
 class Tracer {
  public:
   explicit Tracer(const Evidence& evidence)
@@ -82,8 +88,9 @@ class Tracer {
       // A retry may be worded differently.
       if (name != source && (name.kind != source.kind || usual.contains(name))) continue;
       for (const auto* reading : arrivals.intact) {
-        if (reading->text == wanted.text ? holds_data(wanted) || reading->settled
-                                         : is_noisy && reading->settled && name == source)
+        if (reading->text == wanted.text
+                ? holds_data(wanted) || reading->settled
+                : is_noisy && reading->settled && name == source && is_as_long(*reading, wanted))
           return reading;
       }
     }

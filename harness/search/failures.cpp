@@ -22,7 +22,9 @@ std::string error_of(const Claim& claim, const Ledger& run) {
   std::string shown;
   for (const auto token : tokens_of(text)) {
     const bool has_digit = token.find_first_of("0123456789") != std::string_view::npos;
-    shown += has_digit && token.find_first_not_of("0123456789abcdef") == std::string_view::npos
+    const bool is_minus_one = token == "1" && shown.ends_with('-');
+    shown += has_digit && !is_minus_one &&
+                     token.find_first_not_of("0123456789abcdef") == std::string_view::npos
                  ? "N"
                  : token;
   }

@@ -120,7 +120,7 @@ void time_runs(benchmark::State& state, std::size_t operations, std::size_t line
   const misfire::Plan plan{{.on = "sandbox.exec", .fault = "error"}};
   while (state.KeepRunning()) {
     const auto trial = trials.run(plan);
-    if (!trial.judgement.violations.empty() || trial.judgement.warnings.empty())
+    if (!trial.judgement.violations.empty() || !trial.fired(0))
       state.SkipWithError("the run failed");
   }
 }

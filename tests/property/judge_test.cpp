@@ -72,9 +72,10 @@ RC_GTEST_PROP(Judge, ADroppedRecordNeverPasses, ()) {
       *rc::gen::resize(rc::kNominalSize, rc::gen::inRange<long>(0, std::ssize(workload.history)));
   const auto style = *rc::gen::element(0, 1, 2, 3);
   const auto run = [=](Environment& environment, const Job& job) -> Task<std::string> {
+    const auto began = environment.now();
     const auto text = co_await run_in_vm(environment, job.command, true);
     auto records = split(text, '\n');
-    if (environment.now() > std::chrono::seconds(4) && dropped < std::ssize(records))
+    if (environment.now() - began > std::chrono::seconds(4) && dropped < std::ssize(records))
       records.erase(records.begin() + dropped);
     if (style == 0) co_return fmt::format("{}", fmt::join(records, "\n"));
     if (style == 1) co_return fmt::format("[{}]", fmt::join(records, ","));
@@ -87,7 +88,7 @@ RC_GTEST_PROP(Judge, ADroppedRecordNeverPasses, ()) {
   const auto result = Harness(workload.client(run), workload.scenario())
                           .run({{.on = "vm.exec", .fault = "lose_reply", .times = 3}});
   RC_LOG() << result;
-  RC_ASSERT(result.find("complete_read") != nullptr);
+  RC_ASSERT(broken_in(result).contains("complete_read"));
 }
 
 }  // namespace

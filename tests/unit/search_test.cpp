@@ -88,8 +88,9 @@ TEST(Search, SuccessIsNotDemandedAfterAPermanentErrorThatItAdded) {
 
 TEST(Search, OnlyTheDaemonRestartGetsPastTheMendedGateway) {
   const auto result = harness_for("history/mended").check();
-  ASSERT_EQ(result.findings.size(), 1U) << result;
-  EXPECT_EQ(result.findings[0].faults.at(0).with, (Parameters{{"service", "docker"}}));
+  ASSERT_FALSE(result.findings.empty()) << result;
+  for (const auto& finding : result.findings)
+    EXPECT_EQ(finding.faults.at(0).with, (Parameters{{"service", "docker"}})) << result;
 }
 
 TEST(Search, RandomPlansShrinkToo) {

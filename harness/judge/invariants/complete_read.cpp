@@ -28,8 +28,9 @@ std::string advice_for(const AnswerDifference& difference, const Ledger& run) {
     return call != nullptr && call->intact()
                ? "All the data arrived. A read can end anywhere, even inside a character: buffer "
                  "until a whole unit is there."
-               : "All the data arrived in the end, but the answer is not made from all of it. "
-                 "Check how the client resumes.";
+               : "All the data reached the client in other replies, but the answer is not made "
+                 "from all of it. Check what the client does with a reply that failed or broke "
+                 "off.";
   }
   const auto lost = fmt::format("The client never had all of {}. ", describe(*difference.unread));
   const auto fault_class =
