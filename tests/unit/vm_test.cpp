@@ -11,7 +11,8 @@ using namespace std::string_literals;
 const auto close_frame = "\x88\x02\x03\xe8"s;
 const auto exit_zero = "\x82\x02\x03\x00"s;
 
-Peer& sprite_exec(Wire& wire, std::string command) {
+Peer& sprite_exec(Wire& wire, std::string_view line) {
+  std::string command(line);
   std::ranges::replace(command, ' ', '+');
   return wire.upgrade("/v1/sprites/any/exec?stdin=true&cmd=sh&cmd=-c&cmd=" + command);
 }
