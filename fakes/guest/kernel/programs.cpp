@@ -16,6 +16,7 @@ namespace misfire::guest {
 namespace {
 
 constexpr int most_interpreters = 4;
+constexpr std::size_t steps_for_an_exec = 20;
 constexpr std::string_view usual_path = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin";
 
 bool is_shell(std::string_view name) {
@@ -172,7 +173,7 @@ Task<int> exec_or_complain(Process& process) {
 }
 
 Task<Errno> Process::exec(Words arguments) {
-  step();
+  step(steps_for_an_exec);
   auto found = resolve(state_.kernel, state_.caller, state_.environment, std::move(arguments));
   if (found.error != 0) co_return found.error;
   state_.row.arguments = std::move(found.arguments);
