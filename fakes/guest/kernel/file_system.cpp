@@ -61,6 +61,12 @@ Result<FileStatus> Files::status(std::string_view path, Follow follow) const {
   return tree_.status_of(*place->node);
 }
 
+Result<FileStatus> Files::probe(std::string_view path, Follow follow) const {
+  const auto place = tree_.locate(path, caller_, follow);
+  if (!place || !place->node) return Failure{place ? ENOENT : place.error()};
+  return tree_.status_of(*place->node);
+}
+
 Errno Files::access(std::string_view path, Access access) const {
   const auto place = existing(tree_, caller_, path, Follow::yes);
   if (!place) return place.error();

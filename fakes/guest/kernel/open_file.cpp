@@ -77,6 +77,8 @@ class PipeWriter : public PipeEnd {
  public:
   using PipeEnd::PipeEnd;
 
+  bool has_lost_reader() override { return !buffer().has_reader; }
+
   Result<std::size_t> write(std::string_view bytes, const Caller& /*caller*/) override {
     auto& pipe = buffer();
     if (!pipe.has_reader) return Failure{EPIPE};

@@ -177,6 +177,10 @@ bool Process::is_terminal(const File& file) const {
   return file && file->is_terminal();
 }
 
+bool Process::has_lost_reader(const File& file) const {
+  return file && file->has_lost_reader();
+}
+
 Result<FileStatus> Process::status(const File& file) const {
   if (!file) return Failure{EBADF};
   return file->status();

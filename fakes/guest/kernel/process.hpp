@@ -93,6 +93,7 @@ class Process {
   // A file with no name, open for reading, as for a here-document.
   File file_holding(std::string bytes);
   bool is_terminal(const File& file) const;
+  bool has_lost_reader(const File& file) const;  // Only a pipe can.
   Result<FileStatus> status(const File& file) const;
   Errno seek(const File& file, std::size_t position);  // ESPIPE unless it is a regular file.
 

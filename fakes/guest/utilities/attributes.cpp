@@ -14,6 +14,8 @@ void visit_tree(Call& call, const std::string& path, Follow follow, const FileVi
   const auto status = call.files.status(path, follow);
   if (!status && call.has("f")) {
     call.status = 1;
+  } else if (status.error() == ENOENT && call.name == "chmod" && is_present(call.files, path)) {
+    call.complain("cannot operate on dangling symlink {}", quote(path));
   } else if (call.check(status.error(), "cannot access {}", quote(path))) {
     visit(path, *status);
     if (status->type != FileType::folder || !call.has("R")) return;
@@ -102,7 +104,7 @@ void run_touch(Call& call) {
   const auto time = time_to_touch(call);
   const auto follow = call.has("h") ? Follow::no : Follow::yes;
   for (const auto& path : call.operands) {
-    if (!call.files.status(path, follow)) {
+    if (!call.files.probe(path, follow)) {
       if (call.has("c")) continue;
       const auto error = call.has("h") ? ENOENT : call.files.open(path, OpenMode::append).error();
       if (!call.check(error, "cannot touch {}", quote(path))) continue;

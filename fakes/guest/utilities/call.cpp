@@ -36,6 +36,23 @@ Call::Call(Process& process, Words words, int failure, CallingShell shell)
   operands.erase(operands.begin());
 }
 
+Task<int> Call::complete(Task<> work) {
+  try {
+    co_await work;
+  } catch (const Stop&) {
+    // Its last words are still to be written.
+  }
+  for (bool written = false; !written;) {
+    try {
+      co_await flush();
+      written = true;
+    } catch (const Stop&) {
+      // So is the complaint that they could not be.
+    }
+  }
+  co_return status;
+}
+
 void Call::parse(std::string_view known, OptionOrder order) {
   const auto words = std::exchange(operands, {});
   auto next = words.begin();
@@ -62,9 +79,7 @@ void Call::parse(std::string_view known, OptionOrder order) {
       const auto option = look_up_option(*this, known, written);
       std::optional<std::string> value;
       if (written != word) value = word.substr(written.size() + 1);
-      if (value && !option.takes_value) {
-        misused(fmt::format("option '{}' doesn't allow an argument", written));
-      }
+      if (value && !option.takes_value) not_modelled("option " + word);
       add(option, value, fmt::format("option '{}' requires an argument", written));
     } else if (contains(known, "#") && is_number(word.substr(1))) {
       options.push_back({"#", word.substr(1)});
@@ -143,6 +158,7 @@ void Call::stop(int code) {
 }
 
 void Call::not_modelled(std::string_view what) {
+  if (has_fallback) throw FallBack{};
   process.not_modelled(fmt::format("{}'s {}", name, printable(what)));
 }
 

@@ -29,8 +29,13 @@ class Call {
  public:
   // Ends the utility, with `status`.
   struct Stop {};
+  // What `not_modelled` throws while `has_fallback` is set.
+  struct FallBack {};
 
   Call(Process& process, Words words, int failure, CallingShell shell);
+
+  // Does the utility's work, writes what is left, and gives the exit code.
+  Task<int> complete(Task<> work);
 
   // Leaves the other words in `operands`. `known` is like "a|all n|lines= color=? #": "=" takes a
   // value, "=?" only an attached one, and "#" is -NUMBER. Any other option is not modelled.
@@ -88,6 +93,7 @@ class Call {
   std::vector<Option> options;
   int failure;  // The exit code after an error.
   int status = 0;
+  bool has_fallback = false;
 
  private:
   void queue(int descriptor, std::string_view bytes);

@@ -35,7 +35,7 @@ std::vector<Transfer> transfers_of(Call& call, Follow into_links = Follow::yes) 
 bool may_replace(Call& call, const Transfer& transfer, const FileStatus& source, Follow follow) {
   const auto& [from, to] = transfer;
   const bool folder = source.type == FileType::folder;
-  const auto old = call.files.status(to, follow);
+  const auto old = call.files.probe(to, follow);
   if (!old) return true;
   const bool merges = folder && call.name == "cp";
   if (!merges && call.has("n") && (call.name == "cp" || call.last_of({"n", "f"}) == "n"))

@@ -7,11 +7,7 @@
 
 #include "fakes/guest/utilities/input.hpp"
 #include "harness/base/assert.hpp"
-#if __has_include("harness/base/base64.hpp")
 #include "harness/base/base64.hpp"
-#else
-#include "harness/codec/http.hpp"
-#endif
 
 namespace misfire::guest::utilities {
 namespace {

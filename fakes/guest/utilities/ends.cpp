@@ -182,6 +182,11 @@ Task<> follow_files(Call& call, std::vector<Followed> files, Titles& titles) {
     co_await call.flush();
     if (grew) continue;
     if (last_look) co_return;
+    // It ends with its reader, though it has nothing to write.
+    if (call.process.has_lost_reader(call.process.descriptor(1))) {
+      call.process.kill(call.process.pid(), SIGPIPE);
+      call.stop(1);
+    }
     co_await call.process.wait_for_change();
   }
 }

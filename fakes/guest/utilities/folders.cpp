@@ -7,7 +7,7 @@ namespace {
 bool make_one_folder(Call& call, const std::string& path, bool last) {
   if (call.has("p") && is_folder(call.files, path)) return true;
   auto error = call.files.make_folder(path);
-  if (error == EEXIST && !last) error = ENOTDIR;
+  if (error == EEXIST && !last) error = call.files.probe(path).error() == ELOOP ? ELOOP : ENOTDIR;
   if (!call.check(error, "cannot create directory {}", quote(path))) return false;
   if (call.has("v")) call.print(fmt::format("mkdir: created directory {}\n", quote(path)));
   if (const auto mode = call.value("m"); mode && last) {
@@ -47,7 +47,7 @@ void run_rmdir(Call& call) {
 }
 
 bool remove_path(Call& call, const std::string& path) {
-  const auto status = call.files.status(path, Follow::no);
+  const auto status = call.files.probe(path, Follow::no);
   if (call.has("f") && (status.error() == ENOENT || status.error() == ENOTDIR)) return true;
   const bool folder = status && status->type == FileType::folder;
   if (folder && call.has("r")) {

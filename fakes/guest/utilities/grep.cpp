@@ -17,7 +17,7 @@ struct Span {
 class LineMatcher {
  public:
   LineMatcher(Call& call, const Words& sources)
-      : fold_(call.has("i")), words_(call.has("w")), whole_(call.has("x")) {
+      : process_(call.process), fold_(call.has("i")), words_(call.has("w")), whole_(call.has("x")) {
     const bool extended = call.has("E") || call.name == "egrep";
     for (const auto& source : sources) {
       if (call.has("F") || call.name == "fgrep" ||
@@ -32,6 +32,8 @@ class LineMatcher {
 
   // What to search in place of `line`.
   const std::string& prepare(const std::string& line) {
+    // Each line is tried against each pattern.
+    if (const auto steps = literals_.size() / 1000 + patterns_.size() / 100) process_.step(steps);
     return fold_ ? folded_ = lowercase(line) : line;
   }
 
@@ -62,7 +64,13 @@ class LineMatcher {
     }
     for (const auto& pattern : patterns_) {
       consider([&](std::size_t start) {
-        const auto match = pattern.find(line, start);
+        auto match = pattern.find(line, start);
+        // A shorter match at the same place may be a whole word.
+        for (auto shorter = match; words_ && shorter && shorter->begin() == match->begin();
+             shorter = pattern.find(line, match->begin(), match->end() - 1)) {
+          match = shorter;
+          if (match->end() == match->begin() || fits(line, {match->begin(), match->end()})) break;
+        }
         return match ? std::optional(Span{match->begin(), match->end()}) : std::nullopt;
       });
     }
@@ -77,6 +85,7 @@ class LineMatcher {
            ((span.begin == 0 || !in_word(line[span.begin - 1])) && !in_word(line[span.end]));
   }
 
+  Process& process_;
   bool fold_, words_, whole_;
   Words literals_;
   std::vector<Pattern> patterns_;

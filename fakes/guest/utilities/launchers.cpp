@@ -164,7 +164,7 @@ File file_to_lock(Call& call) {
     if (!file) call.fail("{}: {}", name, error_text(EBADF));
     return file;
   }
-  const bool exists = static_cast<bool>(call.files.status(name));
+  const bool exists = static_cast<bool>(call.files.probe(name));
   const auto file = call.process.open(name, exists ? OpenMode::read : OpenMode::append);
   call.failure = 66;
   if (!file) call.fail("cannot open lock file {}: {}", name, error_text(file.error()));

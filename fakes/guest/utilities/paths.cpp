@@ -42,8 +42,7 @@ void run_pwd(Call& call) {
 // With -e all of it must exist, with -m none, and otherwise all but the last name.
 Result<std::string> canonical_path(Call& call, const std::string& path) {
   if (call.has("m")) return resolve_loosely(call.files, path);
-  const auto status = call.files.status(path);
-  if (call.has("e") && !status) return Failure{status.error()};
+  if (const auto error = call.has("e") ? call.files.status(path).error() : 0) return Failure{error};
   return call.files.real_path(path);
 }
 
@@ -121,12 +120,12 @@ void run_which(Call& call) {
 }  // namespace
 
 bool is_folder(const Files& files, std::string_view path, Follow follow) {
-  const auto status = files.status(path, follow);
+  const auto status = files.probe(path, follow);
   return status && status->type == FileType::folder;
 }
 
 bool is_present(const Files& files, std::string_view path) {
-  return static_cast<bool>(files.status(path, Follow::no));
+  return static_cast<bool>(files.probe(path, Follow::no));
 }
 
 std::string resolve_loosely(const Files& files, std::string_view path) {

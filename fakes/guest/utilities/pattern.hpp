@@ -26,12 +26,20 @@ class Pattern {
   Pattern(Call& call, const std::string& source, int flags);
 
   bool matches(const std::string& text) const;
-  // What comes before `from` is context: ^ does not match there.
-  std::optional<Match> find(const std::string& text, std::size_t from = 0) const;
+  // What is outside `from` and `to` is context: ^ and $ do not match there.
+  std::optional<Match> find(const std::string& text, std::size_t from = 0,
+                            std::size_t to = std::string::npos) const;
   std::size_t groups() const { return compiled_->re_nsub; }
 
  private:
+  // The C library starts afresh at each position, so a long text with no match takes quadratic
+  // time. This is one pass, and nothing if it does not apply.
+  std::optional<bool> scan(const std::string& text) const;
+
+  std::string source_;
+  int flags_;
   std::shared_ptr<regex_t> compiled_;
+  mutable std::shared_ptr<regex_t> scanner_;  // Made when it is first needed.
 };
 
 }  // namespace misfire::guest::utilities

@@ -247,11 +247,12 @@ SeqFormat seq_format(Call& call) {
     const auto start = given->find('%');
     const auto kind = given->find_first_not_of("-+ #.0123456789", start + 1);
     if (start == std::string::npos || kind == std::string::npos || kind - start > 6 ||
-        !is_among((*given)[kind], "efgEFG") || contains(given->substr(kind), "%")) {
+        !is_among((*given)[kind], "efgEFG") ||
+        contains(replace_all(given->substr(kind), "%%", ""), "%")) {
       call.not_modelled("format " + *given);
     }
     return {given->substr(0, start), given->substr(start, kind + 1 - start),
-            given->substr(kind + 1)};
+            replace_all(given->substr(kind + 1), "%%", "%")};
   }
   const auto& words = call.operands;
   const auto whole = [](const std::string& word) { return std::min(word.find('.'), word.size()); };

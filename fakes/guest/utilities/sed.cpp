@@ -325,6 +325,7 @@ Task<> run_sed(Call& call) {
     parts.push_back(call.operands.front());
     call.operands.erase(call.operands.begin());
   }
+  if (parts[0].starts_with("#n\n")) call.options.push_back({"n", ""});
   Sed sed(call, parse_sed_script(call, fmt::to_string(fmt::join(parts, "\n"))));
   if (call.has("i") && call.operands.empty()) call.fail("no input files");
   call.failure = 2;

@@ -161,9 +161,7 @@ class Tar {
 
   void change_folder(const std::string& folder) {
     folder_ = folder.starts_with('/') ? folder : join_path(folder_, folder);
-    const auto status = call_.files.status(folder_);
-    const auto error = status && status->type != FileType::folder ? ENOTDIR : status.error();
-    if (!call_.check(error, "{}: Cannot open", folder)) give_up();
+    if (!call_.check(call_.files.enter(folder_).error(), "{}: Cannot open", folder)) give_up();
   }
 
   // A pattern may match from the start of any name in the path.

@@ -23,27 +23,15 @@ const Model* find_model(std::string_view name) {
   return found == by_name.end() ? nullptr : &found->second;
 }
 
+Task<> perform(const Model& model, Call& call) {
+  if (model.run.index() == 0) co_return std::get<0>(model.run)(call);
+  co_await std::get<1>(model.run)(call);
+}
+
 Task<int> run_model(Process& process, Words words, CallingShell shell) {
   const auto& model = *find_model(base_name(words.front()));
   Call call(process, std::move(words), model.failure, std::move(shell));
-  try {
-    if (model.run.index() == 0) {
-      std::get<0>(model.run)(call);
-    } else {
-      co_await std::get<1>(model.run)(call);
-    }
-  } catch (const Call::Stop&) {
-    // Its last words are still to be written.
-  }
-  for (bool written = false; !written;) {
-    try {
-      co_await call.flush();
-      written = true;
-    } catch (const Call::Stop&) {
-      // So is the complaint that they could not be.
-    }
-  }
-  co_return call.status;
+  co_return co_await call.complete(perform(model, call));
 }
 
 Task<int> run_as_program(Process& process) {
