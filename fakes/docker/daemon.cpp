@@ -34,6 +34,13 @@ bool starts_a_shell(std::string_view image) {
   return std::ranges::count(systems, image.substr(0, image.find(':'))) > 0;
 }
 
+ContainerConfig config_for(const ContainerSpec& seed) {
+  ContainerConfig config{seed.name, seed.image, seed.command, seed.labels};
+  config.labels.emplace(service_label, service_of(seed));
+  config.restarts = seed.restarts;
+  return config;
+}
+
 }  // namespace
 
 std::optional<std::string> runtime_complaint(const Guest& guest, const LaunchSpec& launch) {
@@ -95,11 +102,7 @@ Daemon::Daemon(WorldView& world, const Spec& spec, std::string_view provider)
       random_(world.seed(), provider),
       images_(spec.missing_images) {
   for (const auto& seed : spec.containers) {
-    ContainerConfig config{seed.name, seed.image, seed.command, seed.labels};
-    config.labels.emplace("com.docker.compose.service",
-                          seed.service.empty() ? seed.name : seed.service);
-    config.restarts = seed.restarts;
-    const auto container = add(std::move(config), &seed.files, world.conditions().start - 1h);
+    const auto container = add(config_for(seed), &seed.files, world.conditions().start - 1h);
     container->resource =
         world.record().created(provider_, "container", seed.name, /*seeded=*/true);
     if (!world.conditions().no_data) on_output(*container, Channel::out, seed.logs);
@@ -158,6 +161,12 @@ ContainerPtr Daemon::create(ContainerConfig config) {
   auto container = add(std::move(config), {}, world_.now());
   container->resource = world_.record().created(provider_, "container",
                                                 world_.record().issue(container->config.name));
+  return container;
+}
+
+ContainerPtr Daemon::recreate(const ContainerSpec& seed) {
+  auto container = add(config_for(seed), &seed.files, world_.now());
+  container->resource = world_.record().created(provider_, "container", seed.name);
   return container;
 }
 

@@ -21,6 +21,7 @@ namespace misfire::docker {
 inline constexpr Duration default_stop_grace = std::chrono::seconds(10);
 // Every image exists, so every image has a command of its own.
 inline constexpr const char* image_command = "/entrypoint";
+inline constexpr const char* service_label = "com.docker.compose.service";
 
 struct ContainerConfig {
   std::string name{};  // Empty for a generated one.
@@ -130,6 +131,9 @@ class Daemon {
   Images& images() { return images_; }
 
   ContainerPtr create(ContainerConfig config);
+  // The scenario's containers. One that was removed can be made again, with its files.
+  const std::vector<ContainerSpec>& seeds() const { return spec_.containers; }
+  ContainerPtr recreate(const ContainerSpec& seed);
   // Starts a container's command for a client.
   using Starter = std::function<ProcessPtr(LaunchSpec)>;
 

@@ -60,6 +60,13 @@ ImageName Images::resolve(std::string_view reference) const {
   return ImageName::parse(reference);
 }
 
+std::vector<ImageName> Images::used() const {
+  std::vector<ImageName> images;
+  images.reserve(used_.size());
+  for (const auto& entry : used_) images.push_back(entry.second);
+  return images;
+}
+
 bool Images::has(const ImageName& image) const {
   const auto names_it = [&](const std::string& glob) {
     const char* in_full = contains(image.repository, "/") ? "docker.io/" : "docker.io/library/";

@@ -32,6 +32,7 @@ class Images {
   bool has(const ImageName& image) const;
   // Records that it was pulled, inspected or given to a container.
   void use(const ImageName& image) { used_.emplace(image.id(), image); }
+  std::vector<ImageName> used() const;
   bool in_use(const ImageName& image) const { return used_.contains(image.id()); }
 
   // `docker inspect NAME` tries containers and then images. If every name were an image, it would

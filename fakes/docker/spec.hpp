@@ -18,6 +18,10 @@ struct ContainerSpec {
   bool restarts = false;  // It comes back with its daemon.
 };
 
+inline const std::string& service_of(const ContainerSpec& container) {
+  return container.service.empty() ? container.name : container.service;
+}
+
 struct Spec {
   std::shared_ptr<const GuestSpec> guest;
   std::vector<ContainerSpec> containers{{.name = "box"}};

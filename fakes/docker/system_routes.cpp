@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "fakes/docker/descriptions.hpp"
 #include "fakes/docker/routes.hpp"
 
 namespace misfire::docker {
@@ -18,7 +19,7 @@ void ping(const Context& context) {
   send(*context.exchange, std::move(response));
 }
 
-void version(const Context& context) {
+Json version_details() {
   Json body{{"ApiVersion", api_version},
             {"MinAPIVersion", "1.12"},
             {"Os", "linux"},
@@ -31,27 +32,34 @@ void version(const Context& context) {
   body["Components"] = Json::array({engine});
   body["Version"] = daemon_version;
   body["Platform"] = {{"Name", ""}};
-  send(*context.exchange, json_reply(200, body));
+  return body;
+}
+
+void version(const Context& context) {
+  send(*context.exchange, json_reply(200, version_details()));
+}
+
+Json info_of(const Daemon& daemon) {
+  const auto& containers = daemon.containers();
+  const auto running = std::ranges::count_if(containers, &Container::running);
+  const Json swarm{{"LocalNodeState", "inactive"}, {"ControlAvailable", false}, {"NodeID", ""}};
+  return {{"Name", "misfire"},
+          {"Containers", containers.size()},
+          {"ContainersRunning", running},
+          {"ContainersPaused", 0},
+          {"ContainersStopped", std::ssize(containers) - running},
+          {"Driver", "overlay2"},
+          {"LoggingDriver", "json-file"},
+          {"OSType", "linux"},
+          {"Architecture", "x86_64"},
+          {"KernelVersion", kernel_version},
+          {"ServerVersion", daemon_version},
+          {"IndexServerAddress", "https://index.docker.io/v1/"},
+          {"Swarm", swarm}};
 }
 
 void info(const Context& context) {
-  const auto& containers = context.daemon.containers();
-  const auto running = std::ranges::count_if(containers, &Container::running);
-  const Json swarm{{"LocalNodeState", "inactive"}, {"ControlAvailable", false}, {"NodeID", ""}};
-  context.exchange->reply(json_reply(200, {{"Name", "misfire"},
-                                           {"Containers", containers.size()},
-                                           {"ContainersRunning", running},
-                                           {"ContainersPaused", 0},
-                                           {"ContainersStopped", std::ssize(containers) - running},
-                                           {"Driver", "overlay2"},
-                                           {"LoggingDriver", "json-file"},
-                                           {"OSType", "linux"},
-                                           {"Architecture", "x86_64"},
-                                           {"KernelVersion", kernel_version},
-                                           {"ServerVersion", daemon_version},
-                                           {"IndexServerAddress", "https://index.docker.io/v1/"},
-                                           {"Swarm", swarm}}),
-                          Framing::chunked);
+  context.exchange->reply(json_reply(200, info_of(context.daemon)), Framing::chunked);
 }
 
 void inspect_network(const Context& context) {

@@ -43,6 +43,10 @@ guest::Task<int> attend(guest::Process& process, ProcessPtr inner, bool passes_i
       co_await process.write(process.descriptor(static_cast<int>(piece.channel)), piece.bytes);
     }
     if (!inner->running()) co_return inner->exit_code();
+    if (const auto signal = process.take_signal()) {
+      inner->signal(static_cast<Signal>(*signal), Cause::client);
+      continue;
+    }
     passes_input = passes_input && pass_input(process, *inner);
     co_await process.state().kernel.pause(process.state());
   }

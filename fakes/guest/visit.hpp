@@ -11,7 +11,8 @@ std::function<void()> waker_of(guest::Process& process);
 void mark_unsettled(guest::Process& process);
 
 // Passes on what `inner` prints from now on, and gives its exit code. With `passes_input` it gets
-// the input of `process`. It runs on if `process` is killed.
+// the input of `process`. It also gets the signals that `process` handles, and runs on if
+// `process` is killed.
 guest::Task<int> attend(guest::Process& process, ProcessPtr inner, bool passes_input);
 
 }  // namespace misfire

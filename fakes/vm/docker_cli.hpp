@@ -1,7 +1,5 @@
-// The docker commands that read from a VM's own daemon: ps, compose ps, exec and logs.
+// `docker` and `docker-compose` in a VM. They act on that VM's own daemon.
 #pragma once
-
-#include <optional>
 
 #include "fakes/docker/daemon.hpp"
 
@@ -9,7 +7,7 @@ namespace misfire::vm {
 
 bool is_docker_command(const Words& words);
 
-// Other verbs are opaque programs.
-guest::Task<int> docker_cli(docker::Daemon& daemon, guest::Process& process);
+// What it does not model is an opaque program, unless the daemon is down: then every verb fails.
+guest::Task<int> docker_cli(WorldView& world, docker::Daemon& daemon, guest::Process& process);
 
 }  // namespace misfire::vm

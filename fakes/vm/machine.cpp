@@ -20,8 +20,9 @@ Machine::Machine(WorldView& world, const Spec& spec, std::string machine_name)
       guest(world, *spec.docker.guest, {.provider = provider_name, .name = name, .owner = "user"}),
       docker(world, spec.docker, provider_name) {
   for (const char* program : {"docker", "docker-compose"}) {
-    guest.add_program(program,
-                      [this](guest::Process& process) { return docker_cli(docker, process); });
+    guest.add_program(program, [this, &world](guest::Process& process) {
+      return docker_cli(world, docker, process);
+    });
   }
 }
 

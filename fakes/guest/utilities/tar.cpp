@@ -111,7 +111,7 @@ class Tar {
       if (received == 0 &&
           (compression() != Compression::none || compression_of(pending) != Compression::none)) {
         bytes = co_await input.all();
-        pending = decompressed(pending + bytes);
+        pending = decompressed(pending.append(bytes));
         more = false;
       }
       received += received == 0 ? pending.size() : bytes.size();

@@ -1,0 +1,23 @@
+// What the daemon says of itself and its containers, through the Engine API or `docker` in a VM.
+#pragma once
+
+#include "fakes/docker/daemon.hpp"
+#include "fakes/kit/json_body.hpp"
+
+namespace misfire::docker {
+
+// inspect_routes.cpp
+Json details_of(WorldView& world, Daemon& daemon, const Container& container);
+Json summary_of(WorldView& world, Daemon& daemon, const Container& container);
+// "About a minute"
+std::string age_of(WorldView& world, Duration since);
+// Throws HttpError or NotModelled.
+void check_filter(const Daemon& daemon, const std::string& name, const Words& values);
+bool passes_filter(Daemon& daemon, const Container& container, const std::string& filter,
+                   const Words& values);
+
+// system_routes.cpp
+Json info_of(const Daemon& daemon);
+Json version_details();
+
+}  // namespace misfire::docker
