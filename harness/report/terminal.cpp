@@ -51,7 +51,7 @@ std::string render_coverage(const Coverage& coverage, std::size_t runs, const Sh
     operations.push_back(operation);
     for (const auto& [fault, cell] : cells) faults.insert(fault);
   }
-  const auto skipped = fmt::format(" (and {} that could not differ)", coverage.skipped);
+  const auto skipped = fmt::format(" (and {} skipped as equal to one of them)", coverage.skipped);
   auto text = fmt::format(
       "Covered: {}{} in {}, to depth {}", counted(coverage.plans - coverage.never_fired, "plan"),
       coverage.skipped > 0 ? skipped : "", counted(runs, "run"), coverage.depth);

@@ -23,7 +23,8 @@ def inside(script):
 
 DOCKER_LINES = {
     "cp a tree": (
-        "docker cp repo box:/tmp/repo && " + inside("cd /tmp/repo; cat link; stat -c '%a %Y' src/a"),
+        "docker cp repo box:/tmp/repo && "
+        + inside("cd /tmp/repo; cat link; stat -c '%a %Y' src/a"),
         "code\n750 1700000000\n"),
     "cp back": (
         "docker cp repo box:/tmp && docker cp box:/tmp/repo back && readlink back/link && "

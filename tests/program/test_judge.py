@@ -7,7 +7,9 @@ from conftest import ROOT, need
 
 PRELUDE = """
 api() { curl -fsS -m 30 "$@"; }
-send() { api "$MISFIRE_SANDBOX_URL/process" -d "{\\"command\\": \\"$1\\", \\"waitForCompletion\\": true}"; }
+send() {
+  api "$MISFIRE_SANDBOX_URL/process" -d "{\\"command\\": \\"$1\\", \\"waitForCompletion\\": true}"
+ }
 run() { send "$1" | grep -q '"status":"completed".*"exitCode":0,'; }
 get() { api "$MISFIRE_SANDBOX_URL/filesystem/$1?download=true"; }
 """
@@ -67,7 +69,8 @@ def test_an_upload_counts_in_each_guest(misfire, tmp_path):
     ("echo x >$TMPDIR/f; docker cp $TMPDIR/f box:/tmp", ("docker.inspect", "docker inspect box")),
 ])
 def test_a_file_that_went_with_its_guest_is_one_finding_on_every_fake(misfire, write, then):
-    result = run(misfire, f"({write} && {then[1]}) >/dev/null", on(then[0], "kill", then="replaced"))
+    result = run(misfire, f"({write} && {then[1]}) >/dev/null",
+                 on(then[0], "kill", then="replaced"))
     finding = result.finding("truthful_outcome")
     assert "/tmp/f was lost when its guest was replaced" in finding["message"] and finding["hidden"]
 
@@ -80,7 +83,8 @@ def test_a_hidden_finding_replays_as_hidden(misfire):
 
 
 def test_a_retry_with_a_new_token_is_polite(misfire):
-    script = "ask() { api -H \"Authorization: $1\" $MISFIRE_SANDBOX_URL/process; }; ask old || ask %s"
+    script = """ask() { api -H "Authorization: $1" $MISFIRE_SANDBOX_URL/process; }
+        ask old || ask %s"""
     refused = on("sandbox.list", "error", status=401)
     assert run(misfire, script % "new", refused).status == 0
     assert run(misfire, script % "old", refused).broken == {"polite_retry"}
@@ -88,7 +92,8 @@ def test_a_retry_with_a_new_token_is_polite(misfire):
 
 def test_a_call_cannot_claim_a_step_that_was_skipped(misfire):
     script = """say() { echo "{\\"call\\": \\"$1\\", \\"$2\\": \\"\\"}" >>$MISFIRE_REPORT; }
-        if run ./backup; then say first ok; run ./migrate; else say first error; fi; say second ok"""
+        if run ./backup; then say first ok; run ./migrate; else say first error; fi
+        say second ok"""
     result = run(misfire, script, on("sandbox.exec", "drop_request"))
     assert "./migrate never started" in result.finding("truthful_outcome")["message"]
 
@@ -96,7 +101,8 @@ def test_a_call_cannot_claim_a_step_that_was_skipped(misfire):
 def test_a_cache_is_inconclusive(misfire):
     script = "api $MISFIRE_SANDBOX_URL/process || exit; [ -s kept ] || get history >kept; cat kept"
     result = check(misfire, script, world=HISTORY)
-    assert result.status == 3 and "only one of them made the request sandbox.read_file" in result.out
+    assert result.status == 3
+    assert "only one of them made the request sandbox.read_file" in result.out
     assert check(misfire, script.replace("kept", "$TMPDIR/kept"), "--faults", "cut",
                  world=HISTORY).status == 1
 
@@ -163,7 +169,8 @@ def test_the_default_search_lets_a_command_fail(misfire):
 
 def test_both_sides_of_automatic_removal_are_tried(misfire):
     script = f"""{need('docker')} run -d --rm --name job app ./job >/dev/null &&
-        docker wait job >/dev/null && {{ docker inspect -f '{{{{.State.ExitCode}}}}' job || true; }}"""
+        docker wait job >/dev/null &&
+        {{ docker inspect -f '{{{{.State.ExitCode}}}}' job || true; }}"""
     assert check(misfire, script, "--faults", "other_order").broken == {"complete_read"}
 
 

@@ -53,15 +53,16 @@ def test_no_fault_is_named_in_the_fakes(misfire):
     names = set(re.findall(r"^\w+", misfire("list", "faults").out, re.MULTILINE))
     assert "lose_reply" in names
     named = re.compile(r"\b(%s)\b" % "|".join(names - PLAIN_WORDS))
-    assert not [(path, named.findall(text)) for path, text in sources("fakes") if named.search(text)]
+    assert not [(path, name) for path, text in sources("fakes") for name in named.findall(text)]
 
 
 def test_no_vendor_is_named_in_the_harness():
     named = re.compile(VENDORS, re.IGNORECASE)
-    assert not [(path, named.findall(text)) for path, text in sources("harness") if named.search(text)]
+    assert not [(path, name) for path, text in sources("harness") for name in named.findall(text)]
 
 
 def test_no_librarys_private_names_are_used():
-    private = re.compile(r"\b(?:asio|beast|boost|websocket|http|CLI|fmt|nlohmann)::detail\b|/detail/")
+    private = re.compile(
+        r"\b(?:asio|beast|boost|websocket|http|CLI|fmt|nlohmann)::detail\b|/detail/")
     assert not [path for path, text in sources("include", "harness", "fakes", "scenarios", "cli")
                 if private.search(text)]
