@@ -22,7 +22,8 @@ def ask(line, body=b"", headers="", length=None):
             pass
 def upgraded():
     peer = connect("MISFIRE_VM_URL")
-    peer.sendall(b"GET /v1/sprites/a/exec?cmd=cat&stdin=true HTTP/1.1\\r\\nHost: x\\r\\nUpgrade: websocket\\r\\n"
+    peer.sendall(b"GET /v1/sprites/a/exec?cmd=cat&stdin=true HTTP/1.1\\r\\n"
+                 b"Host: x\\r\\nUpgrade: websocket\\r\\n"
                  b"Sec-WebSocket-Key: dGhlIHNhbXBsZSBub25jZQ==\\r\\n\\r\\n")
     peer.recv(999)
     return peer

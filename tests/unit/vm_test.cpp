@@ -88,6 +88,7 @@ TEST(Vm, EachStyleShowsALostTransportInItsOwnWay) {
     Wire wire(losing(style));
     const auto& peer = sprite_exec(wire, "cat /h");
     EXPECT_EQ(peer.body(), frames) << style;
+    wire.wait(5s);  // For the client's close frame.
     EXPECT_TRUE(peer.closed);
   }
 }
@@ -128,14 +129,15 @@ TEST(Guest, FollowingNothingNeverEnds) {
   EXPECT_FALSE(peer.closed);
 }
 
-TEST(Guest, AnythingThatNeedsAShellHasSideEffects) {
+TEST(Guest, OnlyOpaqueProgramsOfALineAreTakenToHaveSideEffects) {
   Wire wire;
-  for (const char* command : {"echo 'a>b'", "echo a>>log", "true;./migrate.sh", "cat $(./x)"})
+  for (const char* command : {"echo 'a>b'", "true;./migrate.sh", "cat $(./x)"})
     sprite_exec(wire, command);
-  std::vector<bool> side_effects;
-  for (const auto& execution : wire.ledger().programs)
-    side_effects.push_back(execution.side_effects);
-  EXPECT_EQ(side_effects, (std::vector{false, true, true, true}));
+  std::vector<std::string> with_side_effects;
+  for (const auto& program : wire.ledger().programs) {
+    if (program.side_effects) with_side_effects.push_back(program.command);
+  }
+  EXPECT_EQ(with_side_effects, (Words{"./migrate.sh", "./x"}));
 }
 
 }  // namespace

@@ -160,7 +160,7 @@ Task<> read_start_up_files(Shell& shell, const Invocation& invocation) {
   }
   for (const auto& paths : choices) {
     for (const auto& path : paths) {
-      if (!shell.process->files().status(path)) continue;
+      if (!shell.process->files().probe(path)) continue;
       auto text = *shell.process->files().read(path);
       shell.line = 1;
       co_await execute_file(shell, path, std::move(text));
