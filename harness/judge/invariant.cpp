@@ -17,16 +17,13 @@ void polite_retry(const Evidence& evidence, Judgement& judgement);
 void recovers(const Evidence& evidence, Judgement& judgement);
 }  // namespace checks
 
-namespace {
-
-bool protocol_hid_a_loss(const Ledger& run) {
+bool protocol_hid_a_loss(const Ledger& run, std::size_t among_first) {
   return std::ranges::any_of(run.firings, [&](const Firing& firing) {
     const auto hides = kind_of(run.plan[firing.fault]).hides;
-    return hides != nullptr && firing.call && hides(run.calls[*firing.call], firing.stamp.at);
+    return firing.fault < among_first && hides != nullptr && firing.call &&
+           hides(run.calls[*firing.call], firing.stamp.at);
   });
 }
-
-}  // namespace
 
 const std::vector<Invariant>& invariants() {
   static const std::vector<Invariant> table{

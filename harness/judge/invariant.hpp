@@ -24,8 +24,8 @@ struct Violation {
 // An invariant holds if it adds nothing to the first two of these.
 struct Judgement {
   std::vector<Violation> violations;
-  std::vector<std::string>
-      unknowns;  // What could not be judged, and the scenario line that settles it.
+  // What could not be judged, and the scenario line that settles it.
+  std::vector<std::string> unknowns;
   std::vector<std::string> warnings;
 
   const Violation* find(std::string_view invariant) const;
@@ -37,19 +37,21 @@ struct Invariant {
   std::string_view name;
   std::string_view holds_when;
   void (*check)(const Evidence&, Judgement&);
-  bool about_losses =
-      false;  // Breaking it is no fault of the client's if the protocol hid the loss.
+  // Breaking it is no fault of the client's if the protocol hid the loss.
+  bool about_losses = false;
 };
 
 const std::vector<Invariant>& invariants();
 std::vector<std::string> invariant_names();
 
 Judgement judge(const Evidence& evidence);
+// Whether one of the plan's first faults lost something that no client could have noticed.
+bool protocol_hid_a_loss(const Ledger& run, std::size_t among_first = SIZE_MAX);
 
 struct Trial {
   Ledger ledger;
-  Judgement
-      judgement;  // Empty if the ledger is inconclusive: such a run proves nothing either way.
+  // Empty if the ledger is inconclusive: such a run proves nothing either way.
+  Judgement judgement;
 
   bool fired(std::size_t fault) const;
   bool all_fired() const;

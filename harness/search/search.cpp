@@ -286,7 +286,8 @@ class Search {
     bool broke = false;
     for (const auto& violation : trial.judgement.violations) {
       if (!is_new(violation)) continue;
-      if (violation.hidden && !options_.faults.all) {
+      // A scenario that names a fault asks for it, hidden or not.
+      if (violation.hidden && !options_.faults.all && !protocol_hid_a_loss(run, own_)) {
         coverage_.left_out.emplace(unfair_faults);
         continue;
       }
