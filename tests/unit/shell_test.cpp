@@ -98,7 +98,8 @@ TEST(GuestShell, ALongHereDocumentOnItsInputIsWithinTheLimits) {
 
 TEST(GuestShell, WhatIsNotModelledIsInconclusive) {
   for (const auto* script :
-       {"select x in a; do :; done", "coproc cat", "rm !(keep)", "p='@(a|b)'; [[ a == $p ]]",
+       {R"(echo "${a/b/"{c,d}"}")", "cat <<E\n${a/b/$((1))}\nE", "cat <<E\n$* $@\nE",
+        "select x in a; do :; done", "coproc cat", "rm !(keep)", "p='@(a|b)'; [[ a == $p ]]",
         "set -v", "bash --restricted", "shopt -s lastpipe", "trap : DEBUG", "x=1; echo ${x@P}",
         "read -i x", "ulimit -f 1", "fg", "sh -c 'alias ls=rm'", "echo $'\\u00e9'",
         "LANG=C.UTF-8; x=\xc3\xa9; echo ${#x}", "echo 'echo hi!there' | bash -i"}) {

@@ -13,14 +13,19 @@ void add_text(Word& word, std::string_view text, bool quoted) {
   word.parts.back().text += text;
 }
 
-// Bash expands the braces in "${a:-"{b,c}"}", and splits ${a:-$@ } in a here-document.
-bool is_misread(const Word& operand, bool in_document) {
+bool is_a_list(const Part& part) {
+  const auto* inner = part.parameter.get();
+  return inner && (inner->name == "@" || (inner->subscript && inner->subscript->source == "@"));
+}
+
+// Bash expands the braces in "${a:-"{b,c}"}". In a here-document it splits ${a:-$@ }, and cannot
+// find the end of the arithmetic in ${a/b/$((1))}.
+bool is_misread(const Word& operand, std::string_view operation, bool in_document) {
   return std::any_of(operand.parts.begin(), operand.parts.end(), [&](const Part& part) {
     if (!in_document) {
       return among('{', part.text) && among('"', operand.source) && among(',', operand.source);
     }
-    const auto* inner = part.parameter.get();
-    return inner && (inner->name == "@" || (inner->subscript && inner->subscript->source == "@"));
+    return is_a_list(part) || (part.kind == Part::Kind::arithmetic && operation[0] == '/');
   });
 }
 
@@ -37,6 +42,10 @@ Word Parser::document() {
   is_document_ = true;
   Word made;
   while (!at_end()) quoted_part(made, "$`\\");
+  // Beside another list, bash splits the words of $*.
+  if (text_.find("$*") != text_.npos &&
+      std::count_if(made.parts.begin(), made.parts.end(), is_a_list) > 1)
+    refuse("$* beside another list in a here-document");
   return made;
 }
 
@@ -241,6 +250,10 @@ Part Parser::braced_parameter(bool quoted) {
       (peek() == '}' || (!parameter->length && parameter_operation(*parameter, quoted))) &&
       take("}")) {
     const auto& operation = parameter->operation;
+    for (const auto& each : parameter->operands) {
+      if (quoted && is_misread(each, operation, in_document()))
+        refuse("the quoted operand " + each.source);
+    }
     if (in_document() && parameter->subscript && parameter->subscript->source == "*" &&
         (parameter->indirect || (!operation.empty() && !among(operation.back(), "-=?+")))) {
       parameter->subscript = Parser("@").word();
@@ -294,7 +307,6 @@ Word Parser::operand(std::string_view ends, bool quoted) {
     }
   }
   made.source = text_.substr(begin, at_ - begin);
-  if (quoted && is_misread(made, in_document())) refuse("the quoted default " + made.source);
   return made;
 }
 

@@ -21,8 +21,13 @@ std::bitset<256> named_class(std::string_view name) {
   return members;
 }
 
+void add_other_case(std::bitset<256>& members) {
+  for (int lower = 'a', upper = 'A'; lower <= 'z'; ++lower, ++upper)
+    members[lower] = members[upper] = members[lower] || members[upper];
+}
+
 // Reads what follows a [. Nothing, with nothing read, if it is never closed.
-std::optional<std::bitset<256>> read_brackets(std::string_view& pattern) {
+std::optional<std::bitset<256>> read_brackets(std::string_view& pattern, bool ignores_case) {
   auto rest = pattern;
   const auto next = [&] {
     if (rest.size() > 1 && rest[0] == '\\') rest.remove_prefix(1);
@@ -31,10 +36,11 @@ std::optional<std::bitset<256>> read_brackets(std::string_view& pattern) {
   const bool negated = rest.starts_with('!') || rest.starts_with('^');
   if (negated) next();
   std::bitset<256> members;
+  std::bitset<256> classes;  // These heed case, whatever the options say.
   for (bool first = true; !rest.empty() && (first || rest[0] != ']'); first = false) {
     if (const auto end = rest.starts_with("[:") ? rest.find(":]", 2) : rest.npos;
         end != rest.npos) {
-      members |= named_class(rest.substr(2, end - 2));
+      classes |= named_class(rest.substr(2, end - 2));
       rest.remove_prefix(end + 2);
       continue;
     }
@@ -48,6 +54,8 @@ std::optional<std::bitset<256>> read_brackets(std::string_view& pattern) {
   }
   if (rest.empty()) return std::nullopt;
   pattern = rest.substr(1);
+  if (ignores_case) add_other_case(members);
+  members |= classes;
   return negated ? ~members : members;
 }
 
@@ -95,7 +103,7 @@ Pattern::Pattern(Shell& shell, std::string_view pattern, bool ignores_case) : sh
     }
     if (c == '[') charge(shell, pattern.size());
     auto& step = steps_.emplace_back();
-    const auto members = c == '[' ? read_brackets(pattern) : std::nullopt;
+    const auto members = c == '[' ? read_brackets(pattern, ignores_case) : std::nullopt;
     if (c == '*' || c == '?' || members) {
       step = {members.value_or(~std::bitset<256>()), c == '*'};
       is_literal_ = false;
@@ -104,13 +112,7 @@ Pattern::Pattern(Shell& shell, std::string_view pattern, bool ignores_case) : sh
       const bool quoted = c == '\\' && !pattern.empty();
       literal_ += quoted ? std::exchange(pattern, pattern.substr(1))[0] : c;
       step.accepts.set(static_cast<unsigned char>(literal_.back()));
-    }
-    for (int lower = 'a'; ignores_case && lower <= 'z'; ++lower) {
-      const int upper = lower - 'a' + 'A';
-      const bool either = step.accepts[lower] || step.accepts[upper];
-      const bool both = step.accepts[lower] && step.accepts[upper];
-      // Only a negated set has the zero byte.
-      step.accepts[lower] = step.accepts[upper] = step.accepts[0] ? both : either;
+      if (ignores_case) add_other_case(step.accepts);
     }
   }
 }
