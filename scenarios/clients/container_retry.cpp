@@ -17,9 +17,9 @@ constexpr int attempts = 3;
 constexpr Duration run_timeout = 120s;
 
 struct RunError : std::runtime_error {
-  RunError(const std::string& message, bool passing, Duration retry_after = {})
-      : runtime_error(message), passing(passing), retry_after(retry_after) {}
-  bool passing;
+  RunError(const std::string& message, bool transient, Duration retry_after = {})
+      : runtime_error(message), transient(transient), retry_after(retry_after) {}
+  bool transient;
   Duration retry_after;
 };
 
@@ -31,7 +31,7 @@ Task<std::string> with_retries(Environment& environment, Step step) {
     try {
       co_return co_await step();
     } catch (const RunError& error) {
-      if (!error.passing || attempt == attempts) throw;
+      if (!error.transient || attempt == attempts) throw;
       delay = std::max(delay, error.retry_after);
     }
     co_await pause(environment, delay);

@@ -61,8 +61,12 @@ Task<HttpReply> HttpConnection::send(const HttpRequest& request) {
   if (error || !parser.keep_alive()) stream_.close();
   if (error) throw deadline.explain(error);
   auto& response = parser.get();
-  const std::chrono::seconds wait(parse_integer(response[http::field::retry_after]).value_or(0));
+  const auto wait = wait_asked_by(response[http::field::retry_after]);
   co_return HttpReply{static_cast<int>(response.result_int()), std::move(response.body()), wait};
+}
+
+Duration wait_asked_by(std::string_view retry_after) {
+  return std::chrono::seconds(retry_after.empty() ? 0 : parse_integer(retry_after).value_or(60));
 }
 
 }  // namespace misfire::clients

@@ -26,7 +26,7 @@ Task<ExecResult> sprites_exec(Environment& environment, const std::vector<std::s
   websocket::response_type answer;
   co_await socket.async_handshake(answer, "vm", target, token);
   if (error == websocket::error::upgrade_declined) {
-    const std::chrono::seconds wait(parse_integer(answer["Retry-After"]).value_or(0));
+    const auto wait = wait_asked_by(answer["Retry-After"]);
     const HttpReply refusal{static_cast<int>(answer.result_int()), answer.body(), wait};
     if (!refusal.transient_error()) throw std::runtime_error(refusal.describe());
     co_await pause(environment, wait);

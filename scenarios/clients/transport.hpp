@@ -56,6 +56,9 @@ struct HttpReply {
   std::string describe() const { return "HTTP " + std::to_string(status) + ": " + body; }
 };
 
+// How long a Retry-After header asks for. These clients have no calendar, so a date gets a minute.
+Duration wait_asked_by(std::string_view retry_after);
+
 // A pool of one keep-alive connection.
 class HttpConnection {
  public:

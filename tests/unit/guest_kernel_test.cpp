@@ -133,7 +133,7 @@ TEST(GuestKernel, AFileOfTheScenarioGrowsUnderItsReader) {
       run_in_guest({.script = "tail -f /var/log/app | head -2",
                     .scenario_files = {{"/var/log/app", {{"a\n", "b\n", "c\n"}, 9s}}}});
   EXPECT_EQ(result.out, "a\nb\n");
-  EXPECT_EQ(result.took, 9s);
+  EXPECT_EQ(result.took, 6s) << "GNU tail ends as soon as its reader has";
 }
 
 TEST(GuestKernel, PermissionsHoldForAnOrdinaryUser) {
