@@ -55,10 +55,11 @@ struct Execution {
 struct ProgramStart {
   Stamp started{};
   GuestId guest{};
-  ExecutionId execution{};  // The command line that led to it.
-  std::string command{};    // Its words after expansion, with spaces between.
-  std::string rule{};       // The glob of the scenario's rule that answered it, if one did.
-  std::string same_as{};    // Shared by programs that the scenario declares to be one.
+  ExecutionId execution{};   // The command line that led to it.
+  std::string command{};     // Its words after expansion, with spaces between.
+  std::string executable{};  // Its first word, spelt the same from whichever folder it was called.
+  std::string rule{};        // The glob of the scenario's rule that answered it, if one did.
+  std::string same_as{};     // Shared by programs that the scenario declares to be one.
   bool side_effects = false;
   bool optional = false;  // Success does not depend on it.
   bool opaque = false;    // No rule knows it, so all that it does is assumed.

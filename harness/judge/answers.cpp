@@ -117,12 +117,18 @@ class Comparer {
                       : uncertain_ ? Kind::unknown
                                    : Kind::talk);
     }
-    if ((all_read || only_data_) &&
+    if ((all_read || only_data_ || provenance_.looked_elsewhere) &&
         take_extra([&](std::string_view other) { return has_same_data(line, other); }))
       return at_least(Kind::talk);
     if (all_read && model_.depends_on_timing(line))
       return at_least(moved_ ? Kind::moved : Kind::talk);
-    at_least(all_read && moved_ ? Kind::moved : Kind::wrong);
+    // A line about each piece changes with the pieces, and so does a wrong sum of them.
+    const bool repieced = std::ranges::any_of(provenance_.sources, &SourceFate::in_other_pieces) &&
+                          difference_.extra.size() > difference_.missing.size();
+    at_least(!all_read  ? Kind::wrong
+             : moved_   ? Kind::moved
+             : repieced ? Kind::unknown
+                        : Kind::wrong);
   }
 
   void judge_extra() {

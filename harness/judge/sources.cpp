@@ -97,6 +97,20 @@ class Tracer {
     return nullptr;
   }
 
+  // The last of the reads that only this run makes, if together they hold all of `wanted`.
+  const Reading* pieced_together(const Reading& wanted) const {
+    if (!wanted.settled || !holds_data(wanted)) return nullptr;
+    std::map<std::size_t, const Reading*> pieces;  // By call.
+    for (const auto& [name, arrivals] : run) {
+      if (usual.contains(name) || arrivals.intact.empty()) continue;
+      const auto* last = arrivals.intact.back();
+      if (last->settled && holds_data(*last)) pieces.emplace(last->call, last);
+    }
+    std::string text;
+    for (const auto& [call, piece] : pieces) text += piece->text;
+    return !pieces.empty() && contains(text, wanted.text) ? pieces.rbegin()->second : nullptr;
+  }
+
   const ArrivalsBySource usual;
   const ArrivalsBySource run;
 
@@ -136,9 +150,13 @@ Provenance::Provenance(const Evidence& evidence) {
     if (arrivals.intact.empty()) continue;
     const auto& usual = *arrivals.intact.back();
     if (usual.text.empty() && usual.settled) continue;
-    const auto& fate =
+    auto& fate =
         sources.emplace_back(SourceFate{source, tracer.content_of(source, usual), &usual,
                                         tracer.counterpart(source, usual), arrivals.asked_for});
+    if (fate.whole == nullptr) {
+      fate.whole = tracer.pieced_together(usual);
+      fate.in_other_pieces = fate.whole != nullptr;
+    }
     if (fate.is_data() && fate.whole != nullptr) turns[usual.call] = fate.whole->call;
   }
   in_usual_order =

@@ -22,6 +22,7 @@ struct SourceFate {
   const Reading* usual = nullptr;  // The last that arrived in the fault-free run.
   const Reading* whole = nullptr;  // Its counterpart in this run. Null if none arrived whole.
   bool asked_for = false;          // A request was made just to read it.
+  bool in_other_pieces = false;    // It arrived spread over several other reads.
 
   bool is_data() const { return content != Content::state; }
   // It was still changing, and this run read it at another stage.

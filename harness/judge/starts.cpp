@@ -42,7 +42,8 @@ std::vector<Start> starts_in(const Ledger& ledger, bool programs) {
   return starts;
 }
 
-// Its words, with the content of each file that the client put there in place of its name.
+// Its words, with the program's full name, and the content of each file that the client put there
+// in place of that file's name.
 std::string by_content(const Start& start) {
   if (start.program == nullptr) return {};
   auto text = start.command();
@@ -50,7 +51,8 @@ std::string by_content(const Start& start) {
     if (file.first == "<") continue;
     text = replace_all(text, file.first, fmt::format("<file {:x}>", stable_hash(file.second)));
   }
-  return text == start.command() ? "" : text;
+  const auto word = start.command().substr(0, start.command().find(' '));
+  return text.starts_with(word) ? start.program->executable + text.substr(word.size()) : text;
 }
 
 std::vector<Starts> pair_up(const Evidence& evidence, bool programs) {
@@ -87,8 +89,11 @@ bool are_alike(const ProgramStart& usual, const ProgramStart& other) {
   // A scenario that gives them different rules has said that they differ.
   if (!usual.side_effects || !other.side_effects || usual.rule != other.rule) return false;
   const auto ours = split(usual.command, ' ');
-  const auto theirs = split(other.command, ' ');
-  if (ours.empty() || theirs.empty() || ours.front() != theirs.front()) return false;
+  auto theirs = split(other.command, ' ');
+  if (ours.empty() || theirs.empty() ||
+      (ours.front() != theirs.front() && usual.executable != other.executable))
+    return false;
+  theirs.front() = ours.front();
   if (ours.size() != theirs.size())
     return is_subsequence(ours, theirs) || is_subsequence(theirs, ours);
   const auto [our_word, their_word] = std::ranges::mismatch(ours, theirs);

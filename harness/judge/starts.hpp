@@ -38,8 +38,8 @@ struct Starts {
   bool falls_short() const { return run.size() < fault_free.size(); }
 };
 
-// Two commands are one if their words are the same, but for noise and for the names of uploaded
-// files with the same content, or if a rule says so.
+// Two commands are one if their words are the same, but for noise, the spelling of the program's
+// path and the names of uploaded files with the same content, or if a rule says so.
 std::vector<Starts> pair_programs(const Evidence& evidence);
 std::vector<Starts> pair_lines(const Evidence& evidence);
 

@@ -80,5 +80,9 @@ def test_the_default_search_finds_the_mistake(misfire, row):
 @pytest.mark.slow
 @each(ROWS)
 def test_the_fixed_client_passes_the_default_search(misfire, row):
-    result = search(misfire, row.scenario(mended=True))
+    scenario = row.scenario(mended=True)
+    # It says how the incident's own fault ends, and so demands more than the invariants do.
+    if scenario.get("expect", {}).get("succeeds") is not False:
+        scenario.pop("expect", None)
+    result = search(misfire, scenario)
     assert result.status == 0, result

@@ -41,12 +41,13 @@ std::vector<std::pair<std::string, std::string>> files_given_to(ProcessState& st
 void record_start(ProcessState& state, const Script& script) {
   if (!state.caller.execution) return;
   auto& kernel = state.kernel;
-
+  auto executable = executable_of(state.caller, script.command.substr(0, script.command.find(' ')));
   auto files = files_given_to(state);
   kernel.tree().flush();
   state.record = kernel.world().record().program_started({.guest = kernel.id(),
                                                           .execution = *state.caller.execution,
                                                           .command = script.command,
+                                                          .executable = std::move(executable),
                                                           .rule = script.rule,
                                                           .same_as = script.same_as,
                                                           .side_effects = script.side_effects,

@@ -147,6 +147,11 @@ std::optional<Resolution> by_scenario(const Kernel& kernel, const Words& argumen
   return Resolution{.script = std::move(script), .arguments = arguments};
 }
 
+std::string executable_of(const Caller& caller, const std::string& word) {
+  return contains(word, "/") ? std::string(without_system_folder(normal_path(caller.folder, word)))
+                             : word;
+}
+
 bool is_modelled_program(std::string_view name) {
   return is_shell(name) || find_utility(name) != nullptr;
 }

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <sys/stat.h>
+#include <sys/statvfs.h>
 
 #include <algorithm>
 #include <array>
@@ -31,7 +32,25 @@ std::optional<std::string> read_new_part(const std::string& path, std::uint64_t 
   return content;
 }
 
+bool is_temporary(const std::string& path, const std::string& scratch) {
+  return path.starts_with(temporary_folder_in(scratch) + '/');
+}
+
+// A file that is written and never read can only be meant for someone else.
+bool was_never_read(const std::string& path) {
+  struct stat status {};
+  struct statvfs mount {};
+  return lstat(path.c_str(), &status) == 0 && status.st_atime == 0 &&
+         statvfs(path.c_str(), &mount) == 0 && (mount.f_flag & ST_NOATIME) == 0;
+}
+
 }  // namespace
+
+void watch_for_reads(const std::string& path, const std::string& scratch) {
+  const std::array<timespec, 2> times{{{0, 0}, {0, UTIME_OMIT}}};
+  if (is_temporary(path, scratch))
+    utimensat(AT_FDCWD, path.c_str(), times.data(), AT_SYMLINK_NOFOLLOW);
+}
 
 std::map<std::string, std::string> read_local_files(const WrittenFiles& written,
                                                     const std::filesystem::path& directory,
@@ -44,7 +63,9 @@ std::map<std::string, std::string> read_local_files(const WrittenFiles& written,
   for (const auto& [path, old_size] : written) {
     if (files.size() == most_local_files) break;
     const auto is_in = [&path = path](const auto& folder) { return path.starts_with(folder); };
-    if (path == sources.answer_file || std::ranges::any_of(left_out, is_in)) continue;
+    const bool counts =
+        is_temporary(path, scratch) ? was_never_read(path) : std::ranges::none_of(left_out, is_in);
+    if (!counts || path == sources.answer_file) continue;
     auto content = read_new_part(path, old_size, std::min(room, local_file_limit));
     if (!content) continue;
     room -= content->size();

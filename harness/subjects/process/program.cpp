@@ -79,7 +79,7 @@ class ChildProcess final : public Subject {
                                answer_file ? answer_file->path() : fs::path(),
                                aliases_for(bridge, scratch), budget.fault_free() == nullptr};
     const auto directory = fs::weakly_canonical(program_.directory);
-    const auto temporary = scratch.path() + "/tmp";
+    const auto temporary = temporary_folder_in(scratch.path());
     fs::create_directory(temporary);
 
     auto settings = bridge.variables();

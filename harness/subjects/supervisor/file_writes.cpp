@@ -69,8 +69,9 @@ void FileWrites::on_open(const Tracee& tracee, long descriptor, Word flags) {
   struct stat status {};
   if (stat(link.c_str(), &status) != 0 || !S_ISREG(status.st_mode)) return;
   std::error_code gone;
-  note(fs::read_symlink(link, gone),
-       (flags & O_APPEND) != 0 ? static_cast<std::uint64_t>(status.st_size) : 0);
+  const std::string path = fs::read_symlink(link, gone);
+  if (!files_.contains(path)) watch_for_reads(path, scratch_);
+  note(path, (flags & O_APPEND) != 0 ? static_cast<std::uint64_t>(status.st_size) : 0);
 }
 
 // What is known of a file, or of the files in a folder, moves with it.

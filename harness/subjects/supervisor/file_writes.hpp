@@ -12,6 +12,8 @@ inline constexpr unsigned writing_flags = O_WRONLY | O_RDWR | O_CREAT | O_TRUNC;
 
 class FileWrites {
  public:
+  explicit FileWrites(std::string scratch) : scratch_(std::move(scratch)) {}
+
   // At a call's entry: whether `leave` must see its exit.
   static bool concerns(const Syscall& call);
   void leave(const Syscall& entry, const Syscall& exit);
@@ -23,6 +25,7 @@ class FileWrites {
   void on_rename(const std::string& from, const std::string& to);
   void note(const std::string& path, std::uint64_t old_size);
 
+  std::string scratch_;
   WrittenFiles files_;
 };
 

@@ -56,7 +56,12 @@ void check_access_to(const Tracee& client) {
 }  // namespace
 
 Supervisor::Supervisor(World& world, Guard& guard, pid_t client, const std::string& folder)
-    : world_(world), guard_(guard), client_(client), folder_(folder), timers_(folder) {
+    : world_(world),
+      guard_(guard),
+      client_(client),
+      folder_(folder),
+      timers_(folder),
+      file_writes_(folder) {
   // Only a hint that saves polling. It works if the program keeps SIGCHLD blocked.
   sigset_t signals;
   sigemptyset(&signals);
