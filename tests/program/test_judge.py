@@ -212,3 +212,47 @@ def test_it_warns_of_what_the_fault_free_run_leaves_untested(misfire, script, wa
 def test_a_failing_fault_free_run_names_what_was_assumed_first(misfire):
     out = check(misfire, "run './build && cat /out/app'").out
     assert out.index("./build") < out.index("/out/app") < out.index("fails without any fault")
+
+
+def test_a_program_called_by_another_path_is_the_same_program(misfire):
+    script = 'run "cd /srv && ./charge now" || run "sh -lc \'/srv/charge now\'"'
+    world = {"files": {"/srv/notes": ""}}
+    result = run(misfire, script, on("sandbox.exec", "lose_reply"), world=world)
+    assert "started 2 times" in result.finding("at_most_once")["message"]
+
+
+def test_a_result_in_the_temporary_folder_counts_unless_it_is_read_back(misfire):
+    cut = on("sandbox.read_file", "cut")
+    result = run(misfire, "get history >$TMPDIR/report; echo done", cut, world=HISTORY)
+    assert result.finding("complete_read")
+    scratch = "get history >$TMPDIR/first; cat $TMPDIR/first >/dev/null; get history"
+    assert run(misfire, scratch, cut, world=HISTORY).status == 0
+
+
+def test_what_a_failed_try_leaves_in_the_temporary_folder_is_no_result(misfire):
+    script = """for try in 1 2 3; do
+      f=$(mktemp); get history >$f 2>$(mktemp) && exec cat $f; sleep 1
+    done; exit 1"""
+    result = check(misfire, script, world=HISTORY)
+    assert result.status == 0, result
+
+
+OUTPUT = """
+out() {
+  reply=$(send "$1") && echo "$reply" | grep -q '"exitCode":0,' &&
+    echo "$reply" | sed 's/.*"stdout":"\\([^"]*\\)".*/\\1/; s/\\\\n/ /g' | xargs -n 1
+}
+"""
+
+
+@pytest.mark.parametrize("other_way", [
+    'b=$(out "base64 /history") && all=$(echo "$b" | base64 -d)',
+    'a=$(out "sed -n 1,3p /history") && b=$(out "sed 1,3d /history") && '
+    'all=$(echo "$a"; echo "$b")',
+])
+def test_data_that_is_read_in_another_way_is_the_same_data(misfire, other_way):
+    script = OUTPUT + f"""all=$(get history) && how=download ||
+      {{ {other_way} || exit 1; how=shell; }}
+    echo "$(echo "$all" | wc -l) events by $how, the last $(echo "$all" | tail -n 1)" """
+    result = run(misfire, script, on("sandbox.read_file", "cut"), world=HISTORY)
+    assert result.status == 0 and "shell" in result.out, result
