@@ -1,4 +1,4 @@
-// The Docker Engine API, version 1.41, on a Unix socket. docs/docker.md lists what is modelled.
+// The Docker Engine API, on a Unix socket. docs/docker.md lists what is modelled.
 
 #include <fmt/format.h>
 
@@ -13,8 +13,6 @@
 namespace misfire::docker {
 namespace {
 
-constexpr int api_minor_version = 41;
-constexpr int oldest_minor_version = 24;
 // When its containers have stopped, a daemon still answers for a moment on open connections.
 constexpr Duration time_to_exit = std::chrono::milliseconds(100);
 
@@ -87,20 +85,21 @@ class Api final : public Provider {
 
   Route route(const Request& request) override {
     Segments segments = request.segments;
-    std::string asked_version;
-    if (!segments.empty() && segments[0].starts_with("v1.")) {
-      asked_version = segments[0].substr(1);
-      segments = segments.subspan(1);
-    }
+    if (!segments.empty() && segments[0].starts_with("v1.")) segments = segments.subspan(1);
     const auto found = find_route(endpoints(), request.method, segments);
     if (!found) throw NotModelled(request.method + ' ' + request.path);
     const auto& endpoint = found->row;
     const auto id = found->captures["id"];
     Route route{&endpoint.operation};
     describe(route, endpoint, request, id);
-    route.serve = [this, &endpoint, id, asked_version](const ExchangePtr& exchange) {
-      check_version(asked_version);
-      endpoint.serve({daemon_, exchange, exchange->request(), id});
+    route.serve = [this, &endpoint, id](const ExchangePtr& exchange) {
+      const auto api = ApiVersion::of(exchange->request());
+      api.check();
+      try {
+        endpoint.serve({daemon_, exchange, exchange->request(), id, api});
+      } catch (const Reworded& error) {
+        throw HttpError(error.in(api));
+      }
     };
     return route;
   }
@@ -118,16 +117,6 @@ class Api final : public Provider {
   void forget() override { daemon_.forget_execs(); }
 
  private:
-  static void check_version(const std::string& asked) {
-    if (asked.empty()) return;
-    const auto minor = parse_integer(asked.substr(2)).value_or(0);
-    if (minor < oldest_minor_version) throw NotModelled("API version " + asked);
-    if (minor <= api_minor_version) return;
-    throw HttpError(
-        400, fmt::format("client version {} is too new. Maximum supported API version is {}", asked,
-                         api_version));
-  }
-
   // Names the command and the container that a request concerns, for faults to match on.
   void describe(Route& route, const Endpoint& endpoint, const Request& request,
                 const std::string& id) const {
@@ -186,12 +175,12 @@ std::int64_t go_integer(std::string_view text, std::string_view function, int st
                   fmt::format("strconv.{}: parsing \"{}\": invalid syntax", function, text));
 }
 
-Response head(int status, std::string_view content_type) {
+Response head(int status, std::string_view content_type, ApiVersion api) {
   Response response{status,
-                    {{"Api-Version", std::string(api_version)},
+                    {{"Api-Version", std::string(api.daemon_api())},
                      {"Docker-Experimental", "false"},
                      {"Ostype", "linux"},
-                     {"Server", fmt::format("Docker/{} (linux)", daemon_version)}}};
+                     {"Server", fmt::format("Docker/{} (linux)", api.daemon_release())}}};
   if (!content_type.empty()) response.headers.emplace_back("Content-Type", content_type);
   return response;
 }

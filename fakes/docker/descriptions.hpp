@@ -1,6 +1,7 @@
 // What the daemon says of itself and its containers, through the Engine API or `docker` in a VM.
 #pragma once
 
+#include "fakes/docker/api_version.hpp"
 #include "fakes/docker/daemon.hpp"
 #include "fakes/kit/json_body.hpp"
 
@@ -17,7 +18,7 @@ bool passes_filter(Daemon& daemon, const Container& container, const std::string
                    const Words& values);
 
 // system_routes.cpp
-Json info_of(const Daemon& daemon);
-Json version_details();
+Json info_of(const Daemon& daemon, ApiVersion api = old_api);
+Json version_details(ApiVersion api = old_api);
 
 }  // namespace misfire::docker

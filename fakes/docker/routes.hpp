@@ -3,6 +3,7 @@
 
 #include <string>
 
+#include "fakes/docker/api_version.hpp"
 #include "fakes/docker/daemon.hpp"
 #include "fakes/kit/json_body.hpp"
 #include "harness/service/exchange.hpp"
@@ -10,21 +11,20 @@
 namespace misfire::docker {
 
 inline constexpr std::string_view provider_name = "docker";
-inline constexpr std::string_view api_version = "1.41";
-inline constexpr std::string_view daemon_version = "20.10.24";
 
 struct Context {
   Daemon& daemon;
   const ExchangePtr& exchange;
   const Request& request;
   const std::string& id;  // The container, exec or image in the path.
+  ApiVersion api;
 
   // A query flag, as the daemon reads one: anything but "", 0, no, false and none is true.
   bool flag(std::string_view name) const;
 };
 
 // With the daemon's usual headers.
-Response head(int status, std::string_view content_type = {});
+Response head(int status, std::string_view content_type = {}, ApiVersion api = {});
 Response json_reply(int status, const Json& body);
 // As the daemon's HTTP server does, this chunks a body that overflows its buffer.
 void send(Exchange& exchange, Response response);

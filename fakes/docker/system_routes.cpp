@@ -14,32 +14,32 @@ constexpr std::string_view kernel_version = "6.1.0";
 }  // namespace
 
 void ping(const Context& context) {
-  auto response = head(200, "text/plain; charset=utf-8");
+  auto response = head(200, "text/plain; charset=utf-8", context.api);
   response.body = "OK";
   send(*context.exchange, std::move(response));
 }
 
-Json version_details() {
-  Json body{{"ApiVersion", api_version},
-            {"MinAPIVersion", "1.12"},
+Json version_details(ApiVersion api) {
+  Json body{{"ApiVersion", api.daemon_api()},
+            {"MinAPIVersion", api.is_old() ? "1.12" : "1.24"},
             {"Os", "linux"},
             {"Arch", "amd64"},
             {"GoVersion", "go1.19.8"},
             {"GitCommit", "5d6db84"},
             {"BuildTime", "2023-05-18T08:38:34.000000000+00:00"},
             {"KernelVersion", kernel_version}};
-  const Json engine{{"Name", "Engine"}, {"Version", daemon_version}, {"Details", body}};
+  const Json engine{{"Name", "Engine"}, {"Version", api.daemon_release()}, {"Details", body}};
   body["Components"] = Json::array({engine});
-  body["Version"] = daemon_version;
+  body["Version"] = api.daemon_release();
   body["Platform"] = {{"Name", ""}};
   return body;
 }
 
 void version(const Context& context) {
-  send(*context.exchange, json_reply(200, version_details()));
+  send(*context.exchange, json_reply(200, version_details(context.api)));
 }
 
-Json info_of(const Daemon& daemon) {
+Json info_of(const Daemon& daemon, ApiVersion api) {
   const auto& containers = daemon.containers();
   const auto running = std::ranges::count_if(containers, &Container::running);
   const Json swarm{{"LocalNodeState", "inactive"}, {"ControlAvailable", false}, {"NodeID", ""}};
@@ -53,13 +53,13 @@ Json info_of(const Daemon& daemon) {
           {"OSType", "linux"},
           {"Architecture", "x86_64"},
           {"KernelVersion", kernel_version},
-          {"ServerVersion", daemon_version},
+          {"ServerVersion", api.daemon_release()},
           {"IndexServerAddress", "https://index.docker.io/v1/"},
           {"Swarm", swarm}};
 }
 
 void info(const Context& context) {
-  context.exchange->reply(json_reply(200, info_of(context.daemon)), Framing::chunked);
+  context.exchange->reply(json_reply(200, info_of(context.daemon, context.api)), Framing::chunked);
 }
 
 void inspect_network(const Context& context) {

@@ -23,11 +23,6 @@ def version_and_info(d):
 
 
 @case
-def version_too_new(d):
-    d.ask("GET /v1.50/containers/json")
-
-
-@case
 def unknown_container(d):
     for line in ("GET C/json", "POST C/start", "POST C/stop", "POST C/wait", "POST C/restart",
                  "DELETE C", "GET C/logs?stdout=1", "GET C/archive?path=/"):

@@ -134,7 +134,8 @@ class Engine:
         kind = "application/x-tar" if isinstance(body, bytes) else "application/json"
         if not isinstance(body, bytes):
             body = b"" if body is None else json.dumps(body).encode()
-        head = (f"{line.replace('@', self.prefix)} HTTP/1.1\r\nHost: docker\r\n"
+        sent = line if " /v1." in line else line.replace(" /", " /v1.41/", 1)
+        head = (f"{sent.replace('@', self.prefix)} HTTP/1.1\r\nHost: docker\r\n"
                 f"Content-Type: {kind}\r\nContent-Length: {len(body)}\r\n")
         if upgrade:
             head += "Connection: Upgrade\r\nUpgrade: tcp\r\n"

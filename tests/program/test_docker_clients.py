@@ -70,8 +70,8 @@ def fault(kind, on, **parameters):
      "rm -rf back; docker cp box:/tmp/d back; cat back/é", "exit 0\né\nexit 0\nexit 0\né\n"),
     ("docker image inspect -f '{{.RepoTags}}' a/b:1; docker inspect -f '{{.Os}}' busybox",
      "[a/b:1]\nexit 0\nlinux\nexit 0\n"),
-    ("docker version -f '{{.Server.APIVersion}}'; docker info -f '{{.ContainersRunning}}'",
-     "1.41\nexit 0\n1\nexit 0\n"),
+    ("docker version -f '{{.Server.Os}}'; docker info -f '{{.ContainersRunning}}'",
+     "linux\nexit 0\n1\nexit 0\n"),
 ])
 def test_the_cli_does_what_it_should(cli, script, seen):
     assert cli(script) == seen

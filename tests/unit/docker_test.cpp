@@ -135,7 +135,7 @@ TEST(Docker, AContainerThatExitsWhileTheDaemonIsDownLosesItsLateOutput) {
 
 TEST(Docker, ARouteThatIsNotModelledIsNamedAndProvesNothing) {
   Wire wire;
-  EXPECT_EQ(wire.docker("GET /v1.50/version").status(), 400);
+  EXPECT_EQ(wire.docker("GET /v1.99/version").status(), 400);
   EXPECT_TRUE(wire.ledger().inconclusive_reasons.empty());
   EXPECT_THAT(wire.docker("GET /swarm").json()["message"], HasSubstr("does not model GET /swarm"));
   EXPECT_EQ(wire.ledger().inconclusive_reasons.size(), 1U);
