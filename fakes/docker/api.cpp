@@ -31,8 +31,17 @@ const std::vector<Endpoint>& endpoints() {
       {"GET", "version", {"docker.version", "The daemon's version"}, version},
       {"GET", "info", {"docker.info", "The daemon's settings and counts"}, info},
       {"POST", "images/create", {"docker.pull", "Pull an image", progress}, pull_image},
+      {"GET", "images/json", {"docker.image_list", "List images"}, list_images},
       {"GET", "images/{id...}/json", {"docker.image_inspect", "Is an image there?", lookup},
        inspect_image},
+      {"GET", "images/{id...}/history", {"docker.image_history", "The steps that made an image"},
+       image_history},
+      {"POST", "images/{id...}/tag", {"docker.tag", "Give an image a name"}, tag_image},
+      {"DELETE", "images/{id...}", {"docker.image_remove", "Remove an image or a name"}, remove_image},
+      {"POST", "images/prune", {"docker.image_prune", "Remove unused images"}, prune_images},
+      {"POST", "commit", {"docker.commit", "Make an image of a container"}, commit_container},
+      {"POST", "build", {"docker.build", "Build an image", progress}, build_image},
+      {"POST", "build/prune", {"docker.build_prune", "Empty BuildKit's cache"}, prune_build_cache},
       {"POST", "containers/create", {"docker.create", "Create a container"}, create_container},
       {"POST", "containers/{id}/start",
        {"docker.start", "Start a container", starts_command | runs_programs | race},
@@ -121,6 +130,8 @@ class Api final : public Provider {
   void describe(Route& route, const Endpoint& endpoint, const Request& request,
                 const std::string& id) const {
     route.target = endpoint.serve == pull_image ? pulled_reference(request) : id;
+    if (endpoint.serve == build_image) route.target = request.parameter("t");
+    if (endpoint.serve == commit_container) route.target = request.parameter("container");
     if (const auto exec = daemon_.find_exec(id)) {
       route.command = exec->command.text;
       route.target = exec->container->config.name;
@@ -156,7 +167,12 @@ ProviderSpec set_up(const WorldSettings& settings) {
       .unix_socket = true,
       .variables = {"DOCKER_HOST"},
       .overriding_variables = {"docker_context", "docker_tls*", "docker_cert_path",
-                               "docker_api_version"},
+                               "docker_api_version", "docker_buildkit"},
+      // The CLI takes no notice of a Linux daemon that offers only the classic builder.
+      .configure =
+          [](const auto&, const auto&) {
+            return Fields{{"DOCKER_BUILDKIT", "0"}};
+          },
       .import_hints = import_hints()};
   for (const auto& endpoint : endpoints()) provider.operations.push_back(&endpoint.operation);
   return provider;

@@ -124,7 +124,7 @@ ContainerConfig read_container_config(const Request& request) {
 }
 
 void create_container(const Context& context) {
-  auto config = read_container_config(context.request);
+  auto config = read_container_config(with_image_config(context));
   if (config.image.empty() && config.argv.empty()) {
     throw HttpError(400, parse_object(context.request.body, "invalid JSON").empty()
                              ? "Config cannot be empty in order to create a container"

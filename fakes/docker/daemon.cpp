@@ -73,7 +73,8 @@ LaunchSpec Container::launch() const {
   if (config.argv.front() != image_command) return main;
   main.script = guest.image_script();
   if (main.script) main.script->command = command.text;
-  if (!main.script && config.open_stdin && starts_a_shell(config.image)) main.argv = {"sh"};
+  if (!main.script && config.open_stdin && starts_a_shell(config.made_from->base))
+    main.argv = {"sh"};
   return main;
 }
 
@@ -100,7 +101,7 @@ Daemon::Daemon(WorldView& world, const Spec& spec, std::string_view provider)
       spec_(spec),
       provider_(provider),
       random_(world.seed(), provider),
-      images_(spec.missing_images) {
+      images_(world, spec, provider) {
   for (const auto& seed : spec.containers) {
     const auto container = add(config_for(seed), &seed.files, world.conditions().start - 1h);
     container->resource =
@@ -133,19 +134,20 @@ ContainerPtr Daemon::get(std::string_view reference) const {
 
 ContainerPtr Daemon::add(ContainerConfig config, const FileSpecs* files, Duration created) {
   auto id = new_id();
-  Guest guest(
-      world_, *spec_.guest,
+  if (!config.made_from) config.made_from = images_.assume(config.image);
+  auto guest = images_.boot(
+      config.made_from,
       {provider_, config.name, id.substr(0, short_id_length), config.image, files, config.user});
   if (!config.working_directory.empty()) guest.assume_folder(config.working_directory, config.user);
   auto container =
       std::make_shared<Container>(std::move(id), std::move(config), std::move(guest), created);
+  container->released = container->config.is_build_step;
   containers_.insert(containers_.begin(), container);
   return container;
 }
 
 ContainerPtr Daemon::create(ContainerConfig config) {
-  const auto image = images_.resolve(config.image);
-  if (!images_.has(image)) throw HttpError(404, "No such image: " + image.text());
+  if (!config.made_from) config.made_from = images_.get(config.image);
   if (config.name.starts_with('/')) config.name.erase(0, 1);
   if (config.name.empty()) config.name = "eager_" + random_.text(8, "bcdfghjklmnpqrstvwxz");
   check_name(config.name);
@@ -156,11 +158,11 @@ ContainerPtr Daemon::create(ContainerConfig config) {
                  "have to remove (or rename) that container to be able to reuse that name.",
                  config.name, holder->id));
   }
-  images_.use(image);
   if (config.argv.empty()) config.argv = {image_command};
   auto container = add(std::move(config), {}, world_.now());
-  container->resource = world_.record().created(provider_, "container",
-                                                world_.record().issue(container->config.name));
+  const auto name = world_.record().issue(container->config.name);
+  if (!container->released)
+    container->resource = world_.record().created(provider_, "container", name);
   return container;
 }
 

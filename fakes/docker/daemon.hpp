@@ -19,8 +19,6 @@
 namespace misfire::docker {
 
 inline constexpr Duration default_stop_grace = std::chrono::seconds(10);
-// Every image exists, so every image has a command of its own.
-inline constexpr const char* image_command = "/entrypoint";
 inline constexpr const char* service_label = "com.docker.compose.service";
 
 struct ContainerConfig {
@@ -39,6 +37,8 @@ struct ContainerConfig {
   Words environment{};
   std::string user{};
   std::string working_directory{};
+  ImagePtr made_from{};        // What `image` named when the container was made.
+  bool is_build_step = false;  // The client never asked for it, so it is no resource.
 };
 
 struct LogEntry {

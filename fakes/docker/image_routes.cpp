@@ -1,64 +1,23 @@
-// Images: inspect and pull.
+// Where images and their names come from: pull, tag and commit.
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
-#include <algorithm>
-
+#include "fakes/docker/builder/settings.hpp"
+#include "fakes/docker/descriptions.hpp"
+#include "fakes/docker/image_config.hpp"
+#include "fakes/docker/pull.hpp"
 #include "fakes/docker/routes.hpp"
 #include "harness/base/strings.hpp"
-#include "harness/base/time.hpp"
-#include "harness/service/world_view.hpp"
 
 namespace misfire::docker {
-namespace {
-
-using namespace std::chrono_literals;
-
-constexpr int image_size = 2'000'000;
-constexpr Duration pull_step = 200ms;
-
-std::string progress_line(const Json& message) {
-  return to_wire(message) + "\r\n";
-}
-
-std::string layer_line(const ImageName& image, std::string_view status, int bytes = 0) {
-  auto detail = Json::object();
-  if (bytes > 0) detail = {{"current", bytes}, {"total", image_size}};
-  return progress_line(
-      {{"status", status}, {"progressDetail", detail}, {"id", Random(2, image.text()).text(12)}});
-}
-
-void end_pull(Exchange& exchange, const ImageName& image, std::string_view outcome) {
-  exchange.send(progress_line({{"status", "Digest: " + image.digest()}}));
-  exchange.finish(
-      progress_line({{"status", fmt::format("Status: {} for {}", outcome, image.text())}}));
-}
-
-// The daemon gives up a pull whose client has gone, or that has ended in an error.
-void download(Images& images, const ExchangePtr& exchange, const ImageName& image) {
-  const Words steps{
-      layer_line(image, "Pulling fs layer"), layer_line(image, "Downloading", image_size / 2),
-      layer_line(image, "Download complete"), layer_line(image, "Extracting", image_size),
-      layer_line(image, "Pull complete")};
-  auto& scheduler = exchange->world().scheduler();
-  Duration delay{};
-  for (const auto& step : steps) {
-    scheduler.after(delay += pull_step, [exchange, step] { exchange->send(step); });
-  }
-  scheduler.after(delay, [&images, exchange, image] {
-    if (!exchange->connected()) return;
-    images.use(image);
-    exchange->world().record().took_input({Input::Kind::image, image.text(), image.id()});
-    exchange->world().record().note(provider_name, "pulled " + image.text());
-    end_pull(*exchange, image, "Downloaded newer image");
-  });
-}
-
-}  // namespace
 
 std::string pulled_reference(const Request& request) {
   const auto tag = request.parameter("tag");
-  const char* separator = tag.empty() ? "" : tag.starts_with("sha256:") ? "@" : ":";
-  return fmt::format("{}{}{}", request.parameter("fromImage"), separator, tag);
+  auto from = request.parameter("fromImage");
+  if (tag.empty()) return std::string(from);
+  // It takes the place of one in the name.
+  from = from.substr(0, from.find_first_of(":@", from.rfind('/') + 1));
+  return fmt::format("{}{}{}", from, tag.starts_with("sha256:") ? '@' : ':', tag);
 }
 
 void pull_image(const Context& context) {
@@ -68,49 +27,66 @@ void pull_image(const Context& context) {
   if (context.request.parameter("tag").empty() && !contains(from.substr(from.rfind('/') + 1), ":"))
     throw NotModelled("pulling every tag of an image");
   const auto& exchange = context.exchange;
-  exchange->set_error_frame([](std::string_view message) {
-    return progress_line({{"errorDetail", {{"message", message}}}, {"error", message}});
-  });
+  exchange->set_error_frame(error_line);
   exchange->open(head(200, "application/json"), Framing::chunked);
-  const char* owner = contains(image.repository, "/") ? "" : "library/";
-  exchange->send(progress_line(
-      {{"status", fmt::format("Pulling from {}{}", owner, image.repository)}, {"id", image.tag}}));
-  auto& images = context.daemon.images();
-  if (!images.has(image)) return download(images, exchange, image);
-  images.use(image);
-  end_pull(*exchange, image, "Image is up to date");
+  run_pull(
+      context.daemon.images(), exchange, image,
+      [exchange](std::string line) { exchange->send(std::move(line)); },
+      [exchange](std::string line) { exchange->finish(std::move(line)); });
 }
 
-void inspect_image(const Context& context) {
+void tag_image(const Context& context) {
+  const auto name =
+      ImageName::given(context.request.parameter("repo"), context.request.parameter("tag"));
   auto& images = context.daemon.images();
-  const auto image = images.resolve(context.id);
-  const bool names_container =
-      images.is_container_name(context.id) || context.daemon.find(context.id);
-  const bool in_use = images.in_use(image) ||
-                      std::ranges::any_of(context.daemon.containers(), [&](const auto& container) {
-                        return container->config.image == context.id;
-                      });
-  if (!images.has(image) || (names_container && !in_use)) {
-    throw HttpError(404,
-                    fmt::format("no such image: {}: No such image: {}", context.id, image.text()));
+  images.tag(images.get(context.id), name);
+  send(*context.exchange, head(201));
+}
+
+void commit_container(const Context& context) {
+  const auto& request = context.request;
+  std::vector<ImageName> names;
+  if (!request.parameter("repo").empty())
+    names.push_back(ImageName::given(request.parameter("repo"), request.parameter("tag")));
+  const auto container = context.daemon.get(request.parameter("container"));
+  if (container->removing) {
+    throw HttpError(
+        409, fmt::format("You cannot commit container {} which is being removed", container->id));
   }
-  images.use(image);
-  const Json config{{"Cmd", Words{image_command}},
-                    {"Entrypoint", nullptr},
-                    {"Env", nullptr},
-                    {"Labels", nullptr},
-                    {"User", ""},
-                    {"WorkingDir", ""}};
-  send(*context.exchange,
-       json_reply(200, {{"Id", image.id()},
-                        {"RepoTags", image.by_digest() ? Words{} : Words{image.text()}},
-                        {"RepoDigests", Words{image.repository + '@' + image.digest()}},
-                        {"Created", rfc3339(-24h)},
-                        {"Config", config},
-                        {"Architecture", "amd64"},
-                        {"Os", "linux"},
-                        {"Size", image_size},
-                        {"VirtualSize", image_size}}));
+  const auto details = details_of(context.exchange->world(), context.daemon, *container);
+  const auto asked =
+      trim(request.body) == "null" ? Json() : parse_object(request.body, "invalid JSON");
+  auto image = *container->config.made_from;
+  image.parent = container->config.made_from;
+  image.config = merged_config(builder::with_changes(asked.empty() ? details["Config"] : asked,
+                                                     request.parameters("changes")),
+                               details["Config"]);
+  image.author = request.parameter("author");
+  image.comment = request.parameter("comment");
+  image.made_by = fmt::format("{}", fmt::join(container->config.argv, " "));
+  image.is_step = false;
+  auto& images = context.daemon.images();
+  images.add_layer(image, container->guest);
+  const auto made = images.add(std::move(image));
+  images.hand_over(made, names);
+  send(*context.exchange, json_reply(201, {{"Id", made->id}}));
+}
+
+Request with_image_config(const Context& context) {
+  auto request = context.request;
+  const auto body = parse_object(request.body, "invalid JSON");
+  const auto reference = field<std::string>(body, "Image");
+  const auto image = reference.empty() ? nullptr : context.daemon.images().find_known(reference);
+  if (!image || image->made_by.empty()) return request;
+  const auto config = merged_config(body, image->config);
+  const auto is_absent = [&](const char* key) {
+    const auto words = field<Json>(config, key);
+    return words.empty() || words == "" || words == Json::array({""});
+  };
+  if (is_absent("Entrypoint") && is_absent("Cmd"))
+    throw Reworded(400, "No command specified", "no command specified");
+  request.body = to_wire(config);
+  return request;
 }
 
 }  // namespace misfire::docker

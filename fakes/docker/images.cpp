@@ -1,82 +1,218 @@
 #include "fakes/docker/images.hpp"
 
 #include <algorithm>
-#include <array>
 
+#include "fakes/docker/api_version.hpp"
+#include "fakes/guest/kernel/kernel.hpp"
 #include "harness/base/strings.hpp"
-#include "harness/service/message.hpp"
-#include "harness/sim/random.hpp"
 
 namespace misfire::docker {
 namespace {
 
-void check_repository(std::string_view repository) {
-  constexpr std::string_view allowed = "abcdefghijklmnopqrstuvwxyz0123456789._-/:";
-  const auto lower = lowercase(repository);
-  if (lower.empty() || lower.find_first_not_of(allowed) != std::string::npos) {
-    throw HttpError(400, "invalid reference format");
-  }
-  if (lower != repository) {
-    throw HttpError(400, "invalid reference format: repository name must be lowercase");
-  }
+// Empty if it is too short to be taken for one: any name may be an image.
+std::string as_image_id(std::string_view reference) {
+  constexpr std::size_t shortest_id = 10;
+  if (reference.size() < shortest_id) return {};
+  return (reference.starts_with("sha256:") ? "" : "sha256:") + std::string(reference);
+}
+
+ImagePtr registry_image(const ImageName& name) {
+  constexpr int assumed_size = 2'000'000;
+  return std::make_shared<const Image>(
+      Image{.id = name.id(),
+            .base = name.text(),
+            .config = {{"Cmd", Words{image_command}}},
+            .layers = {"sha256:" + Random(2, name.text()).text(64)},
+            .size = assumed_size,
+            .created = -std::chrono::hours(24)});
 }
 
 }  // namespace
 
-ImageName ImageName::parse(std::string_view reference) {
-  for (const std::string_view implied : {"docker.io/", "library/"}) {
-    if (reference.starts_with(implied)) reference.remove_prefix(implied.size());
+Images::Images(WorldView& world, const Spec& spec, std::string_view provider)
+    : world_(world),
+      spec_(spec),
+      provider_(provider),
+      random_(world.seed(), std::string(provider) + " images") {}
+
+ImagePtr Images::find_by_id(std::string_view prefix) const {
+  const auto id = as_image_id(prefix);
+  const auto found = std::ranges::find_if(
+      images_, [&](const ImagePtr& image) { return !id.empty() && image->id.starts_with(id); });
+  return found == images_.end() ? nullptr : *found;
+}
+
+ImagePtr Images::find_known(std::string_view reference) const {
+  const auto named = names_.find(ImageName::parse(reference));
+  return named == names_.end() ? find_by_id(reference) : named->second;
+}
+
+ImagePtr Images::find(std::string_view reference) {
+  if (auto known = find_known(reference)) return known;
+  const auto id = as_image_id(reference);
+  const auto gone = removed_.lower_bound(id);
+  if (!id.empty() && gone != removed_.end() && gone->starts_with(id)) return nullptr;
+  const auto name = ImageName::parse(reference);
+  return is_assumed(name) ? take_from_registry(name) : nullptr;
+}
+
+ImagePtr Images::get(std::string_view reference) {
+  if (auto image = find(reference)) return image;
+  throw HttpError(404, "No such image: " + ImageName::parse(reference).text());
+}
+
+ImagePtr Images::assume(const std::string& reference) {
+  try {
+    const auto image = find(reference);
+    return image ? image : registry_image(ImageName::parse(reference));
+  } catch (const HttpError&) {
+    return registry_image({reference, "latest"});
   }
-  const auto name = reference.substr(0, reference.find('@'));
-  // A colon before the last slash belongs to a registry's port.
-  const auto colon = name.find(':', name.rfind('/') + 1);
-  ImageName image{std::string(name.substr(0, colon)), "latest"};
-  if (colon != std::string_view::npos) image.tag = name.substr(colon + 1);
-  if (name != reference) image.tag = reference.substr(name.size() + 1);
-  check_repository(image.repository);
-  if (image.tag.empty()) throw HttpError(400, "invalid reference format");
+}
+
+bool Images::is_assumed(const ImageName& name) const {
+  const auto names_it = [&](const std::string& glob) {
+    const auto with = [&](const std::string& prefix) {
+      return glob_matches(glob, prefix + name.text()) ||
+             (name.tag == "latest" && glob_matches(glob, prefix + name.repository));
+    };
+    return with("") || with(std::string(name.implied()));
+  };
+  return !removed_.contains(name.text()) && std::ranges::none_of(spec_.missing_images, names_it);
+}
+
+bool Images::is_up_to_date(const ImageName& name) const {
+  const auto named = names_.find(name);
+  if (named == names_.end()) return is_assumed(name);
+  return name.by_digest() || named->second->id == name.id();
+}
+
+std::vector<ImageName> Images::names_of(const Image& image) const {
+  std::vector<ImageName> names;
+  for (const auto& [name, named] : names_) {
+    if (named->id == image.id) names.push_back(name);
+  }
+  return names;
+}
+
+bool Images::has_children(const Image& image) const {
+  return std::ranges::any_of(images_, [&](const ImagePtr& other) {
+    return other->parent && other->parent->id == image.id;
+  });
+}
+
+bool Images::descends_from(const Image& image, const std::string& reference) const {
+  try {
+    const auto known = find_known(reference);
+    const auto id = known ? known->id : ImageName::parse(reference).id();
+    return image.id == id || (image.parent && descends_from(*image.parent, reference));
+  } catch (const HttpError&) {
+    return image.base == reference + ":latest";
+  }
+}
+
+Guest Images::boot(const ImagePtr& image, GuestSetup setup) const {
+  Guest guest(world_, *spec_.guest, std::move(setup));
+  // A rule for an image holds under its other names, and in what is built on it.
+  Words names{image->base};
+  for (const auto* step = image.get(); step != nullptr; step = step->parent.get()) {
+    for (const auto& name : names_of(*step)) names.push_back(name.text());
+  }
+  guest.kernel().tree().start_from(image->files, std::move(names));
+  return guest;
+}
+
+void Images::add_layer(Image& image, const Guest& guest) {
+  const auto below = std::exchange(
+      image.files, std::make_shared<guest::Snapshot>(guest.kernel().tree().snapshot()));
+  bool changed = below && image.files->removed != below->removed;
+  for (const auto& [path, file] : image.files->files) {
+    const bool was_there =
+        below ? below->files.contains(path) && below->files.at(path).bytes == file.bytes
+              : file.status.type == guest::FileType::folder;
+    if (was_there || file.from_image) continue;
+    changed = true;
+    image.size += std::ssize(*file.bytes);
+  }
+  if (changed) image.layers.push_back(world_.record().issue("sha256:" + random_.text(64)));
+}
+
+ImagePtr Images::take_from_registry(const ImageName& name) {
+  auto image = find_by_id(name.id());
+  if (!image) image = images_.emplace_back(registry_image(name));
+  removed_.erase(image->id);
+  names_[name] = names_[{name.repository, name.digest()}] = image;
   return image;
 }
 
-std::string ImageName::text() const {
-  return repository + (by_digest() ? '@' : ':') + tag;
-}
-
-std::string ImageName::id() const {
-  return "sha256:" + Random(0, text()).text(64);
-}
-
-std::string ImageName::digest() const {
-  return by_digest() ? tag : "sha256:" + Random(1, text()).text(64);
-}
-
-ImageName Images::resolve(std::string_view reference) const {
-  constexpr std::size_t shortest_id = 10;
-  const auto id = (reference.starts_with("sha256:") ? "" : "sha256:") + std::string(reference);
-  const auto found = used_.lower_bound(id);
-  if (reference.size() >= shortest_id && found != used_.end() && found->first.starts_with(id)) {
-    return found->second;
+void Images::pull(const ImageName& name) {
+  if (is_up_to_date(name)) {
+    const auto image = get(name.text());
+    return listener("pull", name.text(), name.repository, *image);
   }
-  return ImageName::parse(reference);
+  const bool is_new = !find_by_id(name.id());
+  end_resource(name.text());
+  const auto image = take_from_registry(name);
+  auto& record = world_.record();
+  if (is_new) resources_[image->id] = record.created(provider_, "image", name.text());
+  record.took_input({Input::Kind::image, name.text(), image->base});
+  listener("pull", name.text(), name.repository, *image);
 }
 
-std::vector<ImageName> Images::used() const {
-  std::vector<ImageName> images;
-  images.reserve(used_.size());
-  for (const auto& entry : used_) images.push_back(entry.second);
-  return images;
+ImagePtr Images::add(Image image) {
+  auto& record = world_.record();
+  image.id = record.issue("sha256:" + record.issue(random_.text(64)));
+  record.issue(image.short_id());
+  // No two share a time, or the filters `before` and `since` could not tell them apart.
+  image.created = world_.now();
+  if (!images_.empty()) image.created = std::max(image.created, images_[0]->created + Duration(1));
+  return *images_.insert(images_.begin(), std::make_shared<const Image>(std::move(image)));
 }
 
-bool Images::has(const ImageName& image) const {
-  const auto names_it = [&](const std::string& glob) {
-    const char* in_full = contains(image.repository, "/") ? "docker.io/" : "docker.io/library/";
-    return std::ranges::any_of(
-        std::array<const char*, 2>{"", in_full}, [&](const std::string& prefix) {
-          return glob_matches(glob, prefix + image.text()) ||
-                 (image.tag == "latest" && glob_matches(glob, prefix + image.repository));
-        });
-  };
-  return std::ranges::none_of(missing_, names_it) || in_use(image);
+void Images::give_name(const ImagePtr& image, const ImageName& name) {
+  names_[name] = image;
+  world_.record().took_input({Input::Kind::image, name.text(), image->base});
+  listener("tag", image->id, name.text(), *image);
+}
+
+void Images::hand_over(const ImagePtr& image, const std::vector<ImageName>& names) {
+  // A build may give back an image that was there, and then only the names are new.
+  const bool is_new = !resources_.contains(image->id) && !image->made_by.empty();
+  if (is_new) {
+    resources_[image->id] =
+        world_.record().created(provider_, "image", names.empty() ? image->id : names[0].text());
+  }
+  for (const auto& name : names) {
+    is_new&&& name == names.data() ? give_name(image, name) : tag(image, name);
+  }
+}
+
+void Images::tag(const ImagePtr& image, const ImageName& name) {
+  if (!names_.contains(name) && !resources_.contains(name.text()))
+    resources_[name.text()] = world_.record().created(provider_, "tag", name.text());
+  give_name(image, name);
+}
+
+void Images::end_resource(const std::string& key) {
+  if (const auto entry = resources_.extract(key)) world_.record().removed(entry.mapped());
+}
+
+void Images::untag(const ImageName& name) {
+  const auto image = names_.extract(name).mapped();
+  removed_.insert(name.text());
+  end_resource(name.text());
+  if (!name.by_digest()) listener("untag", image->id, image->id, *image);
+}
+
+void Images::erase(const ImagePtr& image, bool chose) {
+  std::erase(images_, image);
+  removed_.insert(image->id);
+  if (chose && image->made_by.empty() && !resources_.contains(image->id)) {
+    resources_[image->id] =
+        world_.record().created(provider_, "image", image->base, /*seeded=*/true);
+  }
+  end_resource(image->id);
+  listener("delete", image->id, image->id, *image);
 }
 
 }  // namespace misfire::docker

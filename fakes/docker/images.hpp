@@ -1,48 +1,107 @@
-// Which images a daemon has: all of them, except the scenario's `missing_images` until pulled.
+// A daemon's images: those that clients made, and every image that a registry could have, except
+// the scenario's `missing_images` and those that were removed, until they are pulled.
 #pragma once
 
+#include <functional>
 #include <map>
 #include <set>
-#include <string>
-#include <string_view>
-#include <vector>
+
+#include "fakes/docker/image_name.hpp"
+#include "fakes/docker/spec.hpp"
+#include "fakes/guest/guest.hpp"
+#include "fakes/guest/kernel/snapshot.hpp"
+#include "fakes/kit/json_body.hpp"
+#include "harness/sim/random.hpp"
 
 namespace misfire::docker {
 
-struct ImageName {
-  // Throws HttpError if `reference` is not a valid one.
-  static ImageName parse(std::string_view reference);
+// Every image exists, so every image has a command of its own.
+inline constexpr const char* image_command = "/entrypoint";
 
-  // As the daemon prints it: "alpine:latest" for "docker.io/library/alpine".
-  std::string text() const;
-  std::string id() const;
-  std::string digest() const;
-  bool by_digest() const { return tag.starts_with("sha256:"); }
+struct Image;
+using ImagePtr = std::shared_ptr<const Image>;
 
-  std::string repository;
-  std::string tag;  // Or a digest.
+struct Image {
+  std::string short_id() const { return id.substr(id.find(':') + 1, 12); }
+
+  std::string id{};
+  ImagePtr parent{};   // Null for one from a registry, or from `scratch`.
+  std::string base{};  // The name of the registry's image that it comes from, if any.
+  Json config = Json::object();
+  std::shared_ptr<const guest::Snapshot> files{};  // Null for what is assumed of every image.
+  Words layers{};
+  std::int64_t size = 0;
+  Duration created{};
+  std::string author{};
+  std::string comment{};
+  std::string made_by{};  // Its line in a history.
+  bool is_step = false;   // Of a build. One with the same parent and line is not done again.
 };
 
 class Images {
  public:
-  explicit Images(const std::vector<std::string>& missing) : missing_(missing) {}
+  // Told of each pull, tag, untag and delete.
+  using Listener = std::function<void(std::string_view action, const std::string& id,
+                                      const std::string& name, const Image& image)>;
 
-  // By name, or by the id of an image in use.
-  ImageName resolve(std::string_view reference) const;
-  bool has(const ImageName& image) const;
-  // Records that it was pulled, inspected or given to a container.
-  void use(const ImageName& image) { used_.emplace(image.id(), image); }
-  std::vector<ImageName> used() const;
-  bool in_use(const ImageName& image) const { return used_.contains(image.id()); }
+  Images(WorldView& world, const Spec& spec, std::string_view provider);
+
+  // By name, id or id prefix. An image that is assumed is known from then on.
+  ImagePtr find(std::string_view reference);
+  ImagePtr get(std::string_view reference);
+  // The same, for a scenario's container: it may name its image in any way at all.
+  ImagePtr assume(const std::string& reference);
+  // Without assuming any.
+  ImagePtr find_known(std::string_view reference) const;
+  ImagePtr find_by_id(std::string_view prefix) const;
+  // Whether a pull would find nothing to download.
+  bool is_up_to_date(const ImageName& name) const;
+  // Those that are known, newest first.
+  const std::vector<ImagePtr>& all() const { return images_; }
+  std::vector<ImageName> names_of(const Image& image) const;
+  bool has_children(const Image& image) const;
+  // Whether it is the image of that reference, or was made from it.
+  bool descends_from(const Image& image, const std::string& reference) const;
+
+  // A guest with the image's files.
+  Guest boot(const ImagePtr& image, GuestSetup setup) const;
+  // What the guest now holds goes on top.
+  void add_layer(Image& image, const Guest& guest);
+
+  // The registry's image takes the name.
+  void pull(const ImageName& name);
+  // Gives it an id and a time.
+  ImagePtr add(Image image);
+  // A client asked for it, and so is to remove it. The steps of a build are only a cache.
+  void hand_over(const ImagePtr& image, const std::vector<ImageName>& names);
+  // The name is one more thing to remove.
+  void tag(const ImagePtr& image, const ImageName& name);
+  void untag(const ImageName& name);
+  // One that was assumed is a resource only if a client `chose` it for removal. What else goes
+  // depends on which images happen to be known.
+  void erase(const ImagePtr& image, bool chose);
 
   // `docker inspect NAME` tries containers and then images. If every name were an image, it would
   // succeed for a container that is gone.
   void note_container_name(std::string_view name) { container_names_.emplace(name); }
   bool is_container_name(std::string_view name) const { return container_names_.contains(name); }
 
+  Listener listener = [](auto&&...) {};
+
  private:
-  const std::vector<std::string>& missing_;
-  std::map<std::string, ImageName, std::less<>> used_;  // By id.
+  bool is_assumed(const ImageName& name) const;
+  ImagePtr take_from_registry(const ImageName& name);
+  void give_name(const ImagePtr& image, const ImageName& name);
+  void end_resource(const std::string& key);
+
+  WorldView& world_;
+  const Spec& spec_;
+  std::string_view provider_;
+  Random random_;
+  std::vector<ImagePtr> images_;
+  std::map<ImageName, ImagePtr> names_;
+  std::set<std::string, std::less<>> removed_;   // Names and ids.
+  std::map<std::string, ResourceId> resources_;  // By id, or by name for a further one.
   std::set<std::string, std::less<>> container_names_;
 };
 

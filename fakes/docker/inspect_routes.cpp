@@ -20,17 +20,6 @@ std::string timestamp(WorldView& world, std::optional<Duration> moment) {
   return moment ? world.record().issue(rfc3339_nano(*moment)) : "0001-01-01T00:00:00Z";
 }
 
-// The scenario's own containers may name their image in any way at all.
-std::string image_id(Daemon& daemon, const std::string& reference) {
-  try {
-    const auto image = daemon.images().resolve(reference);
-    if (daemon.images().has(image)) daemon.images().use(image);
-    return image.id();
-  } catch (const HttpError&) {
-    return ImageName{reference, "latest"}.id();
-  }
-}
-
 Json or_null(const Words& words) {
   return words.empty() ? Json() : Json(words);
 }
@@ -157,7 +146,7 @@ bool passes_filter(Daemon& daemon, const Container& container, const std::string
     if (filter == "status") return wanted == container.status();
     if (filter == "id") return container.id.starts_with(wanted);
     if (filter == "health") return wanted == "none";
-    if (filter == "ancestor") return image_id(daemon, wanted) == image_id(daemon, config.image);
+    if (filter == "ancestor") return daemon.images().descends_from(*config.made_from, wanted);
     if (filter == "before") return rank(daemon, container.id) > rank(daemon, wanted);
     if (filter == "since") return rank(daemon, container.id) < rank(daemon, wanted);
     if (filter == "exited") {
@@ -168,14 +157,14 @@ bool passes_filter(Daemon& daemon, const Container& container, const std::string
   });
 }
 
-Json summary_of(WorldView& world, Daemon& daemon, const Container& container) {
+Json summary_of(WorldView& world, Daemon& /*daemon*/, const Container& container) {
   const auto& config = container.config;
   const auto created = (run_epoch + container.created) / 1s;
   world.record().issue(std::to_string(created));
   return {{"Id", container.id},
           {"Names", {'/' + config.name}},
           {"Image", config.image},
-          {"ImageID", image_id(daemon, config.image)},
+          {"ImageID", config.made_from->id},
           {"Command", command_line(config.argv)},
           {"Created", created},
           {"Ports", Json::array()},
@@ -207,7 +196,7 @@ Json details_of(WorldView& world, Daemon& daemon, const Container& container) {
           {"Created", timestamp(world, container.created)},
           {"Path", config.argv.front()},
           {"Args", Words(config.argv.begin() + 1, config.argv.end())},
-          {"Image", image_id(daemon, config.image)},
+          {"Image", config.made_from->id},
           {"State", state},
           {"RestartCount", 0},
           {"ExecIDs", or_null(daemon.exec_ids(container))},

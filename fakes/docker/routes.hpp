@@ -44,7 +44,23 @@ void inspect_plugin(const Context& context);
 // image_routes.cpp
 std::string pulled_reference(const Request& request);
 void pull_image(const Context& context);
+void tag_image(const Context& context);
+void commit_container(const Context& context);
+// The request for a container, with what its image adds.
+Request with_image_config(const Context& context);
+
+// image_listing.cpp
 void inspect_image(const Context& context);
+void list_images(const Context& context);
+void image_history(const Context& context);
+
+// image_removal.cpp
+void remove_image(const Context& context);
+void prune_images(const Context& context);
+
+// builder/build_routes.cpp
+void build_image(const Context& context);
+void prune_build_cache(const Context& context);
 
 // container_routes.cpp
 ContainerConfig read_container_config(const Request& request);

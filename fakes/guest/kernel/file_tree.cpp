@@ -76,8 +76,8 @@ const NodePtr& FileTree::root() {
   root_ = std::make_shared<Node>(
       Node{.status = {.type = FileType::folder, .mode = 0755, .inode = 1, .modified = run_epoch},
            .paths = {"/"}});
-  add_image_files();
-  for (const auto* layer : {disk_.files, disk_.own_files}) {
+  base_ ? restore_base() : add_image_files();
+  for (const auto* layer : {base_ ? nullptr : disk_.files, disk_.own_files}) {
     if (layer == nullptr) continue;
     for (const auto& [path, spec] : *layer) add_scenario_file(normal_path("/", path), spec);
   }

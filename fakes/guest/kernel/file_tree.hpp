@@ -16,6 +16,7 @@ class WorldView;
 namespace misfire::guest {
 
 struct Node;
+struct Snapshot;
 using NodePtr = std::shared_ptr<Node>;
 
 struct Node {
@@ -59,6 +60,13 @@ class FileTree {
   // It has only what every image has, so looking for a client's file is pointless.
   bool is_pristine() const;
 
+  // Before any use. `base`, if there is one, takes the place of the usual files and the scenario's.
+  void start_from(std::shared_ptr<const Snapshot> base, std::vector<std::string> other_images);
+  // Its image's further names, and those of the images that it was made from.
+  const std::vector<std::string>& other_images() const { return other_images_; }
+  // Without what is mounted.
+  Snapshot snapshot();
+
   Result<Place> locate(std::string_view path, const Caller& caller, Follow follow);
   NodePtr add(const Place& place, FileType type, unsigned mode, const User& owner);
   void attach(const Place& place, const NodePtr& node);
@@ -99,6 +107,7 @@ class FileTree {
  private:
   const NodePtr& root();
   void add_image_files();
+  void restore_base();
   void add_scenario_file(const std::string& path, const FileSpec& spec);
   NodePtr child(const NodePtr& folder, std::string_view name);
   void record_at(const std::string& path, FileChange::Kind kind, std::string_view bytes,
@@ -107,6 +116,8 @@ class FileTree {
   WorldView& world_;
   GuestId guest_;
   Disk disk_;
+  std::shared_ptr<const Snapshot> base_;
+  std::vector<std::string> other_images_;
   NodePtr root_;
   NodePtr programs_;
   std::vector<NodePtr> growing_;

@@ -42,10 +42,13 @@ Kernel::~Kernel() {
 }
 
 bool Kernel::holds(const CommandRule& rule) const {
-  const auto& image = tree_.disk().image;
   // "postgres" is for "postgres:16" too.
-  return rule.image.empty() || glob_matches(rule.image, image) ||
-         glob_matches(rule.image + ":*", image) || glob_matches(rule.image, image + ":latest");
+  const auto is_for = [&](const std::string& image) {
+    return glob_matches(rule.image, image) || glob_matches(rule.image + ":*", image) ||
+           glob_matches(rule.image, image + ":latest");
+  };
+  return rule.image.empty() || is_for(tree_.disk().image) ||
+         std::ranges::any_of(tree_.other_images(), is_for);
 }
 
 ProcessState& Kernel::add(int pid, Program program) {

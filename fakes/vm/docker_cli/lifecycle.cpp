@@ -14,15 +14,13 @@ using namespace std::chrono_literals;
 // Gives what the pull prints.
 Task<std::string> fetch_image(Session& session, docker::ImageName image) {
   auto& store = session.daemon.images();
-  const bool missing = !store.has(image);
+  const bool missing = !store.is_up_to_date(image);
   if (missing) {
     co_await session.call.flush();
     co_await session.call.process.sleep(1s);
     session.need_daemon();
-    Input taken{Input::Kind::image, image.text(), image.id()};
-    session.world.record().took_input(std::move(taken));
   }
-  store.use(image);
+  store.pull(image);
   co_return fmt::format("{}: Pulling from {}{}\nDigest: {}\nStatus: {} for {}\n", image.tag,
                         contains(image.repository, "/") ? "" : "library/", image.repository,
                         image.digest(), missing ? "Downloaded newer image" : "Image is up to date",
@@ -61,8 +59,8 @@ docker::ContainerConfig parse_container(Session& session) {
 
 Task<ContainerPtr> create_container(Session& session) {
   auto config = parse_container(session);
-  const auto image = session.daemon.images().resolve(config.image);
-  if (!session.daemon.images().has(image)) {
+  if (!session.daemon.images().find(config.image)) {
+    const auto image = docker::ImageName::parse(config.image);
     session.call.print_error(fmt::format("Unable to find image '{}' locally\n", image.text()));
     const auto progress = co_await fetch_image(session, image);
     session.call.print_error(progress);

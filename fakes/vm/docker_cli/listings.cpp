@@ -148,15 +148,15 @@ Task<> images(Session& session) {
   auto& store = session.daemon.images();
   const auto wanted = call.operands.empty() ? "" : call.operands[0];
   if (contains(wanted, "*")) call.not_modelled("pattern " + wanted);
-  auto known = store.used();
-  for (const auto& seed : session.daemon.seeds()) known.push_back(store.resolve(seed.image));
+  std::vector<docker::ImageName> known;
+  for (const auto& image : store.all()) known.push_back(docker::ImageName::parse(image->base));
   if (!wanted.empty()) {
-    const auto image = store.resolve(wanted);
+    const auto image = docker::ImageName::parse(wanted);
     std::erase_if(known, [&](const auto& other) {
       return other.repository != image.repository ||
              (wanted.ends_with(':' + image.tag) && other.tag != image.tag);
     });
-    if (known.empty() && store.has(image)) known.push_back(image);
+    if (known.empty() && store.is_up_to_date(image)) known.push_back(image);
   }
   std::map<std::string, Json> by_name;
   for (const auto& image : known) {
