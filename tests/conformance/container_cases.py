@@ -11,15 +11,22 @@ AUTO_REMOVE = {"HostConfig": {"AutoRemove": True}}
 
 @case
 def ping(d):
-    for line in ("GET /_ping", "HEAD /_ping", "GET /v1.41/_ping"):
+    for line in ("GET /_ping", "HEAD /_ping", f"GET /v{d.version}/_ping"):
         head = d.ask(line).head
         d.note("headers", [head.getheader(name) for name in ("Api-Version", "Ostype")])
 
 
 @case
 def version_and_info(d):
-    d.ask("GET /v1.24/version", fields="ApiVersion MinAPIVersion Os")
+    # The fake says that it is the old daemon to any client that asks for an old version.
+    asked = "1.24" if d.version == "1.41" else d.version
+    d.ask(f"GET /v{asked}/version", fields="ApiVersion MinAPIVersion Os")
     d.ask("GET /info", fields="OSType LoggingDriver Swarm.LocalNodeState Swarm.ControlAvailable")
+
+
+@case
+def version_too_new(d):
+    d.ask("GET /v1.99/containers/json")
 
 
 @case

@@ -1,4 +1,4 @@
-"""Plays one case against a real daemon, or, run as misfire's client, against the fake."""
+"""Plays cases against a real daemon, or, run as misfire's client, against the fake."""
 
 import contextlib
 import json
@@ -7,10 +7,17 @@ import shlex
 import subprocess
 import sys
 import time
+import traceback
 from pathlib import Path
 
+import build_cases  # noqa: F401
 import container_cases  # noqa: F401
+import event_cases  # noqa: F401
+import image_cases  # noqa: F401
+import network_cases  # noqa: F401
+import state_cases  # noqa: F401
 import stream_cases  # noqa: F401
+import volume_cases  # noqa: F401
 from engine_client import CASES, Engine
 from restart_cases import RESTARTS
 
@@ -39,8 +46,8 @@ class Fake(Engine):
 
 
 class Real(Engine):
-    def __init__(self, path, control, restart):
-        super().__init__(path)
+    def __init__(self, path, version, control, restart):
+        super().__init__(path, version, os.getpid())
         self.control = shlex.split(control)
         self.restart = restart
         if restart and self.do("GET /info").json()["LiveRestoreEnabled"] != restart["live_restore"]:
@@ -70,13 +77,21 @@ def play(name, daemon):
     return daemon.answers
 
 
-def play_real(name, path, control):
-    return play(name, Real(path, control, RESTARTS.get(name)))
+def play_real(name, path, version, control):
+    return play(name, Real(path, version, control, RESTARTS.get(name)))
+
+
+def play_fake(name, version):
+    try:
+        return play(name, Fake(os.environ["DOCKER_HOST"].removeprefix("unix://"), version))
+    except (AssertionError, LookupError, OSError, TypeError, ValueError):
+        return traceback.format_exc()
 
 
 if __name__ == "__main__":
-    try:
-        answers = play(sys.argv[1], Fake(os.environ["DOCKER_HOST"].removeprefix("unix://")))
-        Path(sys.argv[2]).write_text(json.dumps(answers))
-    except FaultFreeRun:
-        pass
+    file, version, *names = sys.argv[1:]
+    with contextlib.suppress(FaultFreeRun):
+        answers = {name: play_fake(name, version) for name in names}
+        # A later run may be one of the judge's, in which every reply is slow.
+        if not Path(file).exists():
+            Path(file).write_text(json.dumps(answers))

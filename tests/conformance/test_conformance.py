@@ -1,52 +1,87 @@
 """Holds the fake daemon's answers against a real one's. docs/docker.md says how to run it."""
 
+import functools
 import json
 import os
 from pathlib import Path
 
 import pytest
-from conftest import PYTHON
+from conftest import PYTHON, Misfire
+from engine_client import Engine
 from engine_commands import WORLD
 from play_case import CASES, RESTART_TRIGGER, RESTARTS, play_real
 
 HERE = Path(__file__).parent
-RECORDED = HERE / "recorded.jsonl"
+OLD, CURRENT = "1.41", "1.45"
 SOCKET = os.environ.get("MISFIRE_DOCKERD_SOCKET")
 CONTROL = os.environ.get("MISFIRE_DOCKERD_CONTROL", "")
 
 
-def recorded():
+@functools.cache
+def recorded(version):
     answers = {}
-    for line in RECORDED.read_text().splitlines():
+    for line in (HERE / f"recorded-{version}.jsonl").read_text().splitlines():
         name, *answer = json.loads(line)
         answers.setdefault(name, []).append(answer)
     return answers
 
 
-def record(name, answers):
-    cases = {**recorded(), name: answers}
-    RECORDED.write_text("".join(
+def record(version, name, answers):
+    cases = recorded(version)
+    cases[name] = answers
+    (HERE / f"recorded-{version}.jsonl").write_text("".join(
         json.dumps([case, *answer], sort_keys=True) + "\n"
         for case in CASES for answer in cases.get(case, [])))
 
 
-def real_answers(name):
+def cases_of(version):
+    """The old version is held only to the answers that misfire has always given."""
+    return list(recorded(OLD) if version == OLD else CASES)
+
+
+def versions():
     if not SOCKET:
-        return recorded()[name]
+        return os.environ.get("MISFIRE_DOCKER_API", OLD).split()
+    return [Engine(SOCKET, OLD).do("GET /version").json()["ApiVersion"]]
+
+
+def real_answers(version, name):
+    if not SOCKET:
+        return recorded(version)[name]
     if name in RESTARTS and not CONTROL:
         pytest.skip("SKIPPED because MISFIRE_DOCKERD_CONTROL is not set")
-    answers = play_real(name, SOCKET, CONTROL)
+    answers = play_real(name, SOCKET, version, CONTROL)
     if os.environ.get("MISFIRE_DOCKERD_RECORD"):
-        record(name, answers)
+        record(version, name, answers)
     return answers
 
 
-@pytest.mark.parametrize("name", CASES)
-def test_the_fake_answers_as_the_real_daemon_does(misfire, name):
-    expected = real_answers(name)
-    restart = {"on": RESTART_TRIGGER, "fault": "restart", "down": "10s"}
-    result = misfire.run(
-        [PYTHON, "-B", HERE / "play_case.py", name, "answers.json"], world=WORLD,
-        faults=[{**restart, **RESTARTS[name]}] if name in RESTARTS else [])
+def play(misfire, version, names, faults=()):
+    result = misfire.run([PYTHON, "-B", HERE / "play_case.py", "answers.json", version, *names],
+                         world=WORLD, faults=faults)
+    return result, json.loads((misfire.folder / "answers.json").read_text())
+
+
+@pytest.fixture(scope="module")
+def fake_answers(tmp_path_factory):
+    """Starting a client costs far more than a case does, so the cases of one file share a run."""
+    @functools.cache
+    def play_file(version, module):
+        names = [name for name in cases_of(version) if CASES[name].__module__ == module]
+        return play(Misfire(tmp_path_factory.mktemp(module)), version, names)
+
+    def answers(version, name):
+        if name not in RESTARTS:
+            return play_file(version, CASES[name].__module__)
+        restart = {"on": RESTART_TRIGGER, "fault": "restart", "down": "10s", **RESTARTS[name]}
+        return play(Misfire(tmp_path_factory.mktemp(name)), version, [name], [restart])
+    return answers
+
+
+@pytest.mark.parametrize("version, name",
+                         [(version, name) for version in versions() for name in cases_of(version)])
+def test_the_fake_answers_as_the_real_daemon_does(fake_answers, version, name):
+    expected = real_answers(version, name)
+    result, answers = fake_answers(version, name)
+    assert answers[name] == expected, result
     assert result.status == 0, result
-    assert json.loads((misfire.folder / "answers.json").read_text()) == expected
