@@ -24,13 +24,16 @@ const std::vector<Endpoint>& endpoints() {
   constexpr Traits by_id = plain | trait::handle | trait::lookup;
   constexpr Traits upload = plain | trait::input;
   static const std::vector<Endpoint> table{
-      {"GET", "process/{id}", {"sandbox.get", "A process's state and output", by_id}, get_process},
+      {"GET HEAD",
+       "process/{id}",
+       {"sandbox.get", "A process's state and output", by_id},
+       get_process},
       {"GET HEAD", "process", {"sandbox.list", "List processes", plain}, list_processes},
-      {"GET",
+      {"GET HEAD",
        "process/{id}/logs",
        {"sandbox.logs", "A process's output so far", by_id | trait::reads_data},
        process_logs},
-      {"GET",
+      {"GET HEAD",
        "process/{id}/logs/stream",
        {"sandbox.stream_logs", "Follow its output", by_id | trait::output},
        stream_logs},
@@ -48,7 +51,7 @@ const std::vector<Endpoint>& endpoints() {
        "filesystem/tree/{id...}",
        {"sandbox.delete_tree", "Delete a directory", plain},
        delete_tree},
-      {"GET",
+      {"GET HEAD",
        "filesystem/{id...}",
        {"sandbox.read_file", "Read a file or list a directory", plain | trait::reads_data},
        read_file},
@@ -60,16 +63,31 @@ const std::vector<Endpoint>& endpoints() {
        "filesystem/{id...}",
        {"sandbox.delete_file", "Delete a file or a directory", plain},
        delete_file},
+      {"GET HEAD",
+       "filesystem-find/{id...}",
+       {"sandbox.find", "Find files by name", plain},
+       find_files},
+      {"GET HEAD",
+       "filesystem-search/{id...}",
+       {"sandbox.search", "Find files by a fuzzy match", plain},
+       search_names},
+      {"GET HEAD",
+       "filesystem-content-search/{id...}",
+       {"sandbox.grep", "Find lines in files", plain | trait::reads_data},
+       search_content},
       {"GET HEAD", "health", {"sandbox.health", "Is the server up, and since when?"}, health},
-      {"POST", "upgrade", {"sandbox.upgrade", "Restart the server, keeping its table"}, upgrade},
+      {"POST HEAD",
+       "upgrade",
+       {"sandbox.upgrade", "Restart the server, keeping its table"},
+       upgrade},
   };
   return table;
 }
 
 class Api final : public Provider {
  public:
-  Api(WorldView& world, const GuestSpec& spec, Duration idle_limit)
-      : sandbox_(world, spec), idle_limit_(idle_limit) {}
+  Api(WorldView& world, const GuestSpec& spec, const PortDelays& ports, Duration idle_limit)
+      : sandbox_(world, spec, ports), idle_limit_(idle_limit) {}
 
   Route route(const Request& request) override {
     if (request.method == "POST" && request.path == "/process") return route_exec(request);
@@ -85,8 +103,11 @@ class Api final : public Provider {
       route.target = entry->request().name;
       if (entry->finished() || !entry->tailed()) route.lacks = trait::output;
     }
+    if (request.method == "HEAD") route.lacks = endpoint.operation.traits & ~trait::rate_limited;
     route.serve = [this, &endpoint, id = std::move(id)](const ExchangePtr& exchange) {
       require_life();
+      // HEAD says only that there is such a route, whatever the path names.
+      if (exchange->request().method == "HEAD") return exchange->reply({200});
       endpoint.serve({sandbox_, exchange, exchange->request(), id});
     };
     return route;
@@ -133,17 +154,29 @@ class Api final : public Provider {
   Duration idle_limit_;
 };
 
+PortDelays read_ports(const Tree& listed) {
+  PortDelays ports;
+  for (const auto& port : listed) {
+    auto& delay = ports[port.value("port", 0)];
+    if (port.value("opens_after", "") != "never") delay = read_duration(port, "opens_after");
+  }
+  return ports;
+}
+
 ProviderSpec set_up(const WorldSettings& settings) {
   const auto idle_limit =
       read_duration(part(settings.world, "sandbox"), "idle_limit", std::chrono::minutes(2));
-  ProviderSpec provider{
-      .name = provider_name,
-      .operations = {&exec_operation},
-      .make = [spec = settings.guest, idle_limit](
-                  WorldView& world) { return std::make_unique<Api>(world, *spec, idle_limit); },
-      .variables = {"MISFIRE_SANDBOX_URL"},
-      .overriding_variables = {"bl_region"},
-      .import_hints = import_hints()};
+  const auto ports = std::make_shared<const PortDelays>(
+      read_ports(part(part(settings.world, "sandbox"), "ports")));
+  ProviderSpec provider{.name = provider_name,
+                        .operations = {&exec_operation},
+                        .make =
+                            [spec = settings.guest, ports, idle_limit](WorldView& world) {
+                              return std::make_unique<Api>(world, *spec, *ports, idle_limit);
+                            },
+                        .variables = {"MISFIRE_SANDBOX_URL"},
+                        .overriding_variables = {"bl_region"},
+                        .import_hints = import_hints()};
   for (const auto& endpoint : endpoints()) provider.operations.push_back(&endpoint.operation);
   return provider;
 }
@@ -153,7 +186,12 @@ ProviderSpec set_up(const WorldSettings& settings) {
 Fake fake() {
   const auto idle_limit =
       shape::duration().as("idle_limit", "how long an idle connection is kept; 2m by default");
-  return {{shape::object({idle_limit}).as("sandbox", "the HTTP sandbox")}, set_up};
+  const auto port = shape::object({shape::number(1, 65535).as_required("port", "its number"),
+                                   shape::duration_or("never").as_required(
+                                       "opens_after", "how long a command takes to open it")});
+  const auto ports =
+      shape::list(port).as("ports", "for `waitForPorts`; any other opens within 200ms");
+  return {{shape::object({idle_limit, ports}).as("sandbox", "the HTTP sandbox")}, set_up};
 }
 
 }  // namespace misfire::sandbox

@@ -23,29 +23,24 @@ std::vector<std::string_view> pieces_read(std::string_view bytes) {
   return pieces;
 }
 
-EntryPtr Entry::start(WorldView& world, const Guest& guest, ExecRequest request,
-                      ProcessPtr process) {
-  auto entry = std::make_shared<Entry>(world, guest, std::move(request), std::move(process));
-  entry->watch_run();
-  if (const auto& asked = entry->request_; asked.keep_alive) {
-    world.scheduler().after(asked.timeout > 0s ? asked.timeout : 600s, [entry] {
-      if (entry->tailed_ && entry->process_->running()) entry->end(Signal::kill);
-    });
-  }
-  return entry;
-}
-
 Entry::Entry(WorldView& world, const Guest& guest, ExecRequest request, ProcessPtr process)
     : world_(world),
       guest_(guest),
       request_(std::move(request)),
       first_(process),
-      process_(std::move(process)) {}
+      process_(std::move(process)) {
+  watch_run();
+}
 
 // The sandbox keeps every entry for as long as the world lasts, so `this` stays valid.
 void Entry::watch_run() {
   process_->watch({[this](Channel channel, std::string_view bytes) { log(channel, bytes); },
                    [this] { run_ended(); }});
+  if (!request_.keep_alive || request_.timeout == 0s) return;
+  // Each run has a timer of its own, which is set just after that of a waiting request.
+  world_.scheduler().after(request_.timeout + 1ms, [this, run = process_] {
+    if (tailed_ && run->running()) end(Signal::kill);
+  });
 }
 
 void Entry::log(Channel channel, std::string_view bytes) {
@@ -78,6 +73,7 @@ void Entry::run_ended() {
   out_ += notice;
   notify(notice);
   timer_ = world_.scheduler().after(1s, [this] { restart(); });
+  release_followers();
 }
 
 void Entry::restart() {
@@ -87,18 +83,19 @@ void Entry::restart() {
   exit_code_ = 0;
   completed_.reset();
   watch_run();
-  for (const auto& follower : followers_) {
-    if (follower.on_restart) follower.on_restart();
-  }
 }
 
 void Entry::finish() {
   finished_ = true;
-  for (const auto& follower : std::exchange(followers_, {})) follower.on_finish();
+  release_followers();
+}
+
+void Entry::release_followers() {
+  for (auto& follower : std::exchange(followers_, {})) follow(std::move(follower));
 }
 
 void Entry::follow(Follower follower) {
-  if (finished_) return follower.on_finish();
+  if (finished_ || (follower.one_run && completed_)) return follower.on_finish();
   followers_.push_back(std::move(follower));
 }
 
@@ -147,12 +144,6 @@ void Entry::poll() {
   exit_code_ = process_->ended_by() ? -1 : process_->exit_code();
   completed_ = world_.now();
   finish();
-}
-
-void Entry::lose() {
-  const auto followers = std::exchange(followers_, {});
-  server_stopped();
-  for (const auto& follower : followers) follower.on_loss();
 }
 
 }  // namespace misfire::sandbox

@@ -17,27 +17,27 @@ struct ExecRequest {
   std::string working_directory;
   bool wait = false;
   bool keep_alive = false;
-  Duration timeout{};
+  Duration timeout{};  // Zero for none.
   bool restart_on_failure = false;
   int max_restarts = 0;  // Negative for no limit.
   guest::Environment environment{};
+  std::vector<int> ports{};  // The reply waits until they are open.
 
   LaunchSpec launch() const { return {{"sh", "-c", command}, working_directory, environment}; }
 };
 
 // A reply that lasts until the command is over.
 struct Follower {
+  bool one_run = false;  // It ends with the current run, even if the server starts another.
   std::function<void()> on_finish;
-  std::function<void()> on_loss;  // The sandbox died.
   std::function<void(std::string_view)> on_notice{};
-  std::function<void()> on_restart{};
 };
 
-class Entry : public std::enable_shared_from_this<Entry> {
+class Entry {
  public:
-  static std::shared_ptr<Entry> start(WorldView& world, const Guest& guest, ExecRequest request,
-                                      ProcessPtr process);
   Entry(WorldView& world, const Guest& guest, ExecRequest request, ProcessPtr process);
+  Entry(const Entry&) = delete;
+  Entry& operator=(const Entry&) = delete;
 
   const ExecRequest& request() const { return request_; }
   int pid() const { return first_->pid(); }
@@ -64,7 +64,6 @@ class Entry : public std::enable_shared_from_this<Entry> {
 
   void server_stopped();
   void adopt();
-  void lose();
 
  private:
   void watch_run();
@@ -73,6 +72,7 @@ class Entry : public std::enable_shared_from_this<Entry> {
   void restart();
   void poll();
   void finish();
+  void release_followers();
   void notify(std::string_view notice);
 
   WorldView& world_;

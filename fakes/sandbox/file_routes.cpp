@@ -4,6 +4,7 @@
 #include <charconv>
 
 #include "fakes/guest/relay.hpp"
+#include "fakes/guest/walk.hpp"
 #include "fakes/kit/form_data.hpp"
 #include "fakes/sandbox/routes.hpp"
 #include "harness/base/strings.hpp"
@@ -15,11 +16,8 @@ namespace {
 constexpr unsigned file_mode = 0644;
 constexpr unsigned directory_mode = 0755;
 
+using guest::base_name;
 using guest::FileType;
-
-std::string base_name(const std::string& path) {
-  return path.substr(path.rfind('/') + 1);
-}
 
 unsigned parse_mode(std::string_view text, unsigned mode) {
   if (text.empty()) return mode;
@@ -70,7 +68,7 @@ void reply_directory(const Context& context, const std::string& path) {
     files.push_back(file_json(*context.exchange, child, status));
   }
   context.exchange->reply(json_response(200, {{"path", path},
-                                              {"name", path == "/" ? path : base_name(path)},
+                                              {"name", base_name(path)},
                                               {"files", std::move(files)},
                                               {"subdirectories", std::move(directories)}}));
 }

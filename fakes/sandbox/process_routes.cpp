@@ -32,24 +32,41 @@ std::string output_fields(Exchange& exchange, const Entry& entry, std::size_t li
   return fmt::format(FMT_COMPILE(R"("logs":"{0}{1}","stdout":"{0}","stderr":"{1}")"), out, err);
 }
 
-void await_exit(const ExchangePtr& exchange, Entry& entry) {
-  entry.follow({.on_finish =
-                    [exchange, &entry] {
-                      if (!exchange->connected()) return;
-                      exchange->reply(
-                          json_text_response(200, entry_json(*exchange, entry, long_output_limit)));
-                    },
-                .on_loss =
-                    [exchange] {
-                      exchange->reply(json_response(502, {{"error", reason_phrase(502)}}));
-                    }});
+void reply_error(Exchange& exchange, int status, std::string_view message) {
+  exchange.reply(json_response(status, {{"error", message}}));
+}
+
+void await_exit(const ExchangePtr& exchange, Entry& entry, Duration asked) {
+  entry.follow({.on_finish = [exchange, &entry] {
+    if (!exchange->connected()) return;
+    exchange->reply(json_text_response(200, entry_json(*exchange, entry, long_output_limit)));
+  }});
   const auto timeout = entry.request().timeout;
   if (timeout == 0s) return;
   // This ends the wait, not the process.
-  exchange->world().scheduler().after(timeout, [exchange, seconds = timeout / 1s] {
-    exchange->reply(json_response(
-        422, {{"error", fmt::format("process timed out after {} seconds", seconds)}}));
+  exchange->world().scheduler().at(asked + timeout, [exchange, seconds = timeout / 1s] {
+    reply_error(*exchange, 422, fmt::format("process timed out after {} seconds", seconds));
   });
+}
+
+// The guest has no network. A run is taken to have opened its ports if it has lasted long enough,
+// or has ended well, as one that leaves a server in the background does.
+void poll_ports(const ExchangePtr& exchange, const Entry& entry, Duration time_to_open,
+                const std::function<void()>& on_open) {
+  auto& world = exchange->world();
+  if (!exchange->connected() || !entry.tailed()) return;
+  const bool failed = entry.completed() && entry.exit_code() != 0;
+  if (!failed && world.now() >= entry.process()->started() + time_to_open) return on_open();
+  if (failed && entry.finished()) return;
+  world.scheduler().after(port_poll_interval,
+                          [=, &entry] { poll_ports(exchange, entry, time_to_open, on_open); });
+}
+
+// With `keepAlive` the default is ten minutes, but an explicit 0 is still none.
+Duration read_timeout(const Json& body) {
+  const int seconds = field<int>(body, "timeout", -1);
+  if (seconds >= 0) return std::min<Duration>(std::chrono::seconds(seconds), longest_duration);
+  return field<bool>(body, "keepAlive") ? 600s : 0s;
 }
 
 EntryPtr find_or_404(const Context& context, std::string_view message) {
@@ -82,17 +99,13 @@ std::string entry_json(Exchange& exchange, Entry& entry, std::size_t limit,
 
 ExecRequest read_exec_request(const Request& request) {
   const auto body = parse_object(request.body, "invalid request body");
-  ExecRequest wanted{field<std::string>(body, "command"),
-                     field<std::string>(body, "name"),
-                     field<std::string>(body, "workingDir"),
-                     field<bool>(body, "waitForCompletion"),
-                     field<bool>(body, "keepAlive"),
-                     std::chrono::seconds(std::max(0, field<int>(body, "timeout"))),
-                     field<bool>(body, "restartOnFailure"),
-                     field<int>(body, "maxRestarts"),
-                     field<guest::Environment>(body, "env")};
+  ExecRequest wanted{
+      field<std::string>(body, "command"),    field<std::string>(body, "name"),
+      field<std::string>(body, "workingDir"), field<bool>(body, "waitForCompletion"),
+      field<bool>(body, "keepAlive"),         read_timeout(body),
+      field<bool>(body, "restartOnFailure"),  field<int>(body, "maxRestarts"),
+      field<guest::Environment>(body, "env"), field<std::vector<int>>(body, "waitForPorts")};
   if (wanted.command.empty()) throw HttpError(400, "invalid request body: command is required");
-  if (!field<Json>(body, "waitForPorts").empty()) throw NotModelled("waitForPorts");
   return wanted;
 }
 
@@ -100,14 +113,40 @@ bool wants_stream(const Request& request) {
   return contains(request.header("accept"), "text/event-stream");
 }
 
+void await_ports(const ExchangePtr& exchange, const Sandbox& sandbox, const Entry& entry,
+                 const std::function<void()>& on_open,
+                 const std::function<void(const std::string&)>& on_timeout) {
+  const auto& request = entry.request();
+  if (request.ports.empty()) return on_open();
+  const auto waiting = std::make_shared<bool>(true);
+  if (request.timeout > 0s) {
+    exchange->world().scheduler().after(request.timeout, [=, seconds = request.timeout / 1s] {
+      if (std::exchange(*waiting, false))
+        on_timeout(fmt::format("process timed out waiting for ports after {} seconds", seconds));
+    });
+  }
+  if (const auto time = sandbox.time_to_open(request.ports)) {
+    poll_ports(exchange, entry, *time, [=] {
+      if (std::exchange(*waiting, false)) on_open();
+    });
+  }
+}
+
 void exec(const Context& context, const ExecRequest& request) {
   const auto& exchange = context.exchange;
   context.sandbox.check_name(request.name);
   const auto entry = context.sandbox.add(
       request, start_for(exchange, context.sandbox.guest(), request.launch(), Loss::by_death));
-  if (wants_stream(context.request)) return stream_exec(exchange, *entry);
-  if (request.wait) return await_exit(exchange, *entry);
-  exchange->reply(json_text_response(200, entry_json(*exchange, *entry, short_output_limit)));
+  if (wants_stream(context.request)) return stream_exec(exchange, context.sandbox, *entry);
+  if (request.wait || !request.ports.empty())
+    context.sandbox.on_death([exchange] { reply_error(*exchange, 502, reason_phrase(502)); });
+  await_ports(
+      exchange, context.sandbox, *entry,
+      [exchange, entry, asked = exchange->world().now()] {
+        if (entry->request().wait) return await_exit(exchange, *entry, asked);
+        exchange->reply(json_text_response(200, entry_json(*exchange, *entry, short_output_limit)));
+      },
+      [exchange](const std::string& message) { reply_error(*exchange, 422, message); });
 }
 
 void get_process(const Context& context) {

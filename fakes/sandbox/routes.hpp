@@ -26,6 +26,11 @@ std::string entry_json(Exchange& exchange, Entry& entry, std::size_t limit,
 ExecRequest read_exec_request(const Request& request);
 bool wants_stream(const Request& request);
 void exec(const Context& context, const ExecRequest& request);
+// Calls one of them, unless the ports never open and the request has no timeout. With no ports to
+// wait for, that is `on_open` at once.
+void await_ports(const ExchangePtr& exchange, const Sandbox& sandbox, const Entry& entry,
+                 const std::function<void()>& on_open,
+                 const std::function<void(const std::string&)>& on_timeout);
 void get_process(const Context& context);
 void list_processes(const Context& context);
 void process_logs(const Context& context);
@@ -33,7 +38,7 @@ void stop_process(const Context& context);
 void kill_process(const Context& context);
 
 // stream_routes.cpp
-void stream_exec(const ExchangePtr& exchange, Entry& entry);
+void stream_exec(const ExchangePtr& exchange, Sandbox& sandbox, Entry& entry);
 void stream_logs(const Context& context);
 
 // file_routes.cpp
@@ -43,6 +48,11 @@ void delete_file(const Context& context);
 void read_tree(const Context& context);
 void write_tree(const Context& context);
 void delete_tree(const Context& context);
+
+// search_routes.cpp
+void find_files(const Context& context);
+void search_names(const Context& context);
+void search_content(const Context& context);
 
 // system_routes.cpp
 void health(const Context& context);

@@ -15,8 +15,23 @@ Guest boot(WorldView& world, const GuestSpec& spec) {
 
 }  // namespace
 
-Sandbox::Sandbox(WorldView& world, const GuestSpec& spec)
-    : world_(world), spec_(spec), guest_(boot(world, spec)), random_(world.seed(), provider_name) {}
+Sandbox::Sandbox(WorldView& world, const GuestSpec& spec, const PortDelays& ports)
+    : world_(world),
+      spec_(spec),
+      ports_(ports),
+      guest_(boot(world, spec)),
+      random_(world.seed(), provider_name) {}
+
+std::optional<Duration> Sandbox::time_to_open(const std::vector<int>& ports) const {
+  Duration longest = port_poll_interval;
+  for (const int port : ports) {
+    const auto found = ports_.find(port);
+    if (found == ports_.end()) continue;
+    if (!found->second) return std::nullopt;
+    longest = std::max(longest, *found->second);
+  }
+  return longest;
+}
 
 EntryPtr Sandbox::find(std::string_view identifier) const {
   const auto pid = parse_integer(identifier);
@@ -33,7 +48,7 @@ void Sandbox::check_name(const std::string& name) const {
 EntryPtr Sandbox::add(ExecRequest request, ProcessPtr process) {
   if (request.name.empty()) request.name = random_.text(8, "abcdefghijklmnopqrstuvwxyz");
   world_.record().issue(request.name);
-  auto entry = Entry::start(world_, guest_, std::move(request), std::move(process));
+  auto entry = std::make_shared<Entry>(world_, guest_, std::move(request), std::move(process));
   ever_started_.push_back(entry);
   by_identifier_[std::to_string(entry->pid())] = entry;
   if (!parse_integer(entry->request().name)) by_identifier_[entry->request().name] = entry;
@@ -63,7 +78,8 @@ bool Sandbox::kill(Kill::Then then) {
   if (dead_status_) return false;
   const bool replaced = then == Kill::Then::replaced;
   world_.record().note(provider_name, replaced ? "died, and was replaced" : "died");
-  for (const auto& entry : ever_started_) entry->lose();
+  go_down();
+  for (const auto& action : std::exchange(on_death_, {})) action();
   guest_.kill_all(Cause::fault);
   world_.record().guest_lost(guest_.id());
   if (!replaced) {

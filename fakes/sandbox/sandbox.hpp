@@ -4,6 +4,7 @@
 // the table of processes does not survive a crash, although the processes do.
 #pragma once
 
+#include <functional>
 #include <map>
 #include <optional>
 #include <string>
@@ -18,9 +19,14 @@ namespace misfire::sandbox {
 
 inline constexpr std::string_view provider_name = "sandbox";
 
+inline constexpr Duration port_poll_interval = std::chrono::milliseconds(200);
+
+// How long a command takes to open a port, by its number. Nothing if it never does.
+using PortDelays = std::map<int, std::optional<Duration>>;
+
 class Sandbox {
  public:
-  Sandbox(WorldView& world, const GuestSpec& spec);
+  Sandbox(WorldView& world, const GuestSpec& spec, const PortDelays& ports);
 
   const Guest& guest() const { return guest_; }
   const std::vector<EntryPtr>& entries() const { return entries_; }
@@ -29,11 +35,17 @@ class Sandbox {
   // What the gateway answers once the sandbox behind it has been killed.
   std::optional<int> dead_status() const { return dead_status_; }
 
+  // How long after its start a command is seen to have opened all of these. Nothing for never.
+  std::optional<Duration> time_to_open(const std::vector<int>& ports) const;
+
   // By pid if it is a number, and otherwise the newest with that name.
   EntryPtr find(std::string_view identifier) const;
   // Throws HttpError if a running process has the name.
   void check_name(const std::string& name) const;
   EntryPtr add(ExecRequest request, ProcessPtr process);
+
+  // For a reply that lasts. What it does to one that has ended is harmless.
+  void on_death(std::function<void()> action) { on_death_.push_back(std::move(action)); }
 
   void go_down();
   void come_up(const Restart& restart);
@@ -43,11 +55,13 @@ class Sandbox {
  private:
   WorldView& world_;
   const GuestSpec& spec_;
+  const PortDelays& ports_;
   Guest guest_;
   Random random_;
   std::vector<EntryPtr> entries_;
   std::map<std::string, EntryPtr> by_identifier_;
   std::vector<EntryPtr> ever_started_;  // Also those that the table has lost.
+  std::vector<std::function<void()>> on_death_;
   Duration started_ = world_.conditions().start - std::chrono::hours(1);
   int upgrades_ = 0;
   std::optional<int> dead_status_;

@@ -26,9 +26,31 @@ void keep_alive(const ExchangePtr& exchange, const Entry& entry, Duration interv
   });
 }
 
+void open_stream(const ExchangePtr& exchange, Sandbox& sandbox, const char* type) {
+  exchange->open({200, {{"Content-Type", type}}}, Framing::chunked);
+  sandbox.on_death([exchange] {
+    if (!exchange->delivered()) exchange->drop(Cause::fault);
+  });
+}
+
+// Log files are keyed by name, so every run of that name is replayed, line by line.
+void replay(Exchange& exchange, const Sandbox& sandbox, const Entry& entry, Encoding encoding) {
+  std::string backlog;
+  for (const auto& run : sandbox.entries()) {
+    if (run->request().name == entry.request().name) backlog += run->combined_log();
+  }
+  for (const auto line : split(backlog, '\n')) {
+    const auto colon = line.find(':');
+    const auto channel = line.starts_with("stderr:") ? Channel::err : Channel::out;
+    exchange.send(encoding.output(channel, fmt::format("{}\n", line.substr(colon + 1))));
+  }
+}
+
+// A stream ends with the current run, even if `restartOnFailure` then starts another.
 void follow(const ExchangePtr& exchange, Entry& entry, Encoding encoding,
             std::function<void()> on_finish) {
-  const auto relay_run = [exchange, &entry, encoding] {
+  // After an upgrade nothing reads the output of the old processes, so their streams are silent.
+  if (entry.tailed()) {
     relay(exchange, entry.process(),
           {.output =
                [exchange, encoding](Channel channel, std::string_view bytes) {
@@ -38,15 +60,13 @@ void follow(const ExchangePtr& exchange, Entry& entry, Encoding encoding,
                },
            .exit = [](int) {},
            .splits_characters = false});
-  };
-  // After an upgrade nothing reads the output of the old processes, so their streams are silent.
-  if (entry.tailed()) relay_run();
+  }
   keep_alive(exchange, entry, 30s, encoding.notice("[keepalive]\n"));
-  entry.follow({.on_finish = std::move(on_finish),
-                .on_loss = [exchange] { exchange->drop(Cause::fault); },
-                .on_notice = [exchange, encoding](
-                                 std::string_view text) { exchange->send(encoding.notice(text)); },
-                .on_restart = relay_run});
+  entry.follow({.one_run = true,
+                .on_finish = std::move(on_finish),
+                .on_notice = [exchange, encoding](std::string_view text) {
+                  exchange->send(encoding.notice(text));
+                }});
 }
 
 std::string record(std::string_view type, std::string_view data) {
@@ -57,45 +77,47 @@ std::string log_error(std::string_view message) {
   return to_wire({{"error", message}});
 }
 
+// What the server tells a log stream leaks in as output, its keepalive included.
+constexpr Encoding as_records{
+    [](Channel channel, std::string_view text) { return record(channel_name(channel), text); },
+    [](std::string_view text) { return record("stdout", text); }};
+
+// Live output has one prefix for each piece read.
+constexpr Encoding as_log{[](Channel channel, std::string_view text) {
+                            return fmt::format("{}:{}", channel_name(channel), text);
+                          },
+                          [](std::string_view text) { return std::string(text); }};
+
 }  // namespace
 
-void stream_exec(const ExchangePtr& exchange, Entry& entry) {
+void stream_exec(const ExchangePtr& exchange, Sandbox& sandbox, Entry& entry) {
   exchange->set_error_frame([](std::string_view message) { return record("error", message); });
-  exchange->open({200, {{"Content-Type", "application/x-ndjson"}}}, Framing::chunked);
-  keep_alive(exchange, entry, 5s, "{\"type\":\"keepalive\"}\n");
-  // What the server tells a log stream leaks in as output, its keepalive included.
-  follow(
-      exchange, entry,
-      {[](Channel channel, std::string_view text) { return record(channel_name(channel), text); },
-       [](std::string_view text) { return record("stdout", text); }},
-      [exchange, &entry] {
-        if (!exchange->connected()) return;
-        exchange->finish(record("result", entry_json(*exchange, entry, short_output_limit)));
-      });
+  open_stream(exchange, sandbox, "application/x-ndjson");
+  const auto stream = [exchange, &sandbox, &entry] {
+    if (!entry.request().ports.empty()) replay(*exchange, sandbox, entry, as_records);
+    keep_alive(exchange, entry, 5s, "{\"type\":\"keepalive\"}\n");
+    follow(exchange, entry, as_records, [exchange, &entry] {
+      if (!exchange->connected()) return;
+      exchange->finish(record("result", entry_json(*exchange, entry, short_output_limit)));
+    });
+  };
+  await_ports(exchange, sandbox, entry, stream, [exchange](const std::string& message) {
+    exchange->finish(record("error", message));
+  });
 }
 
 void stream_logs(const Context& context) {
   const auto& exchange = context.exchange;
   exchange->set_error_frame(log_error);
-  exchange->open({200, {{"Content-Type", "text/plain; charset=utf-8"}}}, Framing::chunked);
+  open_stream(exchange, context.sandbox, "text/plain; charset=utf-8");
   const auto entry = context.sandbox.find(context.id);
   if (!entry) {
     exchange->send(log_error(fmt::format("process with Identifier {} not found", context.id)));
     return exchange->finish();
   }
-  // Log files are keyed by name, so every run of that name is replayed.
-  std::string backlog;
-  for (const auto& run : context.sandbox.entries()) {
-    if (run->request().name == entry->request().name) backlog += run->combined_log();
-  }
-  for (const auto line : split(backlog, '\n')) exchange->send(fmt::format("{}\n", line));
-  // Live output has one prefix for each piece read, and the stream has no final record.
-  follow(exchange, *entry,
-         {[](Channel channel, std::string_view text) {
-            return fmt::format("{}:{}", channel_name(channel), text);
-          },
-          [](std::string_view text) { return std::string(text); }},
-         [exchange] { exchange->finish(); });
+  replay(*exchange, context.sandbox, *entry, as_log);
+  // The stream has no final record.
+  follow(exchange, *entry, as_log, [exchange] { exchange->finish(); });
 }
 
 }  // namespace misfire::sandbox

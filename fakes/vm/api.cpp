@@ -15,8 +15,8 @@ class Api final : public Provider {
   Api(WorldView& world, const Spec& spec) : fleet_(world, spec) {}
 
   Route route(const Request& request) override {
-    for (const auto protocol : {sprites::route, e2b::route_sandboxes, e2b::route_commands,
-                                e2b::route_files, kubernetes::route}) {
+    if (auto route = e2b_.route(request)) return std::move(*route);
+    for (const auto protocol : {sprites::route, kubernetes::route}) {
       if (auto route = protocol(fleet_, request)) return std::move(*route);
     }
     throw NotModelled(request.method + ' ' + request.path);
@@ -40,6 +40,7 @@ class Api final : public Provider {
 
  private:
   Fleet fleet_;
+  e2b::Service e2b_{fleet_};
 };
 
 Fields configure(const std::string& address, const std::string& folder) {

@@ -1,36 +1,45 @@
 // E2B: a control plane that creates sandboxes, and envd, the agent inside each.
 #pragma once
 
+#include <map>
 #include <optional>
 
+#include "fakes/kit/json_body.hpp"
 #include "fakes/vm/fleet.hpp"
 
 namespace misfire::vm::e2b {
 
-inline constexpr const char* default_user = "user";
+// What E2B keeps that is no part of a VM.
+struct Service {
+  struct Creation {
+    Json request;
+    Response reply;
+  };
+
+  // Nothing if the request is for another protocol.
+  std::optional<Route> route(const Request& request);
+
+  Fleet& fleet;
+  std::map<std::string, Creation> creations{};  // By idempotency key.
+  // It is in a file's extended attributes, so it follows the inode.
+  std::map<std::pair<GuestId, std::uint64_t>, std::map<std::string, std::string>> file_metadata{};
+};
 
 // Each returns nothing if the request is for something else.
-std::optional<Route> route_sandboxes(Fleet& fleet, const Request& request);
-std::optional<Route> route_commands(Fleet& fleet, const Request& request);
-std::optional<Route> route_files(Fleet& fleet, const Request& request);
+std::optional<Route> route_sandboxes(Service& service, const Request& request);
+std::optional<Route> route_commands(Service& service, const Request& request);
+std::optional<Route> route_files(Service& service, const Request& request);
+std::optional<Route> route_file_service(Service& service, const Request& request);
 
 // The sandbox that a request to envd is for.
-inline std::string sandbox_of(const Request& request) {
-  return std::string(request.header("e2b-sandbox-id"));
-}
-
-// The proxy in front of envd answers for a sandbox that does not run.
-inline Machine& reach(Fleet& fleet, const Request& request) {
-  if (sandbox_of(request).empty()) throw HttpError(400, "missing header E2b-Sandbox-Id");
-  auto& machine = fleet.machine(sandbox_of(request));
-  if (!machine.running()) throw HttpError(502, "The sandbox was not found");
-  return machine;
-}
-
-// Paths are relative to the home of the default user.
-inline std::string resolve(std::string_view path) {
-  if (path == "~" || path.starts_with("~/")) path.remove_prefix(path == "~" ? 1 : 2);
-  return absolute_path(std::string(path.starts_with('/') ? "" : "/home/user/").append(path));
-}
+std::string sandbox_of(const Request& request);
+// Throws what the proxy in front of envd answers for a sandbox that does not run.
+Machine& reach(Fleet& fleet, const Request& request);
+// The one that a request to envd names, or else `user`.
+std::string user_of(const Request& request);
+// A relative path starts at that user's home.
+std::string resolve(const Request& request, std::string_view path);
+// envd runs as root, and gives what it makes to that user.
+guest::Caller maker_for(const Request& request);
 
 }  // namespace misfire::vm::e2b

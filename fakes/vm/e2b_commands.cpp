@@ -1,13 +1,10 @@
-// envd's process service: the Connect protocol, with JSON messages.
+// envd's process service.
 #include <fmt/format.h>
 
-#include "fakes/kit/json_body.hpp"
-#include "fakes/kit/router.hpp"
-#include "fakes/vm/e2b.hpp"
+#include <algorithm>
+
+#include "fakes/vm/e2b_rpc.hpp"
 #include "harness/base/base64.hpp"
-#include "harness/base/big_endian.hpp"
-#include "harness/base/strings.hpp"
-#include "harness/base/time.hpp"
 #include "harness/service/world_view.hpp"
 
 namespace misfire::vm::e2b {
@@ -15,66 +12,18 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr char message_flag = 0;
-constexpr char end_flag = 2;
-constexpr std::size_t envelope_head_size = 5;
-
-struct Context {
-  Fleet& fleet;
-  Machine& machine;
-  const ExchangePtr& exchange;
-  const Json& message;
-};
-
-struct Method {
-  std::string_view name;
-  const Operation& operation;
-  bool streams = false;
-  void (*serve)(const Context&) = nullptr;
-};
-
-std::string envelope(char flag, const Json& message) {
-  const auto text = to_wire(message);
-  return flag + to_big_endian(text.size(), 4) + text;
-}
+// How long envd remembers how a command ended.
+constexpr Duration exit_retention = 30s;
 
 std::string event(const char* kind, const Json& details) {
-  return envelope(message_flag, {{"event", {{kind, details}}}});
-}
-
-std::string end_with_error(const char* code, std::string_view message) {
-  return envelope(end_flag, {{"error", {{"code", code}, {"message", message}}}});
-}
-
-Json read_message(const Method& method, const Request& request) {
-  if (!contains(request.header("content-type"), "json")) {
-    throw NotModelled("an envd request that is not JSON");
-  }
-  std::string_view text = request.body;
-  if (method.streams) {
-    if (text.size() < envelope_head_size ||
-        from_big_endian(text.substr(1, 4)) != text.size() - envelope_head_size) {
-      throw HttpError(400, "protocol error: incomplete envelope");
-    }
-    if (text[0] != message_flag) throw NotModelled("a compressed envd request");
-    text.remove_prefix(envelope_head_size);
-  }
-  return parse_object(text, "unmarshal message");
-}
-
-// The name travels as that of basic authentication.
-std::string user_of(const Request& request) {
-  constexpr std::string_view scheme = "Basic ";
-  const auto header = request.header("authorization");
-  const auto pair = header.starts_with(scheme) ? base64_decode(header.substr(scheme.size())) : "";
-  return pair.empty() ? default_user : pair.substr(0, pair.find(':'));
+  return stream_message({{"event", {{kind, details}}}});
 }
 
 LaunchSpec read_launch(const Request& request, const Json& message) {
   if (message.contains("pty")) throw NotModelled("an E2B pty");
   const auto config = field<Json>(message, "process");
   LaunchSpec launch{.argv = field<Words>(config, "args"),
-                    .folder = resolve(field<std::string>(config, "cwd")),
+                    .folder = resolve(request, field<std::string>(config, "cwd")),
                     .environment = field<guest::Environment>(config, "envs"),
                     .user = user_of(request),
                     .has_input = field<bool>(message, "stdin", true)};
@@ -87,34 +36,27 @@ std::string selected_pid(const Json& message) {
   return to_wire(field<Json>(field<Json>(message, "process"), "pid", 0));
 }
 
+std::string selected_tag(const Json& message) {
+  return field<std::string>(field<Json>(message, "process"), "tag");
+}
+
+// The newest of `jobs` that the message names, or null.
+JobPtr select_from(const std::vector<JobPtr>& jobs, const Json& message) {
+  const auto tag = selected_tag(message);
+  const auto pid = selected_pid(message);
+  const auto found = std::find_if(jobs.rbegin(), jobs.rend(), [&](const JobPtr& job) {
+    return tag.empty() ? std::to_string(job->process->pid()) == pid : job->tag == tag;
+  });
+  return found == jobs.rend() ? nullptr : *found;
+}
+
 JobPtr selected_job(const Context& context) {
-  const auto tag = field<std::string>(field<Json>(context.message, "process"), "tag");
-  for (const auto& job : context.machine.jobs()) {
-    if (!tag.empty() && job->tag == tag) return job;
-  }
-  const auto pid = selected_pid(context.message);
-  if (auto job = context.machine.job(pid)) return job;
-  throw HttpError(
-      404, fmt::format("process with {} not found", tag.empty() ? "pid " + pid : "tag " + tag));
+  if (auto job = select_from(context.machine.jobs(), context.message)) return job;
+  const auto tag = selected_tag(context.message);
+  throw HttpError(404,
+                  fmt::format("process with {} not found",
+                              tag.empty() ? "pid " + selected_pid(context.message) : "tag " + tag));
 }
-
-// Nothing if the header is absent or zero.
-std::optional<Duration> header_duration(const Request& request, const char* name, Duration unit) {
-  if (request.header(name).empty()) return std::nullopt;
-  const auto count = parse_integer(request.header(name));
-  if (!count || *count < 0) throw HttpError(400, fmt::format("invalid {}", name));
-  if (*count == 0) return std::nullopt;
-  return std::min<std::int64_t>(*count, longest_duration / unit) * unit;
-}
-
-struct Timing {
-  explicit Timing(const Request& request)
-      : deadline(header_duration(request, "connect-timeout-ms", 1ms)),
-        keepalive(header_duration(request, "keepalive-ping-interval", 1s).value_or(90s)) {}
-
-  std::optional<Duration> deadline;
-  Duration keepalive;
-};
 
 // Sends a keepalive whenever the command has been quiet for `interval`.
 void keep_alive(const ExchangePtr& exchange, const ProcessPtr& process, Duration interval,
@@ -139,41 +81,32 @@ void send_end(Exchange& exchange, int code, std::optional<Signal> signal) {
   if (!signal) end["exited"] = true;
   if (signal || code != 0) end.update({{"exitCode", signal ? -1 : code}, {"error", status}});
   exchange.send(event("end", end));
-  exchange.finish(envelope(end_flag, Json::object()));
-}
-
-void open_stream(Exchange& exchange) {
-  exchange.open({200, {{"Content-Type", "application/connect+json"}}}, Framing::chunked);
+  exchange.finish(stream_end());
 }
 
 void stream_events(const Context& context, Job& job, const Timing& timing) {
   const auto& exchange = context.exchange;
-  exchange->set_error_frame(
-      [](std::string_view message) { return end_with_error("unavailable", message); });
   open_stream(*exchange);
   exchange->send(event("start", {{"pid", job.process->pid()}}));
-  context.fleet.follow(exchange, context.machine, job,
-                       {.output =
-                            [exchange](Channel channel, std::string_view bytes) {
-                              const char* name = channel == Channel::out ? "stdout" : "stderr";
-                              exchange->send(event("data", {{name, base64_encode(bytes)}}));
-                            },
-                        .exit = [exchange, process = job.process.get()](
-                                    int code) { send_end(*exchange, code, process->ended_by()); },
-                        .lost = [exchange] { send_end(*exchange, -1, Signal::kill); }});
-  auto& world = exchange->world();
-  keep_alive(exchange, job.process, timing.keepalive, world.now());
-  if (!timing.deadline) return;
-  world.scheduler().after(*timing.deadline, [exchange] {
-    exchange->finish(end_with_error("deadline_exceeded", "context deadline exceeded"));
-  });
+  context.service.fleet.follow(
+      exchange, context.machine, job,
+      {.output =
+           [exchange](Channel channel, std::string_view bytes) {
+             const char* name = channel == Channel::out ? "stdout" : "stderr";
+             exchange->send(event("data", {{name, base64_encode(bytes)}}));
+           },
+       .exit = [exchange, process = job.process.get()](
+                   int code) { send_end(*exchange, code, process->ended_by()); },
+       .lost = [exchange] { send_end(*exchange, -1, Signal::kill); }});
+  keep_alive(exchange, job.process, timing.keepalive, exchange->world().now());
+  end_at_deadline(exchange, timing);
 }
 
 // A command outlives its connection, but not the deadline of the request that started it.
 void start(const Context& context) {
-  const Timing timing(context.exchange->request());
-  const auto job = context.fleet.start(context.exchange, context.machine,
-                                       read_launch(context.exchange->request(), context.message));
+  const Timing timing(context.request);
+  const auto job = context.service.fleet.start(context.exchange, context.machine,
+                                               read_launch(context.request, context.message));
   job->tag = field<std::string>(context.message, "tag");
   stream_events(context, *job, timing);
   if (!timing.deadline) return;
@@ -181,14 +114,20 @@ void start(const Context& context) {
       *timing.deadline, [process = job->process] { process->signal(Signal::kill, Cause::client); });
 }
 
-// Output from before is not kept.
+// Output from before is not kept, so for a command that has ended there is only its exit.
 void connect(const Context& context) {
-  const Timing timing(context.exchange->request());
-  stream_events(context, *selected_job(context), timing);
-}
-
-void reply_empty(const Context& context) {
-  context.exchange->reply(json_response(200, Json::object()));
+  const Timing timing(context.request);
+  auto& exchange = *context.exchange;
+  const auto ended = select_from(context.machine.jobs(), context.message)
+                         ? nullptr
+                         : select_from(context.machine.ended_jobs(), context.message);
+  if (!ended || exchange.world().now() - exit_retention >= ended->process->ended())
+    return stream_events(context, *selected_job(context), timing);
+  auto& process = *ended->process;
+  open_stream(exchange);
+  exchange.send(event("start", {{"pid", process.pid()}}));
+  if (exchange.connected()) process.report_exit();
+  send_end(exchange, process.exit_code(), process.ended_by());
 }
 
 void list(const Context& context) {
@@ -201,13 +140,14 @@ void list(const Context& context) {
                 {{"cmd", launch.argv[0]},
                  {"args", Words(launch.argv.begin() + 1, launch.argv.end())},
                  {"envs", launch.environment}}}};
-    if (launch.folder != resolve("")) entry["config"]["cwd"] = launch.folder;
+    if (launch.folder != guest::assume_user(launch.user).home)
+      entry["config"]["cwd"] = launch.folder;
     if (!job->tag.empty()) entry["tag"] = job->tag;
     reply["processes"].push_back(std::move(entry));
     commands += job->process->command() + '\n';
   }
   context.exchange->observe({Source::Kind::processes}, commands, /*settled=*/false);
-  context.exchange->reply(json_response(200, reply));
+  context.reply(reply);
 }
 
 void send_signal(const Context& context) {
@@ -218,7 +158,7 @@ void send_signal(const Context& context) {
     throw HttpError(400, "invalid signal: " + to_wire(signal));
   }
   job->process->signal(term ? Signal::term : Signal::kill, Cause::client);
-  reply_empty(context);
+  context.reply();
 }
 
 void send_input(const Context& context) {
@@ -237,14 +177,14 @@ void send_input(const Context& context) {
                                                  job->process->command(), let_in,
                                                  std::exchange(job->input_begun, true)});
   job->process->write_stdin(let_in);
-  reply_empty(context);
+  context.reply();
 }
 
 void close_stdin(const Context& context) {
   const auto job = selected_job(context);
   job->input_closed = true;
   job->process->close_stdin();
-  reply_empty(context);
+  context.reply();
 }
 
 constexpr Method methods[] = {
@@ -256,51 +196,22 @@ constexpr Method methods[] = {
     {"CloseStdin", operation::input, false, close_stdin},
 };
 
-// A streaming method reports even its first error inside a 200.
-void refuse(const Method& method, Exchange& exchange, const HttpError& error) {
-  const char* code = error.status() == 400   ? "invalid_argument"
-                     : error.status() == 404 ? "not_found"
-                                             : "internal";
-  if (!method.streams) {
-    return exchange.reply(
-        json_response(error.status(), {{"code", code}, {"message", error.what()}}));
-  }
-  open_stream(exchange);
-  exchange.finish(end_with_error(code, error.what()));
-}
-
-Route address(const Fleet& fleet, const Method& method, const Request& request) {
-  try {
-    const auto message = read_message(method, request);
-    return &method.operation == &operation::exec
-               ? fleet.exec_route(sandbox_of(request), read_launch(request, message))
-               : fleet.job_route(method.operation, sandbox_of(request), selected_pid(message));
-  } catch (const HttpError&) {
-    // Serving it finds the same error, and reports it.
-    return fleet.route(method.operation, sandbox_of(request));
-  }
+Route address_command(const Fleet& fleet, const Method& method, const Request& request,
+                      const Json& message) {
+  auto route = method.serve == start
+                   ? fleet.exec_route(sandbox_of(request), read_launch(request, message))
+                   : fleet.job_route(method.operation, sandbox_of(request), selected_pid(message));
+  // There is no running command to follow.
+  if (method.serve == connect && route.command.empty() && selected_tag(message).empty())
+    route.lacks |= trait::exit_code | trait::output;
+  if (method.serve != send_input) route.lacks |= trait::input;
+  return route;
 }
 
 }  // namespace
 
-std::optional<Route> route_commands(Fleet& fleet, const Request& request) {
-  const auto path = match_path("process.Process/{method}", request.segments);
-  if (!path || request.method != "POST") return std::nullopt;
-  for (const auto& method : methods) {
-    if (method.name != (*path)["method"]) continue;
-    auto route = address(fleet, method, request);
-    if (method.serve != send_input) route.lacks |= trait::input;
-    route.serve = [&fleet, &method](const ExchangePtr& exchange) {
-      auto& machine = reach(fleet, exchange->request());
-      try {
-        method.serve({fleet, machine, exchange, read_message(method, exchange->request())});
-      } catch (const HttpError& error) {
-        refuse(method, *exchange, error);
-      }
-    };
-    return route;
-  }
-  return std::nullopt;
+std::optional<Route> route_commands(Service& service, const Request& request) {
+  return route_method(service, "process.Process", methods, address_command, request);
 }
 
 }  // namespace misfire::vm::e2b

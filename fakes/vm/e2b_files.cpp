@@ -1,6 +1,7 @@
 // envd's plain HTTP routes: /files and /health.
 #include <fmt/format.h>
 
+#include "fakes/guest/walk.hpp"
 #include "fakes/kit/form_data.hpp"
 #include "fakes/kit/json_body.hpp"
 #include "fakes/kit/router.hpp"
@@ -21,39 +22,45 @@ std::vector<FormPart> uploads_in(const Request& request) {
   return {{"file", "", request.body}};
 }
 
-// envd runs as root, and gives what it makes to the user.
-void store(const Guest& guest, const std::string& path, std::string_view content,
-           std::string_view user_name) {
-  guest::Caller caller{guest::assume_user(user_name.empty() ? default_user : user_name)};
-  caller.user.overrides_permissions = true;
-  const auto files = guest.files(caller);
+std::map<std::string, std::string> metadata_in(const Request& request) {
+  constexpr std::string_view prefix = "x-metadata-";
+  std::map<std::string, std::string> metadata;
+  for (const auto& [name, value] : request.headers) {
+    if (name.starts_with(prefix) && name != prefix)
+      metadata.emplace(name.substr(prefix.size()), value);
+  }
+  return metadata;
+}
+
+void store(const guest::Files& files, const std::string& path, std::string_view content) {
   auto error = files.make_folders(absolute_path(path + "/.."));
   if (error == 0) error = files.write(path, content);
   if (error != 0)
     throw HttpError(500, "error creating file: " + lowercase(guest::error_text(error)));
 }
 
-void write_files(Machine& machine, Exchange& exchange) {
+void write_files(Service& service, Machine& machine, Exchange& exchange) {
   const auto& request = exchange.request();
   if (!request.header("content-encoding").empty()) throw NotModelled("a compressed E2B upload");
-  const auto uploads = uploads_in(request);
+  const auto maker = maker_for(request);
+  const auto files = machine.guest.files(maker);
+  const auto metadata = metadata_in(request);
   auto written = Json::array();
-  for (const auto& upload : uploads) {
+  for (const auto& upload : uploads_in(request)) {
     if (upload.name != "file") continue;
     const auto given = request.parameter("path");
-    const auto path = resolve(given.empty() ? upload.file_name : given);
+    const auto path = resolve(request, given.empty() ? upload.file_name : given);
     reject_directory(machine, path);
-    store(machine.guest, path, stored_part(exchange, upload.content),
-          request.parameter("username"));
-
-    written.push_back(
-        {{"name", path.substr(path.rfind('/') + 1)}, {"path", path}, {"type", "file"}});
+    store(files, path, stored_part(exchange, upload.content));
+    service.file_metadata[{machine.guest.id(), files.probe(path)->inode}] = metadata;
+    written.push_back({{"name", guest::base_name(path)}, {"path", path}, {"type", "file"}});
+    if (!metadata.empty()) written.back()["metadata"] = metadata;
   }
   exchange.reply(json_response(200, written));
 }
 
-void read_file(Machine& machine, Exchange& exchange) {
-  const auto path = resolve(exchange.request().parameter("path"));
+void read_file(Service& /*service*/, Machine& machine, Exchange& exchange) {
+  const auto path = resolve(exchange.request(), exchange.request().parameter("path"));
   reject_directory(machine, path);
   const auto files = machine.guest.files();
   auto file = files.read(path);
@@ -62,7 +69,7 @@ void read_file(Machine& machine, Exchange& exchange) {
   exchange.reply({200, {{"Content-Type", "application/octet-stream"}}, std::move(*file)});
 }
 
-void health(Machine& /*machine*/, Exchange& exchange) {
+void health(Service& /*service*/, Machine& /*machine*/, Exchange& exchange) {
   exchange.reply({204});
 }
 
@@ -70,7 +77,7 @@ struct FileEndpoint {
   std::string_view methods;
   std::string_view path;
   const Operation& operation;
-  void (*serve)(Machine&, Exchange&);
+  void (*serve)(Service&, Machine&, Exchange&);
 };
 
 constexpr FileEndpoint file_endpoints[] = {
@@ -81,15 +88,15 @@ constexpr FileEndpoint file_endpoints[] = {
 
 }  // namespace
 
-std::optional<Route> route_files(Fleet& fleet, const Request& request) {
+std::optional<Route> route_files(Service& service, const Request& request) {
   const auto found = find_route(file_endpoints, request.method, request.segments);
   if (!found) return std::nullopt;
   // A fault's `match` finds the path where a command would be.
   const auto path = request.parameter("path");
-  auto route =
-      fleet.route(found->row.operation, sandbox_of(request), path.empty() ? "" : resolve(path));
-  route.serve = [&fleet, serve = found->row.serve](const ExchangePtr& exchange) {
-    serve(reach(fleet, exchange->request()), *exchange);
+  auto route = service.fleet.route(found->row.operation, sandbox_of(request),
+                                   path.empty() ? "" : resolve(request, path));
+  route.serve = [&service, serve = found->row.serve](const ExchangePtr& exchange) {
+    serve(service, reach(service.fleet, exchange->request()), *exchange);
   };
   return route;
 }

@@ -16,15 +16,16 @@ namespace {
 using namespace std::chrono_literals;
 using Labels = std::map<std::string, std::string>;
 
-// The SDK picks its features by this. It has CloseStdin and raw uploads, but no file metadata.
-constexpr std::string_view envd_version = "0.5.7";
-constexpr std::chrono::seconds default_life = 5min;
+// The SDK picks its features by this.
+constexpr std::string_view envd_version = "0.6.13";
 
 struct ControlCall {
-  Fleet& fleet;
+  Service& service;
   Exchange& exchange;
   const std::string& id;
+  Fleet& fleet = service.fleet;
 
+  bool is_v2() const { return exchange.request().segments[0] == "v2"; }
   Json body() const { return parse_object(exchange.request().body, "Error when parsing request"); }
 
   Machine& sandbox() const {
@@ -37,8 +38,11 @@ struct ControlCall {
   }
 };
 
-Duration read_life(const Json& body) {
-  const auto seconds = field<double>(body, "timeout", default_life.count());
+// Without a `fallback` the request must give it.
+Duration read_life(const Json& body, std::optional<int> fallback = {}) {
+  if (!fallback && !body.contains("timeout"))
+    throw HttpError(400, "property \"timeout\" is missing");
+  const auto seconds = field<double>(body, "timeout", fallback.value_or(0));
   if (seconds < 0 || seconds > 24h / 1s) throw HttpError(400, "timeout must be from 0 to 24 hours");
   return std::chrono::seconds(static_cast<int>(seconds));
 }
@@ -56,6 +60,7 @@ Json describe(WorldView& world, const Machine& machine) {
           {"state", "running"},
           {"cpuCount", 2},
           {"memoryMB", 512},
+          {"diskSizeMB", 10240},
           {"startedAt", world.record().issue(rfc3339(machine.booted))},
           {"endAt", world.record().issue(rfc3339(ends))}};
 }
@@ -64,8 +69,7 @@ void reply_with(const ControlCall& context, int status, const Machine& machine) 
   context.exchange.reply(json_response(status, describe(context.exchange.world(), machine)));
 }
 
-void create(const ControlCall& context) {
-  const auto body = context.body();
+Response create_from(const ControlCall& context, const Json& body) {
   for (const char* option : {"autoPause", "mcp", "volumeMounts"}) {
     const auto value = field<Json>(body, option);
     if (!value.empty() && value != false)
@@ -73,11 +77,36 @@ void create(const ControlCall& context) {
   }
   const auto image = field<std::string>(body, "templateID");
   if (image.empty()) throw HttpError(400, "property \"templateID\" is missing");
-  const auto life = read_life(body);
+  const auto life = read_life(body, context.is_v2() ? 300 : 15);
   auto& machine = context.fleet.create(image, field<Labels>(body, "metadata"));
   machine.lease.environment = field<guest::Environment>(body, "envVars");
   context.fleet.expire_after(machine, life);
-  reply_with(context, 201, machine);
+  return json_response(201, describe(context.exchange.world(), machine));
+}
+
+// A request that repeats a key gets the first one's reply, even if that was an error.
+void create(const ControlCall& context) {
+  const auto body = context.body();
+  const std::string key(context.exchange.request().header("idempotency-key"));
+  if (key.empty() || !context.is_v2()) return context.exchange.reply(create_from(context, body));
+  if (key.size() > 255 ||
+      key.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789-") != std::string::npos)
+    throw HttpError(400, "Idempotency-Key must be 1 to 255 lowercase letters, digits or hyphens");
+  auto& creations = context.service.creations;
+  if (!creations.contains(key)) {
+    try {
+      creations.emplace(key, Service::Creation{body, create_from(context, body)});
+    } catch (const HttpError& error) {
+      const Json refusal{{"code", error.status()}, {"message", error.what()}};
+      creations.emplace(key, Service::Creation{body, json_response(error.status(), refusal)});
+    }
+  }
+  const auto& first = creations.at(key);
+  if (first.request == body) return context.exchange.reply(first.reply);
+  context.exchange.reply(
+      json_response(409, {{"code", 409},
+                          {"error_code", "idempotency_request_mismatch"},
+                          {"message", "the Idempotency-Key was used with other parameters"}}));
 }
 
 void get(const ControlCall& context) {
@@ -87,7 +116,7 @@ void get(const ControlCall& context) {
 // It can lengthen a sandbox's life, but never shortens it.
 void connect_sandbox(const ControlCall& context) {
   auto& machine = context.sandbox();
-  const auto life = read_life(context.body());
+  const auto life = read_life(context.body(), context.is_v2() ? std::optional(300) : std::nullopt);
   const auto expiry = machine.lease.expiry;
   if (expiry != Scheduler::Ticket() && expiry.first < context.exchange.world().now() + life) {
     context.fleet.expire_after(machine, life);
@@ -146,6 +175,9 @@ constexpr Endpoint endpoints[] = {
     {"POST", "v2/sandboxes", operation::create, create},
     {"GET", "v2/sandboxes", operation::list, list_sandboxes},
     {"POST", "v2/sandboxes/{id}/connect", operation::get, connect_sandbox},
+    {"POST", "sandboxes", operation::create, create},
+    {"GET", "sandboxes", operation::list, list_sandboxes},
+    {"POST", "sandboxes/{id}/connect", operation::get, connect_sandbox},
     {"GET", "sandboxes/{id}", operation::get, get},
     {"POST", "sandboxes/{id}/timeout", operation::set_timeout, set_timeout},
     {"DELETE", "sandboxes/{id}", operation::remove, remove},
@@ -153,12 +185,13 @@ constexpr Endpoint endpoints[] = {
 
 }  // namespace
 
-std::optional<Route> route_sandboxes(Fleet& fleet, const Request& request) {
+std::optional<Route> route_sandboxes(Service& service, const Request& request) {
   const auto found = find_route(endpoints, request.method, request.segments);
   if (!found) return std::nullopt;
-  auto route = fleet.route(found->row.operation, found->captures["id"]);
-  route.serve = [&fleet, serve = found->row.serve, id = route.target](const ExchangePtr& exchange) {
-    serve({fleet, *exchange, id});
+  auto route = service.fleet.route(found->row.operation, found->captures["id"]);
+  route.serve = [&service, serve = found->row.serve,
+                 id = route.target](const ExchangePtr& exchange) {
+    serve({service, *exchange, id});
   };
   return route;
 }

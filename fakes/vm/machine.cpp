@@ -27,8 +27,16 @@ Machine::Machine(WorldView& world, const Spec& spec, std::string machine_name)
 }
 
 void Machine::add(JobPtr job) {
-  std::erase_if(jobs_, [](const JobPtr& old) { return !old->process->running(); });
+  for (auto& old : std::exchange(jobs_, {}))
+    (old->process->running() ? jobs_ : ended_).push_back(std::move(old));
   jobs_.push_back(std::move(job));
+}
+
+std::vector<JobPtr> Machine::ended_jobs() const {
+  auto known = ended_;
+  known.insert(known.end(), jobs_.begin(), jobs_.end());
+  std::erase_if(known, [](const JobPtr& job) { return job->forgotten || job->process->running(); });
+  return known;
 }
 
 std::vector<JobPtr> Machine::jobs() const {
@@ -47,6 +55,7 @@ JobPtr Machine::job(std::string_view pid) const {
 
 void Machine::forget_jobs() {
   for (const auto& job : jobs_) job->forgotten = true;
+  ended_.clear();
 }
 
 void Machine::carry(const ExchangePtr& stream) {

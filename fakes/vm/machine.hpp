@@ -65,6 +65,8 @@ class Machine {
   std::vector<JobPtr> jobs() const;
   // Null if there is none.
   JobPtr job(std::string_view pid) const;
+  // Those that have ended and are not forgotten, oldest first.
+  std::vector<JobPtr> ended_jobs() const;
   void forget_jobs();
 
   // Notes a reply that lasts, so that it breaks off with the VM.
@@ -83,6 +85,7 @@ class Machine {
 
  private:
   std::vector<JobPtr> jobs_;
+  std::vector<JobPtr> ended_;  // Those that `add` has taken out of `jobs_`.
   std::vector<std::weak_ptr<Exchange>> streams_;
 };
 

@@ -28,7 +28,13 @@ inline constexpr Operation input{"vm.input", "Write or close a command's standar
 inline constexpr Operation control{"vm.control", "Open a socket for many commands (Sprites)"};
 inline constexpr Operation read_file{"vm.read_file", "Read a file (E2B)", trait::reads_data};
 inline constexpr Operation write_file{"vm.write_file", "Write files (E2B)", trait::input};
-inline constexpr Operation health{"vm.health", "Is the sandbox up? (E2B)", trait::lookup};
+inline constexpr Operation stat_file{"vm.stat_file",
+                                     "Describe a file, or learn if it exists (E2B)"};
+inline constexpr Operation list_files{"vm.list_files", "List a folder (E2B)"};
+inline constexpr Operation make_folder{"vm.make_folder", "Make a folder (E2B)"};
+inline constexpr Operation move_file{"vm.move_file", "Rename a file or a folder (E2B)"};
+inline constexpr Operation remove_file{"vm.remove_file", "Remove a file or a folder (E2B)"};
+inline constexpr Operation health{"vm.health", "Is the sandbox up? (Sprites, E2B)", trait::lookup};
 inline constexpr Operation create{"vm.create", "Create a sandbox (E2B)", trait::rate_limited};
 inline constexpr Operation get{"vm.get", "Look up a sandbox or pod (E2B, Kubernetes)",
                                trait::rate_limited | trait::lookup};
@@ -40,8 +46,9 @@ inline constexpr Operation discover{"vm.discover", "API discovery (Kubernetes)"}
 inline constexpr Operation spdy{"vm.spdy", "An exec over SPDY, always refused (Kubernetes)"};
 
 inline std::vector<const Operation*> all() {
-  return {&exec,   &attach, &processes, &signal, &input,       &control, &read_file, &write_file,
-          &health, &create, &get,       &list,   &set_timeout, &remove,  &discover,  &spdy};
+  return {&exec,       &attach,    &processes,  &signal,      &input,     &control,     &read_file,
+          &write_file, &stat_file, &list_files, &make_folder, &move_file, &remove_file, &health,
+          &create,     &get,       &list,       &set_timeout, &remove,    &discover,    &spdy};
 }
 
 }  // namespace operation

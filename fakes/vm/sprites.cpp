@@ -5,6 +5,7 @@
 
 #include "fakes/kit/json_body.hpp"
 #include "fakes/kit/router.hpp"
+#include "fakes/vm/sprites_sessions.hpp"
 #include "harness/base/strings.hpp"
 #include "harness/base/time.hpp"
 #include "harness/service/world_view.hpp"
@@ -27,28 +28,8 @@ Machine& reach(Fleet& fleet, const std::string& name) {
   return machine;
 }
 
-JobPtr session(const Machine& machine, const std::string& id) {
-  auto job = machine.job(id);
-  if (!job) throw HttpError(404, "session not found: " + id);
-  return job;
-}
-
-Signal read_signal(std::string_view name) {
-  if (name == "SIGTERM" || name == "TERM") return Signal::term;
-  if (name == "SIGKILL" || name == "KILL") return Signal::kill;
-  throw NotModelled(fmt::format("the signal \"{}\"", printable(name, 20)));
-}
-
-Duration read_duration(const Request& request, const char* name, Duration fallback) {
-  const auto text = request.parameter(name);
-  if (text.empty()) return fallback;
-  const auto duration = text == "0" ? Duration::zero() : parse_duration(text);
-  if (!duration) throw NotModelled(fmt::format("{}={}", name, printable(text, 20)));
-  return *duration;
-}
-
 void accept(const ExchangePtr& exchange) {
-  exchange->open({101}, Framing::websocket);
+  exchange->open({101, {{"X-Sprite-Capabilities", "signal"}}}, Framing::websocket);
   exchange->on_input_end([exchange] { exchange->drop(Cause::client); });
 }
 
@@ -94,14 +75,17 @@ InputHandler input_for(const ExchangePtr& exchange, const Job& job) {
     if (text) {
       const auto order = parse_object(message, "invalid message");
       const auto type = field<std::string>(order, "type");
-      if (type == "resize") return;
+      if (type == "resize" || type == "release") return;
       if (type != "signal") throw NotModelled("the Sprites message type " + printable(type, 40));
       return process->signal(read_signal(field<std::string>(order, "signal")), Cause::client,
                              Reach::group);
     }
     if (tty) return write(message);
-    if (open && message.starts_with(stdin_channel)) write(message.substr(1));
-    if (message.starts_with(stdin_end_channel)) process->close_stdin();
+    if (message.empty()) return;
+    if (message.size() == 1 && message[0] == stdin_end_channel) return process->close_stdin();
+    // The Go SDK sends that on a control socket, and what the server makes of it is not known.
+    if (message[0] != stdin_channel) throw NotModelled("Sprites input with no channel byte");
+    if (open) write(message.substr(1));
   };
 }
 
@@ -124,7 +108,30 @@ Duration default_run_after_disconnect(const LaunchSpec& launch) {
   return launch.tty ? 0s : 10s;
 }
 
+// Sends what the command has printed so far, and then follows it.
+void join(Fleet& fleet, Machine& machine, Job& job, const ExchangePtr& exchange,
+          bool on_control_socket) {
+  send_session_info(*exchange, job);
+  for (const auto& piece : job.process->output())
+    send_output(*exchange, job.launch.tty, piece.channel, piece.bytes);
+  fleet.follow(exchange, machine, job, frames_for(exchange, job.launch.tty, on_control_socket));
+}
+
+Route route_attach(Fleet& fleet, const std::string& name, const std::string& id) {
+  auto route = fleet.job_route(operation::attach, name, id);
+  route.serve = [&fleet, name, id](const ExchangePtr& exchange) {
+    auto& machine = reach(fleet, name);
+    const auto job = session(machine, id);
+    accept(exchange);
+    join(fleet, machine, *job, exchange, false);
+    exchange->on_input(input_for(exchange, *job));
+  };
+  return route;
+}
+
 Route route_exec(Fleet& fleet, const std::string& name, const Request& request) {
+  if (const auto id = request.parameter("id"); !id.empty())
+    return route_attach(fleet, name, std::string(id));
   if (request.parameter("cc") == "true") throw NotModelled("the Sprites option cc");
   LaunchSpec launch{.argv = request.parameters("cmd"),
                     .folder = std::string(request.parameter("dir")),
@@ -166,12 +173,15 @@ Route route_turn(Fleet& fleet, const std::string& name, const ExchangePtr& socke
                     .tty = field<std::string>(arguments, "tty") == "true",
                     .has_input = field<std::string>(arguments, "stdin") == "true"};
   launch.add_variables(field<Words>(arguments, "env"));
-  if (launch.argv.empty()) throw NotModelled("a Sprites exec with no command");
-  auto route = fleet.exec_route(name, launch);
-  route.serve = [&fleet, name, socket = std::weak_ptr(socket), turn = std::weak_ptr(turn),
+  // With an id it attaches, and starts nothing.
+  const auto id = field<std::string>(arguments, "id");
+  if (id.empty() && launch.argv.empty()) throw NotModelled("a Sprites exec with no command");
+  auto route =
+      id.empty() ? fleet.exec_route(name, launch) : fleet.job_route(operation::attach, name, id);
+  route.serve = [&fleet, name, id, socket = std::weak_ptr(socket), turn = std::weak_ptr(turn),
                  launch = std::move(launch)](const ExchangePtr& exchange) {
     auto& machine = reach(fleet, name);
-    const auto job = fleet.start(exchange, machine, launch);
+    const auto job = id.empty() ? fleet.start(exchange, machine, launch) : session(machine, id);
     // An error frame goes out as a binary message, and this one must be text.
     exchange->set_error_frame([socket](std::string_view message) {
       if (const auto open = socket.lock())
@@ -179,8 +189,9 @@ Route route_turn(Fleet& fleet, const std::string& name, const ExchangePtr& socke
       return std::string();
     });
     exchange->open({101}, Framing::websocket);
-    fleet.follow(exchange, machine, *job, frames_for(exchange, launch.tty, true));
-    kill_when_abandoned(exchange->world(), job, default_run_after_disconnect(launch));
+    join(fleet, machine, *job, exchange, true);
+    if (id.empty())
+      kill_when_abandoned(exchange->world(), job, default_run_after_disconnect(launch));
     const auto current = turn.lock();
     if (!current) return;
     current->input = input_for(exchange, *job);
@@ -209,69 +220,6 @@ void serve_control(Fleet& fleet, Machine& machine, const ExchangePtr& socket) {
   });
 }
 
-void serve_attach(Fleet& fleet, Machine& machine, const JobPtr& job, const ExchangePtr& exchange) {
-  accept(exchange);
-  send_session_info(*exchange, *job);
-  for (const auto& piece : job->process->output())
-    send_output(*exchange, job->launch.tty, piece.channel, piece.bytes);
-  fleet.follow(exchange, machine, *job, frames_for(exchange, job->launch.tty, false));
-  exchange->on_input(input_for(exchange, *job));
-}
-
-void serve_list(const Machine& machine, Exchange& exchange) {
-  auto& world = exchange.world();
-  auto sessions = Json::array();
-  std::string commands;
-  for (const auto& job : machine.jobs()) {
-    const auto& process = *job->process;
-    const auto quiet_since =
-        process.started() + (process.output().empty() ? Duration() : process.output().back().at);
-    const auto command = fmt::format("{}", fmt::join(job->launch.argv, " "));
-    commands += command + '\n';
-    sessions.push_back({{"id", std::to_string(process.pid())},
-                        {"command", command},
-                        {"workdir", absolute_path(job->launch.folder)},
-                        {"created", world.record().issue(rfc3339(process.started()))},
-                        {"last_activity", world.record().issue(rfc3339(quiet_since))},
-                        {"bytes_per_second", 0},
-                        {"is_active", job->alone_since() == Duration::max()},
-                        {"tty", job->launch.tty}});
-  }
-  exchange.observe({Source::Kind::processes}, commands, /*settled=*/false);
-  exchange.reply(json_response(200, {{"sessions", sessions}}));
-}
-
-std::string event_line(const char* type, std::string_view message) {
-  return to_wire({{"type", type}, {"message", message}}) + '\n';
-}
-
-void serve_kill(Machine& machine, const ProcessPtr& process, const ExchangePtr& exchange) {
-  const auto asked = exchange->request().parameter("signal");
-  const auto signal = read_signal(asked.empty() ? "SIGTERM" : asked);
-  const auto patience = read_duration(exchange->request(), "timeout", 10s);
-  const char* name = signal == Signal::term ? "SIGTERM" : "SIGKILL";
-  exchange->set_error_frame([](std::string_view message) { return event_line("error", message); });
-  exchange->open({200, {{"Content-Type", "application/x-ndjson"}}}, Framing::chunked);
-  machine.carry(exchange);
-  const auto message = fmt::format("Signaling {} to process group {}", name, process->pid());
-  exchange->send(
-      to_wire(
-          {{"type", "signal"}, {"message", message}, {"signal", name}, {"pid", process->pid()}}) +
-      '\n');
-  process->watch({.on_exit = [exchange, signal, ended = process.get()] {
-    const bool forced = signal == Signal::term && ended->ended_by() == Signal::kill;
-    exchange->send(forced ? event_line("killed", "Process killed")
-                          : event_line("exited", "Process exited"));
-    exchange->finish(to_wire({{"type", "complete"}, {"exit_code", ended->exit_code()}}) + '\n');
-  }});
-  process->signal(signal, Cause::client, Reach::group);
-  if (!process->running()) return;
-  exchange->world().scheduler().after(patience, [exchange, process] {
-    exchange->send(event_line("timeout", "Process did not exit in time"));
-    process->signal(Signal::kill, Cause::client, Reach::group);
-  });
-}
-
 }  // namespace
 
 std::optional<Route> route(Fleet& fleet, const Request& request) {
@@ -294,12 +242,14 @@ std::optional<Route> route(Fleet& fleet, const Request& request) {
                        serve_control(fleet, machine, exchange);
                      });
   }
-  if (const auto path = match_path("exec/{id}", rest); path && upgrade) {
-    const auto id = (*path)["id"];
-    return served_by(fleet.job_route(operation::attach, name, id),
-                     [&fleet, id](Machine& machine, const ExchangePtr& exchange) {
-                       serve_attach(fleet, machine, session(machine, id), exchange);
-                     });
+  if (const auto path = match_path("exec/{id}", rest); path && upgrade)
+    return route_attach(fleet, name, (*path)["id"]);
+  if (request.method == "HEAD" && match_path("exec", rest)) {
+    auto probe = fleet.route(operation::health, name);
+    probe.lacks |= trait::lookup;
+    return served_by(std::move(probe), [](Machine& /*machine*/, const ExchangePtr& exchange) {
+      exchange->reply(with_version({200}));
+    });
   }
   if (request.method == "GET" && match_path("exec", rest)) {
     return served_by(
@@ -308,10 +258,9 @@ std::optional<Route> route(Fleet& fleet, const Request& request) {
   }
   if (const auto path = match_path("exec/{id}/kill", rest); path && request.method == "POST") {
     const auto id = (*path)["id"];
-    return served_by(fleet.job_route(operation::signal, name, id),
-                     [id](Machine& machine, const ExchangePtr& exchange) {
-                       serve_kill(machine, session(machine, id)->process, exchange);
-                     });
+    return served_by(
+        fleet.job_route(operation::signal, name, id),
+        [id](Machine& machine, const ExchangePtr& exchange) { serve_kill(machine, id, exchange); });
   }
   return std::nullopt;
 }

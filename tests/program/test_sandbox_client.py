@@ -8,8 +8,11 @@ from conftest import CLIENTS
 COMMANDS = [
     {"match": "job", "stdout": ["a\n", "b\n"], "takes": "2s"},
     {"match": "bad", "stdout": ["a\n", "b\n", "c\n"], "takes": "6s", "exit": 3},
+    {"match": "long", "takes": "15m"},
+    {"match": "serve", "stdout": "one\ntwo\n", "takes": "forever"},
     {"match": "big", "stdout": "x" * 5000 + "\n", "takes": "1s"},
 ]
+PORTS = [{"port": 81, "opens_after": "3s"}, {"port": 82, "opens_after": "never"}]
 WAIT = "ps.exec({command: 'job', name, waitForCompletion: true})"
 START = "await ps.exec({command: 'job', name: 'p'}); "
 HEALTH = "(await (await fetch(`${process.env.MISFIRE_SANDBOX_URL}/health`)).json())"
@@ -20,7 +23,8 @@ def observe(misfire, node):
     """Returns what the code returned in the run with the faults, which is the second."""
     def run(code, *faults, statuses=(0, 1)):
         result = misfire.run([node, CLIENTS / "sandbox/observe.mjs", "const got = []; " + code],
-                             world={"commands": COMMANDS}, faults=list(faults))
+                             world={"commands": COMMANDS, "sandbox": {"ports": PORTS}},
+                             faults=list(faults))
         assert result.status in statuses, result
         return json.loads((misfire.folder / "seen").read_text().splitlines()[1 if faults else 0])
     return run
@@ -66,11 +70,88 @@ def test_the_server_restarts_a_failed_command_under_one_pid(observe):
         const p = await ps.exec({command: 'bad', restartOnFailure: true, maxRestarts: 1});
         const lines = streamLogs(p.pid);
         await sleep(6500);
-        return [p, await ps.get(p.pid), await lines, await ps.get(p.pid)];""")
+        return [p, await ps.get(p.pid), await lines, await sleep(8000).then(() => ps.get(p.pid))];
+        """)
     notice = "[Process failed with exit code 3. Attempting restart 1/1...]"
-    assert lines == ["a", "b", "c", "", notice, "a", "b", "c"]
+    assert lines == ["a", "b", "c", "", notice]
     assert between["status"] == "failed"
     assert (last["pid"], last["restartCount"], last["exitCode"]) == (first["pid"], 1, 3)
+
+
+def test_a_streaming_exec_ends_with_the_first_run(observe):
+    assert observe("""const p = await ps.exec({command: 'bad', waitForCompletion: true,
+          restartOnFailure: true, maxRestarts: 2, onLog() {}});
+        const between = await streamLogs(p.pid); await sleep(2000);
+        return [p.status, p.restartCount, between, (await ps.get(p.pid)).status];""") == [
+        "failed", 1, ["a", "b", "c"], "running"]
+
+
+def test_keep_alive_kills_each_run_at_its_timeout_unless_that_is_0(observe):
+    assert observe("""for (const timeout of [undefined, -1, 0])
+          await ps.exec({command: 'long', keepAlive: true, timeout});
+        await ps.exec({command: 'bad', keepAlive: true, timeout: 10, restartOnFailure: true,
+          maxRestarts: 2});
+        await sleep(1000_000); return (await ps.list()).map((p) => p.status);""") == [
+        "killed", "killed", "completed", "failed"]
+
+
+def test_waiting_for_ports(observe):
+    soon, late, never, crashed, whole, streamed = observe("""
+        const start = async (command, waitForPorts, more) => {
+          const began = Date.now();
+          const said = await attempt(ps.exec({command, waitForPorts, timeout: 20, ...more})
+            .then((p) => p.status));
+          return [Math.round((Date.now() - began) / 1000), said];
+        };
+        const waits = {waitForCompletion: true};
+        return [await start('serve', [80]), await start('serve', [80, 81]),
+          await start('serve', [82]), await start('false', [80]), await start('job', [81], waits),
+          [await start('job', [81], {...waits, onLog: (line) => got.push(line)}), got]];""")
+    assert (soon, late, whole) == ([0, "running"], [3, "running"], [3, "completed"])
+    for seconds, said in never, crashed:
+        assert seconds == 20 and "timed out waiting for ports after 20 seconds" in said
+    assert streamed == [[3, "completed"], ["a\n", "b\n"]]
+
+
+def test_a_wait_for_ports_ends_when_the_sandbox_dies(observe):
+    assert "SandboxGatewayError" in observe(
+        "return ps.exec({command: 'false', waitForPorts: [80], timeout: 20});",
+        {"on": "sandbox", "fault": "kill", "at": "5s"})
+
+
+def test_find_search_and_grep(observe):
+    files = {"a.py": "x\nSay Hi\n", "b/w.txt": "hi", "b/c/d.py": "", ".e": "hi", "dist/f.py": "hi",
+             "b/c/xw": ""}
+    *found, missing, searched, any_case, exact, unlimited, none = observe(f"""
+        await fs.writeTree(Object.entries({files}).map(([path, content]) => ({{path, content}})),
+          '/w');
+        const find = async (how) => (await fs.find('/w', how)).matches.map((m) => m.path);
+        const grep = async (text, how) => (await fs.grep(text, '/w', how)).matches;
+        return [await find({{patterns: ['*.py']}}), await find({{type: 'directory'}}),
+          await find({{excludeHidden: false, excludeDirs: ['b'], maxResults: 3}}),
+          await attempt(fs.find('/no')), (await fs.search('ignored', '/w')).matches,
+          await grep('hi'), await grep('Hi', {{caseSensitive: true, filePattern: '*.py'}}),
+          await grep('hi', {{maxResults: 0}}), await grep('bye')];""")
+    assert found == [["a.py", "b/c/d.py"], [".", "b", "b/c"], [".e", "a.py", "dist/f.py"]]
+    assert "lstat /no: no such file or directory" in missing
+    assert searched == [{"path": "b/c/xw", "score": 42, "type": "file"}]
+    assert [match["path"] for match in any_case] == [".e", "a.py", "b/w.txt"]
+    assert exact == [{"path": "a.py", "line": 2, "column": 5, "text": "Say Hi"}]
+    assert (len(unlimited), none) == (1, None)
+
+
+def test_a_content_search_far_past_its_limit_is_never_answered(observe):
+    assert observe("""for (const lines of [200, 201]) {
+        await fs.write('/w/f', 'x\\n'.repeat(lines));
+        got.push(await Promise.race([fs.grep('x', '/w').then((r) => r.total), sleep(5000, 'no')]));
+        } setTimeout(process.exit, 1); return got;""", statuses=(0, 1, 3)) == [100, "no"]
+
+
+def test_head_says_only_that_a_route_exists(observe):
+    assert observe("""for (const path of ['health', 'process', 'process/none/logs', 'upgrade',
+          'filesystem/none', 'filesystem-find/none'])
+        got.push((await fetch(`${process.env.MISFIRE_SANDBOX_URL}/${path}`, {method: 'HEAD'})).ok);
+        await sleep(1000); return [got, %s.upgradeCount];""" % HEALTH) == [[True] * 6, 0]
 
 
 def test_a_restart_by_the_server_is_neither_a_duplicate_nor_a_false_success(observe):

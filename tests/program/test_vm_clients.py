@@ -57,8 +57,8 @@ SILENT = {"sprites": "keepalive timeout", "e2b": "TimeoutError"}
 
 @pytest.mark.parametrize("client", EVERY_CLIENT)
 def test_each_fault_of_a_command(observe, client):
-    # E2B's first frame holds the pid.
-    first_line = 2 if client == "e2b" else 1
+    # The first frame of these holds the command's id.
+    first_line = 2 if client in ("e2b", "control") else 1
     faults = [
         on("./lost", "exit_minus_one", keep_bytes=5),
         on("./unstarted", "exit_minus_one", ran=False),
@@ -151,12 +151,30 @@ def test_e2b_sandboxes_commands_and_files(observe):
         "after": [False, 0, "SandboxNotFoundError"]}
     assert seen["expiry"] == [True, False]
     assert seen["reconnect"] == {
-        "args": ["-l", "-c", "./count"], "rest": COUNT[1] + COUNT[2], "later": "NotFoundError"}
+        "args": ["-l", "-c", "./count"], "rest": COUNT[1] + COUNT[2], "soon": ended(0),
+        "later": "NotFoundError"}
     assert seen["signal"] == [True, -1, False]
     assert seen["deadline"] == ["TimeoutError", []]
     text = "größe\r\n--\r\n"
     assert seen["files"] == {"path": "/home/user/a.txt", "read": [text, "b", "", "raw"],
                              "cat": text, "missing": "FileNotFoundError"}
+
+
+def test_e2b_file_service(observe):
+    seen = observe("e2b", "folders")["folders"]
+    link, sub = "/home/user/w/link", "/home/user/w/sub"
+    assert seen["made"] == [True, False]
+    assert seen["listed"] == [
+        [link, sub], [link, sub, f"{sub}/a", f"{sub}/b"], [f"{link}/a", f"{link}/b"]]
+    assert seen["moved"] == {
+        "name": "c", "type": "file", "path": "/srv/new/c", "size": 3, "mode": 0o644,
+        "permissions": "-rw-r--r--", "owner": "user", "group": "user", "metadata": {"kind": "note"}}
+    assert (seen["year"], seen["link"]) == (2026, ["dir", "Lrwxrwxrwx", sub])
+    for said, expected in zip(seen["refused"], [
+            "exists but it is not a directory", "path is not a directory", "file exists",
+            *["FileNotFoundError"] * 3], strict=True):
+        assert expected in said
+    assert (seen["exist"], seen["asRoot"]) == ([False, True], "/root/r")
 
 
 def test_e2b_under_forget_lag_and_short_write(observe):

@@ -48,7 +48,11 @@ export async function reconnect() {
   await sleep(1500);
   const [listed] = await commands.list();
   const rest = await outcome(await commands.connect(listed.pid));
-  return { args: listed.args, rest: rest.out, later: await failure(commands.connect(listed.pid)) };
+  await commands.run("sleep 28");
+  const soon = await outcome(await commands.connect(listed.pid));
+  await sleep(3000);
+  const later = await failure(commands.connect(listed.pid));
+  return { args: listed.args, rest: rest.out, soon, later };
 }
 
 export async function signal() {
@@ -73,6 +77,31 @@ export async function files() {
   for (const name of [path, "/b", "/c", "/d"]) read.push(await files.read(name));
   const cat = (await commands.run("cat a.txt")).stdout;
   return { path, read, cat, missing: await failure(files.read("/none")) };
+}
+
+export async function folders() {
+  const { files, commands } = await Sandbox.connect("folders");
+  const message = (promise) => promise.catch((error) => error.message);
+  const names = async (...how) => (await files.list(...how)).map((entry) => entry.path);
+  const made = [await files.makeDir("w/sub"), await files.makeDir("w")];
+  await files.write("w/sub/a", "abc", { metadata: { kind: "note" } });
+  await commands.run("ln -s sub w/link && touch w/sub/b");
+  const listed = [await names("w"), await names("w", { depth: 2 }), await names("w/link")];
+  const { modifiedTime, ...moved } = await files.rename("w/sub/a", "/srv/new/c");
+  const link = await files.getInfo("w/link");
+  const refused = [
+    await message(files.makeDir("w/sub/b")), await message(files.list("w/sub/b")),
+    await message(files.rename("w/sub/b", "/srv/new")), await failure(files.rename("no", "x")),
+    await failure(files.list("no")), await failure(files.getInfo("no")),
+  ];
+  await files.remove("w");
+  await files.remove("w");
+  return {
+    made, listed, moved, year: modifiedTime.getUTCFullYear(), refused,
+    link: [link.type, link.permissions, link.symlinkTarget],
+    exist: [await files.exists("w"), await files.exists("/srv/new/c")],
+    asRoot: (await files.write("r", "", { user: "root" })).path,
+  };
 }
 
 // What is left of a sandbox and its file after the command `./doomed`.
