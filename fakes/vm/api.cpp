@@ -32,10 +32,13 @@ class Api final : public Provider {
   // The agent that carries commands restarts. The commands themselves run on.
   Duration stop(const Restart& /*restart*/) override { return {}; }
   void start(const Restart& restart) override {
-    if (!restart.live_restore) fleet_.forget_jobs();
+    if (!restart.live_restore) forget();
   }
   bool kill(const Kill& kill) override { return fleet_.kill(kill); }
-  void forget() override { fleet_.forget_jobs(); }
+  void forget() override {
+    fleet_.forget_jobs();
+    e2b_.watchers.clear();
+  }
   void restart_inner_service(const Restart& restart) override { fleet_.restart_docker(restart); }
 
  private:

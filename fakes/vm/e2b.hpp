@@ -9,11 +9,18 @@
 
 namespace misfire::vm::e2b {
 
+class Watch;
+
 // What E2B keeps that is no part of a VM.
 struct Service {
   struct Creation {
     Json request;
     Response reply;
+  };
+
+  struct Watcher {
+    std::shared_ptr<Watch> watch;
+    std::shared_ptr<std::vector<Json>> events;  // Since the last poll.
   };
 
   // Nothing if the request is for another protocol.
@@ -23,6 +30,8 @@ struct Service {
   std::map<std::string, Creation> creations{};  // By idempotency key.
   // It is in a file's extended attributes, so it follows the inode.
   std::map<std::pair<GuestId, std::uint64_t>, std::map<std::string, std::string>> file_metadata{};
+  std::map<std::pair<GuestId, std::string>, Watcher> watchers{};
+  std::size_t watchers_made = 0;
 };
 
 // Each returns nothing if the request is for something else.

@@ -1,8 +1,9 @@
 // envd's filesystem service. The content of files travels over plain HTTP instead.
+#include "fakes/vm/e2b_file_service.hpp"
+
 #include <fmt/format.h>
 
 #include "fakes/guest/walk.hpp"
-#include "fakes/vm/e2b_rpc.hpp"
 #include "harness/base/strings.hpp"
 
 namespace misfire::vm::e2b {
@@ -40,31 +41,8 @@ std::string mode_text(const FileStatus& status) {
   return text;
 }
 
-// A link has the type and mode of its target. A field that is zero is left out.
-Json entry_json(const Context& context, const std::string& path) {
-  const auto files = context.machine.guest.files();
-  const auto own = files.status(path, Follow::no);
-  require(own.error(), "file not found", "error getting file info", "lstat " + path);
-  Json entry{{"name", guest::base_name(path)},
-             {"path", path},
-             {"permissions", mode_text(*own)},
-             {"owner", guest::user_name(own->uid)},
-             {"group", guest::user_name(own->gid)},
-             {"modifiedTime",
-              context.exchange->world().record().issue(rfc3339(own->modified - run_epoch))}};
-  if (own->size != 0) entry["size"] = std::to_string(own->size);
-  if (!own->settled)
-    context.exchange->observe({Source::Kind::size, path}, std::to_string(own->size), false);
-  const auto target = files.probe(path);
-  if (own->type == FileType::link) entry["symlinkTarget"] = target ? *files.real_path(path) : path;
-  if (!target) return entry;
-  if (target->type == FileType::regular) entry["type"] = "FILE_TYPE_FILE";
-  if (target->type == FileType::folder) entry["type"] = "FILE_TYPE_DIRECTORY";
-  if (const auto mode = target->mode & 0777) entry["mode"] = mode;
-  const auto& metadata = context.service.file_metadata;
-  const auto found = metadata.find({context.machine.guest.id(), target->inode});
-  if (found != metadata.end() && !found->second.empty()) entry["metadata"] = found->second;
-  return entry;
+Json entry_of(const Context& context, const std::string& path) {
+  return entry_json(context.service, context.machine, *context.exchange, path);
 }
 
 // These reads are POSTs, so nothing else would tell the judge that they are reads.
@@ -74,7 +52,7 @@ void observe_names(const Context& context, const char* verb, std::string names) 
 }
 
 void stat_file(const Context& context) {
-  const auto entry = entry_json(context, path_in(context));
+  const auto entry = entry_of(context, path_in(context));
   observe_names(context, "Stat ", entry.value("type", "other"));
   context.reply({{"entry", entry}});
 }
@@ -89,7 +67,7 @@ void list_folder(const Context& context) {
   auto reply = Json::object();
   std::string names;
   guest::walk_below(files, guest::start_of_walk(path), [&](const guest::Visited& entry) {
-    reply["entries"].push_back(entry_json(context, entry.path));
+    reply["entries"].push_back(entry_of(context, entry.path));
     names += entry.relative + '\n';
     return entry.depth < depth;
   });
@@ -113,7 +91,7 @@ void make_folder(const Context& context) {
     throw HttpError(400, "path already exists but it is not a directory: " + path);
   }
   ensure_folders(context, path);
-  context.reply({{"entry", entry_json(context, path)}});
+  context.reply({{"entry", entry_of(context, path)}});
 }
 
 void move_file(const Context& context) {
@@ -126,7 +104,7 @@ void move_file(const Context& context) {
       files.probe(from, Follow::no) && files.probe(to, Follow::no)->type == FileType::folder;
   require(onto_folder ? EEXIST : files.rename(from, to), "source file not found", "error renaming",
           fmt::format("rename {} {}", from, to));
-  context.reply({{"entry", entry_json(context, to)}});
+  context.reply({{"entry", entry_of(context, to)}});
 }
 
 // A folder goes with all that is in it, and what is missing counts as removed.
@@ -143,16 +121,47 @@ constexpr Method file_methods[] = {
     {"MakeDir", operation::make_folder, false, make_folder},
     {"Move", operation::move_file, false, move_file},
     {"Remove", operation::remove_file, false, remove_file},
+    {"WatchDir", operation::watch, true, stream_changes},
+    {"CreateWatcher", operation::watch, false, create_watcher},
+    {"GetWatcherEvents", operation::changes, false, take_changes},
+    {"RemoveWatcher", operation::unwatch, false, remove_watcher},
 };
 
 // A fault's `match` finds the path where a command would be.
 Route address_file(const Fleet& fleet, const Method& method, const Request& request,
                    const Json& message) {
   const auto path = field<std::string>(message, "path", field<std::string>(message, "source"));
-  return fleet.route(method.operation, sandbox_of(request), resolve(request, path));
+  return fleet.route(method.operation, sandbox_of(request),
+                     message.contains("watcherId") ? "" : resolve(request, path));
 }
 
 }  // namespace
+
+// A link has the type and mode of its target. A field that is zero is left out.
+Json entry_json(const Service& service, const Machine& machine, Exchange& exchange,
+                const std::string& path) {
+  const auto files = machine.guest.files();
+  const auto own = files.status(path, Follow::no);
+  require(own.error(), "file not found", "error getting file info", "lstat " + path);
+  Json entry{{"name", guest::base_name(path)},
+             {"path", path},
+             {"permissions", mode_text(*own)},
+             {"owner", guest::user_name(own->uid)},
+             {"group", guest::user_name(own->gid)},
+             {"modifiedTime", exchange.world().record().issue(rfc3339(own->modified - run_epoch))}};
+  if (own->size != 0) entry["size"] = std::to_string(own->size);
+  if (!own->settled) exchange.observe({Source::Kind::size, path}, std::to_string(own->size), false);
+  const auto target = files.probe(path);
+  if (own->type == FileType::link) entry["symlinkTarget"] = target ? *files.real_path(path) : path;
+  if (!target) return entry;
+  if (target->type == FileType::regular) entry["type"] = "FILE_TYPE_FILE";
+  if (target->type == FileType::folder) entry["type"] = "FILE_TYPE_DIRECTORY";
+  if (const auto mode = target->mode & 0777) entry["mode"] = mode;
+  const auto& metadata = service.file_metadata;
+  const auto found = metadata.find({machine.guest.id(), target->inode});
+  if (found != metadata.end() && !found->second.empty()) entry["metadata"] = found->second;
+  return entry;
+}
 
 std::optional<Route> route_file_service(Service& service, const Request& request) {
   return route_method(service, "filesystem.Filesystem", file_methods, address_file, request);

@@ -34,6 +34,9 @@ inline constexpr Operation list_files{"vm.list_files", "List a folder (E2B)"};
 inline constexpr Operation make_folder{"vm.make_folder", "Make a folder (E2B)"};
 inline constexpr Operation move_file{"vm.move_file", "Rename a file or a folder (E2B)"};
 inline constexpr Operation remove_file{"vm.remove_file", "Remove a file or a folder (E2B)"};
+inline constexpr Operation watch{"vm.watch", "Start to watch a folder (E2B)"};
+inline constexpr Operation changes{"vm.changes", "Poll a watcher (E2B)", trait::handle};
+inline constexpr Operation unwatch{"vm.unwatch", "Remove a watcher (E2B)", trait::handle};
 inline constexpr Operation health{"vm.health", "Is the sandbox up? (Sprites, E2B)", trait::lookup};
 inline constexpr Operation create{"vm.create", "Create a sandbox (E2B)", trait::rate_limited};
 inline constexpr Operation get{"vm.get", "Look up a sandbox or pod (E2B, Kubernetes)",
@@ -46,9 +49,10 @@ inline constexpr Operation discover{"vm.discover", "API discovery (Kubernetes)"}
 inline constexpr Operation spdy{"vm.spdy", "An exec over SPDY, always refused (Kubernetes)"};
 
 inline std::vector<const Operation*> all() {
-  return {&exec,       &attach,    &processes,  &signal,      &input,     &control,     &read_file,
-          &write_file, &stat_file, &list_files, &make_folder, &move_file, &remove_file, &health,
-          &create,     &get,       &list,       &set_timeout, &remove,    &discover,    &spdy};
+  return {&exec,        &attach,     &processes,   &signal,     &input,       &control,
+          &read_file,   &write_file, &stat_file,   &list_files, &make_folder, &move_file,
+          &remove_file, &watch,      &changes,     &unwatch,    &health,      &create,
+          &get,         &list,       &set_timeout, &remove,     &discover,    &spdy};
 }
 
 }  // namespace operation

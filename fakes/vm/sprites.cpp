@@ -61,6 +61,7 @@ Relay frames_for(const ExchangePtr& exchange, bool tty, bool on_control_socket) 
               [=](int code) {
                 auto frame = tty ? to_wire({{"type", "exit"}, {"exit_code", code}})
                                  : std::string{exit_channel, static_cast<char>(code)};
+                if (!on_control_socket && !tty) exchange->linger(5s);
                 if (!on_control_socket) return exchange->finish(std::move(frame), tty);
                 exchange->send(std::move(frame), tty);
                 exchange->finish(control_message("op.complete", {{"exitCode", code}}), true);

@@ -50,13 +50,20 @@ void Http1Codec::write(Piece piece, const Head& head) {
 
 void Http1Codec::end(Framing framing) {
   using Next = Connection::Next;
-  sent_close_ = framing == Framing::websocket;
+  const bool is_websocket = framing == Framing::websocket;
+  ended_ = true;
+  if (is_websocket && holds_close_) return flush();
   if (framing == Framing::chunked) unsent_ += "0\r\n\r\n";
-  if (sent_close_) unsent_ += websocket::close_frame();
+  if (is_websocket) unsent_ += websocket::close_frame();
   flush();
-  connection_->reply_ended(sent_close_         ? Next::peer_closes
-                           : reusable(framing) ? Next::another_request
-                                               : Next::close);
+  connection_->reply_ended(is_websocket && !peer_sent_close_ ? Next::peer_closes
+                           : reusable(framing)               ? Next::another_request
+                                                             : Next::close);
+}
+
+void Http1Codec::release_close() {
+  holds_close_ = false;
+  if (ended_ && connected()) end(Framing::websocket);
 }
 
 void Http1Codec::flush() {
@@ -79,12 +86,14 @@ void Http1Codec::read(std::string& input, Framing framing, bool silent,
     const auto message = decoder_.decode(input);
     if (!message) return;
     const auto opcode = message->opcode;
-    if (opcode == Opcode::close && (sent_close_ || !silent)) {
+    if (opcode == Opcode::close && ended_ && holds_close_) {
+      peer_sent_close_ = true;
+    } else if (opcode == Opcode::close && (ended_ || !silent)) {
       // The answer to a close has the same status code.
-      if (!sent_close_) unsent_ += websocket::frame(Opcode::close, message->payload.substr(0, 2));
+      if (!ended_) unsent_ += websocket::frame(Opcode::close, message->payload.substr(0, 2));
       return drop(Close::fin);
     }
-    if (sent_close_) continue;
+    if (ended_) continue;
     if (opcode == Opcode::ping && !silent) {
       unsent_ += websocket::frame(Opcode::pong, message->payload);
       flush();

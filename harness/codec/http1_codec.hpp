@@ -14,6 +14,10 @@ class Http1Codec final : public Codec {
   // The connection has gone on to another request, or has closed.
   void detach() { connection_ = nullptr; }
 
+  // Between these two, the end of a WebSocket sends no close, and the peer's gets no answer.
+  void hold_close() { holds_close_ = true; }
+  void release_close();
+
   bool connected() const override { return connection_ != nullptr; }
   Framing framing_for(Framing wanted) const override;
   void write(Piece piece, const Head& head) override;
@@ -32,7 +36,9 @@ class Http1Codec final : public Codec {
   std::string unsent_;
   std::size_t piece_size_ = 0;
   websocket::Decoder decoder_;
-  bool sent_close_ = false;
+  bool ended_ = false;
+  bool holds_close_ = false;
+  bool peer_sent_close_ = false;
 };
 
 }  // namespace misfire

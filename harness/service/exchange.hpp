@@ -36,6 +36,8 @@ class Exchange : public std::enable_shared_from_this<Exchange> {
   virtual void send(std::string frame, bool text = false) = 0;
   // Ends a streamed reply, with the record that says how it ended if the protocol has one.
   virtual void finish(std::string final_record = {}, bool text = false) = 0;
+  // For that long from now, a WebSocket that has finished neither sends its close nor answers one.
+  virtual void linger(Duration time) = 0;
   // Says how this stream carries an error. Call it before `open`.
   virtual void set_error_frame(std::function<std::string(std::string_view message)> encode) = 0;
   // Says that each frame announces its length, so that a client can tell when one is torn.

@@ -128,6 +128,11 @@ void Reply::finish(std::string final_record, bool text) {
   emit({Piece::Kind::end});
 }
 
+void Reply::linger(Duration time) {
+  codec_.hold_close();
+  world().scheduler().after(time, [this, held = shared_from_this()] { codec_.release_close(); });
+}
+
 void Reply::emit(Piece piece) {
   const auto held = shared_from_this();
   if (!piece.bytes.empty())

@@ -37,6 +37,7 @@ class Reply final : public Exchange {
   void open(Response head, Framing framing) override;
   void send(std::string frame, bool text) override;
   void finish(std::string final_record, bool text) override;
+  void linger(Duration time) override;
   void set_error_frame(std::function<std::string(std::string_view)> encode) override;
   void declare_sized_frames() override { pipeline_.call().shape.sized_frames = true; }
   void drop(Cause cause) override;

@@ -177,6 +177,14 @@ def test_e2b_file_service(observe):
     assert (seen["exist"], seen["asRoot"]) == ([False, True], "/root/r")
 
 
+def test_e2b_watches_a_folder(observe):
+    rest = ["chmod,a,", "rename,a,", "create,c,", "remove,c,"]
+    assert observe("e2b", "watch")["watch"] == {
+        "near": ["create,a,3", "write,a,3", *rest],
+        "all": ["create,a,", "write,a,", "create,sub/b,", "write,sub/b,", *rest, "create,late,"],
+        "missing": "FileNotFoundError"}
+
+
 def test_e2b_under_forget_lag_and_short_write(observe):
     seen = observe("e2b", "reconnect", "lookUp", "files", faults=[
         {"on": "vm.attach", "fault": "forget"}, on("late", "lag", "vm.get"),

@@ -66,6 +66,29 @@ def test_a_create_that_is_repeated_with_a_key_leaks_nothing(misfire, header, bro
     assert result.broken == broken and result.status == len(broken), result
 
 
+def test_a_poll_of_a_watcher_takes_its_events_away(raw):
+    assert raw("""
+        def call(method, message):
+            return ask(f"POST /filesystem.Filesystem/{method}", message, E2b_Sandbox_Id="a")[1]
+        watcher = call("CreateWatcher", {"path": "/tmp"})
+        call("MakeDir", {"path": "/tmp/a/b"})
+        got += [call("GetWatcherEvents", watcher), call("GetWatcherEvents", watcher),
+                call("RemoveWatcher", watcher), call("GetWatcherEvents", watcher)["code"]]""") == [
+        {"events": [{"name": "a", "type": "EVENT_TYPE_CREATE"}]}, {}, {}, "not_found"]
+
+
+def test_the_socket_stays_open_after_the_exit_byte(raw):
+    assert raw("""
+        socket = Socket("/exec?cmd=true&stdin=true")
+        got.append(socket.read())
+        began = time.monotonic()
+        for late in (b"\\4", 2), (b"\\4", 2), (b"\\3\\xe8", 8):
+            socket.send(*late)
+            time.sleep(1)
+        got += [socket.read(), socket.link.at_end(), round(time.monotonic() - began)]
+        """) == ["\x03\x00", "close", True, 5]
+
+
 def test_killing_a_session_that_has_exited_is_410(raw):
     assert raw("""
         socket = Socket("/exec?cmd=count")

@@ -68,7 +68,7 @@ TEST(Http, AWebSocketStaysOpenUntilThePeerAnswersItsClose) {
   Wire wire;
   auto& polite = wire.upgrade("/v1/sprites/a/exec?cmd=true");
   const auto& silent = wire.upgrade("/v1/sprites/a/exec?cmd=true");
-  wire.wait(1s);
+  wire.wait(6s);  // Sprites sends its close five seconds after the exit.
   EXPECT_THAT(polite.bytes, EndsWith("\x88\x02\x03\xe8"));
   ASSERT_FALSE(polite.closed);
   polite.link->client_sends(client_frame(0x88, "\x03\xe8"));

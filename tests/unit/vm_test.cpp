@@ -25,6 +25,7 @@ std::string losing(const std::string& style) {
 TEST(Sprites, SendsOutputThenTheExitByteThenAClose) {
   Wire wire;
   const auto& peer = sprite_exec(wire, "echo a b");
+  wire.wait(5s);
   EXPECT_THAT(peer.bytes, HasSubstr("Sec-WebSocket-Accept: s3pPLMBiTxaQ9kYGzzhZRbK+xOo=\r\n"));
   EXPECT_EQ(peer.body(),
             "\x82\x05\x01"
@@ -37,7 +38,7 @@ TEST(Sprites, CarriesFragmentedInputAndAnswersPings) {
   const auto& peer = sprite_exec(wire, "cat");
   peer.link->client_sends(client_frame(0x02, "\0h"s) + client_frame(0x89, "p") +
                           client_frame(0x80, "i") + client_frame(0x82, "\4"));
-  wire.wait(0s);
+  wire.wait(5s);
   EXPECT_EQ(peer.body(), "\x8a\x01p\x82\x03\x01hi" + exit_zero + close_frame);
 }
 
@@ -87,8 +88,8 @@ TEST(Vm, EachStyleShowsALostTransportInItsOwnWay) {
   for (const auto& [style, frames] : expected) {
     Wire wire(losing(style));
     const auto& peer = sprite_exec(wire, "cat /h");
+    wire.wait(10s);  // For the server's close frame, and then the client's.
     EXPECT_EQ(peer.body(), frames) << style;
-    wire.wait(5s);  // For the client's close frame.
     EXPECT_TRUE(peer.closed);
   }
 }

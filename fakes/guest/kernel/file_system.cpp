@@ -43,6 +43,7 @@ Errno remove_at(FileTree& tree, const Caller& caller, const Place& place) {
   if (!place.node->children.empty()) return ENOTEMPTY;
   tree.record_removal(*place.node, place.path, caller);
   tree.detach(place);
+  tree.announce(FileEvent::removed, place.path);
   return 0;
 }
 
@@ -50,6 +51,7 @@ NodePtr create_at(FileTree& tree, const Caller& caller, const Place& place, File
                   unsigned mode) {
   auto node = tree.add(place, type, mode, caller.user);
   node->status.modified = place.folder->status.modified = tree.now();
+  tree.announce(FileEvent::created, place.path);
   return node;
 }
 
@@ -148,6 +150,7 @@ Errno Files::resize(std::string_view path, std::size_t size) const {
   node.bytes.resize(size);
   node.status.modified = tree_.now();
   tree_.record(node, FileChange::Kind::replaced, node.bytes, caller_);
+  tree_.announce(FileEvent::written, place->path);
   return 0;
 }
 
@@ -191,6 +194,7 @@ Errno Files::make_hard_link(std::string_view existing_path, std::string_view pat
   if (!place) return place.error();
   if (source->node->is(FileType::folder)) return EPERM;
   tree_.attach(*place, source->node);
+  tree_.announce(FileEvent::created, place->path);
   tree_.record_arrival(*source->node, place->path, caller_);
   return 0;
 }
@@ -216,6 +220,8 @@ Errno Files::rename(std::string_view from, std::string_view to) const {
   tree_.record_removal(*source->node, source->path, caller_);
   tree_.detach(*source);
   tree_.attach(*target, source->node);
+  tree_.announce(FileEvent::renamed, source->path);
+  tree_.announce(FileEvent::created, target->path);
   target->folder->status.modified = tree_.now();
   tree_.record_arrival(*source->node, target->path, caller_);
   return 0;
@@ -249,6 +255,7 @@ Errno Files::set_mode(std::string_view path, unsigned mode) const {
   if (!place) return place.error();
   if (!is_owner(caller_.user, *place->node)) return EPERM;
   place->node->status.mode = mode & 07777;
+  tree_.announce(FileEvent::attributes, place->path);
   return 0;
 }
 
@@ -263,6 +270,7 @@ Errno Files::set_owner(std::string_view path, std::optional<int> uid, std::optio
   if (user.uid != 0 && (status.uid != user.uid || gives_away)) return EPERM;
   status.uid = uid.value_or(status.uid);
   status.gid = gid.value_or(status.gid);
+  tree_.announce(FileEvent::attributes, place->path);
   return 0;
 }
 
@@ -276,6 +284,7 @@ Errno Files::set_modified(std::string_view path, Time time, Follow follow) const
   }
   tree_.catch_up(node);
   node.status.modified = time;
+  tree_.announce(FileEvent::attributes, place->path);
   return 0;
 }
 

@@ -346,6 +346,11 @@ void FileTree::record_removal(const Node& node, const std::string& path, const C
   record_at(path, FileChange::Kind::removed, {}, caller);
 }
 
+void FileTree::announce(FileEvent event, const std::string& path) {
+  std::erase_if(listeners_, [](const auto& listener) { return listener.expired(); });
+  for (const auto& listener : listeners_) listener.lock()->hear(event, path);
+}
+
 bool FileTree::set_merging(bool merging) {
   flush();
   return std::exchange(merging_, merging);

@@ -51,6 +51,16 @@ struct Disk {
   std::string image{};
 };
 
+// What inotify would report. `renamed` is for the old name; the new one is `created`.
+enum class FileEvent { created, written, removed, renamed, attributes };
+
+class FileListener {
+ public:
+  virtual ~FileListener() = default;
+  // It is called in the middle of a change, so it must not use the files.
+  virtual void hear(FileEvent event, const std::string& path) = 0;
+};
+
 class FileTree {
  public:
   FileTree(WorldView& world, GuestId guest, Disk disk);
@@ -103,6 +113,8 @@ class FileTree {
   // How many steps the work since the last call is worth.
   std::size_t take_steps() { return std::exchange(steps_, 0); }
   WaitList& watchers() { return watchers_; }
+  void listen(std::weak_ptr<FileListener> listener) { listeners_.push_back(std::move(listener)); }
+  void announce(FileEvent event, const std::string& path);
 
  private:
   const NodePtr& root();
@@ -132,6 +144,7 @@ class FileTree {
   bool saw_unsettled_ = false;
   std::size_t steps_ = 0;
   WaitList watchers_;
+  std::vector<std::weak_ptr<FileListener>> listeners_;
 };
 
 std::string path_in(std::string_view folder, std::string_view name);

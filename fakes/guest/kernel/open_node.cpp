@@ -35,6 +35,8 @@ class OpenNode : public OpenFile {
     content.replace(position_, bytes.size(), bytes);
     position_ += bytes.size();
     node_->status.modified = tree_.now();
+    if (!bytes.empty() && !node_->paths.empty())
+      tree_.announce(FileEvent::written, node_->paths[0]);
     if (at_end) {
       const auto kind = mode_ == OpenMode::append ? Kind::appended : Kind::extended;
       tree_.record(*node_, kind, bytes, caller, number_);
@@ -108,6 +110,7 @@ class OpenNode : public OpenFile {
 File FileTree::open(NodePtr node, OpenMode mode, const Caller& caller, bool created) {
   const auto number = ++last_open_file_;
   if (node->is(FileType::regular) && (created || mode == OpenMode::replace)) {
+    if (!created) announce(FileEvent::written, node->paths[0]);
     node->bytes.clear();
     node->growing = nullptr;
     node->grows = node->from_image = false;

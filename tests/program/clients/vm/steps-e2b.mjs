@@ -104,6 +104,22 @@ export async function folders() {
   };
 }
 
+export async function watch() {
+  const { files, commands } = await Sandbox.connect("watch");
+  await files.makeDir("w/sub");
+  const seen = { near: [], all: [] };
+  const note = (list) => (event) => list.push([event.type, event.name, event.entry?.size].join());
+  const near = await files.watchDir("w", note(seen.near), { includeEntry: true });
+  await files.watchDir("w", note(seen.all), { recursive: true });
+  await files.write("w/a", "abc");
+  await commands.run("cd w && echo 1 > sub/b && chmod 600 a && mv a c && rm c && touch ../wide");
+  await sleep(1000);
+  await near.stop();
+  await files.makeDir("w/late");
+  await sleep(1000);
+  return { ...seen, missing: await failure(files.watchDir("none", () => {})) };
+}
+
 // What is left of a sandbox and its file after the command `./doomed`.
 export async function aftermath() {
   const box = await Sandbox.create();
