@@ -52,7 +52,7 @@ void Pipeline::deliver(Piece piece) {
   record.delivered = piece.kind == Piece::Kind::end;
   if (auto* outer = parts_.outer) {
     // A message cannot be an HTTP error or lack its end: the socket closes instead.
-    if (record.delivered ? record.damaged : record.status >= 400) return outer->exchange().finish();
+    if (record.delivered ? record.damaged : record.status >= 300) return outer->exchange().finish();
     if (!piece.bytes.empty() && !outer->call().delivered) outer->deliver(std::move(piece));
     return;
   }

@@ -14,6 +14,13 @@ class ServerControl {
   // Refuses connections for `duration`, and in any case the next `attempts` of them.
   virtual void refuse(Duration duration, int attempts) = 0;
   virtual void restart(const Restart& restart) = 0;
+  // Answers each request for `path` as a gateway in front of the provider would.
+  virtual void add_page(std::string path, Response page) = 0;
+
+  // These take an open connection's index in the ledger.
+  virtual Duration last_traffic_on(std::size_t connection) const = 0;
+  // False unless it was opened by a child process of the client's.
+  virtual bool signal_caller(std::size_t connection, int signal) = 0;
 };
 
 }  // namespace misfire

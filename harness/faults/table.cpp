@@ -33,6 +33,8 @@ FaultKind short_write();
 FaultKind misresume();
 FaultKind fail_command();
 FaultKind other_order();
+FaultKind cut_when_quiet();
+FaultKind signal_child();
 }  // namespace kinds
 
 std::string_view to_string(TookEffect took_effect) {
@@ -61,13 +63,34 @@ const Parameter* FaultKind::parameter(std::string_view wanted) const {
 
 const std::vector<FaultKind>& fault_kinds() {
   static const std::vector<FaultKind> table{
-      kinds::lose_reply(),   kinds::cut(),           kinds::exit_minus_one(),   kinds::end_early(),
-      kinds::error(),        kinds::drop_request(),  kinds::stale_connection(), kinds::restart(),
-      kinds::refuse(),       kinds::stall(),         kinds::delay_reply(),      kinds::throttle(),
-      kinds::rechunk(),      kinds::fail_command(),  kinds::other_order(),      kinds::kill(),
-      kinds::inband_error(), kinds::late_exit(),     kinds::forget(),           kinds::lag(),
-      kinds::overrun(),      kinds::delay_request(), kinds::garble(),           kinds::lose_tail(),
-      kinds::short_write(),  kinds::misresume(),
+      kinds::lose_reply(),
+      kinds::cut(),
+      kinds::exit_minus_one(),
+      kinds::end_early(),
+      kinds::error(),
+      kinds::drop_request(),
+      kinds::stale_connection(),
+      kinds::restart(),
+      kinds::refuse(),
+      kinds::stall(),
+      kinds::delay_reply(),
+      kinds::throttle(),
+      kinds::rechunk(),
+      kinds::fail_command(),
+      kinds::other_order(),
+      kinds::kill(),
+      kinds::inband_error(),
+      kinds::late_exit(),
+      kinds::forget(),
+      kinds::lag(),
+      kinds::overrun(),
+      kinds::delay_request(),
+      kinds::garble(),
+      kinds::lose_tail(),
+      kinds::short_write(),
+      kinds::misresume(),
+      kinds::cut_when_quiet(),
+      kinds::signal_child(),
   };
   return table;
 }

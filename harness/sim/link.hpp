@@ -22,6 +22,8 @@ class LinkEnd {
   virtual ~LinkEnd() = default;
   virtual void receive(std::string_view bytes) = 0;
   virtual void peer_closed(Close how) = 0;
+  // Signals the process that holds this end, if it is a child of the client's.
+  virtual bool signal_owner(int /*signal*/) { return false; }
 };
 
 // An end must close the link, or detach, before it is destroyed.
@@ -40,6 +42,8 @@ class Link : public std::enable_shared_from_this<Link> {
     if (how != Close::half) client_ = nullptr;
     if (server_ != nullptr) server_->peer_closed(how);
   }
+
+  bool signal_client(int signal) { return client_ != nullptr && client_->signal_owner(signal); }
 
   void server_sends(std::string bytes) {
     scheduler_.after(latency_, [self = shared_from_this(), bytes = std::move(bytes)] {

@@ -79,6 +79,23 @@ void Server::restart(const Restart& restart) {
   });
 }
 
+void Server::add_page(std::string path, Response page) {
+  pages_.insert_or_assign(std::move(path), std::move(page));
+}
+
+const Response* Server::page_at(const std::string& path) const {
+  const auto found = pages_.find(path);
+  return found == pages_.end() ? nullptr : &found->second;
+}
+
+Duration Server::last_traffic_on(std::size_t connection) const {
+  return sessions_.at(connection)->last_traffic();
+}
+
+bool Server::signal_caller(std::size_t connection, int signal) {
+  return sessions_.at(connection)->signal_client(signal);
+}
+
 void Server::close_all() {
   while (!sessions_.empty()) {
     const auto session = sessions_.begin()->second;

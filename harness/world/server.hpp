@@ -37,6 +37,10 @@ class Server final : public ServerControl {
   bool socket_removed() const { return restarting_ && graceful_; }
   void refuse(Duration duration, int attempts) override;
   void restart(const Restart& restart) override;
+  void add_page(std::string path, Response page) override;
+  const Response* page_at(const std::string& path) const;
+  Duration last_traffic_on(std::size_t connection) const override;
+  bool signal_caller(std::size_t connection, int signal) override;
   void close_all();
   // For a bridge that cannot see refused attempts: starts a planned refusal ahead of its attempt.
   void anticipate_refusal();
@@ -51,6 +55,7 @@ class Server final : public ServerControl {
   const ProviderSpec& spec_;
   std::unique_ptr<Provider> provider_;
   std::map<std::size_t, std::shared_ptr<Session>> sessions_;
+  std::map<std::string, Response> pages_;
   std::size_t attempts_ = 0;
   Duration refusing_until_{};
   int attempts_to_refuse_ = 0;

@@ -17,16 +17,20 @@ Session::~Session() {
   release_exchange();
 }
 
-void Session::send(std::string bytes) {
+void Session::note_traffic(std::size_t bytes) {
+  last_traffic_ = server_.world().now();
   server_.world().note_traffic();
-  server_.world().record().count_data(bytes.size());
+  server_.world().record().count_data(bytes);
+}
+
+void Session::send(std::string bytes) {
+  note_traffic(bytes.size());
   link_->server_sends(std::move(bytes));
 }
 
 void Session::receive(std::string_view bytes) {
-  server_.world().note_traffic();
+  note_traffic(bytes.size());
   if (!exchange_) server_.world().scheduler().cancel(timer_);
-  server_.world().record().count_data(bytes.size());
   input_ += bytes;
   read_input();
 }
@@ -59,6 +63,8 @@ void Session::read_input() {
 }
 
 void Session::dispatch(Request request) {
+  if (const auto* page = server_.page_at(request.path))
+    return answer_and_close(*page, request.method == "HEAD");
   Route route;
   try {
     route = server_.provider().route(request);
@@ -69,8 +75,11 @@ void Session::dispatch(Request request) {
 }
 
 void Session::turn_away(int status, std::string_view message, bool head_only) {
+  answer_and_close(server_.provider().error(status, message), head_only);
+}
+
+void Session::answer_and_close(Response response, bool head_only) {
   if (link_ && !exchange_) {
-    auto response = server_.provider().error(status, message);
     response.headers.emplace_back("Connection", "close");
     send(serialize_head(response, Framing::sized, response.body.size()) +
          (head_only ? "" : response.body));

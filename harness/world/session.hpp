@@ -27,6 +27,9 @@ class Session final : public LinkEnd,
   std::size_t count_request() { return ++requests_; }
   const std::shared_ptr<Reply>& exchange() const { return exchange_; }
 
+  Duration last_traffic() const { return last_traffic_; }
+  bool signal_client(int signal) { return link_->signal_client(signal); }
+
   void adopt(std::shared_ptr<Reply> exchange) { exchange_ = std::move(exchange); }
   void send(std::string bytes) override;
   void reply_ended(Next next) override;
@@ -39,12 +42,15 @@ class Session final : public LinkEnd,
   void read_input();
   void dispatch(Request request);
   void turn_away(int status, std::string_view message, bool head_only = false);
+  void answer_and_close(Response response, bool head_only);
+  void note_traffic(std::size_t bytes);
   void release_exchange();
 
   Server& server_;
   std::shared_ptr<Link> link_;
   std::size_t connection_;
   std::size_t requests_ = 0;
+  Duration last_traffic_{};
   std::string input_;
   bool input_ended_ = false;
   RequestParser parser_;

@@ -45,6 +45,12 @@ class Bridge::Connection final : public LinkEnd {
     if (bridge_.mode_ == Mode::supervised) flush();
   }
 
+  bool signal_owner(int signal) override {
+    const bool sent = open() && bridge_.signaller_ && bridge_.signaller_(socket_.get(), signal);
+    bridge_.deliveries_ += sent ? 1 : 0;
+    return sent;
+  }
+
   bool read() {
     if (!open()) return false;
     if (input_ended_) {

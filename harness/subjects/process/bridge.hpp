@@ -3,6 +3,7 @@
 
 #include <poll.h>
 
+#include <functional>
 #include <list>
 #include <string>
 #include <vector>
@@ -37,6 +38,10 @@ class Bridge {
   // Closes every connection, and serves `world` at the same addresses. The old one must not run on.
   void move_to(World& world);
 
+  // Sets how to signal the child process at the other end of a socket. It says if there was one.
+  using Signaller = std::function<bool(int socket, int signal)>;
+  void signal_with(Signaller signaller) { signaller_ = std::move(signaller); }
+
   void add_descriptors(std::vector<pollfd>& descriptors) const;
   // Accepts, reads and writes what it can without blocking. Returns whether anything moved.
   bool pump();
@@ -45,7 +50,7 @@ class Bridge {
   // Whether a piece is waiting for its turn, so that `pump` should be called again soon.
   bool pacing() const;
   bool has_connections() const { return !connections_.empty(); }
-  // Counts what has been sent to clients, closes included.
+  // Counts what has been sent to clients, closes and signals included.
   std::size_t deliveries() const { return deliveries_; }
   // Acknowledges what has arrived. Until then, Nagle's algorithm holds back a client's next write.
   void acknowledge() const;
@@ -59,6 +64,7 @@ class Bridge {
   Mode mode_;
   std::list<Endpoint> endpoints_;
   Fields variables_;
+  Signaller signaller_;
   std::list<Connection> connections_;
   std::size_t deliveries_ = 0;
 };

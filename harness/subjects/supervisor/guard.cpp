@@ -8,9 +8,8 @@
 
 #include <algorithm>
 #include <array>
-#include <sstream>
 
-#include "harness/base/strings.hpp"
+#include "harness/subjects/supervisor/sockets.hpp"
 
 namespace misfire::supervisor {
 namespace {
@@ -23,27 +22,6 @@ bool is_datagram(const Syscall& call) {
   const auto path = call.tracee().proc(fmt::format("fd/{}", call.int_argument(0)));
   getxattr(path.c_str(), "system.sockprotoname", protocol.data(), protocol.size() - 1);
   return std::string_view(protocol.data()).starts_with("UDP");
-}
-
-// The sockets of this machine that would get what is sent to `port`.
-std::vector<ino_t> sockets_on(std::uint16_t port, bool stream) {
-  std::vector<ino_t> inodes;
-  const auto local_end = fmt::format(":{:04X}", port);
-  for (const char* version : {"", "6"}) {
-    const auto table = read_proc(fmt::format("/proc/net/{}{}", stream ? "tcp" : "udp", version));
-    for (const auto line : split(table, '\n')) {
-      if (!contains(line, local_end)) continue;
-      std::istringstream fields{std::string(line)};
-      std::string local;
-      std::string state;
-      std::string unused;
-      ino_t inode = 0;
-      fields >> unused >> local >> unused >> state >> unused >> unused >> unused >> unused >>
-          unused >> inode;
-      if (local.ends_with(local_end) && (!stream || state == "0A")) inodes.push_back(inode);
-    }
-  }
-  return inodes;
 }
 
 }  // namespace
@@ -133,7 +111,8 @@ int Guard::decide(const Syscall& call, const Address& address) {
 bool Guard::in_own_tree(const Address& address, bool stream) const {
   if (!address.port) return own_unix_sockets_.contains(address);
   if (!address.is_loopback() || own_inodes_.empty()) return false;
-  const auto receivers = sockets_on(*address.port, stream);
+  const auto receivers =
+      sockets_on(*address.port, stream ? SocketKind::listening : SocketKind::datagram);
   return !receivers.empty() &&
          std::ranges::all_of(receivers, [&](ino_t inode) { return own_inodes_.contains(inode); });
 }

@@ -51,7 +51,13 @@ class SimulatedRun {
         scheduler_(world_.scheduler()),
         child_(stage.child),
         guard_(world_, stage.bridge, allowed),
-        supervisor_(world_, guard_, child_.pid(), scratch) {}
+        supervisor_(world_, guard_, child_.pid(), scratch) {
+    stage.bridge.signal_with(
+        std::bind_front(&supervisor::Supervisor::signal_child_at, &supervisor_));
+  }
+  SimulatedRun(const SimulatedRun&) = delete;
+  SimulatedRun& operator=(const SimulatedRun&) = delete;
+  ~SimulatedRun() { stage_.bridge.signal_with(nullptr); }
 
   WrittenFiles run() {
     child_.release();

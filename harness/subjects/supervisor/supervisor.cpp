@@ -13,6 +13,7 @@
 
 #include "harness/base/input_error.hpp"
 #include "harness/base/strings.hpp"
+#include "harness/subjects/supervisor/sockets.hpp"
 #include "harness/subjects/supervisor/vdso.hpp"
 
 namespace misfire::supervisor {
@@ -142,6 +143,16 @@ bool Supervisor::process_is_exiting() const {
              return other.second.process == zombie.second.process && !other.second.sleeper.ended();
            });
   });
+}
+
+bool Supervisor::signal_child_at(int socket, int signal) const {
+  std::set<pid_t> children;
+  for (const auto& [id, thread] : threads_) {
+    if (thread.process != client_) children.insert(thread.process);
+  }
+  const auto child = peer_among(children, socket);
+  // A thread that has not been started yet has no process.
+  return child > 0 && kill(*child, signal) == 0;
 }
 
 Duration Supervisor::cpu_time() const {

@@ -37,6 +37,8 @@ class Supervisor {
   bool idle();
   // Of the live processes, and of the children that they have waited for.
   Duration cpu_time() const;
+  // Signals the process at the other end of our `socket`, unless that is the client itself.
+  bool signal_child_at(int socket, int signal) const;
 
   // Writes the world's time into every process.
   void publish_time();
