@@ -74,3 +74,21 @@ socket.socket(socket.AF_UNIX).bind(os.environ["TMPDIR"] + "/" + "s" * 47)"""
     result = misfire("run", misfire.scenario(client=[PYTHON, "-c", code]),
                      env={**os.environ, "TMPDIR": long})
     assert result.status == 0, result
+
+
+SIGNAL = {"on": "sandbox.health", "fault": "signal_child"}
+
+
+@pytest.mark.parametrize("signal, status", [("KILL", 137), ("TERM", 143)])
+def test_signal_child_strikes_only_the_process_that_asked(misfire, signal, status):
+    script = f"sleep 5 & {HEALTH}; echo $? >&2; wait $! && echo bystander >&2; exit 1"
+    result = misfire.run(f"{HEALTH}; {{ {script}; }} 2>seen", "--jobs", 1,
+                         faults=[{**SIGNAL, "signal": signal, "nth": 2}],
+                         expect={"succeeds": False})
+    assert result.status == 0, result
+    assert (misfire.folder / "seen").read_text().split()[-2:] == [str(status), "bystander"]
+
+
+def test_signal_child_never_strikes_the_client_itself(misfire):
+    result = misfire.run(f"exec {HEALTH}", faults=[SIGNAL])
+    assert result.status == 3 and "never" in result.out, result

@@ -62,6 +62,34 @@ TEST(Faults, DelayReplyKeepsItWhole) {
   EXPECT_EQ(peer.json()["stdout"], "a\nb\nc\n");
 }
 
+TEST(Faults, CutWhenQuietCountsFromTheLastByte) {
+  Wire quiet(on_exec(R"("cut_when_quiet", "for": "2s")"));
+  const auto& cut = quiet.sandbox("POST /process", waiting);
+  quiet.wait(1999ms);
+  EXPECT_FALSE(cut.closed);
+  quiet.wait(1ms);
+  EXPECT_TRUE(cut.closed);
+  EXPECT_EQ(cut.bytes, "");
+
+  Wire talking(on_exec(R"("cut_when_quiet", "for": "2s")"));
+  EXPECT_THAT(exec(talking, streaming).bytes, EndsWith("0\r\n\r\n"));
+  EXPECT_TRUE(talking.ledger().firings.at(0).avoided);
+}
+
+TEST(Faults, AGatewayAnswersWithItsOwnPageOrSendsTheClientThere) {
+  Wire page(on_exec(R"("error", "status": 200)"));
+  const auto& shown = exec(page);
+  EXPECT_EQ(shown.status(), 200);
+  EXPECT_THAT(shown.bytes, HasSubstr("Content-Type: text/html"));
+  EXPECT_TRUE(page.ledger().executions.empty());
+
+  Wire redirect(on_exec(R"("error", "status": 302)"));
+  EXPECT_THAT(exec(redirect).bytes, HasSubstr("Location: /gateway/sign-in\r\n"));
+  const auto& followed = redirect.sandbox("GET /gateway/sign-in");
+  EXPECT_EQ(followed.status(), 200);
+  EXPECT_EQ(followed.body(), shown.body());
+}
+
 TEST(Faults, ErrorComesBeforeOrAfterTheEffect) {
   Wire before(on_exec(R"("error", "status": 503)"));
   EXPECT_EQ(exec(before).json()["error"], "Service Unavailable");
