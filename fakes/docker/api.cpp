@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "fakes/docker/import_hints.hpp"
+#include "fakes/docker/options.hpp"
 #include "fakes/docker/routes.hpp"
 #include "fakes/kit/fake.hpp"
 #include "fakes/kit/router.hpp"
@@ -23,6 +24,7 @@ struct Endpoint {
   void (*serve)(const Context&);
 };
 
+// NOLINTNEXTLINE(readability-function-size): it is one table
 const std::vector<Endpoint>& endpoints() {
   using namespace trait;
   // clang-format off
@@ -80,21 +82,43 @@ const std::vector<Endpoint>& endpoints() {
        get_archive},
       {"PUT", "containers/{id}/archive", {"docker.put_archive", "Copy files into a container", input},
        put_archive},
-      {"GET", "networks/{id}", {"docker.network_inspect", "Always 404"}, inspect_network},
-      {"GET", "volumes/{id}", {"docker.volume_inspect", "Always 404"}, inspect_volume},
+      {"POST", "containers/{id}/pause", {"docker.pause", "Freeze a container"}, pause_container},
+      {"POST", "containers/{id}/unpause", {"docker.unpause", "Let it run on"}, unpause_container},
+      {"POST", "containers/{id}/rename", {"docker.rename", "Rename a container"}, rename_container},
+      {"GET", "containers/{id}/top", {"docker.top", "A container's processes"}, container_top},
+      {"GET", "containers/{id}/stats", {"docker.stats", "What a container uses"}, container_stats},
+      {"POST", "containers/prune", {"docker.prune", "Remove stopped containers"}, prune_containers},
+      {"GET", "events", {"docker.events", "Read or follow the daemon's events"}, stream_events},
+      {"POST", "networks/create", {"docker.network_create", "Create a network"}, create_network},
+      {"GET", "networks", {"docker.network_list", "List networks"}, list_networks},
+      {"GET", "networks/{id}", {"docker.network_inspect", "A network and its containers"},
+       inspect_network},
+      {"POST", "networks/{id}/connect", {"docker.network_connect", "Put a container on a network"},
+       connect_network},
+      {"POST", "networks/{id}/disconnect", {"docker.network_disconnect", "Take it off"},
+       disconnect_network},
+      {"DELETE", "networks/{id}", {"docker.network_remove", "Remove a network"}, remove_network},
+      {"POST", "networks/prune", {"docker.network_prune", "Remove unused networks"},
+       prune_networks},
+      {"POST", "volumes/create", {"docker.volume_create", "Create a volume"}, create_volume},
+      {"GET", "volumes", {"docker.volume_list", "List volumes"}, list_volumes},
+      {"GET", "volumes/{id}", {"docker.volume_inspect", "Is a volume there?"}, inspect_volume},
+      {"DELETE", "volumes/{id}", {"docker.volume_remove", "Remove a volume"}, remove_volume},
+      {"POST", "volumes/prune", {"docker.volume_prune", "Remove unused volumes"}, prune_volumes},
       {"GET", "plugins/{id...}/json", {"docker.plugin_inspect", "Always 404"}, inspect_plugin},
   };
   // clang-format on
   return table;
 }
 
-class Api final : public Provider {
+class Api final : public Provider, public PortOpener {
  public:
   Api(WorldView& world, const Spec& spec) : daemon_(world, spec, provider_name) {}
 
   Route route(const Request& request) override {
     Segments segments = request.segments;
     if (!segments.empty() && segments[0].starts_with("v1.")) segments = segments.subspan(1);
+    if (segments.size() == 2 && segments[1].empty()) segments = segments.first(1);
     const auto found = find_route(endpoints(), request.method, segments);
     if (!found) throw NotModelled(request.method + ' ' + request.path);
     const auto& endpoint = found->row;
@@ -124,6 +148,7 @@ class Api final : public Provider {
   void start(const Restart& restart) override { daemon_.come_up(restart); }
   bool kill(const Kill& kill) override { return daemon_.kill(kill); }
   void forget() override { daemon_.forget_execs(); }
+  void use(HostPorts& ports) override { daemon_.ports().use(ports); }
 
  private:
   // Names the command and the container that a request concerns, for faults to match on.
@@ -144,7 +169,7 @@ class Api final : public Provider {
     }
     try {
       if (endpoint.serve == create_container) {
-        auto config = read_container_config(request);
+        auto config = read_container_config(read_create_body(request), request.parameter("name"));
         route.command = parse_command(std::move(config.argv)).text;
         route.target = std::move(config.name);
       } else if (endpoint.serve == create_exec) {
@@ -158,6 +183,15 @@ class Api final : public Provider {
   Daemon daemon_;
 };
 
+Fields settings_for_clients(const std::string& /*address*/, const std::string& /*folder*/) {
+  return {// The CLI takes no notice of a Linux daemon that offers only the classic builder.
+          {"DOCKER_BUILDKIT", "0"},
+          // The reaper is a container that calls the daemon, which no guest can.
+          {"TESTCONTAINERS_RYUK_DISABLED", "true"},
+          // From inside a container, it would look for published ports on the bridge's gateway.
+          {"TESTCONTAINERS_HOST_OVERRIDE", "127.0.0.1"}};
+}
+
 ProviderSpec set_up(const WorldSettings& settings) {
   const auto spec = std::make_shared<const Spec>(read_spec(settings));
   ProviderSpec provider{
@@ -167,12 +201,8 @@ ProviderSpec set_up(const WorldSettings& settings) {
       .unix_socket = true,
       .variables = {"DOCKER_HOST"},
       .overriding_variables = {"docker_context", "docker_tls*", "docker_cert_path",
-                               "docker_api_version", "docker_buildkit"},
-      // The CLI takes no notice of a Linux daemon that offers only the classic builder.
-      .configure =
-          [](const auto&, const auto&) {
-            return Fields{{"DOCKER_BUILDKIT", "0"}};
-          },
+                               "docker_buildkit"},
+      .configure = settings_for_clients,
       .import_hints = import_hints()};
   for (const auto& endpoint : endpoints()) provider.operations.push_back(&endpoint.operation);
   return provider;

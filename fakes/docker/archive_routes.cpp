@@ -2,6 +2,7 @@
 #include <fmt/format.h>
 
 #include "fakes/docker/routes.hpp"
+#include "fakes/guest/kernel/kernel.hpp"
 #include "fakes/guest/relay.hpp"
 #include "fakes/guest/utilities/archive.hpp"
 #include "harness/base/base64.hpp"
@@ -58,7 +59,8 @@ Response head_with_stat(const Context& context, const guest::Files& files, const
 }
 
 [[noreturn]] void fail_to_unpack(std::string_view reason) {
-  throw HttpError(500, fmt::format("Error processing tar file(exit status 1): {}", reason));
+  throw Reworded(500, fmt::format("Error processing tar file(exit status 1): {}", reason),
+                 std::string(reason));
 }
 
 [[noreturn]] void refuse_size() {
@@ -114,16 +116,29 @@ void get_archive(const Context& context) {
 void put_archive(const Context& context) {
   using guest::ArchiveEnd;
   constexpr std::size_t block_size = 512;
-  const auto files = context.daemon.get(context.id)->guest.files();
+  const auto container = context.daemon.get(context.id);
+  const auto files = container->guest.files();
   const auto found = find_asked(context, files, guest::Follow::yes);
   if (found.status.type != FileType::folder)
     throw HttpError(500, "extraction point is not a directory");
   const auto folder = *files.real_path(found.path);
+  if (const auto place = container->guest.kernel().tree().locate(folder, {}, guest::Follow::yes);
+      place->read_only) {
+    throw HttpError(500, place->mount == nullptr ? "container rootfs is marked read-only"
+                                                 : "mounted volume is marked read-only");
+  }
   const auto& body = context.request.body;
   auto [entries, end] = guest::read_archive(body);
   if (end == ArchiveEnd::too_large) refuse_size();
   if (end == ArchiveEnd::unsupported) throw NotModelled("a device or a pipe in an archive");
-  for (auto& entry : entries) unpack(context, files, folder, std::move(entry));
+  const auto owner = guest::assume_user(container->config.user);
+  for (auto& entry : entries) {
+    if (context.flag("copyUIDGID") && !container->config.user.empty()) {
+      entry.status.uid = owner.uid;
+      entry.status.gid = owner.gid;
+    }
+    unpack(context, files, folder, std::move(entry));
+  }
   if (end != ArchiveEnd::whole) {
     const bool ends_early = body.size() < block_size || !entries.empty();
     fail_to_unpack(ends_early ? "unexpected EOF" : "archive/tar: invalid tar header");

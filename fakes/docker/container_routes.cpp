@@ -1,8 +1,10 @@
-// A container's life: create, start, wait, stop, restart, kill, remove.
+// A container's life: create, start, wait, stop, restart, kill, rename, remove, prune.
 #include <fmt/format.h>
 
 #include <algorithm>
 
+#include "fakes/docker/filters.hpp"
+#include "fakes/docker/options.hpp"
 #include "fakes/docker/routes.hpp"
 #include "fakes/guest/relay.hpp"
 #include "harness/base/strings.hpp"
@@ -11,68 +13,42 @@
 namespace misfire::docker {
 namespace {
 
-// `Cmd` and `Entrypoint` may each be a list or one string.
-Words words_in(const Json& body, const char* name) {
-  const auto found = body.find(name);
-  if (found == body.end() || !found->is_string()) return field<Words>(body, name);
-  return found->get<std::string>().empty() ? Words{} : Words{found->get<std::string>()};
-}
-
-std::string wait_result(int code, const Json& error = nullptr) {
-  return to_wire({{"Error", error}, {"StatusCode", code}}) + '\n';
+void report_exit(Exchange& exchange, std::int64_t code, const char* error) {
+  Json result{{"StatusCode", code}};
+  if (error != nullptr) result["Error"] = {{"Message", error}};
+  if (ApiVersion::of(exchange.request()).is_old()) result.emplace("Error", nullptr);
+  exchange.finish(to_wire(result) + '\n');
 }
 
 void report_exit(Exchange& exchange, const Container& container) {
   if (container.process) container.process->report_exit();
-  const auto error = container.error.empty() ? Json() : Json{{"Message", container.error}};
-  exchange.finish(wait_result(container.exit_code(), error));
+  const auto& error = container.start_error;
+  report_exit(exchange, container.exit_code(),
+              error ? error->in(ApiVersion::of(exchange.request())).what() : nullptr);
 }
 
-// A negative number is no limit.
-Duration grace_of(std::int64_t seconds) {
-  return std::chrono::seconds(std::clamp<std::int64_t>(seconds, -1, INT32_MAX));
-}
+struct StopRequest {
+  Duration grace;
+  std::optional<Signal> signal{};
+};
 
-// Throws HttpError if there is no such signal.
-Signal signal_named(std::string_view given) {
-  static const auto names = split(
-      "hup int quit ill trap abrt bus fpe kill usr1 segv usr2 pipe alrm term stkflt chld cont stop "
-      "tstp ttin ttou urg xcpu xfsz vtalrm prof winch io pwr sys",
-      ' ');
-  constexpr int last_signal = 64;
-  auto name = lowercase(given);
-  if (name.starts_with("sig")) name.erase(0, 3);
-  const auto number = parse_integer(name).value_or(0);
-  if (number > last_signal || name.starts_with("rtm")) throw NotModelled("the signal " + name);
-  if (number > 0) return static_cast<Signal>(number);
-  const auto found = std::ranges::find(names, name);
-  if (found == names.end()) throw HttpError(400, fmt::format("Invalid signal: {}", given));
-  return static_cast<Signal>(found - names.begin() + 1);
-}
-
-// Options that change what the API reports later. The rest have nothing to act on.
-void refuse_unmodelled_options(const Json& body, const Json& host) {
-  const auto policy = field<std::string>(field(host, "RestartPolicy", Json::object()), "Name");
-  if (!policy.empty() && policy != "no") throw NotModelled("the restart policy " + policy);
-  const auto driver = field<std::string>(field(host, "LogConfig", Json::object()), "Type");
-  if (!driver.empty() && driver != "json-file") throw NotModelled("the log driver " + driver);
-  const auto check = field<Words>(field(body, "Healthcheck", Json::object()), "Test");
-  if (!check.empty() && check[0] != "NONE") throw NotModelled("a health check");
-  const auto signal = field<std::string>(body, "StopSignal");
-  if (!signal.empty() && signal_named(signal) != Signal::term)
-    throw NotModelled("the stop signal " + signal);
-}
-
-Duration asked_grace(const Context& context, const Container& container) {
+StopRequest read_stop(const Context& context, const Container& container) {
   const auto seconds = context.request.parameter("t");
-  return seconds.empty() ? container.config.stop_grace : grace_of(go_integer(seconds));
+  StopRequest stop{seconds.empty() ? container.config.stop_grace : grace_of(go_integer(seconds))};
+  const auto signal = context.request.parameter("signal");
+  try {
+    if (!signal.empty() && context.api.at_least(42)) stop.signal = signal_named(signal);
+  } catch (const Reworded& error) {
+    throw HttpError(500, fmt::format("cannot stop container: {}: {}", context.id,
+                                     error.in(context.api).what()));
+  }
+  return stop;
 }
 
-void on_exit(Container& container, std::function<void()> action) {
-  container.listeners.emplace_back([action = std::move(action)](Container&, ContainerEvent event) {
-    if (event == ContainerEvent::exited) action();
-    return event != ContainerEvent::exited;
-  });
+// As the request's daemon words it.
+std::string words_of(const HttpError& error, ApiVersion api) {
+  const auto* reworded = dynamic_cast<const Reworded*>(&error);
+  return reworded == nullptr ? error.what() : reworded->in(api).what();
 }
 
 bool start(Daemon& daemon, Exchange& exchange, const ContainerPtr& container) {
@@ -90,49 +66,32 @@ void start_again(Daemon& daemon, Exchange& exchange, const ContainerPtr& contain
   if (daemon.down()) return;
   try {
     start(daemon, exchange, container);
+    daemon.announce(*container, "restart");
     send(exchange, head(204));
   } catch (const HttpError& error) {
-    const auto message = fmt::format("Cannot restart container {}: {}", reference, error.what());
+    const auto message = fmt::format("Cannot restart container {}: {}", reference,
+                                     words_of(error, ApiVersion::of(exchange.request())));
     send(exchange, json_reply(500, {{"message", message}}));
   }
 }
 
 }  // namespace
 
-ContainerConfig read_container_config(const Request& request) {
-  const auto body = parse_object(request.body, "invalid JSON");
-  const auto host = field(body, "HostConfig", Json::object());
-  refuse_unmodelled_options(body, host);
-  ContainerConfig config{std::string(request.parameter("name")), field<std::string>(body, "Image"),
-                         words_in(body, "Entrypoint")};
-  // `--entrypoint ""` clears the image's own.
-  if (config.argv == Words{""}) config.argv.clear();
-  config.entrypoint_size = config.argv.size();
-  for (auto& word : words_in(body, "Cmd")) config.argv.push_back(std::move(word));
-  config.labels = field<decltype(config.labels)>(body, "Labels");
-  config.auto_remove = field<bool>(host, "AutoRemove");
-  config.init = field<bool>(host, "Init");
-  config.open_stdin = field<bool>(body, "OpenStdin");
-  config.stdin_once = field<bool>(body, "StdinOnce");
-  config.tty = field<bool>(body, "Tty");
-  config.stop_grace = grace_of(
-      field<std::int64_t>(body, "StopTimeout", default_stop_grace / std::chrono::seconds(1)));
-  config.environment = field<Words>(body, "Env");
-  config.user = field<std::string>(body, "User");
-  config.working_directory = field<std::string>(body, "WorkingDir");
-  return config;
-}
-
 void create_container(const Context& context) {
-  auto config = read_container_config(with_image_config(context));
-  if (config.image.empty() && config.argv.empty()) {
-    throw HttpError(400, parse_object(context.request.body, "invalid JSON").empty()
-                             ? "Config cannot be empty in order to create a container"
-                             : "No command specified");
+  const auto body = with_image_config(context.daemon, read_create_body(context.request));
+  auto config = read_container_config(body, context.request.parameter("name"));
+  if (body.empty()) {
+    throw Reworded(400, "Config cannot be empty in order to create a container",
+                   "config cannot be empty in order to create a container");
   }
+  if (config.image.empty() && config.argv.empty())
+    throw Reworded(400, "No command specified", "no command specified");
   if (config.image.empty()) throw NotModelled("a container with no image");
+  Words warnings;
+  if (config.network_mode == "host" && !config.bindings.empty())
+    warnings.emplace_back("Published ports are discarded when using host network mode");
   const auto container = context.daemon.create(std::move(config));
-  send(*context.exchange, json_reply(201, {{"Id", container->id}, {"Warnings", Json::array()}}));
+  send(*context.exchange, json_reply(201, {{"Id", container->id}, {"Warnings", warnings}}));
 }
 
 void start_container(const Context& context) {
@@ -143,32 +102,33 @@ void start_container(const Context& context) {
                     "starting container with non-empty request body was deprecated since API v1.22 "
                     "and removed in v1.24");
   }
+  if (!context.request.parameter("checkpoint").empty()) throw NotModelled("checkpoints");
   const bool started = start(context.daemon, *context.exchange, context.daemon.get(context.id));
   send(*context.exchange, head(started ? 204 : 304));
 }
 
 void stop_container(const Context& context) {
   const auto container = context.daemon.get(context.id);
-  const auto grace = asked_grace(context, *container);
-  if (!container->running()) return send(*context.exchange, head(304));
-  on_exit(*container, [exchange = context.exchange] { send(*exchange, head(204)); });
-  context.daemon.stop(container, grace, Cause::client);
+  const auto [grace, signal] = read_stop(context, *container);
+  if (!container->active()) return send(*context.exchange, head(304));
+  container->on_exit([exchange = context.exchange] { send(*exchange, head(204)); });
+  context.daemon.stop(container, grace, Cause::client, signal);
 }
 
 void restart_container(const Context& context) {
   auto& daemon = context.daemon;
   const auto container = daemon.get(context.id);
-  const auto grace = asked_grace(context, *container);
-  if (!container->running()) return start_again(daemon, *context.exchange, container, context.id);
+  const auto [grace, signal] = read_stop(context, *container);
+  if (!container->active()) return start_again(daemon, *context.exchange, container, context.id);
   container->restarting = true;
-  on_exit(*container,
-          [&daemon, exchange = context.exchange, weak = std::weak_ptr(container), id = context.id] {
-            // In the next step, when all who wait for this exit have seen it.
-            exchange->world().scheduler().soon([&daemon, exchange, stopped = weak.lock(), id] {
-              start_again(daemon, *exchange, stopped, id);
-            });
-          });
-  daemon.stop(container, grace, Cause::client);
+  container->on_exit(
+      [&daemon, exchange = context.exchange, weak = std::weak_ptr(container), id = context.id] {
+        // In the next step, when all who wait for this exit have seen it.
+        exchange->world().scheduler().soon([&daemon, exchange, stopped = weak.lock(), id] {
+          start_again(daemon, *exchange, stopped, id);
+        });
+      });
+  daemon.stop(container, grace, Cause::client, signal);
 }
 
 void check_terminal_size(const Request& request) {
@@ -177,26 +137,47 @@ void check_terminal_size(const Request& request) {
 
 void resize_container(const Context& context) {
   check_terminal_size(context.request);
-  const auto container = context.daemon.get(context.id);
-  if (!container->running())
-    throw HttpError(409, fmt::format("Container {} is not running", container->id));
+  context.daemon.get(context.id)->need_running();
   send(*context.exchange, head(200));
 }
 
 void kill_container(const Context& context) {
   const auto given = context.request.parameter("signal");
-  const auto signal = given.empty() ? Signal::kill : signal_named(given);
-  const auto container = context.daemon.find(context.id);
-  if (!container) {
-    throw HttpError(404,
-                    fmt::format("Cannot kill container: {0}: No such container: {0}", context.id));
+  const bool old = context.api.is_old();
+  // The old daemon reads the signal first, and refuses it in other words.
+  if (old && !given.empty()) signal_named(given);
+  try {
+    const auto signal = given.empty() ? Signal::kill : signal_named(given);
+    const auto container = context.daemon.get(context.id);
+    if (!container->active()) container->need_running();
+    context.daemon.signal(container, signal, Cause::client);
+  } catch (const HttpError& error) {
+    throw HttpError(error.status(),
+                    fmt::format("{} kill container: {}: {}", old ? "Cannot" : "cannot", context.id,
+                                words_of(error, context.api)));
   }
-  if (!container->running()) {
-    throw HttpError(409, fmt::format("Cannot kill container: {}: Container {} is not running",
-                                     context.id, container->id));
-  }
-  context.daemon.signal(container, signal, Cause::client);
   send(*context.exchange, head(204));
+}
+
+void rename_container(const Context& context) {
+  context.daemon.rename(*context.daemon.get(context.id),
+                        std::string(context.request.parameter("name")));
+  send(*context.exchange, head(204));
+}
+
+void prune_containers(const Context& context) {
+  const auto filters = Filters::read(context.request, "label label! until");
+  Json ids;
+  for (const auto& container : std::vector(context.daemon.containers())) {
+    if (container->active() || container->removing ||
+        !filters.lets_prune(container->config.labels, container->created,
+                            context.exchange->world().now())) {
+      continue;
+    }
+    ids.push_back(container->id);
+    context.daemon.remove(container, false);
+  }
+  send(*context.exchange, json_reply(200, {{"ContainersDeleted", ids}, {"SpaceReclaimed", 0}}));
 }
 
 void remove_container(const Context& context) {
@@ -205,22 +186,24 @@ void remove_container(const Context& context) {
   if (container->removing) {
     throw HttpError(409, fmt::format("removal of container {} is already in progress", context.id));
   }
-  context.daemon.remove(container, context.flag("force"));
+  context.daemon.remove(container, context.flag("force"), context.flag("v"));
   send(*context.exchange, head(204));
 }
 
 void wait_container(const Context& context) {
+  const auto condition = context.request.parameter("condition");
+  if (!context.api.is_old() && !condition.empty() &&
+      !is_among(condition, "next-exit not-running removed")) {
+    throw HttpError(400, fmt::format("invalid condition: \"{}\"", condition));
+  }
   const auto container = context.daemon.get(context.id);
   const auto& exchange = context.exchange;
   // The head goes out at once: `docker run` starts the container only when it has it.
   exchange->open(head(200, "application/json"), Framing::chunked);
-  if (exchange->report({}).lost) {
-    return exchange->finish(wait_result(-1, {{"Message", "context canceled"}}));
-  }
-  const auto condition = context.request.parameter("condition");
+  if (exchange->report({}).lost) return report_exit(*exchange, -1, "context canceled");
   const bool until_removed = condition == "removed";
   // Even a container that never ran is "not running", with exit code 0.
-  if (!until_removed && condition != "next-exit" && !container->running()) {
+  if (!until_removed && condition != "next-exit" && !container->active()) {
     return report_exit(*exchange, *container);
   }
   container->listeners.emplace_back(

@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "fakes/docker/names.hpp"
+#include "fakes/guest/kernel/kernel.hpp"
 #include "harness/base/strings.hpp"
 #include "harness/service/world_view.hpp"
 
@@ -16,85 +18,13 @@ constexpr std::size_t longest_log_line = 16384;
 constexpr std::size_t short_id_length = 12;
 constexpr Duration removal_time = 10ms;
 
-void check_name(std::string_view name) {
-  constexpr std::string_view allowed =
-      "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_.-";
-  if (name.size() < 2 || name.find_first_not_of(allowed) != std::string_view::npos ||
-      contains("_.-", name.substr(0, 1))) {
-    throw HttpError(
-        400, fmt::format("Invalid container name ({}), only [a-zA-Z0-9][a-zA-Z0-9_.-] are allowed",
-                         name));
-  }
-}
-
-// The image of a bare system starts a shell.
-bool starts_a_shell(std::string_view image) {
-  image.remove_prefix(image.rfind('/') + 1);
-  static const auto systems = split("alpine busybox debian fedora ubuntu", ' ');
-  return std::ranges::count(systems, image.substr(0, image.find(':'))) > 0;
-}
-
-ContainerConfig config_for(const ContainerSpec& seed) {
-  ContainerConfig config{seed.name, seed.image, seed.command, seed.labels};
-  config.labels.emplace(service_label, service_of(seed));
-  config.restarts = seed.restarts;
-  return config;
+Reworded runtime_error_of(const std::string& complaint) {
+  const auto old =
+      "failed to create shim task: OCI runtime create failed: runc create failed: " + complaint;
+  return {400, old, "failed to create task for container: " + old};
 }
 
 }  // namespace
-
-std::optional<std::string> runtime_complaint(const Guest& guest, const LaunchSpec& launch) {
-  const auto error = guest.why_it_cannot_start(launch);
-  if (error == 0) return std::nullopt;
-  const auto& program = launch.argv.front();
-  const auto reason = error != ENOENT          ? "permission denied"
-                      : contains(program, "/") ? "stat " + program + ": no such file or directory"
-                                               : "executable file not found in $PATH";
-  return fmt::format("unable to start container process: exec: \"{}\": {}: unknown", program,
-                     reason);
-}
-
-Container::Container(std::string id, ContainerConfig config, Guest guest, Duration created)
-    : id(std::move(id)),
-      config(std::move(config)),
-      command(parse_command(this->config.argv)),
-      guest(std::move(guest)),
-      created(created) {}
-
-void Container::notify(ContainerEvent event) {
-  for (auto& listener : std::exchange(listeners, {})) {
-    if (listener(*this, event)) listeners.push_back(std::move(listener));
-  }
-}
-
-LaunchSpec Container::launch() const {
-  auto main = launch({config.argv, config.open_stdin, true, true, config.tty});
-  main.is_init = !config.init;
-  if (config.argv.front() != image_command) return main;
-  main.script = guest.image_script();
-  if (main.script) main.script->command = command.text;
-  if (!main.script && config.open_stdin && starts_a_shell(config.made_from->base))
-    main.argv = {"sh"};
-  return main;
-}
-
-LaunchSpec Container::launch(const ExecConfig& exec) const {
-  LaunchSpec wanted{
-      .argv = exec.argv,
-      .folder = exec.working_directory.empty() ? config.working_directory : exec.working_directory,
-      .user = exec.user.empty() ? config.user : exec.user,
-      .tty = exec.tty,
-      .has_input = exec.attach_stdin};
-  wanted.add_variables(config.environment);
-  wanted.add_variables(exec.environment);
-  return wanted;
-}
-
-std::optional<int> Exec::exit_code() const {
-  if (abandoned || failed_to_start) return 126;
-  if (!process || process->running()) return std::nullopt;
-  return broken_streams.empty() ? process->exit_code() : 126;
-}
 
 Daemon::Daemon(WorldView& world, const Spec& spec, std::string_view provider)
     : world_(world),
@@ -102,13 +32,19 @@ Daemon::Daemon(WorldView& world, const Spec& spec, std::string_view provider)
       provider_(provider),
       random_(world.seed(), provider),
       images_(world, spec, provider) {
-  for (const auto& seed : spec.containers) {
-    const auto container = add(config_for(seed), &seed.files, world.conditions().start - 1h);
-    container->resource =
-        world.record().created(provider_, "container", seed.name, /*seeded=*/true);
-    if (!world.conditions().no_data) on_output(*container, Channel::out, seed.logs);
-    if (seed.running) run_unasked(container);
-  }
+  images_.listener = [this](std::string_view action, const std::string& id, const std::string& name,
+                            const Image& image) {
+    auto attributes = field<Labels>(image.config, "Labels");
+    attributes["name"] = name;
+    events_.add("image", std::string(action), id, std::move(attributes));
+  };
+  add_seeds();
+}
+
+void Daemon::announce(const Container& container, std::string action, Labels attributes) {
+  attributes.insert({{"image", container.config.image}, {"name", container.config.name}});
+  attributes.insert(container.config.labels.begin(), container.config.labels.end());
+  events_.add("container", std::move(action), container.id, std::move(attributes));
 }
 
 std::string Daemon::new_id() {
@@ -134,16 +70,54 @@ ContainerPtr Daemon::get(std::string_view reference) const {
 
 ContainerPtr Daemon::add(ContainerConfig config, const FileSpecs* files, Duration created) {
   auto id = new_id();
+  auto host_name = config.host_name.empty() ? id.substr(0, short_id_length) : config.host_name;
   if (!config.made_from) config.made_from = images_.assume(config.image);
-  auto guest = images_.boot(
-      config.made_from,
-      {provider_, config.name, id.substr(0, short_id_length), config.image, files, config.user});
+  auto guest = images_.boot(config.made_from, {provider_, config.name, std::move(host_name),
+                                               config.image, files, config.user});
+  auto misfit = volumes_.mount(id, guest, config);
   if (!config.working_directory.empty()) guest.assume_folder(config.working_directory, config.user);
   auto container =
       std::make_shared<Container>(std::move(id), std::move(config), std::move(guest), created);
   container->released = container->config.is_build_step;
+  container->misfit_mount = std::move(misfit);
+  container->takes_volumes = container->config.auto_remove;
   containers_.insert(containers_.begin(), container);
+  announce(*container, "create");
   return container;
+}
+
+void Daemon::check_name(const std::string& name) const {
+  if (name.size() < 2 || !is_plain_name(name)) {
+    throw HttpError(
+        400, fmt::format("Invalid container name ({}), only [a-zA-Z0-9][a-zA-Z0-9_.-] are allowed",
+                         name));
+  }
+  if (const auto holder = find(name); holder && holder->config.name == name) {
+    throw HttpError(
+        409, fmt::format(
+                 "Conflict. The container name \"/{}\" is already in use by container \"{}\". You "
+                 "have to remove (or rename) that container to be able to reuse that name.",
+                 name, holder->id));
+  }
+}
+
+void Daemon::take_mounts_of_others(ContainerConfig& config) const {
+  for (const auto& given : config.volumes_from) {
+    const auto name = given.substr(0, given.find(':'));
+    const auto other = find(name);
+    if (!other) throw HttpError(400, "No such container: " + name);
+    for (auto mount : other->config.mounts) {
+      if (mount.type == MountPoint::Type::tmpfs) continue;
+      mount.read_only = mount.read_only || given.ends_with(":ro");
+      mount.copies = mount.needs_source = false;
+      const auto own = std::ranges::find(config.mounts, mount.target, &MountPoint::target);
+      if (own == config.mounts.end()) {
+        config.mounts.push_back(std::move(mount));
+      } else if (own->gives_way) {
+        *own = std::move(mount);
+      }
+    }
+  }
 }
 
 ContainerPtr Daemon::create(ContainerConfig config) {
@@ -151,13 +125,8 @@ ContainerPtr Daemon::create(ContainerConfig config) {
   if (config.name.starts_with('/')) config.name.erase(0, 1);
   if (config.name.empty()) config.name = "eager_" + random_.text(8, "bcdfghjklmnpqrstvwxz");
   check_name(config.name);
-  if (const auto holder = find(config.name); holder && holder->config.name == config.name) {
-    throw HttpError(
-        409, fmt::format(
-                 "Conflict. The container name \"/{}\" is already in use by container \"{}\". You "
-                 "have to remove (or rename) that container to be able to reuse that name.",
-                 config.name, holder->id));
-  }
+  take_mounts_of_others(config);
+  volumes_.prepare(config.mounts);
   if (config.argv.empty()) config.argv = {image_command};
   auto container = add(std::move(config), {}, world_.now());
   const auto name = world_.record().issue(container->config.name);
@@ -166,31 +135,72 @@ ContainerPtr Daemon::create(ContainerConfig config) {
   return container;
 }
 
-ContainerPtr Daemon::recreate(const ContainerSpec& seed) {
-  auto container = add(config_for(seed), &seed.files, world_.now());
-  container->resource = world_.record().created(provider_, "container", seed.name);
-  return container;
+void Daemon::rename(Container& container, std::string name) {
+  if (name.empty()) throw HttpError(400, "Neither old nor new names may be empty");
+  if (name.starts_with('/')) name.erase(0, 1);
+  if (name == container.config.name)
+    throw HttpError(400, "Renaming a container with the same name as its current name");
+  try {
+    check_name(name);
+  } catch (const HttpError& error) {
+    throw HttpError(error.status(), "Error when allocating new name: " +
+                                        replace_all(error.what(), "name (", "name (/"));
+  }
+  const auto old = std::exchange(container.config.name, world_.record().issue(std::move(name)));
+  announce(container, "rename", {{"oldName", '/' + old}});
 }
 
 bool Daemon::start(const ContainerPtr& container, const Starter& starter) {
-  if (container->running()) return false;
+  if (container->paused)
+    throw HttpError(409, "cannot start a paused container, try unpause instead");
+  if (container->active()) return false;
   auto launch = container->launch();
   if (container->removing) {
     throw HttpError(409, "container is marked for removal and cannot be started");
   }
-  if (const auto complaint = runtime_complaint(container->guest, launch)) {
-    container->error =
-        "failed to create shim task: OCI runtime create failed: runc create failed: " + *complaint;
+  container->stopped_by_client = false;
+  container->restart_count = 0;
+  container->restart_delay = {};
+  try {
+    prepare(*container, launch);
+  } catch (const HttpError&) {
     container->notify(ContainerEvent::failed_to_start);
     if (container->config.auto_remove) forget(container);
-    throw HttpError(400, container->error);
+    throw;
   }
   run(container, starter(std::move(launch)));
   return true;
 }
 
-void Daemon::run_unasked(const ContainerPtr& container) {
-  run(container, Process::start(container->guest, {}, container->launch()));
+void Daemon::prepare(Container& container, const LaunchSpec& launch) {
+  auto& error = container.start_error;
+  error.reset();
+  try {
+    plug_in(container);
+  } catch (const HttpError& refusal) {
+    error.emplace(refusal, refusal);
+  }
+  if (!error && container.misfit_mount) {
+    error = runtime_error_of(
+        fmt::format("error mounting to rootfs at \"{}\": not a directory: unknown: Are you trying "
+                    "to mount a directory onto a file (or vice-versa)?",
+                    *container.misfit_mount));
+  }
+  if (const auto complaint = error ? std::nullopt : runtime_complaint(container.guest, launch))
+    error = runtime_error_of(*complaint);
+  if (!error) return volumes_.note_start(container.id, container.config);
+  unplug(container);
+  throw Reworded(*error);
+}
+
+void Daemon::run_unasked(const ContainerPtr& container, const Origin& origin) {
+  auto launch = container->launch();
+  try {
+    prepare(*container, launch);
+  } catch (const HttpError&) {
+    return;  // It stays as it is, with the error in its state.
+  }
+  run(container, Process::start(container->guest, origin, std::move(launch)));
 }
 
 void Daemon::run(const ContainerPtr& container, ProcessPtr process) {
@@ -201,7 +211,23 @@ void Daemon::run(const ContainerPtr& container, ProcessPtr process) {
                                on_output(*weak.lock(), channel, bytes);
                              },
                              [this, weak] { on_exit(weak.lock()); }});
+  if (const auto& check = container->config.health_check; check && !container->health) {
+    container->health =
+        std::make_shared<Health>(world_, container->guest, *check, container->launch({check->argv}),
+                                 [this, weak](std::string_view status) {
+                                   announce(*weak.lock(), fmt::format("health_status: {}", status));
+                                 });
+  }
+  if (container->health) container->health->start();
+  announce(*container, "start");
   container->notify(ContainerEvent::started);
+}
+
+void Daemon::set_paused(Container& container, bool paused) {
+  if (std::exchange(container.paused, paused) == paused) return;
+  container.guest.kernel().freeze(paused);
+  if (container.health) paused ? container.health->stop() : container.health->resume();
+  announce(container, paused ? "pause" : "unpause");
 }
 
 void Daemon::on_output(Container& container, Channel channel, std::string_view bytes) {
@@ -227,7 +253,15 @@ void Daemon::on_exit(const ContainerPtr& container) {
     if (!line.empty()) add_to_log(*container, channel, std::move(line));
   }
   container->finished = world_.now();
+  if (container->health) container->health->stop();
   container->guest.kill_all(container->signalled_by);
+  unplug(*container);
+  volumes_.note_stop(container->id, container->guest, container->config);
+  const auto ran_for = (world_.now() - container->process->started()) / 1s;
+  announce(*container, "die",
+           {{"execDuration", std::to_string(ran_for)},
+            {"exitCode", std::to_string(container->exit_code())}});
+  plan_restart(container);
   std::erase_if(execs_, [&](const auto& entry) {
     return entry.second->container == container && !entry.second->process;
   });
@@ -243,47 +277,77 @@ void Daemon::on_exit(const ContainerPtr& container) {
 }
 
 void Daemon::signal(const ContainerPtr& container, Signal signal, Cause cause) {
+  const bool means_to_stop =
+      signal == Signal::kill || signal == container->config.stop_signal.value_or(signal);
+  if (means_to_stop && cause == Cause::client && container->active()) {
+    container->stopped_by_client = true;
+    if (cancel_restart(*container)) container->notify(ContainerEvent::exited);
+  }
   if (!container->running()) return;
   container->signalled_by = cause;
+  announce(*container, "kill", {{"signal", std::to_string(static_cast<int>(signal))}});
+  if (means_to_stop) set_paused(*container, false);
   container->process->signal(signal, cause);
 }
 
-void Daemon::stop(const ContainerPtr& container, Duration grace, Cause cause) {
+void Daemon::stop(const ContainerPtr& container, Duration grace, Cause cause,
+                  std::optional<Signal> first) {
   const auto process = container->process;
-  signal(container, Signal::term, cause);
+  if (cause == Cause::client) container->stopped_by_client = true;
+  // Before all else that waits for the exit, so that it comes before a removal.
+  container->listeners.emplace(container->listeners.begin(),
+                               [this](Container& stopped, ContainerEvent event) {
+                                 if (event == ContainerEvent::exited) announce(stopped, "stop");
+                                 return event != ContainerEvent::exited;
+                               });
+  if (cancel_restart(*container)) return container->notify(ContainerEvent::exited);
+  signal(container, first.value_or(container->config.stop_signal.value_or(Signal::term)), cause);
   if (!process->running() || grace < 0s) return;
   world_.scheduler().after(grace, [this, container, process, cause] {
     if (process->running()) signal(container, Signal::kill, cause);
   });
 }
 
-void Daemon::remove(const ContainerPtr& container, bool force) {
-  if (container->running() && !force) {
-    throw HttpError(
-        409, fmt::format("You cannot remove a running container {}. Stop the container before "
-                         "attempting removal or force remove",
-                         container->id));
+void Daemon::remove(const ContainerPtr& container, bool force, bool with_volumes) {
+  if (container->active() && !force) {
+    const auto state = container->status();
+    throw Reworded(
+        409,
+        fmt::format("You cannot remove a {} container {}. {} the container before attempting "
+                    "removal or force remove",
+                    state, container->id, container->paused ? "Unpause and then stop" : "Stop"),
+        fmt::format("cannot remove container \"/{}\": container is {}{}", container->config.name,
+                    state,
+                    container->paused ? " and must be unpaused first"
+                                      : ": stop the container before removing or force remove"));
   }
+  if (with_volumes) container->takes_volumes = true;
   signal(container, Signal::kill, Cause::client);
   forget(container);
 }
 
 void Daemon::release(Container& container) {
   if (!std::exchange(container.released, true)) world_.record().removed(container.resource);
+  volumes_.release(container.id, container.config, container.takes_volumes);
 }
 
 void Daemon::forget(const ContainerPtr& container) {
   if (std::erase(containers_, container) == 0) return;
   std::erase_if(execs_, [&](const auto& entry) { return entry.second->container == container; });
   container->removing = true;
+  cancel_restart(*container);
   release(*container);
+  announce(*container, "destroy");
   container->notify(ContainerEvent::removed);
 }
 
 ExecPtr Daemon::create_exec(const ContainerPtr& container, ExecConfig config) {
   if (config.argv.empty()) throw HttpError(400, "No exec command specified");
-  if (!container->running())
-    throw HttpError(409, fmt::format("Container {} is not running", container->id));
+  container->need_running();
+  if (container->paused) {
+    throw HttpError(409, fmt::format("Container {} is paused, unpause the container before exec",
+                                     container->config.name));
+  }
   auto command = parse_command(config.argv);
   auto exec =
       std::make_shared<Exec>(Exec{new_id(), container, std::move(config), std::move(command)});

@@ -1,5 +1,5 @@
-// The state of a Docker daemon and its rules, after dockerd 20.10 (API 1.41). It has no I/O: the
-// Engine API serves one, and every fake VM has another inside. A broken rule throws HttpError.
+// The state of a Docker daemon and its rules. The Engine API serves one, and every fake VM has
+// another inside. A broken rule throws HttpError.
 #pragma once
 
 #include <functional>
@@ -10,36 +10,21 @@
 #include <string>
 #include <vector>
 
+#include "fakes/docker/api_version.hpp"
+#include "fakes/docker/health.hpp"
 #include "fakes/docker/images.hpp"
+#include "fakes/docker/networks.hpp"
+#include "fakes/docker/ports.hpp"
 #include "fakes/docker/spec.hpp"
+#include "fakes/docker/volumes.hpp"
 #include "fakes/guest/process.hpp"
 #include "harness/service/provider.hpp"
 #include "harness/sim/random.hpp"
 
 namespace misfire::docker {
 
-inline constexpr Duration default_stop_grace = std::chrono::seconds(10);
 inline constexpr const char* service_label = "com.docker.compose.service";
-
-struct ContainerConfig {
-  std::string name{};  // Empty for a generated one.
-  std::string image{};
-  Words argv{};
-  std::map<std::string, std::string> labels{};
-  bool auto_remove = false;
-  bool open_stdin = false;
-  bool restarts = false;
-  bool stdin_once = false;  // Its input ends with that of the first client to attach.
-  bool tty = false;
-  bool init = false;  // The command is not pid 1.
-  Duration stop_grace = default_stop_grace;
-  std::size_t entrypoint_size = 0;  // How many of `argv` are the entrypoint.
-  Words environment{};
-  std::string user{};
-  std::string working_directory{};
-  ImagePtr made_from{};        // What `image` named when the container was made.
-  bool is_build_step = false;  // The client never asked for it, so it is no resource.
-};
+inline constexpr const char* project_label = "com.docker.compose.project";
 
 struct LogEntry {
   Channel channel = Channel::out;
@@ -58,11 +43,13 @@ struct Container {
   Container(std::string id, ContainerConfig config, Guest guest, Duration created);
 
   bool running() const { return process && process->running(); }
-  std::string_view status() const {
-    return removing ? "removing" : !process ? "created" : running() ? "running" : "exited";
-  }
-  int exit_code() const { return !error.empty() ? 127 : process ? process->exit_code() : 0; }
+  // What the daemon calls running, which includes the wait before a restart.
+  bool active() const { return running() || restart_due; }
+  std::string_view status() const;
+  int exit_code() const;
+  void need_running() const;
   void notify(ContainerEvent event);
+  void on_exit(std::function<void()> action);
   // Of its own command, and of a further one.
   LaunchSpec launch() const;
   LaunchSpec launch(const ExecConfig& exec) const;
@@ -72,11 +59,21 @@ struct Container {
   Command command;
   Guest guest;
   Duration created;
-  ProcessPtr process;  // Of the latest start.
-  std::string error;   // Why the latest start failed.
+  ProcessPtr process;                   // Of the latest start.
+  std::optional<Reworded> start_error;  // Why the latest start failed.
   std::optional<Duration> finished;
   Cause signalled_by = Cause::client;
-  bool restarting = false;
+  bool restarting = false;  // A client is stopping it so as to start it again.
+  bool paused = false;
+  bool stopped_by_client = false;  // So its restart policy does not apply.
+  std::optional<Scheduler::Ticket> restart_due;
+  Duration restart_delay{};
+  std::int64_t restart_count = 0;
+  std::shared_ptr<Health> health;  // From its first start, if it has a check.
+  std::vector<PublishedPort> published;
+  std::optional<std::string> misfit_mount;
+  const ContainerSpec* seed = nullptr;
+  bool takes_volumes = false;  // Its anonymous ones are removed with it.
   bool removing = false;
   bool race_reversed = false;  // Its automatic removal takes the less usual time.
   bool released = false;       // Its removal is on record.
@@ -110,7 +107,7 @@ struct Exec {
   // stream left to copy: at the command's end, or while it runs on if every stream has broken.
   std::set<Channel> broken_streams{};
   bool abandoned = false;
-  bool failed_to_start = false;
+  std::optional<int> failed_with{};  // Its exit code, if it could not start.
 
   bool running() const { return process && process->running() && !abandoned; }
   std::optional<int> exit_code() const;
@@ -129,20 +126,33 @@ class Daemon {
   ContainerPtr get(std::string_view reference) const;
 
   Images& images() { return images_; }
+  Events& events() { return events_; }
+  Networks& networks() { return networks_; }
+  Volumes& volumes() { return volumes_; }
+  Ports& ports() { return ports_; }
+  void announce(const Container& container, std::string action, Labels attributes = {});
 
   ContainerPtr create(ContainerConfig config);
   // The scenario's containers. One that was removed can be made again, with its files.
   const std::vector<ContainerSpec>& seeds() const { return spec_.containers; }
   ContainerPtr recreate(const ContainerSpec& seed);
+  // A client asks about a Compose project, and perhaps one service. Seeded services that have no
+  // project join it.
+  void offer_project(const std::string& project, const std::string& service);
   // Starts a container's command for a client.
   using Starter = std::function<ProcessPtr(LaunchSpec)>;
 
   // False if it was running. An exited container runs its command again.
   bool start(const ContainerPtr& container, const Starter& starter);
   void signal(const ContainerPtr& container, Signal signal, Cause cause);
-  // SIGTERM, and SIGKILL after `grace`.
-  void stop(const ContainerPtr& container, Duration grace, Cause cause);
-  void remove(const ContainerPtr& container, bool force);
+  // That signal or else its own stop signal, and SIGKILL after `grace`.
+  void stop(const ContainerPtr& container, Duration grace, Cause cause,
+            std::optional<Signal> first = {});
+  void remove(const ContainerPtr& container, bool force, bool with_volumes = false);
+  void set_paused(Container& container, bool paused);
+  void rename(Container& container, std::string name);
+  void connect(Container& container, std::string_view network, const EndpointConfig& wanted);
+  void disconnect(Container& container, std::string_view network);
   bool kill(const Kill& kill);
 
   ExecPtr create_exec(const ContainerPtr& container, ExecConfig config);
@@ -159,10 +169,21 @@ class Daemon {
 
  private:
   ContainerPtr add(ContainerConfig config, const FileSpecs* files, Duration created);
+  void add_seeds();
+  void check_name(const std::string& name) const;
+  void take_mounts_of_others(ContainerConfig& config) const;
 
+  // Gives a container what it needs to start. Throws, and notes the error, if it cannot.
+  void prepare(Container& container, const LaunchSpec& launch);
+  void plug_in(Container& container);
+  void unplug(Container& container);
   void run(const ContainerPtr& container, ProcessPtr process);
   // For a start that no client asked for.
-  void run_unasked(const ContainerPtr& container);
+  void run_unasked(const ContainerPtr& container, const Origin& origin = {});
+  void plan_restart(const ContainerPtr& container);
+  void restart_by_policy(const ContainerPtr& container);
+  // Returns whether one was due.
+  bool cancel_restart(Container& container);
   void on_output(Container& container, Channel channel, std::string_view bytes);
   void add_to_log(Container& container, Channel channel, std::string line);
   void on_exit(const ContainerPtr& container);
@@ -176,7 +197,11 @@ class Daemon {
   const Spec& spec_;
   std::string_view provider_;
   Random random_;
+  Events events_{world_};
   Images images_;
+  Networks networks_{world_, events_, provider_};
+  Volumes volumes_{world_, events_, provider_};
+  Ports ports_{world_};
   std::vector<ContainerPtr> containers_;
   std::map<std::string, ExecPtr, std::less<>> execs_;
   bool down_ = false;

@@ -1,4 +1,4 @@
-// What a restart of the daemon, or the death of a container, does to the daemon's state.
+// Restart policies, and what a restart of the daemon or the death of a container does to its state.
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -14,12 +14,44 @@ Duration time_left(const Process& process, Duration now) {
   return end ? *end - now : Duration::max();
 }
 
+bool wants_restart(const Container& container) {
+  const auto& [name, most_retries] = container.config.restart_policy;
+  if (name == "no" || container.stopped_by_client || container.restarting) return false;
+  return name != "on-failure" || (container.exit_code() != 0 &&
+                                  (most_retries == 0 || container.restart_count < most_retries));
+}
+
 }  // namespace
+
+void Daemon::plan_restart(const ContainerPtr& container) {
+  using namespace std::chrono_literals;
+  if (down_ || !wants_restart(*container)) return;
+  auto& delay = container->restart_delay;
+  if (world_.now() - container->process->started() >= 10s) delay = {};
+  delay = std::clamp<Duration>(2 * delay, 100ms, 1min);
+  ++container->restart_count;
+  container->restart_due = world_.scheduler().after(delay, [this, container] {
+    container->restart_due.reset();
+    restart_by_policy(container);
+  });
+}
+
+void Daemon::restart_by_policy(const ContainerPtr& container) {
+  const auto earlier = container->process->execution();
+  run_unasked(container, {.recorded = earlier.has_value(), .restart_of = earlier});
+}
+
+bool Daemon::cancel_restart(Container& container) {
+  const auto due = std::exchange(container.restart_due, std::nullopt);
+  if (due) world_.scheduler().cancel(*due);
+  return due.has_value();
+}
 
 Duration Daemon::go_down(const Restart& restart) {
   down_ = true;
   Duration slowest{};
   for (const auto& container : std::vector(containers_)) {
+    cancel_restart(*container);
     if (!container->running()) continue;
     if (!restart.graceful || restart.live_restore) {
       container->logged_before_outage = container->log.size();
@@ -36,6 +68,7 @@ Duration Daemon::go_down(const Restart& restart) {
 
 void Daemon::come_up(const Restart& restart) {
   forget_execs();
+  events_.forget();
   for (const auto& container : std::vector(containers_)) {
     const auto logged = std::exchange(container->logged_before_outage, std::nullopt);
     if (logged && !container->running()) drop_late_output(*container, *logged);
@@ -45,8 +78,13 @@ void Daemon::come_up(const Restart& restart) {
     }
     if (container->config.auto_remove) {
       forget(container);
-    } else if (container->config.restarts && container->process && !container->running()) {
+    } else if (!container->process || container->running()) {
+      continue;
+    } else if (container->config.restarts) {
       run_unasked(container);
+    } else if (container->config.restart_policy.name == "always" || wants_restart(*container)) {
+      container->stopped_by_client = false;
+      restart_by_policy(container);
     }
   }
   down_ = false;
@@ -75,7 +113,10 @@ bool Daemon::kill(const Kill& kill) {
       continue;
     }
     signal(container, Signal::kill, Cause::fault);
-    if (kill.then == Kill::Then::removed) forget(container);
+    if (kill.then != Kill::Then::removed) continue;
+    // A client could no longer find out which were its volumes.
+    container->takes_volumes = true;
+    forget(container);
   }
   return killed;
 }
@@ -85,6 +126,7 @@ void Daemon::replace(const ContainerPtr& old) {
   const auto fresh = add(old->config, {}, world_.now());
   // The client is as much bound to remove the new one, so it is the same resource.
   fresh->resource = old->resource;
+  fresh->seed = old->seed;
   old->released = true;
   signal(old, Signal::kill, Cause::fault);
   forget(old);

@@ -1,23 +1,45 @@
 // A further command in a running container: create, start, inspect.
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
+#include "fakes/docker/options.hpp"
 #include "fakes/docker/routes.hpp"
 #include "fakes/docker/streams.hpp"
 #include "fakes/guest/relay.hpp"
+#include "harness/base/strings.hpp"
 #include "harness/service/world_view.hpp"
 
 namespace misfire::docker {
 namespace {
 
-std::optional<HttpError> why_it_cannot_start(Exec& exec, const LaunchSpec& launch) {
-  if (exec.process || exec.failed_to_start) {
+std::optional<HttpError> why_it_cannot_start(Exec& exec, const LaunchSpec& launch, ApiVersion api) {
+  if (exec.process || exec.failed_with) {
     return HttpError(409, fmt::format("Error: Exec command {} {}", exec.id,
                                       exec.running() ? "is already running" : "has already run"));
   }
   const auto complaint = runtime_complaint(exec.container->guest, launch);
   if (!complaint) return std::nullopt;
-  exec.failed_to_start = true;
+  // Since Docker 28 a missing program has its own code.
+  exec.failed_with = api.at_least(48) && !contains(*complaint, "permission denied") ? 127 : 126;
   return HttpError(400, "OCI runtime exec failed: exec failed: " + *complaint);
+}
+
+void announce_exec(Daemon& daemon, const Exec& exec, std::string_view action) {
+  const auto& argv = exec.config.argv;
+  daemon.announce(
+      *exec.container,
+      fmt::format("{}: {} {}", action, argv[0], fmt::join(argv.begin() + 1, argv.end(), " ")),
+      {{"execID", exec.id}});
+}
+
+void announce_end(Daemon& daemon, const Exec& exec) {
+  exec.process->watch({.on_exit = [&daemon, id = exec.id, process = exec.process.get(),
+                                   weak = std::weak_ptr(exec.container)] {
+    if (const auto container = weak.lock()) {
+      daemon.announce(*container, "exec_die",
+                      {{"execID", id}, {"exitCode", std::to_string(process->exit_code())}});
+    }
+  }});
 }
 
 void notice_broken_pipe(const ExchangePtr& exchange, const ExecPtr& exec, StreamOptions options) {
@@ -49,7 +71,11 @@ ExitState reported_state(Exchange& exchange, const Exec& exec) {
 }  // namespace
 
 ExecConfig read_exec_config(const Request& request) {
-  const auto body = parse_object(request.body, "invalid JSON");
+  // docker-py sends the container's id along, and dockerode options of its own.
+  const auto body =
+      known_fields(json_body(request), "",
+                   {"AttachStderr AttachStdin AttachStdout Cmd Env Tty User WorkingDir",
+                    "ConsoleSize Container Detach DetachKeys Privileged abortSignal"});
   return {field<Words>(body, "Cmd"),         field<bool>(body, "AttachStdin"),
           field<bool>(body, "AttachStdout"), field<bool>(body, "AttachStderr"),
           field<bool>(body, "Tty"),          field<Words>(body, "Env"),
@@ -59,6 +85,7 @@ ExecConfig read_exec_config(const Request& request) {
 void create_exec(const Context& context) {
   const auto exec =
       context.daemon.create_exec(context.daemon.get(context.id), read_exec_config(context.request));
+  announce_exec(context.daemon, *exec, "exec_create");
   send(*context.exchange, json_reply(201, {{"Id", exec->id}}));
 }
 
@@ -66,26 +93,34 @@ void start_exec(const Context& context) {
   const auto exec = context.daemon.get_exec(context.id);
   const auto& exchange = context.exchange;
   const auto& config = exec->config;
-  const auto body = parse_object(context.request.body, "invalid JSON");
+  const auto body =
+      known_fields(json_body(context.request), "",
+                   {"Detach Tty", "ConsoleSize abortSignal hijack stderr stdin stdout stream"});
+  if (exec->container->paused) {
+    throw HttpError(409, fmt::format("Container {} is paused, unpause the container before exec",
+                                     exec->container->id));
+  }
   const bool detach = field<bool>(body, "Detach");
   // `Tty` in this request chooses the framing; `Tty` at creation, whether there is a terminal.
   const bool framed = !field<bool>(body, "Tty");
   const StreamOptions options{config.attach_stdin, config.attach_stdout,
                               config.attach_stderr && framed, config.tty, framed};
   auto launch = exec->container->launch(config);
-  if (const auto error = why_it_cannot_start(*exec, launch)) {
+  if (!exec->process && !exec->failed_with) announce_exec(context.daemon, *exec, "exec_start");
+  if (const auto error = why_it_cannot_start(*exec, launch, context.api)) {
     if (detach) throw HttpError(*error);
     // The connection is taken over before the check, so the error passes for output.
-    hijack(*exchange);
+    hijack(*exchange, framed);
     exchange->send(options.pack(Channel::out, fmt::format("{}\r\n", error->what())));
     return exchange->finish();
   }
   exec->process = start_for(exchange, exec->container->guest, std::move(launch));
+  announce_end(context.daemon, *exec);
   if (detach) {
     if (!config.tty) exec->process->close_stdin();
     return send(*exchange, head(200));
   }
-  hijack(*exchange);
+  hijack(*exchange, framed);
   notice_broken_pipe(exchange, exec, options);
   Attachment::open(exchange, options)->join(exec->process);
 }

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "fakes/docker/filters.hpp"
 #include "harness/base/strings.hpp"
 #include "harness/base/time.hpp"
 
@@ -11,12 +12,7 @@ namespace misfire::docker {
 namespace {
 
 bool has_image_labels(const Image& image, const Words& wanted) {
-  const auto labels = field<std::map<std::string, std::string>>(image.config, "Labels");
-  return std::ranges::all_of(wanted, [&](const std::string& one) {
-    const auto label = labels.find(one.substr(0, one.find('=')));
-    return label != labels.end() &&
-           (one == label->first || one == label->first + '=' + label->second);
-  });
+  return has_labels(field<Labels>(image.config, "Labels"), wanted);
 }
 
 // An age, or seconds since 1970.
@@ -30,15 +26,8 @@ Duration moment_of_until(WorldView& world, const std::string& value) {
 }  // namespace
 
 ImageFilters::ImageFilters(const Context& context, std::string_view allowed) {
-  const auto given = parse_object(context.request.parameter("filters"), "invalid filter");
-  for (const auto& [name, listed] : given.items()) {
-    if (std::ranges::count(split(allowed, ' '), name) == 0) {
-      throw Reworded(400, fmt::format("Invalid filter '{}'", name),
-                     fmt::format("invalid filter '{}'", name));
-    }
-    auto values = listed.is_object() ? Words{} : field<Words>(given, name.c_str());
-    for (auto value = listed.begin(); listed.is_object() && value != listed.end(); ++value)
-      values.push_back(value.key());
+  const auto given = Filters::read(context.request, allowed);
+  for (const auto& [name, values] : given.values) {
     for (const auto& value : values) {
       auto& images = context.daemon.images();
       if (name == "reference") references.push_back(value);

@@ -72,21 +72,18 @@ void commit_container(const Context& context) {
   send(*context.exchange, json_reply(201, {{"Id", made->id}}));
 }
 
-Request with_image_config(const Context& context) {
-  auto request = context.request;
-  const auto body = parse_object(request.body, "invalid JSON");
+Json with_image_config(Daemon& daemon, const Json& body) {
   const auto reference = field<std::string>(body, "Image");
-  const auto image = reference.empty() ? nullptr : context.daemon.images().find_known(reference);
-  if (!image || image->made_by.empty()) return request;
-  const auto config = merged_config(body, image->config);
+  const auto image = reference.empty() ? nullptr : daemon.images().find_known(reference);
+  if (!image || image->made_by.empty()) return body;
+  auto config = merged_config(body, image->config);
   const auto is_absent = [&](const char* key) {
     const auto words = field<Json>(config, key);
     return words.empty() || words == "" || words == Json::array({""});
   };
   if (is_absent("Entrypoint") && is_absent("Cmd"))
     throw Reworded(400, "No command specified", "no command specified");
-  request.body = to_wire(config);
-  return request;
+  return config;
 }
 
 }  // namespace misfire::docker

@@ -16,7 +16,7 @@ struct Context {
   Daemon& daemon;
   const ExchangePtr& exchange;
   const Request& request;
-  const std::string& id;  // The container, exec or image in the path.
+  const std::string& id;  // The container, exec, image, network or volume in the path.
   ApiVersion api;
 
   // A query flag, as the daemon reads one: anything but "", 0, no, false and none is true.
@@ -37,8 +37,6 @@ std::int64_t go_integer(std::string_view text, std::string_view function = "Atoi
 void ping(const Context& context);
 void version(const Context& context);
 void info(const Context& context);
-void inspect_network(const Context& context);
-void inspect_volume(const Context& context);
 void inspect_plugin(const Context& context);
 
 // image_routes.cpp
@@ -47,7 +45,7 @@ void pull_image(const Context& context);
 void tag_image(const Context& context);
 void commit_container(const Context& context);
 // The request for a container, with what its image adds.
-Request with_image_config(const Context& context);
+Json with_image_config(Daemon& daemon, const Json& body);
 
 // image_listing.cpp
 void inspect_image(const Context& context);
@@ -63,7 +61,6 @@ void build_image(const Context& context);
 void prune_build_cache(const Context& context);
 
 // container_routes.cpp
-ContainerConfig read_container_config(const Request& request);
 void create_container(const Context& context);
 void start_container(const Context& context);
 void stop_container(const Context& context);
@@ -72,7 +69,34 @@ void check_terminal_size(const Request& request);
 void resize_container(const Context& context);
 void kill_container(const Context& context);
 void remove_container(const Context& context);
+void rename_container(const Context& context);
+void prune_containers(const Context& context);
 void wait_container(const Context& context);
+
+// process_routes.cpp
+void pause_container(const Context& context);
+void unpause_container(const Context& context);
+void container_top(const Context& context);
+void container_stats(const Context& context);
+
+// network_routes.cpp
+void create_network(const Context& context);
+void inspect_network(const Context& context);
+void list_networks(const Context& context);
+void connect_network(const Context& context);
+void disconnect_network(const Context& context);
+void remove_network(const Context& context);
+void prune_networks(const Context& context);
+
+// volume_routes.cpp
+void create_volume(const Context& context);
+void inspect_volume(const Context& context);
+void list_volumes(const Context& context);
+void remove_volume(const Context& context);
+void prune_volumes(const Context& context);
+
+// event_routes.cpp
+void stream_events(const Context& context);
 
 // inspect_routes.cpp
 void inspect_container(const Context& context);

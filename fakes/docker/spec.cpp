@@ -11,6 +11,7 @@ ContainerSpec read_container(const Tree& container) {
   ContainerSpec spec{container.value("name", "")};
   spec.image = container.value("image", spec.image);
   spec.service = container.value("service", spec.service);
+  spec.project = container.value("project", spec.project);
   spec.command = container.value("command", spec.command);
   spec.labels = container.value("labels", spec.labels);
   spec.files = read_files(part(container, "files"));
@@ -28,6 +29,7 @@ std::vector<Shape> world_keys() {
       text().as_required("name", "the container's name"),
       text().as("image", "its image"),
       text().as("service", "its Compose service; its name by default"),
+      text().as("project", "its Compose project; by default the first that a client asks about"),
       list(text(), 1).as("command", "its main command; sleep infinity by default"),
       map(text()).as("labels", "its labels"),
       files_shape(),

@@ -10,6 +10,7 @@ struct ContainerSpec {
   std::string name;
   std::string image = "busybox";
   std::string service{};  // Its Compose service, if not its name.
+  std::string project{};
   std::vector<std::string> command{"sleep", "infinity"};
   std::map<std::string, std::string> labels{};
   FileSpecs files{};

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "fakes/docker/filters.hpp"
 #include "fakes/docker/routes.hpp"
 #include "fakes/docker/streams.hpp"
 #include "harness/base/strings.hpp"
@@ -28,17 +29,6 @@ void observe_log(Exchange& exchange, const Container& container) {
   }
   exchange.observe({Source::Kind::output, container.command.text}, std::move(text),
                    !container.running());
-}
-
-// Unix seconds with an optional fraction, as a moment of the run. 0 stands for no limit.
-std::optional<Duration> read_moment(std::string_view text) {
-  if (text.empty() || text == "0") return std::nullopt;
-  const auto whole = text.substr(0, text.find('.'));
-  std::string fraction(text.substr(std::min(text.size(), whole.size() + 1)));
-  fraction.resize(9, '0');
-  const std::chrono::seconds seconds(
-      std::clamp<std::int64_t>(go_integer(whole, "ParseInt"), 0, UINT32_MAX));
-  return seconds - run_epoch + std::chrono::nanoseconds(go_integer(fraction, "ParseInt"));
 }
 
 struct LogReader {
@@ -69,15 +59,19 @@ struct LogReader {
 void attach_container(const Context& context) {
   const auto& exchange = context.exchange;
   const auto container = context.daemon.find(context.id);
-  if (!container) {
-    // The connection is taken over before the look-up, so this error is not JSON.
-    return exchange->reply({404,
-                            {{"Content-Type", "application/vnd.docker.raw-stream"}},
-                            fmt::format("No such container: {}\r\n", context.id)},
-                           Framing::until_close);
+  // The connection is taken over before the look-up, so these errors are not JSON.
+  const auto refuse = [&](int status, const std::string& why) {
+    exchange->reply({status, {{"Content-Type", stream_type(context.request, false)}}, why + "\r\n"},
+                    Framing::until_close);
+  };
+  if (!container) return refuse(404, "No such container: " + context.id);
+  if (container->paused || container->restart_due) {
+    return refuse(409, fmt::format("container {} is {}, {}", context.id, container->status(),
+                                   container->paused ? "unpause the container before attach"
+                                                     : "wait until the container is running"));
   }
   const auto options = stream_options(context, container->config);
-  hijack(*exchange);
+  hijack(*exchange, options.framed);
   for (const auto& entry : context.flag("logs") ? container->log : std::vector<LogEntry>{}) {
     if (options.has(entry.channel)) exchange->send(options.pack(entry.channel, entry.line));
   }
@@ -109,7 +103,9 @@ void container_logs(const Context& context) {
     const auto text = fmt::format("Error grabbing logs: {}\n", message);
     return framed ? frame(3, text) : text;
   });
-  context.exchange->open(head(200), Framing::chunked);
+  context.exchange->open(
+      head(200, context.api.is_old() ? "" : stream_type(request, reader.options.framed)),
+      Framing::chunked);
   const auto& log = container->log;
   const auto tail = parse_integer(request.parameter("tail")).value_or(-1);
   const auto first = tail < 0 ? 0 : std::max<std::int64_t>(0, std::ssize(log) - tail);

@@ -1,5 +1,6 @@
 #include "fakes/docker/streams.hpp"
 
+#include "fakes/docker/api_version.hpp"
 #include "fakes/guest/relay.hpp"
 #include "harness/base/big_endian.hpp"
 #include "harness/service/world_view.hpp"
@@ -17,9 +18,16 @@ std::string StreamOptions::pack(Channel channel, std::string_view bytes) const {
   return frame(static_cast<int>(terminal ? Channel::out : channel), bytes);
 }
 
-void hijack(Exchange& exchange) {
-  Response response{200, {{"Content-Type", "application/vnd.docker.raw-stream"}}};
-  if (!exchange.request().header("upgrade").empty()) {
+const char* stream_type(const Request& request, bool framed) {
+  return framed && ApiVersion::of(request).at_least(42)
+             ? "application/vnd.docker.multiplexed-stream"
+             : "application/vnd.docker.raw-stream";
+}
+
+void hijack(Exchange& exchange, bool framed) {
+  const bool upgrades = !exchange.request().header("upgrade").empty();
+  Response response{200, {{"Content-Type", stream_type(exchange.request(), framed && upgrades)}}};
+  if (upgrades) {
     response.status = 101;
     response.reason = "UPGRADED";
     response.headers.insert(response.headers.end(),

@@ -26,7 +26,9 @@ struct StreamOptions {
 std::string frame(int stream, std::string_view payload);
 
 // The daemon takes over the connection, so the reply has none of its usual headers.
-void hijack(Exchange& exchange);
+void hijack(Exchange& exchange, bool framed);
+// Before API 1.42, it does not tell whether there are frames.
+const char* stream_type(const Request& request, bool framed);
 
 // Joins a connection that was taken over to a process. Input that comes first is kept for it.
 class Attachment : public std::enable_shared_from_this<Attachment> {

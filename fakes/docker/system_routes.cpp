@@ -1,4 +1,4 @@
-// The daemon itself, and the other kinds of object that `docker inspect` tries after a 404.
+// The daemon itself, and plugins, which `docker inspect` tries after a 404.
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -41,15 +41,24 @@ void version(const Context& context) {
 
 Json info_of(const Daemon& daemon, ApiVersion api) {
   const auto& containers = daemon.containers();
-  const auto running = std::ranges::count_if(containers, &Container::running);
+  const auto running = std::ranges::count_if(containers, &Container::active);
+  const auto paused = std::ranges::count_if(containers, &Container::paused);
   const Json swarm{{"LocalNodeState", "inactive"}, {"ControlAvailable", false}, {"NodeID", ""}};
   return {{"Name", "misfire"},
           {"Containers", containers.size()},
-          {"ContainersRunning", running},
-          {"ContainersPaused", 0},
+          {"ContainersRunning", running - paused},
+          {"ContainersPaused", paused},
           {"ContainersStopped", std::ssize(containers) - running},
           {"Driver", "overlay2"},
           {"LoggingDriver", "json-file"},
+          {"NCPU", host_cores},
+          {"MemTotal", host_memory},
+          {"OperatingSystem", "Linux"},
+          {"Labels", Json::array()},
+          {"SecurityOptions", Json::array()},
+          {"DefaultRuntime", "runc"},
+          {"Runtimes", {{"runc", {{"path", "runc"}}}}},
+          {"DockerRootDir", "/var/lib/docker"},
           {"OSType", "linux"},
           {"Architecture", "x86_64"},
           {"KernelVersion", kernel_version},
@@ -60,17 +69,6 @@ Json info_of(const Daemon& daemon, ApiVersion api) {
 
 void info(const Context& context) {
   context.exchange->reply(json_reply(200, info_of(context.daemon, context.api)), Framing::chunked);
-}
-
-void inspect_network(const Context& context) {
-  const auto& name = context.id;
-  if (name == "bridge" || name == "host" || name == "none")
-    throw NotModelled("the network " + name);
-  throw HttpError(404, fmt::format("network {} not found", name));
-}
-
-void inspect_volume(const Context& context) {
-  throw HttpError(404, fmt::format("get {}: no such volume", context.id));
 }
 
 void inspect_plugin(const Context& context) {

@@ -50,8 +50,10 @@ Task<HttpReply> HttpConnection::send(const HttpRequest& request) {
   error_code error;
   auto token = asio::redirect_error(asio::use_awaitable, error);
   const auto wire =
-      fmt::format("{} {} HTTP/1.1\r\nHost: {}\r\nContent-Length: {}\r\n\r\n{}", request.method,
-                  request.target, provider_, request.body.size(), request.body);
+      fmt::format("{} {} HTTP/1.1\r\nHost: {}\r\n{}Content-Length: {}\r\n\r\n{}", request.method,
+                  request.target, provider_,
+                  request.body.starts_with('{') ? "Content-Type: application/json\r\n" : "",
+                  request.body.size(), request.body);
   co_await asio::async_write(stream_, asio::buffer(wire), token);
 
   boost::beast::flat_buffer buffer;

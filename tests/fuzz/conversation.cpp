@@ -73,8 +73,10 @@ class Conversation final : LinkEnd {
     const auto line = head.substr(0, head.find("\r\n"));
     std::string body(text.substr(std::min(text.size(), head.size() + 4)));
     if (enveloped) body = to_big_endian(body.size(), 5) + body;
-    return fmt::format("{} HTTP/1.1\r\nHost: fake{}\r\nContent-Length: {}\r\n\r\n{}", line,
-                       head.substr(line.size()), body.size(), body);
+    return fmt::format(
+        "{} HTTP/1.1\r\nHost: fake{}\r\nContent-Type: application/json\r\nContent-Length: "
+        "{}\r\n\r\n{}",
+        line, head.substr(line.size()), body.size(), body);
   }
 
   // With a mask of zeros.

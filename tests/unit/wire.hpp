@@ -55,7 +55,7 @@ class Wire {
              const std::string& headers = "");
   Peer& docker(const std::string& line, const std::string& body = "",
                const std::string& headers = "") {
-    return send(connect("docker"), line, body, headers);
+    return send(connect("docker"), line, body, "Content-Type: application/json\r\n" + headers);
   }
   Peer& sandbox(const std::string& line, const std::string& body = "",
                 const std::string& headers = "") {

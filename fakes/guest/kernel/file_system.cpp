@@ -16,6 +16,13 @@ Result<Place> existing(FileTree& tree, const Caller& caller, std::string_view pa
   return place;
 }
 
+Result<Place> changeable(FileTree& tree, const Caller& caller, std::string_view path,
+                         Follow follow) {
+  auto place = existing(tree, caller, path, follow);
+  if (place && place->read_only) return Failure{EROFS};
+  return place;
+}
+
 // A free name, in a folder that the caller may write to.
 Result<Place> vacant(FileTree& tree, const Caller& caller, std::string_view path,
                      Follow follow = Follow::no) {
@@ -23,6 +30,7 @@ Result<Place> vacant(FileTree& tree, const Caller& caller, std::string_view path
   if (place.error() == ENOENT) tree.assume_missing(normal_path(caller.folder, path_in(path, "..")));
   if (!place) return place;
   if (place->node) return Failure{EEXIST};
+  if (place->read_only) return Failure{EROFS};
   if (!place->folder->allows(caller.user, Access::write)) return Failure{EACCES};
   return place;
 }
@@ -31,15 +39,17 @@ bool is_owner(const User& user, const Node& node) {
   return user.uid == 0 || user.uid == node.status.uid;
 }
 
-Errno may_detach(const Place& place, const User& user) {
+Errno may_detach(const FileTree& tree, const Place& place, const User& user) {
   if (!place.folder) return place.path == "/" ? EBUSY : EINVAL;
+  if (place.read_only) return EROFS;
+  if (tree.holds_a_mount(place.path)) return EBUSY;
   if (!place.folder->allows(user, Access::write)) return EACCES;
   const bool guarded = (place.folder->status.mode & sticky_bit) != 0;
   return guarded && !is_owner(user, *place.node) && !is_owner(user, *place.folder) ? EPERM : 0;
 }
 
 Errno remove_at(FileTree& tree, const Caller& caller, const Place& place) {
-  if (const auto error = may_detach(place, caller.user)) return error;
+  if (const auto error = may_detach(tree, place, caller.user)) return error;
   if (!place.node->children.empty()) return ENOTEMPTY;
   tree.record_removal(*place.node, place.path, caller);
   tree.detach(place);
@@ -119,6 +129,7 @@ Result<File> Files::open(std::string_view path, OpenMode mode, unsigned permissi
   const bool reads = mode == OpenMode::read || mode == OpenMode::update;
   const bool writes = mode != OpenMode::read;
   if (writes && node.is(FileType::folder)) return Failure{EISDIR};
+  if (writes && place->read_only && !node.is(FileType::device)) return Failure{EROFS};
   if (reads && !node.allows(caller_.user, Access::read)) return Failure{EACCES};
   if (writes && !node.allows(caller_.user, Access::write)) return Failure{EACCES};
   return tree_.open(place->node, mode, caller_, false);
@@ -140,7 +151,7 @@ Errno Files::write(std::string_view path, std::string_view bytes, unsigned permi
 }
 
 Errno Files::resize(std::string_view path, std::size_t size) const {
-  const auto place = existing(tree_, caller_, path, Follow::yes);
+  const auto place = changeable(tree_, caller_, path, Follow::yes);
   if (!place) return place.error();
   auto& node = *place->node;
   if (!node.is(FileType::regular)) return node.is(FileType::folder) ? EISDIR : EINVAL;
@@ -193,6 +204,7 @@ Errno Files::make_hard_link(std::string_view existing_path, std::string_view pat
   const auto place = vacant(tree_, caller_, path);
   if (!place) return place.error();
   if (source->node->is(FileType::folder)) return EPERM;
+  if (source->mount != place->mount) return EXDEV;
   tree_.attach(*place, source->node);
   tree_.announce(FileEvent::created, place->path);
   tree_.record_arrival(*source->node, place->path, caller_);
@@ -209,10 +221,11 @@ Errno Files::rename(std::string_view from, std::string_view to) const {
   const bool folder = source->node->is(FileType::folder);
   if (!folder && to.ends_with('/')) return ENOTDIR;
   if (target->path.starts_with(source->path + '/')) return EINVAL;
-  if (const auto error = may_detach(*source, caller_.user)) return error;
+  if (const auto error = may_detach(tree_, *source, caller_.user)) return error;
+  if (target->read_only) return EROFS;
   if (!target->folder->allows(caller_.user, Access::write)) return EACCES;
   if (target->node) {
-    if (const auto error = may_detach(*target, caller_.user)) return error;
+    if (const auto error = may_detach(tree_, *target, caller_.user)) return error;
     if (folder != target->node->is(FileType::folder)) return folder ? ENOTDIR : EISDIR;
     if (!target->node->children.empty()) return ENOTEMPTY;
     tree_.detach(*target);
@@ -251,7 +264,7 @@ Errno Files::remove_all(std::string_view path) const {
 }
 
 Errno Files::set_mode(std::string_view path, unsigned mode) const {
-  const auto place = existing(tree_, caller_, path, Follow::yes);
+  const auto place = changeable(tree_, caller_, path, Follow::yes);
   if (!place) return place.error();
   if (!is_owner(caller_.user, *place->node)) return EPERM;
   place->node->status.mode = mode & 07777;
@@ -261,7 +274,7 @@ Errno Files::set_mode(std::string_view path, unsigned mode) const {
 
 Errno Files::set_owner(std::string_view path, std::optional<int> uid, std::optional<int> gid,
                        Follow follow) const {
-  const auto place = existing(tree_, caller_, path, follow);
+  const auto place = changeable(tree_, caller_, path, follow);
   if (!place) return place.error();
   auto& status = place->node->status;
   const auto& user = caller_.user;
@@ -275,7 +288,7 @@ Errno Files::set_owner(std::string_view path, std::optional<int> uid, std::optio
 }
 
 Errno Files::set_modified(std::string_view path, Time time, Follow follow) const {
-  const auto place = existing(tree_, caller_, path, follow);
+  const auto place = changeable(tree_, caller_, path, follow);
   if (!place) return place.error();
   auto& node = *place->node;
   if (!is_owner(caller_.user, node)) {
@@ -301,7 +314,7 @@ Result<std::string> Files::enter(std::string_view path) const {
   if (!place) return Failure{place.error()};
   if (!place->node->is(FileType::folder)) return Failure{ENOTDIR};
   if (!place->node->allows(caller_.user, Access::execute)) return Failure{EACCES};
-  return place->node->paths[0];
+  return place->path;
 }
 
 }  // namespace misfire::guest

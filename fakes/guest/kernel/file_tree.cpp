@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "fakes/guest/kernel/programs.hpp"
+#include "fakes/guest/kernel/storage.hpp"
 #include "fakes/guest/script.hpp"
 #include "harness/base/strings.hpp"
 #include "harness/service/world_view.hpp"
@@ -68,7 +69,7 @@ Time FileTree::now() const {
 
 bool FileTree::is_pristine() const {
   const auto is_empty = [](const FileSpecs* files) { return files == nullptr || files->empty(); };
-  return !changed_ && is_empty(disk_.files) && is_empty(disk_.own_files);
+  return !changed_ && mounts_.empty() && is_empty(disk_.files) && is_empty(disk_.own_files);
 }
 
 const NodePtr& FileTree::root() {
@@ -144,6 +145,7 @@ void FileTree::add_scenario_file(const std::string& path, const FileSpec& spec) 
 
 NodePtr FileTree::child(const NodePtr& folder, std::string_view name) {
   if (folder == programs_ && is_modelled_program(name)) assume_program(name);
+  if (folder->host) look_at_host(folder, name);
   const auto found = folder->children.find(name);
   return found == folder->children.end() ? nullptr : found->second;
 }
@@ -154,18 +156,31 @@ Result<Place> FileTree::locate(std::string_view path, const Caller& caller, Foll
   std::string spelling = path.starts_with('/') ? std::string(path) : path_in(caller.folder, path);
   steps_ += 1 + spelling.size() / 64;
   std::string_view rest = spelling;
-  std::vector<NodePtr> folders{root()};
+  std::vector<Place> folders{{{}, {}, root(), "/", nullptr, read_only_}};
+  const auto found = [&](Place place) {
+    if (place.node && place.node->host) look_at_host(place.node);
+    return place;
+  };
   int links = 0;
   for (auto name = take_name(rest); !name.empty(); name = take_name(rest)) {
-    const auto folder = folders.back();
-    if (!folder->allows(caller.user, Access::execute)) return Failure{EACCES};
+    const auto& above = folders.back();
+    if (!above.node->allows(caller.user, Access::execute)) return Failure{EACCES};
     if (name == ".." && folders.size() > 1) folders.pop_back();
     if (name == "." || name == "..") continue;
-    if (name.size() > longest_name || folder->paths[0].size() + name.size() > longest_path) {
+    if (name.size() > longest_name || above.path.size() + name.size() > longest_path) {
       return Failure{ENAMETOOLONG};
     }
-    const bool last = rest.find_first_not_of('/') == std::string_view::npos;
-    auto node = child(folder, name);
+    Place place{above.node,  std::string(name), child(above.node, name), path_in(above.path, name),
+                above.mount, above.read_only};
+    if (place.path == "/dev") place.read_only = false;
+    if (const auto mount = mounts_.find(place.path); mount != mounts_.end()) {
+      // Another guest may have removed what is mounted.
+      if (mount->second.node->paths.empty()) return Failure{ENOENT};
+      place.mount = &mount->second;
+      place.node = place.mount->node;
+      place.read_only = place.mount->read_only;
+    }
+    const auto& node = place.node;
     if (node && node->is(FileType::link) && (!rest.empty() || follow == Follow::yes)) {
       if (++links > most_links_followed) return Failure{ELOOP};
       if (node->bytes.starts_with('/')) folders.resize(1);
@@ -173,11 +188,13 @@ Result<Place> FileTree::locate(std::string_view path, const Caller& caller, Foll
       continue;
     }
     if (node && !rest.empty() && !node->is(FileType::folder)) return Failure{ENOTDIR};
-    if (last) return Place{folder, std::string(name), node, path_in(folder->paths[0], name)};
+    if (rest.find_first_not_of('/') == std::string_view::npos) return found(std::move(place));
     if (!node) return Failure{ENOENT};
-    folders.push_back(std::move(node));
+    folders.push_back(std::move(place));
   }
-  return Place{{}, {}, folders.back(), folders.back()->paths[0]};
+  folders.back().folder = nullptr;
+  folders.back().name.clear();
+  return found(std::move(folders.back()));
 }
 
 NodePtr FileTree::add(const Place& place, FileType type, unsigned mode, const User& owner) {
@@ -186,7 +203,7 @@ NodePtr FileTree::add(const Place& place, FileType type, unsigned mode, const Us
                   .mode = mode & 07777,
                   .uid = owner.uid,
                   .gid = owner.gid,
-                  .inode = ++last_inode_,
+                  .inode = ++(place.folder->paths[0][0] == '/' ? last_inode_ : last_shared_inode_),
                   .modified = run_epoch};
   attach(place, node);
   return node;
@@ -194,12 +211,16 @@ NodePtr FileTree::add(const Place& place, FileType type, unsigned mode, const Us
 
 void FileTree::attach(const Place& place, const NodePtr& node) {
   place.folder->children[place.name] = node;
-  move_paths(*node, place.path, true);
+  move_paths(*node, path_in(place.folder->paths[0], place.name), true);
+}
+
+void FileTree::unlink(const Place& place) {
+  move_paths(*place.node, path_in(place.folder->paths[0], place.name), false);
+  place.folder->children.erase(place.name);
 }
 
 void FileTree::detach(const Place& place) {
-  move_paths(*place.node, place.path, false);
-  place.folder->children.erase(place.name);
+  unlink(place);
   place.folder->status.modified = now();
   removed_.insert(place.path);
 }
@@ -207,9 +228,11 @@ void FileTree::detach(const Place& place) {
 NodePtr FileTree::assume_folder(std::string_view path, const User& owner) {
   const Caller caller;
   auto folder = root();
+  std::string reached = "/";
   for (auto name = take_name(path); !name.empty(); name = take_name(path)) {
-    const auto place = locate(path_in(folder->paths[0], name), caller, Follow::yes);
+    const auto place = locate(path_in(reached, name), caller, Follow::yes);
     if (!place) return nullptr;
+    reached = place->path;
     folder = place->node ? place->node : add(*place, FileType::folder, 0755, owner);
     if (!folder->is(FileType::folder)) return nullptr;
   }
@@ -242,6 +265,7 @@ bool FileTree::was_removed(std::string_view path) const {
 }
 
 void FileTree::catch_up(Node& node) {
+  if (node.host && node.host->is_unread()) load_from_host(node);
   if (node.growing == nullptr) return;
   const auto& [pieces, takes] = *node.growing;
   for (; node.pieces_added < pieces.size(); ++node.pieces_added) {
@@ -272,7 +296,8 @@ Deadline FileTree::next_growth() {
 }
 
 FileStatus FileTree::status_of(Node& node) {
-  catch_up(node);
+  const bool unread = node.host && node.host->is_unread();
+  if (!unread) catch_up(node);
   auto status = node.status;
   status.settled = node.growing == nullptr;
   status.links = node.paths.size();
@@ -283,7 +308,7 @@ FileStatus FileTree::status_of(Node& node) {
                    });
     steps_ += node.children.size() / 64;
   } else if (!node.is(FileType::device)) {
-    status.size = node.bytes.size();
+    status.size = unread ? node.host->size : node.bytes.size();
   }
   return status;
 }
@@ -305,14 +330,33 @@ Random& FileTree::random() {
 
 void FileTree::record(const Node& node, FileChange::Kind kind, std::string_view bytes,
                       const Caller& caller, std::uint64_t writer) {
-  for (const auto& path : node.paths) record_at(path, kind, bytes, caller, writer);
+  if (node.host) node.host->written = true;
+  for (const auto& stored : node.paths) {
+    if (const auto path = shown_path(stored)) record_at(*path, kind, bytes, caller, writer);
+  }
+}
+
+void FileTree::wake_own_watchers() {
+  watchers_.wake_all();
+  if (const auto action = std::exchange(on_activity_, nullptr)) action();
+}
+
+void FileTree::wake_watchers() {
+  wake_own_watchers();
+  for (const auto& [path, mount] : mounts_) {
+    for (auto* other : mount.storage->users) other->wake_own_watchers();
+  }
 }
 
 void FileTree::record_at(const std::string& path, FileChange::Kind kind, std::string_view bytes,
                          const Caller& caller, std::uint64_t writer) {
   changed_ = true;
   steps_ += 1 + bytes.size() / bytes_per_step;
-  watchers_.wake_all();
+  ++changes_;
+  for (const auto& entry : mounts_) {
+    for (auto* other : entry.second.storage->users) ++other->changes_;
+  }
+  wake_watchers();
   const bool continues = unrecorded_ && writer != 0 && writer == last_writer_ &&
                          kind != FileChange::Kind::replaced && unrecorded_->path == path &&
                          unrecorded_->execution == caller.execution;

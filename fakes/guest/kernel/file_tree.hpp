@@ -15,6 +15,8 @@ class WorldView;
 
 namespace misfire::guest {
 
+struct HostFile;
+struct Storage;
 struct Node;
 struct Snapshot;
 using NodePtr = std::shared_ptr<Node>;
@@ -22,16 +24,23 @@ using NodePtr = std::shared_ptr<Node>;
 struct Node {
   FileStatus status{};
   std::string bytes{};               // A file's content, a link's target or a device's name.
-  std::vector<std::string> paths{};  // One for each hard link.
+  std::vector<std::string> paths{};  // One for each hard link, in the guest or in its storage.
   std::map<std::string, NodePtr, std::less<>> children{};
   bool from_image = false;  // It stands in for a file whose true content is unknown.
   bool grows = false;       // The scenario adds to it over time, or did.
   const FileSpec* growing = nullptr;
   std::size_t pieces_added = 0;
   std::map<std::uint64_t, Lock> locks{};  // By the number of the open file.
+  std::shared_ptr<HostFile> host{};
 
   bool is(FileType type) const { return status.type == type; }
   bool allows(const User& user, Access access) const;
+};
+
+struct Mount {
+  std::shared_ptr<Storage> storage;
+  NodePtr node;
+  bool read_only = false;
 };
 
 // Where a path leads. All but its last name exist.
@@ -40,6 +49,8 @@ struct Place {
   std::string name;
   NodePtr node;  // Null if there is nothing of that name.
   std::string path;
+  const Mount* mount = nullptr;  // That it is in.
+  bool read_only = false;
 };
 
 // What a guest starts with. The specs must outlive it.
@@ -89,6 +100,20 @@ class FileTree {
   void record_assumption(Assumption::Kind kind, const std::string& path);
   bool was_removed(std::string_view path) const;
 
+  // Shows `source`, a path in the storage, at `path`. A missing source is made as a folder.
+  // Returns what it now covers, or null if one is a file and the other a folder.
+  NodePtr mount(std::string_view path, const std::shared_ptr<Storage>& storage,
+                std::string_view source, bool read_only);
+  // With the folder's owner and mode, and as no change.
+  void move_content(const NodePtr& from, const NodePtr& to);
+  // As no change.
+  void empty_mount(std::string_view path);
+  void unmount_all();
+  // Whether there is one at that path or below it.
+  bool holds_a_mount(const std::string& path) const;
+  // For all but /dev and what is mounted.
+  void make_read_only() { read_only_ = true; }
+
   // Adds the pieces that are due to a file of the scenario.
   void catch_up(Node& node);
   // When that will next be so for any file.
@@ -115,6 +140,13 @@ class FileTree {
   WaitList& watchers() { return watchers_; }
   void listen(std::weak_ptr<FileListener> listener) { listeners_.push_back(std::move(listener)); }
   void announce(FileEvent event, const std::string& path);
+  void wake_own_watchers();
+  // Here, and in each guest that shares a storage with this one.
+  void wake_watchers();
+  // How often its files, or those of such a guest, have changed.
+  std::size_t changes() const { return changes_; }
+  // It is called once, when the watchers are next woken. It must only schedule its work.
+  void on_next_activity(std::function<void()> action) { on_activity_ = std::move(action); }
 
  private:
   const NodePtr& root();
@@ -122,6 +154,13 @@ class FileTree {
   void restore_base();
   void add_scenario_file(const std::string& path, const FileSpec& spec);
   NodePtr child(const NodePtr& folder, std::string_view name);
+  void unlink(const Place& place);
+  // Where this guest sees one of a node's `paths`, if it does.
+  std::optional<std::string> shown_path(const std::string& stored) const;
+  // Each brings a node up to date with this machine: one entry, or else a file or all entries.
+  void look_at_host(const NodePtr& folder, std::string_view name);
+  void look_at_host(const NodePtr& node);
+  void load_from_host(Node& node);
   void record_at(const std::string& path, FileChange::Kind kind, std::string_view bytes,
                  const Caller& caller, std::uint64_t writer = 0);
 
@@ -135,16 +174,22 @@ class FileTree {
   std::vector<NodePtr> growing_;
   std::set<std::string, std::less<>> removed_;
   std::optional<Random> random_;
+  std::map<std::string, Mount> mounts_;
+  bool read_only_ = false;
+  // Guests that share files must not share numbers.
+  std::uint64_t last_open_file_ = static_cast<std::uint64_t>(guest_) << 32;
+  std::uint64_t last_shared_inode_ = last_open_file_ + (std::uint64_t{1} << 32);
   std::uint64_t last_inode_ = 1;
-  std::uint64_t last_open_file_ = 0;
   std::optional<FileChange> unrecorded_;
   std::uint64_t last_writer_ = 0;
   bool merging_ = false;
   bool changed_ = false;
   bool saw_unsettled_ = false;
   std::size_t steps_ = 0;
+  std::size_t changes_ = 0;
   WaitList watchers_;
   std::vector<std::weak_ptr<FileListener>> listeners_;
+  std::function<void()> on_activity_;
 };
 
 std::string path_in(std::string_view folder, std::string_view name);

@@ -35,6 +35,8 @@ Kernel::Kernel(WorldView& world, GuestId id, const std::vector<CommandRule>& rul
 // The world may be gone by now, so nothing is recorded or scheduled.
 Kernel::~Kernel() {
   closing_ = true;
+  tree_.on_next_activity(nullptr);
+  tree_.unmount_all();
   for (const auto& [pid, process] : processes_) {
     drop_frames(*process);
     process->descriptors.clear();
@@ -123,6 +125,7 @@ void Kernel::schedule() {
   std::optional<Duration> due;
   if (!alarms_.empty()) due = alarms_.begin()->first.first;
   if (!ready_.empty()) due = world_.now();
+  if (frozen_) due.reset();
   if (next_step_ && next_step_->first == due) return;
   if (next_step_) world_.scheduler().cancel(*next_step_);
   next_step_.reset();
@@ -130,6 +133,11 @@ void Kernel::schedule() {
   next_step_ = world_.scheduler().at(*due, [weak = weak_from_this()] {
     if (const auto kernel = weak.lock()) kernel->run();
   });
+}
+
+void Kernel::freeze(bool frozen) {
+  frozen_ = frozen;
+  schedule();
 }
 
 void Kernel::run() {
@@ -232,7 +240,7 @@ void Kernel::end(ProcessState& process, int code, int signal, Cause cause) {
   } else {
     processes_.erase(pid);
   }
-  tree_.watchers().wake_all();
+  tree_.wake_own_watchers();
   if (!process.on_exit) return;
   exits_to_report_.emplace_back(
       [report = std::move(process.on_exit), exit = *process.exit, cause] { report(exit, cause); });

@@ -88,6 +88,10 @@ class Kernel : public std::enable_shared_from_this<Kernel> {
   bool holds(const CommandRule& rule) const;
   // Programs that only this guest has, by name.
   std::map<std::string, Program, std::less<>>& own_programs() { return own_programs_; }
+  // The TCP ports on which its programs are taken to listen.
+  std::set<std::string>& ports() { return ports_; }
+  // While it is frozen nothing in it runs, but its clock goes on.
+  void freeze(bool frozen);
 
   // For a process that is in no history, and so takes no pid from the run.
   int spare_pid() { return ++last_spare_pid_; }
@@ -131,6 +135,7 @@ class Kernel : public std::enable_shared_from_this<Kernel> {
   const std::vector<CommandRule>& rules_;
   FileTree tree_;
   std::map<std::string, Program, std::less<>> own_programs_;
+  std::set<std::string> ports_;
   std::map<int, ProcessStatePtr> processes_;
   std::vector<ProcessStatePtr> ready_;
   std::vector<ProcessStatePtr> giving_way_;
@@ -143,6 +148,7 @@ class Kernel : public std::enable_shared_from_this<Kernel> {
   ProcessState* current_ = nullptr;
   std::size_t steps_ = 0;
   bool running_ = false;
+  bool frozen_ = false;
   bool closing_ = false;
 };
 

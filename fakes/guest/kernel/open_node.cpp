@@ -95,7 +95,7 @@ class OpenNode : public OpenFile {
   }
 
   void unlock() {
-    if (node_->locks.erase(number_) != 0) tree_.watchers().wake_all();
+    if (node_->locks.erase(number_) != 0) tree_.wake_watchers();
   }
 
   FileTree& tree_;

@@ -26,6 +26,7 @@ std::vector<std::pair<std::string, std::string>> files_given_to(ProcessState& st
     if (tree.is_pristine()) break;
     const auto node = tree.locate(word, state.caller, Follow::yes)->node;
     if (!node || !node->is(FileType::regular) || node->from_image) continue;
+    if (node->host) tree.catch_up(*node);
     state.process.count_bytes(node->bytes.size());
     // What time alone changes says nothing about which program this is.
     if (!node->grows) files.emplace_back(word, node->bytes);

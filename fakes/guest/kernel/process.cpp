@@ -15,6 +15,29 @@ namespace {
 constexpr std::size_t steps_for_a_fork = 4;
 constexpr int not_modelled_exit = 125;
 
+// A connection to one of the guest's own ports. That it opens is all that is known.
+class OwnPort : public OpenFile {
+ public:
+  explicit OwnPort(WorldView& world) : world_(world) {}
+
+  Result<std::string> read(std::size_t /*most*/, std::optional<char> /*delimiter*/) override {
+    return refuse();
+  }
+  Result<std::size_t> write(std::string_view bytes, const Caller& /*caller*/) override {
+    if (trim(bytes).empty()) return bytes.size();
+    return refuse();
+  }
+
+ private:
+  Failure refuse() {
+    world_.record().mark_inconclusive(
+        "misfire's guest does not model talking to a port; give the command a rule");
+    return {EIO};
+  }
+
+  WorldView& world_;
+};
+
 void leave_if_ended(const ProcessState& state) {
   if (state.exit) throw ProcessEnded{};
 }
@@ -142,6 +165,10 @@ Result<File> Process::open(std::string_view path, OpenMode mode, unsigned permis
     const auto init = all.find(1);
     auto file = init == all.end() ? nullptr : init->second->process.descriptor(path.back() - '0');
     if (file) return file;
+  }
+  for (const auto& port : state_.kernel.ports()) {
+    if (path == "/dev/tcp/localhost/" + port || path == "/dev/tcp/127.0.0.1/" + port)
+      return File(std::make_shared<OwnPort>(state_.kernel.world()));
   }
   if (path.starts_with("/dev/tcp/") || path.starts_with("/dev/udp/")) not_modelled("networks");
   return files().open(path, mode, permissions);

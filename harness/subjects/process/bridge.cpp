@@ -18,10 +18,15 @@ using namespace std::chrono_literals;
 class Bridge::Connection final : public LinkEnd {
  public:
   Connection(Bridge& bridge, Descriptor socket, const Endpoint& endpoint)
-      : bridge_(bridge), socket_(std::move(socket)), tcp_(endpoint.listener.path().empty()) {
+      : bridge_(bridge),
+        socket_(std::move(socket)),
+        tcp_(endpoint.listener.path().empty()),
+        port_(endpoint.opened_as) {
     const bool admitted = bridge.mode_ == Mode::supervised || endpoint.server.admit();
     if (admitted) link_ = endpoint.server.accept(*this);
     if (!admitted) closing_ = Close::reset;
+    if (auto* opener = admitted ? dynamic_cast<PortOpener*>(&endpoint.server.provider()) : nullptr)
+      opener->use(bridge);
   }
   Connection(const Connection&) = delete;
   Connection& operator=(const Connection&) = delete;
@@ -81,6 +86,13 @@ class Bridge::Connection final : public LinkEnd {
     return bridge_.deliveries_ != before;
   }
 
+  void break_if_through(std::uint16_t port) {
+    if (!open() || port_ != port) return;
+    closing_ = Close::reset;
+    hang_up();
+    if (link_) link_->client_closes(Close::reset);
+  }
+
   void acknowledge() const {
     const int on = 1;
     if (tcp_ && open()) setsockopt(socket_.get(), IPPROTO_TCP, TCP_QUICKACK, &on, sizeof on);
@@ -135,6 +147,7 @@ class Bridge::Connection final : public LinkEnd {
   Bridge& bridge_;
   Descriptor socket_;
   bool tcp_;
+  std::optional<std::uint16_t> port_;
   std::shared_ptr<Link> link_;
   std::deque<std::string> outbox_;
   std::size_t front_sent_ = 0;
@@ -144,7 +157,7 @@ class Bridge::Connection final : public LinkEnd {
   std::optional<std::chrono::steady_clock::time_point> last_sent_;
 };
 
-Bridge::Bridge(World& world, const std::string& folder, Mode mode) : mode_(mode) {
+Bridge::Bridge(World& world, const std::string& folder, Mode mode) : world_(&world), mode_(mode) {
   for (auto& server : world.servers()) {
     const auto& spec = server.spec();
     endpoints_.push_back(
@@ -163,6 +176,8 @@ Bridge::~Bridge() = default;
 
 void Bridge::move_to(World& world) {
   connections_.clear();
+  world_ = &world;
+  endpoints_.remove_if([](const Endpoint& endpoint) { return endpoint.opened_as.has_value(); });
   for (auto& endpoint : std::exchange(endpoints_, {}))
     endpoints_.push_back({world.server(endpoint.server.name()), std::move(endpoint.listener)});
   open_and_close_endpoints();
@@ -174,6 +189,24 @@ void Bridge::add_descriptors(std::vector<pollfd>& descriptors) const {
   for (const auto& connection : connections_) descriptors.push_back(connection.descriptor());
 }
 
+bool Bridge::open(std::uint16_t port, std::string_view provider) {
+  try {
+    endpoints_.push_back({world_->server(provider),
+                          Listener::on_loopback(mode_ == Mode::supervised ? 0 : port), port});
+    ever_opened_.insert(port);
+    return true;
+  } catch (const std::system_error& error) {
+    if (error.code() != std::errc::address_in_use && error.code() != std::errc::permission_denied)
+      throw;
+    return false;
+  }
+}
+
+void Bridge::close(std::uint16_t port) {
+  endpoints_.remove_if([&](const Endpoint& endpoint) { return endpoint.opened_as == port; });
+  for (auto& connection : connections_) connection.break_if_through(port);
+}
+
 bool Bridge::accept(Endpoint& endpoint) {
   auto socket = endpoint.listener.accept();
   if (!socket) return false;
@@ -183,7 +216,7 @@ bool Bridge::accept(Endpoint& endpoint) {
 
 void Bridge::open_and_close_endpoints() {
   if (mode_ == Mode::supervised) return;
-  for (auto& [server, listener] : endpoints_) {
+  for (auto& [server, listener, opened_as] : endpoints_) {
     server.anticipate_refusal();
     if (server.refusing()) {
       listener.close(server.socket_removed());

@@ -5,15 +5,18 @@
 
 #include <functional>
 #include <list>
+#include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
+#include "harness/service/host_ports.hpp"
 #include "harness/subjects/process/listener.hpp"
 #include "harness/world/world.hpp"
 
 namespace misfire {
 
-class Bridge {
+class Bridge final : private HostPorts {
  public:
   enum class Mode {
     // Nobody sees a refused attempt or an idle client. So the listeners really close, and each
@@ -26,12 +29,16 @@ class Bridge {
   struct Endpoint {
     Server& server;
     Listener listener;
+    // A port that a service opened. A supervisor leads it to the listener, which has another.
+    std::optional<std::uint16_t> opened_as{};
   };
 
   Bridge(World& world, const std::string& folder, Mode mode);
-  ~Bridge();
+  ~Bridge() override;
 
   const std::list<Endpoint>& endpoints() const { return endpoints_; }
+  // Whether a service has had that port open in this run.
+  bool has_opened(std::uint16_t port) const { return ever_opened_.contains(port); }
   // The variables that lead a client to the fakes.
   const Fields& variables() const { return variables_; }
 
@@ -58,11 +65,15 @@ class Bridge {
  private:
   class Connection;
 
+  bool open(std::uint16_t port, std::string_view provider) override;
+  void close(std::uint16_t port) override;
   bool accept(Endpoint& endpoint);
   void open_and_close_endpoints();
 
+  World* world_;
   Mode mode_;
   std::list<Endpoint> endpoints_;
+  std::set<std::uint16_t> ever_opened_;
   Fields variables_;
   Signaller signaller_;
   std::list<Connection> connections_;

@@ -41,7 +41,7 @@ std::vector<std::string> environment_with(const Fields& settings, World& world) 
 
 Fields aliases_for(const Bridge& bridge, const Scratch& scratch) {
   Fields aliases{{"$MISFIRE_FOLDER", scratch.path()}};
-  for (const auto& [server, listener] : bridge.endpoints()) {
+  for (const auto& [server, listener, opened_as] : bridge.endpoints()) {
     if (listener.port() == 0) continue;
     aliases.emplace_back(fmt::format("<{}>", server.name()),
                          fmt::format("127.0.0.1:{}", listener.port()));

@@ -1,6 +1,8 @@
 #include "harness/subjects/supervisor/guard.hpp"
 
+#include <arpa/inet.h>
 #include <fmt/format.h>
+#include <netinet/in.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
 #include <sys/uio.h>
@@ -24,11 +26,27 @@ bool is_datagram(const Syscall& call) {
   return std::string_view(protocol.data()).starts_with("UDP");
 }
 
+// The client's own address may be read-only or shared, so a copy goes below its stack.
+void redirect(Syscall& call, std::uint16_t port) {
+  constexpr Word red_zone = 128;
+  const Word copy = (call.registers().rsp - red_zone - sizeof(sockaddr_in6)) & ~Word{7};
+  if (call.tracee().read<sa_family_t>(call.argument(1)) == AF_INET) {
+    call.tracee().write(copy, sockaddr_in{AF_INET, htons(port), {htonl(INADDR_LOOPBACK)}, {}});
+    call.set_argument(2, sizeof(sockaddr_in));
+  } else {
+    sockaddr_in6 mapped{AF_INET6, htons(port), 0, {}, 0};
+    inet_pton(AF_INET6, "::ffff:127.0.0.1", &mapped.sin6_addr);
+    call.tracee().write(copy, mapped);
+    call.set_argument(2, sizeof mapped);
+  }
+  call.set_argument(1, copy);
+}
+
 }  // namespace
 
 Guard::Guard(World& world, Bridge& bridge, const std::vector<std::string>& allowed)
     : world_(world), bridge_(bridge) {
-  for (const auto& [server, listener] : bridge.endpoints()) {
+  for (const auto& [server, listener, opened_as] : bridge.endpoints()) {
     fakes_.emplace_back(listener.path().empty() ? Address{"127.0.0.1", listener.port()}
                                                 : resolve_allowed(listener.url()).front(),
                         &server);
@@ -45,6 +63,7 @@ bool Guard::enter(Syscall& call) {
       own_inodes_.insert(call.tracee().inode_of(call.argument(0)));
       return call.number() == SYS_bind;
     case SYS_connect:
+      if (lead_to_opened_port(call)) return true;
       check(call, call.argument(1), call.argument(2));
       break;
     case SYS_sendto:
@@ -68,6 +87,23 @@ void Guard::leave(const Syscall& entry, const Syscall& exit) {
   if (entry.number() != SYS_bind || exit.result() != 0) return;
   const auto address = read_address(entry.tracee(), entry.argument(1), entry.argument(2));
   if (address && !address->port) own_unix_sockets_.insert(*address);
+}
+
+bool Guard::lead_to_opened_port(Syscall& call) {
+  const auto address = read_address(call.tracee(), call.argument(1), call.argument(2));
+  if (!address || !address->is_loopback()) return false;
+  const auto opened = [&] {
+    return std::ranges::find(bridge_.endpoints(), address->port, &Bridge::Endpoint::opened_as);
+  };
+  if (opened() == bridge_.endpoints().end() || is_datagram(call)) return false;
+  bridge_.catch_up();
+  const auto endpoint = opened();
+  if (endpoint == bridge_.endpoints().end() || !endpoint->server.admit()) {
+    call.answer(-ECONNREFUSED);
+  } else {
+    redirect(call, endpoint->listener.port());
+  }
+  return true;
 }
 
 void Guard::check_message(Syscall& call, Word header) {
@@ -96,6 +132,7 @@ int Guard::decide(const Syscall& call, const Address& address) {
     return 0;
   }
   if (in_own_tree(address, !datagram)) return 0;
+  if (address.is_loopback() && bridge_.has_opened(*address.port)) return ECONNREFUSED;
   // libc looks for several services that are seldom there, and asks for routes with a UDP connect
   // that sends nothing. Neither is worth a line in the report.
   if (address.host.starts_with('/') && access(address.host.c_str(), F_OK) != 0) return ENOENT;

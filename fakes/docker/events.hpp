@@ -1,0 +1,39 @@
+// What has happened in a daemon, for clients that listen or ask later.
+#pragma once
+
+#include <deque>
+#include <functional>
+
+#include "fakes/docker/container_config.hpp"
+#include "harness/service/world_view.hpp"
+
+namespace misfire::docker {
+
+struct Event {
+  std::string_view type;
+  std::string action;
+  std::string id;
+  Labels attributes;
+  Duration at{};
+};
+
+class Events {
+ public:
+  // Returns whether it wants further events.
+  using Listener = std::function<bool(const Event&)>;
+
+  explicit Events(WorldView& world) : world_(world) {}
+
+  void add(std::string_view type, std::string action, std::string id, Labels attributes);
+  const std::deque<Event>& recent() const { return recent_; }
+  void listen(Listener listener) { listeners_.push_back(std::move(listener)); }
+  // They are kept in memory only.
+  void forget() { recent_.clear(); }
+
+ private:
+  WorldView& world_;
+  std::deque<Event> recent_;
+  std::vector<Listener> listeners_;
+};
+
+}  // namespace misfire::docker

@@ -1,0 +1,175 @@
+#include "fakes/guest/kernel/storage.hpp"
+
+#include <sys/stat.h>
+
+#include <algorithm>
+#include <filesystem>
+
+#include "harness/base/files.hpp"
+#include "harness/base/input_error.hpp"
+#include "harness/base/strings.hpp"
+#include "harness/service/world_view.hpp"
+
+namespace misfire::guest {
+namespace {
+
+constexpr std::size_t small_host_file = std::size_t{1} << 20;
+
+FileType type_on_host(const struct stat& status) {
+  return S_ISDIR(status.st_mode)   ? FileType::folder
+         : S_ISLNK(status.st_mode) ? FileType::link
+                                   : FileType::regular;
+}
+
+HostFile::Version version_on_host(const struct stat& status) {
+  if (S_ISDIR(status.st_mode)) return {S_IFDIR, 0, 0, 0};
+  return {status.st_mode, status.st_size, status.st_ctim.tv_sec, status.st_ctim.tv_nsec};
+}
+
+void take_from_host(Node& node, const struct stat& status) {
+  auto& host = *node.host;
+  const bool changed = host.version != version_on_host(status);
+  host.version = version_on_host(status);
+  if (changed) {
+    node.status.mode = status.st_mode & 07777;
+    node.status.uid = static_cast<int>(status.st_uid);
+    node.status.gid = static_cast<int>(status.st_gid);
+    // A socket, a pipe or a device is never opened, and shows as an empty file.
+    host.size = S_ISREG(status.st_mode) ? status.st_size : 0;
+    host.written = false;
+  }
+  // A change within one tick of the file system's clock leaves the version as it was.
+  if (changed || host.size <= small_host_file) host.loaded = !node.is(FileType::regular);
+  std::error_code gone;
+  if (node.is(FileType::link)) node.bytes = std::filesystem::read_symlink(host.path, gone);
+}
+
+}  // namespace
+
+std::shared_ptr<Storage> Storage::empty(const std::string& name) {
+  const FileStatus status{.type = FileType::folder,
+                          .mode = 0755,
+                          .inode = stable_hash(name) >> 1,
+                          .modified = run_epoch};
+  // With no slash in front, its paths cannot be taken for a guest's own.
+  return std::make_shared<Storage>(
+      Storage{std::make_shared<Node>(Node{.status = status, .paths = {':' + name}})});
+}
+
+std::shared_ptr<Storage> Storage::of_host() {
+  auto storage = empty("");
+  storage->root->host = std::make_shared<HostFile>(HostFile{.path = "/", .loaded = true});
+  return storage;
+}
+
+NodePtr FileTree::mount(std::string_view path, const std::shared_ptr<Storage>& storage,
+                        std::string_view source, bool read_only) {
+  auto node = storage->root;
+  for (const auto name : split(source, '/')) {
+    if (name.empty()) continue;
+    if (!node->is(FileType::folder)) return nullptr;
+    auto below = child(node, name);
+    node = below ? below : add({node, std::string(name), {}, {}}, FileType::folder, 0755, {});
+  }
+  if (!assume_folder(normal_path(path, ".."), {})) return nullptr;
+  const auto place = locate(path, {}, Follow::yes);
+  if (!place || !place->folder) return nullptr;
+  auto covered = place->node ? place->node : add(*place, node->status.type, 0755, disk_.owner);
+  if (covered->is(FileType::folder) != node->is(FileType::folder)) return nullptr;
+  mounts_.insert_or_assign(place->path, Mount{storage, node, read_only});
+  storage->users.push_back(this);
+  return covered;
+}
+
+void FileTree::move_content(const NodePtr& from, const NodePtr& to) {
+  to->status.mode = from->status.mode;
+  to->status.uid = from->status.uid;
+  to->status.gid = from->status.gid;
+  for (const auto& [name, node] : std::map(from->children)) {
+    unlink({from, name, node, {}});
+    attach({to, name, {}, {}}, node);
+  }
+}
+
+void FileTree::empty_mount(std::string_view path) {
+  const auto place = locate(path, {}, Follow::yes);
+  if (!place || !mounts_.contains(place->path)) return;
+  for (const auto& [name, node] : std::map(place->node->children)) {
+    if (!holds_a_mount(path_in(place->path, name))) unlink({place->node, name, node, {}});
+  }
+}
+
+void FileTree::unmount_all() {
+  for (const auto& [path, mount] : std::exchange(mounts_, {})) {
+    std::erase(mount.storage->users, this);
+  }
+}
+
+bool FileTree::holds_a_mount(const std::string& path) const {
+  const auto below = mounts_.lower_bound(path + '/');
+  return mounts_.contains(path) || (below != mounts_.end() && below->first.starts_with(path + '/'));
+}
+
+std::optional<std::string> FileTree::shown_path(const std::string& stored) const {
+  if (stored.starts_with('/')) return stored;
+  for (const auto& [path, mount] : mounts_) {
+    for (const auto& top : mount.node->paths) {
+      if (stored == top || stored.starts_with(top + '/')) return path + stored.substr(top.size());
+    }
+  }
+  return std::nullopt;
+}
+
+void FileTree::look_at_host(const NodePtr& folder, std::string_view name) {
+  auto& entries = folder->host->entries;
+  const auto path = path_in(folder->host->path, name);
+  const auto found = folder->children.find(name);
+  auto node = found == folder->children.end() ? nullptr : found->second;
+  struct stat status {};
+  if (lstat(path.c_str(), &status) != 0) {
+    if (entries.erase(std::string(name)) > 0 && node) folder->children.erase(found);
+    return;
+  }
+  const auto version = version_on_host(status);
+  const bool changed = std::exchange(entries[std::string(name)], version) != version;
+  if (changed && (!node || !node->is(type_on_host(status)))) {
+    node = add({folder, std::string(name), {}, {}}, type_on_host(status), 0, {});
+  }
+  if (changed && !node->host) node->host = std::make_shared<HostFile>();
+  if (changed) node->host->path = path;
+  if (node && node->host && node->host->path == path) take_from_host(*node, status);
+}
+
+void FileTree::look_at_host(const NodePtr& node) {
+  const auto& path = node->host->path;
+  if (!node->is(FileType::folder)) {
+    struct stat status {};
+    if (lstat(path.c_str(), &status) == 0 && node->is(type_on_host(status)))
+      take_from_host(*node, status);
+    return;
+  }
+  std::set<std::string> names;
+  for (const auto& entry : node->host->entries) names.insert(entry.first);
+  std::error_code error;
+  for (std::filesystem::directory_iterator entry(path, error), end; !error && entry != end;
+       entry.increment(error)) {
+    names.insert(entry->path().filename());
+  }
+  steps_ += names.size() / 16;
+  for (const auto& name : names) look_at_host(node, name);
+}
+
+void FileTree::load_from_host(Node& node) {
+  auto& host = *node.host;
+  host.loaded = true;
+  node.bytes.clear();
+  if (host.size == 0 || !has_room_for(host.size)) return;
+  try {
+    node.bytes = read_file(host.path, file_size_limit);
+    if (host.size > small_host_file) world_.record().count_data(host.size);
+  } catch (const InputError& error) {
+    world_.record().mark_inconclusive(std::string("in a bind mount, ") + error.what());
+  }
+}
+
+}  // namespace misfire::guest
