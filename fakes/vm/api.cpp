@@ -4,7 +4,8 @@
 #include "fakes/kit/json_body.hpp"
 #include "fakes/vm/e2b.hpp"
 #include "fakes/vm/import_hints.hpp"
-#include "fakes/vm/kubernetes.hpp"
+#include "fakes/vm/kubernetes/routes.hpp"
+#include "fakes/vm/kubernetes/status.hpp"
 #include "fakes/vm/sprites.hpp"
 
 namespace misfire::vm {
@@ -12,13 +13,13 @@ namespace {
 
 class Api final : public Provider {
  public:
-  Api(WorldView& world, const Spec& spec) : fleet_(world, spec) {}
+  Api(WorldView& world, const Spec& spec, const kubernetes::Settings& cluster)
+      : fleet_(world, spec), cluster_(world, fleet_, cluster) {}
 
   Route route(const Request& request) override {
     if (auto route = e2b_.route(request)) return std::move(*route);
-    for (const auto protocol : {sprites::route, kubernetes::route}) {
-      if (auto route = protocol(fleet_, request)) return std::move(*route);
-    }
+    if (auto route = sprites::route(fleet_, request)) return std::move(*route);
+    if (auto route = kubernetes::route(cluster_, request)) return std::move(*route);
     throw NotModelled(request.method + ' ' + request.path);
   }
 
@@ -33,17 +34,20 @@ class Api final : public Provider {
   Duration stop(const Restart& /*restart*/) override { return {}; }
   void start(const Restart& restart) override {
     if (!restart.live_restore) forget();
+    cluster_.store().forget_history();
   }
-  bool kill(const Kill& kill) override { return fleet_.kill(kill); }
+  bool kill(const Kill& kill) override { return cluster_.kill(kill); }
   void forget() override {
     fleet_.forget_jobs();
     e2b_.watchers.clear();
+    cluster_.store().forget_history();
   }
   void restart_inner_service(const Restart& restart) override { fleet_.restart_docker(restart); }
 
  private:
   Fleet fleet_;
   e2b::Service e2b_{fleet_};
+  kubernetes::Cluster cluster_;
 };
 
 Fields configure(const std::string& address, const std::string& folder) {
@@ -60,9 +64,11 @@ ProviderSpec set_up(const WorldSettings& settings) {
                                         : style == "e2b"   ? VmStyle::e2b
                                         : style == "local" ? VmStyle::local
                                                            : VmStyle::modal});
+  const auto cluster = std::make_shared<const kubernetes::Settings>(
+      kubernetes::read_settings(settings.document, settings.world));
   return {.name = provider_name,
           .operations = operation::all(),
-          .make = [spec](WorldView& world) { return std::make_unique<Api>(world, *spec); },
+          .make = [=](WorldView& world) { return std::make_unique<Api>(world, *spec, *cluster); },
           .variables = {"MISFIRE_VM_URL", "E2B_API_URL", "E2B_SANDBOX_URL"},
           .overriding_variables = {"e2b_*", "kubernetes_service_*"},
           .configure = configure,
@@ -74,7 +80,7 @@ ProviderSpec set_up(const WorldSettings& settings) {
 Fake fake() {
   const auto style = shape::choice("style", {"modal", "sail", "e2b", "local"})
                          .as("style", "how a lost transport shows");
-  return {{shape::object({style}).as("vm", "the VMs")}, set_up};
+  return {{shape::object({style}).as("vm", "the VMs"), kubernetes::settings_shape()}, set_up};
 }
 
 }  // namespace misfire::vm

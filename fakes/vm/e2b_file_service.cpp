@@ -121,8 +121,8 @@ constexpr Method file_methods[] = {
     {"MakeDir", operation::make_folder, false, make_folder},
     {"Move", operation::move_file, false, move_file},
     {"Remove", operation::remove_file, false, remove_file},
-    {"WatchDir", operation::watch, true, stream_changes},
-    {"CreateWatcher", operation::watch, false, create_watcher},
+    {"WatchDir", operation::watch_folder, true, stream_changes},
+    {"CreateWatcher", operation::watch_folder, false, create_watcher},
     {"GetWatcherEvents", operation::changes, false, take_changes},
     {"RemoveWatcher", operation::unwatch, false, remove_watcher},
 };

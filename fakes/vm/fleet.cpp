@@ -10,8 +10,8 @@ using State = Machine::State;
 Fleet::Fleet(WorldView& world, const Spec& spec)
     : world_(world), spec_(spec), random_(world.seed(), "vm names") {}
 
-Machine& Fleet::boot(const std::string& name) {
-  auto& machine = booted_.emplace_back(world_, spec_, name);
+Machine& Fleet::boot(const std::string& name, const Boot& from) {
+  auto& machine = booted_.emplace_back(world_, spec_, name, from);
   by_name_[name] = &machine;
   if (docker_restart_) machine.docker.go_down(*docker_restart_);
   return machine;

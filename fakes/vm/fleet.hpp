@@ -18,6 +18,8 @@ class Fleet {
 
   // Any name exists, until something removes it.
   Machine& machine(const std::string& name);
+  // A new one, in place of any that had the name.
+  Machine& boot(const std::string& name, const Boot& from = {});
   // Under a name of its own. The client is expected to remove it.
   Machine& create(std::string image, std::map<std::string, std::string> labels);
   // Those that clients created and that are still listed, newest first.
@@ -43,7 +45,6 @@ class Fleet {
   void restart_docker(const Restart& restart);
 
  private:
-  Machine& boot(const std::string& name);
   void shut_down(Machine& machine, Machine::State state, Cause cause);
   bool kill_one(Machine& machine, Kill::Then then);
 

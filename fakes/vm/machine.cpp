@@ -14,10 +14,15 @@ Duration Job::alone_since() const {
   return latest;
 }
 
-Machine::Machine(WorldView& world, const Spec& spec, std::string machine_name)
+Machine::Machine(WorldView& world, const Spec& spec, std::string machine_name, const Boot& boot)
     : name(std::move(machine_name)),
       booted(world.now()),
-      guest(world, *spec.docker.guest, {.provider = provider_name, .name = name, .owner = "user"}),
+      guest(world, *spec.docker.guest,
+            {.provider = provider_name,
+             .name = name,
+             .host_name = boot.host_name.empty() ? name : boot.host_name,
+             .image = boot.image,
+             .owner = boot.owner}),
       docker(world, spec.docker, provider_name) {
   for (const char* program : {"docker", "docker-compose"}) {
     guest.add_program(program, [this, &world](guest::Process& process) {

@@ -50,11 +50,18 @@ struct Lease {
   Scheduler::Ticket expiry{};
 };
 
+// What a VM starts from.
+struct Boot {
+  std::string host_name{};  // Its name, if empty.
+  std::string image{};
+  std::string owner = "user";  // Of the scenario's files.
+};
+
 class Machine {
  public:
   enum class State { running, dead, removed };
 
-  Machine(WorldView& world, const Spec& spec, std::string machine_name);
+  Machine(WorldView& world, const Spec& spec, std::string machine_name, const Boot& boot);
   Machine(const Machine&) = delete;
   Machine& operator=(const Machine&) = delete;
 

@@ -17,7 +17,7 @@ inline constexpr Operation exec{"vm.exec", "Run a command and stream its output"
                                     trait::inner_service | trait::output | trait::input |
                                     trait::lookup,
                                 "docker"};
-inline constexpr Operation attach{"vm.attach", "Follow a running command (Sprites, E2B)",
+inline constexpr Operation attach{"vm.attach", "Follow a running command",
                                   trait::exit_code | trait::output | trait::input | trait::handle};
 inline constexpr Operation processes{"vm.processes", "List running commands (Sprites, E2B)",
                                      trait::handle};
@@ -34,25 +34,37 @@ inline constexpr Operation list_files{"vm.list_files", "List a folder (E2B)"};
 inline constexpr Operation make_folder{"vm.make_folder", "Make a folder (E2B)"};
 inline constexpr Operation move_file{"vm.move_file", "Rename a file or a folder (E2B)"};
 inline constexpr Operation remove_file{"vm.remove_file", "Remove a file or a folder (E2B)"};
-inline constexpr Operation watch{"vm.watch", "Start to watch a folder (E2B)"};
+inline constexpr Operation watch_folder{"vm.watch_folder", "Start to watch a folder (E2B)"};
 inline constexpr Operation changes{"vm.changes", "Poll a watcher (E2B)", trait::handle};
 inline constexpr Operation unwatch{"vm.unwatch", "Remove a watcher (E2B)", trait::handle};
 inline constexpr Operation health{"vm.health", "Is the sandbox up? (Sprites, E2B)", trait::lookup};
-inline constexpr Operation create{"vm.create", "Create a sandbox (E2B)", trait::rate_limited};
-inline constexpr Operation get{"vm.get", "Look up a sandbox or pod (E2B, Kubernetes)",
+inline constexpr Operation create{"vm.create", "Create a sandbox, ConfigMap or Secret",
+                                  trait::rate_limited};
+inline constexpr Operation get{"vm.get", "Look up a sandbox or an object",
                                trait::rate_limited | trait::lookup};
-inline constexpr Operation list{"vm.list", "List sandboxes (E2B)", trait::rate_limited};
+inline constexpr Operation list{"vm.list", "List sandboxes or objects", trait::rate_limited};
 inline constexpr Operation set_timeout{"vm.set_timeout", "Say when a sandbox expires (E2B)",
                                        trait::rate_limited};
-inline constexpr Operation remove{"vm.remove", "Kill a sandbox (E2B)", trait::rate_limited};
+inline constexpr Operation remove{"vm.remove", "Kill a sandbox, or delete objects",
+                                  trait::rate_limited};
+inline constexpr Operation run{
+    "vm.run", "Create a pod or Job, and so start it (Kubernetes)",
+    trait::rate_limited | trait::starts_command | trait::runs_programs | trait::race};
+inline constexpr Operation logs{"vm.logs", "Read or follow a pod's log (Kubernetes)",
+                                trait::reads_data};
+inline constexpr Operation watch{"vm.watch", "Follow changes to objects (Kubernetes)",
+                                 trait::handle};
+inline constexpr Operation patch{"vm.patch", "Change an object's labels or data (Kubernetes)",
+                                 trait::rate_limited};
 inline constexpr Operation discover{"vm.discover", "API discovery (Kubernetes)"};
-inline constexpr Operation spdy{"vm.spdy", "An exec over SPDY, always refused (Kubernetes)"};
+inline constexpr Operation spdy{"vm.spdy", "An exec over SPDY, which is not modelled (Kubernetes)"};
 
 inline std::vector<const Operation*> all() {
-  return {&exec,        &attach,     &processes,   &signal,     &input,       &control,
-          &read_file,   &write_file, &stat_file,   &list_files, &make_folder, &move_file,
-          &remove_file, &watch,      &changes,     &unwatch,    &health,      &create,
-          &get,         &list,       &set_timeout, &remove,     &discover,    &spdy};
+  return {&exec,        &attach,       &processes,   &signal,     &input,       &control,
+          &read_file,   &write_file,   &stat_file,   &list_files, &make_folder, &move_file,
+          &remove_file, &watch_folder, &changes,     &unwatch,    &health,      &create,
+          &get,         &list,         &set_timeout, &remove,     &discover,    &spdy,
+          &run,         &logs,         &watch,       &patch};
 }
 
 }  // namespace operation

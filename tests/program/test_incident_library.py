@@ -64,7 +64,9 @@ def test_the_mistake_breaks_its_invariant_and_the_fix_holds(misfire, row):
 
 def search(misfire, scenario):
     del scenario["faults"]
-    scenario.get("expect", {}).pop("violates", None)
+    # These describe the run with the faults that were just taken out.
+    for key in "violates", "error", "answer", "attempts":
+        scenario.get("expect", {}).pop(key, None)
     scenario["workdir"] = str(REPORTED / scenario["workdir"])
     # The tests themselves run side by side.
     return misfire("check", misfire.scenario(**scenario), "--jobs", 1)

@@ -49,6 +49,8 @@ def complaint(seen):
 
 # What each client makes of a command whose exit code never comes.
 NO_EXIT = {"sprites": -1, "control": -1, "e2b": -1, "kubernetes": None, "kubectl": 0}
+# After a lost transport, the API server of Kubernetes makes one up.
+LOST = {**NO_EXIT, "kubernetes": 0}
 # And what it says of a connection that breaks, falls silent or carries an error.
 BROKEN = {"sprites": "WebSocket error", "control": "WebSocket error", "e2b": "terminated",
           "kubernetes": "closed with 1006", "kubectl": "error reading from error stream"}
@@ -79,8 +81,8 @@ def test_each_fault_of_a_command(observe, client):
     exit_note = "command terminated with exit code 3\n" if client == "kubectl" else ""
     assert seen["./both"] == ended(3, "out\n", "err\n" + exit_note)
     assert seen["cat"] == ended(0, "abcdefgh")
-    assert seen["./lost"] == ended(NO_EXIT[client], COUNT[0])
-    assert seen["./unstarted"] == ended(NO_EXIT[client])
+    assert seen["./lost"] == ended(LOST[client], COUNT[0])
+    assert seen["./unstarted"] == ended(LOST[client])
     assert BROKEN[client] in complaint(seen["./cut"])
     if client == "e2b":
         assert "missing EndStreamResponse" in complaint(seen["./early"])
@@ -103,7 +105,7 @@ def test_the_other_styles_of_a_lost_transport(observe, client):
         faults = [on("./lost", "exit_minus_one", keep_bytes=5)]
         return observe(client, "./lost", faults=faults, style=style)["./lost"]
 
-    assert lost("sail") == ended(NO_EXIT[client])
+    assert lost("sail") == ended(LOST[client])
     assert BROKEN[client] in complaint(lost("e2b"))
 
 

@@ -19,7 +19,7 @@ FaultKind other_order() {
   return {.name = "other_order",
           .took_effect = TookEffect::yes,
           .fault_class = FaultClass::outage,
-          .client_sees = "The race with a container's automatic removal goes the other way",
+          .client_sees = "A race with a container's start, end or removal goes the other way",
           .needs = trait::race,
           .effect = make_effect<OtherOrder>,
           .variants = [](const Target&) { return std::vector<Variant>(1); }};

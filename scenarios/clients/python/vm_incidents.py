@@ -19,14 +19,14 @@ STDOUT, STATUS = 1, 3
 CLOSE_STDIN = b"\xff\0"
 
 
-def pod_exec(script: str, needs_status: bool = True, stdin: bytes = b"") -> str:
+def pod_exec(script: str, needs_status: bool = True, stdin: bytes = b"", version: int = 5) -> str:
     escaped = "".join(f"%{byte:02X}" for byte in script.encode())
     path = "/api/v1/namespaces/default/pods/box/exec?stdout=1&command=sh&command=-c&command="
     path += escaped + ("&stdin=1" if stdin else "")
     messages = (b"\0" + stdin, CLOSE_STDIN) if stdin else ()
     output, status = b"", None
     try:
-        for _, frame in websocket(VM, path, "v5.channel.k8s.io", messages):
+        for _, frame in websocket(VM, path, f"v{version}.channel.k8s.io", messages):
             if frame[0] == STDOUT:
                 output += frame[1:]
             elif frame[0] == STATUS:
@@ -41,7 +41,14 @@ def pod_exec(script: str, needs_status: bool = True, stdin: bytes = b"") -> str:
 
 
 def no_status_is_success(mended: bool) -> None:
-    print(pod_exec("./job.sh", needs_status=mended), end="")
+    print(pod_exec("./job.sh", needs_status=mended, version=4), end="")
+
+
+def success_is_believed(mended: bool) -> None:
+    output = pod_exec("./job.sh && echo END" if mended else "./job.sh")
+    if mended and not output.endswith("END\n"):
+        raise Failed("Success came without the end marker, so the outcome is unknown")
+    print(output.removesuffix("END\n"), end="")
 
 
 def short_output_passed_on(mended: bool) -> None:
