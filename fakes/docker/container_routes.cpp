@@ -87,6 +87,7 @@ void create_container(const Context& context) {
   if (config.image.empty() && config.argv.empty())
     throw Reworded(400, "No command specified", "no command specified");
   if (config.image.empty()) throw NotModelled("a container with no image");
+  config.for_old_daemon = context.api.is_old();
   Words warnings;
   if (config.network_mode == "host" && !config.bindings.empty())
     warnings.emplace_back("Published ports are discarded when using host network mode");

@@ -72,17 +72,18 @@ void Daemon::come_up(const Restart& restart) {
   for (const auto& container : std::vector(containers_)) {
     const auto logged = std::exchange(container->logged_before_outage, std::nullopt);
     if (logged && !container->running()) drop_late_output(*container, *logged);
-    if (!restart.live_restore || container->config.auto_remove) {
+    const auto& config = container->config;
+    if (!restart.live_restore || (config.auto_remove && config.for_old_daemon)) {
       signal(container, Signal::term, Cause::fault);
       signal(container, Signal::kill, Cause::fault);
     }
-    if (container->config.auto_remove) {
+    if (config.auto_remove && !container->running()) {
       forget(container);
     } else if (!container->process || container->running()) {
       continue;
-    } else if (container->config.restarts) {
+    } else if (config.restarts) {
       run_unasked(container);
-    } else if (container->config.restart_policy.name == "always" || wants_restart(*container)) {
+    } else if (config.restart_policy.name == "always" || wants_restart(*container)) {
       container->stopped_by_client = false;
       restart_by_policy(container);
     }

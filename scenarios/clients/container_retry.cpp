@@ -76,7 +76,7 @@ class Container {
     const HttpRequest request{"POST", "/containers/" + name_ + "/wait", {}, run_timeout};
     const auto reply = co_await call("wait", request);
     const auto result = Json::parse(reply.body, nullptr, false);
-    if (!result.is_object() || !result.at("Error").is_null())
+    if (!result.is_object() || !result.value("Error", Json()).is_null())
       throw RunError("wait failed: no result", true);
     check_exit(result.at("StatusCode").get<int>());
   }

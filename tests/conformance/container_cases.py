@@ -70,7 +70,7 @@ def image_name_invalid(d):
 
 @case
 def create(d):
-    d.ask("POST /containers/create?name=@c", {**TRUE, "Unknown": 1}, fields="Id")
+    d.ask("POST /containers/create?name=@c", {**TRUE, "Unknown": None}, fields="Id")
     d.state()
 
 

@@ -21,7 +21,7 @@ import volume_cases  # noqa: F401
 from engine_client import CASES, Engine
 from restart_cases import RESTARTS
 
-# The scenario for a restart case strikes this operation, which those cases use for nothing else.
+# The scenario for a restart case is on this operation, which those cases use for nothing else.
 RESTART_TRIGGER = "docker.version"
 
 

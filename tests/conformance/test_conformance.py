@@ -41,7 +41,7 @@ def cases_of(version):
 
 def versions():
     if not SOCKET:
-        return os.environ.get("MISFIRE_DOCKER_API", OLD).split()
+        return [OLD, CURRENT]
     return [Engine(SOCKET, OLD).do("GET /version").json()["ApiVersion"]]
 
 

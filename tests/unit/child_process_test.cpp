@@ -44,7 +44,8 @@ TEST_F(ChildProgram, LeavesTheFilesThatItWroteAndNoOthers) {
   write_file(work_ + "/input", "old");
   EXPECT_EQ(
       written_by("mkdir sub; (cd sub; cat ../input >copy); echo $TMPDIR >../outside;"
-                 ": >gone; rm gone; : >$TMPDIR/temporary; : >/dev/null; mkfifo pipe; : <>pipe"),
+                 ": >gone; rm gone; echo >$TMPDIR/scratch; cat $TMPDIR/scratch;"
+                 ": >/dev/null; mkfifo pipe; : <>pipe"),
       (LocalFiles{{"sub/copy", "old"}, {folder_.path() + "/outside", "$MISFIRE_FOLDER/tmp\n"}}));
 }
 
