@@ -15,6 +15,8 @@ BUILD = Path(os.environ.get("MISFIRE_BUILD", ROOT / "build"))
 MISFIRE = str(BUILD / "misfire")
 CLIENTS = ROOT / "tests/program/clients"
 PYTHON = "/usr/bin/python3"
+# For a test of what a client sees. It saves the control runs that a changed answer would need.
+UNJUDGED = {"ignore": ["*"]}
 
 
 def pytest_configure(config):

@@ -29,9 +29,9 @@ const std::vector<Endpoint>& endpoints() {
   using namespace trait;
   // clang-format off
   static const std::vector<Endpoint> table{
-      {"GET HEAD", "_ping", {"docker.ping", "Is the daemon up?"}, ping},
-      {"GET", "version", {"docker.version", "The daemon's version"}, version},
-      {"GET", "info", {"docker.info", "The daemon's settings and counts"}, info},
+      {"GET HEAD", "_ping", {"docker.ping", "Is the daemon up?", self_description}, ping},
+      {"GET", "version", {"docker.version", "The daemon's version", self_description}, version},
+      {"GET", "info", {"docker.info", "The daemon's settings and counts", self_description}, info},
       {"POST", "images/create", {"docker.pull", "Pull an image", progress}, pull_image},
       {"GET", "images/json", {"docker.image_list", "List images"}, list_images},
       {"GET", "images/{id...}/json", {"docker.image_inspect", "Is an image there?", lookup},

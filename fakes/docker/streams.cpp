@@ -70,7 +70,6 @@ void Attachment::join(const ProcessPtr& process) {
 void Attachment::take(std::string_view bytes) {
   if (!joined_) {
     early_input_ += bytes;
-
   } else {
     write_(bytes);
   }

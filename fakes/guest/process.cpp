@@ -213,6 +213,15 @@ void Process::close_stdin() {
   if (terminal_) terminal_->end_input();
 }
 
+void Process::set_input_delayed(bool delayed) {
+  line_->input_delayed = delayed;
+  const auto kernel = kernel_.lock();
+  if (!kernel || delayed) return;
+  for (const auto& [pid, process] : kernel->processes()) {
+    if (process->line == line_ && process->script != nullptr) kernel->wake(*process);
+  }
+}
+
 void Process::report_exit() {
   if (execution_ && ended_) world_.record().exit_reported(*execution_);
 }

@@ -73,6 +73,8 @@ class Process : public std::enable_shared_from_this<Process> {
   void signal(Signal signal, Cause cause, Reach reach = Reach::process);
   void write_stdin(std::string_view bytes);
   void close_stdin();
+  // A program that is not modelled may well read its input, so it does not end meanwhile.
+  void set_input_delayed(bool delayed);
   // Tells the ledger that a reply carries the exit code.
   void report_exit();
 

@@ -58,6 +58,12 @@ std::string stored_part(Exchange& exchange, std::string content) {
 
 std::function<void(std::string_view)> stdin_writer(const ExchangePtr& exchange,
                                                    const ProcessPtr& process) {
+  // Time passes only when the client has nothing left to do, so by then it has sent its input.
+  const auto release = [&world = exchange->world(), process] {
+    world.scheduler().after(std::chrono::milliseconds(1),
+                            [process] { process->set_input_delayed(false); });
+  };
+  if (exchange->await_upgrade(release)) process->set_input_delayed(true);
   return [=, begun = std::make_shared<bool>()](std::string_view bytes) {
     if (!process->running() || bytes.empty()) return;
     const auto let_in = bytes.substr(0, exchange->admit_input(bytes.size()));

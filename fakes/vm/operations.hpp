@@ -56,7 +56,8 @@ inline constexpr Operation watch{"vm.watch", "Follow changes to objects (Kuberne
                                  trait::handle};
 inline constexpr Operation patch{"vm.patch", "Change an object's labels or data (Kubernetes)",
                                  trait::rate_limited};
-inline constexpr Operation discover{"vm.discover", "API discovery (Kubernetes)"};
+inline constexpr Operation discover{"vm.discover", "API discovery (Kubernetes)",
+                                    trait::self_description};
 inline constexpr Operation spdy{"vm.spdy", "An exec over SPDY, which is not modelled (Kubernetes)"};
 
 inline std::vector<const Operation*> all() {

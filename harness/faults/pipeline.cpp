@@ -48,6 +48,7 @@ void Pipeline::deliver(Piece piece) {
   if (piece.kind == Piece::Kind::head) {
     record.status = head_.response.status;
     record.answered = exchange().world().record().stamp();
+    if (const auto answered = std::exchange(on_answer, nullptr)) answered();
   }
   record.delivered = piece.kind == Piece::Kind::end;
   if (auto* outer = parts_.outer) {

@@ -52,6 +52,9 @@ class Pipeline {
   void flush() { parts_.codec.flush(); }
   void drop(Close how);
 
+  // Called once, when the head has got past every fault.
+  std::function<void()> on_answer;
+
  private:
   void deliver(Piece piece);
   void flush_in_time();

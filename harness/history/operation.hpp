@@ -22,7 +22,8 @@ inline constexpr Traits exit_state = 1U << 9;  // It reports an exit code that m
 inline constexpr Traits progress = 1U << 10;   // Its stream is how it reports failure.
 inline constexpr Traits reads_data = 1U << 11;  // It reads a file or a log.
 inline constexpr Traits race = 1U << 12;  // What it starts ends in a race that can go either way.
-inline constexpr Traits runs_programs = 1U << 13;  // The command that it starts runs in a guest.
+inline constexpr Traits runs_programs = 1U << 13;     // The command that it starts runs in a guest.
+inline constexpr Traits self_description = 1U << 14;  // It tells of the service, and of no work.
 }  // namespace trait
 
 // How the end of a reply shows on the wire.

@@ -163,8 +163,10 @@ Provenance::Provenance(const Evidence& evidence) {
       turns.size() < 2 || (!commands_overlap(evidence.fault_free) &&
                            std::ranges::is_sorted(turns, {}, &decltype(turns)::value_type::second));
   looked_elsewhere = std::ranges::any_of(tracer.run, [&](const auto& entry) {
-    return !tracer.usual.contains(entry.first) && !entry.second.intact.empty() &&
-           entry.second.intact.back()->settled;
+    const auto& [source, arrivals] = entry;
+    return !tracer.usual.contains(source) && !arrivals.intact.empty() &&
+           arrivals.intact.back()->settled &&
+           (evidence.run.calls[arrivals.last_call].traits & trait::self_description) == 0;
   });
 }
 

@@ -52,6 +52,9 @@ class Exchange : public std::enable_shared_from_this<Exchange> {
   // What the client sends: bytes as they come, or whole WebSocket messages.
   virtual void on_input(InputHandler handler) = 0;
   virtual void on_input_end(std::function<void()> handler) = 0;
+  // While the reply's head is still on its way, the client cannot send. False if it is not. If it
+  // is, `over` is called when it has arrived or the connection has ended.
+  virtual bool await_upgrade(std::function<void()> over) = 0;
   // Serves another operation that arrived as a message on this WebSocket.
   virtual void nest(Route route) = 0;
 

@@ -163,6 +163,12 @@ void Reply::on_input_end(std::function<void()> handler) {
   if (upgraded_ && connected()) on_input_end_ = std::move(handler);
 }
 
+bool Reply::await_upgrade(std::function<void()> over) {
+  if (!connected() || call().answered) return false;
+  pipeline_.on_answer = std::move(over);
+  return true;
+}
+
 void Reply::take_input(std::string& input) {
   if (!upgraded_ || input.empty()) return;
   codec_.read(input, call().shape.framing, damaged(), [this](std::string_view bytes, bool text) {
@@ -186,6 +192,7 @@ void Reply::detach() {
   // Handlers usually hold the exchange itself.
   on_input_ = nullptr;
   on_input_end_ = nullptr;
+  if (const auto over = std::exchange(pipeline_.on_answer, nullptr)) over();
   if (const auto nested = std::exchange(nested_, nullptr)) nested->detach();
 }
 

@@ -45,6 +45,7 @@ class Reply final : public Exchange {
 
   void on_input(InputHandler handler) override;
   void on_input_end(std::function<void()> handler) override;
+  bool await_upgrade(std::function<void()> over) override;
   void nest(Route route) override;
 
   CommandStart start_command(bool endless) override;

@@ -119,6 +119,7 @@ class Container {
       if (error.kind() == Kind::timed_out && step == "wait") throw RunError("timeout", false);
       throw RunError(fmt::format("{} failed: {}", step, error.what()), true);
     }
+    if (reply.body.starts_with('<')) throw RunError("a gateway answered in its place", false);
     if (reply.status < 300 || reply.status == also_fine) co_return reply;
     if (reply.status == 403) throw RunError("network blocked: " + reply.describe(), false);
     if (!reply.transient_error()) throw RunError("bad configuration: " + reply.describe(), false);

@@ -21,7 +21,8 @@ std::optional<std::string> likely_typo(const std::vector<CommandRule>& rules,
     return glob_matches(rule.match, execution.command);
   };
   const auto idle = std::ranges::find_if(rules, [&](const CommandRule& rule) {
-    return std::ranges::none_of(ledger.programs, std::bind_front(fits, std::cref(rule)));
+    return !rule.match.empty() &&
+           std::ranges::none_of(ledger.programs, std::bind_front(fits, std::cref(rule)));
   });
   if (idle == rules.end()) return std::nullopt;
   for (const auto& execution : ledger.programs) {

@@ -5,7 +5,7 @@ import os
 import textwrap
 
 import pytest
-from conftest import CLIENTS, PYTHON, need
+from conftest import CLIENTS, PYTHON, UNJUDGED, need
 
 WORLD = {
     "commands": [
@@ -21,7 +21,7 @@ def last_run(misfire, script, faults=()):
     """What a shell script printed, on both streams, in the run with these faults."""
     # Each run leaves its own file, and the second is the one with the faults.
     wrapped = f'n=$(ls | grep -c ^seen); exec >"seen$n" 2>&1\n{textwrap.dedent(script)}\nexit 0'
-    result = misfire.run(wrapped, world=WORLD, faults=list(faults))
+    result = misfire.run(wrapped, world=WORLD, faults=list(faults), answer=UNJUDGED)
     assert result.status in ((0, 1) if faults else (0,)), result
     seen = [(misfire.folder / f"seen{n}").read_bytes().decode() for n in (0, 1)]
     assert not faults or seen[0] != seen[1], "the client saw nothing of the fault"
@@ -79,7 +79,7 @@ def test_the_cli_does_what_it_should(cli, script, seen):
 
 @pytest.mark.parametrize("script, words, status", [
     ("docker inspect gone", "o such object: gone", 1),
-    ("docker ps -f colour=red", "Invalid filter 'colour'", 1),
+    ("docker ps -f colour=red", "nvalid filter 'colour'", 1),
     ("docker run --rm busybox nope", "executable file not found", 127),
     ("docker run busybox nope", "executable file not found", 127),
     ("docker exec box nope", "OCI runtime exec failed", 126),
@@ -118,7 +118,8 @@ def test_dockerode_uses_each_part(misfire, node):
 
 
 @pytest.mark.parametrize("script", [
-    "docker network create n", "docker ps -f network=n", "docker run --restart always busybox"])
+    "docker save busybox -o saved", "docker ps -f is-task=true", "docker run --pid host busybox",
+    "docker network create -d overlay n", "docker run --log-driver none busybox"])
 def test_what_is_not_modelled_proves_nothing(misfire, script):
     need("docker")
     result = misfire.run(script + " || true")

@@ -254,5 +254,6 @@ def test_data_that_is_read_in_another_way_is_the_same_data(misfire, other_way):
     script = OUTPUT + f"""all=$(get history) && how=download ||
       {{ {other_way} || exit 1; how=shell; }}
     echo "$(echo "$all" | wc -l) events by $how, the last $(echo "$all" | tail -n 1)" """
-    result = run(misfire, script, on("sandbox.read_file", "cut"), world=HISTORY)
-    assert result.status == 0 and "shell" in result.out, result
+    result = run(misfire, script, on("sandbox.read_file", "cut"), world=HISTORY,
+                 expect={"answer": "6 events by shell*"})
+    assert result.status == 0, result

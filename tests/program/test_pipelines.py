@@ -102,7 +102,7 @@ def test_a_signal_keeps_the_findings_so_far(tmp_path, number):
         [MISFIRE, "check", "--depth", "8", "--jobs", "1", "--json", "report", "--",
          "sh", "-c", f"echo >>runs; {DEPLOY}"], cwd=tmp_path, stdout=subprocess.DEVNULL)
     runs = tmp_path / "runs"
-    while process.poll() is None and (not runs.exists() or runs.stat().st_size < 6):
+    while process.poll() is None and (not runs.exists() or runs.stat().st_size < 40):
         time.sleep(0.01)
     process.send_signal(number)
     assert process.wait(60) == 1

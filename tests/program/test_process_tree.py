@@ -62,7 +62,7 @@ def test_each_run_has_an_empty_temporary_folder_whose_name_is_masked(misfire, cl
                          expect={"answer": " ".join(["$MISFIRE_FOLDER/tmp"] * 3) + "\n"})
     assert result.status == 0, result
     made = (misfire.folder / "made").read_text().split()
-    assert len(made) == 2 and not any(Path(path).exists() for path in made)
+    assert len(set(made)) == len(made) >= 2 and not any(Path(path).exists() for path in made)
 
 
 def test_a_socket_fits_in_the_temporary_folder_however_long_the_users_is(misfire):

@@ -15,9 +15,11 @@ RETRIER = {"builtin": "sandbox/retries-exec"}
 MARKUP = "<script>alert('&')</script><img src=x>]]>"
 # Its command is markup, and its answer is bytes that no XML may hold.
 HOSTILE = ["sh", "-c", r"""
-    ask() { curl -fs -m 9 "$MISFIRE_SANDBOX_URL/process" -d "$0" >/dev/null; }
-    if ask; then printf '\000\001\377\357\277\276</pre>\n##[error]x\n'; else ask; fi""",
-           json.dumps({"command": MARKUP})]
+    ask() { curl -fs -m 9 "$MISFIRE_SANDBOX_URL/process" -d "$0"; }
+    reply=$(ask) || { ask >/dev/null; exit; }
+    printf '\000\001\377\357\277\276</pre>%s\n##[error]x\n' "${reply#*stdout}" """,
+           json.dumps({"command": MARKUP, "waitForCompletion": True})]
+ANY_LINE = {"commands": [{"match": "*", "stdout": "data\n"}]}
 LOST = [{"on": "sandbox.exec", "fault": "lose_reply"}]
 
 
@@ -36,15 +38,15 @@ class Page(HTMLParser):
 
 
 def test_junit_has_a_case_for_each_scenario_or_finding_whatever_the_bytes(misfire):
-    misfire.scenario("s/a.json", name=MARKUP, client=HOSTILE, faults=LOST)
+    misfire.scenario("s/a.json", name=MARKUP, client=HOSTILE, world=ANY_LINE, faults=LOST)
     misfire.scenario("s/b.json", client=RETRIER)
     misfire.scenario("s/c.json", client=["true"])
     misfire("run", "s", "--junit", "junit.xml")
     suite = ElementTree.parse(misfire.folder / "junit.xml").find("testsuite")
-    assert [(case.get("name"), case[0].tag) for case in suite] == [
-        ("at_most_once on sandbox.exec", "failure"), ("complete_read on sandbox.exec", "failure"),
-        ("no_leak on sandbox.exec", "failure"), ("b", "system-out"), ("c", "error")]
-    assert (suite.get("tests"), suite.get("failures"), suite.get("errors")) == ("5", "3", "1")
+    assert [(case.get("name").split()[0], case[0].tag) for case in suite] == [
+        ("at_most_once", "failure"), ("complete_read", "failure"), ("b", "system-out"),
+        ("c", "error")]
+    assert (suite.get("tests"), suite.get("failures"), suite.get("errors")) == ("4", "2", "1")
     assert MARKUP in suite[0][0].get("message")
 
 
@@ -55,12 +57,13 @@ def test_junit_tells_scenarios_of_one_name_apart(misfire):
     cases = ElementTree.parse(misfire.folder / "junit.xml").iter("testcase")
     names = [(case.get("classname"), case.get("name")) for case in cases]
     assert len(set(names)) == len(names) >= 3
-    assert ("misfire.retry (s/a/retry.json)", "at_most_once on sandbox.exec") in names
+    assert ("misfire.retry (s/a/retry.json)",
+            "at_most_once on sandbox.exec for ./migrate.sh under connection faults") in names
 
 
 def test_markup_in_a_command_stays_text_on_the_page(misfire):
-    misfire("check", misfire.scenario(name=MARKUP, client=HOSTILE), "--faults", "lose_reply",
-            "--html", "page.html")
+    misfire("check", misfire.scenario(name=MARKUP, client=HOSTILE, world=ANY_LINE),
+            "--faults", "lose_reply", "--html", "page.html")
     page = Page((misfire.folder / "page.html").read_text())
     assert not {"script", "img"} & page.tags
     assert {"svg", "table", "del"} <= page.tags
@@ -71,12 +74,12 @@ def test_markup_in_a_command_stays_text_on_the_page(misfire):
 def test_github_actions_gets_annotations_and_a_summary_but_no_commands_from_the_client(misfire):
     summary = misfire.folder / "summary.md"
     summary.write_text("earlier\n")
-    scenario = misfire.scenario("a,b.json", client=HOSTILE, faults=LOST)
+    scenario = misfire.scenario("a,b.json", client=HOSTILE, world=ANY_LINE, faults=LOST)
     env = {**os.environ, "GITHUB_ACTIONS": "true", "GITHUB_STEP_SUMMARY": str(summary)}
     lines = misfire("run", scenario.name, env=env).out.splitlines()
     assert lines[0].startswith("::error file=a%2Cb.json,title=misfire%3A at_most_once::FAIL")
-    assert lines[3].startswith("::stop-commands::")
-    assert lines[-1] == f"::{lines[3].split('::')[2]}::"
+    assert lines[2].startswith("::stop-commands::")
+    assert lines[-1] == f"::{lines[2].split('::')[2]}::"
     assert summary.read_text().startswith("earlier\n### misfire")
     assert Page(summary.read_text()).tags == {"pre"}
 

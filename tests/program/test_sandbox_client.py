@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from conftest import CLIENTS
+from conftest import CLIENTS, UNJUDGED
 
 COMMANDS = [
     {"match": "job", "stdout": ["a\n", "b\n"], "takes": "2s"},
@@ -24,7 +24,7 @@ def observe(misfire, node):
     def run(code, *faults, statuses=(0, 1)):
         result = misfire.run([node, CLIENTS / "sandbox/observe.mjs", "const got = []; " + code],
                              world={"commands": COMMANDS, "sandbox": {"ports": PORTS}},
-                             faults=list(faults))
+                             faults=list(faults), answer=UNJUDGED)
         assert result.status in statuses, result
         return json.loads((misfire.folder / "seen").read_text().splitlines()[1 if faults else 0])
     return run

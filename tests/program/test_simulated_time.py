@@ -13,7 +13,7 @@ from pathlib import Path
 
 import pytest
 import runtimes
-from conftest import BUILD, MISFIRE, PYTHON, ROOT, need
+from conftest import BUILD, MISFIRE, PYTHON, UNJUDGED, ROOT, need
 
 LIST = 'curl -fs "$MISFIRE_SANDBOX_URL/process" >/dev/null'
 STALL = [{"on": "sandbox.list", "fault": "stall"}]
@@ -61,7 +61,8 @@ first.sendall(b"GET /health HTTP/1.1\\r\\nHost: x\\r\\n\\r\\n")
 print(second.connect_ex(address), file=open("errors", "a"))
 """
     path = misfire.scenario(
-        client=[PYTHON, "-c", code], faults=[{"on": "sandbox.health", "fault": "restart"}])
+        client=[PYTHON, "-c", code], faults=[{"on": "sandbox.health", "fault": "restart"}],
+        answer=UNJUDGED)
     for _ in range(10):
         misfire("run", path)
     errors = (misfire.folder / "errors").read_text().split()

@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from conftest import CLIENTS, need
+from conftest import CLIENTS, UNJUDGED, need
 
 COUNT = ["1 é\n", "2 →\n", "3 🏁\n"]
 WHOLE = "".join(COUNT)
@@ -24,7 +24,8 @@ def observe(misfire, node):
             need("kubectl")
         result = misfire.run(
             [node, CLIENTS / "vm/observe.mjs", client, *steps], faults=list(faults),
-            world={"commands": COMMANDS, "vm": {"style": style}}, expect={"succeeds": False})
+            world={"commands": COMMANDS, "vm": {"style": style}}, expect={"succeeds": False},
+            answer=UNJUDGED)
         assert result.status == 0, result
         # The fault-free run comes first.
         runs = (misfire.folder / "seen.jsonl").read_text().splitlines()

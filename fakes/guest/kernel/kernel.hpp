@@ -22,6 +22,7 @@ struct Line {
   std::optional<int> fails_with{};       // Likewise.
   bool settled = true;                   // False if the same line could print more at a later time.
   std::weak_ptr<ProcessState> player{};  // The latest to begin a script.
+  bool input_delayed = false;            // The client has not yet been able to send any.
 };
 
 struct ProcessState : std::enable_shared_from_this<ProcessState> {

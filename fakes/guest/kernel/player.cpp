@@ -98,6 +98,7 @@ Task<int> play(Process& process, Script& script) {
   while (!state.ends_at || process.now() < *state.ends_at) {
     co_await state.kernel.pause(state, state.ends_at);
   }
+  while (state.line->input_delayed) co_await state.kernel.pause(state);
   if (script.exit == 0 && !script.files.empty()) write_results(state, script);
   state.script = nullptr;
   co_return script.exit;

@@ -5,10 +5,11 @@ namespace {
 
 using Type = Parameter::Type;
 
-// A 404 or a 409 can clear: what is missing may appear, and a conflict may end.
+// A 404 or a 409 can clear: what is missing may appear, and a conflict may end. A gateway that
+// asks for a sign-in goes on asking.
 bool is_permanent(int status) {
-  return status >= 400 && status < 500 && status != 404 && status != 408 && status != 409 &&
-         status != 423 && status != 425 && status != 429;
+  return status < 500 && status != 404 && status != 408 && status != 409 && status != 423 &&
+         status != 425 && status != 429;
 }
 
 constexpr const char* sign_in_path = "/gateway/sign-in";

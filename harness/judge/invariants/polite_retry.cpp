@@ -72,7 +72,7 @@ std::optional<Violation> early_retry(const std::vector<const Call*>& calls, std:
     }
     free_from.erase(free_from.begin());
     const bool told = call->answered && call->delivered;
-    if (told && call->permanent_error &&
+    if (told && call->permanent_error && call->status >= 400 &&
         (i + 1 == calls.size() || !signed_in_again(*call, *calls[i + 1]))) {
       free_from.insert(Duration::max());
     } else if (told && call->retry_after) {
