@@ -240,7 +240,7 @@ def test_what_a_failed_try_leaves_in_the_temporary_folder_is_no_result(misfire):
 OUTPUT = """
 out() {
   reply=$(send "$1") && echo "$reply" | grep -q '"exitCode":0,' &&
-    echo "$reply" | sed 's/.*"stdout":"\\([^"]*\\)".*/\\1/; s/\\\\n/ /g' | xargs -n 1
+    printf %s "$reply" | sed 's/.*"stdout":"\\([^"]*\\)".*/\\1/; s/\\\\n/ /g' | xargs -n 1
 }
 """
 

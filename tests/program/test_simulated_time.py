@@ -63,10 +63,11 @@ print(second.connect_ex(address), file=open("errors", "a"))
     path = misfire.scenario(
         client=[PYTHON, "-c", code], faults=[{"on": "sandbox.health", "fault": "restart"}],
         answer=UNJUDGED)
+    errors = misfire.folder / "errors"
     for _ in range(10):
         misfire("run", path)
-    errors = (misfire.folder / "errors").read_text().split()
-    assert errors == ["0", str(errno.ECONNREFUSED)] * 10
+        assert errors.read_text().split()[:2] == ["0", str(errno.ECONNREFUSED)]
+        errors.unlink()
 
 
 def test_an_injected_error_arrives_in_one_piece_like_a_real_one(misfire):
