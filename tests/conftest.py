@@ -105,6 +105,20 @@ def node():
     return "node"
 
 
+@pytest.fixture
+def current_clients(monkeypatch, tmp_path_factory):
+    """The folder with the docker CLI 29.2, Compose, and a Python with docker-py and kubernetes."""
+    cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
+    folder = cache / "misfire/clients/bin"
+    if not folder.exists():
+        missing("conda-forge's set of current clients")
+    settings = tmp_path_factory.mktemp("docker")
+    (settings / "cli-plugins").mkdir()
+    (settings / "cli-plugins/docker-compose").symlink_to(folder / "docker-compose")
+    monkeypatch.setenv("DOCKER_CONFIG", str(settings))
+    return folder
+
+
 @pytest.fixture(autouse=True)
 def outside_github_actions(monkeypatch):
     monkeypatch.delenv("GITHUB_ACTIONS", raising=False)

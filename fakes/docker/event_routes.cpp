@@ -69,13 +69,14 @@ void stream_events(const Context& context) {
   };
   context.exchange->open(head(200, "application/json"), Framing::chunked);
   auto& events = context.daemon.events();
+  auto& world = context.exchange->world();
   for (const auto& event : events.recent()) {
+    // The events of one instant are a nanosecond apart, so some lie just ahead of the clock.
     if ((since || until) && event.at >= since.value_or(event.at) &&
-        event.at <= until.value_or(event.at)) {
+        std::min(event.at, world.now()) <= until.value_or(event.at)) {
       tell(event);
     }
   }
-  auto& world = context.exchange->world();
   if (until && *until <= world.now()) return context.exchange->finish();
   if (until) world.scheduler().at(*until, [exchange = context.exchange] { exchange->finish(); });
   events.listen(tell);
