@@ -77,7 +77,7 @@ const std::vector<Endpoint>& endpoints() {
        search_content},
       {"GET HEAD",
        "health",
-       {"sandbox.health", "Is the server up, and since when?", self_description},
+       {"sandbox.health", "Is the server up, and since when?", trait::self_description},
        health},
       {"POST HEAD",
        "upgrade",

@@ -3,6 +3,7 @@
 
 #include <charconv>
 
+#include "fakes/guest/kernel/file_tree.hpp"
 #include "fakes/guest/relay.hpp"
 #include "fakes/guest/walk.hpp"
 #include "fakes/kit/form_data.hpp"
@@ -56,7 +57,7 @@ void reply_directory(const Context& context, const std::string& path) {
   auto files = Json::array();
   auto directories = Json::array();
   for (const auto& name : *names) {
-    const auto child = (path == "/" ? path : path + '/') + name;
+    const auto child = guest::path_in(path, name);
     const auto status = *tree.status(child, guest::Follow::no);
     if (status.type == FileType::folder) {
       directories.push_back({{"path", child}, {"name", name}});
@@ -81,7 +82,8 @@ void make_directories(const guest::Files& files, std::string path, std::string_v
   auto error = files.make_folders(path);
   if (error == EEXIST) error = ENOTDIR;
   // The message names the file that is in the way.
-  while (error == ENOTDIR && !files.status(path) && path != "/") path = absolute_path(path + "/..");
+  while (error == ENOTDIR && !files.status(path) && path != "/")
+    path = guest::normal_path(path, "..");
   require_success(error, complaint, "mkdir", path);
 }
 

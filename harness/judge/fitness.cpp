@@ -203,7 +203,10 @@ std::vector<std::string> blind_spots(const Reference& reference, const Rules& ru
                                      call.status));
     }
   }
-  if (const auto files = assumed(run, Assumption::Kind::file_is_missing); !files.empty()) {
+  auto files = assumed(run, Assumption::Kind::file_is_missing);
+  // Looking for a file before making it is no failed read.
+  for (const auto& change : run.file_changes) files.erase(change.path);
+  if (!files.empty()) {
     warnings.push_back(
         "with no fault these files could not be read, because they are not in world.files: " +
         listed(files));

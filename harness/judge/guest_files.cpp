@@ -142,7 +142,7 @@ class WriteComparer {
         // An archive that holds times, for one, differs all through. Then only its size can be
         // compared.
         if (lines.size() != ours.size() ||
-            (other.content != usual.content && contains(usual.content, {"", 1})))
+            (other.content != usual.content && usual.content.find('\0') != std::string::npos))
           return made.content.size() * 2 > usual.content.size() &&
                  !usual.content.starts_with(made.content);
         noise.merge({ours, lines});

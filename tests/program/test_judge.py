@@ -257,3 +257,15 @@ def test_data_that_is_read_in_another_way_is_the_same_data(misfire, other_way):
     result = run(misfire, script, on("sandbox.read_file", "cut"), world=HISTORY,
                  expect={"answer": "6 events by shell*"})
     assert result.status == 0, result
+
+
+def test_a_file_that_is_looked_for_and_then_made_brings_no_warning(misfire):
+    result = check(misfire, "run 'test -e /mark || touch /mark' && get history", "--faults", "cut",
+                   world=HISTORY)
+    assert result.status == 0 and "Warning" not in result.out, result
+
+
+def test_errors_that_differ_only_in_misfires_own_folder_are_one(misfire):
+    result = check(misfire, """{ get history && get history; } 2>/dev/null ||
+        { echo "no $DOCKER_HOST" >&2; exit 1; }""", "--faults", "refuse", world=HISTORY)
+    assert result.out.count("no unix://$MISFIRE_FOLDER/docker.sock") == 1, result

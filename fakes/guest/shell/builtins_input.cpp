@@ -121,7 +121,7 @@ Task<int> read(Call& call) {
   if (call.has('a')) {
     std::vector<Initial> values;
     for (auto& field : fields) values.push_back({std::nullopt, std::move(field)});
-    assign_array(shell, names[0], std::move(values));
+    assign_array(shell, names[0], values);
     co_return line.status;
   }
   fields.resize(names.size());
@@ -151,7 +151,7 @@ Task<int> mapfile(Call& call) {
     if (call.has('t') && line->back() == delimiter) line->pop_back();
     if (skipped-- <= 0) values.push_back({std::nullopt, line->substr(0, line->find('\0'))});
   }
-  assign_array(shell, name, std::move(values));
+  assign_array(shell, name, values);
   co_return 0;
 }
 

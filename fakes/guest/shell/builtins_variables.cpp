@@ -107,7 +107,7 @@ int declare_one(Call& call, std::size_t index, std::string_view attributes,
   }
   for (const char letter : call.removed) variable.mark(letter, false);
   if (const auto array = call.arrays.find(index); array != call.arrays.end()) {
-    assign_array(shell, name, std::move(array->second), appends);
+    assign_array(shell, name, array->second, appends);
   } else if (equals != word.npos) {
     auto value = word.substr(equals + 1);
     if (variable.is_array() && value.starts_with('(')) call.not_modelled("with a quoted array");

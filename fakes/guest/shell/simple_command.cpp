@@ -56,7 +56,7 @@ Task<> perform_assignment(Shell& shell, const Word& word, bool temporary) {
   if (assignment.elements) {
     if (shell.on("xtrace")) co_await trace(shell, word.source);
     auto values = co_await expand_elements(shell, *assignment.elements);
-    assign_array(shell, assignment.name, std::move(values), assignment.appends);
+    assign_array(shell, assignment.name, values, assignment.appends);
     co_return;
   }
   auto value = co_await expand_text(shell, assignment.value, Place::assignment);

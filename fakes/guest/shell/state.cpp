@@ -201,7 +201,7 @@ void assign(Shell& shell, const Reference& reference, std::string value, bool ap
   store(shell, name, position, {keyed ? subscript : "", std::move(value)}, appends);
 }
 
-void assign_array(Shell& shell, const std::string& name, std::vector<Initial> values,
+void assign_array(Shell& shell, const std::string& name, const std::vector<Initial>& values,
                   bool appends) {
   const auto target = resolve(shell, name);
   auto& variable = writable(shell, target);
@@ -209,13 +209,13 @@ void assign_array(Shell& shell, const std::string& name, std::vector<Initial> va
   variable.mark('a', !keyed);
   if (!appends) variable.elements.clear();
   std::int64_t last = variable.elements.empty() ? -1 : variable.elements.rbegin()->first;
-  for (auto& [subscript, value, appended] : values) {
+  for (const auto& [subscript, value, appended] : values) {
     if (!subscript && (keyed || last == INT64_MAX)) {
       shell.process->not_modelled("an array's value that needs a subscript and has none");
     }
     last = subscript ? position_in(shell, target, *subscript) : last + 1;
     if (last < 0) shell.process->not_modelled("a subscript before the start of an array");
-    store(shell, target, last, {keyed ? *subscript : "", std::move(value)}, appended);
+    store(shell, target, last, {keyed ? *subscript : "", value}, appended);
   }
 }
 

@@ -142,7 +142,7 @@ std::int64_t position_in(Shell& shell, const std::string& name, const std::strin
 
 // These three throw ShellError.
 void assign(Shell& shell, const Reference& reference, std::string value, bool appends = false);
-void assign_array(Shell& shell, const std::string& name, std::vector<Initial> values,
+void assign_array(Shell& shell, const std::string& name, const std::vector<Initial>& values,
                   bool appends = false);
 std::int64_t evaluate(Shell& shell, std::string_view arithmetic);
 

@@ -122,7 +122,8 @@ Entries entries_of(const Store& store, const Key& key, bool optional) {
 
 LaunchSpec launch_of(const Store& store, const Json& pod, const Json& container) {
   auto variables = variables_of(store, pod, container);
-  return {.argv = argv_of(container, variables),
+  auto argv = argv_of(container, variables);
+  return {.argv = std::move(argv),
           .folder = text_at(container, "workingDir"),
           .environment = std::move(variables),
           .user = user_of(pod, container),

@@ -43,7 +43,7 @@ void Volumes::mount(const Guest& guest, const Json& container) {
     }
     for (const auto& [name, file] : volume.files) {
       if (!part.empty() && name != part) continue;
-      const auto path = part.empty() ? absolute_path(root + '/' + name) : root;
+      const auto path = part.empty() ? absolute_path(guest::path_in(root, name)) : root;
       tree.assume_folder(absolute_path(path + "/.."), {});
       const auto place = tree.locate(path, {}, guest::Follow::no);
       if (!place || place->node) throw NotModelled("a volume over a file");

@@ -88,7 +88,7 @@ std::vector<Claim> reported_claims(std::string_view report) {
 
 void record_claims(World& world, const Child& child, const ClaimSources& sources) {
   auto& ledger = world.ledger();
-  ledger.error_output = child.error_output();
+  ledger.error_output = sources.with_aliases(child.error_output());
   if (!child.status() || ledger.ending != Ending::finished) return;
   world.end(Ending::finished, describe_status(*child.status()));
   try {
