@@ -87,6 +87,7 @@ struct ContainerConfig {
   ImagePtr made_from{};         // What `image` named when the container was made.
   bool is_build_step = false;   // The client never asked for it, so it is no resource.
   bool for_old_daemon = false;  // Which does not restore a container that is to be removed.
+  bool keeps_log = true;
   std::string host_name{};
   std::optional<Signal> stop_signal{};
   std::optional<HealthCheck> health_check{};

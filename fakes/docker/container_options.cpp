@@ -137,10 +137,12 @@ void read_networks(const Json& body, const Json& host, ContainerConfig& config) 
     config.networks.clear();
 }
 
-void check_drivers(const Json& host) {
+void read_drivers(const Json& host, ContainerConfig& config) {
   const auto log =
       field<std::string>(known_fields_in(host, "LogConfig", {"Type", "Config"}), "Type");
-  if (!log.empty() && !is_among(log, "json-file local")) throw NotModelled("the log driver " + log);
+  if (!log.empty() && !is_among(log, "json-file local none"))
+    throw NotModelled("the log driver " + log);
+  config.keeps_log = log != "none";
   const auto volume = field<std::string>(host, "VolumeDriver");
   if (!volume.empty() && volume != "local") throw NotModelled("the volume driver " + volume);
 }
@@ -171,7 +173,6 @@ Json read_create_body(const Request& request) {
 
 ContainerConfig read_container_config(const Json& body, std::string_view name) {
   const auto host = field(body, "HostConfig", Json::object());
-  check_drivers(host);
   ContainerConfig config{std::string(name), field<std::string>(body, "Image"),
                          words_in(body, "Entrypoint")};
   // `--entrypoint ""` clears the image's own.
@@ -202,6 +203,7 @@ ContainerConfig read_container_config(const Json& body, std::string_view name) {
   config.mounts = read_mounts(body, host);
   config.volumes_from = field<Words>(host, "VolumesFrom");
   config.read_only = field<bool>(host, "ReadonlyRootfs");
+  read_drivers(host, config);
   read_networks(body, host, config);
   read_ports(body, host, config);
   config.given = body;

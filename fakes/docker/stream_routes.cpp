@@ -95,6 +95,8 @@ void container_logs(const Context& context) {
   if (container->removing) {
     throw HttpError(409, "can not get logs from container which is dead or marked for removal");
   }
+  if (!container->config.keeps_log)
+    throw HttpError(501, "configured logging driver does not support reading");
   const auto& request = context.request;
   const LogReader reader{context.exchange, stream_options(context, container->config),
                          context.flag("timestamps"), read_moment(request.parameter("since")),

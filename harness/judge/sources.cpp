@@ -45,7 +45,8 @@ ArrivalsBySource arrivals_in(const Ledger& ledger, const Reference& reference) {
   }
   for (std::size_t i = 0; i < ledger.calls.size(); ++i) {
     const auto& call = ledger.calls[i];
-    if (has_reading[i] || !only_reads(call) || call.status >= 400) continue;
+    const bool reports = only_reads(call) || (call.traits & trait::exit_code) != 0;
+    if (has_reading[i] || !reports || call.status >= 400) continue;
     add({Source::Kind::request,
          std::string(trim(std::string(call.operation->name) + ' ' + subject_of(call, reference)))},
         reply, i);

@@ -86,8 +86,10 @@ bool is_subsequence(const Texts& shorter, const Texts& longer) {
 }
 
 bool are_alike(const ProgramStart& usual, const ProgramStart& other) {
-  // A scenario that gives them different rules has said that they differ.
-  if (!usual.side_effects || !other.side_effects || usual.rule != other.rule) return false;
+  // A scenario that gives the other a rule of its own has said that they differ.
+  if (!usual.side_effects || !other.side_effects ||
+      (!other.rule.empty() && usual.rule != other.rule))
+    return false;
   const auto ours = split(usual.command, ' ');
   auto theirs = split(other.command, ' ');
   if (ours.empty() || theirs.empty() ||

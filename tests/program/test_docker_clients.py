@@ -83,6 +83,8 @@ def test_the_cli_does_what_it_should(cli, script, seen):
     ("docker run --rm busybox nope", "executable file not found", 127),
     ("docker run busybox nope", "executable file not found", 127),
     ("docker exec box nope", "OCI runtime exec failed", 126),
+    ("docker run --name jj --log-driver none busybox echo shown; docker logs jj",
+     "shown\nexit 0\nError response from daemon: configured logging driver does not support", 1),
     ("docker cp box:/nowhere .", "/nowhere", 1),
     ("docker run tool job", "Downloaded newer image for tool:latest\na\nb\nc\n", 3),
     ("docker pull busybox", "Image is up to date for busybox:latest", 0),
@@ -119,7 +121,7 @@ def test_dockerode_uses_each_part(misfire, node):
 
 @pytest.mark.parametrize("script", [
     "docker save busybox -o saved", "docker ps -f is-task=true", "docker run --pid host busybox",
-    "docker network create -d overlay n", "docker run --log-driver none busybox"])
+    "docker network create -d overlay n", "docker run --log-driver gelf busybox"])
 def test_what_is_not_modelled_proves_nothing(misfire, script):
     need("docker")
     result = misfire.run(script + " || true")

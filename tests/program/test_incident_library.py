@@ -62,20 +62,23 @@ def test_the_mistake_breaks_its_invariant_and_the_fix_holds(misfire, row):
     assert result.status == 0 and not result.broken, result
 
 
-def search(misfire, scenario):
+def search(misfire, scenario, *flags):
     del scenario["faults"]
     # These describe the run with the faults that were just taken out.
     for key in "violates", "error", "answer", "attempts":
         scenario.get("expect", {}).pop(key, None)
     scenario["workdir"] = str(REPORTED / scenario["workdir"])
     # The tests themselves run side by side.
-    return misfire("check", misfire.scenario(**scenario), "--jobs", 1)
+    return misfire("check", misfire.scenario(**scenario), "--jobs", 1, *flags)
 
 
 @pytest.mark.slow
 @each(FOUND)
 def test_the_default_search_finds_the_mistake(misfire, row):
-    result = search(misfire, row.scenario())
+    # Most are found at once, and the rest of the search could only add to that.
+    result = search(misfire, row.scenario(), "--budget", "1s")
+    if row.invariant not in result.broken:
+        result = search(misfire, row.scenario())
     assert result.status == 1 and row.invariant in result.broken, result
 
 

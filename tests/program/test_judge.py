@@ -269,3 +269,14 @@ def test_errors_that_differ_only_in_misfires_own_folder_are_one(misfire):
     result = check(misfire, """{ get history && get history; } 2>/dev/null ||
         { echo "no $DOCKER_HOST" >&2; exit 1; }""", "--faults", "refuse", world=HISTORY)
     assert result.out.count("no unix://$MISFIRE_FOLDER/docker.sock") == 1, result
+
+
+@pytest.mark.parametrize("rules, status", [
+    ([{"match": "git apply p"}], 3),
+    ([{"match": "git apply *", "one_command": True}], 0),
+    ([{"match": "git apply --3way p"}], 1),
+])
+def test_a_second_way_after_a_real_failure_is_for_the_scenario_to_settle(misfire, rules, status):
+    result = run(misfire, "run 'git apply p' || run 'git apply --3way p'",
+                 on("sandbox.exec", "fail_command"), world={"commands": rules})
+    assert result.status == status, result

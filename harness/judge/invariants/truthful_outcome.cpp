@@ -61,12 +61,16 @@ Violation untrue_claim(const Evidence& evidence, std::string message, std::strin
 void report(const Evidence& evidence, const Undone& work, const std::string& who,
             Judgement& judgement) {
   for (const auto& alike : look_alikes(evidence.programs)) {
-    if (alike.usual != work.starts || !work.starts->falls_short()) continue;
+    if (alike.usual != work.starts) continue;
+    // `git apply --3way` after `git apply` failed may be a second way, or a way back.
+    const bool replaced = work.starts->falls_short();
+    if (!replaced && std::ranges::none_of(alike.other->run, &Start::succeeded)) continue;
     // Without control runs, any noise in a command makes a look-alike.
     if (!evidence.reference.can_experiment()) return;
     return judgement.unknowns.push_back(
-        fmt::format("{}, but {} did, which may be the same command.\n{}", work.what,
-                    printable(alike.other->example().command(), 80), alike.how_to_settle()));
+        fmt::format("{}, but {} {}, which may be the same command.\n{}", work.what,
+                    printable(alike.other->example().command(), 80), replaced ? "did" : "succeeded",
+                    alike.how_to_settle()));
   }
   const auto& command = work.starts->example().command();
   const auto* pattern = evidence.reference.pattern_for(Reference::commands, command);
@@ -76,6 +80,12 @@ void report(const Evidence& evidence, const Undone& work, const std::string& who
       untrue_claim(evidence, fmt::format("{} claimed success, but {}", who, work.what),
                    fmt::format("{}\nIf success does not depend on it, add: {}", work.advice, rule),
                    evidence.reference.name_of(Reference::commands, command)));
+  judgement.violations.back().hidden =
+      std::ranges::any_of(work.starts->run, [&](const Start& start) {
+        return start.ran_to_its_end() && !start.succeeded() &&
+               std::ranges::count(evidence.run.silent_losses, start.line->guest,
+                                  &SilentLoss::guest) > 0;
+      });
 }
 
 // Some calls failed, so work that is undone may be theirs. It is not if another call bears its
