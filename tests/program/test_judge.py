@@ -280,3 +280,11 @@ def test_a_second_way_after_a_real_failure_is_for_the_scenario_to_settle(misfire
     result = run(misfire, "run 'git apply p' || run 'git apply --3way p'",
                  on("sandbox.exec", "fail_command"), world={"commands": rules})
     assert result.status == status, result
+
+
+def test_a_step_that_a_killed_shell_never_reached_is_not_blamed_on_the_request(misfire):
+    killed = on("docker.start", "kill", after_effect=True)
+    result = run(misfire, f"{need('docker')} run alpine sh -c ./migrate; true", killed)
+    finding = result.finding("truthful_outcome")
+    assert "its shell was killed before ./migrate started" in finding["message"]
+    assert "request for it failed" not in finding["advice"]

@@ -22,11 +22,21 @@ struct Undone {
   std::string_view advice;
 };
 
-std::optional<Undone> undone(const Starts& starts) {
+// The request worked, and the shell was killed before it came to the program.
+bool line_was_killed(const Ledger& run, const Starts& starts) {
+  return std::ranges::any_of(run.executions, [&](const Execution& line) {
+    return line.command == starts.example().line->command && line.end &&
+           line.end->cause != Cause::itself;
+  });
+}
+
+std::optional<Undone> undone(const Ledger& run, const Starts& starts) {
   if (starts.fault_free.empty() || !starts.example().has_side_effects() ||
       starts.example().program->optional)
     return std::nullopt;
   const auto command = [&] { return printable(starts.example().command(), 80); };
+  if (starts.run.empty() && line_was_killed(run, starts))
+    return Undone{&starts, "its shell was killed before " + command() + " started", no_news};
   if (starts.run.empty()) return Undone{&starts, command() + " never started", unchecked_request};
   if (starts.falls_short()) {
     return Undone{&starts,
@@ -136,7 +146,7 @@ void truthful_outcome(const Evidence& evidence, Judgement& judgement) {
     return;
   std::vector<Undone> all;
   for (const auto& starts : evidence.programs) {
-    if (auto work = undone(starts)) all.push_back(std::move(*work));
+    if (auto work = undone(evidence.run, starts)) all.push_back(std::move(*work));
   }
   if (!evidence.claims_full_success()) return check_calls(evidence, all, judgement);
   // Only the first: what it would have written, and the steps after it, follow from it.
