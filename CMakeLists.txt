@@ -35,6 +35,8 @@ function(misfire_compile target)
   set_target_properties(${target} PROPERTIES CXX_EXTENSIONS OFF)
   target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR})
   target_compile_options(${target} PRIVATE -Wall -Wextra $<$<BOOL:${MISFIRE_WERROR}>:-Werror>
+    # Unity files include by absolute path, which __FILE__ would carry into the compiler cache's key.
+    -fmacro-prefix-map=${PROJECT_SOURCE_DIR}/=
     # GCC 12 reports these inside the standard library and Asio, wrongly.
     $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict -Wno-maybe-uninitialized -Wno-mismatched-new-delete>
     # It takes the files of a unity build for headers.
