@@ -20,7 +20,8 @@ def run(misfire):
      "docker run -v vv:/b x cat /b/f", "vv\n1\n"),
     ("docker stats --no-stream --format '{{.Name}} {{.PIDs}}' box", "box 1\n"),
     ("docker top box", "UID*CMD\nroot*sleep infinity\n"),
-    ("docker run --rm x true; docker events --since 5s --until 0s -f type=container"
+    # The CLI rounds these times down to whole seconds.
+    ("docker run --rm x true; sleep 1; docker events --since 5s --until 0s -f type=container"
      " --format '{{.Action}}' | xargs", "create attach start die destroy\n"),
     ("docker run -d --name app --health-cmd true x sleep 99 >&2; sleep 31;"
      "docker inspect -f '{{.State.Health.Status}}' app", "healthy\n"),
