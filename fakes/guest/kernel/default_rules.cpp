@@ -70,7 +70,7 @@ std::optional<Script> default_rule_for(std::string_view name, const Words& argum
 Script opaque_script(bool other_data) {
   static const auto printing = [](Pieces lines) {
     auto script =
-        Script::from({.match = "*", .out = std::move(lines), .takes = std::chrono::seconds(1)});
+        Script::from({.match = "", .out = std::move(lines), .takes = std::chrono::seconds(1)});
     script.opaque = true;
     return script;
   };
