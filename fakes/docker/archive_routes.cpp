@@ -97,7 +97,8 @@ void stat_archive(const Context& context) {
 }
 
 void get_archive(const Context& context) {
-  const auto files = context.daemon.get(context.id)->guest.files();
+  const auto container = context.daemon.get(context.id);
+  const auto files = container->guest.files();
   const auto found = find_asked(context, files, guest::Follow::no);
   guest::Packer packer(files);
   packer.add(found.path, std::string(base_name(context.request.parameter("path"))));
@@ -110,6 +111,7 @@ void get_archive(const Context& context) {
   }
   auto response = head_with_stat(context, files, found, "application/x-tar");
   response.body = guest::write_archive(packer.entries);
+  context.daemon.announce(*container, "archive-path");
   send(*context.exchange, std::move(response));
 }
 
@@ -143,6 +145,7 @@ void put_archive(const Context& context) {
     const bool ends_early = body.size() < block_size || !entries.empty();
     fail_to_unpack(ends_early ? "unexpected EOF" : "archive/tar: invalid tar header");
   }
+  context.daemon.announce(*container, "extract-to-dir");
   send(*context.exchange, head(200));
 }
 

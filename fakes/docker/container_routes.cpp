@@ -137,8 +137,13 @@ void check_terminal_size(const Request& request) {
 }
 
 void resize_container(const Context& context) {
-  check_terminal_size(context.request);
-  context.daemon.get(context.id)->need_running();
+  const auto& request = context.request;
+  check_terminal_size(request);
+  const auto container = context.daemon.get(context.id);
+  container->need_running();
+  context.daemon.announce(*container, "resize",
+                          {{"height", std::string(request.parameter("h"))},
+                           {"width", std::string(request.parameter("w"))}});
   send(*context.exchange, head(200));
 }
 

@@ -69,6 +69,10 @@ void commit_container(const Context& context) {
   images.add_layer(image, container->guest);
   const auto made = images.add(std::move(image));
   images.hand_over(made, names);
+  context.daemon.announce(*container, "commit",
+                          {{"comment", made->comment},
+                           {"imageID", made->id},
+                           {"imageRef", names.empty() ? "" : names[0].text()}});
   send(*context.exchange, json_reply(201, {{"Id", made->id}}));
 }
 

@@ -75,6 +75,7 @@ void attach_container(const Context& context) {
   for (const auto& entry : context.flag("logs") ? container->log : std::vector<LogEntry>{}) {
     if (options.has(entry.channel)) exchange->send(options.pack(entry.channel, entry.line));
   }
+  context.daemon.announce(*container, "attach");
   if (!context.flag("stream")) return exchange->finish();
   const auto attachment = Attachment::open(exchange, options);
   if (container->running()) return attachment->join(container->process);

@@ -23,6 +23,9 @@ def run(misfire):
     # The CLI rounds these times down to whole seconds.
     ("docker run --rm x true; sleep 1; docker events --since 5s --until 0s -f type=container"
      " --format '{{.Action}}' | xargs", "create attach start die destroy\n"),
+    ("docker cp box:/tmp - | docker cp - box:/root; docker commit box >&2; sleep 1;"
+     "docker events --since 5s --until 0s -f container=box --format '{{.Action}}' | tail -n 3",
+     "archive-path\nextract-to-dir\ncommit\n"),
     ("docker run -d --name app --health-cmd true x sleep 99 >&2; sleep 31;"
      "docker inspect -f '{{.State.Health.Status}}' app", "healthy\n"),
     ("docker run -d --name app --restart on-failure:2 x false >&2; sleep 9;"
