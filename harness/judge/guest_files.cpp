@@ -7,7 +7,7 @@
 #include <set>
 
 #include "harness/base/strings.hpp"
-#include "harness/judge/answer_model.hpp"
+#include "harness/judge/words.hpp"
 
 namespace misfire {
 namespace {
@@ -130,15 +130,15 @@ class WriteComparer {
   // Apart from the noise that the control runs show in it.
   bool same_content(const Stored& usual, const Stored& made) {
     if (usual.content == made.content) return true;
-    const auto ours = answer_lines(usual.content, evidence_.rules);
-    const auto theirs = answer_lines(made.content, evidence_.rules);
+    const auto ours = split(usual.content, '\n');
+    const auto theirs = split(made.content, '\n');
     Changes noise;
     for (const auto& control : controls()) {
       for (const auto& other : control) {
         if (evidence_.reference.name_of(Reference::paths, other.name) !=
             evidence_.reference.name_of(Reference::paths, usual.name))
           continue;
-        const auto lines = answer_lines(other.content, evidence_.rules);
+        const auto lines = split(other.content, '\n');
         // An archive that holds times, for one, differs all through. Then only its size can be
         // compared.
         if (lines.size() != ours.size() ||
@@ -148,8 +148,7 @@ class WriteComparer {
         noise.merge({ours, lines});
       }
     }
-    if (ours == theirs)
-      return made.content.size() >= usual.content.size() || !evidence_.rules.ignored_lines.empty();
+    if (ours == theirs) return made.content.size() >= usual.content.size();
     return std::ranges::equal(ours, theirs, [&](auto our, auto their) {
       return our == their || (noise.texts.contains(our) && Pattern(our, noise.words).fits(their));
     });
