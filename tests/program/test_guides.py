@@ -11,6 +11,8 @@ import subprocess
 import pytest
 from conftest import BUILD, ROOT
 
+pytestmark = pytest.mark.slow
+
 BLOCK = re.compile(r"(?:`(?P<file>[\w.-]+)`:\n\n)?```(?P<kind>\w*)\n(?P<text>.*?)```", re.S)
 
 

@@ -84,6 +84,7 @@ def error_lines(path):
     return [line for line in text.splitlines() if "[cause]" in line or not line.startswith(" ")]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("client, operation, fault, settings, message", ROUND_TRIPS,
                          ids=[f"{str(r[0][1]).split('/')[-1]}-{r[2]}-{r[4]}" for r in ROUND_TRIPS])
 def test_a_real_error_comes_back_from_its_draft(

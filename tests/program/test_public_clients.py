@@ -5,6 +5,8 @@ import shutil
 import pytest
 from conftest import CLIENTS
 
+pytestmark = pytest.mark.slow
+
 PUBLIC = CLIENTS / "public"
 
 

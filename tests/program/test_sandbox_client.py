@@ -5,6 +5,8 @@ import json
 import pytest
 from conftest import CLIENTS, UNJUDGED
 
+pytestmark = pytest.mark.slow
+
 COMMANDS = [
     {"match": "job", "stdout": ["a\n", "b\n"], "takes": "2s"},
     {"match": "bad", "stdout": ["a\n", "b\n", "c\n"], "takes": "6s", "exit": 3},

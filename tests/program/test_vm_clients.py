@@ -5,6 +5,8 @@ import json
 import pytest
 from conftest import CLIENTS, UNJUDGED, need
 
+pytestmark = pytest.mark.slow
+
 COUNT = ["1 é\n", "2 →\n", "3 🏁\n"]
 WHOLE = "".join(COUNT)
 COMMANDS = [
