@@ -69,6 +69,9 @@ class Tracer {
       if (const auto* control = evidence.reference.control(which))
         controls_[which] = arrivals_in(*control, evidence.reference);
     }
+    for (const auto& entry : run) {
+      if (!usual.contains(entry.first)) unusual.insert(entry);
+    }
   }
 
   Content content_of(const Source& source, const Reading& reading) const {
@@ -84,26 +87,31 @@ class Tracer {
     if (!wanted.settled)
       return found != run.end() && found->second.last_was_intact ? found->second.intact.back()
                                                                  : nullptr;
-    const bool is_noisy = differs_in(Control::noise, source, wanted);
-    for (const auto& [name, arrivals] : run) {
-      // A retry may be worded differently.
-      if (name != source && (name.kind != source.kind || usual.contains(name))) continue;
+    const auto first_like = [&](const Arrivals& arrivals, bool is_noisy) -> const Reading* {
       for (const auto* reading : arrivals.intact) {
         if (reading->text == wanted.text
                 ? holds_data(wanted) || reading->settled
-                : is_noisy && reading->settled && name == source && is_as_long(*reading, wanted))
+                : is_noisy && reading->settled && is_as_long(*reading, wanted))
           return reading;
       }
+      return nullptr;
+    };
+    const auto* like = found == run.end()
+                           ? nullptr
+                           : first_like(found->second, differs_in(Control::noise, source, wanted));
+    // A retry may be worded differently.
+    for (auto other = unusual.begin(); like == nullptr && other != unusual.end(); ++other) {
+      if (other->first.kind == source.kind) like = first_like(other->second, false);
     }
-    return nullptr;
+    return like;
   }
 
   // The last of the reads that only this run makes, if together they hold all of `wanted`.
   const Reading* pieced_together(const Reading& wanted) const {
     if (!wanted.settled || !holds_data(wanted)) return nullptr;
     std::map<std::size_t, const Reading*> pieces;  // By call.
-    for (const auto& [name, arrivals] : run) {
-      if (usual.contains(name) || arrivals.intact.empty()) continue;
+    for (const auto& [name, arrivals] : unusual) {
+      if (arrivals.intact.empty()) continue;
       const auto* last = arrivals.intact.back();
       if (last->settled && holds_data(*last)) pieces.emplace(last->call, last);
     }
@@ -114,6 +122,7 @@ class Tracer {
 
   const ArrivalsBySource usual;
   const ArrivalsBySource run;
+  ArrivalsBySource unusual;  // What only this run read.
 
  private:
   bool differs_in(Control which, const Source& source, const Reading& reading) const {
@@ -163,10 +172,9 @@ Provenance::Provenance(const Evidence& evidence) {
   in_usual_order =
       turns.size() < 2 || (!commands_overlap(evidence.fault_free) &&
                            std::ranges::is_sorted(turns, {}, &decltype(turns)::value_type::second));
-  looked_elsewhere = std::ranges::any_of(tracer.run, [&](const auto& entry) {
-    const auto& [source, arrivals] = entry;
-    return !tracer.usual.contains(source) && !arrivals.intact.empty() &&
-           arrivals.intact.back()->settled &&
+  looked_elsewhere = std::ranges::any_of(tracer.unusual, [&](const auto& entry) {
+    const auto& arrivals = entry.second;
+    return !arrivals.intact.empty() && arrivals.intact.back()->settled &&
            (evidence.run.calls[arrivals.last_call].traits & trait::self_description) == 0;
   });
 }

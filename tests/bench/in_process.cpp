@@ -33,6 +33,7 @@ asio::awaitable<std::string> three_exchanges(Stream& stream) {
   for (const std::string_view target : {"/process", "/process/job", "/process/job/logs"}) {
     const bool exec = target == "/process";
     http::request<http::string_body> request(exec ? http::verb::post : http::verb::get, target, 11);
+    request.set(http::field::host, "sandbox");
     if (exec) request.body() = R"({"command":"echo done","name":"job","waitForCompletion":true})";
     request.prepare_payload();
     co_await http::async_write(stream, request, use_awaitable);
