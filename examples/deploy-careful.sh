@@ -7,7 +7,8 @@ reply=$(ask "$MISFIRE_SANDBOX_URL/process" \
   -d '{"command": "./migrate.sh", "name": "'"$name"'", "waitForCompletion": true}') || reply=
 for _ in 1 2 3 4 5; do
   case $reply in
-    *'"status":"completed"'*) echo "migrated" && exit 0 ;;
+    # After an upgrade of the server, a command that failed is "completed" too.
+    *'"status":"completed"'*'"exitCode":0,'*) echo "migrated" && exit 0 ;;
   esac
   sleep 1
   reply=$(ask "$MISFIRE_SANDBOX_URL/process/$name") || reply=

@@ -142,11 +142,6 @@ void Entry::poll() {
   // The new server calls every end a completion, whatever the code.
   if (status_ == "running") status_ = "completed";
   exit_code_ = process_->ended_by() ? -1 : process_->exit_code();
-  if (exit_code_ > 0) {
-    world_.record().lost_silently(
-        guest_.id(),
-        "After an upgrade the real server may report exit 0 for a command that failed.");
-  }
   completed_ = world_.now();
   finish();
 }

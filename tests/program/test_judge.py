@@ -288,3 +288,10 @@ def test_a_step_that_a_killed_shell_never_reached_is_not_blamed_on_the_request(m
     finding = result.finding("truthful_outcome")
     assert "its shell was killed before ./migrate started" in finding["message"]
     assert "request for it failed" not in finding["advice"]
+
+
+def test_the_default_search_finds_a_status_that_is_trusted_without_its_exit_code(misfire):
+    result = check(misfire, """
+        { send ./migrate || { sleep 10; api "$MISFIRE_SANDBOX_URL/process"; }; } |
+            grep -q '"status":"completed"'""")
+    assert "./migrate exited 1" in result.finding("truthful_outcome")["message"], result

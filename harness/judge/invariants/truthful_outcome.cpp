@@ -90,12 +90,6 @@ void report(const Evidence& evidence, const Undone& work, const std::string& who
       untrue_claim(evidence, fmt::format("{} claimed success, but {}", who, work.what),
                    fmt::format("{}\nIf success does not depend on it, add: {}", work.advice, rule),
                    evidence.reference.name_of(Reference::commands, command)));
-  judgement.violations.back().hidden =
-      std::ranges::any_of(work.starts->run, [&](const Start& start) {
-        return start.ran_to_its_end() && !start.succeeded() &&
-               std::ranges::count(evidence.run.silent_losses, start.line->guest,
-                                  &SilentLoss::guest) > 0;
-      });
 }
 
 // Some calls failed, so work that is undone may be theirs. It is not if another call bears its
