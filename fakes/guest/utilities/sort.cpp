@@ -99,11 +99,13 @@ class LineOrder {
       separator_ = given->front();
     }
     for (const auto& text : call.values("k")) keys_.push_back(parse_key(call, text));
-    if (keys_.empty()) keys_.emplace_back();
     std::string letters;
     for (const char letter : ordering_letters) {
       if (call.has({&letter, 1})) letters += letter;
     }
+    // A plain sort needs no key: the last resort compares whole lines.
+    if (keys_.empty() && !letters.empty() && letters != "r") keys_.emplace_back();
+    if (keys_.empty()) stable_ = false;
     for (auto& key : keys_) {
       if (key.letters.empty()) key.letters = letters;
     }
