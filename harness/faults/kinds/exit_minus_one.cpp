@@ -65,7 +65,7 @@ FaultKind exit_minus_one() {
   return {.name = "exit_minus_one",
           .took_effect = TookEffect::if_ran,
           .fault_class = FaultClass::exit,
-          .client_sees = "Exit -1, as that protocol conveys it, with partial or no output",
+          .client_sees = "Exit -1, as that protocol reports it, with partial or no output",
           .parameters = {{"ran", Type::flag, true, "the command started"},
                          {"keep_bytes", Type::number, std::nullopt,
                           "how much output arrives; without it, the lines in its first half"}},
