@@ -94,11 +94,9 @@ void Daemon::come_up(const Restart& restart) {
 void Daemon::drop_late_output(Container& container, std::size_t kept) {
   if (container.log.size() == kept) return;
   container.log.resize(kept);
-  world_.record().lost_silently(
-      container.guest.id(),
-      fmt::format(
-          "Container {} exited while the daemon was down, so its last output is not in its log.",
-          container.config.name));
+  world_.record().lost_silently(fmt::format(
+      "Container {} exited while the daemon was down, so its last output is not in its log.",
+      container.config.name));
 }
 
 bool Daemon::kill(const Kill& kill) {

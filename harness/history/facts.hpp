@@ -133,12 +133,6 @@ struct Reading {
   bool in_parts = false;  // The reply carries only a part, and other reads the rest.
 };
 
-// Data that the real service would lose too, with no sign in any reply.
-struct SilentLoss {
-  GuestId guest{};
-  std::string what;
-};
-
 struct ConnectAttempt {
   Stamp stamp;
   std::string_view provider;

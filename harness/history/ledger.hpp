@@ -83,7 +83,8 @@ struct Ledger {
   std::vector<FileChange> file_changes;
   std::vector<Input> inputs;
   std::set<Assumption> assumptions;
-  std::vector<SilentLoss> silent_losses;
+  // Data that the real service would lose too, with no sign in any reply; a sentence for each.
+  std::vector<std::string> silent_losses;
   std::vector<Resource> resources;
   std::vector<Reading> readings;
   std::vector<Firing> firings;

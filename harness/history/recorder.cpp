@@ -83,8 +83,8 @@ void Recorder::assumed(Assumption assumption) {
   ledger_.assumptions.insert(std::move(assumption));
 }
 
-void Recorder::lost_silently(GuestId guest, std::string what) {
-  ledger_.silent_losses.push_back({guest, std::move(what)});
+void Recorder::lost_silently(std::string what) {
+  ledger_.silent_losses.push_back(std::move(what));
 }
 
 ResourceId Recorder::created(std::string_view provider, std::string kind, std::string name,

@@ -33,7 +33,7 @@ class Recorder {
   void file_changed(FileChange change);
   void took_input(Input input);
   void assumed(Assumption assumption);
-  void lost_silently(GuestId guest, std::string what);
+  void lost_silently(std::string what);
 
   ResourceId created(std::string_view provider, std::string kind, std::string name,
                      bool seeded = false);

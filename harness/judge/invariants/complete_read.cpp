@@ -63,7 +63,7 @@ void report(const Evidence& evidence, const AnswerDifference& difference,
     const auto& run = evidence.run;
     Violation violation{message, advice_for(difference, run) + '\n' + settle, std::move(details),
                         run.ended, "claims success"};
-    for (const auto& loss : run.silent_losses) violation.details.push_back(loss.what);
+    for (const auto& loss : run.silent_losses) violation.details.push_back(loss);
     for (const auto& change : run.file_changes)
       violation.hidden = violation.hidden || was_replaced(run, change.guest);
     for (const auto& program : run.programs)
