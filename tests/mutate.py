@@ -87,6 +87,7 @@ STAGES = [
      "--gtest_filter=-Each/*:Determinism.*:*Clients.*:Search.TheCorrect*:Search.Skipping*"],
     [*PYTEST, "tests/program/test_own_api.py", "tests/program/test_sandbox_client.py",
      "tests/program/test_vm_clients.py", "tests/program/test_docker_clients.py"],
+    [*PYTEST, "tests/program/test_judge.py", "tests/program/test_process_tree.py"],
 ]
 
 
