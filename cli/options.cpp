@@ -130,6 +130,7 @@ void add_search_options(CLI::App& command, Options& options) {
   add_coverage_option(command, options);
   command.add_flag("--exhaustive", options.exhaustive,
                    "Also run plans that cannot differ from one already tried");
+  command.add_flag("--cold", options.cold, "Start the client from nothing for every plan");
 }
 
 void add_other_commands(CLI::App& app, Options& options) {

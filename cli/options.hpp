@@ -29,6 +29,7 @@ struct Options {
   std::size_t random = 0;
   std::vector<std::string> faults;
   bool exhaustive = false;
+  bool cold = false;
   bool survive = false;
   std::size_t required_coverage = 0;  // In per cent.
   std::size_t jobs = 1;

@@ -18,6 +18,10 @@ Progress::~Progress() {
   if (terminal_ && shown_) std::fputs(erase_line, stderr);
 }
 
+void Progress::say(std::string_view line) const {
+  std::fputs(fmt::format("{}misfire: {}\n", terminal_ ? erase_line : "", line).c_str(), stderr);
+}
+
 void Progress::show(std::size_t done, std::size_t total) {
   const auto now = elapsed();
   if (terminal_ ? shown_ && now - *shown_ < 100ms : now - shown_.value_or(0s) < 15s) return;

@@ -3,6 +3,7 @@
 
 #include <chrono>
 #include <optional>
+#include <string_view>
 
 #include "misfire/fault.hpp"
 
@@ -17,6 +18,8 @@ class Progress {
 
   bool out_of_time() const { return budget_ && elapsed() >= *budget_; }
   void show(std::size_t done, std::size_t total);
+  // From any thread.
+  void say(std::string_view line) const;
 
  private:
   Duration elapsed() const { return std::chrono::steady_clock::now() - start_; }

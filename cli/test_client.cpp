@@ -64,6 +64,8 @@ Outcome test(const Scenario& scenario, const Options& options, std::optional<Dur
   search.identity = fmt::format("{} {} {}", scenario.source, scenario.builtin,
                                 fmt::join(scenario.program.argv, " "));
   Progress progress(budget);
+  search.cold = options.cold;
+  search.on_slow_start = [&](const std::string& why) { progress.say(why); };
   search.out_of_time = [&] { return progress.out_of_time(); };
   search.on_progress = [&](std::size_t done, std::size_t total) { progress.show(done, total); };
   // Runs at the same time would share the file.

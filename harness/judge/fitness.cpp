@@ -8,6 +8,7 @@
 
 #include "harness/base/strings.hpp"
 #include "harness/judge/answers.hpp"
+#include "harness/judge/trace_hash.hpp"
 
 namespace misfire {
 namespace {
@@ -115,6 +116,26 @@ bool answer_depends_on_data(const Reference& reference, const Rules& rules) {
                              [&](const auto& file) { return depends(answer_in_file(file.first)); });
 }
 
+// Each can vary by itself between two runs of a sound client.
+std::array<std::string, 7> aspects_of(const Ledger& run) {
+  std::string guest_files;
+  for (const auto& change : run.file_changes) guest_files += change.path + '\0' + change.bytes;
+  std::string inputs;
+  for (const auto& input : run.inputs) inputs += input.bytes;
+  std::string local_files;
+  for (const auto& [path, content] : run.local_files) (local_files += path + '\0') += content;
+  const auto removed = std::ranges::count_if(
+      run.resources, [](const Resource& resource) { return resource.removed.has_value(); });
+  return {trace_hash(run),
+          run.last_words,
+          fmt::format("{} {} {} {}", run.executions.size(), run.resources.size(), removed,
+                      run.local_files.size()),
+          fmt::format("{}", fmt::join(run.warnings, "\n")),
+          std::move(guest_files),
+          std::move(inputs),
+          std::move(local_files)};
+}
+
 }  // namespace
 
 std::vector<std::string> unfit_reasons(const Ledger& fault_free, const Rules& rules,
@@ -167,6 +188,23 @@ std::vector<std::string> disagreements(const Reference& reference, const Rules& 
   }
   if (const auto how = different_requests(reference, again)) return disagree(*how);
   return {};
+}
+
+bool passes_for_fault_free(const Ledger& run, const Reference& reference, const Rules& rules) {
+  const auto& fault_free = reference.fault_free();
+  const auto expected = aspects_of(fault_free);
+  const auto again = aspects_of(*reference.control(Control::again));
+  const auto actual = aspects_of(run);
+  for (std::size_t i = 0; i < actual.size(); ++i) {
+    if (expected.at(i) == again.at(i) && actual.at(i) != expected.at(i)) return false;
+  }
+  if (actual == expected) return run.inconclusive_reasons.empty();
+  const Reference in_its_place(fault_free, [&](Control which) -> std::optional<Ledger> {
+    if (which == Control::again) return run;
+    const auto* noise = which == Control::noise ? reference.control(which) : nullptr;
+    return noise == nullptr ? std::nullopt : std::optional(*noise);
+  });
+  return disagreements(in_its_place, rules).empty();
 }
 
 std::vector<std::string> blind_spots(const Reference& reference, const Rules& rules) {

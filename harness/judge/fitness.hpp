@@ -13,6 +13,9 @@ std::vector<std::string> unfit_reasons(const Ledger& fault_free, const Rules& ru
                                        const Texts& variables);
 // The same, from a second fault-free run.
 std::vector<std::string> disagreements(const Reference& reference, const Rules& rules);
+// Whether `run` equals the fault-free run in all that the second fault-free run does, and differs
+// from it no more than that one may. The control runs `again` and `noise` must have been made.
+bool passes_for_fault_free(const Ledger& run, const Reference& reference, const Rules& rules);
 // Why a search would test less than its user may think.
 std::vector<std::string> blind_spots(const Reference& reference, const Rules& rules);
 

@@ -7,7 +7,6 @@
 
 #include "harness/base/strings.hpp"
 #include "harness/faults/plan.hpp"
-#include "harness/search/equal_plans.hpp"
 #include "harness/search/failures.hpp"
 #include "harness/search/follow_ups.hpp"
 #include "harness/search/parallel.hpp"
@@ -38,9 +37,12 @@ struct Recovery {
 
 struct OutOfTime : std::exception {};
 
+constexpr std::string_view unconfirmed =
+    "findings were not shrunk or replayed after the interruption";
+
 class Search {
  public:
-  Search(const Trials& trials, const Trial& root, const SearchOptions& options, Outcome& outcome)
+  Search(Trials& trials, const Trial& root, const SearchOptions& options, Outcome& outcome)
       : trials_(trials),
         root_(root),
         own_(root.ledger.plan.size()),
@@ -54,7 +56,7 @@ class Search {
     coverage_.left_out = std::move(candidates.left_out);
     coverage_.search = fingerprint(candidates.list);
     const auto& shard = options_.shard;
-    Waves waves(own_share(without_equals(candidates.list, options_.depth > 0 && shard.index == 0)));
+    Waves waves(own_share(candidates.list));
     const auto walks = (options_.random + shard.count - 1 - shard.index) / shard.count;
     coverage_.planned = walks;
     for (const auto& wave : waves.list) {
@@ -83,6 +85,8 @@ class Search {
     } catch (const OutOfTime&) {
       note_early_end("the budget ran out");
     }
+    for (auto& [key, suspect] : suspects_) simplify(suspect);
+    trials_.cool_down();
     // One at a time: a finding must not be the work of two clients that share a file.
     bool confirmed = true;
     for (const auto& [key, suspect] : suspects_) confirmed = report(suspect) && confirmed;
@@ -97,13 +101,6 @@ class Search {
                                 options_.exhaustive, options_.random, trials_.experiment().seed));
     for (const auto& candidate : candidates) hash = stable_hash(describe(candidate.fault), hash);
     return fmt::format("{:016x}", hash);
-  }
-
-  std::vector<Candidate> without_equals(std::vector<Candidate> candidates, bool counts) {
-    const auto removed = options_.exhaustive ? 0 : remove_equals(candidates, trials_.experiment());
-    const std::lock_guard lock(mutex_);
-    coverage_.skipped += counts ? removed : 0;
-    return candidates;
   }
 
   // A family stays in one shard.
@@ -196,7 +193,7 @@ class Search {
         ++rank[2];
         note_if_outlasted(waves, candidate, trial);
       } else {
-        Waves next(without_equals(extensions(trial), levels == 2));
+        Waves next(extensions(trial));
         for (const auto& wave : next.list) {
           for (const auto& deeper : wave) descend(plan, next, deeper, levels - 1, rank);
         }
@@ -319,20 +316,38 @@ class Search {
     earliest.finding.classes.merge(finding.classes);
   }
 
+  void simplify(Suspect& suspect) {
+    try {
+      suspect.trial = shrink(trials_, suspect.trial, suspect.finding.violation, own_, own_);
+    } catch (const Interrupted&) {
+      outcome_.warnings.emplace(unconfirmed);
+    }
+  }
+
+  // One plan often breaks several invariants, and one run confirms them all.
+  const Trial* confirm(const Plan& plan, const Violation& violation) {
+    for (const auto& trial : cold_runs_) {
+      if (trial.ledger.plan == plan && trial.judgement.find(violation) != nullptr) return &trial;
+    }
+    // Threads and the real clock can make a true finding come and go.
+    for (int attempt = 0; attempt < 3; ++attempt) {
+      auto trial = trials_.run(plan, own_);
+      if (trial.judgement.find(violation) != nullptr)
+        return &cold_runs_.emplace_back(std::move(trial));
+    }
+    return nullptr;
+  }
+
   bool report(const Suspect& suspect) {
     const auto& violation = suspect.finding.violation;
-    auto smallest = suspect.trial;
-    bool confirmed = false;
+    const auto* confirmation = &suspect.trial;
     try {
-      smallest = shrink(trials_, smallest, violation, own_, own_);
-      // Threads and the real clock can make a true finding come and go.
-      for (int attempt = 0; attempt < 3 && !confirmed; ++attempt) {
-        confirmed = trials_.run(smallest.ledger.plan, own_).judgement.find(violation) != nullptr;
-      }
+      confirmation = confirm(suspect.trial.ledger.plan, violation);
     } catch (const Interrupted&) {
-      confirmed = true;
-      outcome_.warnings.insert("findings were not shrunk or replayed after the interruption");
+      outcome_.warnings.emplace(unconfirmed);
     }
+    const bool confirmed = confirmation != nullptr;
+    const auto& smallest = confirmed ? *confirmation : suspect.trial;
     auto finding = make_finding(trials_.reference(), trials_.experiment().rules, smallest.ledger,
                                 *smallest.judgement.find(violation), own_);
     finding.rank = suspect.finding.rank;
@@ -349,7 +364,7 @@ class Search {
     return confirmed;
   }
 
-  const Trials& trials_;
+  Trials& trials_;
   const Trial& root_;
   std::size_t own_;
   const SearchOptions& options_;
@@ -361,20 +376,25 @@ class Search {
   Coverage& coverage_;
   std::map<std::array<std::string, 4>, Suspect> suspects_;
   std::map<std::string, Recovery> recoveries_;
+  std::vector<Trial> cold_runs_;
 };
 
 }  // namespace
 
-void search(const Trials& trials, const Trial& root, const SearchOptions& options,
-            Outcome& outcome) {
+void search(Trials& trials, const Trial& root, const SearchOptions& options, Outcome& outcome) {
   const auto before = outcome;
-  if (Search(trials, root, options, outcome).run() || options.jobs == 1 ||
+  const bool was_warm = trials.is_warm();
+  if (Search(trials, root, options, outcome).run() || (options.jobs == 1 && !was_warm) ||
       !outcome.coverage->complete)
     return;
   outcome = before;
   outcome.warnings.insert(
-      "runs at the same time seemed to disturb each other, so the search was made again with "
-      "--jobs 1");
+      options.jobs == 1
+          ? "a finding did not show from a cold start, so the search was made again with --cold"
+          : fmt::format(
+                "runs at the same time seemed to disturb each other, so the search was made "
+                "again with --jobs 1{}",
+                was_warm ? " and --cold" : ""));
   auto alone = options;
   alone.jobs = 1;
   Search(trials, root, alone, outcome).run();

@@ -17,14 +17,16 @@ struct SearchOptions {
   Shard shard{};
   bool exhaustive = false;  // Also run plans that cannot differ from one already tried.
   std::string identity{};   // What is being searched, so that only its own shards are merged.
+  bool cold = false;        // No warm starts.
+  // Told why some runs cannot start warm.
+  std::function<void(const std::string&)> on_slow_start{};
   std::function<bool()> out_of_time{};
   // Plans done and in all, over every pass. Calls do not overlap.
   std::function<void(std::size_t done, std::size_t total)> on_progress{};
 };
 
-// Adds to `outcome` what the plans that extend `root` break, shrunk and confirmed by a replay.
+// Adds to `outcome` what the plans that extend `root` break, shrunk and confirmed by a cold run.
 // Invariants that `root` itself breaks are left to the caller.
-void search(const Trials& trials, const Trial& root, const SearchOptions& options,
-            Outcome& outcome);
+void search(Trials& trials, const Trial& root, const SearchOptions& options, Outcome& outcome);
 
 }  // namespace misfire

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "harness/faults/plan.hpp"
+#include "harness/judge/fitness.hpp"
 #include "harness/world/world.hpp"
 
 namespace misfire {
@@ -42,7 +43,40 @@ Trials::Trials(Experiment experiment)
       reference_(execute({}, {}, nullptr, {experiment_.seed}),
                  [this](Control which) { return make_control(which); }) {}
 
+void Trials::prepare_warm_starts(WarmOptions options) {
+  cool_down();
+  warm_ = experiment_.subject->warm_starts(
+      {[this] {
+         return std::make_unique<World>(experiment_.providers, Plan{},
+                                        Conditions{experiment_.seed});
+       },
+       [this](const Ledger& run) {
+         return passes_for_fault_free(run, reference_, experiment_.rules);
+       },
+       std::move(options.on_obstacle), options.runs_every_plan});
+}
+
+void Trials::warm_up() {
+  for (const auto which : {Control::again, Control::noise}) reference_.control(which);
+  is_warm_ = has_lead_;
+}
+
+void Trials::cool_down() {
+  is_warm_ = has_lead_ = false;
+  warm_.reset();
+}
+
+Ledger Trials::run_again() const {
+  if (!warm_) return execute({}, {}, &fault_free(), {experiment_.seed});
+  World world(experiment_.providers, {}, {experiment_.seed});
+  warm_->lead(world, Budget(experiment_.limits, &fault_free(), experiment_.interrupted));
+  has_lead_ = true;
+  ++runs_;
+  return std::move(world.ledger());
+}
+
 std::optional<Ledger> Trials::make_control(Control which) const {
+  if (which == Control::again) return run_again();
   Conditions conditions{.seed = experiment_.seed,
                         .other_data = which == Control::other_data,
                         .no_data = which == Control::no_data};
@@ -55,7 +89,7 @@ std::optional<Ledger> Trials::make_control(Control which) const {
     auto ledger = execute({}, {}, &fault_free(), conditions);
     const bool retried = ledger.programs.size() > fault_free().programs.size() &&
                          conditions.latency > Duration::zero();
-    if (which == Control::again || (ends_alike(fault_free(), ledger) && !retried)) return ledger;
+    if (ends_alike(fault_free(), ledger) && !retried) return ledger;
     // For a client with short timeouts the delays were not harmless.
     if (std::exchange(conditions.latency, {}) == Duration::zero()) return std::nullopt;
   }
@@ -63,8 +97,16 @@ std::optional<Ledger> Trials::make_control(Control which) const {
 
 Ledger Trials::execute(const Plan& plan, const Aims& aims, const Ledger* fault_free,
                        const Conditions& conditions) const {
+  const Budget budget(experiment_.limits, fault_free, experiment_.interrupted);
+  if (is_warm_) {
+    auto ledger = warm_->run(
+        [&] { return std::make_unique<World>(experiment_.providers, plan, conditions, aims); },
+        budget);
+    ++runs_;
+    return ledger;
+  }
   World world(experiment_.providers, plan, conditions, aims);
-  experiment_.subject->run(world, Budget(experiment_.limits, fault_free, experiment_.interrupted));
+  experiment_.subject->run(world, budget);
   ++runs_;
   return std::move(world.ledger());
 }

@@ -21,7 +21,12 @@ struct Experiment {
   const std::atomic<bool>* interrupted = nullptr;
 };
 
-// Safe to use from many threads.
+struct WarmOptions {
+  bool runs_every_plan = false;
+  std::function<void(const std::string&)> on_obstacle{};
+};
+
+// Safe to use from many threads, apart from the functions that turn warm starts on and off.
 class Trials {
  public:
   // Makes the fault-free run.
@@ -32,6 +37,14 @@ class Trials {
   const Ledger& fault_free() const { return reference_.fault_free(); }
   std::size_t runs() const { return runs_; }
 
+  // It must come before the second fault-free run, which warm starts then follow.
+  void prepare_warm_starts(WarmOptions options);
+  // Makes the control runs that have to be cold. Later runs start warm, if that was prepared.
+  void warm_up();
+  bool is_warm() const { return is_warm_; }
+  // Later runs are cold, and the snapshots are gone.
+  void cool_down();
+
   // The first `own_faults` of the plan are the scenario's. See `success_demanded`.
   Trial run(const Plan& plan, std::size_t own_faults = SIZE_MAX) const;
   Trial judged(Ledger ledger, std::size_t own_faults = SIZE_MAX) const;
@@ -41,9 +54,13 @@ class Trials {
                  const Conditions& conditions) const;
   std::optional<Ledger> make_control(Control which) const;
   Aims rehearse(const Plan& plan) const;
+  Ledger run_again() const;
 
   Experiment experiment_;
   mutable std::atomic<std::size_t> runs_ = 0;
+  std::unique_ptr<WarmStarts> warm_;
+  mutable bool has_lead_ = false;
+  bool is_warm_ = false;
   Reference reference_;
 };
 

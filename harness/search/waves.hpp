@@ -38,4 +38,8 @@ struct Waves {
   }
 };
 
+// Whether the client came back after the plan's last fault had passed. If it did not, the same
+// fault with "times": "always" would have had nothing more to act on.
+bool outlasted_last_fault(const Ledger& run);
+
 }  // namespace misfire

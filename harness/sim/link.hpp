@@ -33,6 +33,7 @@ class Link : public std::enable_shared_from_this<Link> {
       : scheduler_(scheduler), client_(&client), latency_(latency) {}
 
   void attach_server(LinkEnd* server) { server_ = server; }
+  void hand_over_to(LinkEnd& client) { client_ = &client; }
 
   void client_sends(std::string_view bytes) {
     if (server_ != nullptr) server_->receive(bytes);

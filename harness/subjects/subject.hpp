@@ -2,6 +2,8 @@
 #pragma once
 
 #include <atomic>
+#include <functional>
+#include <memory>
 #include <optional>
 #include <string>
 
@@ -40,13 +42,35 @@ class Budget {
 
 struct Interrupted : std::exception {};
 
+using MakeWorld = std::function<std::unique_ptr<World>()>;
+
+// Runs of one client that skip what an earlier run has been through. All have one seed and date.
+class WarmStarts {
+ public:
+  struct Setup {
+    MakeWorld fault_free_world;
+    // For a fault-free run that started warm.
+    std::function<bool(const Ledger&)> equals_cold;
+    // Told at most once why runs cannot start as late as they might.
+    std::function<void(const std::string&)> on_obstacle;
+    bool runs_every_plan = false;  // Even one that shows the client nothing new.
+  };
+
+  virtual ~WarmStarts() = default;
+  // A cold fault-free run, which the others follow up to their first fault. It comes first.
+  virtual void lead(World& world, const Budget& budget) = 0;
+  // It may need several worlds, all alike. Called from many threads.
+  virtual Ledger run(const MakeWorld& make_world, const Budget& budget) = 0;
+};
+
 class Subject {
  public:
   virtual ~Subject() = default;
   // Runs the client to its end, or the budget's, and closes the ledger. Called from many threads.
   virtual void run(World& world, const Budget& budget) const = 0;
-  virtual bool uses_real_sockets() const { return false; }
   virtual bool on_real_clock() const { return false; }
+  // Null if it has none.
+  virtual std::unique_ptr<WarmStarts> warm_starts(WarmStarts::Setup /*setup*/) const { return {}; }
 };
 
 // "waiting for the reply to ...", with a leading space, or else nothing.

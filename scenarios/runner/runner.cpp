@@ -95,13 +95,14 @@ Outcome Runner::run(const Plan& more) {
 Outcome Runner::check(SearchOptions options) {
   Outcome outcome;
   outcome.shard = options.shard;
+  if (!options.cold) trials_.prepare_warm_starts({options.exhaustive, options.on_slow_start});
   const auto root = begin(scenario_.faults, outcome);
   if (!root || !fault_free_runs_agree(outcome)) return conclude(std::move(outcome));
   options.faults.real_clock = trials_.experiment().subject->on_real_clock();
   // One at a time, before the search's runs could get in their way.
   const auto& reference = trials_.reference();
-  for (const auto which : {Control::noise, Control::other_data, Control::no_data})
-    reference.control(which);
+  trials_.warm_up();
+  for (const auto which : {Control::other_data, Control::no_data}) reference.control(which);
   for (auto& warning : blind_spots(reference, scenario_.rules))
     outcome.warnings.insert(std::move(warning));
   // Runs at the same time would share those files.

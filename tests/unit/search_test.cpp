@@ -2,7 +2,7 @@
 #include <gmock/gmock.h>
 
 #include "harness/base/time.hpp"
-#include "harness/search/equal_plans.hpp"
+#include "harness/search/waves.hpp"
 #include "harness/subjects/in_process.hpp"
 #include "misfire/gtest.hpp"
 #include "scenarios/clients/builtins.hpp"

@@ -27,6 +27,8 @@ class AnswerFile {
   int lock() const { return lock_.get(); }
 
   void set_aside() const;
+  // Between two runs, while the old file is aside.
+  void remove_last_answer() const { unlink(path_.c_str()); }
   // The keeper calls these two after a fork, so they do not allocate. The first may be repeated.
   void put_back() const;
   void remove_lock_file() const;

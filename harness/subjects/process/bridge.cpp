@@ -11,6 +11,8 @@
 #include <array>
 #include <deque>
 
+#include "harness/sim/random.hpp"
+
 namespace misfire {
 
 using namespace std::chrono_literals;
@@ -18,15 +20,19 @@ using namespace std::chrono_literals;
 class Bridge::Connection final : public LinkEnd {
  public:
   Connection(Bridge& bridge, Descriptor socket, const Endpoint& endpoint)
-      : bridge_(bridge),
-        socket_(std::move(socket)),
-        tcp_(endpoint.listener.path().empty()),
-        port_(endpoint.opened_as) {
+      : Connection(bridge, std::move(socket), endpoint, bridge.world_->ledger().connects.size()) {
     const bool admitted = bridge.mode_ == Mode::supervised || endpoint.server.admit();
+    bridge.record(Tape::Event::accepted, id_, port_.value_or(0), provider_);
     if (admitted) link_ = endpoint.server.accept(*this);
     if (!admitted) closing_ = Close::reset;
     if (auto* opener = admitted ? dynamic_cast<PortOpener*>(&endpoint.server.provider()) : nullptr)
       opener->use(bridge);
+  }
+  Connection(Bridge& bridge, Descriptor socket, const Endpoint& endpoint, const Saved& saved)
+      : Connection(bridge, std::move(socket), endpoint, saved.id) {
+    input_ended_ = saved.input_ended;
+    link_ = bridge.player_->link(id_);
+    link_->hand_over_to(*this);
   }
   Connection(const Connection&) = delete;
   Connection& operator=(const Connection&) = delete;
@@ -41,11 +47,13 @@ class Bridge::Connection final : public LinkEnd {
   }
 
   void receive(std::string_view bytes) override {
+    if (bridge_.tape_ != nullptr) bridge_.record(Tape::Event::received, id_, stable_hash(bytes));
     outbox_.emplace_back(bytes);
     if (bridge_.mode_ == Mode::supervised) flush();
   }
 
   void peer_closed(Close how) override {
+    bridge_.record(Tape::Event::closed, id_, tcp_ && how == Close::reset ? 1 : 0);
     closing_ = how;
     if (bridge_.mode_ == Mode::supervised) flush();
   }
@@ -53,6 +61,7 @@ class Bridge::Connection final : public LinkEnd {
   bool signal_owner(int signal) override {
     const bool sent = open() && bridge_.signaller_ && bridge_.signaller_(socket_.get(), signal);
     bridge_.deliveries_ += sent ? 1 : 0;
+    bridge_.record(Tape::Event::signalled, id_, signal, sent ? "sent" : "");
     return sent;
   }
 
@@ -71,9 +80,11 @@ class Bridge::Connection final : public LinkEnd {
     if (count < 0) {
       client_left();
     } else if (link_ && count == 0) {
-      link_->client_closes(Close::half);
+      tell_of_close(Close::half);
     } else if (link_) {
-      link_->client_sends({block.data(), static_cast<std::size_t>(count)});
+      const std::string_view bytes(block.data(), static_cast<std::size_t>(count));
+      bridge_.record(Tape::Event::sent, id_, 0, bytes);
+      link_->client_sends(bytes);
     }
     return true;
   }
@@ -82,14 +93,14 @@ class Bridge::Connection final : public LinkEnd {
     const auto before = bridge_.deliveries_;
     while (open() && !outbox_.empty() && (blocked_ || last_piece_was_read()) && send_front())
       continue;
-    if (open() && outbox_.empty() && closing_ && last_piece_was_read()) hang_up();
+    if (open() && outbox_.empty() && closing_ && last_piece_was_read()) close();
     return bridge_.deliveries_ != before;
   }
 
   void break_if_through(std::uint16_t port) {
     if (!open() || port_ != port) return;
     closing_ = Close::reset;
-    hang_up();
+    close();
     if (link_) link_->client_closes(Close::reset);
   }
 
@@ -98,7 +109,21 @@ class Bridge::Connection final : public LinkEnd {
     if (tcp_ && open()) setsockopt(socket_.get(), IPPROTO_TCP, TCP_QUICKACK, &on, sizeof on);
   }
 
+  std::optional<Saved> label() const {
+    if (!outbox_.empty() || closing_) return std::nullopt;
+    send(socket_.get(), &id_, sizeof id_, MSG_NOSIGNAL);
+    return Saved{id_, std::string(provider_), port_, input_ended_};
+  }
+
  private:
+  Connection(Bridge& bridge, Descriptor socket, const Endpoint& endpoint, std::size_t id)
+      : bridge_(bridge),
+        socket_(std::move(socket)),
+        id_(id),
+        provider_(endpoint.server.name()),
+        tcp_(endpoint.listener.path().empty()),
+        port_(endpoint.opened_as) {}
+
   // Some clients lose output that they read together with the 101. Only a Unix socket can
   // say whether its peer has read; over TCP a moment has to do.
   bool last_piece_was_read() const {
@@ -123,29 +148,26 @@ class Bridge::Connection final : public LinkEnd {
     return true;
   }
 
-  // Another thread's fork may hold a copy of the descriptor for a moment, so `close` alone is not
-  // sure to reach the client at once. A Unix socket has no reset.
-  void hang_up() {
-    if (tcp_ && closing_ == Close::reset) {
-      const sockaddr nowhere{AF_UNSPEC, {}};
-      static_cast<void>(connect(socket_.get(), &nowhere, sizeof nowhere));
-    } else {
-      shutdown(socket_.get(), SHUT_RDWR);
-      // Closing with unread input would turn this into a reset.
-      std::array<char, 4096> unread{};
-      while (recv(socket_.get(), unread.data(), unread.size(), 0) > 0) continue;
-    }
+  void close() {
+    hang_up(socket_, tcp_ && closing_ == Close::reset);
     ++bridge_.deliveries_;
     socket_.reset();
   }
 
   void client_left() {
     socket_.reset();
-    if (link_) link_->client_closes(Close::reset);
+    if (link_) tell_of_close(Close::reset);
+  }
+
+  void tell_of_close(Close how) {
+    bridge_.record(Tape::Event::left, id_, static_cast<std::uint64_t>(how));
+    link_->client_closes(how);
   }
 
   Bridge& bridge_;
   Descriptor socket_;
+  std::size_t id_;
+  std::string_view provider_;
   bool tcp_;
   std::optional<std::uint16_t> port_;
   std::shared_ptr<Link> link_;
@@ -183,6 +205,53 @@ void Bridge::move_to(World& world) {
   open_and_close_endpoints();
 }
 
+void Bridge::record(Tape::Event::Kind kind, std::size_t connection, std::uint64_t value,
+                    std::string_view text) {
+  if (tape_ != nullptr) tape_->add({kind, world_->now(), connection, value, std::string(text)});
+}
+
+Admission Bridge::admit(Server& server) {
+  const auto admission = admit_to(server);
+  record(Tape::Event::attempted, 0, static_cast<std::uint64_t>(admission), server.name());
+  return admission;
+}
+
+std::optional<std::vector<Bridge::Saved>> Bridge::label_connections() {
+  std::vector<Saved> all;
+  for (const auto& connection : connections_) {
+    auto saved = connection.label();
+    if (!saved) return std::nullopt;
+    all.push_back(std::move(*saved));
+  }
+  return all;
+}
+
+void Bridge::take_over_from(const Player& player) {
+  move_to(player.world());
+  // The last run's client may have connected just before it was killed.
+  for (auto& endpoint : endpoints_) {
+    while (endpoint.listener.accept()) continue;
+  }
+  player_ = &player;
+  for (const auto& [port, provider] : player.open_ports()) open(port, provider);
+  ever_opened_ = player.ever_opened();
+  for (auto* opener : player.port_openers()) opener->use(*this);
+}
+
+Bridge::Endpoint& Bridge::endpoint_for(const Saved& saved) {
+  return *std::ranges::find_if(endpoints_, [&](const Endpoint& endpoint) {
+    return endpoint.opened_as == saved.opened_as && endpoint.server.name() == saved.provider;
+  });
+}
+
+int Bridge::reconnect(const Saved& saved) {
+  auto& endpoint = endpoint_for(saved);
+  auto socket = endpoint.listener.accept_expected();
+  const int number = socket.get();
+  if (socket) connections_.emplace_back(*this, std::move(socket), endpoint, saved);
+  return number;
+}
+
 void Bridge::add_descriptors(std::vector<pollfd>& descriptors) const {
   for (const auto& endpoint : endpoints_)
     descriptors.push_back({endpoint.listener.descriptor(), POLLIN, 0});
@@ -194,6 +263,7 @@ bool Bridge::open(std::uint16_t port, std::string_view provider) {
     endpoints_.push_back({world_->server(provider),
                           Listener::on_loopback(mode_ == Mode::supervised ? 0 : port), port});
     ever_opened_.insert(port);
+    record(Tape::Event::port_opened, 0, stable_hash(provider, port));
     return true;
   } catch (const std::system_error& error) {
     if (error.code() != std::errc::address_in_use && error.code() != std::errc::permission_denied)
@@ -203,6 +273,7 @@ bool Bridge::open(std::uint16_t port, std::string_view provider) {
 }
 
 void Bridge::close(std::uint16_t port) {
+  record(Tape::Event::port_closed, 0, port);
   endpoints_.remove_if([&](const Endpoint& endpoint) { return endpoint.opened_as == port; });
   for (auto& connection : connections_) connection.break_if_through(port);
 }

@@ -12,6 +12,7 @@
 
 #include "harness/service/host_ports.hpp"
 #include "harness/subjects/process/listener.hpp"
+#include "harness/subjects/process/player.hpp"
 #include "harness/world/world.hpp"
 
 namespace misfire {
@@ -45,6 +46,27 @@ class Bridge final : private HostPorts {
   // Closes every connection, and serves `world` at the same addresses. The old one must not run on.
   void move_to(World& world);
 
+  // Decides on one connection attempt of a supervised client.
+  Admission admit(Server& server);
+  // Null stops the recording.
+  void record_on(Tape* tape) { tape_ = tape; }
+
+  // A connection, as a copy of the client must have it again.
+  struct Saved {
+    std::size_t id = 0;
+    std::string provider;
+    std::optional<std::uint16_t> opened_as;
+    bool input_ended = false;
+  };
+  // Sends each connection's id through it, as 8 bytes, to show which socket of the client's is at
+  // its other end. That ends the run. Nothing if one still has something else to send.
+  std::optional<std::vector<Saved>> label_connections();
+  // Moves to the player's world, and opens the ports that are open in it.
+  void take_over_from(const Player& player);
+  const Listener& listener_for(const Saved& saved) { return endpoint_for(saved).listener; }
+  // Accepts a copy's new connection in place of that one. Returns its socket, or -1 if none came.
+  int reconnect(const Saved& saved);
+
   // Sets how to signal the child process at the other end of a socket. It says if there was one.
   using Signaller = std::function<bool(int socket, int signal)>;
   void signal_with(Signaller signaller) { signaller_ = std::move(signaller); }
@@ -68,6 +90,9 @@ class Bridge final : private HostPorts {
   bool open(std::uint16_t port, std::string_view provider) override;
   void close(std::uint16_t port) override;
   bool accept(Endpoint& endpoint);
+  Endpoint& endpoint_for(const Saved& saved);
+  void record(Tape::Event::Kind kind, std::size_t connection, std::uint64_t value,
+              std::string_view text = {});
   void open_and_close_endpoints();
 
   World* world_;
@@ -78,6 +103,8 @@ class Bridge final : private HostPorts {
   Signaller signaller_;
   std::list<Connection> connections_;
   std::size_t deliveries_ = 0;
+  Tape* tape_ = nullptr;
+  const Player* player_ = nullptr;
 };
 
 // Waits until a descriptor is ready, a signal arrives or `timeout` passes. Returns whether one is.

@@ -6,6 +6,7 @@
 #include <sys/prctl.h>
 #include <sys/signalfd.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
@@ -233,9 +234,29 @@ void Child::release() {
   checked(send(gate_.get(), "", 1, MSG_NOSIGNAL), "starting the client");
 }
 
+void Child::stand_for_copy(std::string output, std::string error_output) {
+  is_copy_ = true;
+  while (pump()) continue;
+  output_ = std::move(output);
+  error_output_ = std::move(error_output);
+  note_end_of_copy(std::nullopt, false);
+}
+
+void Child::note_end_of_copy(std::optional<int> status, bool tree_ended) {
+  status_ = status;
+  tree_ended_ = tree_ended;
+}
+
+bool Child::prints_to(ino_t inode) const {
+  return std::ranges::any_of(std::array{out_.get(), err_.get()}, [&](int pipe) {
+    struct stat status {};
+    return fstat(pipe, &status) == 0 && status.st_ino == inode;
+  });
+}
+
 void Child::add_descriptors(std::vector<pollfd>& descriptors) const {
-  for (const auto* descriptor : {&lifeline_, &out_, &err_})
-    descriptors.push_back({descriptor->get(), POLLIN, 0});
+  for (const int descriptor : {is_copy_ ? -1 : lifeline_.get(), out_.get(), err_.get()})
+    descriptors.push_back({descriptor, POLLIN, 0});
 }
 
 bool Child::tree_is_awake() const {
@@ -287,7 +308,7 @@ bool Child::pump() {
   constexpr std::size_t error_output_kept = 16384;
   // In this order, so that all output is in by the time that the end is known.
   bool told = false;
-  while (!tree_ended_ && read_message(MSG_DONTWAIT)) told = true;
+  while (!is_copy_ && !tree_ended_ && read_message(MSG_DONTWAIT)) told = true;
   const bool printed = drain(out_, output_);
   const bool complained = drain(err_, error_output_);
   error_output_.erase(0, error_output_.size() - std::min(error_output_.size(), error_output_kept));

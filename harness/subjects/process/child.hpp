@@ -39,6 +39,12 @@ class Child {
 
   pid_t pid() const { return pid_; }
   void release();
+  // From now on this stands for a copy of the client, which has printed that much. The keeper does
+  // not tell of a copy's end, so its tracer must.
+  void stand_for_copy(std::string output, std::string error_output);
+  void note_end_of_copy(std::optional<int> status, bool tree_ended);
+  // Whether that is one of the pipes to which the client prints.
+  bool prints_to(ino_t inode) const;
 
   void add_descriptors(std::vector<pollfd>& descriptors) const;
   // Takes in output and news of the client's end, without blocking. Returns whether there was any.
@@ -68,6 +74,7 @@ class Child {
   Descriptor err_;
   std::optional<int> status_;
   bool tree_ended_ = false;
+  bool is_copy_ = false;
   std::string output_;
   std::string error_output_;
 };

@@ -1,6 +1,9 @@
 // The two ways to run a child program against a world.
 #pragma once
 
+#include <memory>
+#include <optional>
+#include <stdexcept>
 #include <string>
 #include <vector>
 
@@ -20,7 +23,7 @@ struct Stage {
   const Budget& budget;
   Bridge& bridge;
   Child& child;
-  Duration start = world.now();
+  Duration start{};
 
   // Ends the run and returns true if the client has gone over a budget or flooded its output.
   bool stop_if_spent() const;
@@ -33,12 +36,29 @@ struct Stage {
   void warn(std::string warning) const;
 };
 
+// The client is in a state that a copy would not have. The text says which.
+struct Uncopyable : std::runtime_error {
+  using runtime_error::runtime_error;
+};
+
+namespace supervisor {
+class Snapshot;
+}
+
+// Which part of a run on the simulated clock to make. By default, all of it.
+struct Course {
+  Tape tape{};  // Up to where it starts. The run adds to it.
+  const supervisor::Snapshot* from = nullptr;
+  std::optional<Moment> stop_at{};
+  std::shared_ptr<const supervisor::Snapshot> snapshot{};  // Taken where it stopped.
+};
+
 // Each of these releases the child, and returns when the run is over. If the child then has no
 // status, misfire ended the run, and has said why in the ledger.
 void run_on_real_clock(const Stage& stage);
 WrittenFiles run_on_simulated_clock(const Stage& stage, const std::string& scratch,
-                                    const std::vector<std::string>& allowed);
+                                    const std::vector<std::string>& allowed, Course& course);
 
-void prepare_for_simulated_clock(Launch& launch, std::uint64_t seed);
+std::vector<sock_filter> filter_for_simulated_clock();
 
 }  // namespace misfire

@@ -3,8 +3,11 @@
 #include <fmt/format.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
+#include <poll.h>
 #include <sys/socket.h>
 #include <sys/un.h>
+
+#include <array>
 
 #include "harness/base/input_error.hpp"
 
@@ -83,9 +86,30 @@ void Listener::close(bool remove_file) {
   if (remove_file) unlink(path_.c_str());
 }
 
+Descriptor Listener::accept_expected() {
+  constexpr int patience_in_milliseconds = 5000;
+  pollfd waiting{descriptor(), POLLIN, 0};
+  poll(&waiting, 1, patience_in_milliseconds);
+  return accept();
+}
+
 Descriptor Listener::accept() {
   return opened(accept4(descriptor(), nullptr, nullptr, SOCK_NONBLOCK | SOCK_CLOEXEC),
                 "accepting a connection");
+}
+
+// Another thread's fork may hold a copy of the descriptor for a moment, so `close` alone is not
+// sure to reach the client at once.
+void hang_up(const Descriptor& socket, bool reset) {
+  if (reset) {
+    const sockaddr nowhere{AF_UNSPEC, {}};
+    static_cast<void>(connect(socket.get(), &nowhere, sizeof nowhere));
+    return;
+  }
+  shutdown(socket.get(), SHUT_RDWR);
+  // Closing with unread input would turn this into a reset.
+  std::array<char, 4096> unread{};
+  while (recv(socket.get(), unread.data(), unread.size(), 0) > 0) continue;
 }
 
 }  // namespace misfire

@@ -25,6 +25,8 @@ class Listener {
   void close(bool remove_file);
   // Empty if nobody is waiting. Throws if there is no descriptor to be had.
   Descriptor accept();
+  // For a peer whose connect has returned. Under load the kernel may still be at work on it.
+  Descriptor accept_expected();
 
  private:
   Descriptor socket_;
@@ -32,5 +34,8 @@ class Listener {
   std::uint16_t port_ = 0;
   bool open_ = false;
 };
+
+// Ends an accepted connection. Only TCP has a reset.
+void hang_up(const Descriptor& socket, bool reset);
 
 }  // namespace misfire

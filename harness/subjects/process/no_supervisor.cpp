@@ -6,12 +6,12 @@
 
 namespace misfire {
 
-void prepare_for_simulated_clock(Launch&, std::uint64_t) {
+std::vector<sock_filter> filter_for_simulated_clock() {
   throw InputError("simulated time for child programs needs x86-64; use --clock real");
 }
 
 WrittenFiles run_on_simulated_clock(const Stage&, const std::string&,
-                                    const std::vector<std::string>&) {
+                                    const std::vector<std::string>&, Course&) {
   throw std::logic_error("there is no supervisor on this architecture");
 }
 

@@ -35,11 +35,16 @@ Scratch::Scratch() : path_(parent_of_scratch() / "misfire-XXXXXX") {
 }
 
 Scratch::~Scratch() {
+  remove_tree(path_);
+}
+
+void remove_tree(const std::string& path) {
   std::error_code failed;
-  fs::remove_all(path_, failed);
-  if (!failed) return;
-  make_folders_writable(path_);
-  fs::remove_all(path_, failed);
+  fs::remove_all(path, failed);
+  if (!failed || !is_directory(fs::symlink_status(path, failed))) return;
+  fs::permissions(path, fs::perms::owner_all, failed);
+  make_folders_writable(path);
+  fs::remove_all(path, failed);
 }
 
 }  // namespace misfire

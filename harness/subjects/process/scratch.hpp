@@ -19,4 +19,7 @@ class Scratch {
   std::string path_;
 };
 
+// As far as it can be removed, read-only folders included.
+void remove_tree(const std::string& path);
+
 }  // namespace misfire

@@ -5,6 +5,7 @@
 #include <sys/syscall.h>
 
 #include <algorithm>
+#include <array>
 #include <cstdio>
 #include <filesystem>
 
@@ -32,34 +33,68 @@ std::optional<Word> open_flags(const Syscall& call) {
   }
 }
 
-// The absolute path of a call's first or second name. Empty if its folder is gone.
-std::string named_path(const Syscall& call, int which) {
-  const bool has_folders = call.number() != SYS_rename && call.number() != SYS_link;
-  const int folder = has_folders ? call.int_argument(2 * which) : AT_FDCWD;
+// A call that changes a name, and which of its arguments that is.
+struct NameChange {
+  long number;
+  int name;
+  bool follows_folder;
+};
+
+constexpr auto name_changes = std::to_array<NameChange>({{SYS_mkdir, 0, false},
+                                                         {SYS_mkdirat, 1, true},
+                                                         {SYS_rmdir, 0, false},
+                                                         {SYS_unlink, 0, false},
+                                                         {SYS_unlinkat, 1, true},
+                                                         {SYS_symlink, 1, false},
+                                                         {SYS_symlinkat, 2, true}});
+
+const NameChange* name_change_in(const Syscall& call) {
+  const auto* found = std::ranges::find(name_changes, call.number(), &NameChange::number);
+  return found == name_changes.end() ? nullptr : found;
+}
+
+// The absolute path of the name in that argument. Empty if its folder is gone.
+std::string path_in(const Syscall& call, int name, bool follows_folder) {
+  const int folder = follows_folder ? call.int_argument(name - 1) : AT_FDCWD;
   auto path =
       fs::path(call.tracee().proc(folder == AT_FDCWD ? "cwd" : fmt::format("fd/{}", folder))) /
-      call.tracee().read_path(call.argument(has_folders ? 2 * which + 1 : which));
+      call.tracee().read_path(call.argument(name));
   if (!path.has_filename()) path = path.parent_path();
   std::error_code gone;
   const auto parent = fs::canonical(path.parent_path(), gone);
   return gone ? fs::path() : parent / path.filename();
 }
 
+// A rename's or a link's first or second name.
+std::string named_path(const Syscall& call, int which) {
+  const bool has_folders = call.number() != SYS_rename && call.number() != SYS_link;
+  return path_in(call, has_folders ? 2 * which + 1 : which, has_folders);
+}
+
 }  // namespace
+
+std::vector<long> calls_that_change_names() {
+  std::vector<long> numbers(name_changes.size());
+  std::ranges::transform(name_changes, numbers.begin(), &NameChange::number);
+  return numbers;
+}
 
 bool FileWrites::concerns(const Syscall& call) {
   const auto number = call.number();
   return number == SYS_rename || number == SYS_renameat || number == SYS_renameat2 ||
-         number == SYS_link || number == SYS_linkat ||
+         number == SYS_link || number == SYS_linkat || name_change_in(call) != nullptr ||
          (open_flags(call).value_or(0) & writing_flags) != 0;
 }
 
 void FileWrites::leave(const Syscall& entry, const Syscall& exit) {
   if (exit.result() < 0 || !concerns(entry)) return;
   if (const auto flags = open_flags(entry)) return on_open(entry.tracee(), exit.result(), *flags);
+  if (const auto* change = name_change_in(entry))
+    return note_change(path_in(entry, change->name, change->follows_folder));
   const auto to = named_path(entry, 1);
   if (entry.number() == SYS_link || entry.number() == SYS_linkat) return note(to, 0);
   const auto from = named_path(entry, 0);
+  note_change(from);
   on_rename(from, to);
   if (entry.number() == SYS_renameat2 && (entry.argument(4) & RENAME_EXCHANGE) != 0) note(from, 0);
 }
@@ -90,7 +125,12 @@ void FileWrites::on_rename(const std::string& from, const std::string& to) {
   }
 }
 
+void FileWrites::note_change(const std::string& path) {
+  if (first_shared_path_.empty() && !path.starts_with(scratch_ + '/')) first_shared_path_ = path;
+}
+
 void FileWrites::note(const std::string& path, std::uint64_t old_size) {
+  note_change(path);
   if (const auto known = files_.find(path); known != files_.end()) {
     known->second = std::min(known->second, old_size);
   } else if (!path.empty() && files_.size() < most_paths_followed) {

@@ -10,6 +10,9 @@ namespace misfire::supervisor {
 
 inline constexpr unsigned writing_flags = O_WRONLY | O_RDWR | O_CREAT | O_TRUNC;
 
+// Those that make or remove a folder, a link or a name, and write no content.
+std::vector<long> calls_that_change_names();
+
 class FileWrites {
  public:
   explicit FileWrites(std::string scratch) : scratch_(std::move(scratch)) {}
@@ -19,13 +22,17 @@ class FileWrites {
   void leave(const Syscall& entry, const Syscall& exit);
 
   const WrittenFiles& files() const { return files_; }
+  // The first thing that the client changed outside the run's folder. Empty if there is none.
+  const std::string& first_shared_path() const { return first_shared_path_; }
 
  private:
   void on_open(const Tracee& tracee, long descriptor, Word flags);
   void on_rename(const std::string& from, const std::string& to);
   void note(const std::string& path, std::uint64_t old_size);
+  void note_change(const std::string& path);
 
   std::string scratch_;
+  std::string first_shared_path_;
   WrittenFiles files_;
 };
 

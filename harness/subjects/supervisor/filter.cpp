@@ -4,15 +4,16 @@
 #include <linux/audit.h>
 #include <linux/futex.h>
 #include <linux/seccomp.h>
-#include <sched.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
 
 #include <cerrno>
 #include <cstddef>
 #include <cstdint>
+#include <set>
 
 #include "harness/subjects/supervisor/file_writes.hpp"
+#include "harness/subjects/supervisor/first_ids.hpp"
 #include "harness/subjects/supervisor/reported_time.hpp"
 #include "harness/subjects/supervisor/waits.hpp"
 
@@ -105,7 +106,8 @@ std::vector<sock_filter> make_filter() {
   }
   on(SYS_open, if_any_bit(1, writing_flags));
   on(SYS_openat, if_any_bit(2, writing_flags));
-  on(SYS_clone, if_any_bit(0, CLONE_THREAD));
+  for (const long number : {SYS_clone, SYS_fork, SYS_vfork}) on(number, {trace});
+  for (const long number : calls_that_change_names()) on(number, {trace});
   on(SYS_sendto, if_not_null(4));
   on(SYS_setsockopt, if_socket_timeout());
   on(SYS_getsockopt, if_socket_timeout());
@@ -122,6 +124,19 @@ std::vector<sock_filter> make_filter_for_opens() {
           equals(O_RDONLY | O_CLOEXEC, 0, 1),
           trace,
           allow};
+}
+
+std::vector<sock_filter> make_filter_for_copies(const std::vector<unsigned long long>& code) {
+  Program program{load(offsetof(seccomp_data, nr))};
+  for (const long number : calls_with_ids())
+    program.insert(program.end(), {equals(number, 0, 1), trace});
+  program.insert(program.end(), {equals(SYS_openat, 1, 0), allow,
+                                 load(offsetof(seccomp_data, instruction_pointer) + 4)});
+  std::set<long> upper_halves;
+  for (const auto address : code) upper_halves.insert(static_cast<long>(address >> 32));
+  for (const long half : upper_halves) program.insert(program.end(), {equals(half, 0, 1), trace});
+  program.push_back(allow);
+  return program;
 }
 
 }  // namespace misfire::supervisor

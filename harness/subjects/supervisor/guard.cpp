@@ -47,6 +47,7 @@ void redirect(Syscall& call, std::uint16_t port) {
 Guard::Guard(World& world, Bridge& bridge, const std::vector<std::string>& allowed)
     : world_(world), bridge_(bridge) {
   for (const auto& [server, listener, opened_as] : bridge.endpoints()) {
+    if (opened_as) continue;
     fakes_.emplace_back(listener.path().empty() ? Address{"127.0.0.1", listener.port()}
                                                 : resolve_allowed(listener.url()).front(),
                         &server);
@@ -98,7 +99,8 @@ bool Guard::lead_to_opened_port(Syscall& call) {
   if (opened() == bridge_.endpoints().end() || is_datagram(call)) return false;
   bridge_.catch_up();
   const auto endpoint = opened();
-  if (endpoint == bridge_.endpoints().end() || !endpoint->server.admit()) {
+  if (endpoint == bridge_.endpoints().end() ||
+      bridge_.admit(endpoint->server) != Admission::admitted) {
     call.answer(-ECONNREFUSED);
   } else {
     redirect(call, endpoint->listener.port());
@@ -122,12 +124,15 @@ int Guard::decide(const Syscall& call, const Address& address) {
     if (address == fake && !datagram) {
       // Or the answer would depend on how far the client has run ahead of the fakes.
       bridge_.catch_up();
-      return server->admit() ? 0 : server->socket_removed() && !fake.port ? ENOENT : ECONNREFUSED;
+      const auto admission = bridge_.admit(*server);
+      if (admission == Admission::admitted) return 0;
+      return admission == Admission::no_socket_file ? ENOENT : ECONNREFUSED;
     }
     // "localhost" also tries ::1.
     if (address.is_loopback() && address.port == fake.port) return ECONNREFUSED;
   }
   if (allowed_.contains(address)) {
+    has_reached_outside_ = true;
     outside_.push_back({call.tracee(), call.argument(0), call.tracee().inode_of(call.argument(0))});
     return 0;
   }

@@ -21,6 +21,7 @@ class Guard {
 
   // Whether a connection to an allowed address is open. Waiting for its peer looks like idleness.
   bool talks_to_the_outside();
+  bool has_reached_outside() const { return has_reached_outside_; }
 
  private:
   struct Socket {
@@ -44,6 +45,7 @@ class Guard {
   std::set<Address> own_unix_sockets_;
   std::set<ino_t> own_inodes_;
   std::vector<Socket> outside_;
+  bool has_reached_outside_ = false;
   std::set<Address> refused_;
 };
 

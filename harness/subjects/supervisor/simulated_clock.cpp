@@ -5,14 +5,11 @@
 #include <sys/prctl.h>
 
 #include <algorithm>
-#include <cstdlib>
 
-#include "harness/base/files.hpp"
-#include "harness/base/strings.hpp"
 #include "harness/base/time.hpp"
 #include "harness/subjects/process/clocks.hpp"
 #include "harness/subjects/supervisor/filter.hpp"
-#include "harness/subjects/supervisor/supervisor.hpp"
+#include "harness/subjects/supervisor/snapshot/snapshot.hpp"
 
 namespace misfire {
 namespace {
@@ -45,40 +42,80 @@ struct BusyStretch {
 class SimulatedRun {
  public:
   SimulatedRun(const Stage& stage, const std::string& scratch,
-               const std::vector<std::string>& allowed)
+               const std::vector<std::string>& allowed, Course& course)
       : stage_(stage),
+        scratch_(scratch),
+        course_(course),
+        tape_(course.tape),
         world_(stage.world),
         scheduler_(world_.scheduler()),
         child_(stage.child),
         guard_(world_, stage.bridge, allowed),
-        supervisor_(world_, guard_, child_.pid(), scratch) {
+        supervisor_(world_, guard_, scratch) {
     stage.bridge.signal_with(
         std::bind_front(&supervisor::Supervisor::signal_child_at, &supervisor_));
+    stage.bridge.record_on(&tape_);
+    supervisor_.before_each_step_out([this] {
+      stage_.bridge.catch_up();
+      return !stopping_ && stops_at_this_pause();
+    });
   }
   SimulatedRun(const SimulatedRun&) = delete;
   SimulatedRun& operator=(const SimulatedRun&) = delete;
-  ~SimulatedRun() { stage_.bridge.signal_with(nullptr); }
+  ~SimulatedRun() {
+    stage_.bridge.signal_with(nullptr);
+    stage_.bridge.record_on(nullptr);
+  }
 
   WrittenFiles run() {
-    child_.release();
     try {
+      start();
       while (!is_over() && !stage_.stop_if_spent()) step();
     } catch (const Unmodelled& what) {
       world_.record().mark_inconclusive(
           fmt::format("simulated time does not cover {}; try --clock real", what.what()));
       world_.end(Ending::over_budget, "was stopped");
+    } catch (const supervisor::BadAddress&) {
+      throw Uncopyable("the client died while it was being copied");
     }
     stage_.take_last_requests();
     return supervisor_.written_files();
   }
 
  private:
+  void start() {
+    if (course_.from == nullptr) {
+      supervisor_.trace(child_.pid());
+      return child_.release();
+    }
+    silence_ = course_.from->silence();
+    const auto copy = course_.from->fork();
+    supervisor_.adopt(copy);
+    course_.from->revive(copy, supervisor_, stage_.bridge, scratch_);
+  }
+
+  bool stops_at_this_pause() {
+    stopping_ = stopping_ || (course_.stop_at && tape_.moment() >= *course_.stop_at);
+    if (!stopping_)
+      tape_.add_pause(world_.ledger().calls.size(), supervisor_.obstacle_to_copying());
+    return stopping_;
+  }
+
+  void take_snapshot() {
+    if (!tape_.gap().empty()) throw Uncopyable(tape_.gap());
+    course_.snapshot = std::make_shared<supervisor::Snapshot>(supervisor_, stage_, silence_);
+  }
+
   bool is_over() const {
-    return child_.tree_ended() || background_is_done_ || world_.ledger().ending != Ending::finished;
+    return child_.tree_ended() || background_is_done_ || course_.snapshot ||
+           world_.ledger().ending != Ending::finished;
   }
 
   bool pump() {
     const bool stopped = supervisor_.handle_stops();
+    if (course_.from != nullptr)
+      child_.note_end_of_copy(supervisor_.client_status(), supervisor_.tree_ended());
+    if (guard_.has_reached_outside()) tape_.stop("the client talks to an allowed address");
     const bool heard = stage_.bridge.pump();
     if (heard) busy_.unheard = {};
     const bool told = child_.pump();
@@ -123,6 +160,10 @@ class SimulatedRun {
   void on_idle() {
     busy_ = {};
     backoff_ = 10us;
+    // What ends the run from here on may be in the world, where a tape does not show it.
+    if (end_of_grace_) tape_.stop("the client leaves processes running");
+    if (world_.now() - last_traffic() >= horizon) tape_.stop("the client is silent for long");
+    if (stops_at_this_pause()) return take_snapshot();
     if (waits_for_outside() || stop_if_background_is_idle() || stop_if_hung()) return;
     // Events that the client cannot notice need no new idle test between them.
     const auto deliveries = stage_.bridge.deliveries();
@@ -150,8 +191,9 @@ class SimulatedRun {
     if (is_event) {
       scheduler_.run_next();
     } else {
-      if (std::exchange(silent_since_, last_traffic()) != last_traffic()) silent_wake_ups_ = 0;
-      ++silent_wake_ups_;
+      if (silence_.since != last_traffic()) silence_ = {last_traffic()};
+      ++silence_.wake_ups;
+      tape_.add({Tape::Event::woke, world_.now()});
       supervisor_.fire_next();
     }
     return is_event;
@@ -161,12 +203,14 @@ class SimulatedRun {
   void let_pass(Duration span) {
     const auto until = world_.now() + span;
     if (end_of_grace_ && until > *end_of_grace_) return give_up_on_background();
+    const auto recorded = tape_.events().size();
     if (next_due().value_or(Duration::max()) <= until) {
       fire_next();
-      return;
+    } else {
+      scheduler_.advance_towards(until);
+      supervisor_.publish_time();
     }
-    scheduler_.advance_towards(until);
-    supervisor_.publish_time();
+    if (tape_.events().size() == recorded) tape_.add({Tape::Event::woke, world_.now()});
   }
 
   void on_busy() {
@@ -191,6 +235,7 @@ class SimulatedRun {
     stage_.warn(
         "the client computed for seconds on end, so its clock had to follow the CPU's; this run "
         "may not replay exactly");
+    tape_.stop("the client computes for seconds on end");
     let_pass(used);
   }
 
@@ -222,13 +267,13 @@ class SimulatedRun {
   }
 
   bool stop_if_hung() {
-    const bool silent = silent_since_ == last_traffic();
-    if (silent && silent_wake_ups_ > most_silent_wake_ups) {
+    const bool silent = silence_.since == last_traffic();
+    if (silent && silence_.wake_ups > most_silent_wake_ups) {
       throw Unmodelled(fmt::format("{} wake-ups in a row with no request", most_silent_wake_ups));
     }
     const bool past_horizon = !end_of_grace_ && !stage_.budget.limits().time && silent &&
-                              silent_wake_ups_ >= horizon_wake_ups &&
-                              world_.now() - silent_since_ >= horizon;
+                              silence_.wake_ups >= horizon_wake_ups &&
+                              world_.now() - silence_.since >= horizon;
     if (scheduler_.next_due() || (supervisor_.next_deadline() && !past_horizon)) return false;
     world_.end(Ending::hung, fmt::format("{}{} ({})",
                                          past_horizon ? "made no progress for " +
@@ -239,6 +284,9 @@ class SimulatedRun {
   }
 
   const Stage& stage_;
+  const std::string& scratch_;
+  Course& course_;
+  Tape& tape_;
   World& world_;
   Scheduler& scheduler_;
   Child& child_;
@@ -249,55 +297,23 @@ class SimulatedRun {
   Duration backoff_ = 10us;
   BusyStretch busy_;
   Duration outside_waited_{};
-  Duration silent_since_ = stage_.start;
-  std::size_t silent_wake_ups_ = 0;
+  supervisor::Silence silence_{stage_.start};
+  bool stopping_ = false;
   std::optional<Duration> end_of_grace_;  // Set when the client itself ends.
   bool background_is_done_ = false;
 };
 
-void append_to_variable(Launch& launch, const std::string& name, std::string_view separator,
-                        const std::string& value) {
-  const auto entry = std::ranges::find_if(launch.environment,
-                                          [&](auto& text) { return text.starts_with(name + '='); });
-  if (entry == launch.environment.end()) return launch.environment.push_back(name + '=' + value);
-  entry->append(separator).append(value);
-}
-
-// Node mixes more than getrandom into its seed, and takes no --random-seed from its environment.
-void seed_node(Launch& launch, std::uint64_t seed) {
-  constexpr std::string_view script = R"js(
-const fs = require("node:fs");
-const starts = `${__dirname}/node-starts`;
-fs.appendFileSync(starts, ".");
-let state = SEED ^ Math.imul(fs.statSync(starts).size, 0x85ebca6b);
-Math.random = () => {
-  state = (state + 0x9e3779b9) | 0;
-  let bits = Math.imul(state ^ (state >>> 16), 0x21f0aaad);
-  bits = Math.imul(bits ^ (bits >>> 15), 0x735a2d97);
-  return ((bits ^ (bits >>> 15)) >>> 0) / 2 ** 32;
-};
-)js";
-  const auto path = launch.scratch + "/seed.cjs";
-  write_file(path, replace_all(script, "SEED", std::to_string(Random(seed, "node").next() >> 33)));
-  append_to_variable(
-      launch, "NODE_OPTIONS", " ",
-      fmt::format("--require \"{}\"", replace_all(replace_all(path, "\\", "\\\\"), "\"", "\\\"")));
-}
-
 }  // namespace
 
-void prepare_for_simulated_clock(Launch& launch, std::uint64_t seed) {
-  launch.filter = supervisor::make_filter();
-  seed_node(launch, seed);
-  // LeakSanitizer needs to trace the client, which can have only one tracer.
-  append_to_variable(launch, "ASAN_OPTIONS", ":", "detect_leaks=0");
+std::vector<sock_filter> filter_for_simulated_clock() {
+  return supervisor::make_filter();
 }
 
 WrittenFiles run_on_simulated_clock(const Stage& stage, const std::string& scratch,
-                                    const std::vector<std::string>& allowed) {
+                                    const std::vector<std::string>& allowed, Course& course) {
   // The waits between idle tests are shorter than the default slack.
   prctl(PR_SET_TIMERSLACK, 1000);
-  return SimulatedRun(stage, scratch, allowed).run();
+  return SimulatedRun(stage, scratch, allowed, course).run();
 }
 
 }  // namespace misfire

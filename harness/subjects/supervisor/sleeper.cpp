@@ -24,16 +24,16 @@ std::string_view Sleeper::read(Descriptor& file, std::string_view name) {
   return {buffer_.data(), size};
 }
 
-bool Sleeper::asleep(bool job_stopped) {
+bool Sleeper::asleep(bool stays_stopped) {
   const auto status = read(status_file_, "status");
   const auto state = proc_field(status, "State");
   switches_ = parse_integer(proc_field(status, "voluntary_ctxt_switches")).value_or(0) +
               parse_integer(proc_field(status, "nonvoluntary_ctxt_switches")).value_or(0);
   ended_ = state.starts_with('Z');
-  return state.starts_with('S') || ended_ || (job_stopped && state.starts_with('t'));
+  return state.starts_with('S') || ended_ || (stays_stopped && state.starts_with('t'));
 }
 
-bool Sleeper::still_asleep(bool job_stopped) {
+bool Sleeper::still_asleep(bool stays_stopped) {
   // The kernel answers only once the thread is off its CPU, which the state alone does not show.
   const auto line = read(syscall_file_, "syscall");
   if (line.starts_with("running")) return false;
@@ -41,7 +41,7 @@ bool Sleeper::still_asleep(bool job_stopped) {
   call_.number = line.empty() ? -1 : std::strtol(line.data(), &rest, 10);
   call_.first_argument = line.empty() ? 0 : std::strtoull(rest, nullptr, 16);
   const auto before = switches_;
-  return asleep(job_stopped) && switches_ == before;
+  return asleep(stays_stopped) && switches_ == before;
 }
 
 std::optional<std::string_view> ordinary_wait_name(long number) {

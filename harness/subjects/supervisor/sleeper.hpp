@@ -19,10 +19,10 @@ class Sleeper {
   explicit Sleeper(Tracee tracee) : tracee_(tracee) {}
 
   // The first pass of the idle test: whether it is asleep now.
-  bool asleep(bool job_stopped);
+  bool asleep(bool stays_stopped);
   // The second: whether it has stayed so, without running in between. If all threads pass both,
   // there was a moment at which all slept, and only misfire can wake one after that.
-  bool still_asleep(bool job_stopped);
+  bool still_asleep(bool stays_stopped);
 
   // As of the last test.
   const BlockedCall& call() const { return call_; }

@@ -37,4 +37,11 @@ std::optional<Duration> SocketTimeouts::limit_on(const Tracee& tracee,
   return known == timeouts_.end() ? std::nullopt : std::optional(known->second);
 }
 
+void SocketTimeouts::move_to(const std::map<ino_t, ino_t>& new_sockets) {
+  for (const auto& [key, timeout] : std::exchange(timeouts_, {})) {
+    if (new_sockets.contains(key.first))
+      timeouts_[{new_sockets.at(key.first), key.second}] = timeout;
+  }
+}
+
 }  // namespace misfire::supervisor

@@ -14,6 +14,8 @@ class SocketTimeouts {
   // At a call's entry.
   void enter(Syscall& call);
   std::optional<Duration> limit_on(const Tracee& tracee, const BlockedCall& call) const;
+  // For a copy of the client: its sockets, by those that they replace.
+  void move_to(const std::map<ino_t, ino_t>& new_sockets);
 
  private:
   std::map<std::pair<ino_t, int>, Duration> timeouts_;  // By socket and option.

@@ -1,4 +1,5 @@
 // What the supervisor does when a thread stops.
+#include <sched.h>
 #include <sys/ptrace.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
@@ -34,6 +35,19 @@ bool is_clone(const Syscall& call) {
   return call.number() == SYS_clone || call.number() == SYS_clone3;
 }
 
+bool starts_a_thread(const Syscall& call) {
+  if (!is_clone(call)) return false;
+  const auto first = call.argument(0);
+  return ((call.number() == SYS_clone ? first : call.tracee().read<Word>(first)) & CLONE_THREAD) !=
+         0;
+}
+
+bool steps_out(const Syscall& call) {
+  const auto number = call.number();
+  return number == SYS_connect || number == SYS_fork || number == SYS_vfork ||
+         (is_clone(call) && !starts_a_thread(call));
+}
+
 void fill_with_randomness(Syscall& call, Random& random) {
   constexpr Word most_at_once = Word{1} << 25;
   const auto size = std::min(call.argument(1), most_at_once);
@@ -53,6 +67,7 @@ void Supervisor::resume(const Thread& thread, int signal) {
 }
 
 void Supervisor::handle(pid_t id, int status) {
+  if (!WIFSTOPPED(status) && id == client_) client_status_ = status;
   if (!WIFSTOPPED(status)) return on_death(id);
   auto& thread = threads_.try_emplace(id, id).first->second;
   // A new thread's first stop can come before its parent's report of it.
@@ -64,7 +79,7 @@ void Supervisor::handle(pid_t id, int status) {
   } catch (const BadAddress&) {
     signal = 0;  // It is dying, or the kernel will give it EFAULT.
   }
-  resume(thread, signal);
+  if (!thread.kept_at_entry) resume(thread, signal);
 }
 
 // Returns the signal to deliver.
@@ -97,25 +112,31 @@ void Supervisor::on_entry(Thread& thread, Syscall& call) {
   const auto number = call.number();
   const auto entry = call;
   auto interrupted = std::exchange(thread.interrupted_wait, std::nullopt);
-  if (const auto* kind = find_timed_call(number)) {
+  if (keep_ && steps_out(call) && is_one_process() && keep_()) {
+    thread.kept_at_entry = true;
+  } else if (const auto* kind = find_timed_call(number)) {
     const bool restarted = interrupted && interrupted->restarted_as(call);
     thread.wait = begin_wait(*kind, call, world_.now());
     if (!thread.wait) return;
     if (restarted) thread.wait->deadline = interrupted->deadline;
+    const auto order = thread.order;
     set_deadline(thread, thread.wait->deadline);
+    if (restarted) thread.order = order;
     thread.entry = entry;
   } else if (number == SYS_clock_gettime || number == SYS_gettimeofday || number == SYS_time) {
     read_clock(call);
   } else if (number == SYS_getrandom) {
     fill_with_randomness(call, *thread.random);
-  } else if (is_clone(call)) {
+  } else if (starts_a_thread(call)) {
     if (std::exchange(thread.watches_opens, true)) return;
     begin_watching_opens(call);
     thread.entry = entry;
   } else if (number == SYS_openat && !FileWrites::concerns(call)) {
+    first_ids_.check_path(thread.tracee, call.argument(1));
     if (supply_cycle_frequency(call, folder_)) thread.entry = entry;
   } else if (FileWrites::concerns(call) || reports_time(number) ||
-             timers_.enter(call, thread.process, world_.now()) || guard_.enter(call)) {
+             timers_.enter(call, thread.process, world_.now()) || guard_.enter(call) ||
+             first_ids_.enter(call, thread.process)) {
     thread.entry = entry;
   } else {
     socket_timeouts_.enter(call);
@@ -151,6 +172,7 @@ void Supervisor::on_birth(Thread& parent) {
   const auto id = event_thread(parent.tracee);
   // Known before anything can throw, or it would be left traced.
   auto& child = threads_.try_emplace(id, id).first->second;
+  first_ids_.check_new(id);
   const auto process = status_number(child.tracee, "Tgid");
   if (process == 0) return on_death(id);
   child.watches_opens = parent.watches_opens;

@@ -56,27 +56,27 @@ void check_access_to(const Tracee& client) {
 
 }  // namespace
 
-Supervisor::Supervisor(World& world, Guard& guard, pid_t client, const std::string& folder)
-    : world_(world),
-      guard_(guard),
-      client_(client),
-      folder_(folder),
-      timers_(folder),
-      file_writes_(folder) {
+Supervisor::Supervisor(World& world, Guard& guard, const std::string& folder)
+    : world_(world), guard_(guard), folder_(folder), timers_(folder), file_writes_(folder) {
   // Only a hint that saves polling. It works if the program keeps SIGCHLD blocked.
   sigset_t signals;
   sigemptyset(&signals);
   sigaddset(&signals, SIGCHLD);
   stops_ = Descriptor(checked(signalfd(-1, &signals, SFD_NONBLOCK | SFD_CLOEXEC), "signalfd"));
-  const long options = PTRACE_O_TRACECLONE | PTRACE_O_TRACEFORK | PTRACE_O_TRACEVFORK |
-                       PTRACE_O_TRACEEXEC | PTRACE_O_TRACESECCOMP | PTRACE_O_TRACESYSGOOD |
-                       PTRACE_O_EXITKILL;
+}
+
+void Supervisor::trace(pid_t client) {
   // First, because a client that is traced cannot be reaped without this object's destructor.
   check_access_to(Tracee(client));
-  if (ptrace(PTRACE_SEIZE, client, nullptr, options) != 0) unavailable("ptrace", errno);
+  if (!seize(Tracee(client))) unavailable("ptrace", errno);
+  adopt(client);
+}
+
+void Supervisor::adopt(pid_t client) {
+  client_ = client;
   auto& first = threads_.try_emplace(client, client).first->second;
   first.process = client;
-  first.random.emplace(world.seed(), "client");
+  first.random.emplace(world_.seed(), "client");
 }
 
 Supervisor::~Supervisor() {
@@ -116,10 +116,11 @@ bool Supervisor::idle() {
   adopt_orphans();
   const auto first_pass = [&](auto& entry) {
     last_busy_ = entry.first;
-    return entry.second.sleeper.asleep(entry.second.job_stopped);
+    return entry.second.sleeper.asleep(entry.second.job_stopped || entry.second.kept_at_entry);
   };
   const auto second_pass = [](auto& entry) {
-    return entry.second.sleeper.still_asleep(entry.second.job_stopped);
+    return entry.second.sleeper.still_asleep(entry.second.job_stopped ||
+                                             entry.second.kept_at_entry);
   };
   // The thread that was busy last time most likely still is.
   if (const auto suspect = threads_.find(last_busy_);

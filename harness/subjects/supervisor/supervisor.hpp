@@ -4,6 +4,7 @@
 
 #include <poll.h>
 
+#include <functional>
 #include <map>
 #include <optional>
 #include <string>
@@ -11,6 +12,7 @@
 
 #include "harness/sim/random.hpp"
 #include "harness/subjects/supervisor/file_writes.hpp"
+#include "harness/subjects/supervisor/first_ids.hpp"
 #include "harness/subjects/supervisor/guard.hpp"
 #include "harness/subjects/supervisor/socket_timeouts.hpp"
 #include "harness/subjects/supervisor/timers.hpp"
@@ -21,12 +23,16 @@ namespace misfire::supervisor {
 // Use it from one thread only: that thread is the tracer.
 class Supervisor {
  public:
-  // `client` must not have run yet. Throws InputError if it cannot be traced.
-  Supervisor(World& world, Guard& guard, pid_t client, const std::string& folder);
+  Supervisor(World& world, Guard& guard, const std::string& folder);
   Supervisor(const Supervisor&) = delete;
   Supervisor& operator=(const Supervisor&) = delete;
   // Kills the tree.
   ~Supervisor();
+
+  // `client` must not have run yet. Throws InputError if it cannot be traced.
+  void trace(pid_t client);
+  // For a process that this thread traces already.
+  void adopt(pid_t client);
 
   // Readable when a thread may have stopped.
   pollfd descriptor() const { return {stops_.get(), POLLIN, 0}; }
@@ -34,6 +40,7 @@ class Supervisor {
   bool handle_stops();
   bool client_ended() const { return !threads_.contains(client_); }
   bool tree_ended() const { return threads_.empty(); }
+  std::optional<int> client_status() const { return client_status_; }
   bool idle();
   // Of the live processes, and of the children that they have waited for.
   Duration cpu_time() const;
@@ -52,6 +59,38 @@ class Supervisor {
   std::string describe_waits() const;
   const WrittenFiles& written_files() const { return file_writes_.files(); }
 
+  // Called when a client of one process is about to connect or to start another. If it returns
+  // true, that thread is kept from doing so, and counts as asleep.
+  void before_each_step_out(std::function<bool()> keep) { keep_ = std::move(keep); }
+  // What can be told at a glance. Empty if there is none.
+  std::string obstacle_to_copying() const;
+
+  struct Resting {
+    Tracee tracee;
+    bool is_stopped = false;
+    std::optional<Syscall> entry;
+  };
+  struct Memory {
+    struct OfThread {
+      pid_t first_id = 0;
+      Random random;
+      bool watches_opens = false;
+      std::optional<Wait> wait;
+      std::uint64_t order = 0;
+    };
+    std::vector<OfThread> threads;
+    Timers timers;
+    SocketTimeouts socket_timeouts;
+    FileWrites file_writes;
+    std::uint64_t deadlines_set = 0;
+  };
+  // These two are for an idle client, and list its main thread first. Throws Uncopyable.
+  Memory memory() const;
+  std::vector<Resting> resting_threads() const;
+  // Lets the stopped threads of an adopted copy run.
+  void take_over(const std::vector<pid_t>& ids, const Memory& memory,
+                 const std::map<ino_t, ino_t>& new_sockets);
+
  private:
   struct Thread {
     explicit Thread(pid_t id) : tracee(id), sleeper(tracee) {}
@@ -62,6 +101,7 @@ class Supervisor {
     std::optional<Random> random;  // Given by its parent. Until then it is not let run.
     bool held = false;
     bool job_stopped = false;
+    bool kept_at_entry = false;
     bool watches_opens = false;
     std::optional<Syscall> entry;  // Of a call whose exit must be seen.
     std::optional<Wait> wait;
@@ -87,11 +127,14 @@ class Supervisor {
   void time_socket_calls();
   void set_deadline(Thread& thread, std::optional<Duration> deadline);
   const Thread* first_to_wake() const;
+  bool is_one_process() const;
+  std::vector<const Thread*> main_thread_first() const;
   static void resume(const Thread& thread, int signal);
 
   World& world_;
   Guard& guard_;
-  pid_t client_;
+  pid_t client_ = 0;
+  std::optional<int> client_status_;
   std::string folder_;
   Descriptor stops_;
   std::map<pid_t, Thread> threads_;
@@ -99,6 +142,8 @@ class Supervisor {
   Timers timers_;
   SocketTimeouts socket_timeouts_;
   FileWrites file_writes_;
+  FirstIds first_ids_;
+  std::function<bool()> keep_;
   std::uint64_t deadlines_set_ = 0;
   Duration published_ = world_.now();
   std::int64_t clock_calls_ = 0;

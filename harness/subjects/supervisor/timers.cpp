@@ -164,6 +164,16 @@ void Timers::forget(pid_t process, bool keep_alarm) {
   });
 }
 
+bool Timers::lives_in_the_kernel() const {
+  return std::ranges::any_of(
+      timers_, [](const auto& entry) { return std::get<Kind>(entry.first) != Kind::alarm; });
+}
+
+void Timers::move_to(pid_t process) {
+  for (const auto& [key, alarm] : std::exchange(timers_, {}))
+    timers_[{Kind::alarm, process, 0}] = alarm;
+}
+
 std::optional<Duration> Timers::next_due() const {
   std::optional<Duration> next;
   for (const auto& [key, timer] : timers_) {

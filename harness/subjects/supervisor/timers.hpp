@@ -21,6 +21,11 @@ class Timers {
   // An alarm outlives an exec, and a POSIX timer does not.
   void forget(pid_t process, bool keep_alarm);
 
+  // Whether any has a part that a fork would lose or share.
+  bool lives_in_the_kernel() const;
+  // For a copy of a client of one process.
+  void move_to(pid_t process);
+
   std::optional<Duration> next_due() const;
   void fire_next(Duration now);
 

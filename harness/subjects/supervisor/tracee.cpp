@@ -62,6 +62,13 @@ ino_t Tracee::inode_of(Word descriptor) const {
              : 0;
 }
 
+bool seize(const Tracee& tracee) {
+  const long options = PTRACE_O_TRACECLONE | PTRACE_O_TRACEFORK | PTRACE_O_TRACEVFORK |
+                       PTRACE_O_TRACEEXEC | PTRACE_O_TRACESECCOMP | PTRACE_O_TRACESYSGOOD |
+                       PTRACE_O_EXITKILL;
+  return ptrace(PTRACE_SEIZE, tracee.id(), nullptr, options) == 0;
+}
+
 Syscall::Syscall(Tracee tracee) : tracee_(tracee) {
   if (ptrace(PTRACE_GETREGS, tracee.id(), nullptr, &registers_) != 0) throw BadAddress{};
 }

@@ -57,6 +57,9 @@ class Tracee {
   pid_t id_;
 };
 
+// Makes this thread its tracer, and that of all it starts. Leaves `errno` set if it cannot.
+bool seize(const Tracee& tracee);
+
 // A thread stopped at a system call's entry or exit. Changes reach it at `commit`.
 class Syscall {
  public:

@@ -217,9 +217,9 @@ int map_pages(const Tracee& tracee) {
   auto call = after_exec;
   call.set_result(SYS_mmap);
   int index = 0;
-  for (const Word argument :
-       std::array<Word, 6>{vdso_address, 2 * page_size, PROT_READ | PROT_WRITE | PROT_EXEC,
-                           MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE, ~Word{0}, 0}) {
+  for (const Word argument : std::array<Word, 6>{
+           vdso_address, 2 * page_size + workspace_size, PROT_READ | PROT_WRITE | PROT_EXEC,
+           MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE, ~Word{0}, 0}) {
     call.set_argument(index++, argument);
   }
   call.commit();

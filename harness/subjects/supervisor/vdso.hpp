@@ -15,6 +15,9 @@ namespace misfire::supervisor {
 inline constexpr Word vdso_address = 0x70000000;
 inline constexpr Word page_size = 4096;
 inline constexpr Word clock_page_address = vdso_address + page_size;
+// Where a client that is being copied runs misfire's calls. It costs nothing until then.
+inline constexpr Word workspace_address = clock_page_address + page_size;
+inline constexpr Word workspace_size = Word{4} << 20;
 
 // The clock stands still while the client computes. A client that has read it this often without
 // a pause is waiting for it to move, and the vDSO then makes a real call.

@@ -1,0 +1,86 @@
+#include "harness/subjects/process/runtimes.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "harness/base/files.hpp"
+#include "harness/base/strings.hpp"
+#include "harness/sim/random.hpp"
+
+namespace misfire {
+namespace {
+
+// The variable's value, which may be changed in place after its "NAME=".
+std::string& variable(Launch& launch, const std::string& name) {
+  const auto entry = std::ranges::find_if(launch.environment,
+                                          [&](auto& text) { return text.starts_with(name + '='); });
+  return entry == launch.environment.end() ? launch.environment.emplace_back(name + '=') : *entry;
+}
+
+void append_to_variable(Launch& launch, const std::string& name, std::string_view separator,
+                        const std::string& value) {
+  auto& entry = variable(launch, name);
+  entry.append(entry.size() > name.size() + 1 ? separator : "").append(value);
+}
+
+void prepend_to_variable(Launch& launch, const std::string& name, const std::string& separator,
+                         const std::string& value) {
+  auto& entry = variable(launch, name);
+  entry.insert(name.size() + 1, entry.size() > name.size() + 1 ? value + separator : value);
+}
+
+// Node mixes more than getrandom into its seed, and takes no --random-seed from its environment.
+void seed_node(Launch& launch, std::uint64_t seed) {
+  constexpr std::string_view script = R"js(
+const fs = require("node:fs");
+const starts = `${__dirname}/node-starts`;
+fs.appendFileSync(starts, ".");
+let state = SEED ^ Math.imul(fs.statSync(starts).size, 0x85ebca6b);
+Math.random = () => {
+  state = (state + 0x9e3779b9) | 0;
+  let bits = Math.imul(state ^ (state >>> 16), 0x21f0aaad);
+  bits = Math.imul(bits ^ (bits >>> 15), 0x735a2d97);
+  return ((bits ^ (bits >>> 15)) >>> 0) / 2 ** 32;
+};
+)js";
+  const auto path = launch.scratch + "/seed.cjs";
+  write_file(path, replace_all(script, "SEED", std::to_string(Random(seed, "node").next() >> 33)));
+  append_to_variable(
+      launch, "NODE_OPTIONS", " ",
+      fmt::format("--require \"{}\"", replace_all(replace_all(path, "\\", "\\\\"), "\"", "\\\"")));
+}
+
+}  // namespace
+
+void tune_runtimes(Launch& launch, std::uint64_t seed) {
+  seed_node(launch, seed);
+  // LeakSanitizer needs to trace the client, which can have only one tracer.
+  append_to_variable(launch, "ASAN_OPTIONS", ":", "detect_leaks=0");
+  // The JVM would wake every 50 ms to write counters to a shared file, which a kill leaves behind.
+  prepend_to_variable(launch, "JAVA_TOOL_OPTIONS", " ", "-XX:-UsePerfData");
+}
+
+void shorten_teardown(Launch& launch) {
+  // Most of Python's exit is a search for garbage, which touches every page of a copy. The rest
+  // of this takes the folder out of sight again, and runs the module that it stood in front of.
+  constexpr std::string_view script = R"py(
+import atexit, gc, os, sys
+atexit.register(gc.freeze)
+here = os.path.dirname(__file__)
+sys.path.remove(here)
+others = [part for part in os.environ.pop("PYTHONPATH").split(os.pathsep) if part != here]
+if others:
+    os.environ["PYTHONPATH"] = os.pathsep.join(others)
+this = sys.modules.pop("sitecustomize")
+try:
+    import sitecustomize
+finally:
+    sys.modules.setdefault("sitecustomize", this)
+)py";
+  const auto folder = launch.scratch + "/python";
+  write_file(folder + "/sitecustomize.py", script);
+  prepend_to_variable(launch, "PYTHONPATH", ":", folder);
+}
+
+}  // namespace misfire

@@ -1,0 +1,117 @@
+#include "harness/subjects/process/site.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "harness/base/strings.hpp"
+#include "harness/subjects/process/runtimes.hpp"
+
+namespace misfire {
+namespace {
+
+namespace fs = std::filesystem;
+
+// Inherited settings that would send a client somewhere else than to the fakes.
+bool redirects(std::string_view name, World& world) {
+  const auto lower = lowercase(name);
+  const auto fits = [&](const std::string& glob) { return glob_matches(glob, lower); };
+  return lower.ends_with("_proxy") ||
+         std::ranges::any_of(world.servers(), [&](const Server& server) {
+           return std::ranges::any_of(server.spec().overriding_variables, fits);
+         });
+}
+
+std::vector<std::string> environment_with(const Fields& settings, World& world) {
+  std::vector<std::string> environment;
+  for (char** entry = environ; *entry != nullptr; ++entry) {
+    const std::string_view text = *entry;
+    const auto name = text.substr(0, text.find('='));
+    if (!redirects(name, world) &&
+        std::ranges::find(settings, name, &Fields::value_type::first) == settings.end()) {
+      environment.emplace_back(text);
+    }
+  }
+  for (const auto& [name, value] : settings)
+    environment.push_back(fmt::format("{}={}", name, value));
+  return environment;
+}
+
+Fields aliases_for(const Bridge& bridge, const Scratch& scratch) {
+  Fields aliases{{"$MISFIRE_FOLDER", scratch.path()}};
+  for (const auto& [server, listener, opened_as] : bridge.endpoints()) {
+    if (listener.port() == 0) continue;
+    aliases.emplace_back(fmt::format("<{}>", server.name()),
+                         fmt::format("127.0.0.1:{}", listener.port()));
+  }
+  return aliases;
+}
+
+void set_old_answer_aside(const Stage& stage, const AnswerFile& answer_file) {
+  answer_file.set_aside();
+  for (const auto& leftover : answer_file.leftovers()) {
+    stage.warn(fmt::format(
+        "{} looks like an old answer file that an earlier misfire could not put back; move it "
+        "back or remove it",
+        printable(fs::path(leftover).filename().string())));
+  }
+}
+
+std::unique_ptr<AnswerFile> lock_answer_file(const Program& program, World& world,
+                                             const Budget& budget) {
+  if (program.answer_file.empty()) return nullptr;
+  return std::make_unique<AnswerFile>(program.directory / program.answer_file,
+                                      [&] { budget.stop_if_spent(world); });
+}
+
+}  // namespace
+
+Site::Site(const Program& program, World& world, const Budget& budget, Teardown teardown)
+    : program_(program),
+      directory_(fs::weakly_canonical(program.directory)),
+      answer_file_(lock_answer_file(program, world, budget)),
+      bridge_(world, folder(),
+              program.clock == Clock::real ? Bridge::Mode::unsupervised : Bridge::Mode::supervised),
+      sources_{folder() + "/report.jsonl", answer_file_ ? answer_file_->path() : fs::path(),
+               aliases_for(bridge_, scratch_), budget.fault_free() == nullptr},
+      child_(launch(world, teardown)) {
+  if (answer_file_) set_old_answer_aside({world, budget, bridge_, child_}, *answer_file_);
+}
+
+Launch Site::launch(World& world, Teardown teardown) const {
+  const auto temporary = temporary_folder_in(folder());
+  fs::create_directory(temporary);
+  auto settings = bridge_.variables();
+  settings.insert(settings.end(), {{"MISFIRE_REPORT", sources_.report_file.string()},
+                                   {"NO_PROXY", "*"},
+                                   {"no_proxy", "*"},
+                                   {"DO_NOT_TRACK", "1"},
+                                   {"TMPDIR", temporary},
+                                   {"TMP", temporary},
+                                   {"TEMP", temporary},
+                                   {"PWD", directory_.string()}});
+  Launch launch{program_.argv, environment_with(settings, world), program_.directory.string(),
+                folder(), answer_file_.get()};
+  if (program_.clock == Clock::real) return launch;
+  launch.filter = filter_for_simulated_clock();
+  tune_runtimes(launch, world.seed());
+  if (teardown == Teardown::quick) shorten_teardown(launch);
+  return launch;
+}
+
+void Site::run(World& world, const Budget& budget, Course& course) {
+  const Stage stage{world, budget, bridge_, child_, world.conditions().start};
+  const auto start = std::chrono::steady_clock::now();
+  if (answer_file_ && course.from != nullptr) answer_file_->remove_last_answer();
+  if (program_.clock == Clock::real) {
+    run_on_real_clock(stage);
+  } else {
+    const auto written = run_on_simulated_clock(stage, folder(), program_.allowed, course);
+    if (course.stop_at) return;
+    world.ledger().local_files = read_local_files(written, directory_, folder(), sources_);
+  }
+  world.ledger().real_time = std::chrono::steady_clock::now() - start;
+  record_claims(world, child_, sources_);
+}
+
+}  // namespace misfire

@@ -1,0 +1,40 @@
+// One start of a child program, with its own folder, addresses and keeper.
+#pragma once
+
+#include <optional>
+
+#include "harness/subjects/process/claims.hpp"
+#include "harness/subjects/process/clocks.hpp"
+#include "harness/subjects/process/program.hpp"
+#include "harness/subjects/process/scratch.hpp"
+
+namespace misfire {
+
+// Whether the client's runtime is asked to cut its own shutdown short.
+enum class Teardown { whole, quick };
+
+class Site {
+ public:
+  Site(const Program& program, World& world, const Budget& budget,
+       Teardown teardown = Teardown::whole);
+
+  // Closes the ledger, unless the course ends in a snapshot. After that, it runs copies only.
+  void run(World& world, const Budget& budget, Course& course);
+
+  const std::string& folder() const { return scratch_.path(); }
+  Bridge& bridge() { return bridge_; }
+  Child& child() { return child_; }
+
+ private:
+  Launch launch(World& world, Teardown teardown) const;
+
+  const Program& program_;
+  std::filesystem::path directory_;
+  std::unique_ptr<AnswerFile> answer_file_;
+  Scratch scratch_;
+  Bridge bridge_;
+  ClaimSources sources_;
+  Child child_;  // Its keeper lives for all the time that the old answer is aside.
+};
+
+}  // namespace misfire

@@ -1,0 +1,94 @@
+// All that passed between a client and its world in one run. A client can tell two worlds apart
+// only by that, so for as long as another world agrees with the tape, the client would do the same
+// in it.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "harness/sim/link.hpp"
+
+namespace misfire {
+
+enum class Admission { admitted, refused, no_socket_file };
+
+// A pause of the client's. It is counted from the last thing that the client heard, so that a
+// runtime's own wake-ups, which vary from run to run, do not add up.
+struct Moment {
+  std::size_t heard = 0;
+  std::size_t pauses_since = 0;
+
+  auto operator<=>(const Moment&) const = default;
+};
+
+class Tape {
+ public:
+  struct Event {
+    enum Kind {
+      // What the client did.
+      accepted,  // `text` is the provider, and `value` the port if a service opened it.
+      sent,
+      left,  // `value` is a `Close`.
+      woke,  // By its own timer.
+      // What it heard.
+      attempted,  // `text` is the provider, and `value` an `Admission`.
+      received,   // `value` is a hash of the bytes.
+      closed,     // `value` says whether by a reset.
+      signalled,  // `text` is empty if there was no process to signal.
+      port_opened,
+      port_closed,
+    };
+    Kind kind = woke;
+    Duration at{};
+    std::size_t connection = 0;  // Index into `Ledger::connects`.
+    std::uint64_t value = 0;
+    std::string text{};
+  };
+
+  struct Pause {
+    Moment moment;
+    std::size_t position = 0;  // How many events came before it.
+    std::size_t requests = 0;
+    std::string obstacle;  // Why the client cannot be copied there, if that is known already.
+  };
+
+  const std::vector<Event>& events() const { return events_; }
+  const std::vector<Pause>& pauses() const { return pauses_; }
+  std::size_t bytes() const { return bytes_; }
+  // Of the next pause.
+  Moment moment() const { return moment_; }
+  // Why it does not hold the whole run. Empty if it does.
+  const std::string& gap() const { return gap_; }
+
+  void add(Event event) {
+    constexpr std::size_t most_bytes = std::size_t{16} << 20;
+    if (!gap_.empty()) return;
+    if (event.kind >= Event::attempted) moment_ = {moment_.heard + 1, 0};
+    bytes_ += sizeof event + event.text.size();
+    events_.push_back(std::move(event));
+    if (bytes_ > most_bytes) stop("the client sends more than can be replayed");
+  }
+
+  void add_pause(std::size_t requests, std::string obstacle) {
+    if (!gap_.empty()) return;
+    pauses_.push_back({moment_, events_.size(), requests, std::move(obstacle)});
+    ++moment_.pauses_since;
+  }
+
+  void forget_pauses() { pauses_ = {}; }
+
+  // From here on, the client depends on more than a tape can hold.
+  void stop(std::string_view why) {
+    if (gap_.empty()) gap_ = why;
+  }
+
+ private:
+  std::vector<Event> events_;
+  std::vector<Pause> pauses_;
+  std::size_t bytes_ = 0;
+  Moment moment_;
+  std::string gap_;
+};
+
+}  // namespace misfire

@@ -1,0 +1,41 @@
+// A client as it was at one pause. It is kept as a fork that sleeps with one thread, untraced,
+// until the client's keeper kills it. Each copy is a fork of that.
+#pragma once
+
+#include "harness/subjects/supervisor/snapshot/open_files.hpp"
+#include "harness/subjects/supervisor/snapshot/saved_thread.hpp"
+#include "harness/subjects/supervisor/supervisor.hpp"
+
+namespace misfire::supervisor {
+
+// How long a client has only woken for its own timers.
+struct Silence {
+  Duration since{};
+  std::size_t wake_ups = 0;
+};
+
+// Each of its functions throws Uncopyable.
+class Snapshot {
+ public:
+  // The client must be idle, and cannot run on afterwards.
+  Snapshot(Supervisor& supervisor, const Stage& stage, Silence silence);
+
+  Silence silence() const { return silence_; }
+  // A new process, stopped, and traced by this thread.
+  pid_t fork() const;
+  // Makes that process the client, and lets it run.
+  void revive(pid_t copy, Supervisor& supervisor, Bridge& bridge, const std::string& folder) const;
+
+ private:
+  void keep(const Tracee& client, bool is_a_copy, StopQueue& stops);
+
+  Silence silence_;
+  Supervisor::Memory memory_;
+  std::vector<SavedThread> threads_;  // In the order of `memory_`.
+  OpenFiles files_;
+  std::string directory_;
+  pid_t process_ = 0;
+  std::string keeper_;
+};
+
+}  // namespace misfire::supervisor

@@ -1,0 +1,52 @@
+// One worker's snapshots. They all come from one cold start, and share its folder and addresses,
+// so only one copy runs at a time.
+#pragma once
+
+#include <map>
+
+#include "harness/subjects/process/site.hpp"
+#include "harness/subjects/warm/saved_folder.hpp"
+
+namespace misfire {
+
+struct TapedRun {
+  Ledger ledger;
+  Tape tape;
+};
+
+// Each of its functions throws Uncopyable.
+class Lane {
+ public:
+  // Starts the client, and takes the first snapshot at `moment`.
+  Lane(const Program& program, const WarmStarts::Setup& setup, const Budget& budget,
+       Teardown teardown, Moment moment);
+
+  bool has_snapshot_at(Moment moment) const { return starts_.contains(moment); }
+  void take_snapshot_at(Moment moment, const Budget& budget);
+  // From the last snapshot, up to `latest`, that the world leads to.
+  TapedRun run(const MakeWorld& make_world, const Budget& budget, Moment latest);
+
+ private:
+  struct Start {
+    std::shared_ptr<const supervisor::Snapshot> snapshot;
+    Tape tape;
+    SavedFolder folder;
+    std::string output;
+    std::string error_output;
+    std::vector<std::string> warnings;
+  };
+
+  // False if the world departs from the tape before that start.
+  bool run_from(const Start& start, const MakeWorld& make_world, const Budget& budget,
+                Course& course);
+  void run_from_latest(Moment latest, const MakeWorld& make_world, const Budget& budget,
+                       Course& course);
+  void keep_if_sound(Moment moment, Course course, const Budget& budget);
+
+  const WarmStarts::Setup& setup_;
+  std::unique_ptr<World> world_;  // Of the last run. The site's bridge still points at it.
+  Site site_;
+  std::map<Moment, Start> starts_;
+};
+
+}  // namespace misfire

@@ -1,0 +1,165 @@
+#include "harness/subjects/warm/warm_program.hpp"
+
+#include <algorithm>
+#include <atomic>
+#include <set>
+
+#include "harness/subjects/warm/known_runs.hpp"
+#include "harness/subjects/warm/lane.hpp"
+
+namespace misfire {
+namespace {
+
+// For each worker. Each holds the pages that the client has changed since the one before.
+constexpr std::size_t most_snapshots = 32;
+
+// Where snapshots are worth taking, and what stands in the way of better ones.
+struct Stops {
+  std::vector<Tape::Pause> pauses;
+  std::string obstacle;
+
+  explicit Stops(const Tape& tape) : obstacle(tape.gap()) {
+    const auto& all = tape.pauses();
+    for (auto first = all.begin(); first != all.end();) {
+      const auto last = std::find_if(first, all.end(), [&](const Tape::Pause& pause) {
+        return pause.requests != first->requests || is_early(pause) != is_early(*first);
+      });
+      choose_among(first, last);
+      first = last;
+    }
+    const auto stride = (pauses.size() + most_snapshots - 1) / most_snapshots;
+    std::size_t index = 0;
+    std::erase_if(pauses, [&](const Tape::Pause&) { return index++ % stride != 0; });
+  }
+
+ private:
+  using Iterator = std::vector<Tape::Pause>::const_iterator;
+
+  // No fault can show before the client's first connection.
+  static bool is_early(const Tape::Pause& pause) { return pause.moment.heard == 0; }
+
+  // Most faults on a request show in the pause that follows it. If the client cannot be copied
+  // there, the last pause at which it can serves the next request.
+  void choose_among(Iterator first, Iterator last) {
+    const auto& best = is_early(*first) ? *std::prev(last) : *first;
+    if (best.obstacle.empty()) return pauses.push_back(best);
+    if (obstacle.empty()) obstacle = best.obstacle;
+    while (last-- != first) {
+      if (last->obstacle.empty()) return pauses.push_back(*last);
+    }
+  }
+};
+
+class WarmProgram final : public WarmStarts {
+ public:
+  WarmProgram(const Program& program, Setup setup) : program_(program), setup_(std::move(setup)) {}
+
+  void lead(World& world, const Budget& budget) override {
+    Course course;
+    Site(program_, world, budget).run(world, budget, course);
+    stops_.emplace(course.tape);
+    can_copy_ = !stops_->pauses.empty();
+    known_.emplace(std::move(course.tape), world.ledger());
+  }
+
+  Ledger run(const MakeWorld& make_world, const Budget& budget) override {
+    auto lookup = known_->find(make_world);
+    if (lookup.ledger && !setup_.runs_every_plan) return std::move(*lookup.ledger);
+    auto run = can_copy_ ? run_copy(make_world, budget, lookup.shared) : std::nullopt;
+    if (!stops_->obstacle.empty()) explain(stops_->obstacle);
+    if (!run) run = run_cold(make_world, budget);
+    if (!setup_.runs_every_plan) known_->add(lookup, std::move(run->tape), run->ledger);
+    return std::move(run->ledger);
+  }
+
+ private:
+  TapedRun run_cold(const MakeWorld& make_world, const Budget& budget) {
+    if (!program_.answer_file.empty()) {
+      // A lane holds that file's lock.
+      const std::lock_guard lock(mutex_);
+      idle_lanes_.clear();
+    }
+    const auto world = make_world();
+    Course course;
+    Site(program_, *world, budget).run(*world, budget, course);
+    return {std::move(world->ledger()), std::move(course.tape)};
+  }
+
+  std::optional<TapedRun> run_copy(const MakeWorld& make_world, const Budget& budget,
+                                   std::size_t shared) {
+    const auto& pauses = stops_->pauses;
+    const auto after = std::ranges::upper_bound(pauses, shared, {}, &Tape::Pause::position);
+    auto lane = after == pauses.begin() ? nullptr : take_lane(budget);
+    if (!lane) return std::nullopt;
+    const auto moment = std::prev(after)->moment;
+    std::optional<TapedRun> run;
+    try {
+      prepare(*lane, moment, budget);
+      run = lane->run(make_world, budget, moment);
+    } catch (const Uncopyable& why) {
+      explain(why.what());
+    }
+    const std::lock_guard lock(mutex_);
+    idle_lanes_.push_back(std::move(lane));
+    return run;
+  }
+
+  void prepare(Lane& lane, Moment moment, const Budget& budget) {
+    if (const std::lock_guard lock(mutex_);
+        lane.has_snapshot_at(moment) || refused_.contains(moment))
+      return;
+    try {
+      lane.take_snapshot_at(moment, budget);
+    } catch (const Uncopyable& why) {
+      explain(why.what());
+      const std::lock_guard lock(mutex_);
+      refused_.insert(moment);
+    }
+  }
+
+  // Null if the client cannot be copied at all.
+  std::unique_ptr<Lane> take_lane(const Budget& budget) {
+    if (const std::lock_guard lock(mutex_); !idle_lanes_.empty()) {
+      auto lane = std::move(idle_lanes_.back());
+      idle_lanes_.pop_back();
+      return lane;
+    }
+    for (auto teardown = teardown_.load();; teardown = teardown_ = Teardown::whole) {
+      try {
+        return std::make_unique<Lane>(program_, setup_, budget, teardown,
+                                      stops_->pauses.front().moment);
+      } catch (const Uncopyable& why) {
+        if (teardown == Teardown::quick) continue;
+        can_copy_ = false;
+        explain(why.what());
+        return nullptr;
+      }
+    }
+  }
+
+  void explain(const std::string& obstacle) {
+    if (explained_.exchange(true) || !setup_.on_obstacle) return;
+    setup_.on_obstacle((can_copy_ ? "some runs start from an earlier moment, which is slower: "
+                                  : "every run starts cold, which is slower: ") +
+                       obstacle);
+  }
+
+  const Program& program_;
+  Setup setup_;
+  std::optional<Stops> stops_;
+  std::optional<KnownRuns> known_;
+  std::atomic<bool> can_copy_ = false;
+  std::atomic<bool> explained_ = false;
+  std::atomic<Teardown> teardown_ = Teardown::quick;
+  std::mutex mutex_;  // Guards what is below.
+  std::set<Moment> refused_;
+  std::vector<std::unique_ptr<Lane>> idle_lanes_;
+};
+
+}  // namespace
+
+std::unique_ptr<WarmStarts> warm_program(const Program& program, WarmStarts::Setup setup) {
+  return std::make_unique<WarmProgram>(program, std::move(setup));
+}
+
+}  // namespace misfire
