@@ -24,9 +24,13 @@ void Progress::say(std::string_view line) const {
 
 void Progress::show(std::size_t done, std::size_t total) {
   const auto now = elapsed();
+  if (!first_) first_ = {now, done};
   if (terminal_ ? shown_ && now - *shown_ < 100ms : now - shown_.value_or(0s) < 15s) return;
   shown_ = now;
-  auto left = now / static_cast<Duration::rep>(done) * static_cast<Duration::rep>(total - done);
+  // The cold runs before the first plan say nothing of what a plan costs.
+  const auto [since, done_before] = done > first_->second ? *first_ : Count{};
+  auto left = (now - since) / static_cast<Duration::rep>(done - done_before) *
+              static_cast<Duration::rep>(total - done);
   if (budget_) left = std::clamp<Duration>(*budget_ - now, 0s, left);
   const auto status = fmt::format("{}/{} plans, about {}s left", done, total,
                                   std::chrono::ceil<std::chrono::seconds>(left).count());

@@ -22,12 +22,15 @@ class Progress {
   void say(std::string_view line) const;
 
  private:
+  using Count = std::pair<Duration, std::size_t>;  // When how many plans were done.
+
   Duration elapsed() const { return std::chrono::steady_clock::now() - start_; }
 
   std::optional<Duration> budget_;
   std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
   bool terminal_;
   std::optional<Duration> shown_;
+  std::optional<Count> first_;
 };
 
 }  // namespace misfire

@@ -36,6 +36,14 @@ class Result:
     def broken(self):
         return {finding["invariant"] for finding in self.report["findings"]}
 
+    @property
+    def essence(self):
+        """Of a search, without its times. Go's own wake-ups move those by a microsecond."""
+        keys = "invariant", "cause", "subject", "faults", "classes", "plans"
+        findings = [[finding[key] for key in keys] for finding in self.report["findings"]]
+        scenario = self.report["scenarios"][0]
+        return self.status, findings, [scenario[key] for key in ("coverage", "warnings", "doubts")]
+
     def finding(self, invariant):
         assert invariant in self.broken, self
         return next(f for f in self.report["findings"] if f["invariant"] == invariant)

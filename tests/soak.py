@@ -1,4 +1,4 @@
-"""Looks for false timeouts, false hangs and unstable traces while every core is kept busy."""
+"""Looks for false timeouts, false hangs, bad copies and unstable traces while every core is busy."""
 
 import argparse
 import collections
@@ -26,10 +26,10 @@ for attempt in range(3):
 """
 
 
-def run(keys):
+def run(keys, command="run", *flags):
     with tempfile.TemporaryDirectory() as folder:
         misfire = Misfire(Path(folder))
-        return misfire("run", misfire.scenario(**keys))
+        return misfire(command, misfire.scenario(**keys), *flags)
 
 
 def soak(runs):
@@ -43,6 +43,27 @@ def soak(runs):
     for case, result in wrong:
         print(case, result)
     print(f"{len(wrong)} wrong outcomes in {runs} scenarios of {len(runtimes.RUNTIMES)} runtimes")
+    return not wrong
+
+
+def warm_soak(runs):
+    """Each reply comes 10 ms before the timeout, and then a search adds its own faults."""
+    cold, made, wrong = {}, 0, 0
+    for name in itertools.cycle(runtimes.RUNTIMES):
+        if made >= runs:
+            break
+        keys = {**runtimes.scenario(name, 3, 2.99), "expect": {}}
+        keys["faults"][0]["times"] = "always"
+        flags = ["check", "--exhaustive", "--depth", 0, "--random", 25]
+        warm = run(keys, *flags)
+        if name not in cold:
+            cold[name] = run(keys, *flags, "--cold")
+        if warm.essence != cold[name].essence or warm.status not in (0, 1):
+            wrong += 1
+            print(name, warm, cold[name])
+        if "slower" not in warm.err:
+            made += warm.report["scenarios"][0]["coverage"]["plans"]
+    print(f"{wrong} searches differ from a cold one, in {made} warm runs")
     return not wrong
 
 
@@ -65,7 +86,8 @@ def main():
     burn = f"while kill -0 {os.getpid()}; do :; done"
     burners = [subprocess.Popen(["sh", "-c", burn]) for _ in os.sched_getaffinity(0)]
     try:
-        return 0 if all([soak(options.runs), replay(options.replays)]) else 1
+        checks = [soak(options.runs), warm_soak(options.runs), replay(options.replays)]
+        return 0 if all(checks) else 1
     finally:
         for burner in burners:
             burner.kill()

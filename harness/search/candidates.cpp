@@ -9,6 +9,7 @@
 #include "harness/base/input_error.hpp"
 #include "harness/base/strings.hpp"
 #include "harness/faults/plan.hpp"
+#include "harness/judge/sources.hpp"
 
 namespace misfire {
 namespace {
@@ -115,9 +116,23 @@ bool wanted(const FaultKind& kind, const Variant& variant, const FaultChoice& ch
   return false;
 }
 
+// By call: whether it starts a command, streams its output or reads data. The others set things up
+// or clear them away.
+std::vector<bool> central_calls(const Ledger& run) {
+  std::vector<bool> central;
+  central.reserve(run.calls.size());
+  for (const auto& call : run.calls)
+    central.push_back((call.traits & trait::starts_command) != 0 || call.shape.streamed);
+  for (const auto& reading : run.readings) {
+    if (holds_data(reading)) central[reading.call] = true;
+  }
+  return central;
+}
+
 // Most mistakes show under any fault of one kind, or under any fault at one request. So each kind
-// gets a turn, and each request a transient fault and one that stays, before any gets more.
-void put_breadth_first(std::vector<Candidate>& candidates) {
+// gets a turn, and each request a transient fault and one that stays, before any gets more. Then the
+// central requests get all of theirs.
+void put_breadth_first(std::vector<Candidate>& candidates, const std::vector<bool>& central) {
   std::map<std::size_t, std::size_t> lead_families;  // By call.
   for (const auto& candidate : candidates) {
     if (candidate.fault.times == always) lead_families.emplace(candidate.call, candidate.family);
@@ -129,7 +144,8 @@ void put_breadth_first(std::vector<Candidate>& candidates) {
     const bool leads = lead != lead_families.end() && lead->second == candidate.family;
     const bool stays = candidate.fault.times == always;
     const bool new_kind = kinds.insert(candidate.fault.fault).second;
-    rounds.emplace(new_kind ? 0 : (leads ? 1 : 3) + (stays ? 1 : 0), std::move(candidate));
+    const int round = leads ? 1 : central[candidate.call] ? 3 : 5;
+    rounds.emplace(new_kind ? 0 : round + (stays ? 1 : 0), std::move(candidate));
   }
   candidates.clear();
   for (auto& [round, candidate] : rounds) {
@@ -169,13 +185,14 @@ Candidates candidates_in(const Ledger& run, const Reference& reference, const Fa
   targets.reserve(addresses.size());
   for (const auto& address : addresses) targets.push_back(target_of(run.calls[address.call], run));
 
-  // Each kind's first variant is the likeliest; so are the requests that start a command or
-  // stream its output, and a transient fault is likelier than one that stays.
+  // Each kind's first variant is the likeliest; so are the central requests, and a transient fault
+  // is likelier than one that stays.
+  const auto is_central = central_calls(run);
   std::multimap<std::tuple<bool, std::size_t, bool>, Candidate> ranked;
   for (const auto& kind : fault_kinds()) {
     for (const auto& address : addresses) {
       const auto& call = run.calls[address.call];
-      const bool central = (call.traits & trait::starts_command) != 0 || call.shape.streamed;
+      const bool central = is_central[address.call];
       std::size_t position = 0;
       for (auto& variant : kind.variants(targets[&address - addresses.data()])) {
         Candidate candidate{address.fault, variant.fairness, address.call, ranked.size()};
@@ -193,7 +210,7 @@ Candidates candidates_in(const Ledger& run, const Reference& reference, const Fa
     }
   }
   for (auto& [rank, candidate] : ranked) found.list.push_back(std::move(candidate));
-  put_breadth_first(found.list);
+  put_breadth_first(found.list, is_central);
   return found;
 }
 

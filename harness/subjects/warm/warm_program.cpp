@@ -18,8 +18,9 @@ struct Stops {
   std::vector<Tape::Pause> pauses;
   std::string obstacle;
 
-  explicit Stops(const Tape& tape) : obstacle(tape.gap()) {
+  Stops(const Tape& tape, std::size_t requests) {
     const auto& all = tape.pauses();
+    if (all.empty() || all.back().requests < requests) obstacle = tape.gap();
     for (auto first = all.begin(); first != all.end();) {
       const auto last = std::find_if(first, all.end(), [&](const Tape::Pause& pause) {
         return pause.requests != first->requests || is_early(pause) != is_early(*first);
@@ -57,7 +58,7 @@ class WarmProgram final : public WarmStarts {
   void lead(World& world, const Budget& budget) override {
     Course course;
     Site(program_, world, budget).run(world, budget, course);
-    stops_.emplace(course.tape);
+    stops_.emplace(course.tape, world.ledger().calls.size());
     can_copy_ = !stops_->pauses.empty();
     known_.emplace(std::move(course.tape), world.ledger());
   }
