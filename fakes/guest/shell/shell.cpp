@@ -90,55 +90,90 @@ void import_function(Shell& shell, const std::string& name, const std::string& b
   }
 }
 
-void set_first_variables(Shell& shell, const Invocation& invocation) {
-  auto& process = *shell.process;
+// What a shell's first variables are made from, as it was when the shell started.
+struct Beginnings {
+  Environment environment;
+  std::string folder;
+  std::string host_name;
+  int parent_pid = 0;
+  int uid = 0;
+  bool is_bash = false;
+  const char* prompt = nullptr;  // Only an interactive shell has one.
+};
+
+std::string_view inherited(const Environment& environment, const std::string& name) {
+  const auto found = environment.find(name);
+  return found == environment.end() ? std::string_view() : found->second;
+}
+
+Scope first_variables(const Beginnings& from) {
+  Scope scope;
+  const auto named = [&](const std::string& name) -> Variable& {
+    auto& variable = scope.variables[name];
+    if (!variable) variable = std::make_shared<Variable>();
+    return *variable;
+  };
   const auto define = [&](const std::string& name, std::string value, std::string_view attributes) {
-    auto& variable = shell.variables.change(name);
+    auto& variable = named(name);
     variable.assigned = true;
     variable.elements[0].value = std::move(value);
     for (const char attribute : attributes) variable.mark(attribute);
   };
-  const auto suggest = [&](const std::string& name, std::string value) {
-    if (shell.variables.find(name) == nullptr) define(name, std::move(value), "");
+  const auto suggest = [&](const std::string& name, std::string_view value) {
+    if (!scope.variables.contains(name)) define(name, std::string(value), "");
   };
-  for (const auto& [name, value] : process.environment()) {
-    if (name.starts_with("BASH_FUNC_") && name.ends_with("%%")) {
-      import_function(shell, name.substr(10, name.size() - 12), value);
-    } else if (!is_name(name)) {
-      shell.unnamed_environment[name] = value;
-    } else if (name != "_") {
-      define(name, value, "x");
-    }
+  for (const auto& [name, value] : from.environment) {
+    if (is_name(name) && name != "_") define(name, value, "x");
   }
-  shell.folder = text_of(shell, "PWD");
-  if (shell.folder != process.folder() &&
-      (!shell.folder.starts_with('/') ||
-       *process.files().real_path(shell.folder) != process.folder())) {
-    shell.folder = process.folder();
-  }
-  define("PWD", shell.folder, "x");
-  shell.variables.change("OLDPWD").mark('x');
-  define("SHLVL", std::to_string(parse_integer(text_of(shell, "SHLVL")).value_or(0) % 999 + 1),
-         "x");
+  define("PWD", from.folder, "x");
+  named("OLDPWD").mark('x');
+  const auto level = parse_integer(inherited(from.environment, "SHLVL")).value_or(0);
+  define("SHLVL", std::to_string(level % 999 + 1), "x");
   define("IFS", " \t\n", "");
   define("OPTIND", "1", "i");
   define("PS4", "+ ", "");
-  define("PPID", std::to_string(process.parent_pid()), "ir");
-  for (const char* name : {"UID", "EUID"}) define(name, std::to_string(process.user().uid), "ir");
+  define("PPID", std::to_string(from.parent_pid), "ir");
+  for (const char* name : {"UID", "EUID"}) define(name, std::to_string(from.uid), "ir");
   suggest("PATH", "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin");
-  suggest("HOSTNAME", process.host_name());
-  if (invocation.is_bash) {
+  suggest("HOSTNAME", from.host_name);
+  if (from.is_bash) {
     for (const char* name : {"BASH", "SHELL"}) suggest(name, "/bin/bash");
     suggest("BASH_VERSION", "5.2.15(1)-release");
     suggest("OSTYPE", "linux-gnu");
     suggest("HOSTTYPE", "x86_64");
     suggest("TERM", "dumb");
   }
+  if (from.prompt != nullptr) {
+    suggest("PS1", from.prompt);
+    suggest("PS2", "> ");
+  }
+  return scope;
+}
+
+void set_first_state(Shell& shell, const Invocation& invocation) {
+  auto& process = *shell.process;
+  for (const auto& [name, value] : process.environment()) {
+    if (name.starts_with("BASH_FUNC_") && name.ends_with("%%")) {
+      import_function(shell, name.substr(10, name.size() - 12), value);
+    } else if (!is_name(name)) {
+      shell.unnamed_environment[name] = value;
+    }
+  }
+  shell.folder = inherited(process.environment(), "PWD");
+  if (shell.folder != process.folder() &&
+      (!shell.folder.starts_with('/') ||
+       *process.files().real_path(shell.folder) != process.folder())) {
+    shell.folder = process.folder();
+  }
+  Beginnings from{process.environment(), shell.folder,       process.host_name(),
+                  process.parent_pid(),  process.user().uid, invocation.is_bash};
+  if (shell.interactive) {
+    from.prompt = !invocation.is_bash   ? "\\$ "
+                  : invocation.reads_rc ? "\\u@\\h:\\w\\$ "
+                                        : "\\s-\\v\\$ ";
+  }
+  shell.variables.start_with([from = std::move(from)] { return first_variables(from); });
   if (!shell.interactive) return;
-  suggest("PS1", !invocation.is_bash   ? "\\$ "
-                 : invocation.reads_rc ? "\\u@\\h:\\w\\$ "
-                                       : "\\s-\\v\\$ ");
-  suggest("PS2", "> ");
   shell.options.insert({"monitor", "expand_aliases"});
   if (invocation.is_bash) shell.options.insert({"history", "histexpand"});
   watch_signals(shell);
@@ -146,14 +181,14 @@ void set_first_variables(Shell& shell, const Invocation& invocation) {
 
 // Only those that a client has put there: the image's own are unknown.
 Task<> read_start_up_files(Shell& shell, const Invocation& invocation) {
-  const auto home = text_of(shell, "HOME");
   std::vector<Words> choices;
   if (shell.on("login_shell") && invocation.reads_profile) {
+    const auto home = text_of(shell, "HOME");
     choices.push_back({"/etc/profile"});
     choices.push_back(
         {home + (invocation.is_bash ? "/.bash_profile" : "/.profile"), home + "/.profile"});
   } else if (shell.interactive && invocation.is_bash && invocation.reads_rc) {
-    choices.push_back({home + "/.bashrc"});
+    choices.push_back({text_of(shell, "HOME") + "/.bashrc"});
   }
   if (invocation.is_bash && !shell.interactive && is_set(shell, "BASH_ENV")) {
     choices.push_back({text_of(shell, "BASH_ENV")});
@@ -207,7 +242,7 @@ Task<int> run_shell(Process& process) {
     co_await process.print_error(message);
     co_return 2;
   }
-  shell::set_first_variables(state, invocation);
+  shell::set_first_state(state, invocation);
   auto operand = invocation.operands.begin();
   const auto end = invocation.operands.end();
   if (state.input == 'c') ++operand;

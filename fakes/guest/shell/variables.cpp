@@ -32,6 +32,11 @@ void Variable::hold(Words values) {
   for (auto& each : values) elements.emplace(elements.size(), Element{"", std::move(each)});
 }
 
+std::vector<Scope>& Variables::scopes() const {
+  if (make_globals_) scopes_[0] = std::exchange(make_globals_, nullptr)();
+  return scopes_;
+}
+
 std::size_t Variables::function_scope() const {
   auto index = scopes_.size() - 1;
   while (index > 0 && !scopes_[index].function) --index;
@@ -45,7 +50,7 @@ std::size_t Variables::scope_of(std::string_view name) const {
 }
 
 const Variable* Variables::find(std::string_view name) const {
-  const auto& variables = scopes_[scope_of(name)].variables;
+  const auto& variables = scopes()[scope_of(name)].variables;
   const auto found = variables.find(name);
   return found == variables.end() ? nullptr : found->second.get();
 }
@@ -56,7 +61,7 @@ Variable& Variables::change(const std::string& name, Where where) {
                      : where == Where::innermost ? scopes_.size() - 1
                                                  : 0;
   const auto* hidden = where == Where::function ? find(name) : nullptr;
-  auto& variable = scopes_[index].variables[name];
+  auto& variable = scopes()[index].variables[name];
   if (!variable) {
     variable = std::make_shared<Variable>();
     if (hidden == nullptr) return *variable;
@@ -71,14 +76,14 @@ Variable& Variables::change(const std::string& name, Where where) {
 
 void Variables::unset(const std::string& name) {
   const auto index = scope_of(name);
-  scopes_[index].variables.erase(name);
+  scopes()[index].variables.erase(name);
   // A function's own variable stays its own.
   if (index > 0 && index == function_scope()) change(name, Where::function);
 }
 
 std::map<std::string, const Variable*> Variables::in_sight() const {
   std::map<std::string, const Variable*> all;
-  for (const auto& scope : scopes_) {
+  for (const auto& scope : scopes()) {
     for (const auto& [name, variable] : scope.variables) all[name] = variable.get();
   }
   return all;
@@ -86,7 +91,7 @@ std::map<std::string, const Variable*> Variables::in_sight() const {
 
 Environment Variables::exported() const {
   Environment environment;
-  for (const auto& scope : scopes_) {
+  for (const auto& scope : scopes()) {
     for (const auto& [name, variable] : scope.variables) {
       if (variable->has('x') && !variable->is_array() && variable->value() != nullptr) {
         environment[name] = *variable->value();

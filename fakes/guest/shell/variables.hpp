@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <memory>
 
@@ -42,23 +43,33 @@ class Variables {
   // `nearest` is the variable in sight, or else a new global one.
   enum class Where { nearest, global, function, innermost };
 
+  Variables() = default;
+  Variables(const Variables& other) : scopes_(other.scopes()) {}
+  Variables(Variables&&) = default;
+  Variables& operator=(Variables&&) = default;
+
+  // The globals are made when they are first needed, which for many a command line is never.
+  void start_with(std::function<Scope()> make_globals) { make_globals_ = std::move(make_globals); }
+
   const Variable* find(std::string_view name) const;
   Variable& change(const std::string& name, Where where = Where::nearest);
   void unset(const std::string& name);
   std::map<std::string, const Variable*> in_sight() const;
   Environment exported() const;
-  std::size_t size() const { return scopes_[0].variables.size() + scopes_.size(); }
+  std::size_t size() const { return scopes()[0].variables.size() + scopes_.size(); }
 
   void enter_scope(Scope scope) { scopes_.push_back(std::move(scope)); }
   void leave_scope() { scopes_.pop_back(); }
-  const Scope& innermost_scope() const { return scopes_.back(); }
+  const Scope& innermost_scope() const { return scopes().back(); }
   bool in_function() const { return function_scope() != 0; }
 
  private:
+  std::vector<Scope>& scopes() const;
   std::size_t function_scope() const;
   std::size_t scope_of(std::string_view name) const;
 
-  std::vector<Scope> scopes_{1};
+  mutable std::vector<Scope> scopes_{1};
+  mutable std::function<Scope()> make_globals_;
 };
 
 }  // namespace misfire::guest::shell
