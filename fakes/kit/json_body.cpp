@@ -2,8 +2,6 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
-
 #include "harness/base/json_limits.hpp"
 
 namespace misfire {
@@ -12,11 +10,19 @@ std::string to_wire(const Json& value) {
   return value.dump(-1, ' ', false, Json::error_handler_t::replace);
 }
 
-std::string json_escaped(std::string text) {
-  const auto plain = [](char c) { return c >= ' ' && c <= '~' && c != '"' && c != '\\'; };
-  if (std::ranges::all_of(text, plain)) return text;
-  const auto quoted = to_wire(std::move(text));
-  return quoted.substr(1, quoted.size() - 2);
+std::string json_escaped(std::string_view text) {
+  std::string escaped;
+  // Lines of plain ASCII, which most output is, need no serializer.
+  for (const char c : text) {
+    if (c == '\n' || c == '"' || c == '\\') {
+      escaped += '\\';
+    } else if (c < ' ' || c > '~') {
+      const auto quoted = to_wire(text);
+      return quoted.substr(1, quoted.size() - 2);
+    }
+    escaped += c == '\n' ? 'n' : c;
+  }
+  return escaped;
 }
 
 Response json_response(int status, const Json& body) {
@@ -24,7 +30,9 @@ Response json_response(int status, const Json& body) {
 }
 
 Response json_text_response(int status, std::string body) {
-  return {status, {{"Content-Type", "application/json"}}, std::move(body)};
+  Response response{.status = status, .body = std::move(body)};
+  response.headers.emplace_back("Content-Type", "application/json");
+  return response;
 }
 
 Json parse_object(std::string_view body, std::string_view complaint) {

@@ -1,5 +1,4 @@
 // The /process routes, but for their streams.
-#include <fmt/compile.h>
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
@@ -19,17 +18,17 @@ constexpr std::size_t long_output_limit = std::size_t{4} << 20;
 // These replies are most of what a run costs, so they are formatted as text, in the real order.
 std::string output_fields(Exchange& exchange, const Entry& entry, std::size_t limit) {
   const auto tail = [&](Channel channel) {
-    auto text = entry.text(channel);
-    if (text.size() <= limit) return text;
-    return "[... truncated, see the process log file for the full output ...]\n" +
-           text.substr(text.size() - limit);
+    const auto& text = entry.text(channel);
+    if (text.size() <= limit) return json_escaped(text);
+    return json_escaped("[... truncated, see the process log file for the full output ...]\n" +
+                        text.substr(text.size() - limit));
   };
   const auto& process = *entry.process();
   exchange.observe({Source::Kind::output, process.command()}, entry.text(Channel::out),
                    entry.finished() && process.settled());
-  const auto out = json_escaped(tail(Channel::out));
-  const auto err = json_escaped(tail(Channel::err));
-  return fmt::format(FMT_COMPILE(R"("logs":"{0}{1}","stdout":"{0}","stderr":"{1}")"), out, err);
+  const auto out = tail(Channel::out);
+  const auto err = tail(Channel::err);
+  return concat({R"("logs":")", out, err, R"(","stdout":")", out, R"(","stderr":")", err, "\""});
 }
 
 void reply_error(Exchange& exchange, int status, std::string_view message) {
@@ -85,16 +84,25 @@ std::string entry_json(Exchange& exchange, Entry& entry, std::size_t limit,
   exchange.observe({Source::Kind::state, entry.process()->command()}, std::string(entry.status()),
                    entry.finished());
   const auto started_at = world.record().issue(http_date(entry.process()->started()));
-  const auto completed_at =
-      completed ? '"' + world.record().issue(http_date(*completed)) + '"' : std::string(unfinished);
-  return fmt::format(
-      FMT_COMPILE(R"({{"pid":"{}","name":"{}","command":"{}","status":"{}","startedAt":"{}",)"
-                  R"("completedAt":{},"exitCode":{},"workingDir":"{}",{},"restartOnFailure":{},)"
-                  R"("maxRestarts":{},"restartCount":{},"keepAlive":{}}})"),
-      entry.pid(), json_escaped(request.name), json_escaped(request.command), entry.status(),
-      started_at, completed_at, entry.exit_code(), json_escaped(request.working_directory),
-      output_fields(exchange, entry, limit), request.restart_on_failure, request.max_restarts,
-      entry.restart_count(), request.keep_alive);
+  const auto completed_at = completed
+                                ? concat({"\"", world.record().issue(http_date(*completed)), "\""})
+                                : std::string(unfinished);
+  const auto flag = [](bool on) { return on ? "true" : "false"; };
+  // clang-format off
+  return concat({R"({"pid":")", std::to_string(entry.pid()),
+                 R"(","name":")", json_escaped(request.name),
+                 R"(","command":")", json_escaped(request.command),
+                 R"(","status":")", entry.status(),
+                 R"(","startedAt":")", started_at,
+                 R"(","completedAt":)", completed_at,
+                 R"(,"exitCode":)", std::to_string(entry.exit_code()),
+                 R"(,"workingDir":")", json_escaped(request.working_directory),
+                 R"(",)", output_fields(exchange, entry, limit),
+                 R"(,"restartOnFailure":)", flag(request.restart_on_failure),
+                 R"(,"maxRestarts":)", std::to_string(request.max_restarts),
+                 R"(,"restartCount":)", std::to_string(entry.restart_count()),
+                 R"(,"keepAlive":)", flag(request.keep_alive), "}"});
+  // clang-format on
 }
 
 ExecRequest read_exec_request(const Request& request) {
@@ -168,7 +176,7 @@ void process_logs(const Context& context) {
   const auto newest = context.sandbox.find(entry->request().name);
   const auto fields =
       output_fields(*context.exchange, *(newest ? newest : entry), long_output_limit);
-  context.exchange->reply(json_text_response(200, '{' + fields + '}'));
+  context.exchange->reply(json_text_response(200, concat({"{", fields, "}"})));
 }
 
 void stop_process(const Context& context) {
