@@ -168,8 +168,9 @@ int builtin(Call& call) {
 Task<int> shared_utility(Call& call) {
   auto& shell = call.shell;
   Words words;
+  words.reserve(call.words.size());
   for (auto& word : call.words) {
-    if (words.empty() || words[0] != "kill" || !word.starts_with('%')) {
+    if (!word.starts_with('%') || call.words[0] != "kill") {
       words.push_back(word);
     } else if (const auto* job = find_job(shell, word)) {
       for (const int pid : job->pids) words.push_back(std::to_string(pid));

@@ -192,7 +192,7 @@ int set(Call& call) {
   while (call.next < words.size() && among(words[call.next][0], "-+")) {
     const auto& word = words[call.next++];
     replaces = word == "--";
-    if (word == "-") shell.options.erase("xtrace");
+    if (word == "-") shell.options.turn_off("xtrace");
     if (word == "-" || word == "--") break;
     for (const char letter : word.substr(1)) {
       if (letter == 'o' && call.next == words.size()) {

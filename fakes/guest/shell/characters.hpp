@@ -18,6 +18,17 @@ inline bool starts_name(char c) {
 inline bool continues_name(char c) {
   return starts_name(c) || is_digit(c);
 }
+inline bool is_operator(char c) {
+  return c == '\n' || c == ';' || c == '&' || c == '|' || c == '(' || c == ')' || c == '<' ||
+         c == '>';
+}
+inline bool ends_word(char c) {
+  return c == ' ' || c == '\t' || is_operator(c);
+}
+// It means nothing but itself, wherever it stands in a command's word.
+inline bool is_ordinary(char c) {
+  return continues_name(c) || c == '-' || c == '.' || c == '/';
+}
 inline bool among(char c, std::string_view set) {
   return set.find(c) != std::string_view::npos;
 }

@@ -16,7 +16,7 @@ Task<int> run_copy(Shell& shell, Process& process, const std::function<Task<>(Sh
   shell.process = &process;
   ++shell.subshells;
   shell.interactive = false;
-  shell.options.erase("monitor");
+  shell.options.turn_off("monitor");
   shell.pending_signals.clear();
   shell.random_state.reset();
   std::erase_if(shell.traps, [&](const auto& trap) {
@@ -97,7 +97,7 @@ Task<> copy_file(Shell& shell, Tree node) {
 }
 
 Task<> execute_substitution(Shell& shell, const Part& part) {
-  if (!shell.on("posix") && !shell.on("inherit_errexit")) shell.options.erase("errexit");
+  if (!shell.on("posix") && !shell.on("inherit_errexit")) shell.options.turn_off("errexit");
   ++shell.trace_level;
   shell.forked = false;
   shell.fatal_status = 1;

@@ -60,6 +60,12 @@ std::string joined(Shell& shell, Pieces& pieces, std::string_view special) {
   return text;
 }
 
+void add_field(Shell& shell, Fields& fields, Field field) {
+  fields.push_back(std::move(field));
+  if (fields.size() % 16 == 0) shell.process->step();
+  limit_words(shell, fields.size());
+}
+
 // Splits pieces at the characters of IFS.
 class Splitter {
  public:
@@ -108,11 +114,9 @@ class Splitter {
              piece.text.find_first_of("*?[") != piece.text.npos;
     });
     auto pattern = wild && !shell_.on("noglob") ? joined(shell_, field_, pattern_characters) : "";
-    fields_.push_back({joined(shell_, field_, ""), std::move(pattern)});
+    add_field(shell_, fields_, {joined(shell_, field_, ""), std::move(pattern)});
     field_.clear();
     after_space_ = false;
-    if (fields_.size() % 16 == 0) shell_.process->step();
-    limit_words(shell_, fields_.size());
   }
 
   Shell& shell_;
@@ -142,6 +146,13 @@ Task<> expand_unbraced(Shell& shell, const Word& word, Fields& fields) {
 
 std::string field_separators(Shell& shell) {
   return text_of(shell, "IFS", " \t\n");
+}
+
+bool add_if_plain(Shell& shell, const Word& word, Fields& fields) {
+  if (word.source.empty() || !std::ranges::all_of(word.source, is_ordinary)) return false;
+  charge(shell, word.source.size());
+  add_field(shell, fields, {word.source, ""});
+  return true;
 }
 
 Task<> expand_into(Shell& shell, const Word& word, Place place, Pieces& pieces) {
@@ -192,6 +203,7 @@ Task<> expand_fields(Shell& shell, const Word& word, Fields& fields) {
 }
 
 void expand_paths(Shell& shell, Fields& fields, Words& words) {
+  if (words.empty()) words.reserve(fields.size());
   for (auto& [text, pattern] : std::exchange(fields, {})) {
     const bool wild = !pattern.empty() && !Pattern(shell, pattern).is_literal();
     const auto paths = wild ? matching_paths(shell, pattern) : Words{};

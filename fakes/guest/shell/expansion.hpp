@@ -36,6 +36,8 @@ struct Field {
 using Fields = std::vector<Field>;
 
 Task<> expand_fields(Shell& shell, const Word& word, Fields& fields);
+// The same without a task, for a word that has nothing to expand. False for any other.
+bool add_if_plain(Shell& shell, const Word& word, Fields& fields);
 // Moves the fields to the end of `words`, each pattern as the files that it names.
 void expand_paths(Shell& shell, Fields& fields, Words& words);
 void limit_words(Shell& shell, std::size_t count);

@@ -76,9 +76,9 @@ void switch_option(Shell& shell, const Option& option, bool on) {
     shell.process->not_modelled(fmt::format("the shell's option {}", option.name));
   }
   if (on) {
-    shell.options.emplace(option.name);
+    shell.options.turn_on({option.name});
   } else {
-    shell.options.erase(std::string(option.name));
+    shell.options.turn_off(option.name);
   }
 }
 

@@ -60,15 +60,17 @@ bool Parser::finished() {
 
 bool Parser::at_word() {
   skip_blanks();
-  return !at_end() && (!among(peek(), "\n;&|()<>") || looking_at("<(") || looking_at(">("));
+  return !at_end() && (!is_operator(peek()) || looking_at("<(") || looking_at(">("));
 }
 
 // An operator, or the text up to the next one. That is enough to tell a reserved word.
 std::string_view Parser::peek_token() {
   skip_blanks();
   const auto rest = text_.substr(at_);
-  if (!among(peek(), "\n;&|()<>")) {
-    const auto token = rest.substr(0, rest.find_first_of(" \t\n;&|()<>"));
+  if (!is_operator(peek())) {
+    std::size_t length = 0;
+    while (length < rest.size() && !ends_word(rest[length])) ++length;
+    const auto token = rest.substr(0, length);
     const bool continued =
         token.ends_with('\\') && among(rest.substr(token.size(), 2), {"\n ", "\n\t", "\n\n"});
     return token.substr(0, token.size() - (continued ? 1 : 0));

@@ -61,9 +61,15 @@ Word Parser::command_word(bool may_assign) {
   if (assignment && peek() == '(') assignment->elements = array_elements();
   while (!at_end()) {
     const char c = peek();
-    if (among(c, " \t\n;&|()<>") && !(among(c, "<>") && peek(1) == '(')) break;
-    if (among(c, "?*+@!") && peek(1) == '(') refuse("an extended pattern such as @(a|b)");
+    if (ends_word(c) && !(among(c, "<>") && peek(1) == '(')) break;
+    if (peek(1) == '(' && among(c, "?*+@!")) refuse("an extended pattern such as @(a|b)");
     if (assignment && assignment->elements) refuse("text straight after an array");
+    if (is_ordinary(c)) {
+      const auto first = at_;
+      while (is_ordinary(peek())) ++at_;
+      add_text(assignment ? assignment->value : made, text_.substr(first, at_ - first), false);
+      continue;
+    }
     if (among(c, "{,}") && !assignment) made.braces.push_back(at_ - begin);
     unquoted_part(assignment ? assignment->value : made);
   }

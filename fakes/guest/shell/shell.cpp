@@ -30,7 +30,7 @@ void read_letters(Shell& shell, Invocation& invocation, const Words& words, std:
     } else if (letter == 'i') {
       shell.interactive = true;
     } else if (letter == 'l') {
-      shell.options.emplace("login_shell");
+      shell.options.turn_on({"login_shell"});
     } else if (const auto* option = (letter == 'O' ? find_shopt_option : find_set_option)(name)) {
       switch_option(shell, *option, word[0] == '-');
     } else if (letter == 'o' && named) {
@@ -47,9 +47,9 @@ Invocation read_command_line(Shell& shell) {
   Invocation invocation;
   shell.last_argument = shell.name = words[0];
   invocation.is_bash = words[0].ends_with("bash");
-  shell.options = {"braceexpand", "hashall", "interactive-comments"};
-  if (!invocation.is_bash) shell.options.emplace("posix");
-  if (words[0].ends_with("dash")) shell.options.emplace("xpg_echo");
+  shell.options.turn_on({"braceexpand", "hashall", "interactive-comments"});
+  if (!invocation.is_bash) shell.options.turn_on({"posix"});
+  if (words[0].ends_with("dash")) shell.options.turn_on({"xpg_echo"});
   std::size_t next = 1;
   while (next < words.size() && among(words[next][0], "-+")) {
     const auto& word = words[next];
@@ -62,8 +62,8 @@ Invocation read_command_line(Shell& shell) {
     if (!among(word, {"--login", "--posix", "--noprofile", "--norc", "--noediting"})) {
       process.not_modelled("the shell's option " + word);
     }
-    if (word == "--login") shell.options.emplace("login_shell");
-    if (word == "--posix") shell.options.emplace("posix");
+    if (word == "--login") shell.options.turn_on({"login_shell"});
+    if (word == "--posix") shell.options.turn_on({"posix"});
     invocation.reads_profile &= word != "--noprofile";
     invocation.reads_rc &= word != "--norc";
   }
@@ -174,8 +174,8 @@ void set_first_state(Shell& shell, const Invocation& invocation) {
   }
   shell.variables.start_with([from = std::move(from)] { return first_variables(from); });
   if (!shell.interactive) return;
-  shell.options.insert({"monitor", "expand_aliases"});
-  if (invocation.is_bash) shell.options.insert({"history", "histexpand"});
+  shell.options.turn_on({"monitor", "expand_aliases"});
+  if (invocation.is_bash) shell.options.turn_on({"history", "histexpand"});
   watch_signals(shell);
 }
 

@@ -182,11 +182,12 @@ Task<> expand_and_run(Shell& shell, const Node& node, Redirections& redirections
   Call call{shell};
   shell.substitution_status.reset();
   Fields fields;
+  fields.reserve(node.words.size());
   for (const auto& word : node.words) {
     if (word.assignment) {
       expand_paths(shell, fields, call.words);
       co_await expand_declaration(call, *word.assignment);
-    } else {
+    } else if (!add_if_plain(shell, word, fields)) {
       co_await expand_fields(shell, word, fields);
     }
   }
@@ -248,9 +249,9 @@ Task<> trace(Shell& shell, std::string text) {
   auto prompt = text_of(shell, "PS4");
   if (prompt.find_first_of("$`") != std::string::npos) {
     const Override<int> status(shell.status, shell.status);
-    shell.options.erase("xtrace");
+    shell.options.turn_off("xtrace");
     prompt = co_await expand_document(shell, prompt);
-    shell.options.emplace("xtrace");
+    shell.options.turn_on({"xtrace"});
   }
   if (!prompt.empty()) prompt.insert(0, shell.trace_level - 1, prompt[0]);
   text = prompt + text + "\n";

@@ -113,6 +113,21 @@ void store(Shell& shell, const std::string& name, std::int64_t position, Element
 
 }  // namespace
 
+bool Options::has(std::string_view name) const {
+  for (const auto each : names_) {
+    if (each == name) return true;
+  }
+  return false;
+}
+
+void Options::turn_on(std::initializer_list<std::string_view> names) {
+  constexpr std::size_t usual_count = 8;
+  names_.reserve(usual_count);
+  for (const auto name : names) {
+    if (!has(name)) names_.push_back(name);
+  }
+}
+
 std::optional<Reference> parse_reference(std::string_view text) {
   const auto name = text.substr(0, text.find('['));
   if (!is_name(name)) return std::nullopt;
@@ -221,9 +236,8 @@ void assign_array(Shell& shell, const std::string& name, const std::vector<Initi
 
 std::string message_prefix(const Shell& shell, std::string_view origin) {
   if (shell.interactive) return shell.name.substr(shell.name.rfind('/') + 1) + ": ";
-  return fmt::format(
-      "{}: {}{}line {}: ", shell.frames.empty() ? shell.name : shell.frames.back().source, origin,
-      origin.empty() ? "" : ": ", shell.line);
+  return concat({shell.frames.empty() ? shell.name : shell.frames.back().source, ": ", origin,
+                 origin.empty() ? "line " : ": line ", std::to_string(shell.line), ": "});
 }
 
 Task<> complain(Shell& shell, std::string message) {

@@ -1,8 +1,6 @@
 // All that one shell knows. A subshell is a copy of it in another process.
 #pragma once
 
-#include <set>
-
 #include "fakes/guest/shell/syntax.hpp"
 #include "fakes/guest/shell/variables.hpp"
 
@@ -48,6 +46,17 @@ struct Job {
   bool ended() const { return exits.size() == pids.size(); }
 };
 
+// The options that are on. Each name is a literal. There are few, and every command asks for some.
+class Options {
+ public:
+  bool has(std::string_view name) const;
+  void turn_on(std::initializer_list<std::string_view> names);
+  void turn_off(std::string_view name) { std::erase(names_, name); }
+
+ private:
+  std::vector<std::string_view> names_;
+};
+
 struct Shell {
   Process* process = nullptr;
   std::string name;  // $0
@@ -55,7 +64,7 @@ struct Shell {
   Variables variables;
   Environment unnamed_environment;  // Such as a.b=1, which is no variable and yet is passed on.
   std::map<std::string, Function> functions;
-  std::set<std::string, std::less<>> options;  // Those of `set -o` and of `shopt`.
+  Options options;  // Those of `set -o` and of `shopt`.
   std::map<int, std::string> traps;
   std::vector<int> pending_signals;
   std::vector<Job> jobs;
@@ -95,7 +104,7 @@ struct Shell {
   int last_random = 0;
   Variable computed;  // The last of those that are worked out when read.
 
-  bool on(std::string_view option) const { return options.contains(option); }
+  bool on(std::string_view option) const { return options.has(option); }
   bool running() const { return flow == Flow::normal; }
 };
 
