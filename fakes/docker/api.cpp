@@ -170,7 +170,7 @@ class Api final : public Provider, public PortOpener {
     try {
       if (endpoint.serve == create_container) {
         auto config = read_container_config(read_create_body(request), request.parameter("name"));
-        route.command = parse_command(std::move(config.argv)).text;
+        route.command = parse_command(config.argv).text;
         route.target = std::move(config.name);
       } else if (endpoint.serve == create_exec) {
         route.command = parse_command(read_exec_config(request).argv).text;

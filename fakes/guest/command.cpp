@@ -1,9 +1,5 @@
 #include "fakes/guest/command.hpp"
 
-#include <fmt/format.h>
-#include <fmt/ranges.h>
-
-#include <optional>
 #include <utility>
 
 #include "harness/base/strings.hpp"
@@ -17,20 +13,21 @@ std::string_view program_name(std::string_view path) {
 
 // Splits on spaces and removes quotes. Nothing if the script has any other shell grammar.
 Words simple_words(std::string_view script) {
+  constexpr std::size_t usual_count = 4;
   Words words;
+  words.reserve(usual_count);
   bool in_word = false;
   char quote = 0;
   for (const char letter : script) {
-    const std::string_view one(&letter, 1);
-    if ((quote != '\'' && contains("$`\\", one)) || (quote == 0 && contains(";&|<>()*?\n", one))) {
-      return {};
-    }
-    if (quote == 0 && contains(" \t", one)) {
+    const auto is = [&](auto... letters) { return ((letter == letters) || ...); };
+    if (quote != '\'' && is('$', '`', '\\')) return {};
+    if (quote == 0 && is(';', '&', '|', '<', '>', '(', ')', '*', '?', '\n')) return {};
+    if (quote == 0 && is(' ', '\t')) {
       in_word = false;
       continue;
     }
     if (!std::exchange(in_word, true)) words.emplace_back();
-    if (quote == 0 && contains("'\"", one)) {
+    if (quote == 0 && is('\'', '"')) {
       quote = letter;
     } else if (letter == quote) {
       quote = 0;
@@ -38,7 +35,8 @@ Words simple_words(std::string_view script) {
       words.back() += letter;
     }
   }
-  return quote == 0 ? words : Words{};
+  if (quote != 0) words.clear();
+  return words;
 }
 
 // How many leading words belong to `sudo`.
@@ -51,30 +49,31 @@ std::size_t sudo_length(const Words& words) {
   return length < words.size() ? length : 0;
 }
 
-std::optional<std::string> shell_script(const Words& words) {
-  if (words.empty()) return std::nullopt;
+const std::string* shell_script(const Words& words) {
+  if (words.empty()) return nullptr;
   const auto shell = program_name(words[0]);
   if (shell != "sh" && shell != "bash" && shell != "ash" && shell != "dash" && shell != "zsh") {
-    return std::nullopt;
+    return nullptr;
   }
   for (std::size_t i = 1; i + 1 < words.size() && words[i].starts_with('-'); ++i) {
-    if (!words[i].starts_with("--") && contains(words[i], "c")) return words[i + 1];
+    if (!words[i].starts_with("--") && contains(words[i], "c")) return &words[i + 1];
   }
-  return std::nullopt;
+  return nullptr;
 }
 
 Command from_script(std::string_view script) {
-  return {std::string(trim(script)), simple_words(trim(script))};
+  script = trim(script);
+  return {std::string(script), simple_words(script)};
 }
 
-Command peeled(Command command) {
+Command peeled(Command command, int wrappers = 0) {
   constexpr int most_wrappers = 16;
-  for (int wrappers = 0; wrappers < most_wrappers; ++wrappers) {
+  for (; wrappers < most_wrappers; ++wrappers) {
     auto& words = command.words;
     if (const auto length = sudo_length(words)) {
       words.erase(words.begin(), words.begin() + static_cast<long>(length));
-      command.text = fmt::format("{}", fmt::join(words, " "));
-    } else if (const auto script = shell_script(words)) {
+      command.text = with_spaces(words);
+    } else if (const auto* script = shell_script(words)) {
       command = from_script(*script);
     } else {
       break;
@@ -86,8 +85,19 @@ Command peeled(Command command) {
 
 }  // namespace
 
-Command parse_command(Words argv) {
-  return peeled({fmt::format("{}", fmt::join(argv, " ")), std::move(argv)});
+std::string with_spaces(const Words& words) {
+  std::string text;
+  for (const auto& word : words) {
+    if (&word != &words.front()) text += ' ';
+    text += word;
+  }
+  return text;
+}
+
+Command parse_command(const Words& argv) {
+  // Most are `sh -c`, whose own words need not be copied and joined.
+  if (const auto* script = shell_script(argv)) return peeled(from_script(*script), 1);
+  return peeled({with_spaces(argv), argv});
 }
 
 Command parse_shell_command(std::string_view script) {

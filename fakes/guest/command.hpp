@@ -15,7 +15,8 @@ struct Command {
   Words words;
 };
 
-Command parse_command(Words argv);
+std::string with_spaces(const Words& words);
+Command parse_command(const Words& argv);
 Command parse_shell_command(std::string_view script);
 
 }  // namespace misfire

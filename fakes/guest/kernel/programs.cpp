@@ -1,7 +1,6 @@
 #include "fakes/guest/kernel/programs.hpp"
 
 #include <fmt/format.h>
-#include <fmt/ranges.h>
 
 #include <algorithm>
 
@@ -31,10 +30,6 @@ std::string_view without_system_folder(std::string_view path) {
     if (path.substr(0, slash) == folder) return path.substr(slash + 1);
   }
   return path;
-}
-
-std::string with_spaces(const Words& words) {
-  return fmt::format("{}", fmt::join(words, " "));
 }
 
 const CommandRule* rule_matching(const Kernel& kernel, const std::string& text) {
