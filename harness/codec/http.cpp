@@ -25,10 +25,14 @@ void read_target(std::string_view target, Request& request) {
   }
   const auto path = target.substr(0, target.find('?'));
   request.path = path.empty() ? "/" : path;
-  const auto segments = split(std::string_view(request.path).substr(1), '/');
-  request.segments.reserve(segments.size());
-  for (const auto segment : segments) request.segments.push_back(percent_decoded(segment));
-  request.query = parse_query(target.substr(std::min(target.size(), path.size() + 1)));
+  auto rest = std::string_view(request.path).substr(1);
+  request.segments.reserve(1 + std::ranges::count(rest, '/'));
+  while (!rest.empty()) {
+    const auto segment = rest.substr(0, rest.find('/'));
+    request.segments.push_back(percent_decoded(segment));
+    rest.remove_prefix(std::min(rest.size(), segment.size() + 1));
+  }
+  if (path != target) request.query = parse_query(target.substr(path.size() + 1));
 }
 
 // As Go's server does.
@@ -58,7 +62,7 @@ void complete_line_ends(std::string& input) {
     }
     if (end - start == (bare ? 0 : 1)) break;
   }
-  input.replace(0, copied, fixed);
+  if (!fixed.empty()) input.replace(0, copied, fixed);
 }
 
 // Has Beast fill a Request directly, with no message of its own in between.

@@ -48,6 +48,7 @@ std::string_view reason_phrase(int status) {
 // Go's server, which every real provider here uses, lets through characters that RFC 3986 wants
 // escaped, such as the braces in `filters={"name":["box"]}`. So only the escapes are checked.
 std::string percent_decoded(std::string_view text, bool plus_is_space) {
+  if (!plus_is_space && !contains(text, "%")) return std::string(text);
   const auto escaped = boost::urls::make_pct_string_view(text);
   if (!escaped) throw HttpError(400, fmt::format("bad escape in \"{}\"", printable(text)));
   boost::urls::encoding_opts options;
