@@ -151,8 +151,13 @@ class Stream {
   auto async_write_some(const Buffers& buffers, Token&& token) {
     return boost::asio::async_initiate<Token, detail::Transferred>(
         [this](auto handler, const Buffers& sequence) {
-          std::string bytes(boost::asio::buffer_size(sequence), '\0');
-          boost::asio::buffer_copy(boost::asio::buffer(bytes), sequence);
+          // In one pass: stepping through Beast's nested buffers costs more than the copy.
+          std::string bytes;
+          const auto end = boost::asio::buffer_sequence_end(sequence);
+          for (auto next = boost::asio::buffer_sequence_begin(sequence); next != end; ++next) {
+            const boost::asio::const_buffer buffer(*next);
+            bytes.append(static_cast<const char*>(buffer.data()), buffer.size());
+          }
           this->write(bytes, detail::pend<true>(std::move(handler)));
         },
         token, buffers);
