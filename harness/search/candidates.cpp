@@ -130,8 +130,8 @@ std::vector<bool> central_calls(const Ledger& run) {
 }
 
 // Most mistakes show under any fault of one kind, or under any fault at one request. So each kind
-// gets a turn, and each request a transient fault and one that stays, before any gets more. Then the
-// central requests get all of theirs.
+// gets a turn, and each request a transient fault and one that stays, before any gets more. Then
+// the central requests get all of theirs.
 void put_breadth_first(std::vector<Candidate>& candidates, const std::vector<bool>& central) {
   std::map<std::size_t, std::size_t> lead_families;  // By call.
   for (const auto& candidate : candidates) {

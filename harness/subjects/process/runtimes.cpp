@@ -30,6 +30,14 @@ void prepend_to_variable(Launch& launch, const std::string& name, const std::str
   entry.insert(name.size() + 1, entry.size() > name.size() + 1 ? value + separator : value);
 }
 
+void preload_in_node(Launch& launch, std::string_view name, std::string_view script) {
+  const auto path = fmt::format("{}/{}.cjs", launch.scratch, name);
+  write_file(path, script);
+  append_to_variable(
+      launch, "NODE_OPTIONS", " ",
+      fmt::format("--require \"{}\"", replace_all(replace_all(path, "\\", "\\\\"), "\"", "\\\"")));
+}
+
 // Node mixes more than getrandom into its seed, and takes no --random-seed from its environment.
 void seed_node(Launch& launch, std::uint64_t seed) {
   constexpr std::string_view script = R"js(
@@ -44,11 +52,8 @@ Math.random = () => {
   return ((bits ^ (bits >>> 15)) >>> 0) / 2 ** 32;
 };
 )js";
-  const auto path = launch.scratch + "/seed.cjs";
-  write_file(path, replace_all(script, "SEED", std::to_string(Random(seed, "node").next() >> 33)));
-  append_to_variable(
-      launch, "NODE_OPTIONS", " ",
-      fmt::format("--require \"{}\"", replace_all(replace_all(path, "\\", "\\\\"), "\"", "\\\"")));
+  preload_in_node(launch, "seed",
+                  replace_all(script, "SEED", std::to_string(Random(seed, "node").next() >> 33)));
 }
 
 }  // namespace
@@ -81,6 +86,10 @@ finally:
   const auto folder = launch.scratch + "/python";
   write_file(folder + "/sitecustomize.py", script);
   prepend_to_variable(launch, "PYTHONPATH", ":", folder);
+  // Node would optimise fetch's HTTP parser in each copy, and wait for that before it exits.
+  preload_in_node(launch, "quick", R"js(
+require("node:v8").setFlagsFromString("--no-wasm-dynamic-tiering --no-wasm-tier-up");
+)js");
 }
 
 }  // namespace misfire

@@ -126,7 +126,8 @@ void FileWrites::on_rename(const std::string& from, const std::string& to) {
 }
 
 void FileWrites::note_change(const std::string& path) {
-  if (first_shared_path_.empty() && !path.starts_with(scratch_ + '/')) first_shared_path_ = path;
+  const bool own = path.starts_with(scratch_ + '/') || path.starts_with("/proc/");
+  if (first_shared_path_.empty() && !own) first_shared_path_ = path;
 }
 
 void FileWrites::note(const std::string& path, std::uint64_t old_size) {

@@ -24,7 +24,18 @@ std::string_view Sleeper::read(Descriptor& file, std::string_view name) {
   return {buffer_.data(), size};
 }
 
+std::int64_t Sleeper::read_turns() {
+  const auto line = read(turns_file_, "schedstat");
+  return parse_integer(trim(line.substr(line.rfind(' ') + 1))).value_or(0);
+}
+
 bool Sleeper::asleep(bool stays_stopped) {
+  const auto before = std::exchange(turns_, read_turns());
+  settled_ = settled_ && turns_ == before;
+  return settled_ || read_status(stays_stopped);
+}
+
+bool Sleeper::read_status(bool stays_stopped) {
   const auto status = read(status_file_, "status");
   const auto state = proc_field(status, "State");
   switches_ = parse_integer(proc_field(status, "voluntary_ctxt_switches")).value_or(0) +
@@ -34,6 +45,12 @@ bool Sleeper::asleep(bool stays_stopped) {
 }
 
 bool Sleeper::still_asleep(bool stays_stopped) {
+  if (settled_) {
+    // One that has been woken may still be waiting for its turn.
+    const auto stat = read(stat_file_, "stat");
+    settled_ = !stat.substr(stat.rfind(')') + 1).starts_with(" R") && read_turns() == turns_;
+    return settled_;
+  }
   // The kernel answers only once the thread is off its CPU, which the state alone does not show.
   const auto line = read(syscall_file_, "syscall");
   if (line.starts_with("running")) return false;
@@ -41,7 +58,9 @@ bool Sleeper::still_asleep(bool stays_stopped) {
   call_.number = line.empty() ? -1 : std::strtol(line.data(), &rest, 10);
   call_.first_argument = line.empty() ? 0 : std::strtoull(rest, nullptr, 16);
   const auto before = switches_;
-  return asleep(stays_stopped) && switches_ == before;
+  if (!read_status(stays_stopped) || switches_ != before) return false;
+  settled_ = turns_ != 0 && read_turns() == turns_;
+  return true;
 }
 
 std::optional<std::string_view> ordinary_wait_name(long number) {

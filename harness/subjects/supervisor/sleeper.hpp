@@ -31,11 +31,19 @@ class Sleeper {
 
  private:
   std::string_view read(Descriptor& file, std::string_view name);
+  bool read_status(bool stays_stopped);
+  // How often it has been given a CPU. 0 if the kernel does not count that.
+  std::int64_t read_turns();
 
   Tracee tracee_;
   Descriptor status_file_;
   Descriptor syscall_file_;
+  Descriptor stat_file_;
+  Descriptor turns_file_;
   std::string buffer_;
+  std::int64_t turns_ = 0;
+  // It has not run since it passed both. Most threads have not, and their status is slow to read.
+  bool settled_ = false;
   std::int64_t switches_ = -1;
   bool ended_ = false;
   BlockedCall call_;

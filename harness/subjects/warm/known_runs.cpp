@@ -1,5 +1,7 @@
 #include "harness/subjects/warm/known_runs.hpp"
 
+#include <algorithm>
+
 namespace misfire {
 namespace {
 
@@ -60,6 +62,8 @@ KnownRuns::Lookup KnownRuns::find(const MakeWorld& make_world) {
 }
 
 void KnownRuns::add(const Lookup& missed, Tape tape, const Ledger& ledger) {
+  // If it never got to its fault, another run may have been in its way.
+  if (std::ranges::count(ledger.firings, ledger.plan.size() - 1, &Firing::fault) == 0) return;
   auto ending = reusable_ending(tape, ledger);
   if (!ending) return;
   tape.forget_pauses();

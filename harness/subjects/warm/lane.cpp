@@ -9,28 +9,32 @@ Lane::Lane(const Program& program, const WarmStarts::Setup& setup, const Budget&
     : setup_(setup), world_(setup.fault_free_world()), site_(program, *world_, budget, teardown) {
   Course course{.stop_at = moment};
   site_.run(*world_, budget, course);
-  keep_if_sound(moment, std::move(course), budget);
+  keep(moment, std::move(course));
 }
 
 void Lane::take_snapshot_at(Moment moment, const Budget& budget) {
   Course course{.stop_at = moment};
   run_from_latest(moment, setup_.fault_free_world, budget, course);
-  keep_if_sound(moment, std::move(course), budget);
+  keep(moment, std::move(course));
 }
 
-void Lane::keep_if_sound(Moment moment, Course course, const Budget& budget) {
+void Lane::keep(Moment moment, Course course) {
   if (!course.snapshot) throw Uncopyable("the client does not pause where it did before");
   course.tape.forget_pauses();
   const auto& child = site_.child();
-  Start start{std::move(course.snapshot),  std::move(course.tape),
-              SavedFolder(site_.folder()), child.output(),
-              child.error_output(),        world_->ledger().warnings};
+  starts_.emplace(
+      moment, Start{std::move(course.snapshot), std::move(course.tape), SavedFolder(site_.folder()),
+                    child.output(), child.error_output(), world_->ledger().warnings});
+}
+
+void Lane::test_snapshot_at(Moment moment, const Budget& budget) {
+  auto start = starts_.extract(moment);
   // The order of threads can make two sound runs differ, so one difference proves little.
   for (int attempt = 0; attempt < 2; ++attempt) {
     Course rest;
-    if (run_from(start, setup_.fault_free_world, budget, rest) &&
+    if (run_from(start.mapped(), setup_.fault_free_world, budget, rest) &&
         setup_.equals_cold(world_->ledger())) {
-      starts_.emplace(moment, std::move(start));
+      starts_.insert(std::move(start));
       return;
     }
   }

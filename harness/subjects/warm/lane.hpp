@@ -23,6 +23,8 @@ class Lane {
 
   bool has_snapshot_at(Moment moment) const { return starts_.contains(moment); }
   void take_snapshot_at(Moment moment, const Budget& budget);
+  // Runs a copy of it to its end with no fault, and drops it unless that equals a cold run.
+  void test_snapshot_at(Moment moment, const Budget& budget);
   // From the last snapshot, up to `latest`, that the world leads to.
   TapedRun run(const MakeWorld& make_world, const Budget& budget, Moment latest);
 
@@ -41,7 +43,7 @@ class Lane {
                 Course& course);
   void run_from_latest(Moment latest, const MakeWorld& make_world, const Budget& budget,
                        Course& course);
-  void keep_if_sound(Moment moment, Course course, const Budget& budget);
+  void keep(Moment moment, Course course);
 
   const WarmStarts::Setup& setup_;
   std::unique_ptr<World> world_;  // Of the last run. The site's bridge still points at it.

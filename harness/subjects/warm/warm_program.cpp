@@ -111,11 +111,19 @@ class WarmProgram final : public WarmStarts {
       return;
     try {
       lane.take_snapshot_at(moment, budget);
+      test_once(lane, moment, budget);
     } catch (const Uncopyable& why) {
       explain(why.what());
       const std::lock_guard lock(mutex_);
       refused_.insert(moment);
     }
+  }
+
+  void test_once(Lane& lane, Moment moment, const Budget& budget) {
+    if (const std::lock_guard lock(mutex_); sound_.contains(moment)) return;
+    lane.test_snapshot_at(moment, budget);
+    const std::lock_guard lock(mutex_);
+    sound_.insert(moment);
   }
 
   // Null if the client cannot be copied at all.
@@ -127,8 +135,10 @@ class WarmProgram final : public WarmStarts {
     }
     for (auto teardown = teardown_.load();; teardown = teardown_ = Teardown::whole) {
       try {
-        return std::make_unique<Lane>(program_, setup_, budget, teardown,
-                                      stops_->pauses.front().moment);
+        const auto first = stops_->pauses.front().moment;
+        auto lane = std::make_unique<Lane>(program_, setup_, budget, teardown, first);
+        lane->test_snapshot_at(first, budget);
+        return lane;
       } catch (const Uncopyable& why) {
         if (teardown == Teardown::quick) continue;
         can_copy_ = false;
@@ -153,6 +163,7 @@ class WarmProgram final : public WarmStarts {
   std::atomic<bool> explained_ = false;
   std::atomic<Teardown> teardown_ = Teardown::quick;
   std::mutex mutex_;  // Guards what is below.
+  std::set<Moment> sound_;
   std::set<Moment> refused_;
   std::vector<std::unique_ptr<Lane>> idle_lanes_;
 };
