@@ -270,3 +270,10 @@ def test_a_short_soak():
     done = subprocess.run([PYTHON, ROOT / "tests/soak.py", "--runs", "20", "--replays", "5"],
                           capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr
+
+
+def test_the_jvms_note_of_our_option_is_not_the_clients_error(misfire):
+    script = ('echo "Picked up JAVA_TOOL_OPTIONS: $JAVA_TOOL_OPTIONS" >&2; '
+              'curl -s "$MISFIRE_SANDBOX_URL/process"; exit 7')
+    result = misfire.run(script, expect={"succeeds": False, "error": "exit 7"})
+    assert result.status == 0, result

@@ -156,8 +156,9 @@ def test_no_snapshot_outlives_misfire(misfire, events, tmp_path, tmp_path_factor
     ([PYTHON, WARM / "httpx_async.py"], "lose_reply,restart", True),
     (["node", CLIENTS / "vm/e2b-migrate.mjs"], "lose_reply,inband_error", True),
     (["docker", "exec", "box", "./migrate.sh"], "cut,lose_reply,refuse", True),
+    (["docker", "inspect", "--format={{.Name}}", "box"], "drop_request,lose_reply", True),
     (["sh", ROOT / "examples/deploy.sh"], "lose_reply,error,refuse", False),
-], ids=["docker-py", "httpx", "e2b", "docker-cli", "sh"])
+], ids=["docker-py", "httpx", "e2b", "docker-exec", "docker-inspect", "sh"])
 def test_warm_and_cold_give_one_report(misfire, node, client, faults, copies_all):
     need(client[0])
     warm, cold = (misfire("check", "--faults", faults, *flags, "--", *client)

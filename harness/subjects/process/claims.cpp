@@ -51,7 +51,8 @@ Claim whole_claim(const Child& child, const ClaimSources& sources) {
     }
     return {"", true, read_if_there(file)};
   }
-  const auto lines = split(trim(child.error_output()), '\n');
+  const auto complaints = sources.with_aliases(child.error_output());
+  const auto lines = split(trim(complaints), '\n');
   const auto status = describe_status(*child.status());
   return {"", false, lines.empty() ? status : fmt::format("{}: {}", status, lines.back())};
 }

@@ -11,7 +11,7 @@
 namespace misfire {
 namespace {
 
-// The variable's value, which may be changed in place after its "NAME=".
+// Its "NAME=VALUE", which is added with no value if it is not there.
 std::string& variable(Launch& launch, const std::string& name) {
   const auto entry = std::ranges::find_if(launch.environment,
                                           [&](auto& text) { return text.starts_with(name + '='); });

@@ -38,7 +38,10 @@ std::vector<std::string> environment_with(const Fields& settings, World& world) 
 }
 
 Fields aliases_for(const Bridge& bridge, const Scratch& scratch) {
-  Fields aliases{{"$MISFIRE_FOLDER", scratch.path()}};
+  // Go puts a socket's path in the URL of an error.
+  Fields aliases{{"$MISFIRE_FOLDER", scratch.path()},
+                 {"$MISFIRE_FOLDER", replace_all(scratch.path(), "/", "%2F")},
+                 {"", std::string(note_of_tuning)}};
   for (const auto& [server, listener, opened_as] : bridge.endpoints()) {
     if (listener.port() == 0) continue;
     aliases.emplace_back(fmt::format("<{}>", server.name()),

@@ -57,7 +57,7 @@ class SimulatedRun {
     stage.bridge.record_on(&tape_);
     supervisor_.before_each_step_out([this] {
       stage_.bridge.catch_up();
-      return !stopping_ && stops_at_this_pause();
+      return stops_at_this_pause();
     });
   }
   SimulatedRun(const SimulatedRun&) = delete;
