@@ -56,9 +56,18 @@ void Trials::prepare_warm_starts(WarmOptions options) {
        std::move(options.on_obstacle), options.runs_every_plan});
 }
 
-void Trials::warm_up() {
-  for (const auto which : {Control::again, Control::noise}) reference_.control(which);
-  is_warm_ = has_lead_;
+void Trials::warm_up(std::size_t jobs) {
+  reference_.control(Control::again);
+  const Budget budget(experiment_.limits, &fault_free(), experiment_.interrupted);
+  // One at a time, or they could get in each other's way. A spare core starts a client meanwhile.
+  for (const auto which : {Control::noise, Control::other_data, Control::no_data}) {
+    if (has_lead_ && jobs > 1 && which != Control::no_data)
+      starting_ahead_ = std::jthread([this, budget] { warm_->start_ahead(budget); });
+    reference_.control(which);
+    starting_ahead_ = {};
+    // Only the first has another seed and date.
+    is_warm_ = has_lead_;
+  }
 }
 
 void Trials::cool_down() {
@@ -90,6 +99,12 @@ std::optional<Ledger> Trials::make_control(Control which) const {
     const bool retried = ledger.programs.size() > fault_free().programs.size() &&
                          conditions.latency > Duration::zero();
     if (ends_alike(fault_free(), ledger) && !retried) return ledger;
+    if (starting_ahead_.joinable()) {
+      // That client may have been in its way.
+      starting_ahead_.join();
+      --runs_;
+      continue;
+    }
     // For a client with short timeouts the delays were not harmless.
     if (std::exchange(conditions.latency, {}) == Duration::zero()) return std::nullopt;
   }

@@ -3,6 +3,7 @@
 
 #include <atomic>
 #include <memory>
+#include <thread>
 
 #include "harness/faults/injector.hpp"
 #include "harness/judge/invariant.hpp"
@@ -39,8 +40,8 @@ class Trials {
 
   // It must come before the second fault-free run, which warm starts then follow.
   void prepare_warm_starts(WarmOptions options);
-  // Makes the control runs that have to be cold. Later runs start warm, if that was prepared.
-  void warm_up();
+  // Makes the control runs. Later runs start warm, if that was prepared.
+  void warm_up(std::size_t jobs);
   bool is_warm() const { return is_warm_; }
   // Later runs are cold, and the snapshots are gone.
   void cool_down();
@@ -61,6 +62,7 @@ class Trials {
   std::unique_ptr<WarmStarts> warm_;
   mutable bool has_lead_ = false;
   bool is_warm_ = false;
+  mutable std::jthread starting_ahead_;
   Reference reference_;
 };
 

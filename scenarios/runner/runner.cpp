@@ -99,14 +99,12 @@ Outcome Runner::check(SearchOptions options) {
   const auto root = begin(scenario_.faults, outcome);
   if (!root || !fault_free_runs_agree(outcome)) return conclude(std::move(outcome));
   options.faults.real_clock = trials_.experiment().subject->on_real_clock();
-  // One at a time, before the search's runs could get in their way.
   const auto& reference = trials_.reference();
-  trials_.warm_up();
-  for (const auto which : {Control::other_data, Control::no_data}) reference.control(which);
-  for (auto& warning : blind_spots(reference, scenario_.rules))
-    outcome.warnings.insert(std::move(warning));
   // Runs at the same time would share those files.
   if (!reference.control(Control::again)->local_files.empty()) options.jobs = 1;
+  trials_.warm_up(options.jobs);
+  for (auto& warning : blind_spots(reference, scenario_.rules))
+    outcome.warnings.insert(std::move(warning));
   search(trials_, *root, options, outcome);
   return conclude(std::move(outcome));
 }

@@ -59,19 +59,24 @@ def test_cold_starts_every_run_from_nothing(misfire, events):
 
 
 def test_a_plan_that_shows_the_client_nothing_new_needs_no_client(misfire, events):
+    # The command takes no time, so losing its reply looks like losing the request.
+    scenario = misfire.scenario(client=stateful("nothing"), world={
+        "commands": [{"match": "./job", "takes": "0s", "stdout": "done"}]})
+
     def ends(*flags):
-        result = misfire("check", "--jobs", 1, *flags, "--", *stateful("nothing"))
+        result = misfire("check", scenario, "--faults", "drop_request,lose_reply", *flags)
         assert result.status == 0, result
         return events().count("e"), result.report["runs"]
 
-    real, runs = ends("--faults", "error")
-    all_real, all_runs = ends("--faults", "error", "--exhaustive")
-    # An error looks the same before the effect as after it.
-    assert all_real - real > all_runs - runs
+    real, runs = ends("--jobs", 1)
+    all_real, all_runs = ends("--jobs", 1, "--exhaustive")
+    # One control run is replayed too.
+    assert all_real - real > all_runs - runs + 1
 
 
-def test_python_shuts_down_in_full_if_the_result_depends_on_it(misfire, events):
-    result = check(misfire, "finalizer_in_a_cycle")
+@pytest.mark.parametrize("state", ["finalizer_in_a_cycle", "finalizer_in_a_module"])
+def test_python_shuts_down_in_full_if_the_result_depends_on_it(misfire, events, state):
+    result = check(misfire, state)
     assert result.status == 0 and not notices(result), result
     assert events().count("s") == COLD_STARTS + 1
 

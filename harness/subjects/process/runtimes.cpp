@@ -67,11 +67,19 @@ void tune_runtimes(Launch& launch, std::uint64_t seed) {
 }
 
 void shorten_teardown(Launch& launch) {
-  // Most of Python's exit is a search for garbage, which touches every page of a copy. The rest
-  // of this takes the folder out of sight again, and runs the module that it stood in front of.
+  // Python's exit takes every module apart and looks for garbage, which touches each page of a
+  // copy. The rest of this takes the folder out of sight again, and runs the module that it stood
+  // in front of.
   constexpr std::string_view script = R"py(
 import atexit, gc, os, sys
-atexit.register(gc.freeze)
+
+@atexit.register
+def leave_memory_alone():
+    kept = [sys.modules.pop(name) for name in list(sys.modules)
+            if name not in ("__main__", "sys", "builtins", "threading")]
+    kept.append(kept)
+    gc.freeze()
+
 here = os.path.dirname(__file__)
 sys.path.remove(here)
 others = [part for part in os.environ.pop("PYTHONPATH").split(os.pathsep) if part != here]

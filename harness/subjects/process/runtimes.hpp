@@ -14,7 +14,7 @@ inline constexpr std::string_view note_of_tuning =
 
 // For a run on the simulated clock.
 void tune_runtimes(Launch& launch, std::uint64_t seed);
-// Exit handlers still run, but finalizers of objects in reference cycles do not.
+// Exit handlers still run, but not the finalizers of what a cycle or an imported module holds.
 void shorten_teardown(Launch& launch);
 
 }  // namespace misfire

@@ -13,11 +13,11 @@ namespace misfire {
 
 enum class Admission { admitted, refused, no_socket_file };
 
-// A pause of the client's. It is counted from the last thing that the client heard, so that a
-// runtime's own wake-ups, which vary from run to run, do not add up.
+// Names a pause of the client's. A runtime's own wake-ups vary from run to run, so they do not
+// count.
 struct Moment {
-  std::size_t heard = 0;
-  std::size_t pauses_since = 0;
+  std::size_t requests = 0;
+  std::size_t steps_out = 0;  // Connections and processes that it has begun since the last request.
 
   auto operator<=>(const Moment&) const = default;
 };
@@ -49,31 +49,33 @@ class Tape {
   struct Pause {
     Moment moment;
     std::size_t position = 0;  // How many events came before it.
-    std::size_t requests = 0;
+    bool has_connected = false;
     std::string obstacle;  // Why the client cannot be copied there, if that is known already.
   };
 
   const std::vector<Event>& events() const { return events_; }
   const std::vector<Pause>& pauses() const { return pauses_; }
   std::size_t bytes() const { return bytes_; }
-  // Of the next pause.
-  Moment moment() const { return moment_; }
+  // Of a pause that comes now.
+  Moment moment_at(std::size_t requests, bool steps_out) const {
+    return {requests, (requests == last_.requests ? last_.steps_out : 0) + (steps_out ? 1 : 0)};
+  }
   // Why it does not hold the whole run. Empty if it does.
   const std::string& gap() const { return gap_; }
 
   void add(Event event) {
     constexpr std::size_t most_bytes = std::size_t{16} << 20;
     if (!gap_.empty()) return;
-    if (event.kind >= Event::attempted) moment_ = {moment_.heard + 1, 0};
+    has_connected_ = has_connected_ || event.kind == Event::attempted;
     bytes_ += sizeof event + event.text.size();
     events_.push_back(std::move(event));
     if (bytes_ > most_bytes) stop("the client sends more than can be replayed");
   }
 
-  void add_pause(std::size_t requests, std::string obstacle) {
-    if (!gap_.empty()) return;
-    pauses_.push_back({moment_, events_.size(), requests, std::move(obstacle)});
-    ++moment_.pauses_since;
+  // Only the first pause of each moment is kept.
+  void add_pause(Moment moment, std::string obstacle) {
+    if (std::exchange(last_, moment) != moment && gap_.empty())
+      pauses_.push_back({moment, events_.size(), has_connected_, std::move(obstacle)});
   }
 
   void forget_pauses() { pauses_ = {}; }
@@ -87,7 +89,8 @@ class Tape {
   std::vector<Event> events_;
   std::vector<Pause> pauses_;
   std::size_t bytes_ = 0;
-  Moment moment_;
+  Moment last_;
+  bool has_connected_ = false;
   std::string gap_;
 };
 

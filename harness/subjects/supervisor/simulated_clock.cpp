@@ -57,7 +57,7 @@ class SimulatedRun {
     stage.bridge.record_on(&tape_);
     supervisor_.before_each_step_out([this] {
       stage_.bridge.catch_up();
-      return stops_at_this_pause();
+      return stops_at_this_pause(/*steps_out=*/true);
     });
   }
   SimulatedRun(const SimulatedRun&) = delete;
@@ -94,10 +94,10 @@ class SimulatedRun {
     course_.from->revive(copy, supervisor_, stage_.bridge, scratch_);
   }
 
-  bool stops_at_this_pause() {
-    stopping_ = stopping_ || (course_.stop_at && tape_.moment() >= *course_.stop_at);
-    if (!stopping_)
-      tape_.add_pause(world_.ledger().calls.size(), supervisor_.obstacle_to_copying());
+  bool stops_at_this_pause(bool steps_out) {
+    const auto moment = tape_.moment_at(world_.ledger().calls.size(), steps_out);
+    stopping_ = stopping_ || (course_.stop_at && moment >= *course_.stop_at);
+    if (!stopping_) tape_.add_pause(moment, supervisor_.obstacle_to_copying());
     return stopping_;
   }
 
@@ -163,7 +163,7 @@ class SimulatedRun {
     // What ends the run from here on may be in the world, where a tape does not show it.
     if (end_of_grace_) tape_.stop("the client leaves processes running");
     if (world_.now() - last_traffic() >= horizon) tape_.stop("the client is silent for long");
-    if (stops_at_this_pause()) return take_snapshot();
+    if (stops_at_this_pause(/*steps_out=*/false)) return take_snapshot();
     if (waits_for_outside() || stop_if_background_is_idle() || stop_if_hung()) return;
     // Events that the client cannot notice need no new idle test between them.
     const auto deliveries = stage_.bridge.deliveries();

@@ -20,10 +20,11 @@ struct Stops {
 
   Stops(const Tape& tape, std::size_t requests) {
     const auto& all = tape.pauses();
-    if (all.empty() || all.back().requests < requests) obstacle = tape.gap();
+    if (all.empty() || all.back().moment.requests < requests) obstacle = tape.gap();
     for (auto first = all.begin(); first != all.end();) {
       const auto last = std::find_if(first, all.end(), [&](const Tape::Pause& pause) {
-        return pause.requests != first->requests || is_early(pause) != is_early(*first);
+        return pause.moment.requests != first->moment.requests ||
+               pause.has_connected != first->has_connected;
       });
       choose_among(first, last);
       first = last;
@@ -36,13 +37,11 @@ struct Stops {
  private:
   using Iterator = std::vector<Tape::Pause>::const_iterator;
 
-  // No fault can show before the client's first connection.
-  static bool is_early(const Tape::Pause& pause) { return pause.moment.heard == 0; }
-
-  // Most faults on a request show in the pause that follows it. If the client cannot be copied
-  // there, the last pause at which it can serves the next request.
+  // No fault can show before the first connection, and most on a request show in the pause after
+  // it. If the client cannot be copied there, the last pause at which it can serves the next
+  // request.
   void choose_among(Iterator first, Iterator last) {
-    const auto& best = is_early(*first) ? *std::prev(last) : *first;
+    const auto& best = first->has_connected ? *first : *std::prev(last);
     if (best.obstacle.empty()) return pauses.push_back(best);
     if (obstacle.empty()) obstacle = best.obstacle;
     while (last-- != first) {
@@ -63,6 +62,17 @@ class WarmProgram final : public WarmStarts {
     known_.emplace(std::move(course.tape), world.ledger());
   }
 
+  void start_ahead(const Budget& budget) noexcept override {
+    if (!can_copy_ || !stops_->obstacle.empty() || teardown_ != Teardown::quick) return;
+    try {
+      auto lane = std::make_unique<Lane>(program_, setup_, budget, Teardown::quick, first_stop());
+      const std::lock_guard lock(mutex_);
+      started_ahead_.push_back(std::move(lane));
+    } catch (const std::exception&) {
+      return;  // The run that needs it will try again, and say what went wrong.
+    }
+  }
+
   Ledger run(const MakeWorld& make_world, const Budget& budget) override {
     auto lookup = known_->find(make_world);
     if (lookup.ledger && !setup_.runs_every_plan) return std::move(*lookup.ledger);
@@ -74,6 +84,18 @@ class WarmProgram final : public WarmStarts {
   }
 
  private:
+  using Lanes = std::vector<std::unique_ptr<Lane>>;
+
+  Moment first_stop() const { return stops_->pauses.front().moment; }
+
+  std::unique_ptr<Lane> take_from(Lanes& lanes) {
+    const std::lock_guard lock(mutex_);
+    if (lanes.empty()) return nullptr;
+    auto lane = std::move(lanes.back());
+    lanes.pop_back();
+    return lane;
+  }
+
   TapedRun run_cold(const MakeWorld& make_world, const Budget& budget) {
     if (!program_.answer_file.empty()) {
       // A lane holds that file's lock.
@@ -128,16 +150,12 @@ class WarmProgram final : public WarmStarts {
 
   // Null if the client cannot be copied at all.
   std::unique_ptr<Lane> take_lane(const Budget& budget) {
-    if (const std::lock_guard lock(mutex_); !idle_lanes_.empty()) {
-      auto lane = std::move(idle_lanes_.back());
-      idle_lanes_.pop_back();
-      return lane;
-    }
+    if (auto lane = take_from(idle_lanes_)) return lane;
     for (auto teardown = teardown_.load();; teardown = teardown_ = Teardown::whole) {
       try {
-        const auto first = stops_->pauses.front().moment;
-        auto lane = std::make_unique<Lane>(program_, setup_, budget, teardown, first);
-        lane->test_snapshot_at(first, budget);
+        auto lane = teardown == Teardown::quick ? take_from(started_ahead_) : nullptr;
+        if (!lane) lane = std::make_unique<Lane>(program_, setup_, budget, teardown, first_stop());
+        lane->test_snapshot_at(first_stop(), budget);
         return lane;
       } catch (const Uncopyable& why) {
         if (teardown == Teardown::quick) continue;
@@ -165,7 +183,8 @@ class WarmProgram final : public WarmStarts {
   std::mutex mutex_;  // Guards what is below.
   std::set<Moment> sound_;
   std::set<Moment> refused_;
-  std::vector<std::unique_ptr<Lane>> idle_lanes_;
+  Lanes idle_lanes_;
+  Lanes started_ahead_;  // Not tested yet.
 };
 
 }  // namespace

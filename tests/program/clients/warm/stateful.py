@@ -164,6 +164,12 @@ def finalizer_in_a_cycle():
     yield True
 
 
+def finalizer_in_a_module():
+    select.farewell = Farewell()
+    yield
+    yield True
+
+
 def child_process():
     child = subprocess.Popen(["cat"], stdin=subprocess.PIPE, stdout=subprocess.PIPE)
     yield
