@@ -20,7 +20,6 @@ struct Stops {
 
   Stops(const Tape& tape, std::size_t requests) {
     const auto& all = tape.pauses();
-    if (all.empty() || all.back().moment.requests < requests) obstacle = tape.gap();
     for (auto first = all.begin(); first != all.end();) {
       const auto last = std::find_if(first, all.end(), [&](const Tape::Pause& pause) {
         return pause.moment.requests != first->moment.requests ||
@@ -29,6 +28,8 @@ struct Stops {
       choose_among(first, last);
       first = last;
     }
+    if (obstacle.empty() && (all.empty() || all.back().moment.requests < requests))
+      obstacle = tape.gap();
     const auto stride = (pauses.size() + most_snapshots - 1) / most_snapshots;
     std::size_t index = 0;
     std::erase_if(pauses, [&](const Tape::Pause&) { return index++ % stride != 0; });
