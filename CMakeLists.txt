@@ -21,6 +21,7 @@ find_package(LibArchive REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(OpenSSL REQUIRED COMPONENTS Crypto)
 find_package(Threads REQUIRED)
+find_package(yaml-cpp REQUIRED)
 # A project that fetches misfire may bring its own.
 if(NOT TARGET GTest::gtest_main)
   find_package(GTest REQUIRED GLOBAL)
@@ -66,7 +67,8 @@ target_link_libraries(misfire_harness PUBLIC Boost::headers Threads::Threads
   PRIVATE Boost::url OpenSSL::Crypto)
 
 misfire_library(misfire_fakes fakes/*.cpp)
-target_link_libraries(misfire_fakes PUBLIC misfire_harness PRIVATE LibArchive::LibArchive OpenSSL::Crypto)
+target_link_libraries(misfire_fakes PUBLIC misfire_harness
+  PRIVATE LibArchive::LibArchive OpenSSL::Crypto ${YAML_CPP_LIBRARIES})
 
 misfire_library(misfire_scenarios scenarios/format/*.cpp scenarios/runner/*.cpp)
 target_link_libraries(misfire_scenarios PUBLIC misfire_fakes)
@@ -84,18 +86,20 @@ if(NOT MISFIRE_PROGRAM)
   return()
 endif()
 find_package(CLI11 REQUIRED)
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(RE2 REQUIRED IMPORTED_TARGET GLOBAL re2)
 
 misfire_library(misfire_clients scenarios/clients/*.cpp)
 target_link_libraries(misfire_clients PUBLIC misfire_harness PRIVATE Boost::url)
 
 misfire_library(misfire_import cli/import/*.cpp)
-target_link_libraries(misfire_import PUBLIC misfire_scenarios)
+target_link_libraries(misfire_import PUBLIC misfire_scenarios PRIVATE PkgConfig::RE2)
 
 file(GLOB program_sources CONFIGURE_DEPENDS cli/*.cpp cli/serve/*.cpp)
 add_executable(misfire ${program_sources})
 misfire_compile(misfire)
 target_compile_definitions(misfire PRIVATE MISFIRE_VERSION="${PROJECT_VERSION}")
-target_link_libraries(misfire PRIVATE misfire_import misfire_clients CLI11::CLI11)
+target_link_libraries(misfire PRIVATE misfire_import misfire_clients CLI11::CLI11 PkgConfig::RE2)
 
 include(cmake/install.cmake)
 

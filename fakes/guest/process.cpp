@@ -165,6 +165,7 @@ void Process::print(Channel channel, std::string_view bytes) {
   world_.record().count_data(bytes.size());
   output_.push_back({channel, std::string(bytes), world_.now() - started_});
   if (execution_ && channel == Channel::out) world_.record().command_printed(*execution_, bytes);
+  if (execution_ && channel == Channel::err) world_.record().command_complained(*execution_, bytes);
   // A watcher may add watchers, or end the process.
   for (std::size_t i = 0, count = watchers_.size(); i < count && running(); ++i) {
     if (const auto on_output = watchers_[i].on_output) on_output(channel, bytes);

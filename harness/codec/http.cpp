@@ -32,7 +32,9 @@ void read_target(std::string_view target, Request& request) {
     request.segments.push_back(percent_decoded(segment));
     rest.remove_prefix(std::min(rest.size(), segment.size() + 1));
   }
-  if (path != target) request.query = parse_query(target.substr(path.size() + 1));
+  if (path == target) return;
+  request.query_as_sent = target.substr(path.size());
+  request.query = parse_query(target.substr(path.size() + 1));
 }
 
 // As Go's server does.

@@ -54,7 +54,8 @@ void Http1Codec::end(Framing framing) {
   ended_ = true;
   if (is_websocket && holds_close_) return flush();
   if (framing == Framing::chunked) unsent_ += "0\r\n\r\n";
-  if (is_websocket) unsent_ += websocket::close_frame();
+  if (is_websocket)
+    unsent_ += close_ ? websocket::frame(Opcode::close, *close_) : websocket::close_frame();
   flush();
   connection_->reply_ended(is_websocket && !peer_sent_close_ ? Next::peer_closes
                            : reusable(framing)               ? Next::another_request

@@ -1,6 +1,8 @@
 // One reply over HTTP/1.x, or over the WebSocket that it was upgraded to.
 #pragma once
 
+#include <optional>
+
 #include "harness/codec/codec.hpp"
 #include "harness/codec/websocket.hpp"
 
@@ -17,6 +19,7 @@ class Http1Codec final : public Codec {
   // Between these two, the end of a WebSocket sends no close, and the peer's gets no answer.
   void hold_close() { holds_close_ = true; }
   void release_close();
+  void set_close(std::string payload) { close_ = std::move(payload); }
 
   bool connected() const override { return connection_ != nullptr; }
   Framing framing_for(Framing wanted) const override;
@@ -36,6 +39,7 @@ class Http1Codec final : public Codec {
   std::string unsent_;
   std::size_t piece_size_ = 0;
   websocket::Decoder decoder_;
+  std::optional<std::string> close_;
   bool ended_ = false;
   bool holds_close_ = false;
   bool peer_sent_close_ = false;

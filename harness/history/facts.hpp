@@ -43,8 +43,9 @@ struct Execution {
   Stamp started{};
   GuestId guest{};
   std::string command{};
-  int pid = 0;
+  int pid = 0;  // 0 for what a real server did itself. The command is then the request.
   std::string output{};
+  std::string error_output{};
   std::optional<End> end{};
   bool exit_reported = false;               // A reply carried the exit code.
   std::optional<ExecutionId> restart_of{};  // The service started that one again by itself.
@@ -63,6 +64,8 @@ struct ProgramStart {
   bool side_effects = false;
   bool optional = false;  // Success does not depend on it.
   bool opaque = false;    // No rule knows it, so all that it does is assumed.
+  bool only_requested =
+      false;  // A real server was asked for it, and may have known it for a repeat.
   // Each of its words that names a file in the guest, with that file's content. Last, as "<",
   // what waited on its standard input.
   std::vector<std::pair<std::string, std::string>> files{};
@@ -116,11 +119,11 @@ struct Resource {
 
 // Something that a client can read.
 struct Source {
-  enum class Kind { output, file, size, state, processes, feed, reply, request };
+  enum class Kind { output, file, size, state, processes, feed, reply, request, body };
   Kind kind = Kind::output;
-  std::string name{};  // The command, path or feed.
+  std::string name{};  // The command, path or feed. For a real server's `body`, the request.
 
-  bool is_a_path() const { return kind == Kind::file || kind == Kind::size; }
+  bool is_a_path() const { return kind == Kind::file || kind == Kind::size || kind == Kind::body; }
   auto operator<=>(const Source&) const = default;
 };
 

@@ -45,6 +45,8 @@ struct Call {
   const Operation* operation = nullptr;
   Traits traits = 0;  // What can go wrong with this request in particular.
   std::string request_line;
+  std::string query;
+  std::string request_body;  // Only its start, for a transcript.
   std::string command;
   std::string target;
   std::uint64_t credentials = 0;  // A hash of its Authorization header.
@@ -93,11 +95,14 @@ struct Ledger {
   std::vector<std::string> ids;                   // Ids, names and times that differ between runs.
   std::vector<std::string> inconclusive_reasons;  // Why this run proves nothing.
   std::vector<std::string> warnings;
+  std::set<std::string> secrets;      // Credentials and environment values that crossed the wire.
+  bool changes_shared_files = false;  // A service did, so two such runs must not overlap.
 
   Ending ending = Ending::finished;
   Stamp ended;
   std::string last_words;  // "exit 0", or what the client was waiting on.
   std::vector<Claim> claims;
+  std::string output;  // The end of what a client that failed printed. A claim holds any other's.
   std::string error_output;
   std::map<std::string, std::string> local_files;  // By path, what the client wrote there.
   Duration real_time{};  // Sizes the budgets of later runs, and is in no trace.

@@ -24,6 +24,8 @@ inline constexpr Traits reads_data = 1U << 11;  // It reads a file or a log.
 inline constexpr Traits race = 1U << 12;  // What it starts ends in a race that can go either way.
 inline constexpr Traits runs_programs = 1U << 13;     // The command that it starts runs in a guest.
 inline constexpr Traits self_description = 1U << 14;  // It tells of the service, and of no work.
+inline constexpr Traits real = 1U << 15;              // A real server answers it, at its own pace.
+inline constexpr Traits out_of_reach = 1U << 16;  // That server's processes cannot be signalled.
 }  // namespace trait
 
 // How the end of a reply shows on the wire.

@@ -48,6 +48,10 @@ void Recorder::command_printed(ExecutionId execution, std::string_view bytes) {
   fact_of(ledger_.executions, execution).output += bytes;
 }
 
+void Recorder::command_complained(ExecutionId execution, std::string_view bytes) {
+  fact_of(ledger_.executions, execution).error_output += bytes;
+}
+
 void Recorder::command_ended(ExecutionId execution, int exit_code, Cause cause) {
   set_once(fact_of(ledger_.executions, execution).end, {stamp(), exit_code, cause});
 }
@@ -104,6 +108,15 @@ void Recorder::note(std::string_view actor, std::string text) {
 std::string Recorder::issue(std::string id) {
   if (!id.empty()) ledger_.ids.push_back(id);
   return id;
+}
+
+void Recorder::warn(std::string warning) {
+  auto& warnings = ledger_.warnings;
+  if (std::ranges::count(warnings, warning) == 0) warnings.push_back(std::move(warning));
+}
+
+void Recorder::saw_secret(std::string secret) {
+  if (!secret.empty()) ledger_.secrets.insert(std::move(secret));
 }
 
 void Recorder::mark_inconclusive(std::string reason) {

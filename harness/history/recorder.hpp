@@ -24,6 +24,7 @@ class Recorder {
                               std::optional<ExecutionId> restart_of = {});
   // What it wrote to the standard output that leads to the client.
   void command_printed(ExecutionId execution, std::string_view bytes);
+  void command_complained(ExecutionId execution, std::string_view bytes);
   void command_ended(ExecutionId execution, int exit_code, Cause cause);
   void exit_reported(ExecutionId execution);
 
@@ -44,6 +45,9 @@ class Recorder {
   std::string issue(std::string id);
   // Says why this run proves nothing.
   void mark_inconclusive(std::string reason);
+  void warn(std::string warning);
+  // Marks text that must not reach a file or a report.
+  void saw_secret(std::string secret);
 
   // The ledger keeps requests, replies and output, so a run may have only so much of them.
   void count_data(std::size_t bytes) { data_ += bytes; }

@@ -150,7 +150,8 @@ bool commands_overlap(const Ledger& ledger) {
 
 bool holds_data(const Reading& reading) {
   const auto kind = reading.source.kind;
-  return kind == Source::Kind::output || kind == Source::Kind::file || kind == Source::Kind::feed;
+  return kind == Source::Kind::output || kind == Source::Kind::file || kind == Source::Kind::feed ||
+         kind == Source::Kind::body;
 }
 
 Provenance::Provenance(const Evidence& evidence) {
@@ -196,6 +197,7 @@ std::string describe(const Source& source) {
       return "the feed " + name;
     case Source::Kind::reply:
     case Source::Kind::request:
+    case Source::Kind::body:
       break;
   }
   return "the reply to " + name;

@@ -27,6 +27,8 @@ class Exchange : public std::enable_shared_from_this<Exchange> {
   virtual bool delivered() const = 0;
   // Whether a fault has withheld or changed any of it.
   virtual bool damaged() const = 0;
+  // Called once, when the connection ends or goes on to another request.
+  virtual void on_gone(std::function<void()> handler) = 0;
 
   // ---- The reply.
 
@@ -38,6 +40,8 @@ class Exchange : public std::enable_shared_from_this<Exchange> {
   virtual void finish(std::string final_record = {}, bool text = false) = 0;
   // For that long from now, a WebSocket that has finished neither sends its close nor answers one.
   virtual void linger(Duration time) = 0;
+  // The status code and reason that a WebSocket will close with, as they go on the wire.
+  virtual void set_close(std::string payload) = 0;
   // Says how this stream carries an error. Call it before `open`.
   virtual void set_error_frame(std::function<std::string(std::string_view message)> encode) = 0;
   // Says that each frame announces its length, so that a client can tell when one is torn.

@@ -20,6 +20,7 @@ struct Request {
   std::string body;
   bool keep_alive = true;
   bool http_1_0 = false;
+  std::string query_as_sent{};  // With its "?", if it has one.
 
   // Both are empty if absent.
   std::string_view header(std::string_view name) const;

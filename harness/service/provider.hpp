@@ -63,6 +63,8 @@ class Provider {
   virtual void forget() {}
   // Restarts the daemon inside the guest, for operations with `trait::inner_service`.
   virtual void restart_inner_service(const Restart& /*restart*/) {}
+  // The client has ended. One that stands in front of an upstream clears up there.
+  virtual void finish() {}
 };
 
 // How a provider is made and how a child program finds it.

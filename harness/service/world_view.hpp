@@ -20,6 +20,15 @@ struct Conditions {
   int pids_after = 100;
 };
 
+class RealServers;
+class ServiceControl;
+
+// Either is null in a run that has none.
+struct Outside {
+  RealServers* servers = nullptr;
+  ServiceControl* service = nullptr;
+};
+
 class WorldView {
  public:
   WorldView(Ledger& ledger, const Conditions& conditions)
@@ -34,6 +43,7 @@ class WorldView {
   // Since the run began.
   Duration elapsed() const { return now() - conditions_.start; }
   Recorder& record() { return recorder_; }
+  Outside& outside() { return outside_; }
 
   // One sequence for all guests, so that a pid on a timeline is never ambiguous.
   int next_pid() {
@@ -45,6 +55,7 @@ class WorldView {
   Conditions conditions_;
   Scheduler scheduler_;
   Recorder recorder_;
+  Outside outside_;
   int last_pid_ = conditions_.pids_after;
 };
 

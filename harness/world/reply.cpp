@@ -155,6 +155,11 @@ void Reply::observe(Source source, std::string text, bool settled, bool in_parts
       {pipeline_.call_index(), std::move(source), std::move(text), settled, in_parts});
 }
 
+void Reply::on_gone(std::function<void()> handler) {
+  if (!connected()) return handler();
+  on_gone_ = std::move(handler);
+}
+
 void Reply::on_input(InputHandler handler) {
   if (upgraded_ && connected()) on_input_ = std::move(handler);
 }
@@ -193,6 +198,7 @@ void Reply::detach() {
   on_input_ = nullptr;
   on_input_end_ = nullptr;
   if (const auto over = std::exchange(pipeline_.on_answer, nullptr)) over();
+  if (const auto handler = std::exchange(on_gone_, nullptr)) handler();
   if (const auto nested = std::exchange(nested_, nullptr)) nested->detach();
 }
 

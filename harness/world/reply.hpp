@@ -33,11 +33,13 @@ class Reply final : public Exchange {
   bool delivered() const override { return call().delivered; }
   bool damaged() const override { return call().damaged; }
 
+  void on_gone(std::function<void()> handler) override;
   void reply(Response response, Framing framing) override;
   void open(Response head, Framing framing) override;
   void send(std::string frame, bool text) override;
   void finish(std::string final_record, bool text) override;
   void linger(Duration time) override;
+  void set_close(std::string payload) override { codec_.set_close(std::move(payload)); }
   void set_error_frame(std::function<std::string(std::string_view)> encode) override;
   void declare_sized_frames() override { pipeline_.call().shape.sized_frames = true; }
   void drop(Cause cause) override;
@@ -72,6 +74,7 @@ class Reply final : public Exchange {
   bool upgraded_ = false;
   InputHandler on_input_;
   std::function<void()> on_input_end_;
+  std::function<void()> on_gone_;
   std::shared_ptr<Reply> nested_;
 };
 
