@@ -19,9 +19,6 @@ constexpr std::array<std::pair<const char*, Action>, 4> actions{{{"creates", Act
                                                                  {"reads", Action::reads},
                                                                  {"deletes", Action::deletes},
                                                                  {"lists", Action::lists}}};
-constexpr std::array<std::string_view, 11> reserved_names{"query", "header", "body",   "created",
-                                                          "items", "next",   "done",   "exit",
-                                                          "size",  "boot",   "message"};
 
 bool has(const Names& names, std::string_view name) {
   return std::ranges::find(names, name) != names.end();
@@ -100,18 +97,24 @@ class RouteReader {
     }
     route_.path = path.substr(1);
     bool ended = false;
-    for (const auto text : split(route_.path, '/')) {
+    for (auto text : split(route_.path, '/')) {
       if (ended) fail("path", "{NAME...} takes the rest of the path, so it must come last");
-      ended = text.ends_with("...}");
-      if (text.find_first_of("{}") != std::string_view::npos) read_placeholder(text);
+      while (text.find_first_of("{}") != std::string_view::npos) {
+        if (ended) fail("path", "{NAME...} takes the rest of the path, so it must come last");
+        text.remove_prefix(text.find_first_of("{}"));
+        const auto placeholder = text.substr(0, text.find('}') + 1);
+        ended = placeholder.ends_with("...}");
+        read_placeholder(placeholder, ended);
+        text.remove_prefix(placeholder.size());
+      }
     }
   }
 
-  void read_placeholder(std::string_view text) {
-    const bool rest = text.ends_with("...}");
-    std::string name(text.substr(1, text.size() - (rest ? 5 : 2)));
-    if (!text.starts_with('{') || !text.ends_with('}') || !is_placeholder_name(name)) {
-      fail("path", "a placeholder is a whole segment, such as /jobs/{id}/logs");
+  void read_placeholder(std::string_view text, bool rest) {
+    const std::string name(text.starts_with('{') ? text.substr(1, text.size() - (rest ? 5 : 2))
+                                                 : "");
+    if (!is_placeholder_name(name)) {
+      fail("path", "a placeholder is a name in braces, as in /jobs/{id}/logs or /jobs/{id}:stop");
     }
     if (has(known_, name) || std::ranges::count(reserved_names, name) > 0) {
       fail("path", fmt::format("{{{}}} already has a meaning; choose another name", name));

@@ -1,6 +1,7 @@
 // The routes and feeds that a scenario declares. docs/own-api.md describes them.
 #pragma once
 
+#include <array>
 #include <list>
 #include <map>
 #include <optional>
@@ -14,6 +15,10 @@
 namespace misfire::declared {
 
 inline constexpr std::string_view provider_name = "http";
+// No part of a path may be called one of these.
+inline constexpr std::array<const char*, 11> reserved_names{"query", "header", "body",   "created",
+                                                            "items", "next",   "done",   "exit",
+                                                            "size",  "boot",   "message"};
 
 // Records that appear one at a time, evenly over `takes`.
 struct Feed {

@@ -120,6 +120,20 @@ std::string fill_record(const Data& pattern, const Data& values) {
                              : record_text(fill_json(pattern, values));
 }
 
+Data as_pattern(Data value) {
+  if (value.is_structured()) {
+    for (auto& part : value) part = as_pattern(std::move(part));
+  }
+  if (!value.is_string()) return value;
+  std::string pattern;
+  for (std::string_view text = value.get_ref<const std::string&>(); !text.empty();) {
+    const auto name = leading_name(text);
+    pattern += name.empty() ? std::string(1, text[0]) : concat({"{{", name, "}}"});
+    text.remove_prefix(name.empty() ? 1 : name.size() + 2);
+  }
+  return pattern;
+}
+
 std::string json_text(const Data& value) {
   return value.dump(-1, ' ', false, Data::error_handler_t::replace);
 }

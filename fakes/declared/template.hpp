@@ -23,6 +23,9 @@ std::string fill_header(std::string_view pattern, const Data& values);
 Data fill_json(const Data& pattern, const Data& values);
 std::string fill_record(const Data& pattern, const Data& values);
 
+// The pattern that gives `value` as it is.
+Data as_pattern(Data value);
+
 std::string json_text(const Data& value);
 // Text as it is, and anything else as a line of JSON.
 std::string record_text(const Data& record);
