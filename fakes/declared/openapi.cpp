@@ -47,6 +47,8 @@ struct DraftPath {
 // rest of a path, and `{name=boxes/*}` for a part of one.
 DraftPath draft_path(const OpenApiFile& file, const ApiOperation& operation, TakenNames taken) {
   taken.insert(reserved_names.begin(), reserved_names.end());
+  taken.emplace("current");
+  for (const auto& address : fake_addresses) taken.emplace(address.variable);
   DraftPath path;
   auto left = operation.base + operation.path;
   for (;;) {
@@ -93,6 +95,8 @@ struct Kind {
   std::size_t parameter = 0;  // Which of a path's parameters is the id.
   std::string field{};        // Of a reply, that holds the id.
   bool named_by_client = false;
+  const char* id_format = nullptr;    // If it is not the usual one.
+  std::vector<std::string> stored{};  // Fields that every request to create one has.
 };
 
 struct Draft {
@@ -120,6 +124,7 @@ std::optional<Kind> kind_made_by(const Draft& create, const std::string& paramet
   const auto& shape = create.path.shape;
   Kind kind{singular(shape.substr(shape.rfind('/') + 1)), create.path.parameters.size()};
   if (!is_placeholder_name(kind.name) || is_stream_type(operation.content_type)) return {};
+  kind.stored = operation.required;
   const bool by_name = letters_of(parameter).ends_with("name");
   const std::string plain = by_name ? "name" : "id";
   for (const auto& name : {parameter, plain, kind.name + plain}) {
@@ -131,7 +136,12 @@ std::optional<Kind> kind_made_by(const Draft& create, const std::string& paramet
     }
     kind.field = field_called(operation.reply, name);
     if (kind.field.empty()) continue;
-    return operation.reply[kind.field].is_string() && !by_name ? std::optional(kind) : std::nullopt;
+    const auto& id = operation.reply[kind.field];
+    if (by_name || !(id.is_string() || id.is_number_integer())) return {};
+    const auto text = plain_text(id);
+    if (text.size() == 36 && std::ranges::count(text, '-') == 4) kind.id_format = "uuid";
+    if (id.is_number()) kind.id_format = "number";
+    return kind;
   }
   kind.field = "id";
   const bool untyped = is_json_type(operation.content_type) && operation.reply.empty();
@@ -184,8 +194,13 @@ class Drafter {
     }
   }
 
-  static void show_id(const Kind& kind, Tree& sample) {
+  static void show_resource(const Kind& kind, Tree& sample) {
     if (sample.is_null() || (sample.is_object() && sample.empty())) sample[kind.field] = "";
+    for (const auto& name : kind.stored) {
+      // A request may name by its id what a reply describes in full.
+      if (is_placeholder_name(name) && sample.contains(name) && sample[name].is_primitive())
+        sample[name] = "{current." + name + '}';
+    }
     if (const auto field = field_called(sample, kind.field); !field.empty()) sample[field] = "{id}";
   }
 
@@ -198,7 +213,7 @@ class Drafter {
     }
     if (lists.size() != 1) return;
     auto item = lists[0]->empty() ? Tree() : lists[0]->front();
-    show_id(kind, item);
+    show_resource(kind, item);
     route["lists"] = kind.name;
     if (item.is_object()) route["item"] = std::move(item);
     *lists[0] = "{items}";
@@ -211,10 +226,12 @@ class Drafter {
       const auto& shape = draft.path.shape;
       const bool itself =
           shape.ends_with("/{}") && draft.path.parameters.size() == kind->parameter + 1;
-      route[itself && operation.method == "DELETE" ? "deletes" : "reads"] = kind->name;
+      const bool deletes = itself && operation.method == "DELETE";
+      const bool updates = itself && operation.method == "PATCH" && operation.request.is_object();
+      route[deletes ? "deletes" : updates ? "updates" : "reads"] = kind->name;
       const auto& id = draft.path.parameters[kind->parameter];
       if (id != "id") route["id"] = '{' + id + '}';
-      if (itself && json) show_id(*kind, body);
+      if (itself && json) show_resource(*kind, body);
       return;
     }
     const auto found = kinds_.find(draft.path.shape);
@@ -226,7 +243,8 @@ class Drafter {
     if (operation.method != "POST") return;
     route["creates"] = kind.name;
     if (kind.named_by_client) route["id"] = "{body." + kind.field + '}';
-    if (json) show_id(kind, body);
+    if (kind.id_format != nullptr) route["fresh_id"] = kind.id_format;
+    if (json) show_resource(kind, body);
   }
 
   static void add_key(const ApiOperation& operation, Tree& route) {
@@ -234,17 +252,21 @@ class Drafter {
       return is_placeholder_name(name) && contains(letters_of(name), "idempoten");
     };
     if (operation.method == "GET" || operation.method == "HEAD") return;
+    for (const auto& name : operation.query) {
+      if (is_key(name)) route["idempotency_key"] = "{query." + name + '}';
+    }
+    for (const auto& [name, value] : members(operation.request)) {
+      if (is_key(name)) route["idempotency_key"] = "{body." + name + '}';
+    }
     for (const auto& name : operation.headers) {
       if (is_key(name)) route["idempotency_key"] = name;
     }
   }
 
-  static Tree piece_of(const ApiOperation& operation, const Tree& sample) {
+  static Tree piece_of(const Tree& sample, bool events) {
     const auto& record = sample.is_array() && !sample.empty() ? sample.front() : sample;
-    const bool events = contains(lowercase(operation.content_type), "event-stream");
-    auto text = record.is_string() ? record.get<std::string>()
-                                   : json_text(record.is_null() ? Tree::object() : record);
-    if (!events && record.is_structured()) return record;
+    if (!record.is_string()) return record.is_null() ? Tree::object() : record;
+    auto text = record.get<std::string>();
     if (events && !text.starts_with("data:") && !contains(text, "\ndata:")) text = "data: " + text;
     text.erase(text.find_last_not_of('\n') + 1);
     return text + (events ? "\n\n" : "\n");
@@ -256,10 +278,12 @@ class Drafter {
     if (operation.status != 200) reply["status"] = operation.status;
     const bool plain = type.size() < 200 && type.find_first_of("*{") == std::string::npos &&
                        std::ranges::all_of(type, [](char c) { return c >= ' ' && c <= '~'; });
-    if (plain && !type.empty() && type != "application/json" && type != "text/plain")
+    const bool events = contains(lowercase(type), "text/event-stream");
+    if (events) reply["events"] = true;
+    if (plain && !events && !type.empty() && type != "application/json" && type != "text/plain")
       reply["headers"]["Content-Type"] = type;
     if (is_stream_type(type)) {
-      reply["pieces"] = Tree::array({piece_of(operation, body)});
+      reply["pieces"] = Tree::array({piece_of(body, events)});
     } else if (is_json_type(type)) {
       reply["json"] = body.is_null() ? Tree::object() : body;
     } else if (!type.empty()) {

@@ -32,7 +32,7 @@ std::string path_of_server(const Tree& server) {
     const auto& given = member(variable, "default");
     const auto value = given.is_number() ? given.dump() : text_member(variable, "default");
     if (url.size() > path_length_limit || value.size() > path_length_limit) break;
-    url = replace_all(url, '{' + name + '}', value);
+    url = replace_all(url, concat({"{", name, "}"}), value);
   }
   if (url.starts_with("./")) return url.substr(1);
   const auto scheme = url.find("//");

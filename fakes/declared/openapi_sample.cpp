@@ -35,7 +35,7 @@ std::string type_of(const Tree& schema) {
   for (const auto& type : member(schema, "type")) {
     if (type.is_string() && type != "null") return type.get<std::string>();
   }
-  if (schema.contains("properties")) return "object";
+  if (schema.contains("properties") || schema.contains("additionalProperties")) return "object";
   return schema.contains("items") ? "array" : "";
 }
 

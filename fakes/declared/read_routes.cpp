@@ -15,8 +15,9 @@ namespace {
 using namespace declared;
 using Names = std::vector<std::string>;
 
-constexpr std::array<std::pair<const char*, Action>, 4> actions{{{"creates", Action::creates},
+constexpr std::array<std::pair<const char*, Action>, 5> actions{{{"creates", Action::creates},
                                                                  {"reads", Action::reads},
+                                                                 {"updates", Action::updates},
                                                                  {"deletes", Action::deletes},
                                                                  {"lists", Action::lists}}};
 
@@ -46,20 +47,26 @@ class RouteReader {
     route_.methods = entry_.value("method", "GET");
     route_.about = route_.methods + ' ' + entry_.value("path", "");
     read_path();
-    for (const char* key : {"command", "id", "cursor"}) check_names(part(entry_, key), key, known_);
+    for (const char* key : {"command", "id", "cursor", "runs", "cwd", "env", "writes_file",
+                            "content", "reads_file"}) {
+      check_names(part(entry_, key), key, known_);
+    }
     route_.command = entry_.value("command", "");
-    route_.idempotency_key = lowercase(entry_.value("idempotency_key", ""));
-    if (entry_.contains("idempotency_key")) {
-      check_header_name("idempotency_key", route_.idempotency_key);
+    known_on_arrival_ = known_;
+    route_.when = read_tests(entry_, "");
+    read_key();
+    read_guest_work();
+    for (const auto& address : fake_addresses) known_.emplace_back(address.variable);
+    for (const auto& name : placeholders_in(entry_)) {
+      if (const auto* address = find_address(name)) route_.addresses.push_back(address);
     }
     read_resource();
+    if (route_.needs_resource()) known_on_arrival_ = known_;
+    read_fields();
     read_feed();
-    // What is deleted cannot be deleted again, and clearing up a twin is no duplicate.
-    route_.side_effect =
-        entry_.value("side_effect", route_.methods != "GET" && route_.methods != "HEAD" &&
-                                        route_.action != Action::deletes);
     known_ = with(known_, {"boot", "size"});
     read_replies();
+    route_.side_effect = entry_.value("side_effect", has_side_effect_by_default());
     return std::move(route_);
   }
 
@@ -116,17 +123,19 @@ class RouteReader {
     if (!is_placeholder_name(name)) {
       fail("path", "a placeholder is a name in braces, as in /jobs/{id}/logs or /jobs/{id}:stop");
     }
-    if (has(known_, name) || std::ranges::count(reserved_names, name) > 0) {
+    if (has(known_, name) || std::ranges::count(reserved_names, name) > 0 ||
+        find_address(name) != nullptr) {
       fail("path", fmt::format("{{{}}} already has a meaning; choose another name", name));
     }
     known_.push_back(name);
+    if (name == "current") route_.has_current = false;
   }
 
   void read_resource() {
     for (const auto& [key, action] : actions) {
       if (!entry_.contains(key)) continue;
       if (route_.action != Action::none) {
-        fail(key, "a route has only one of creates, reads, deletes and lists");
+        fail(key, "a route has only one of creates, reads, updates, deletes and lists");
       }
       route_.action = action;
       route_.kind = entry_.value(key, "");
@@ -134,10 +143,11 @@ class RouteReader {
     }
     const bool lists = route_.action == Action::lists;
     const bool names_one = route_.action != Action::none && !lists;
-    only_if(names_one, entry_, "", "id", R"(needs "creates", "reads" or "deletes")");
+    only_if(names_one, entry_, "", "id", R"(needs "creates", "reads", "updates" or "deletes")");
     only_if(lists, entry_, "", "item", R"(needs "lists")");
-    const auto with_resource =
+    auto with_resource =
         with(known_, has(known_, "id") ? Names{"created.NAME"} : Names{"id", "created.NAME"});
+    if (route_.has_current) with_resource = with(with_resource, {"current", "current.NAME"});
     if (lists) {
       route_.item = entry_.contains("item") ? entry_["item"] : Tree("{id}");
       check_names(route_.item, "item", with_resource);
@@ -149,6 +159,86 @@ class RouteReader {
       fail("path", fmt::format(R"(which {}? Put {{id}} in the path, or give "id")", route_.kind));
     }
     known_ = with_resource;
+  }
+
+  void read_fields() {
+    const bool creates = route_.action == Action::creates;
+    const bool updates = route_.action == Action::updates;
+    only_if(creates && route_.id.empty(), entry_, "", "fresh_id",
+            R"(needs "creates", on a route that is given no id)");
+    const auto format = entry_.value("fresh_id", "hex");
+    if (format != "hex") route_.id_format = format == "uuid" ? IdFormat::uuid : IdFormat::number;
+    only_if(creates || updates, entry_, "", "sets", R"(needs "creates" or "updates")");
+    route_.sets = entry_.value("sets", updates ? Tree("{body}") : Tree());
+    check_names(route_.sets, "sets", known_);
+  }
+
+  void read_guest_work() {
+    const char* work = nullptr;
+    for (const char* key : {"runs", "writes_file", "reads_file"}) {
+      if (!entry_.contains(key)) continue;
+      if (work != nullptr) fail(key, "a route has only one of runs, writes_file and reads_file");
+      work = key;
+      if (entry_.value(key, "").empty()) fail(key, "expected text, such as {body.NAME}");
+      for (const char* other : {"creates", "deletes", "lists", "feed"})
+        only_if(!entry_.contains(other), entry_, "", key,
+                fmt::format("does not go with \"{}\"", other));
+    }
+    route_.runs = entry_.value("runs", "");
+    route_.writes_file = entry_.value("writes_file", "");
+    route_.reads_file = entry_.value("reads_file", "");
+    route_.cwd = entry_.value("cwd", "");
+    route_.env = entry_.value("env", Tree());
+    if (entry_.contains("content")) route_.content = entry_.value("content", "");
+    only_if(work != nullptr, entry_, "", "cwd", R"(needs "runs", "writes_file" or "reads_file")");
+    only_if(runs(), entry_, "", "env", R"(needs "runs")");
+    only_if(!route_.writes_file.empty(), entry_, "", "content", R"(needs "writes_file")");
+    for (const char* key : {"side_effect", "command"}) {
+      only_if(!runs(), entry_, "", key,
+              R"(does not go with "runs"; the rules in world.commands describe its commands)");
+    }
+    const auto results = runs()                      ? Names{"stdout", "stderr"}
+                         : route_.reads_file.empty() ? Names{}
+                                                     : Names{"content"};
+    for (const auto& name : results) {
+      if (has(known_, name))
+        fail("path", fmt::format("{{{}}} already has a meaning; choose another name", name));
+    }
+  }
+
+  bool runs() const { return !route_.runs.empty(); }
+
+  void read_key() {
+    if (!entry_.contains("idempotency_key")) return;
+    auto& key = route_.idempotency_key;
+    key = entry_.value("idempotency_key", "");
+    if (is_placeholder_name(key)) key = "{header." + key + '}';
+    if (placeholders_in(key).empty()) {
+      fail("idempotency_key",
+           "expected a header's name, such as X-Request-Id, or a placeholder, such as {body.key}");
+    }
+    check_names(key, "idempotency_key", known_);
+  }
+
+  Tests read_tests(const Tree& given, const std::string& prefix) const {
+    Tests tests;
+    for (const auto& [name, glob] : part(given, "when").items()) {
+      const auto place = child_path(prefix + "when", name);
+      if (placeholders_in('{' + name + '}') != Names{name})
+        fail(place, "expected a placeholder's name with no braces, such as body.model");
+      check_names('{' + name + '}', place, known_on_arrival_);
+      tests.emplace_back(name, glob.get<std::string>());
+    }
+    return tests;
+  }
+
+  // What is deleted cannot be deleted again, and clearing up a twin is no duplicate. An update, a
+  // write of a file and a question that is asked again all leave things as they were.
+  bool has_side_effect_by_default() const {
+    return route_.methods != "GET" && route_.methods != "HEAD" &&
+           route_.action != Action::deletes && route_.action != Action::updates &&
+           (route_.choice != Choice::by_turn || route_.action == Action::creates) && !runs() &&
+           route_.writes_file.empty() && route_.reads_file.empty();
   }
 
   void check_kind(const char* key) const {
@@ -168,7 +258,7 @@ class RouteReader {
     only_if(reads_feed && !entry_.contains("cursor") && !entry_.contains("stream"), entry_, "",
             "drains", R"(needs "feed", and goes with neither "cursor" nor "stream")");
     only_if(route_.action == Action::none || route_.action == Action::reads, entry_, "", "feed",
-            R"(goes with "reads", but not with "creates", "deletes" or "lists")");
+            R"(goes with "reads", but not with "creates", "updates", "deletes" or "lists")");
     if (!reads_feed) return;
     route_.feed = entry_.value("feed", "");
     route_.cursor = entry_.value("cursor", "");
@@ -183,24 +273,58 @@ class RouteReader {
   void read_replies() {
     only_if(!entry_.contains("reply") && route_.methods != "HEAD", entry_, "", "stream",
             R"(goes with neither "reply" nor HEAD)");
-    if (entry_.contains("stream")) return route_.replies.push_back(read_stream(entry_["stream"]));
-    const auto& given = part(entry_, "reply");
+    const bool streamed = entry_.contains("stream");
+    const char* name = streamed ? "stream" : "reply";
+    const auto& given = part(entry_, name);
     const auto replies = given.is_array() ? given : Tree::array({given});
+    for (const auto& reply : replies) {
+      if (reply.contains("turn")) route_.choice = Choice::by_turn;
+      if (reply.contains("when") && route_.choice == Choice::by_age)
+        route_.choice = Choice::by_request;
+    }
     route_.replies.reserve(replies.size());
     for (std::size_t i = 0; i < replies.size(); ++i) {
-      const auto key = given.is_array() ? child_path("reply", i) : "reply";
-      auto reply = read_reply(replies[i], key);
-      if (i == 0 ? reply.from > Duration::zero() : reply.from <= route_.replies.back().from) {
-        fail(key, R"(the first reply has no "from", and each later one has a later "from")");
-      }
+      const auto key = given.is_array() ? child_path(name, i) : name;
+      auto reply = streamed ? read_stream(replies[i], key) : read_reply(replies[i], key);
+      only_if(route_.choice == Choice::by_age, replies[i], key + '.', "from",
+              R"(does not go in a list that has "when" or "turn")");
+      check_order(reply, key);
       route_.replies.push_back(std::move(reply));
     }
+  }
+
+  void check_order(const Reply& reply, const std::string& key) const {
+    const auto& earlier = route_.replies;
+    if (route_.choice == Choice::by_age &&
+        (earlier.empty() ? reply.from > Duration::zero() : reply.from <= earlier.back().from)) {
+      fail(key, R"(the first reply has no "from", and each later one has a later "from"; )"
+                R"(or else choose among them with "when" or "turn")");
+    }
+    const auto hides_it = [&](const Reply& other) {
+      return other.when.empty() && (other.turn == 0 || other.turn == reply.turn);
+    };
+    if (route_.choice != Choice::by_age && std::ranges::any_of(earlier, hides_it))
+      fail(key, "an earlier reply takes every request that this one would");
+  }
+
+  // The placeholders of a body or a record that is sent when the work has ended.
+  Names known_at_end() const {
+    return with(known_while_sending(), runs() ? Names{"exit", "stdout", "stderr"} : Names{"exit"});
+  }
+
+  Names known_while_sending() const {
+    return route_.reads_file.empty() ? known_ : with(known_, {"content"});
   }
 
   Reply read_head(const Tree& given, const std::string& key, const char* content_type) const {
     Reply reply;
     reply.status = given.value("status", reply.status);
     reply.takes = read_duration(given, "takes");
+    only_if(!runs(), given, key + '.', "takes",
+            R"(does not go with "runs": a command takes its own time)");
+    reply.from = read_duration(given, "from");
+    reply.when = read_tests(given, key + '.');
+    reply.turn = given.value("turn", 0);
     for (const auto& [name, value] : part(given, "headers").items()) {
       const auto place = child_path(key + ".headers", name);
       const auto lower = lowercase(name);
@@ -227,6 +351,14 @@ class RouteReader {
   std::optional<Tree> json_body(const Tree& given) const {
     if (given.contains("json")) return std::optional<Tree>(std::in_place, given["json"]);
     if (given.contains("text") || given.value("status", 0) >= 300 || forbids_body(given)) return {};
+    if (!route_.reads_file.empty()) return {};
+    if (runs()) {
+      return std::optional<Tree>(
+          std::in_place,
+          Tree::object({{"stdout", "{stdout}"}, {"stderr", "{stderr}"}, {"exit", "{exit}"}}));
+    }
+    if (!route_.writes_file.empty())
+      return std::optional<Tree>(std::in_place, Tree::object({{"size", "{size}"}}));
     if (has(known_, "items")) return std::optional<Tree>(std::in_place, "{items}");
     if (route_.action == Action::none) return {};
     return std::optional<Tree>(std::in_place, Tree::object({{"id", "{id}"}}));
@@ -235,41 +367,71 @@ class RouteReader {
   Reply read_reply(const Tree& given, const std::string& key) const {
     only_if(!given.contains("json"), given, key + '.', "text", R"(does not go with "json")");
     auto json = json_body(given);
+    const bool sends_file = !route_.reads_file.empty() && !json && !given.contains("text") &&
+                            given.value("status", 0) < 300 && !forbids_body(given);
     auto reply = read_head(given, key,
                            json                     ? "application/json"
                            : given.contains("text") ? "text/plain; charset=utf-8"
+                           : sends_file             ? "application/octet-stream"
                                                     : nullptr);
     for (const char* body : {"text", "json"}) {
       only_if(!forbids_body(given), given, key + '.', body, "does not go with status 204 or 304");
-      check_names(part(given, body), key + '.' + body, with(known_, {"exit"}));
+      check_names(part(given, body), key + '.' + body, known_at_end());
     }
-    reply.from = read_duration(given, "from");
+    reply.text = given.value("text", sends_file ? "{content}" : "");
+    const auto used = placeholders_in(json ? *json : Tree(reply.text));
+    reply.has_exit = has(used, "exit");
+    reply.has_output = has(used, "stdout");
     reply.json = std::move(json);
-    reply.text = given.value("text", "");
-    reply.has_exit = has(placeholders_in(given), "exit");
     return reply;
   }
 
-  Reply read_stream(const Tree& given) const {
+  const char* stream_type(const Tree& given) const {
+    if (given.value("events", false)) return "text/event-stream";
+    const auto& records =
+        route_.feed.empty() ? part(given, "pieces") : world_["feeds"][route_.feed]["records"];
+    const bool json = given.contains("stdout") ? !given["stdout"].is_string()
+                                               : !records.empty() && !records.front().is_string();
+    return json ? "application/x-ndjson" : "text/plain; charset=utf-8";
+  }
+
+  std::optional<Tree> read_record(const Tree& given, const std::string& key, const char* name,
+                                  const Names& known) const {
+    if (!given.contains(name)) return {};
+    check_names(given[name], key + '.' + name, known);
+    return std::optional<Tree>(std::in_place, given[name]);
+  }
+
+  void read_output_records(const Tree& given, const std::string& key, Reply& reply) const {
+    for (const char* name : {"stdout", "stderr"})
+      only_if(runs(), given, key + '.', name, R"(needs "runs")");
+    reply.stdout_record = read_record(given, key, "stdout", with(known_, {"stdout"}));
+    reply.stderr_record = read_record(given, key, "stderr", with(known_, {"stderr"}));
+    if (!runs() || reply.stdout_record) return;
+    if (reply.events || reply.stderr_record)
+      fail(key,
+           R"(give the record for the command's output, such as "stdout": {"out": "{stdout}"})");
+    reply.stdout_record.emplace("{stdout}");
+    reply.stderr_record.emplace("{stderr}");
+  }
+
+  Reply read_stream(const Tree& given, const std::string& key) const {
     const bool follows = !route_.feed.empty();
-    for (const char* key : {"pieces", "takes"}) {
-      only_if(!follows, given, "stream.", key, R"(does not go with "feed", which has its own)");
+    for (const char* name : {"pieces", "takes"}) {
+      only_if(!follows, given, key + '.', name, R"(does not go with "feed", which has its own)");
     }
-    only_if(follows, given, "stream.", "replays", R"(needs "feed")");
-    if (forbids_body(given)) fail("stream.status", "a stream cannot have status 204 or 304");
-    const auto& records = follows ? world_["feeds"][route_.feed]["records"] : part(given, "pieces");
-    const bool json = !records.empty() && !records.front().is_string();
-    auto reply =
-        read_head(given, "stream", json ? "application/x-ndjson" : "text/plain; charset=utf-8");
-    check_names(part(given, "pieces"), "stream.pieces", known_);
-    check_names(part(given, "final"), "stream.final", with(known_, {"exit"}));
-    check_names(part(given, "error"), "stream.error", with(known_, {"message"}));
+    only_if(follows, given, key + '.', "replays", R"(needs "feed")");
+    if (forbids_body(given)) fail(key + ".status", "a stream cannot have status 204 or 304");
+    auto reply = read_head(given, key, stream_type(given));
+    check_names(part(given, "pieces"), key + ".pieces", known_while_sending());
     reply.streamed = true;
     reply.pieces.assign(part(given, "pieces").begin(), part(given, "pieces").end());
-    if (given.contains("final")) reply.final_record.emplace(given["final"]);
-    if (given.contains("error")) reply.error_record.emplace(given["error"]);
+    reply.final_record = read_record(given, key, "final", known_at_end());
+    reply.error_record = read_record(given, key, "error", with(known_, {"message"}));
     reply.replays = given.value("replays", true);
+    reply.events = given.value("events", false);
     reply.has_exit = has(placeholders_in(given), "exit");
+    read_output_records(given, key, reply);
     return reply;
   }
 
@@ -279,6 +441,7 @@ class RouteReader {
   std::string place_;
   RouteSpec route_;
   Names known_{"query.NAME", "header.NAME", "body", "body.NAME"};  // The placeholders so far.
+  Names known_on_arrival_;  // Those that have a value before a reply is chosen.
 };
 
 }  // namespace

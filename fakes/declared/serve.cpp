@@ -2,6 +2,10 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
+#include "fakes/declared/answer.hpp"
+#include "fakes/declared/guest_work.hpp"
 #include "fakes/guest/relay.hpp"
 #include "harness/base/strings.hpp"
 #include "harness/service/world_view.hpp"
@@ -9,64 +13,12 @@
 namespace misfire::declared {
 namespace {
 
-Response head_of(const Job& job) {
-  Response head{job.reply.status};
-  head.headers.reserve(job.reply.headers.size());
-  for (const auto& [name, value] : job.reply.headers) {
-    head.headers.emplace_back(name, fill_header(value, job.values));
+// A key that lacks one of its parts is none, or all such requests would pass for repeats.
+std::string key_of(const RouteSpec& route, const Data& values) {
+  for (const auto& name : placeholders_in(route.idempotency_key)) {
+    if (text_of(name, values).empty()) return {};
   }
-  return head;
-}
-
-std::string body_of(const Reply& reply, const Data& values) {
-  return reply.json ? json_text(fill_json(*reply.json, values)) : fill_text(reply.text, values);
-}
-
-Data values_at_end(Exchange& exchange, const Job& job) {
-  auto values = job.values;
-  if (job.awaited) job.process->report_exit();
-  if (job.process->ended_by()) values["exit"] = -1;
-  if (!job.reply.has_exit) return values;
-  const auto code = exchange.report({values["exit"].get<std::int64_t>()}).code;
-  values["exit"] = code ? Data(*code) : Data();
-  return values;
-}
-
-void answer_whole(const ExchangePtr& exchange, const JobPtr& job) {
-  const auto answer = [exchange, weak = std::weak_ptr(job)] {
-    const auto done = weak.lock();
-    if (!done || !exchange->connected()) return;
-    if (done->lost) return exchange->reply(error_response(502, reason_phrase(502)));
-    auto response = head_of(*done);
-    response.body = body_of(done->reply, values_at_end(*exchange, *done));
-    exchange->reply(std::move(response));
-  };
-  if (!job->process->running()) return answer();
-  job->process->watch({.on_exit = answer});
-}
-
-void answer_streamed(const ExchangePtr& exchange, const JobPtr& job) {
-  if (job->reply.error_record) {
-    exchange->set_error_frame([&reply = job->reply, known = job->values](std::string_view message) {
-      auto values = known;
-      values["message"] = message;
-      return fill_record(*reply.error_record, values);
-    });
-  }
-  exchange->open(head_of(*job), Framing::chunked);
-  for (const auto& piece : job->process->output()) exchange->send(piece.bytes);
-  relay(exchange, job->process,
-        {.output = [exchange](Channel,
-                              std::string_view bytes) { exchange->send(std::string(bytes)); },
-         .exit =
-             [exchange, weak = std::weak_ptr(job)](int) {
-               const auto done = weak.lock();
-               if (!done || done->lost) return exchange->drop(Cause::fault);
-               const auto& record = done->reply.final_record;
-               const auto values = values_at_end(*exchange, *done);
-               exchange->finish(record ? fill_record(*record, values) : "");
-             },
-         .splits_characters = false});
+  return fill_text(route.idempotency_key, values);
 }
 
 // Carries out a request that is no repeat.
@@ -76,26 +28,32 @@ class Handler {
       : service_(service), route_(route), values_(std::move(values)), exchange_(exchange) {}
 
   JobPtr start(const Spec& spec) {
+    if (route_.runs.empty()) start_ = exchange_->start_command();
     const auto work = command();
     values_["boot"] = service_.boot();
     values_["exit"] = 0;
     values_["size"] = exchange_->request().body.size();
-    if (route_.action == Action::reads || route_.action == Action::deletes) find_resource();
+    for (const auto* address : route_.addresses)
+      values_[address->variable] = service_.addresses().url_of(*address);
+    if (route_.needs_resource()) find_resource();
     const auto age = service_.age(instance_);
-    const auto& reply = route_.reply_at(std::max(age, Duration::zero()));
+    const auto& reply = choose_reply(std::max(age, Duration::zero()));
     const bool accepted = reply.status < 400;
     script_ = {
         .command = work, .takes = reply.takes, .side_effects = route_.side_effect && accepted};
+    // Each reply is something else to read. A side effect is the same, whichever reply it had.
+    if (route_.choice != Choice::by_age && !route_.side_effect)
+      script_.command += fmt::format(" (reply {})", &reply - route_.replies.data() + 1);
     if (!route_.feed.empty()) read_feed(spec.feeds.at(route_.feed), reply, age);
-    if (accepted) act_on_resources();
-    if (script_.side_effects) store_body();
+    if (accepted && !route_.runs.empty()) return run_in_guest(reply);
+    if (accepted) act();
     add_pieces(reply);
-    if (route_.replies.size() > 1) {
+    if (route_.replies.size() > 1 && !reply.streamed) {
       exchange_->observe({Source::Kind::reply, script_.command}, body_of(reply, values_),
-                         &reply == &route_.replies.back());
+                         route_.choice != Choice::by_age || &reply == &route_.replies.back());
     }
     const bool recorded = script_.side_effects;
-    auto process = start_for(exchange_, service_.guest(), {.script = std::move(script_)},
+    auto process = start_for(exchange_, service_.stage(), {.script = std::move(script_)},
                              Loss::by_death, start_, recorded);
     // A resource exists from the start, so a client that has found it need not wait for more.
     return std::make_shared<Job>(
@@ -103,6 +61,73 @@ class Handler {
   }
 
  private:
+  const Reply& first_that_fits(int turn) const {
+    for (const auto& reply : route_.replies) {
+      if ((reply.turn == 0 || reply.turn == turn) && passes(reply.when, values_)) return reply;
+    }
+    throw NotModelled(
+        fmt::format(R"({} of {}; end its replies with one that has neither "when" nor "turn")",
+                    turn > 0 ? fmt::format("turn {}", turn) : "this request", route_.operation));
+  }
+
+  const Reply& choose_reply(Duration age) {
+    if (route_.choice == Choice::by_age) return route_.reply_at(age);
+    if (route_.choice == Choice::by_request) return first_that_fits(0);
+    const auto& request = exchange_->request();
+    const auto asked = route_.command.empty() ? request.body : fill_text(route_.command, values_);
+    const auto question = stable_hash(
+        asked, stable_hash(request.path + (route_.command.empty() ? request.query_as_sent : "")));
+    auto& turns = service_.turns(route_, instance_);
+    const int turn = turns.turn_for(question);
+    const auto& reply = first_that_fits(turn);
+    turns.answered(question, turn, exchange_, asked.empty() || reply.status >= 400);
+    return reply;
+  }
+
+  JobPtr run_in_guest(const Reply& reply) {
+    auto launch = launch_of(route_, values_);
+    if (launch.argv.empty())
+      throw HttpError(400, fmt::format("the request gives no {}", route_.runs));
+    act_on_resources();
+    auto process =
+        start_for(exchange_, service_.guest_of(instance_), std::move(launch), Loss::by_death);
+    return std::make_shared<Job>(
+        Job{.reply = reply, .values = std::move(values_), .process = process, .in_guest = true});
+  }
+
+  void act() {
+    if (!route_.reads_file.empty())
+      read_guest_file(route_, service_.guest_of(instance_), *exchange_, values_);
+    if (!route_.writes_file.empty())
+      write_guest_file(route_, service_.guest_of(instance_), *exchange_, values_);
+    act_on_resources();
+    if (script_.side_effects && route_.writes_file.empty()) store_body();
+  }
+
+  // A field that the request lacks stays as it is. Returns what was asked for.
+  Data set_fields(Instance& instance) {
+    auto changes = fill_json(route_.sets, values_);
+    if (changes.is_object() && !route_.sets.is_object()) instance.current.merge_patch(changes);
+    if (route_.sets.is_object()) {
+      if (!instance.current.is_object()) instance.current = Data::object();
+      for (const auto& [name, value] : changes.items()) {
+        if (!value.is_null() || route_.sets[name].is_null()) instance.current[name] = value;
+      }
+    }
+    describe(instance, values_);
+    return changes;
+  }
+
+  // To repeat an update does no harm, but a claimed success means that it happened.
+  void update() {
+    if (!route_.sets.is_object() && !fill_json(route_.sets, values_).is_object()) {
+      throw HttpError(400, fmt::format("{} is not a JSON object", plain_text(route_.sets)));
+    }
+    const auto changes = set_fields(*instance_);
+    exchange_->world().record().took_input(
+        {Input::Kind::request_body, script_.command, json_text(changes)});
+  }
+
   std::string command() const {
     const auto declared = fill_text(route_.command, values_);
     return declared.empty() ? exchange_->request().method + ' ' + exchange_->request().path
@@ -117,8 +142,9 @@ class Handler {
     return id;
   }
 
-  static void describe(const Instance& instance, Data& values) {
-    values["id"] = instance.id;
+  void describe(const Instance& instance, Data& values) const {
+    values["id"] = instance.shown_id;
+    if (route_.has_current) values["current"] = instance.current;
     values["created"] = instance.created;
   }
 
@@ -130,10 +156,13 @@ class Handler {
   }
 
   void act_on_resources() {
-    if (route_.action == Action::deletes) service_.remove(*std::exchange(instance_, nullptr));
+    if (route_.action == Action::deletes)
+      service_.remove(*std::exchange(instance_, nullptr), Cause::client);
+    if (route_.action == Action::updates) update();
     if (route_.action == Action::creates) {
-      auto& made = service_.create(route_.kind, named_id(), values_["body"]);
+      auto& made = service_.create(route_, named_id(), values_["body"]);
       describe(made, values_);
+      set_fields(made);
       // A slowdown holds up the resource, and not the reply.
       if (const auto slowdown = std::exchange(start_.slowdown, std::nullopt))
         made.born += slowdown->by;
@@ -177,8 +206,8 @@ class Handler {
     for (auto i = first; i < last && !no_data; ++i) {
       items.push_back(records[i]);
       if (!reply.streamed) continue;
-      script_.output.push_back(
-          {Channel::out, record_text(records[i]), std::max(feed.due(i) - age, Duration::zero())});
+      script_.output.push_back({Channel::out, frame_of(reply, records[i]),
+                                std::max(feed.due(i) - age, Duration::zero())});
     }
     if (reply.streamed) script_.takes = std::max(feed.takes - age, Duration::zero());
     if (route_.drains && reply.status < 400) drained = std::max(drained, last);
@@ -200,7 +229,7 @@ class Handler {
     if (reply.pieces.empty()) return;
     CommandRule rule{.match = "", .takes = reply.takes};
     rule.out.reserve(reply.pieces.size());
-    for (const auto& piece : reply.pieces) rule.out.push_back(fill_record(piece, values_));
+    for (const auto& piece : reply.pieces) rule.out.push_back(fill_frame(reply, piece, values_));
     script_.output = Script::from(rule).output;
   }
 
@@ -210,7 +239,7 @@ class Handler {
   const ExchangePtr& exchange_;
   Instance* instance_ = nullptr;
   Script script_;
-  CommandStart start_ = exchange_->start_command();
+  CommandStart start_;
 };
 
 }  // namespace
@@ -219,8 +248,10 @@ bool carries_input(const Request& request, const Data& values) {
   return !request.body.empty() && !values["body"].is_structured();
 }
 
-Response error_response(int status, std::string_view message) {
-  return {status, {{"Content-Type", "application/json"}}, json_text({{"error", message}})};
+bool passes(const Tests& tests, const Data& values) {
+  return std::ranges::all_of(tests, [&](const auto& test) {
+    return glob_matches(test.second, text_of(test.first, values));
+  });
 }
 
 void serve(Service& service, const Spec& spec, const RouteSpec& route, Data values,
@@ -228,15 +259,14 @@ void serve(Service& service, const Spec& spec, const RouteSpec& route, Data valu
   if (const auto status = service.dead_status()) {
     throw HttpError(*status, std::string(reason_phrase(*status)));
   }
-  const auto key = exchange->request().header(route.idempotency_key);
+  const auto key = key_of(route, values);
   auto job = service.job_for(route, key);
   if (!job) {
     job = Handler(service, route, std::move(values), exchange).start(spec);
     // A refusal did nothing, so the same key may try again.
     service.add(route, job->reply.status < 400 ? key : "", job);
   }
-  if (job->reply.streamed) return answer_streamed(exchange, job);
-  answer_whole(exchange, job);
+  answer(exchange, job);
 }
 
 }  // namespace misfire::declared

@@ -11,6 +11,6 @@ void serve(Service& service, const Spec& spec, const RouteSpec& route, Data valu
 
 // Whether a part of the body could pass for the whole. No server would take half of a JSON body.
 bool carries_input(const Request& request, const Data& values);
-Response error_response(int status, std::string_view message);
+bool passes(const Tests& tests, const Data& values);
 
 }  // namespace misfire::declared

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <functional>
 
+#include "fakes/declared/addresses.hpp"
 #include "harness/base/strings.hpp"
 
 namespace misfire::declared {
@@ -49,6 +50,14 @@ Data look_up(std::string_view name, const Data& values) {
   const auto path = name.starts_with("header.") ? lowercase(name) : std::string(name);
   const auto* value = &values;
   for (const auto key : split(path, '.')) {
+    if (value->is_array()) {
+      if (key == "length") return value->size();
+      const auto size = static_cast<std::int64_t>(value->size());
+      const auto index = parse_integer(key).value_or(size);
+      if (index < -size || index >= size) return nullptr;
+      value = &(*value)[static_cast<std::size_t>(index < 0 ? index + size : index)];
+      continue;
+    }
     const auto found = value->find(std::string(key));
     if (found == value->end()) return nullptr;
     value = &*found;
@@ -56,16 +65,20 @@ Data look_up(std::string_view name, const Data& values) {
   return *value;
 }
 
-std::string text_of(std::string_view name, const Data& values) {
-  const auto value = look_up(name, values);
-  if (value.is_null()) return "";
-  if (name != "items") return value.is_string() ? value.get<std::string>() : json_text(value);
+bool is_only_a_placeholder(std::string_view text) {
+  const auto name = leading_name(text);
+  return !name.empty() && name.size() + 2 == text.size();
+}
+
+}  // namespace
+
+std::string text_of(std::string_view placeholder, const Data& values) {
+  const auto value = look_up(placeholder, values);
+  if (placeholder != "items") return plain_text(value);
   std::string text;
   for (const auto& item : value) text += record_text(item);
   return text;
 }
-
-}  // namespace
 
 bool is_placeholder_name(std::string_view name) {
   return !name.empty() && is_letter(name[0]) && std::ranges::all_of(name, is_unreserved) &&
@@ -92,6 +105,7 @@ std::string fill_text(std::string_view pattern, const Data& values) {
 
 std::string fill_header(std::string_view pattern, const Data& values) {
   return substitute(pattern, [&](std::string_view name) {
+    if (find_address(name) != nullptr) return text_of(name, values);
     std::string encoded;
     for (const char c : text_of(name, values)) {
       encoded += is_unreserved(c) ? std::string(1, c)
@@ -104,8 +118,7 @@ std::string fill_header(std::string_view pattern, const Data& values) {
 Data fill_json(const Data& pattern, const Data& values) {
   if (pattern.is_string()) {
     const auto& text = pattern.get_ref<const std::string&>();
-    const auto name = leading_name(text);
-    if (!name.empty() && name.size() + 2 == text.size()) return look_up(name, values);
+    if (is_only_a_placeholder(text)) return look_up(leading_name(text), values);
     return fill_text(text, values);
   }
   auto filled = pattern;
@@ -115,9 +128,13 @@ Data fill_json(const Data& pattern, const Data& values) {
   return filled;
 }
 
-std::string fill_record(const Data& pattern, const Data& values) {
-  return pattern.is_string() ? fill_text(pattern.get<std::string>(), values)
-                             : record_text(fill_json(pattern, values));
+Data fill_command(const std::string& pattern, const Data& values) {
+  if (is_only_a_placeholder(pattern)) return fill_json(pattern, values);
+  return substitute(pattern, [&](std::string_view name) {
+    const auto text = text_of(name, values);
+    if (!text.empty() && std::ranges::all_of(text, is_unreserved)) return std::string(text);
+    return concat({"'", replace_all(text, "'", R"('\'')"), "'"});
+  });
 }
 
 Data as_pattern(Data value) {
@@ -136,6 +153,10 @@ Data as_pattern(Data value) {
 
 std::string json_text(const Data& value) {
   return value.dump(-1, ' ', false, Data::error_handler_t::replace);
+}
+
+std::string plain_text(const Data& value) {
+  return value.is_null() ? "" : value.is_string() ? value.get<std::string>() : json_text(value);
 }
 
 std::string record_text(const Data& record) {

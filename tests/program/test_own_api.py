@@ -216,6 +216,19 @@ def test_an_undeclared_route_proves_nothing(misfire, routes):
     ({"reply": {"headers": {"A": "b\r\nC: d"}}}, "line break"),
     ({"reply": {"headers": {"Content-Length": "1"}}}, "sets this header itself"),
     ({"reply": {}, "stream": {}}, 'neither "reply"'),
+    ({"idempotency_key": "body.key"}, "or a placeholder, such as {body.key}"),
+    ({"idempotency_key": "{bdy.key}"}, 'unknown placeholder "bdy.key"'),
+    ({"runs": "x", "reads_file": "y"}, "only one of runs"),
+    ({"runs": "x", "side_effect": False}, "the rules in world.commands"),
+    ({"runs": "x", "reply": {"takes": "1s"}}, "its own time"),
+    ({"runs": "x", "stream": {"events": True}}, "give the record for the command's output"),
+    ({"reply": {"text": "{stdout}"}}, 'unknown placeholder "stdout"'),
+    ({"sets": {}}, 'needs "creates" or "updates"'),
+    ({"when": {"{body.a}": "1"}}, "with no braces"),
+    ({"feed": "log", "reply": {"when": {"done": "true"}}}, 'unknown placeholder "done"'),
+    ({"reply": [{}, {"turn": 2}]}, "an earlier reply takes every request"),
+    ({"reply": [{"turn": 1}, {"from": "1s"}]}, 'has "when" or "turn"'),
+    ({"reply": {"text": "{MISFIRE_VN_URL}"}}, 'did you mean "MISFIRE_VM_URL"?'),
 ])
 def test_a_bad_route_is_explained(misfire, route, message):
     result = misfire.run("true", world=world([BOXES[1], {"name": "x", "path": "/x", **route}]))
@@ -232,10 +245,10 @@ def test_a_misspelt_operation_gets_the_nearest_route(misfire, keys):
 
 def test_the_examples_in_the_manual_work(misfire):
     blocks = re.findall(r"```json\n(.*?)```", (ROOT / "docs/own-api.md").read_text(), re.S)
-    scenario, run, boxes, feeds = map(json.loads, blocks)
+    scenario, run, chat, boxes, work, feeds = map(json.loads, blocks)
     assert "at_most_once" in misfire("check", misfire.scenario(**scenario), "--faults",
                                      "error").broken
-    feeds["routes"] += [run, *boxes]
+    feeds["routes"] += [run, chat, *boxes, *work]
     result = misfire.run(CURL + "c /run -X POST", world=feeds,
                          expect={"answer": '{"out":"a"}\n{"out":"b"}\n{"exit":0}*'})
     assert result.status == 0, result
