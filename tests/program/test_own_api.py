@@ -228,7 +228,7 @@ def test_an_undeclared_route_proves_nothing(misfire, routes):
     ({"feed": "log", "reply": {"when": {"done": "true"}}}, 'unknown placeholder "done"'),
     ({"reply": [{}, {"turn": 2}]}, "an earlier reply takes every request"),
     ({"reply": [{"turn": 1}, {"from": "1s"}]}, 'has "when" or "turn"'),
-    ({"reply": {"text": "{MISFIRE_VN_URL}"}}, 'did you mean "MISFIRE_VM_URL"?'),
+    ({"reply": {"text": "{MISFIRE_VN_URL}"}}, "MISFIRE_SANDBOX_URL, MISFIRE_VM_URL"),
 ])
 def test_a_bad_route_is_explained(misfire, route, message):
     result = misfire.run("true", world=world([BOXES[1], {"name": "x", "path": "/x", **route}]))
