@@ -41,12 +41,14 @@ std::string nothing_found(std::string_view text, std::size_t requests) {
   if (trim(text).empty()) return "it is empty";
   return fmt::format(
       "{}. It was searched for:\n"
-      "  - the connection, timeout and status errors of httpx, requests, Node, Go, hyper, curl,\n"
-      "    the docker CLI and WebSocket clients, such as \"Connection reset by peer\"\n"
+      "  - status codes, errno names, and the connection and timeout errors of Python, Node, Go,\n"
+      "    Rust, Java, curl, docker and kubectl, such as \"Connection reset by peer\"\n"
       "  - failed steps, retries and replies of 408, 429 or 5xx in httpx, httpcore and urllib3 "
       "logs\n"
       "  - failed requests and restarts in dockerd logs\n"
       "  - failed entries in a HAR file\n"
+      "To search for a fault that makes your client print this text:\n"
+      "  misfire reproduce FILE -- CLIENT...\n"
       "Some faults leave no error. To search for those: misfire check -- CLIENT",
       requests == 0 ? "it shows no failure that misfire knows"
                     : fmt::format("it shows {} and no failure", counted(requests, "request")));

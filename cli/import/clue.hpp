@@ -21,6 +21,7 @@ enum class Symptom {
   forgotten_exec,
   name_taken,
   restart,
+  gone,  // The sandbox no longer exists.
 };
 
 using Details = unsigned;
@@ -33,6 +34,10 @@ inline constexpr Details websocket = 1U << 3;
 inline constexpr Details persistent = 1U << 4;  // Every attempt failed.
 inline constexpr Details reused = 1U << 5;      // The connection came from a pool.
 inline constexpr Details graceful = 1U << 6;
+inline constexpr Details vague = 1U << 7;    // Much besides a network gives this error.
+inline constexpr Details piped = 1U << 8;    // A local pipe gives it too.
+inline constexpr Details unnamed = 1U << 9;  // Any other hint at its operation is better.
+inline constexpr Details outer = 1U << 10;   // It wraps a cause, which may be on the next line.
 }  // namespace sign
 
 // Either part may be empty. The path has no host and no query.
@@ -49,11 +54,16 @@ struct Clue {
   std::size_t place = 0;      // A line, or an entry of a HAR file, from 1.
   Target target{};
   std::string_view operation{};  // The likely one, for when there is no path.
+  std::string call{};            // The operation that its stack frames name.
   std::vector<std::string_view> guesses{};
   int status = 0;
   std::optional<std::int64_t> received{};  // Bytes of the body, and how many it should have had.
   std::optional<std::int64_t> length{};
   std::optional<Duration> down{};
+  std::optional<Duration> timeout{};  // The client's.
+  // Hashes of an error's line, without and with its numbers, to tell a copy from a new attempt.
+  std::size_t form = 0;
+  std::size_t wording = 0;
 
   bool has(Details wanted) const { return (details & wanted) != 0; }
 };

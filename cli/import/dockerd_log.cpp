@@ -1,12 +1,14 @@
-// dockerd's logfmt or JSON lines, alone or behind a journal's prefix.
+// dockerd's logfmt or JSON lines, alone or behind a journal's prefix or inside its JSON.
 #include <algorithm>
 #include <ctime>
+#include <map>
 #include <nlohmann/json.hpp>
 #include <utility>
 
+#include "cli/import/pattern.hpp"
 #include "cli/import/readers.hpp"
-#include "cli/import/scan.hpp"
 #include "cli/import/signatures.hpp"
+#include "cli/import/targets.hpp"
 #include "harness/base/json_limits.hpp"
 #include "harness/base/strings.hpp"
 
@@ -16,43 +18,43 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr std::string_view dockerd_reader = "dockerd log";
-constexpr std::string_view cancelled_message = "request cancelled by client";
 
-// The value of `wanted`, with its escapes left in. Keys inside a quoted value do not count.
-std::string_view field(std::string_view record, std::string_view wanted) {
-  while (contains(record, "=")) {
-    const auto key = trim(record.substr(0, record.find('=')));
-    record = after(record, "=");
-    const bool quoted = record.starts_with('"');
-    if (quoted) record.remove_prefix(1);
-    std::size_t end = 0;
-    while (end < record.size() && record[end] != (quoted ? '"' : ' ')) {
-      end += record[end] == '\\' ? 2 : 1;
+using Record = std::map<std::string, std::string>;
+
+// Empty if the line is no record. A journal's "pid" is added, if it is dockerd's.
+Record record_in(std::string_view line, bool wrapped = false) {
+  static const Pattern start(R"re(\{\s*"|time="|level=)re");
+  static const Pattern field(R"re(([\w-]+)=(?:"((?:[^"\\]|\\.)*)"?|(\S*)))re");
+  static const Pattern journal(R"(dockerd\[(\d+))");
+  const auto found = start.find(line);
+  if (!found) return {};
+  const auto prefix = line.substr(0, (*found)[0].data() - line.data());
+  auto rest = line.substr(prefix.size());
+  Record record;
+  if (!rest.starts_with('{')) {
+    while (const auto pair = field.take(rest)) {
+      record.emplace((*pair)[1], concat({(*pair)[2], (*pair)[3]}));
     }
-    if (key == wanted) return record.substr(0, end);
-    record.remove_prefix(std::min(record.size(), end + 1));
+  } else if (contains(rest, "level") && !over_json_limits(rest)) {
+    const auto object = nlohmann::json::parse(rest, nullptr, /*allow_exceptions=*/false);
+    if (!object.is_object()) return {};
+    for (const auto& [key, value] : object.items()) {
+      record[key] = value.is_string() ? value.get<std::string>() : value.dump();
+    }
+    // As journalctl -o json and a container's own log file wrap it.
+    if (const auto inner = record["MESSAGE"] + record["log"]; !inner.empty() && !wrapped) {
+      const auto name = record["SYSLOG_IDENTIFIER"] + '[' + record["_PID"] + "]: ";
+      return record_in(name + inner, true);
+    }
   }
-  return {};
-}
-
-// `--log-format json` has the same fields. Empty if `text` is no such record.
-std::string as_logfmt(std::string_view text) {
-  if (!contains(text, "\"level\":") || !contains(text, "\"msg\":") || over_json_limits(text))
-    return {};
-  const auto fields = nlohmann::json::parse(text, nullptr, /*allow_exceptions=*/false);
-  std::string record;
-  if (!fields.is_object()) return record;
-  for (const auto& [key, value] : fields.items()) {
-    if (value.is_primitive()) record += key + '=' + value.dump() + ' ';
-  }
+  record["pid"] = journal.find(prefix).value_or(Groups{})[1];
   return record;
 }
 
 // Only differences matter, so the zone does not.
-std::optional<std::chrono::seconds> time_of(std::string_view record) {
+std::optional<std::chrono::seconds> time_of(Record& record) {
   std::tm parts{};
-  const std::string text(field(record, "time"));
-  if (strptime(text.c_str(), "%Y-%m-%dT%H:%M:%S", &parts) == nullptr) return std::nullopt;
+  if (strptime(record["time"].c_str(), "%Y-%m-%dT%H:%M:%S", &parts) == nullptr) return std::nullopt;
   return std::chrono::seconds(timegm(&parts));
 }
 
@@ -61,18 +63,16 @@ class DockerdReader {
   explicit DockerdReader(Clues& clues) : clues_(clues) {}
 
   bool read(std::string_view line, std::size_t number) {
-    auto start = std::min(line.find("time=\""), line.find("level="));
-    const auto brace = line.find("{\"");
-    const auto converted = brace < start ? as_logfmt(line.substr(brace)) : "";
-    if (!converted.empty()) start = brace;
-    if (start == std::string_view::npos) return false;
-    const auto record = converted.empty() ? line.substr(start) : std::string_view(converted);
-    const auto message = field(record, "msg");
-    const auto pid = leading_number(after(line.substr(0, start), "dockerd["));
+    auto record = record_in(line);
+    if (record.empty()) return false;
+    // The errors in these are of the daemon's own connections, or are a command's words.
+    static const Pattern inner("^form data: |containerd|^grpc: ");
+    const std::string_view message = record["msg"];
+    const auto pid = parse_integer(record["pid"]);
     const bool known = read_request(record, message, number) ||
                        read_life_cycle(record, message, pid, number) ||
-                       message.starts_with("form data: ");
-    if (!known && !pid) return false;
+                       read_stream(concat({message, " ", record["error"]}), number);
+    if (!known && !pid) return inner.in(message) || inner.in(record["module"]);
     if (pid) pid_ = pid;
     if (!outage_) last_alive_ = time_of(record);
     seen_ = true;
@@ -80,13 +80,28 @@ class DockerdReader {
   }
 
  private:
-  bool read_request(std::string_view record, std::string_view message, std::size_t number) {
-    const bool failed = message.starts_with("Handler for ") ||
-                        message.starts_with("error response for ") || message == cancelled_message;
-    if (!failed && !message.starts_with("Calling ") && !message.starts_with("handling ")) {
-      return false;
-    }
-    auto target = target_at(field(record, "request-url"), method_named(field(record, "method")));
+  bool read_stream(std::string_view message, std::size_t number) {
+    static const Pattern broken(
+        "(?i)(exec.*)?(?:attach failed|error attaching)|(error streaming logs)");
+    const auto found = broken.find(message);
+    if (!found) return false;
+    clues_.push_back({.symptom = Symptom::closed,
+                      .details = sign::mid_reply,
+                      .reader = dockerd_reader,
+                      .place = number,
+                      .operation = !(*found)[1].empty()   ? "docker.exec_start"
+                                   : !(*found)[2].empty() ? "docker.logs"
+                                                          : "docker.attach"});
+    return true;
+  }
+
+  bool read_request(Record& record, std::string_view message, std::size_t number) {
+    static const Pattern request(
+        "^(?:(Handler for |error response for |request cancelled by client)|Calling |handling )");
+    const auto found = request.find(message);
+    if (!found) return false;
+    const bool failed = !(*found)[1].empty();
+    auto target = target_at(record["request-url"], method_named(record["method"]));
     if (target.path.empty()) target = find_target(message);
     if (target.path.empty() || target.method.empty()) return false;
     outage_.reset();
@@ -99,22 +114,22 @@ class DockerdReader {
     return true;
   }
 
-  void read_failure(std::string_view record, std::string_view message, Target target,
-                    std::size_t number) {
+  void read_failure(Record& record, std::string_view message, Target target, std::size_t number) {
     // The line that announced this request was no sign of success.
     if (!clues_.empty() && clues_.back().symptom == Symptom::none &&
         clues_.back().target.path == target.path) {
       clues_.pop_back();
     }
-    auto error = after(message, "returned error: ");
-    if (error.empty()) error = field(record, "error-response");
-    const auto status = status_between(' ' + std::string(field(record, "status")), " ", "");
+    static const Pattern abandoned("^request cancelled|(?:context canceled|broken pipe)$");
+    const auto error = concat({message, " ", record["error-response"], record["error"]});
+    const auto status = parse_integer(record["status"]);
     // A daemon that logs no status logs 500s as errors, and little else.
     const bool ordinary = contains(error, "No such ") || contains(error, "is not running");
-    auto clue = reply_clue(dockerd_reader, number, std::move(target),
-                           status.value_or(ordinary ? 404 : 500));
+    auto clue = reply_clue(
+        dockerd_reader, number, std::move(target),
+        static_cast<int>(std::clamp<std::int64_t>(status.value_or(ordinary ? 404 : 500), 0, 600)));
     const auto found = recognise(error);
-    if (message == cancelled_message) {
+    if (abandoned.in(message)) {
       clue.symptom = Symptom::timed_out;
       clue.guesses.emplace_back("that the client went away because the reply was too slow");
     } else if (found && (found->clue.symptom == Symptom::forgotten_exec ||
@@ -127,8 +142,8 @@ class DockerdReader {
     clues_.push_back(std::move(clue));
   }
 
-  bool read_life_cycle(std::string_view record, std::string_view message,
-                       std::optional<std::int64_t> pid, std::size_t number) {
+  bool read_life_cycle(Record& record, std::string_view message, std::optional<std::int64_t> pid,
+                       std::size_t number) {
     const bool stopping = message.starts_with("Processing signal 'terminated'") ||
                           message.starts_with("Processing signal 'interrupt'") ||
                           message == "Daemon shutdown complete";

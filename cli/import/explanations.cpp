@@ -59,8 +59,14 @@ Explanations silence(const Clue& clue) {
     return {by("stall", {{clue.has(sign::websocket) ? "after_frames" : "after_bytes", 1}},
                "It took effect, and the reply stopped at a guessed point.")};
   }
-  return {by("stall", {}, "It took effect, and no reply came."),
-          by("delay_request", {{"by", 1h}}, "It had not taken effect when the client gave up.")};
+  Explanations all{
+      by("stall", {}, "It took effect, and no reply came."),
+      by("delay_request", {{"by", 1h}}, "It had not taken effect when the client gave up.")};
+  if (clue.timeout) {
+    all.push_back(by("delay_reply", {{"by", *clue.timeout + 5s}},
+                     "It took effect, and the reply came just after the client gave up."));
+  }
+  return all;
 }
 
 Explanations error_status(const Clue& clue) {
@@ -124,6 +130,8 @@ Explanations causes(const Failure& failure) {
       return explain_name_taken();
     case Symptom::restart:
       return explain_restart(clue);
+    case Symptom::gone:
+      return {by("kill", {{"then", "removed"}}, "The sandbox died, and was removed.")};
     case Symptom::none:
       break;
   }
@@ -150,6 +158,8 @@ std::string describe_symptom(const Clue& clue) {
       return "a container's name was taken";
     case Symptom::restart:
       return "the Docker daemon restarted";
+    case Symptom::gone:
+      return "the sandbox was gone";
     case Symptom::none:
       break;
   }
@@ -162,6 +172,7 @@ std::vector<Explanation> explain(const Failure& failure) {
   for (auto& explanation : all) {
     auto& fault = explanation.fault;
     if (fault.on.empty()) fault.on = failure.operation;
+    fault.match = failure.match;
     // One lost create explains every conflict after it.
     if (clue.symptom == Symptom::name_taken) continue;
     const bool endless = clue.has(sign::persistent) || failure.times > most_times;

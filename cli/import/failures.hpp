@@ -11,6 +11,7 @@ struct Failure {
   std::string operation;
   bool operation_guessed = false;
   std::vector<std::string> guesses{};
+  std::string match{};
   int times = 1;            // The longest run of it, with no success between.
   std::size_t earlier = 0;  // Requests for this operation that came before it.
 };

@@ -11,14 +11,18 @@
 namespace misfire::importer {
 namespace {
 
+// A phrase's operation may end with "=" and a glob for the command.
 std::optional<Naming> named_by_phrase(const Providers& providers, std::string_view words) {
   for (const auto phrases : {&ImportHints::phrases, &ImportHints::weak_phrases}) {
     for (const auto& provider : providers) {
       for (const auto& [phrase, operation] : provider.import_hints.*phrases) {
         if (!contains(words, phrase)) continue;
-        return Naming{std::string(operation),
+        const auto parts = split(operation, '=');
+        return Naming{std::string(parts[0]),
                       fmt::format("the operation, as the evidence has no URL but mentions \"{}\"",
-                                  phrase.substr(phrase.starts_with('/') ? 1 : 0))};
+                                  phrase.substr(phrase.starts_with('/') ? 1 : 0)),
+                      std::string(parts.size() > 1 ? parts[1] : ""),
+                      phrases == &ImportHints::weak_phrases};
       }
     }
   }
@@ -153,6 +157,10 @@ Naming Operations::name(const Target& target) {
 }
 
 std::optional<Naming> Operations::guess(const Clue& clue) const {
+  if (clue.has(sign::unnamed) && by_words_ && !by_words_->weak) return by_words_;
+  if (!clue.call.empty() && (clue.operation.empty() || clue.has(sign::unnamed))) {
+    return Naming{clue.call, "the operation, from the stack frames"};
+  }
   if (!clue.operation.empty()) {
     return Naming{std::string(clue.operation), "the operation, from the kind of failure"};
   }

@@ -12,10 +12,10 @@ using Lines = std::span<std::string_view>;
 
 // A log's reader empties the lines that it understood, so that no failure is read twice.
 void read_dockerd_log(Lines lines, Clues& clues);
-void read_httpx_log(Lines lines, Clues& clues);
-void read_urllib3_log(Lines lines, Clues& clues);
+void read_client_logs(Lines lines, Clues& clues);
 void read_errors(Lines lines, Clues& clues);
 
+inline constexpr std::string_view error_reader = "error text";
 inline constexpr std::string_view har_reader = "HAR file";
 bool is_har(std::string_view text);
 void read_har(std::string_view text, Clues& clues);

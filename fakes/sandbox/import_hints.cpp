@@ -16,7 +16,7 @@ std::vector<std::string_view> paths_behind_gateway(std::string_view path, bool n
 }  // namespace
 
 ImportHints import_hints() {
-  return {.phrases = {{"blaxel", "sandbox.exec"}},
+  return {.phrases = {{"blaxel", "sandbox.exec"}, {"daytona", "sandbox.exec"}},
           .names = {"blaxel", ".bl.run"},
           .paths = paths_behind_gateway};
 }

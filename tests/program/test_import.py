@@ -6,39 +6,10 @@ import shlex
 
 import pytest
 from conftest import PYTHON, ROOT, need
+from drafts import BAD_GATEWAY, LOST, LOST_BY_RESET, SILENT, brief, briefs, imported, load, on
 
 SAMPLES = ROOT / "tests/program/import"
 CLOSED = "httpx.RemoteProtocolError: Server disconnected without sending a response.\n"
-
-
-def load(path):
-    return json.loads(re.sub(r"(?m)^  //.*", "", path.read_text()))
-
-
-def imported(misfire, evidence, *arguments):
-    """The result, and the drafts in the order that they were written."""
-    if isinstance(evidence, (str, bytes)):
-        path = misfire.folder / "evidence"
-        path.write_bytes(evidence.encode() if isinstance(evidence, str) else evidence)
-        evidence = path
-    result = misfire("import", evidence, *arguments)
-    return result, [misfire.folder / name for name in re.findall(r"Wrote (\S+)", result.out)]
-
-
-def brief(draft):
-    (fault,) = load(draft)["faults"]
-    assert fault.pop("nth") == 1
-    return " ".join([fault.pop("on"), fault.pop("fault"), *(f"{k}={v}" for k, v in fault.items())])
-
-
-def briefs(misfire, evidence):
-    result, drafts = imported(misfire, evidence)
-    assert result.status == 0, result
-    return [brief(draft) for draft in drafts]
-
-
-def on(operation, *faults):
-    return [f"{operation} {fault}" for fault in faults]
 
 
 def sample(name):
@@ -112,10 +83,6 @@ def test_a_real_error_comes_back_from_its_draft(
         assert again == [original] * len(drafts)
 
 
-LOST = ("lose_reply", "drop_request")
-LOST_BY_RESET = ("lose_reply close=reset", "drop_request close=reset")
-SILENT = ("stall", "delay_request by=1h")
-BAD_GATEWAY = ("error after_effect=True status=502", "error status=502")
 CUT_AT_5 = ("cut after_bytes=5", "cut")
 SOCKET_LOST = on("vm.exec", "cut", "exit_minus_one ran=False")
 GUESS = "sandbox.exec"
@@ -374,6 +341,7 @@ def test_drafts_are_capped(misfire):
 @pytest.mark.parametrize("evidence, message", [
     (b"", "it is empty"),
     (b"KeyError: 'SECRET'\n", "dockerd logs"),
+    (b"KeyError: 'SECRET'\n", "misfire reproduce FILE -- CLIENT..."),
     (b"sh: unexpected EOF while looking for matching quote", "no failure"),
     (b'HTTP Request: GET http://h/SECRET "HTTP/1.1 404 Not Found"', "1 request and no failure"),
     (CLOSED.encode("utf-16"), "UTF-16"),
