@@ -77,6 +77,41 @@ std::size_t available_cores() {
   return sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : 1;
 }
 
+void read_upstream(const std::string& text, Options& options) {
+  const auto equals = text.find('=');
+  if (equals == std::string::npos || equals + 1 == text.size()) {
+    throw InputError(
+        "--upstream: expected PROVIDER=ADDRESS, such as docker=unix:///tmp/d.sock, not " +
+        printable(text));
+  }
+  const auto provider = text.substr(0, equals);
+  if (std::ranges::count(options.upstreams, provider, [](auto& known) { return known.first; }) > 0)
+    throw InputError("--upstream: " + printable(provider) + " is given twice");
+  options.upstreams.emplace_back(provider, text.substr(equals + 1));
+}
+
+void add_reach_options(CLI::App& command, Options& options) {
+  command
+      .add_option("--clock", options.clock,
+                  "What a child program's time follows; simulated by default")
+      ->type_name("")
+      ->check(one_of("clock", {"simulated", "real"}));
+  command
+      .add_option("--allow", options.allow,
+                  "Let the client reach HOST:PORT or a socket path besides the fakes")
+      ->type_name("ADDRESS")
+      ->allow_extra_args(false);
+  command
+      .add_option_function<std::vector<std::string>>(
+          "--upstream",
+          [&](const auto& texts) {
+            for (const auto& text : texts) read_upstream(text, options);
+          },
+          "Pass a provider's requests on to a real, disposable server")
+      ->type_name("PROVIDER=ADDRESS")
+      ->allow_extra_args(false);
+}
+
 CLI::App* add_client_command(CLI::App& app, Options& options, const char* name, const char* about) {
   auto* command = app.add_subcommand(name, about);
   command->footer("A client given after -- replaces the scenario's, and runs in this folder.");
@@ -87,16 +122,7 @@ CLI::App* add_client_command(CLI::App& app, Options& options, const char* name, 
   command->add_option("--seed", options.seed, "Seed for ids and the client's randomness")
       ->type_name("N")
       ->check(whole_number(0, INT64_MAX));
-  command
-      ->add_option("--clock", options.clock,
-                   "What a child program's time follows; simulated by default")
-      ->type_name("")
-      ->check(one_of("clock", {"simulated", "real"}));
-  command
-      ->add_option("--allow", options.allow,
-                   "Let the client reach HOST:PORT or a socket path besides the fakes")
-      ->type_name("ADDRESS")
-      ->allow_extra_args(false);
+  add_reach_options(*command, options);
   command->add_flag("--survive", options.survive,
                     "Giving up on a transient fault, with a safe way on, is a finding");
   command->add_option("--jobs", options.jobs, "Runs at a time; one for each core by default")
@@ -133,7 +159,20 @@ void add_search_options(CLI::App& command, Options& options) {
   command.add_flag("--cold", options.cold, "Start the client from nothing for every plan");
 }
 
+void add_init_command(CLI::App& app, Options& options) {
+  auto* init =
+      app.add_subcommand("init", "Write a first scenario, from one run of the client after --");
+  init->add_option("--openapi", options.openapi, "Draft routes from this JSON or YAML file")
+      ->type_name("FILE");
+  init->add_option("--out", options.out,
+                   "The file to write, or its folder; ./misfire.json by default")
+      ->type_name("PATH");
+  init->preparse_callback([&](std::size_t) { options.out = "."; });
+  add_reach_options(*init, options);
+}
+
 void add_other_commands(CLI::App& app, Options& options) {
+  add_init_command(app, options);
   auto* import =
       app.add_subcommand("import", "Draft scenarios from a traceback, a log or a HAR file");
   import->add_option("file", options.files, "The evidence; standard input by default")

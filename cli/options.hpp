@@ -25,6 +25,8 @@ struct Options {
   std::optional<std::uint64_t> seed;
   std::string clock;
   std::vector<std::string> allow;
+  std::vector<std::pair<std::string, std::string>> upstreams;  // Addresses by provider.
+  std::string openapi;
   std::size_t depth = 1;
   std::size_t random = 0;
   std::vector<std::string> faults;

@@ -67,6 +67,8 @@ FilesInUse inputs_of(const Options& options, std::span<const Scenario> scenarios
   for (const auto& scenario : scenarios) {
     if (!scenario.file.empty()) files.emplace_back(scenario.file, "a scenario of this run");
     add_client_files(scenario.program, files);
+    if (const auto& service = scenario.program.service)
+      add_client_files({service->argv, service->directory}, files);
   }
   return files;
 }

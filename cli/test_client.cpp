@@ -2,56 +2,16 @@
 #include <fmt/ranges.h>
 
 #include "cli/commands.hpp"
+#include "cli/load.hpp"
 #include "cli/progress.hpp"
 #include "cli/publisher.hpp"
 #include "cli/report_paths.hpp"
-#include "harness/base/input_error.hpp"
-#include "harness/subjects/in_process.hpp"
-#include "scenarios/clients/builtins.hpp"
+#include "harness/base/strings.hpp"
 #include "scenarios/format/save.hpp"
 #include "scenarios/runner/runner.hpp"
 
 namespace misfire {
 namespace {
-
-void apply_options(const Options& options, Scenario& scenario) {
-  if (!options.client.empty()) {
-    scenario.builtin.clear();
-    scenario.program.argv = options.client;
-    scenario.program.directory = ".";
-  }
-  if (scenario.builtin.empty() && scenario.program.argv.empty()) {
-    throw InputError(fmt::format(
-        "{}name the client after --, as in: misfire {} {}-- node deploy.mjs",
-        scenario.file.empty() ? "" : scenario.file.string() + " has no \"client\"; add one, or ",
-        options.command, scenario.file.empty() ? "" : "SCENARIO "));
-  }
-  if (!options.clock.empty())
-    scenario.program.clock = options.clock == "real" ? Clock::real : Clock::simulated;
-  scenario.rules.survives_transient_faults = options.survive;
-  scenario.program.allowed = options.allow;
-  scenario.seed = options.seed.value_or(scenario.seed);
-}
-
-Scenario load(const std::filesystem::path& file, const Options& options) {
-  try {
-    return load_scenario(file, clients::builtin_names());
-  } catch (const InputError& error) {
-    if (!options.client.empty() || named_like_a_scenario(file)) throw;
-    throw InputError(fmt::format(
-        "{}\nIf that is your client and no scenario, put -- in front of it", error.what()));
-  }
-}
-
-// All of them first, so that a typo in the last does not wait for the others to run.
-std::vector<Scenario> load_scenarios(const Options& options) {
-  std::vector<Scenario> scenarios(options.files.empty() ? 1 : 0);
-  for (const auto& path : options.files) {
-    for (const auto& file : scenario_files(path)) scenarios.push_back(load(file, options));
-  }
-  for (auto& scenario : scenarios) apply_options(options, scenario);
-  return scenarios;
-}
 
 Outcome test(const Scenario& scenario, const Options& options, std::optional<Duration> budget,
              const std::atomic<bool>& interrupted) {
@@ -68,13 +28,18 @@ Outcome test(const Scenario& scenario, const Options& options, std::optional<Dur
   search.on_slow_start = [&](const std::string& why) { progress.say(why); };
   search.out_of_time = [&] { return progress.out_of_time(); };
   search.on_progress = [&](std::size_t done, std::size_t total) { progress.show(done, total); };
-  // Runs at the same time would share the file.
-  if (!scenario.program.answer_file.empty()) search.jobs = 1;
+  // Runs at the same time would share the file, or the upstream.
+  if (!scenario.program.answer_file.empty() || !options.upstreams.empty()) search.jobs = 1;
+  if (!options.upstreams.empty()) {
+    search.on_planned = [&](std::size_t plans) {
+      progress.say(
+          fmt::format("the client will run about {} more times against {}, one at a time, and its "
+                      "commands really run there",
+                      plans, printable(options.upstreams.front().second)));
+    };
+  }
   try {
-    Runner runner(scenario,
-                  scenario.builtin.empty() ? child_process(scenario.program)
-                                           : in_process(clients::builtin(scenario.builtin)),
-                  &interrupted);
+    Runner runner(scenario, subject_of(scenario), &interrupted);
     if (options.command == "check") return runner.check(search);
     return options.command == "run" ? runner.run() : runner.shrink();
   } catch (const Interrupted&) {
@@ -105,6 +70,9 @@ int test_client(const Options& options, const std::atomic<bool>& interrupted) {
       // They are not saved, because a file from someone else must not open the network.
       for (const auto& address : options.allow)
         finding.replay_flags.insert(finding.replay_flags.end(), {"--allow", address});
+      for (const auto& [provider, address] : options.upstreams)
+        finding.replay_flags.insert(finding.replay_flags.end(),
+                                    {"--upstream", provider + '=' + address});
       publisher.try_writing(
           [&] { finding.replay = save_finding(scenario, finding, options.out).string(); });
     }

@@ -2,6 +2,9 @@
 
 #include "fakes/guest/read_spec.hpp"
 #include "fakes/kit/fake.hpp"
+#include "fakes/real/front.hpp"
+#include "harness/base/input_error.hpp"
+#include "harness/base/strings.hpp"
 
 // Each of these namespaces has a function `fake`, in the api.cpp of the folder with its name.
 #define MISFIRE_FAKES(each) each(docker) each(sandbox) each(vm) each(declared)
@@ -40,6 +43,25 @@ WorldSpec read_world(const Document& scenario) {
   for (const auto& fake : fakes())
     spec.providers.push_back(fake.set_up({scenario, world, spec.guest}));
   return spec;
+}
+
+void put_in_front_of_real(WorldSpec& world, std::string_view provider, bool is_service,
+                          Providers more_namers) {
+  std::vector<std::string> names;
+  for (const auto& spec : world.providers) names.emplace_back(spec.name);
+  const std::size_t index = std::ranges::find(names, provider) - names.begin();
+  if (index == names.size())
+    throw InputError("--upstream: " + unknown_name("provider", provider, names));
+  more_namers.insert(more_namers.begin(), world.providers[index]);
+  world.providers[index] = real::in_front_of(
+      {is_service, world.guest, std::move(more_namers), fakes()[index].make_witness});
+}
+
+std::vector<std::string_view> variables_of(const WorldSpec& world) {
+  std::vector<std::string_view> variables;
+  for (const auto& provider : world.providers)
+    variables.insert(variables.end(), provider.variables.begin(), provider.variables.end());
+  return variables;
 }
 
 const WorldSpec& default_world() {

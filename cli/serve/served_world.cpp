@@ -14,7 +14,7 @@ ServedWorld::ServedWorld(Scenario scenario, bool manual_clock)
       manual_clock_(manual_clock),
       providers_(scenario_.world.providers),
       world_(std::make_unique<World>(providers_, scenario_.faults, Conditions{scenario_.seed})),
-      bridge_(*world_, scratch_.path(), Bridge::Mode::unsupervised) {}
+      bridge_(*world_, scratch_.path(), Bridge::Mode::unsupervised, scenario_.program) {}
 
 void ServedWorld::run_until(Duration moment) {
   auto& scheduler = world_->scheduler();

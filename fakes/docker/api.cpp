@@ -7,6 +7,7 @@
 #include "fakes/docker/import_hints.hpp"
 #include "fakes/docker/options.hpp"
 #include "fakes/docker/routes.hpp"
+#include "fakes/docker/witness.hpp"
 #include "fakes/kit/fake.hpp"
 #include "fakes/kit/router.hpp"
 #include "harness/base/strings.hpp"
@@ -111,15 +112,19 @@ const std::vector<Endpoint>& endpoints() {
   return table;
 }
 
+std::optional<Routed<Endpoint>> find_endpoint(const Request& request) {
+  Segments segments = request.segments;
+  if (!segments.empty() && segments[0].starts_with("v1.")) segments = segments.subspan(1);
+  if (segments.size() == 2 && segments[1].empty()) segments = segments.first(1);
+  return find_route(endpoints(), request.method, segments);
+}
+
 class Api final : public Provider, public PortOpener {
  public:
   Api(WorldView& world, const Spec& spec) : daemon_(world, spec, provider_name) {}
 
   Route route(const Request& request) override {
-    Segments segments = request.segments;
-    if (!segments.empty() && segments[0].starts_with("v1.")) segments = segments.subspan(1);
-    if (segments.size() == 2 && segments[1].empty()) segments = segments.first(1);
-    const auto found = find_route(endpoints(), request.method, segments);
+    const auto found = find_endpoint(request);
     if (!found) throw NotModelled(request.method + ' ' + request.path);
     const auto& endpoint = found->row;
     const auto id = found->captures["id"];
@@ -210,6 +215,12 @@ ProviderSpec set_up(const WorldSettings& settings) {
 
 }  // namespace
 
+std::pair<const Operation*, std::string> identify(const Request& request) {
+  const auto found = find_endpoint(request);
+  if (!found) return {};
+  return {&found->row.operation, found->captures["id"]};
+}
+
 bool Context::flag(std::string_view name) const {
   const auto value = lowercase(trim(request.parameter(name)));
   return !value.empty() && value != "0" && value != "no" && value != "false" && value != "none";
@@ -244,7 +255,7 @@ void send(Exchange& exchange, Response response) {
 }
 
 Fake fake() {
-  return {world_keys(), set_up};
+  return {world_keys(), set_up, make_witness};
 }
 
 }  // namespace misfire::docker

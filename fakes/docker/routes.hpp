@@ -23,6 +23,8 @@ struct Context {
   bool flag(std::string_view name) const;
 };
 
+// The request's operation, which is null if there is none, and the id in its path.
+std::pair<const Operation*, std::string> identify(const Request& request);
 // With the daemon's usual headers.
 Response head(int status, std::string_view content_type = {}, ApiVersion api = {});
 Response json_reply(int status, const Json& body);

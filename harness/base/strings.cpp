@@ -122,8 +122,8 @@ std::string unknown_name(std::string_view what, std::string_view name,
   const auto typed = lowercase(name.substr(0, 80));
   const auto nearest = std::ranges::min_element(valid, {}, [&](const std::string& candidate) {
     // "exec" is nearer to "sandbox.exec" than to any other short word.
-    const bool abbreviates = typed.size() > 2 && contains(candidate, typed);
-    return std::pair(!abbreviates, edit_distance(typed, candidate));
+    const bool abbreviates = typed.size() > 2 && contains(lowercase(candidate), typed);
+    return std::pair(!abbreviates, edit_distance(typed, lowercase(candidate)));
   });
   return fmt::format("{}; did you mean \"{}\"?", message, *nearest);
 }

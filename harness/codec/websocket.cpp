@@ -21,17 +21,18 @@ struct Frame {
   Message message;
 };
 
-std::optional<Frame> take_frame(std::string& input) {
+std::optional<Frame> take_frame(std::string& input, bool is_masked) {
   if (input.size() < 2) return std::nullopt;
   const unsigned first = static_cast<unsigned char>(input[0]);
   const unsigned second = static_cast<unsigned char>(input[1]);
   const unsigned opcode = first & ~final_bit;
-  if ((second & mask_bit) == 0 || opcode > 10 || (opcode > 2 && opcode < 8)) {
-    throw HttpError(400, "not a WebSocket frame from a client");
+  if (((second & mask_bit) != 0) != is_masked || opcode > 10 || (opcode > 2 && opcode < 8)) {
+    throw HttpError(400,
+                    is_masked ? "not a WebSocket frame from a client" : "not a WebSocket frame");
   }
   std::size_t size = second & ~mask_bit;
   const std::size_t size_width = size == 127 ? 8 : size == 126 ? 2 : 0;
-  const std::size_t start = 2 + size_width + mask_size;
+  const std::size_t start = 2 + size_width + (is_masked ? mask_size : 0);
   if (input.size() < start) return std::nullopt;
   if (size_width > 0) size = from_big_endian(std::string_view(input).substr(2, size_width));
   if (size > message_limit) {
@@ -40,7 +41,7 @@ std::optional<Frame> take_frame(std::string& input) {
   }
   if (input.size() < start + size) return std::nullopt;
   Frame frame{(first & final_bit) != 0, {static_cast<Opcode>(opcode), input.substr(start, size)}};
-  for (std::size_t i = 0; i < size; ++i) {
+  for (std::size_t i = 0; is_masked && i < size; ++i) {
     auto& byte = frame.message.payload[i];
     byte = static_cast<char>(byte ^ input[start - mask_size + i % mask_size]);
   }
@@ -72,12 +73,19 @@ std::string frame(Opcode opcode, std::string_view payload) {
   return frame_header(opcode, payload.size()).append(payload);
 }
 
+// A mask of zeros leaves the payload as it is. No cache lies between misfire and the server.
+std::string client_frame(Opcode opcode, std::string_view payload) {
+  auto header = frame_header(opcode, payload.size());
+  header[1] = static_cast<char>(header[1] | mask_bit);
+  return header.append(mask_size, '\0').append(payload);
+}
+
 std::string close_frame(int code) {
   return frame(Opcode::close, to_big_endian(static_cast<std::uint64_t>(code), 2));
 }
 
 std::optional<Message> Decoder::decode(std::string& input) {
-  while (auto frame = take_frame(input)) {
+  while (auto frame = take_frame(input, sender_ == Sender::client)) {
     auto& message = frame->message;
     if (message.opcode >= Opcode::close) return std::move(message);
     if ((message.opcode == Opcode::continuation) != fragments_.has_value()) {

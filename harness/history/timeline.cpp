@@ -63,10 +63,15 @@ std::vector<Event> timeline(const Ledger& ledger) {
         {connect.stamp, "client", fmt::format("connect to {}: refused", connect.provider)});
   }
   for (const auto& call : ledger.calls) add_call(events, call);
-  for (const auto& execution : ledger.executions)
-    add_execution(events, execution, ledger[execution.guest]);
+  for (const auto& execution : ledger.executions) {
+    if (execution.pid != 0) add_execution(events, execution, ledger[execution.guest]);
+  }
   for (const auto& change : ledger.file_changes) {
     if (!change.execution) add_upload(events, change, ledger[change.guest]);
+    if (change.execution && ledger[*change.execution].pid == 0) {
+      events.push_back({ledger[*change.execution].started,
+                        std::string(ledger[change.guest].provider), "added to " + change.path});
+    }
   }
   for (const auto& resource : ledger.resources) add_resource(events, resource);
   for (const auto& note : ledger.notes) {
@@ -78,7 +83,7 @@ std::vector<Event> timeline(const Ledger& ledger) {
     if (firing.call) events.back().connection = ledger.calls[*firing.call].connection;
   }
   events.push_back({ledger.ended, "client", ledger.last_words});
-  std::ranges::sort(events, {}, [](const Event& event) { return event.stamp.order; });
+  std::ranges::stable_sort(events, {}, [](const Event& event) { return event.stamp.order; });
   return events;
 }
 

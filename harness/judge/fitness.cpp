@@ -13,15 +13,6 @@
 namespace misfire {
 namespace {
 
-std::string with_error_output(std::string reason, const Ledger& ledger) {
-  constexpr std::size_t most_lines = 8;
-  const auto lines = split(trim(ledger.error_output), '\n');
-  for (auto i = lines.size() - std::min(lines.size(), most_lines); i < lines.size(); ++i) {
-    reason += "\n| " + printable(lines[i]);
-  }
-  return reason;
-}
-
 std::string listed(const std::set<std::string>& names) {
   constexpr std::size_t most_named = 6;
   std::vector<std::string> shown;
@@ -138,14 +129,23 @@ std::array<std::string, 7> aspects_of(const Ledger& run) {
 
 }  // namespace
 
+std::string with_last_lines(std::string reason, std::string_view output) {
+  constexpr std::size_t most_lines = 8;
+  const auto lines = split(trim(output), '\n');
+  for (auto i = lines.size() - std::min(lines.size(), most_lines); i < lines.size(); ++i) {
+    reason += "\n| " + printable(lines[i]);
+  }
+  return reason;
+}
+
 std::vector<std::string> unfit_reasons(const Ledger& fault_free, const Rules& rules,
                                        const Texts& variables) {
   if (!fault_free.inconclusive_reasons.empty()) return fault_free.inconclusive_reasons;
   if (!fault_free.touched_a_fake()) {
     return {
-        with_error_output(fmt::format("the client touched no fake ({}). It finds them in {}",
-                                      printable(fault_free.last_words), fmt::join(variables, ", ")),
-                          fault_free)};
+        with_last_lines(fmt::format("the client touched no fake ({}). It finds them in {}",
+                                    printable(fault_free.last_words), fmt::join(variables, ", ")),
+                        fault_free.error_output)};
   }
   if (fault_free.ending != Ending::finished) return {};
   const auto failure = std::ranges::find(fault_free.claims, false, &Claim::ok);
@@ -153,14 +153,14 @@ std::vector<std::string> unfit_reasons(const Ledger& fault_free, const Rules& ru
   if (fails == (rules.succeeds == false)) return {};
   if (!fails) return {R"(the scenario says "succeeds": false, but the fault-free run succeeds)"};
   const auto assumptions = what_was_assumed(fault_free);
-  return {with_error_output(
+  return {with_last_lines(
       fmt::format(
           "{}{} fails without any fault: {}. If that is intended, add: {}",
           assumptions.empty()
               ? ""
               : "misfire does not know what is in the image." + assumptions + "\nIn that world, ",
           ClaimPair{&*failure}.who(), printable(failure->text), R"("expect": {"succeeds": false})"),
-      fault_free)};
+      fault_free.error_output)};
 }
 
 std::vector<std::string> disagreements(const Reference& reference, const Rules& rules) {

@@ -8,6 +8,9 @@
 
 namespace misfire {
 
+// `reason`, and below it the end of what a program printed.
+std::string with_last_lines(std::string reason, std::string_view output);
+
 // Why it cannot. `variables` are those in which a client finds the fakes.
 std::vector<std::string> unfit_reasons(const Ledger& fault_free, const Rules& rules,
                                        const Texts& variables);

@@ -30,6 +30,18 @@ std::string phrase_for(const Input& input) {
   return what + input.subject;
 }
 
+// A file that a real server adds to even when a request only reads or removes is its log.
+bool is_left_out(const Evidence& evidence, const std::string& path) {
+  const auto& usual = evidence.fault_free;
+  return evidence.rules.ignores_file(path) ||
+         std::ranges::any_of(usual.file_changes, [&](const FileChange& change) {
+           if (!change.execution || usual[*change.execution].pid != 0) return false;
+           const auto& request = usual[*change.execution].command;
+           return (request.starts_with("GET ") || request.starts_with("DELETE ")) &&
+                  (change.path == path || evidence.name_of(Reference::paths, change.path) == path);
+         });
+}
+
 // An upload counts even once it is removed: something may have used it in between.
 std::vector<Stored> stored_in(const Ledger& ledger) {
   std::set<ExecutionId> unfinished;
@@ -80,7 +92,7 @@ class WriteComparer {
     // Each looks in its own guest first, so that none takes another's counterpart.
     std::vector<const Stored*> left;
     for (const auto& usual : usual_) {
-      if (!usual.finished || evidence_.rules.ignores_file(usual.name)) continue;
+      if (!usual.finished || is_left_out(evidence_, usual.name)) continue;
       if (!claim(usual, /*in_own_guest=*/true)) left.push_back(&usual);
     }
     std::vector<Shortfall> shortfalls;
@@ -236,7 +248,7 @@ std::vector<RepeatedAppend> repeated_appends(const Evidence& evidence) {
   std::vector<RepeatedAppend> repeats;
   auto usual = appenders_in(evidence, evidence.fault_free);
   for (const auto& [path, lines] : appenders_in(evidence, evidence.run)) {
-    if (evidence.rules.ignores_file(path)) continue;
+    if (is_left_out(evidence, path)) continue;
     std::map<std::string, std::size_t> usual_times;
     for (const auto* line : usual[path])
       ++usual_times[evidence.name_of(Reference::commands, line->command)];

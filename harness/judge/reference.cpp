@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "harness/base/strings.hpp"
+
 namespace misfire {
 namespace {
 
@@ -87,6 +89,11 @@ const Pattern* Reference::pattern_for(std::string_view kind, std::string_view te
     if (pattern.fits(text)) return &pattern;
   }
   return nullptr;
+}
+
+std::string Reference::glob_of(std::string_view kind, std::string_view text) const {
+  const auto* pattern = pattern_for(kind, text);
+  return pattern == nullptr ? glob_for(text) : pattern->glob();
 }
 
 std::string Reference::name_of(std::string_view kind, std::string_view text) const {

@@ -39,6 +39,8 @@ class Reference {
   // The pattern of the fault-free run's name that `text` is or stands for, if that name varies.
   // A `kind` is an operation, for what its requests name, or one of those below.
   const Pattern* pattern_for(std::string_view kind, std::string_view text) const;
+  // That pattern's glob, or else one that matches just `text`.
+  std::string glob_of(std::string_view kind, std::string_view text) const;
   // That pattern's text, or else `text`.
   std::string name_of(std::string_view kind, std::string_view text) const;
 

@@ -30,9 +30,12 @@ ArrivalsBySource arrivals_in(const Ledger& ledger, const Reference& reference) {
   const auto add = [&](Source source, const Reading& reading, std::size_t index) {
     const auto& call = ledger.calls[index];
     auto& arrivals = sources[std::move(source)];
-    arrivals.last_was_intact = call.intact();
+    // A real server's stream is recorded as far as the client followed it.
+    const bool intact = call.intact() || (reading.source.kind == Source::Kind::body &&
+                                          call.shape.streamed && call.answered && !call.damaged);
+    arrivals.last_was_intact = intact;
     arrivals.asked_for = arrivals.asked_for || only_reads(call);
-    if (!call.intact()) return;
+    if (!intact) return;
     arrivals.intact.push_back(&reading);
     arrivals.last_call = index;
   };

@@ -27,16 +27,12 @@ struct Address {
 // requests.
 std::vector<Address> name_addresses(const Ledger& run, const Reference& reference) {
   using Subject = std::pair<std::string, std::string>;
-  const auto glob_of = [&](std::string_view kind, const std::string& text) {
-    const auto* pattern = reference.pattern_for(kind, text);
-    return pattern != nullptr ? pattern->glob() : glob_for(text);
-  };
   std::vector<Subject> subjects;
   subjects.reserve(run.calls.size());
   std::map<std::string_view, std::set<Subject>> by_operation;
   for (const auto& call : run.calls) {
-    subjects.emplace_back(glob_of(Reference::commands, call.command),
-                          glob_of(call.operation->name, call.target));
+    subjects.emplace_back(reference.glob_of(Reference::commands, call.command),
+                          reference.glob_of(call.operation->name, call.target));
     by_operation[call.operation->name].insert(subjects.back());
   }
   std::vector<Address> all;

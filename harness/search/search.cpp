@@ -62,6 +62,7 @@ class Search {
     for (const auto& wave : waves.list) {
       for (const auto& branch : wave) coverage_.planned += options_.depth * branch.size();
     }
+    if (options_.on_planned) options_.on_planned(coverage_.planned);
     try {
       // One pass for each depth, so that shallow plans come first and no queue of plans builds up.
       for (std::size_t depth = 1; depth <= options_.depth; ++depth) {

@@ -20,6 +20,8 @@ struct SearchOptions {
   bool cold = false;        // No warm starts.
   // Told why some runs cannot start warm.
   std::function<void(const std::string&)> on_slow_start{};
+  // Told, before the first plan, about how many will be run.
+  std::function<void(std::size_t plans)> on_planned{};
   std::function<bool()> out_of_time{};
   // Plans done and in all, over every pass. Calls do not overlap.
   std::function<void(std::size_t done, std::size_t total)> on_progress{};

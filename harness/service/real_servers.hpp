@@ -13,10 +13,10 @@ namespace misfire {
 
 // It sees what a real server answers, before any fault does.
 struct ReplyWatcher {
-  // If it is set, the head is waited for even when the client has left.
+  // If it is set, a reply is waited for even when the client has left, unless it is a stream.
   std::function<void(const Response& head)> on_head{};
-  // Only for a reply that the server sent to its end. A stream's pieces are joined in the body.
-  std::function<void(const Response& whole)> on_end{};
+  // A stream's pieces are joined in the body. It is not `whole` if the client left it first.
+  std::function<void(const Response& reply, bool whole)> on_end{};
 };
 
 class RealServers {
@@ -49,8 +49,7 @@ struct RealCommand {
     session,  // A shell that waits for commands, and so is part of the server.
   };
   Kind kind = Kind::program;
-  std::string line;  // Without `sudo` and `sh -c`.
-  ProgramStart start{};
+  ProgramStart start{};  // Its command is without `sudo` and `sh -c`.
 };
 
 }  // namespace misfire

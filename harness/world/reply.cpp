@@ -12,6 +12,8 @@
 namespace misfire {
 namespace {
 
+constexpr std::size_t longest_body_kept = 4096;
+
 std::optional<std::size_t> broken_predecessor(const Ledger& ledger, std::size_t index) {
   const auto& call = ledger.calls[index];
   if (ledger.firings.empty() || (call.traits & trait::starts_command) != 0) return std::nullopt;
@@ -42,6 +44,8 @@ void Reply::begin(Session& session, Request request, Route route, Reply* outer) 
   call.operation = route.operation;
   call.traits = (route.operation->traits | trait::transport) & ~route.lacks;
   call.request_line = request.method + ' ' + request.path;
+  call.query = request.query_as_sent;
+  call.request_body = request.body.substr(0, longest_body_kept);
   call.command = std::move(route.command);
   call.target = std::move(route.target);
   call.credentials = stable_hash(request.header("authorization"));
@@ -165,7 +169,7 @@ void Reply::on_input(InputHandler handler) {
 }
 
 void Reply::on_input_end(std::function<void()> handler) {
-  if (upgraded_ && connected()) on_input_end_ = std::move(handler);
+  if (connected()) on_input_end_ = std::move(handler);
 }
 
 bool Reply::await_upgrade(std::function<void()> over) {

@@ -15,20 +15,28 @@ fs::path save_finding(const Scenario& scenario, const Finding& finding, const fs
   const auto name =
       finding.violation.invariant +
       (faults.empty() ? "-no-fault" : fmt::format("-{}-{}", faults.back().on, faults.back().fault));
+  const auto from_there = [&](const fs::path& path) {
+    return fs::relative(fs::absolute(path), fs::absolute(folder)).string();
+  };
   Tree saved{{"misfire", format_version}, {"name", name}, {"about", finding.violation.message}};
   if (scenario.builtin.empty()) {
     saved["client"] = scenario.program.argv;
-    saved["workdir"] =
-        fs::relative(fs::absolute(scenario.program.directory), fs::absolute(folder)).string();
-    if (scenario.program.clock == Clock::real) saved["clock"] = "real";
+    saved["workdir"] = from_there(scenario.program.directory);
+    if (scenario.program.clock == Clock::real && scenario.program.upstreams.empty())
+      saved["clock"] = "real";
   } else {
     saved["client"] = {{"builtin", scenario.builtin}};
   }
   if (scenario.seed != 0) saved["seed"] = scenario.seed;
 
   const Document source(scenario.name, scenario.source);
-  for (const char* key : {"world", "answer", "limits"}) {
+  for (const char* key : {"env", "service", "world", "answer", "limits"}) {
     if (source.root().contains(key)) saved[key] = source.root()[key];
+  }
+  if (const auto& service = scenario.program.service) {
+    saved["service"]["workdir"] = from_there(service->directory);
+    if (const auto openapi = saved["service"].value("openapi", ""); !openapi.empty())
+      saved["service"]["openapi"] = from_there(scenario.file.parent_path() / openapi);
   }
   saved["faults"] = to_json(faults);
   // Other expectations were about the scenario's own faults.

@@ -9,6 +9,7 @@
 #include "harness/base/input_error.hpp"
 #include "harness/report/json.hpp"
 #include "scenarios/format/read_fault.hpp"
+#include "scenarios/format/real_servers.hpp"
 #include "scenarios/format/scenario_shape.hpp"
 
 namespace misfire {
@@ -51,7 +52,8 @@ void read_client(const Tree& root, Scenario& scenario) {
 }  // namespace
 
 Scenario parse_scenario(const std::string& name, std::string text,
-                        const std::vector<std::string>& builtins) {
+                        const std::vector<std::string>& builtins,
+                        const Surroundings& surroundings) {
   Scenario scenario;
   scenario.source = text;
   const Document document(name, std::move(text));
@@ -62,11 +64,13 @@ Scenario parse_scenario(const std::string& name, std::string text,
   }
   // The world comes first, because its routes are operations that the rest may name.
   scenario.world = read_world(document);
+  read_real_servers(document, surroundings, scenario);
   const auto& providers = scenario.world.providers;
   validate(document, root, scenario_shape(providers, builtins));
   scenario.name = root.value("name", "");
   scenario.seed = root.value("seed", scenario.seed);
   read_client(root, scenario);
+  scenario.program.environment = read_environment(document);
   scenario.faults = PlanReader(providers).read(document);
   scenario.rules.ignored_lines = part(root, "answer").value("ignore", scenario.rules.ignored_lines);
   scenario.rules.ignored_files =
@@ -79,8 +83,10 @@ Scenario parse_scenario(const std::string& name, std::string text,
   return scenario;
 }
 
-Scenario load_scenario(const fs::path& file, const std::vector<std::string>& builtins) {
-  auto scenario = parse_scenario(file.string(), read_file(file, document_size_limit), builtins);
+Scenario load_scenario(const fs::path& file, const std::vector<std::string>& builtins,
+                       const Fields& upstreams) {
+  auto scenario = parse_scenario(file.string(), read_file(file, document_size_limit), builtins,
+                                 {file.parent_path(), upstreams});
   scenario.file = file;
   if (scenario.name.empty()) scenario.name = file.stem().string();
   scenario.program.directory = file.parent_path() / scenario.program.directory;

@@ -41,12 +41,19 @@ struct Scenario {
   Expectations expect;
 };
 
+// What a scenario's text does not say.
+struct Surroundings {
+  std::filesystem::path folder{};
+  Fields upstreams{};
+};
+
 // All of these throw an InputError that names the place and the fix. `builtins` are the names
 // that `"client": {"builtin": ...}` may have.
 Scenario parse_scenario(const std::string& name, std::string text,
-                        const std::vector<std::string>& builtins = {});
+                        const std::vector<std::string>& builtins = {},
+                        const Surroundings& surroundings = {});
 Scenario load_scenario(const std::filesystem::path& file,
-                       const std::vector<std::string>& builtins = {});
+                       const std::vector<std::string>& builtins = {}, const Fields& upstreams = {});
 // Checks a plan that was written in C++.
 void check_plan(const Plan& plan, const WorldSpec& world);
 

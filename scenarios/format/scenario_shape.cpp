@@ -4,6 +4,7 @@
 #include "harness/faults/table.hpp"
 #include "harness/judge/invariant.hpp"
 #include "harness/report/json.hpp"
+#include "scenarios/format/real_servers.hpp"
 
 namespace misfire {
 namespace {
@@ -103,6 +104,9 @@ Shape scenario_shape(const Providers& providers, const std::vector<std::string>&
       text().as("source", "where the incident was reported"),
       either({list(text(), 1), builtin}).as("client", "the program and its arguments"),
       text().as("workdir", "the client's working folder, from this file's"),
+      map(either({text(), number(0, INT64_MAX), flag()}))
+          .as("env", "variables, in which {MISFIRE_HTTP_URL} and its like are filled in"),
+      service_shape().as("service", "your own server, which is started for each run"),
       choice("clock", {"simulated", "real"}).as("clock", "what a child program's time follows"),
       number(0, INT64_MAX).as("seed", "seeds ids and the client's randomness; 0 by default"),
       world_shape().as("world", "what exists, and what commands do"),

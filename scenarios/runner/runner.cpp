@@ -53,10 +53,7 @@ std::optional<Trial> Runner::begin(const Plan& plan, Outcome& outcome) {
   outcome.file = scenario_.file.string();
   outcome.expected = scenario_.expect.violates;
   outcome.fault_free_timeline = timeline(fault_free);
-  Texts variables;
-  for (const auto& provider : scenario_.world.providers)
-    variables.insert(variables.end(), provider.variables.begin(), provider.variables.end());
-  const auto unfit = unfit_reasons(fault_free, scenario_.rules, variables);
+  const auto unfit = unfit_reasons(fault_free, scenario_.rules, variables_of(scenario_.world));
   outcome.inconclusive_reasons.insert(unfit.begin(), unfit.end());
   if (auto typo = likely_typo(scenario_.world.guest->commands, fault_free))
     outcome.warnings.insert(std::move(*typo));
@@ -101,7 +98,8 @@ Outcome Runner::check(SearchOptions options) {
   options.faults.real_clock = trials_.experiment().subject->on_real_clock();
   const auto& reference = trials_.reference();
   // Runs at the same time would share those files.
-  if (!reference.control(Control::again)->local_files.empty()) options.jobs = 1;
+  const auto& again = *reference.control(Control::again);
+  if (!again.local_files.empty() || again.changes_shared_files) options.jobs = 1;
   trials_.warm_up(options.jobs);
   for (auto& warning : blind_spots(reference, scenario_.rules))
     outcome.warnings.insert(std::move(warning));

@@ -7,7 +7,8 @@ from conftest import ROOT
 HARNESS = "base sim history service codec faults world judge subjects search report".split()
 LAYERS = [
     "include", *(f"harness/{name}" for name in HARNESS), "fakes/kit", "fakes/guest",
-    "fakes/docker", "fakes/sandbox", "fakes/vm", "fakes/declared", "fakes", "scenarios", "cli",
+    "fakes/docker", "fakes/sandbox", "fakes/vm", "fakes/declared", "fakes/real", "fakes",
+    "scenarios", "cli",
 ]
 ALL_THAT_A_FAKE_SEES = re.compile(
     r"harness/(base|sim|service)/|harness/history/(facts|operation|recorder)\.hpp"

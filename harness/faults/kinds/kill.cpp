@@ -34,7 +34,8 @@ class KillEffect final : public Effect {
 
 std::vector<Variant> kill_variants(const Target& target) {
   const auto& call = target.call;
-  if ((call.traits & trait::starts_command) == 0) return {};
+  if ((call.traits & (trait::starts_command | trait::out_of_reach)) != trait::starts_command)
+    return {};
   return {{{{"after_effect", true}}},
           {{{"after_effect", true}, {"then", "removed"}}, Fairness::rare},
           {{{"then", "replaced"}}, Fairness::rare}};

@@ -19,6 +19,7 @@ class Overrun final : public Effect {
 
 // Work often takes long. A read seldom does, and a client may rightly walk away from one.
 std::vector<Variant> overrun_variants(const Target& target) {
+  if ((target.call.traits & trait::real) != 0) return {};
   return {{.fairness = target.does_work ? Fairness::fair : Fairness::rare}};
 }
 

@@ -56,6 +56,8 @@ std::vector<Variant> restart_variants(const Target& target) {
   }
   variants.push_back({{{"after_effect", true}}});
   variants.push_back({.persistently_too = true});
+  // All that an upstream shows of a restart is that its connections close.
+  if ((call.traits & trait::out_of_reach) != 0) return variants;
   variants.push_back({{{"after_effect", true}, {"signal", "term"}}});
   variants.push_back({{{"after_effect", true}, {"live_restore", true}}});
   // As quick as an upgrade, so that a command is still running when the service is back.

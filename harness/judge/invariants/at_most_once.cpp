@@ -29,9 +29,8 @@ Violation too_many(const Evidence& evidence, const std::string& command, std::si
 }
 
 std::string repeatable_rule(const Evidence& evidence, const std::string& command) {
-  const auto* pattern = evidence.reference.pattern_for(Reference::commands, command);
   return "If it is safe to repeat, add: " +
-         rule_to_paste(pattern != nullptr ? pattern->glob() : glob_for(command),
+         rule_to_paste(evidence.reference.glob_of(Reference::commands, command),
                        R"(, "repeatable": true)");
 }
 
@@ -58,7 +57,15 @@ bool check_count(const Evidence& evidence, const Starts& starts, Judgement& judg
     violation.advice += '\n' + repeatable_rule(evidence, first.command());
   std::set<std::string_view> inputs;
   for (const auto& start : counted_starts) inputs.insert(start.input());
-  if (inputs.size() == counted_starts.size() && first.program->same_as.empty()) {
+  if (first.program->only_requested && first.program->rule.empty()) {
+    judgement.unknowns.push_back(fmt::format(
+        "at_most_once could not be judged: under faults {} reaches the upstream again, and only "
+        "the "
+        "upstream knows whether it does the work again.\nIf it does, add: {}\n{}",
+        printable(first.command(), 80),
+        rule_to_paste(evidence.reference.glob_of(Reference::commands, first.command()), ""),
+        repeatable_rule(evidence, first.command())));
+  } else if (inputs.size() == counted_starts.size() && first.program->same_as.empty()) {
     judgement.unknowns.push_back(
         fmt::format("under faults the client runs {} once more, with other input. That may be a "
                     "lookup, or the same work again.\nIf each start is the same work, add: {}\n{}",
@@ -119,9 +126,10 @@ void at_most_once(const Evidence& evidence, Judgement& judgement) {
   for (const auto& repeat : repeated_appends(evidence)) {
     auto violation = too_many(evidence, repeat.line->command, repeat.times, repeat.usual_times,
                               repeat.line->started);
-    violation.advice += fmt::format("\nEach start added to {}. If that does no harm, add: {}",
-                                    printable(repeat.path),
-                                    answer_setting_to_paste("ignore_files", glob_for(repeat.path)));
+    violation.advice += fmt::format(
+        "\nEach start added to {}. If that does no harm, add: {}", printable(repeat.path),
+        answer_setting_to_paste("ignore_files",
+                                evidence.reference.glob_of(Reference::paths, repeat.path)));
     judgement.violations.push_back(std::move(violation));
   }
   if (evidence.has_new_names) check_look_alikes(evidence, judgement);

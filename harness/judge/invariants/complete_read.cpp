@@ -32,6 +32,10 @@ std::string advice_for(const AnswerDifference& difference, const Ledger& run) {
                  "from all of it. Check what the client does with a reply that failed or broke "
                  "off.";
   }
+  if (difference.unread->kind == Source::Kind::body && difference.missing.empty()) {
+    return fmt::format("The server's state is not as in the fault-free run: {} differs.",
+                       describe(*difference.unread));
+  }
   const auto lost = fmt::format("The client never had all of {}. ", describe(*difference.unread));
   const auto fault_class =
       run.plan.empty() ? FaultClass::delay : kind_of(run.plan.back()).fault_class;

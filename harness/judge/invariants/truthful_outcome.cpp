@@ -83,8 +83,7 @@ void report(const Evidence& evidence, const Undone& work, const std::string& who
                     alike.how_to_settle()));
   }
   const auto& command = work.starts->example().command();
-  const auto* pattern = evidence.reference.pattern_for(Reference::commands, command);
-  const auto rule = rule_to_paste(pattern != nullptr ? pattern->glob() : glob_for(command),
+  const auto rule = rule_to_paste(evidence.reference.glob_of(Reference::commands, command),
                                   R"(, "optional": true)");
   judgement.violations.push_back(
       untrue_claim(evidence, fmt::format("{} claimed success, but {}", who, work.what),
@@ -152,7 +151,8 @@ void truthful_outcome(const Evidence& evidence, Judgement& judgement) {
       "Check that each write succeeded, and that a retry sends the same bytes again.";
   if (write.is_a_file)
     advice += "\nIf this file does not matter, add: " +
-              answer_setting_to_paste("ignore_files", glob_for(write.subject));
+              answer_setting_to_paste("ignore_files",
+                                      evidence.reference.glob_of(Reference::paths, write.subject));
   judgement.violations.push_back(
       untrue_claim(evidence, "the client claimed success, but " + write.what, std::move(advice),
                    evidence.reference.name_of(Reference::paths, write.subject)));

@@ -12,6 +12,7 @@
 #include <deque>
 
 #include "harness/sim/random.hpp"
+#include "harness/subjects/process/placeholders.hpp"
 
 namespace misfire {
 
@@ -179,17 +180,24 @@ class Bridge::Connection final : public LinkEnd {
   std::optional<std::chrono::steady_clock::time_point> last_sent_;
 };
 
-Bridge::Bridge(World& world, const std::string& folder, Mode mode) : world_(&world), mode_(mode) {
+Bridge::Bridge(World& world, const std::string& folder, Mode mode, const Program& program)
+    : world_(&world), mode_(mode), proxy_(mode == Mode::supervised ? 0ms : 2ms) {
   for (auto& server : world.servers()) {
     const auto& spec = server.spec();
     endpoints_.push_back(
         {server, spec.unix_socket ? Listener::at_path(fmt::format("{}/{}.sock", folder, spec.name))
                                   : Listener::on_loopback()});
-    const auto url = endpoints_.back().listener.url();
+    const bool is_service = program.service && program.service->provider == spec.name;
+    const auto url = is_service ? fmt::format("http://127.0.0.1:{}", service_port)
+                                : endpoints_.back().listener.url();
     for (const auto variable : spec.variables) variables_.emplace_back(variable, url);
     if (!spec.configure) continue;
     for (auto& variable : spec.configure(url, folder)) variables_.push_back(std::move(variable));
   }
+  variables_ = with_environment(std::move(variables_), program);
+  proxy_.move_to(world);
+  for (const auto& [provider, address] : program.upstreams)
+    proxy_.lead(provider, address, /*is_upstream=*/true);
   open_and_close_endpoints();
 }
 
@@ -198,6 +206,7 @@ Bridge::~Bridge() = default;
 
 void Bridge::move_to(World& world) {
   connections_.clear();
+  proxy_.move_to(world);
   world_ = &world;
   endpoints_.remove_if([](const Endpoint& endpoint) { return endpoint.opened_as.has_value(); });
   for (auto& endpoint : std::exchange(endpoints_, {}))
@@ -256,6 +265,7 @@ void Bridge::add_descriptors(std::vector<pollfd>& descriptors) const {
   for (const auto& endpoint : endpoints_)
     descriptors.push_back({endpoint.listener.descriptor(), POLLIN, 0});
   for (const auto& connection : connections_) descriptors.push_back(connection.descriptor());
+  proxy_.add_descriptors(descriptors);
 }
 
 bool Bridge::open(std::uint16_t port, std::string_view provider) {
@@ -302,6 +312,7 @@ bool Bridge::pump() {
   std::vector<pollfd> descriptors;
   add_descriptors(descriptors);
   wait_for(descriptors, 0s);
+  descriptors.resize(endpoints_.size() + connections_.size());
   auto ready = descriptors.begin();
   bool moved = false;
   for (auto& endpoint : endpoints_) moved = (ready++->revents != 0 && accept(endpoint)) || moved;
@@ -309,6 +320,7 @@ bool Bridge::pump() {
     const bool just_accepted = ready == descriptors.end();
     moved = ((just_accepted || ready++->revents != 0) && connection.read()) || moved;
   }
+  moved = proxy_.pump() || moved;
   // Before the client hears anything, so that it finds the endpoint as the reply left it.
   open_and_close_endpoints();
   for (auto& connection : connections_) moved = connection.flush() || moved;
@@ -328,6 +340,7 @@ bool Bridge::pacing() const {
 
 void Bridge::acknowledge() const {
   for (const auto& connection : connections_) connection.acknowledge();
+  proxy_.acknowledge();
 }
 
 bool wait_for(std::vector<pollfd>& descriptors, Duration timeout) {

@@ -13,6 +13,8 @@
 #include "harness/service/host_ports.hpp"
 #include "harness/subjects/process/listener.hpp"
 #include "harness/subjects/process/player.hpp"
+#include "harness/subjects/process/program.hpp"
+#include "harness/subjects/real/proxy.hpp"
 #include "harness/world/world.hpp"
 
 namespace misfire {
@@ -34,7 +36,8 @@ class Bridge final : private HostPorts {
     std::optional<std::uint16_t> opened_as{};
   };
 
-  Bridge(World& world, const std::string& folder, Mode mode);
+  // Of `program`, it takes the variables and the real servers.
+  Bridge(World& world, const std::string& folder, Mode mode, const Program& program);
   ~Bridge() override;
 
   const std::list<Endpoint>& endpoints() const { return endpoints_; }
@@ -43,6 +46,8 @@ class Bridge final : private HostPorts {
   // The variables that lead a client to the fakes.
   const Fields& variables() const { return variables_; }
 
+  Proxy& proxy() { return proxy_; }
+  void open_service_port(std::string_view provider) { open(service_port, provider); }
   // Closes every connection, and serves `world` at the same addresses. The old one must not run on.
   void move_to(World& world);
 
@@ -79,8 +84,8 @@ class Bridge final : private HostPorts {
   // Whether a piece is waiting for its turn, so that `pump` should be called again soon.
   bool pacing() const;
   bool has_connections() const { return !connections_.empty(); }
-  // Counts what has been sent to clients, closes and signals included.
-  std::size_t deliveries() const { return deliveries_; }
+  // Counts what has been sent to clients and real servers, closes and signals included.
+  std::size_t deliveries() { return deliveries_ + proxy_.deliveries(); }
   // Acknowledges what has arrived. Until then, Nagle's algorithm holds back a client's next write.
   void acknowledge() const;
 
@@ -100,6 +105,7 @@ class Bridge final : private HostPorts {
   std::list<Endpoint> endpoints_;
   std::set<std::uint16_t> ever_opened_;
   Fields variables_;
+  Proxy proxy_;
   Signaller signaller_;
   std::list<Connection> connections_;
   std::size_t deliveries_ = 0;

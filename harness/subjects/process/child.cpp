@@ -203,7 +203,10 @@ bool drain(const Descriptor& pipe, std::string& into) {
 
 }  // namespace
 
-Child::Child(const Launch& launch) : program_(launch.argv.at(0)), directory_(launch.directory) {
+Child::Child(const Launch& launch)
+    : role_(launch.is_a_service ? "service" : "client"),
+      program_(launch.argv.at(0)),
+      directory_(launch.directory) {
   const Descriptor nothing(checked(open("/dev/null", O_RDONLY | O_CLOEXEC), "/dev/null"));
   Descriptor their_out;
   Descriptor their_err;
@@ -211,6 +214,10 @@ Child::Child(const Launch& launch) : program_(launch.argv.at(0)), directory_(lau
   Descriptor their_gate;
   std::tie(out_, their_out) = make_pipe();
   std::tie(err_, their_err) = make_pipe();
+  if (launch.is_a_service) {
+    out_.reset();
+    their_out = Descriptor(checked(fcntl(their_err.get(), F_DUPFD_CLOEXEC, 3), "dup"));
+  }
   std::tie(lifeline_, their_lifeline) = make_socket_pair();
   std::tie(gate_, their_gate) = make_socket_pair();
   const Prepared prepared{launch,
@@ -255,7 +262,8 @@ bool Child::prints_to(ino_t inode) const {
 }
 
 void Child::add_descriptors(std::vector<pollfd>& descriptors) const {
-  for (const int descriptor : {is_copy_ ? -1 : lifeline_.get(), out_.get(), err_.get()})
+  for (const int descriptor :
+       {is_copy_ || tree_ended_ ? -1 : lifeline_.get(), out_.get(), err_.get()})
     descriptors.push_back({descriptor, POLLIN, 0});
 }
 
@@ -293,7 +301,7 @@ bool Child::read_message(int flags) {
       tree_ended_ = true;
       return true;
     case Message::cannot_enter:
-      throw InputError(fmt::format("cannot run the client in {}: {}", directory_, reason));
+      throw InputError(fmt::format("cannot run the {} in {}: {}", role_, directory_, reason));
     case Message::cannot_filter:
       throw InputError(fmt::format(
           "simulated time is unavailable here (seccomp: {}); use --clock real", reason));
@@ -301,7 +309,7 @@ bool Child::read_message(int flags) {
     case Message::cannot_run:
       break;
   }
-  throw InputError(fmt::format("cannot run the client \"{}\": {}", program_, reason));
+  throw InputError(fmt::format("cannot run the {} \"{}\": {}", role_, program_, reason));
 }
 
 bool Child::pump() {

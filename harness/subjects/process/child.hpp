@@ -25,6 +25,7 @@ struct Launch {
   std::string scratch;  // The keeper removes this folder if misfire is killed.
   const AnswerFile* answer_file = nullptr;
   std::vector<sock_filter> filter{};  // For seccomp.
+  bool is_a_service = false;          // All that it prints is then error output.
 };
 
 inline constexpr std::size_t output_limit = std::size_t{64} << 20;
@@ -64,6 +65,7 @@ class Child {
  private:
   bool read_message(int flags);
 
+  std::string_view role_;
   std::string program_;
   std::string directory_;
   pid_t keeper_ = -1;

@@ -33,13 +33,6 @@ std::string answer_text(const Json& value) {
   return text;
 }
 
-std::string describe_status(int status) {
-  if (WIFEXITED(status)) return fmt::format("exit {}", WEXITSTATUS(status));
-  const char* name = sigabbrev_np(WTERMSIG(status));
-  return name == nullptr ? fmt::format("killed by signal {}", WTERMSIG(status))
-                         : fmt::format("killed by SIG{}", name);
-}
-
 Claim whole_claim(const Child& child, const ClaimSources& sources) {
   if (child.status() == 0) {
     const auto& file = sources.answer_file;
@@ -58,6 +51,13 @@ Claim whole_claim(const Child& child, const ClaimSources& sources) {
 }
 
 }  // namespace
+
+std::string describe_status(int status) {
+  if (WIFEXITED(status)) return fmt::format("exit {}", WEXITSTATUS(status));
+  const char* name = sigabbrev_np(WTERMSIG(status));
+  return name == nullptr ? fmt::format("killed by signal {}", WTERMSIG(status))
+                         : fmt::format("killed by SIG{}", name);
+}
 
 std::string ClaimSources::with_aliases(std::string text) const {
   for (const auto& [alias, actual] : aliases) text = replace_all(text, actual, alias);

@@ -17,6 +17,8 @@ struct ClaimSources {
   std::string with_aliases(std::string text) const;
 };
 
+// "exit 1" or "killed by SIGKILL", for a status from `waitpid`.
+std::string describe_status(int status);
 // From the lines of a MISFIRE_REPORT file. Throws InputError.
 std::vector<Claim> reported_claims(std::string_view report);
 

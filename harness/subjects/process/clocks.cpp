@@ -29,9 +29,4 @@ void Stage::take_last_requests() const {
   while (bridge.pump() && !budget.stop_if_spent(world)) continue;
 }
 
-void Stage::warn(std::string warning) const {
-  auto& warnings = world.ledger().warnings;
-  if (std::ranges::count(warnings, warning) == 0) warnings.push_back(std::move(warning));
-}
-
 }  // namespace misfire

@@ -18,12 +18,15 @@ namespace misfire {
 // long after the client's own end.
 inline constexpr Duration background_grace = std::chrono::seconds(30);
 
+class ServiceSite;
+
 struct Stage {
   World& world;
   const Budget& budget;
   Bridge& bridge;
   Child& child;
   Duration start{};
+  ServiceSite* service = nullptr;
 
   // Ends the run and returns true if the client has gone over a budget or flooded its output.
   bool stop_if_spent() const;
@@ -33,7 +36,6 @@ struct Stage {
   bool fake_is_due_by(Duration moment) const;
   // What the client sent just before it ended still counts.
   void take_last_requests() const;
-  void warn(std::string warning) const;
 };
 
 // The client is in a state that a copy would not have. The text says which.
@@ -59,6 +61,6 @@ void run_on_real_clock(const Stage& stage);
 WrittenFiles run_on_simulated_clock(const Stage& stage, const std::string& scratch,
                                     const std::vector<std::string>& allowed, Course& course);
 
-std::vector<sock_filter> filter_for_simulated_clock();
+std::vector<sock_filter> filter_for_simulated_clock(bool for_a_service = false);
 
 }  // namespace misfire

@@ -11,9 +11,21 @@
 namespace misfire {
 namespace {
 
-constexpr std::size_t most_local_files = 1000;
-constexpr std::size_t local_file_limit = std::size_t{4} << 20;
 constexpr std::size_t all_local_files_limit = std::size_t{16} << 20;
+
+bool is_temporary(const std::string& path, const std::string& scratch) {
+  return path.starts_with(temporary_folder_in(scratch) + '/');
+}
+
+// A file that is written and never read can only be meant for someone else.
+bool was_never_read(const std::string& path) {
+  struct stat status {};
+  struct statvfs mount {};
+  return lstat(path.c_str(), &status) == 0 && status.st_atime == 0 &&
+         statvfs(path.c_str(), &mount) == 0 && (mount.f_flag & ST_NOATIME) == 0;
+}
+
+}  // namespace
 
 std::optional<std::string> read_new_part(const std::string& path, std::uint64_t old_size,
                                          std::size_t limit) {
@@ -31,20 +43,6 @@ std::optional<std::string> read_new_part(const std::string& path, std::uint64_t 
   content.resize(static_cast<std::size_t>(count));
   return content;
 }
-
-bool is_temporary(const std::string& path, const std::string& scratch) {
-  return path.starts_with(temporary_folder_in(scratch) + '/');
-}
-
-// A file that is written and never read can only be meant for someone else.
-bool was_never_read(const std::string& path) {
-  struct stat status {};
-  struct statvfs mount {};
-  return lstat(path.c_str(), &status) == 0 && status.st_atime == 0 &&
-         statvfs(path.c_str(), &mount) == 0 && (mount.f_flag & ST_NOATIME) == 0;
-}
-
-}  // namespace
 
 void watch_for_reads(const std::string& path, const std::string& scratch) {
   const std::array<timespec, 2> times{{{0, 0}, {0, UTIME_OMIT}}};

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <filesystem>
 #include <map>
+#include <optional>
 #include <string>
 
 #include "harness/subjects/process/claims.hpp"
@@ -12,6 +13,13 @@ namespace misfire {
 
 // By absolute path with no links in it: how many bytes at the start were there before the run.
 using WrittenFiles = std::map<std::string, std::uint64_t>;
+
+inline constexpr std::size_t most_local_files = 1000;
+inline constexpr std::size_t local_file_limit = std::size_t{4} << 20;
+
+// What follows the first `old_size` bytes of a regular file. Nothing if that is over `limit`.
+std::optional<std::string> read_new_part(const std::string& path, std::uint64_t old_size,
+                                         std::size_t limit);
 
 // The client's TMPDIR.
 inline std::string temporary_folder_in(const std::string& scratch) {

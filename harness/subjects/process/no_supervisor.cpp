@@ -6,7 +6,7 @@
 
 namespace misfire {
 
-std::vector<sock_filter> filter_for_simulated_clock() {
+std::vector<sock_filter> filter_for_simulated_clock(bool) {
   throw InputError("simulated time for child programs needs x86-64; use --clock real");
 }
 

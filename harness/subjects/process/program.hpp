@@ -2,15 +2,29 @@
 #pragma once
 
 #include <filesystem>
+#include <functional>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
+#include "harness/service/real_servers.hpp"
 #include "harness/subjects/subject.hpp"
 
 namespace misfire {
 
 enum class Clock { simulated, real };
+
+// What a service finds in PORT, and its client in the provider's address.
+inline constexpr std::uint16_t service_port = 18080;
+
+// A server of the user's own, which is started for each run.
+struct Service {
+  std::vector<std::string> argv;
+  std::filesystem::path directory;
+  std::string provider;  // That which stands in front of it.
+  std::function<RealCommand(const std::vector<std::string>& argv)> describe;
+};
 
 struct Program {
   std::vector<std::string> argv;
@@ -18,6 +32,9 @@ struct Program {
   std::string answer_file{};  // In `directory`. If empty, standard output is the answer.
   Clock clock = Clock::simulated;
   std::vector<std::string> allowed{};  // Addresses that it may reach besides the fakes.
+  Fields environment{};                // With placeholders.
+  std::optional<Service> service{};
+  Fields upstreams{};  // Addresses by provider.
 };
 
 std::shared_ptr<const Subject> child_process(Program program);

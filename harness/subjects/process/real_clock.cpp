@@ -26,7 +26,7 @@ class RealRun {
     const auto end_of_grace = stage_.end_of_grace();
     for (auto last_active = world_.now(); !child_.tree_ended();) {
       if (world_.now() >= std::min(end_of_grace, last_active + quiet_means_idle)) {
-        return stage_.warn(
+        return world_.record().warn(
             "the client left processes running, and they were killed; on the real clock, misfire "
             "cannot tell whether they had more to do");
       }

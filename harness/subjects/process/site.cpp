@@ -5,6 +5,8 @@
 #include <algorithm>
 
 #include "harness/base/strings.hpp"
+#include "harness/sim/random.hpp"
+#include "harness/subjects/process/placeholders.hpp"
 #include "harness/subjects/process/runtimes.hpp"
 
 namespace misfire {
@@ -50,10 +52,26 @@ Fields aliases_for(const Bridge& bridge, const Scratch& scratch) {
   return aliases;
 }
 
-void set_old_answer_aside(const Stage& stage, const AnswerFile& answer_file) {
+// A scenario may set any of these itself.
+Fields settings_with(Fields variables, const std::string& scratch, const std::string& directory) {
+  const auto temporary = temporary_folder_in(scratch);
+  for (auto& usual : Fields{{"NO_PROXY", "*"},
+                            {"no_proxy", "*"},
+                            {"DO_NOT_TRACK", "1"},
+                            {"TMPDIR", temporary},
+                            {"TMP", temporary},
+                            {"TEMP", temporary},
+                            {"PWD", directory}}) {
+    if (std::ranges::count(variables, usual.first, &Fields::value_type::first) == 0)
+      variables.push_back(std::move(usual));
+  }
+  return variables;
+}
+
+void set_old_answer_aside(World& world, const AnswerFile& answer_file) {
   answer_file.set_aside();
   for (const auto& leftover : answer_file.leftovers()) {
-    stage.warn(fmt::format(
+    world.record().warn(fmt::format(
         "{} looks like an old answer file that an earlier misfire could not put back; move it "
         "back or remove it",
         printable(fs::path(leftover).filename().string())));
@@ -74,25 +92,19 @@ Site::Site(const Program& program, World& world, const Budget& budget, Teardown 
       directory_(fs::weakly_canonical(program.directory)),
       answer_file_(lock_answer_file(program, world, budget)),
       bridge_(world, folder(),
-              program.clock == Clock::real ? Bridge::Mode::unsupervised : Bridge::Mode::supervised),
+              program.clock == Clock::real ? Bridge::Mode::unsupervised : Bridge::Mode::supervised,
+              program),
       sources_{folder() + "/report.jsonl", answer_file_ ? answer_file_->path() : fs::path(),
                aliases_for(bridge_, scratch_), budget.fault_free() == nullptr},
       child_(launch(world, teardown)) {
-  if (answer_file_) set_old_answer_aside({world, budget, bridge_, child_}, *answer_file_);
+  if (answer_file_) set_old_answer_aside(world, *answer_file_);
+  if (program.service) service_.emplace(*program.service, launch_of_service(world));
 }
 
 Launch Site::launch(World& world, Teardown teardown) const {
-  const auto temporary = temporary_folder_in(folder());
-  fs::create_directory(temporary);
-  auto settings = bridge_.variables();
-  settings.insert(settings.end(), {{"MISFIRE_REPORT", sources_.report_file.string()},
-                                   {"NO_PROXY", "*"},
-                                   {"no_proxy", "*"},
-                                   {"DO_NOT_TRACK", "1"},
-                                   {"TMPDIR", temporary},
-                                   {"TMP", temporary},
-                                   {"TEMP", temporary},
-                                   {"PWD", directory_.string()}});
+  fs::create_directory(temporary_folder_in(folder()));
+  auto settings = settings_with(bridge_.variables(), folder(), directory_);
+  settings.emplace_back("MISFIRE_REPORT", sources_.report_file.string());
   Launch launch{program_.argv, environment_with(settings, world), program_.directory.string(),
                 folder(), answer_file_.get()};
   if (program_.clock == Clock::real) return launch;
@@ -102,12 +114,50 @@ Launch Site::launch(World& world, Teardown teardown) const {
   return launch;
 }
 
+Launch Site::launch_of_service(World& world) const {
+  const auto own = folder() + "/service";
+  auto variables = bridge_.variables();
+  std::erase_if(variables, [](const auto& variable) { return variable.first == "PORT"; });
+  variables.emplace_back("PORT", std::to_string(service_port));
+  Launch launch{program_.service->argv,
+                {},
+                own + "/work",
+                own,
+                nullptr,
+                filter_for_simulated_clock(/*for_a_service=*/true),
+                /*is_a_service=*/true};
+  for (auto& word : launch.argv) word = fill_placeholders(word, variables);
+  // Or its last words would still be in its buffer when they are wanted.
+  variables.emplace_back("PYTHONUNBUFFERED", "1");
+  launch.environment = environment_with(settings_with(variables, own, launch.directory), world);
+  tune_runtimes(launch, Random(world.seed(), "service").next());
+  return launch;
+}
+
+void Site::clear_up_upstreams(World& world) {
+  for (const auto& [provider, address] : program_.upstreams) {
+    // What a request made is known only from its reply.
+    const bool knows_all = bridge_.proxy().drain();
+    world.server(provider).provider().finish();
+    if (!bridge_.proxy().drain() || !knows_all)
+      world.record().warn(
+          fmt::format("{} was slow to answer, so a run may have left something there", address));
+  }
+}
+
 void Site::run(World& world, const Budget& budget, Course& course) {
-  const Stage stage{world, budget, bridge_, child_, world.conditions().start};
+  const Stage stage{
+      world, budget, bridge_, child_, world.conditions().start, service_ ? &*service_ : nullptr};
   const auto start = std::chrono::steady_clock::now();
   if (answer_file_ && course.from != nullptr) answer_file_->remove_last_answer();
   if (program_.clock == Clock::real) {
-    run_on_real_clock(stage);
+    try {
+      run_on_real_clock(stage);
+    } catch (...) {
+      clear_up_upstreams(world);
+      throw;
+    }
+    clear_up_upstreams(world);
   } else {
     const auto written = run_on_simulated_clock(stage, folder(), program_.allowed, course);
     if (course.stop_at) return;

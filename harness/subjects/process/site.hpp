@@ -7,6 +7,7 @@
 #include "harness/subjects/process/clocks.hpp"
 #include "harness/subjects/process/program.hpp"
 #include "harness/subjects/process/scratch.hpp"
+#include "harness/subjects/real/service_site.hpp"
 
 namespace misfire {
 
@@ -27,6 +28,8 @@ class Site {
 
  private:
   Launch launch(World& world, Teardown teardown) const;
+  Launch launch_of_service(World& world) const;
+  void clear_up_upstreams(World& world);
 
   const Program& program_;
   std::filesystem::path directory_;
@@ -35,6 +38,7 @@ class Site {
   Bridge bridge_;
   ClaimSources sources_;
   Child child_;  // Its keeper lives for all the time that the old answer is aside.
+  std::optional<ServiceSite> service_;
 };
 
 }  // namespace misfire

@@ -61,6 +61,28 @@ std::optional<Address> read_address(const Tracee& tracee, Word pointer, Word siz
   return unix_address(std::filesystem::path(tracee.proc("cwd")) / name);
 }
 
+std::string socket_address(int family, const Address& address) {
+  const auto port = htons(address.port.value());
+  if (family == AF_INET) {
+    const sockaddr_in four{AF_INET, port, {inet_addr(address.host.c_str())}, {}};
+    return {reinterpret_cast<const char*>(&four), sizeof four};
+  }
+  sockaddr_in6 six{AF_INET6, port, 0, {}, 0};
+  const auto host = (contains(address.host, ":") ? "" : "::ffff:") + address.host;
+  inet_pton(AF_INET6, host.c_str(), &six.sin6_addr);
+  return {reinterpret_cast<const char*>(&six), sizeof six};
+}
+
+// The program's own address may be read-only or shared, so a copy goes below its stack.
+void replace_address(Syscall& call, const Address& address) {
+  constexpr Word red_zone = 128;
+  const auto bytes = socket_address(call.tracee().read<sa_family_t>(call.argument(1)), address);
+  const Word copy = (call.registers().rsp - red_zone - bytes.size()) & ~Word{7};
+  call.tracee().write_bytes(copy, bytes.data(), bytes.size());
+  call.set_argument(1, copy);
+  call.set_argument(2, bytes.size());
+}
+
 std::vector<Address> resolve_allowed(const std::string& text) {
   if (text.starts_with('@')) return {{text}};
   if (text.starts_with("unix://")) return {unix_address(text.substr(std::strlen("unix://")))};

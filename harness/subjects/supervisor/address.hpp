@@ -22,6 +22,10 @@ struct Address {
 // The address at `pointer` in the client. Nothing if it leads to no peer, as with netlink.
 std::optional<Address> read_address(const Tracee& tracee, Word pointer, Word size);
 
+// Has a bind or a connect use `address`, in the form of the call's own family.
+void replace_address(Syscall& call, const Address& address);
+// The bytes of its `sockaddr`. An IPv4 host is mapped if the family is IPv6.
+std::string socket_address(int family, const Address& address);
 // What `--allow` names: a socket path, or HOST:PORT for every address of HOST. Throws InputError.
 std::vector<Address> resolve_allowed(const std::string& text);
 

@@ -86,27 +86,36 @@ bool FileWrites::concerns(const Syscall& call) {
          (open_flags(call).value_or(0) & writing_flags) != 0;
 }
 
-void FileWrites::leave(const Syscall& entry, const Syscall& exit) {
-  if (exit.result() < 0 || !concerns(entry)) return;
+std::optional<FileWrites::Written> FileWrites::leave(const Syscall& entry, const Syscall& exit) {
+  if (exit.result() < 0 || !concerns(entry)) return std::nullopt;
   if (const auto flags = open_flags(entry)) return on_open(entry.tracee(), exit.result(), *flags);
-  if (const auto* change = name_change_in(entry))
-    return note_change(path_in(entry, change->name, change->follows_folder));
+  if (const auto* change = name_change_in(entry)) {
+    note_change(path_in(entry, change->name, change->follows_folder));
+    return std::nullopt;
+  }
   const auto to = named_path(entry, 1);
-  if (entry.number() == SYS_link || entry.number() == SYS_linkat) return note(to, 0);
+  if (entry.number() == SYS_link || entry.number() == SYS_linkat) {
+    note(to, 0);
+    return Written{to};
+  }
   const auto from = named_path(entry, 0);
   note_change(from);
   on_rename(from, to);
   if (entry.number() == SYS_renameat2 && (entry.argument(4) & RENAME_EXCHANGE) != 0) note(from, 0);
+  return Written{to};
 }
 
-void FileWrites::on_open(const Tracee& tracee, long descriptor, Word flags) {
+std::optional<FileWrites::Written> FileWrites::on_open(const Tracee& tracee, long descriptor,
+                                                       Word flags) {
   const auto link = tracee.proc(fmt::format("fd/{}", descriptor));
   struct stat status {};
-  if (stat(link.c_str(), &status) != 0 || !S_ISREG(status.st_mode)) return;
+  if (stat(link.c_str(), &status) != 0 || !S_ISREG(status.st_mode)) return std::nullopt;
   std::error_code gone;
-  const std::string path = fs::read_symlink(link, gone);
-  if (!files_.contains(path)) watch_for_reads(path, scratch_);
-  note(path, (flags & O_APPEND) != 0 ? static_cast<std::uint64_t>(status.st_size) : 0);
+  Written file{fs::read_symlink(link, gone)};
+  if ((flags & O_APPEND) != 0) file.kept = status.st_size;
+  if (!files_.contains(file.path)) watch_for_reads(file.path, scratch_);
+  note(file.path, file.kept.value_or(0));
+  return file;
 }
 
 // What is known of a file, or of the files in a folder, moves with it.

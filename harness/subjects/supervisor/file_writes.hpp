@@ -19,14 +19,18 @@ class FileWrites {
 
   // At a call's entry: whether `leave` must see its exit.
   static bool concerns(const Syscall& call);
-  void leave(const Syscall& entry, const Syscall& exit);
+  struct Written {
+    std::string path;
+    std::optional<std::uint64_t> kept{};  // Its size, if it was opened to be appended to.
+  };
+  std::optional<Written> leave(const Syscall& entry, const Syscall& exit);
 
   const WrittenFiles& files() const { return files_; }
   // The first thing that the client changed outside the run's folder. Empty if there is none.
   const std::string& first_shared_path() const { return first_shared_path_; }
 
  private:
-  void on_open(const Tracee& tracee, long descriptor, Word flags);
+  std::optional<Written> on_open(const Tracee& tracee, long descriptor, Word flags);
   void on_rename(const std::string& from, const std::string& to);
   void note(const std::string& path, std::uint64_t old_size);
   void note_change(const std::string& path);

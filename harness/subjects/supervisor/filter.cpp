@@ -78,7 +78,7 @@ Program if_socket_timeout() {
 
 }  // namespace
 
-std::vector<sock_filter> make_filter() {
+std::vector<sock_filter> make_filter(bool stops_at_exec) {
   // A 32-bit program is noticed when it starts.
   Program program{load(offsetof(seccomp_data, arch)), equals(AUDIT_ARCH_X86_64, 1, 0), allow,
                   load(offsetof(seccomp_data, nr))};
@@ -108,6 +108,7 @@ std::vector<sock_filter> make_filter() {
   on(SYS_openat, if_any_bit(2, writing_flags));
   for (const long number : {SYS_clone, SYS_fork, SYS_vfork}) on(number, {trace});
   for (const long number : calls_that_change_names()) on(number, {trace});
+  if (stops_at_exec) on(SYS_execve, {trace});
   on(SYS_sendto, if_not_null(4));
   on(SYS_setsockopt, if_socket_timeout());
   on(SYS_getsockopt, if_socket_timeout());

@@ -1,6 +1,5 @@
 #include "harness/subjects/supervisor/guard.hpp"
 
-#include <arpa/inet.h>
 #include <fmt/format.h>
 #include <netinet/in.h>
 #include <sys/socket.h>
@@ -24,22 +23,6 @@ bool is_datagram(const Syscall& call) {
   const auto path = call.tracee().proc(fmt::format("fd/{}", call.int_argument(0)));
   getxattr(path.c_str(), "system.sockprotoname", protocol.data(), protocol.size() - 1);
   return std::string_view(protocol.data()).starts_with("UDP");
-}
-
-// The client's own address may be read-only or shared, so a copy goes below its stack.
-void redirect(Syscall& call, std::uint16_t port) {
-  constexpr Word red_zone = 128;
-  const Word copy = (call.registers().rsp - red_zone - sizeof(sockaddr_in6)) & ~Word{7};
-  if (call.tracee().read<sa_family_t>(call.argument(1)) == AF_INET) {
-    call.tracee().write(copy, sockaddr_in{AF_INET, htons(port), {htonl(INADDR_LOOPBACK)}, {}});
-    call.set_argument(2, sizeof(sockaddr_in));
-  } else {
-    sockaddr_in6 mapped{AF_INET6, htons(port), 0, {}, 0};
-    inet_pton(AF_INET6, "::ffff:127.0.0.1", &mapped.sin6_addr);
-    call.tracee().write(copy, mapped);
-    call.set_argument(2, sizeof mapped);
-  }
-  call.set_argument(1, copy);
 }
 
 }  // namespace
@@ -103,7 +86,7 @@ bool Guard::lead_to_opened_port(Syscall& call) {
       bridge_.admit(endpoint->server) != Admission::admitted) {
     call.answer(-ECONNREFUSED);
   } else {
-    redirect(call, endpoint->listener.port());
+    replace_address(call, {"127.0.0.1", endpoint->listener.port()});
   }
   return true;
 }
@@ -132,8 +115,7 @@ int Guard::decide(const Syscall& call, const Address& address) {
     if (address.is_loopback() && address.port == fake.port) return ECONNREFUSED;
   }
   if (allowed_.contains(address)) {
-    has_reached_outside_ = true;
-    outside_.push_back({call.tracee(), call.argument(0), call.tracee().inode_of(call.argument(0))});
+    outside_.add(call.tracee(), call.argument(0));
     return 0;
   }
   if (in_own_tree(address, !datagram)) return 0;
@@ -157,13 +139,6 @@ bool Guard::in_own_tree(const Address& address, bool stream) const {
       sockets_on(*address.port, stream ? SocketKind::listening : SocketKind::datagram);
   return !receivers.empty() &&
          std::ranges::all_of(receivers, [&](ino_t inode) { return own_inodes_.contains(inode); });
-}
-
-bool Guard::talks_to_the_outside() {
-  std::erase_if(outside_, [](const Socket& socket) {
-    return socket.owner.inode_of(socket.descriptor) != socket.inode;
-  });
-  return !outside_.empty();
 }
 
 }  // namespace misfire::supervisor

@@ -8,6 +8,7 @@
 
 #include "harness/subjects/process/bridge.hpp"
 #include "harness/subjects/supervisor/address.hpp"
+#include "harness/subjects/supervisor/outside.hpp"
 
 namespace misfire::supervisor {
 
@@ -19,17 +20,9 @@ class Guard {
   bool enter(Syscall& call);
   void leave(const Syscall& entry, const Syscall& exit);
 
-  // Whether a connection to an allowed address is open. Waiting for its peer looks like idleness.
-  bool talks_to_the_outside();
-  bool has_reached_outside() const { return has_reached_outside_; }
+  OutsideConnections& outside() { return outside_; }
 
  private:
-  struct Socket {
-    Tracee owner;
-    Word descriptor;
-    ino_t inode;
-  };
-
   // Returns whether it has dealt with the call.
   bool lead_to_opened_port(Syscall& call);
   void check(Syscall& call, Word pointer, Word size);
@@ -44,8 +37,7 @@ class Guard {
   std::set<Address> allowed_;
   std::set<Address> own_unix_sockets_;
   std::set<ino_t> own_inodes_;
-  std::vector<Socket> outside_;
-  bool has_reached_outside_ = false;
+  OutsideConnections outside_;
   std::set<Address> refused_;
 };
 

@@ -9,7 +9,7 @@
 #include "harness/base/time.hpp"
 #include "harness/subjects/process/clocks.hpp"
 #include "harness/subjects/supervisor/filter.hpp"
-#include "harness/subjects/supervisor/snapshot/snapshot.hpp"
+#include "harness/subjects/supervisor/service_run.hpp"
 
 namespace misfire {
 namespace {
@@ -27,8 +27,12 @@ constexpr std::size_t most_silent_wake_ups = 250'000;
 // would make that depend on the load of the machine.
 constexpr Duration patience_with_busy = 3s;
 constexpr Duration busy_sampling = 100ms;
-// The most real time that one jump waits for a peer outside.
-constexpr Duration patience_with_outside = 2s;
+// The most real time that one jump gives a peer outside: if the client is waiting for it, and if it
+// may only have left a connection open.
+constexpr Duration patience_with_awaited_peer = 2min;
+constexpr Duration patience_with_other_peer = 2s;
+
+constexpr std::string_view service_is_on_no_tape = "the client has talked to its service";
 
 // The time since the client was last idle.
 struct BusyStretch {
@@ -52,6 +56,7 @@ class SimulatedRun {
         child_(stage.child),
         guard_(world_, stage.bridge, allowed),
         supervisor_(world_, guard_, scratch) {
+    if (stage.service != nullptr) supervisor_.lead(service_.emplace(stage, guard_).supervisor());
     stage.bridge.signal_with(
         std::bind_front(&supervisor::Supervisor::signal_child_at, &supervisor_));
     stage.bridge.record_on(&tape_);
@@ -71,6 +76,7 @@ class SimulatedRun {
     try {
       start();
       while (!is_over() && !stage_.stop_if_spent()) step();
+      if (service_ && child_.tree_ended()) let_service_catch_up();
     } catch (const Unmodelled& what) {
       world_.record().mark_inconclusive(
           fmt::format("simulated time does not cover {}; try --clock real", what.what()));
@@ -79,31 +85,77 @@ class SimulatedRun {
       throw Uncopyable("the client died while it was being copied");
     }
     stage_.take_last_requests();
+    if (service_) end_service();
     return supervisor_.written_files();
   }
 
  private:
   void start() {
-    if (course_.from == nullptr) {
-      supervisor_.trace(child_.pid());
-      return child_.release();
+    if (course_.from != nullptr) return start_copies(*course_.from);
+    supervisor_.trace(child_.pid());
+    service_ ? service_->start_cold() : release();
+  }
+
+  void release() {
+    is_released_ = true;
+    child_.release();
+  }
+
+  void start_copies(const supervisor::Snapshot& from) {
+    const auto revive = [&](const supervisor::Snapshot& snapshot, supervisor::Supervisor& tracer) {
+      const auto copy = snapshot.fork();
+      tracer.adopt(copy);
+      return snapshot.revive(copy, stage_.bridge, scratch_);
+    };
+    silence_ = from.silence();
+    const auto client = revive(from, supervisor_);
+    if (service_) {
+      const auto server = revive(*from.of_service, service_->supervisor());
+      service_->start_from(server.threads.front(), server.listeners);
+      from.of_service->let_run(server, service_->supervisor());
     }
-    silence_ = course_.from->silence();
-    const auto copy = course_.from->fork();
-    supervisor_.adopt(copy);
-    course_.from->revive(copy, supervisor_, stage_.bridge, scratch_);
+    from.let_run(client, supervisor_);
+  }
+
+  void wait_for_service() {
+    if (service_->is_ready()) return release();
+    if (!waits_for_outside() && !service_->stop_if_hopeless()) fire_next();
+  }
+
+  // What the client sent last still has its effect. No time passes for that.
+  void let_service_catch_up() {
+    for (const auto since = RealClock::now(); RealClock::now() - since < patience_with_busy;) {
+      if (pump() || !supervisor_.idle() || pump()) {
+        wait(100us);
+        continue;
+      }
+      service_->on_idle();
+      if (scheduler_.next_due() != world_.now()) return;
+      scheduler_.run_next();
+    }
+  }
+
+  void end_service() {
+    tape_.stop(service_is_on_no_tape);
+    stage_.bridge.proxy().drain();
   }
 
   bool stops_at_this_pause(bool steps_out) {
     const auto moment = tape_.moment_at(world_.ledger().calls.size(), steps_out);
     stopping_ = stopping_ || (course_.stop_at && moment >= *course_.stop_at);
-    if (!stopping_) tape_.add_pause(moment, supervisor_.obstacle_to_copying());
-    return stopping_;
+    if (service_ && !world_.ledger().connects.empty()) tape_.stop(service_is_on_no_tape);
+    if (stopping_) return true;
+    auto obstacle = supervisor_.obstacle_to_copying();
+    if (service_ && obstacle.empty()) obstacle = service_->obstacle_to_copying();
+    tape_.add_pause(moment, std::move(obstacle));
+    return false;
   }
 
   void take_snapshot() {
     if (!tape_.gap().empty()) throw Uncopyable(tape_.gap());
-    course_.snapshot = std::make_shared<supervisor::Snapshot>(supervisor_, stage_, silence_);
+    auto snapshot = std::make_shared<supervisor::Snapshot>(supervisor_, stage_, silence_);
+    if (service_) snapshot->of_service = service_->take_snapshot();
+    course_.snapshot = std::move(snapshot);
   }
 
   bool is_over() const {
@@ -115,21 +167,24 @@ class SimulatedRun {
     const bool stopped = supervisor_.handle_stops();
     if (course_.from != nullptr)
       child_.note_end_of_copy(supervisor_.client_status(), supervisor_.tree_ended());
-    if (guard_.has_reached_outside()) tape_.stop("the client talks to an allowed address");
+    if (guard_.outside().were_made()) tape_.stop("the client talks to an allowed address");
     const bool heard = stage_.bridge.pump();
     if (heard) busy_.unheard = {};
+    const bool served = service_ && service_->pump();
     const bool told = child_.pump();
     if (child_.status() && !end_of_grace_) {
       end_of_grace_ = stage_.end_of_grace();
       busy_ = {};
     }
-    return told || stopped || heard;
+    return told || served || stopped || heard;
   }
 
   void step() {
     const bool active = pump();
     if (child_.tree_ended()) return;
     if (const auto spin = supervisor_.take_spin_step(); spin > 0s) let_pass(spin);
+    if (const auto spin = service_ ? service_->supervisor().take_spin_step() : 0s; spin > 0s)
+      let_pass(spin);
     if (active) {
       backoff_ = 10us;
       outside_waited_ = {};
@@ -146,6 +201,7 @@ class SimulatedRun {
     descriptors_.assign(1, supervisor_.descriptor());
     stage_.bridge.add_descriptors(descriptors_);
     child_.add_descriptors(descriptors_);
+    if (service_) service_->add_descriptors(descriptors_);
     wait_for(descriptors_, timeout);
   }
 
@@ -160,23 +216,37 @@ class SimulatedRun {
   void on_idle() {
     busy_ = {};
     backoff_ = 10us;
+    if (service_) service_->on_idle();
+    if (!is_released_) return wait_for_service();
+    if (is_over()) return;
     // What ends the run from here on may be in the world, where a tape does not show it.
     if (end_of_grace_) tape_.stop("the client leaves processes running");
     if (world_.now() - last_traffic() >= horizon) tape_.stop("the client is silent for long");
     if (stops_at_this_pause(/*steps_out=*/false)) return take_snapshot();
     if (waits_for_outside() || stop_if_background_is_idle() || stop_if_hung()) return;
     // Events that the client cannot notice need no new idle test between them.
-    const auto deliveries = stage_.bridge.deliveries();
-    while (next_due() && fire_next() && stage_.bridge.deliveries() == deliveries) {
-      if (stage_.stop_if_spent() || guard_.talks_to_the_outside() || stop_if_background_is_idle())
+    const auto before = deliveries();
+    while (next_due() && fire_next() && deliveries() == before) {
+      if (stage_.stop_if_spent() || guard_.outside().any_is_open() || stop_if_background_is_idle())
         return;
     }
     wait(backoff_);
   }
 
-  std::optional<Duration> next_due() const {
+  std::size_t deliveries() {
+    return stage_.bridge.deliveries() + (service_ ? service_->actions() : 0);
+  }
+
+  // The service wins ties, as a fake does.
+  supervisor::Supervisor& first_to_wake() {
+    const auto theirs = service_ ? service_->supervisor().next_deadline() : std::nullopt;
+    const bool is_theirs = theirs && *theirs <= supervisor_.next_deadline().value_or(*theirs);
+    return is_theirs ? service_->supervisor() : supervisor_;
+  }
+
+  std::optional<Duration> next_due() {
     const auto event = scheduler_.next_due();
-    const auto deadline = supervisor_.next_deadline();
+    const auto deadline = first_to_wake().next_deadline();
     return !event || (deadline && deadline < event) ? deadline : event;
   }
 
@@ -192,9 +262,11 @@ class SimulatedRun {
       scheduler_.run_next();
     } else {
       if (silence_.since != last_traffic()) silence_ = {last_traffic()};
-      ++silence_.wake_ups;
+      auto& tree = first_to_wake();
+      // A server's own timers say nothing of a client that is sleeping.
+      if (&tree == &supervisor_ || !supervisor_.next_deadline()) ++silence_.wake_ups;
       tape_.add({Tape::Event::woke, world_.now()});
-      supervisor_.fire_next();
+      tree.fire_next();
     }
     return is_event;
   }
@@ -232,7 +304,7 @@ class SimulatedRun {
     if (now - busy_.since > 20 * limit)
       throw Unmodelled("a client that for minutes neither computes nor sleeps");
     if (busy_.used < patience_with_busy || !next_due()) return;
-    stage_.warn(
+    world_.record().warn(
         "the client computed for seconds on end, so its clock had to follow the CPU's; this run "
         "may not replay exactly");
     tape_.stop("the client computes for seconds on end");
@@ -241,10 +313,18 @@ class SimulatedRun {
 
   // A peer outside answers in real time, so a jump has to give it that time.
   bool waits_for_outside() {
-    if (!guard_.talks_to_the_outside()) return false;
-    const auto jump = next_due().value_or(Duration::max()) - world_.now();
+    using enum supervisor::OutsideConnections::Wait;
+    if (!guard_.outside().any_is_open()) return false;
     const bool stuck = !next_due() && !end_of_grace_;
-    if (outside_waited_ >= std::min(jump, (stuck ? 5 : 1) * patience_with_outside)) {
+    if (outside_waited_ == 0s) {
+      const auto wait = guard_.outside().wait();
+      const bool is_awaited =
+          wait == for_it || (wait == among_others && world_.awaited_replies().empty());
+      outside_patience_ = is_awaited && !end_of_grace_ ? patience_with_awaited_peer
+                                                       : (stuck ? 5 : 1) * patience_with_other_peer;
+    }
+    const auto jump = next_due().value_or(Duration::max()) - world_.now();
+    if (outside_waited_ >= std::min(jump, outside_patience_)) {
       if (stuck) throw Unmodelled("a long wait on an allowed address");
       outside_waited_ = {};
       return false;
@@ -262,7 +342,7 @@ class SimulatedRun {
   }
 
   void give_up_on_background() {
-    stage_.warn("the client left a process that kept computing, and it was killed");
+    world_.record().warn("the client left a process that kept computing, and it was killed");
     background_is_done_ = true;
   }
 
@@ -274,7 +354,9 @@ class SimulatedRun {
     const bool past_horizon = !end_of_grace_ && !stage_.budget.limits().time && silent &&
                               silence_.wake_ups >= horizon_wake_ups &&
                               world_.now() - silence_.since >= horizon;
-    if (scheduler_.next_due() || (supervisor_.next_deadline() && !past_horizon)) return false;
+    const bool may_wake = supervisor_.next_deadline() ||
+                          (stage_.bridge.proxy().is_waiting() && first_to_wake().next_deadline());
+    if (scheduler_.next_due() || (may_wake && !past_horizon)) return false;
     world_.end(Ending::hung, fmt::format("{}{} ({})",
                                          past_horizon ? "made no progress for " +
                                                             format_duration(horizon) + " or more"
@@ -291,12 +373,15 @@ class SimulatedRun {
   Scheduler& scheduler_;
   Child& child_;
   supervisor::Guard guard_;
-  supervisor::Supervisor supervisor_;
+  std::optional<supervisor::ServiceRun> service_;
+  supervisor::Supervisor supervisor_;  // It ends both trees.
+  bool is_released_ = course_.from != nullptr;
 
   std::vector<pollfd> descriptors_;
   Duration backoff_ = 10us;
   BusyStretch busy_;
   Duration outside_waited_{};
+  Duration outside_patience_{};
   supervisor::Silence silence_{stage_.start};
   bool stopping_ = false;
   std::optional<Duration> end_of_grace_;  // Set when the client itself ends.
@@ -305,8 +390,8 @@ class SimulatedRun {
 
 }  // namespace
 
-std::vector<sock_filter> filter_for_simulated_clock() {
-  return supervisor::make_filter();
+std::vector<sock_filter> filter_for_simulated_clock(bool for_a_service) {
+  return supervisor::make_filter(/*stops_at_exec=*/for_a_service);
 }
 
 WrittenFiles run_on_simulated_clock(const Stage& stage, const std::string& scratch,

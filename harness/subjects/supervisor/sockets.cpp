@@ -4,7 +4,9 @@
 #include <netinet/in.h>
 #include <sys/socket.h>
 
+#include <array>
 #include <filesystem>
+#include <fstream>
 #include <sstream>
 
 #include "harness/base/strings.hpp"
@@ -24,6 +26,21 @@ bool holds_socket(pid_t process, ino_t inode) {
   return false;
 }
 
+// A line of /proc/net/tcp or its like.
+struct SocketRow {
+  explicit SocketRow(std::string_view line) {
+    std::istringstream fields{std::string(line)};
+    std::string unused;
+    fields >> unused >> local >> unused >> state >> unused >> unused >> unused >> unused >>
+        unused >> inode;
+  }
+  bool listens() const { return state == "0A"; }
+
+  std::string local;
+  std::string state;
+  ino_t inode = 0;
+};
+
 }  // namespace
 
 std::vector<ino_t> sockets_on(std::uint16_t port, SocketKind kind) {
@@ -34,19 +51,28 @@ std::vector<ino_t> sockets_on(std::uint16_t port, SocketKind kind) {
     const auto table = read_proc(fmt::format("/proc/net/{}{}", stream ? "tcp" : "udp", version));
     for (const auto line : split(table, '\n')) {
       if (!contains(line, local_end)) continue;
-      std::istringstream fields{std::string(line)};
-      std::string local;
-      std::string state;
-      std::string unused;
-      ino_t inode = 0;
-      fields >> unused >> local >> unused >> state >> unused >> unused >> unused >> unused >>
-          unused >> inode;
-      const bool listens = stream && state == "0A";
-      if (local.ends_with(local_end) && listens == (kind == SocketKind::listening))
-        inodes.push_back(inode);
+      const SocketRow row(line);
+      if (row.local.ends_with(local_end) &&
+          (stream && row.listens()) == (kind == SocketKind::listening))
+        inodes.push_back(row.inode);
     }
   }
   return inodes;
+}
+
+std::optional<std::uint16_t> listening_port_of(ino_t inode, bool ipv6) {
+  // Listeners come first, and the kernel takes milliseconds to search for the rest. So this reads
+  // no more than it needs.
+  std::array<char, 64> buffer{};
+  std::ifstream table;
+  table.rdbuf()->pubsetbuf(buffer.data(), buffer.size());
+  table.open(ipv6 ? "/proc/net/tcp6" : "/proc/net/tcp");
+  for (std::string line; std::getline(table, line);) {
+    const SocketRow row(line);
+    if (row.inode == inode && row.listens())
+      return std::stoi(row.local.substr(row.local.find(':') + 1), nullptr, 16);
+  }
+  return std::nullopt;
 }
 
 std::optional<pid_t> peer_among(const std::set<pid_t>& processes, int socket) {

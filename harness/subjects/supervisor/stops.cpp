@@ -48,6 +48,17 @@ bool steps_out(const Syscall& call) {
          (is_clone(call) && !starts_a_thread(call));
 }
 
+std::vector<std::string> words_of_exec(const Syscall& call) {
+  constexpr std::size_t most_words = 1000;
+  std::vector<std::string> words;
+  for (Word next = call.argument(1); next != 0 && words.size() < most_words; next += sizeof next) {
+    const auto word = call.tracee().read<Word>(next);
+    if (word == 0) break;
+    words.push_back(call.tracee().read_path(word));
+  }
+  return words;
+}
+
 void fill_with_randomness(Syscall& call, Random& random) {
   constexpr Word most_at_once = Word{1} << 25;
   const auto size = std::min(call.argument(1), most_at_once);
@@ -66,7 +77,18 @@ void Supervisor::resume(const Thread& thread, int signal) {
   ptrace(request, thread.tracee.id(), nullptr, static_cast<long>(signal));
 }
 
+Supervisor& Supervisor::owner_of(pid_t id) {
+  if (follower_ == nullptr || threads_.contains(id)) return *this;
+  const auto& theirs = follower_->threads_;
+  // A newborn may stop before its parent has reported it.
+  const bool is_theirs = theirs.contains(id) ||
+                         theirs.contains(status_number(Tracee(id), "Tgid")) ||
+                         theirs.contains(status_number(Tracee(id), "PPid"));
+  return is_theirs ? *follower_ : *this;
+}
+
 void Supervisor::handle(pid_t id, int status) {
+  if (!WIFSTOPPED(status) && watcher_ != nullptr) watcher_->on_end(id, status);
   if (!WIFSTOPPED(status) && id == client_) client_status_ = status;
   if (!WIFSTOPPED(status)) return on_death(id);
   auto& thread = threads_.try_emplace(id, id).first->second;
@@ -112,7 +134,10 @@ void Supervisor::on_entry(Thread& thread, Syscall& call) {
   const auto number = call.number();
   const auto entry = call;
   auto interrupted = std::exchange(thread.interrupted_wait, std::nullopt);
-  if (keep_ && steps_out(call) && is_one_process() && keep_()) {
+  if (watcher_ != nullptr && watcher_->on_call(call)) thread.entry = entry;
+  if (number == SYS_execve) {
+    thread.next_argv = words_of_exec(call);
+  } else if (keep_ && steps_out(call) && is_one_process() && keep_()) {
     thread.kept_at_entry = true;
   } else if (const auto* kind = find_timed_call(number)) {
     const bool restarted = interrupted && interrupted->restarted_as(call);
@@ -154,7 +179,8 @@ void Supervisor::on_exit(Thread& thread, Syscall& call) {
     if (is_clone(*entry)) return call.repeat_as(entry->number());
     timers_.leave(*entry, call, thread.process);
     guard_.leave(*entry, call);
-    file_writes_.leave(*entry, call);
+    if (const auto written = file_writes_.leave(*entry, call); written && watcher_ != nullptr)
+      watcher_->on_write(thread.process, *written);
     correct_reported_time(*entry, call, published_);
   }
 }
@@ -176,6 +202,7 @@ void Supervisor::on_birth(Thread& parent) {
   const auto process = status_number(child.tracee, "Tgid");
   if (process == 0) return on_death(id);
   child.watches_opens = parent.watches_opens;
+  if (watcher_ != nullptr && process == id) watcher_->on_birth(parent.process, id);
   start(child, process, parent.random->next());
 }
 
@@ -204,7 +231,10 @@ void Supervisor::start(Thread& thread, pid_t process, std::uint64_t seed) {
 int Supervisor::on_exec(Thread& thread) {
   // The thread that calls exec takes over the id of the main one.
   const auto id = thread.tracee.id();
-  if (const auto former = event_thread(thread.tracee); former != id) threads_.erase(former);
+  const auto former = event_thread(thread.tracee);
+  if (const auto caller = threads_.find(former); watcher_ != nullptr && caller != threads_.end())
+    watcher_->on_exec(id, std::move(caller->second.next_argv));
+  if (former != id) threads_.erase(former);
   auto random = *thread.random;
   const bool watches_opens = thread.watches_opens;
   thread = Thread(id);

@@ -56,8 +56,13 @@ void check_access_to(const Tracee& client) {
 
 }  // namespace
 
-Supervisor::Supervisor(World& world, Guard& guard, const std::string& folder)
-    : world_(world), guard_(guard), folder_(folder), timers_(folder), file_writes_(folder) {
+Supervisor::Supervisor(World& world, Guard& guard, const std::string& folder, TreeWatcher* watcher)
+    : world_(world),
+      guard_(guard),
+      watcher_(watcher),
+      folder_(folder),
+      timers_(folder),
+      file_writes_(folder) {
   // Only a hint that saves polling. It works if the program keeps SIGCHLD blocked.
   sigset_t signals;
   sigemptyset(&signals);
@@ -65,21 +70,22 @@ Supervisor::Supervisor(World& world, Guard& guard, const std::string& folder)
   stops_ = Descriptor(checked(signalfd(-1, &signals, SFD_NONBLOCK | SFD_CLOEXEC), "signalfd"));
 }
 
-void Supervisor::trace(pid_t client) {
+void Supervisor::trace(pid_t client, std::string_view name) {
   // First, because a client that is traced cannot be reaped without this object's destructor.
   check_access_to(Tracee(client));
   if (!seize(Tracee(client))) unavailable("ptrace", errno);
-  adopt(client);
+  adopt(client, name);
 }
 
-void Supervisor::adopt(pid_t client) {
+void Supervisor::adopt(pid_t client, std::string_view name) {
   client_ = client;
   auto& first = threads_.try_emplace(client, client).first->second;
   first.process = client;
-  first.random.emplace(world_.seed(), "client");
+  first.random.emplace(world_.seed(), name);
 }
 
 Supervisor::~Supervisor() {
+  if (follower_ != nullptr) threads_.merge(follower_->threads_);
   for (const auto& [id, thread] : threads_) kill(id, SIGKILL);
   // A thread that was being born shows itself now. The keeper cannot reap any until this has.
   while (!threads_.empty()) {
@@ -107,33 +113,47 @@ bool Supervisor::handle_stops() {
   for (pid_t id = 0;
        handled < most_at_once && (id = waitpid(-1, &status, WNOHANG | own_tracees)) > 0;
        ++handled) {
-    handle(id, status);
+    owner_of(id).handle(id, status);
   }
   return handled > 0;
 }
 
 bool Supervisor::idle() {
+  if (!all_fell_asleep() || (follower_ != nullptr && !follower_->all_fell_asleep())) return false;
+  if (!all_stayed_asleep() || (follower_ != nullptr && !follower_->all_stayed_asleep()))
+    return false;
+  note_idleness();
+  if (follower_ != nullptr) follower_->note_idleness();
+  return true;
+}
+
+bool Supervisor::all_fell_asleep() {
   adopt_orphans();
-  const auto first_pass = [&](auto& entry) {
+  const auto asleep = [&](auto& entry) {
     last_busy_ = entry.first;
     return entry.second.sleeper.asleep(entry.second.job_stopped || entry.second.kept_at_entry);
   };
-  const auto second_pass = [](auto& entry) {
+  // The thread that was busy last time most likely still is.
+  if (const auto suspect = threads_.find(last_busy_);
+      suspect != threads_.end() && !asleep(*suspect))
+    return false;
+  if (!std::ranges::all_of(threads_, asleep)) return false;
+  last_busy_ = 0;
+  return true;
+}
+
+bool Supervisor::all_stayed_asleep() {
+  const auto still_asleep = [](auto& entry) {
     return entry.second.sleeper.still_asleep(entry.second.job_stopped ||
                                              entry.second.kept_at_entry);
   };
-  // The thread that was busy last time most likely still is.
-  if (const auto suspect = threads_.find(last_busy_);
-      suspect != threads_.end() && !first_pass(*suspect))
-    return false;
-  if (!std::ranges::all_of(threads_, first_pass)) return false;
-  last_busy_ = 0;
-  if (!std::ranges::all_of(threads_, second_pass)) return false;
-  if (process_is_exiting()) return false;
+  return std::ranges::all_of(threads_, still_asleep) && !process_is_exiting();
+}
+
+void Supervisor::note_idleness() {
   spin_step_ = {};
   clock_calls_ = 0;
   time_socket_calls();
-  return true;
 }
 
 // A main thread may end before the others. But if none of them is known, it is held up by one that
@@ -166,7 +186,8 @@ Duration Supervisor::cpu_time() const {
     for (std::size_t i = 12; i < std::min<std::size_t>(16, fields.size()); ++i)
       ticks += parse_integer(fields[i]).value_or(0);
   }
-  return ticks * Duration(1s) / sysconf(_SC_CLK_TCK);
+  return ticks * Duration(1s) / sysconf(_SC_CLK_TCK) +
+         (follower_ == nullptr ? 0s : follower_->cpu_time());
 }
 
 void Supervisor::time_socket_calls() {
@@ -184,6 +205,7 @@ void Supervisor::set_deadline(Thread& thread, std::optional<Duration> deadline) 
 }
 
 void Supervisor::publish_time() {
+  if (follower_ != nullptr) follower_->publish_time();
   if (std::exchange(published_, world_.now()) == world_.now()) return;
   std::set<pid_t> written;
   for (const auto& [id, thread] : threads_) {

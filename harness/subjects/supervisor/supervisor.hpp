@@ -16,6 +16,7 @@
 #include "harness/subjects/supervisor/guard.hpp"
 #include "harness/subjects/supervisor/socket_timeouts.hpp"
 #include "harness/subjects/supervisor/timers.hpp"
+#include "harness/subjects/supervisor/tree_watcher.hpp"
 #include "harness/subjects/supervisor/waits.hpp"
 
 namespace misfire::supervisor {
@@ -23,16 +24,22 @@ namespace misfire::supervisor {
 // Use it from one thread only: that thread is the tracer.
 class Supervisor {
  public:
-  Supervisor(World& world, Guard& guard, const std::string& folder);
+  Supervisor(World& world, Guard& guard, const std::string& folder, TreeWatcher* watcher = nullptr);
   Supervisor(const Supervisor&) = delete;
   Supervisor& operator=(const Supervisor&) = delete;
   // Kills the tree.
   ~Supervisor();
 
-  // `client` must not have run yet. Throws InputError if it cannot be traced.
-  void trace(pid_t client);
+  // One thread can wait only for all of its tracees at once. So from now on this one takes the
+  // other's stops too, and speaks for both trees in `idle`, `cpu_time`, `publish_time` and its
+  // destructor.
+  void lead(Supervisor& other) { follower_ = &other; }
+
+  // `client` must not have run yet. Its randomness follows from `name`. Throws InputError if it
+  // cannot be traced.
+  void trace(pid_t client, std::string_view name = "client");
   // For a process that this thread traces already.
-  void adopt(pid_t client);
+  void adopt(pid_t client, std::string_view name = "client");
 
   // Readable when a thread may have stopped.
   pollfd descriptor() const { return {stops_.get(), POLLIN, 0}; }
@@ -110,8 +117,13 @@ class Supervisor {
     std::uint64_t order = 0;
     std::int64_t switches_at_deadline = -1;
     bool timed_out = false;
+    std::vector<std::string> next_argv;  // Of an exec that it has begun, for the watcher.
   };
 
+  Supervisor& owner_of(pid_t id);
+  bool all_fell_asleep();
+  bool all_stayed_asleep();
+  void note_idleness();
   void handle(pid_t id, int status);
   int on_stop(Thread& thread, int event, int signal);
   void on_entry(Thread& thread, Syscall& call);
@@ -133,6 +145,8 @@ class Supervisor {
 
   World& world_;
   Guard& guard_;
+  TreeWatcher* watcher_;
+  Supervisor* follower_ = nullptr;
   pid_t client_ = 0;
   std::optional<int> client_status_;
   std::string folder_;

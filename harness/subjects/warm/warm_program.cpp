@@ -58,7 +58,8 @@ class WarmProgram final : public WarmStarts {
   void lead(World& world, const Budget& budget) override {
     Course course;
     Site(program_, world, budget).run(world, budget, course);
-    stops_.emplace(course.tape, world.ledger().calls.size());
+    // What a service does is on no tape, so its runs all start before the first request.
+    stops_.emplace(course.tape, program_.service ? 0 : world.ledger().calls.size());
     can_copy_ = !stops_->pauses.empty();
     known_.emplace(std::move(course.tape), world.ledger());
   }

@@ -161,6 +161,8 @@ void inspect_socket(OpenFile& socket, const Tracee& process, StopQueue& stops) {
     socket.state = State::closed;
   } else if (batch.result(has_peer) == 0) {
     socket.state = State::paired;
+  } else if (!socket.bound_to.host.empty()) {
+    socket.state = State::listening;
   } else if (local ? batch.value_at<socklen_t>(name_size) > sizeof(sa_family_t)
                    : batch.value_at<sockaddr_in>(name).sin_port != 0) {
     refuse_open("a port or a socket of its own");
@@ -218,13 +220,16 @@ std::array<int, 2> lowest_free_among(const std::vector<OpenFile>& descriptors) {
 
 }  // namespace
 
-OpenFiles inspect_open_files(const Tracee& process, const Stage& stage, StopQueue& stops) {
+OpenFiles inspect_open_files(const Tracee& process, const Stage& stage,
+                             const ServicePort::Listeners& listeners, StopQueue& stops) {
   auto descriptors = list_descriptors(process, stage.child);
   OpenFiles saved{{}, {}, lowest_free_among(descriptors)};
   saved.files = without_duplicates(std::move(descriptors), process, stops);
   read_pipes_and_deleted_files(saved.files, process);
   for (auto& file : saved.files) {
-    if (file.kind == Kind::socket) inspect_socket(file, process, stops);
+    if (file.kind != Kind::socket) continue;
+    if (listeners.contains(file.inode)) file.bound_to = listeners.at(file.inode);
+    inspect_socket(file, process, stops);
   }
   find_peers(saved, process, stage.bridge, stops);
   return saved;

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "harness/subjects/process/clocks.hpp"
+#include "harness/subjects/supervisor/service_port.hpp"
 #include "harness/subjects/supervisor/snapshot/batch.hpp"
 
 namespace misfire::supervisor {
@@ -22,7 +23,7 @@ struct OpenFile {
     socket,
   };
   // Of a socket. With `closed` and `reset`, that is what its peer has done.
-  enum class State { unconnected, to_a_fake, paired, closed, reset };
+  enum class State { unconnected, to_a_fake, paired, closed, reset, listening };
   struct Number {
     int value = 0;
     bool closes_on_exec = false;
@@ -46,6 +47,7 @@ struct OpenFile {
   State state = State::unconnected;
   std::size_t connection = 0;
   std::vector<Option> options{};
+  Address bound_to{};
 
   int number() const { return numbers.front().value; }
 };
@@ -57,7 +59,8 @@ struct OpenFiles {
 };
 
 // The process must be halted. It is of no use afterwards: its sockets and pipes have been read.
-OpenFiles inspect_open_files(const Tracee& process, const Stage& stage, StopQueue& stops);
+OpenFiles inspect_open_files(const Tracee& process, const Stage& stage,
+                             const ServicePort::Listeners& listeners, StopQueue& stops);
 void reopen_files(const OpenFiles& saved, const Tracee& copy, Bridge& bridge,
                   const std::string& folder, StopQueue& stops);
 

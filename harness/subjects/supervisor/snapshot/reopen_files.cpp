@@ -143,7 +143,11 @@ class Reopening {
       return install_pair(socket, true);
     }
     batch_.must(SYS_socket, socket.family, SOCK_STREAM, 0);
-    if (!unconnected) {
+    if (socket.state == OpenFile::State::listening) {
+      const auto address = socket_address(socket.family, socket.bound_to);
+      batch_.must(SYS_bind, first(), batch_.place_bytes(address), address.size());
+      batch_.must(SYS_listen, first(), SOMAXCONN);
+    } else if (!unconnected) {
       if (!dead_end_) dead_end_ = Listener::on_loopback();
       connect_to(*dead_end_, socket.family);
       dead_.push_back(&socket);
@@ -171,19 +175,14 @@ class Reopening {
   }
 
   void connect_to(const Listener& listener, int family) {
-    const auto connect = [&](const auto& address) {
-      batch_.must(SYS_connect, first(), batch_.place(address), sizeof address);
-    };
-    const auto port = htons(listener.port());
-    if (family == AF_INET) return connect(sockaddr_in{AF_INET, port, {htonl(INADDR_LOOPBACK)}, {}});
-    if (family == AF_INET6) {
-      sockaddr_in6 mapped{AF_INET6, port, 0, {}, 0};
-      inet_pton(AF_INET6, "::ffff:127.0.0.1", &mapped.sin6_addr);
-      return connect(mapped);
+    if (family != AF_UNIX) {
+      const auto address = socket_address(family, {"127.0.0.1", listener.port()});
+      batch_.must(SYS_connect, first(), batch_.place_bytes(address), address.size());
+      return;
     }
     sockaddr_un address{AF_UNIX, {}};
     listener.path().copy(address.sun_path, sizeof address.sun_path - 1);
-    connect(address);
+    batch_.must(SYS_connect, first(), batch_.place(address), sizeof address);
   }
 
   static void send_unread(int socket, std::string_view bytes) {

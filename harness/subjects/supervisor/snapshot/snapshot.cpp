@@ -87,7 +87,8 @@ std::string parent_of(const Tracee& process) {
 
 }  // namespace
 
-Snapshot::Snapshot(Supervisor& supervisor, const Stage& stage, Silence silence)
+Snapshot::Snapshot(Supervisor& supervisor, const Stage& stage, Silence silence,
+                   const ServicePort::Listeners& listeners)
     : silence_(silence), memory_(supervisor.memory()) {
   const auto resting = supervisor.resting_threads();
   const auto& client = resting.front().tracee;
@@ -98,7 +99,7 @@ Snapshot::Snapshot(Supervisor& supervisor, const Stage& stage, Silence silence)
     calls.push_back(halt(thread, stops));
   }
   for (const auto& call : calls) threads_.emplace_back(call, calls.size() > 1, stops);
-  files_ = inspect_open_files(client, stage, stops);
+  files_ = inspect_open_files(client, stage, listeners, stops);
   directory_ = std::filesystem::read_symlink(client.proc("cwd"));
   keep(client, memory_.threads.front().first_id != client.id(), stops);
 }
@@ -151,8 +152,7 @@ pid_t Snapshot::fork() const {
   }
 }
 
-void Snapshot::revive(pid_t copy, Supervisor& supervisor, Bridge& bridge,
-                      const std::string& folder) const {
+Snapshot::Revived Snapshot::revive(pid_t copy, Bridge& bridge, const std::string& folder) const {
   const Tracee main(copy);
   StopQueue stops;
   reopen_files(files_, main, bridge, folder, stops);
@@ -171,11 +171,17 @@ void Snapshot::revive(pid_t copy, Supervisor& supervisor, Bridge& bridge,
     if (i > 0) stops.next(Tracee(ids[i]));
     threads_[i].restore_in(Tracee(ids[i]), i == 0, stops);
   }
-  std::map<ino_t, ino_t> new_sockets;
+  Revived revived{std::move(ids)};
   for (const auto& file : files_.files) {
-    if (file.kind == OpenFile::Kind::socket) new_sockets[file.inode] = main.inode_of(file.number());
+    if (file.kind != OpenFile::Kind::socket) continue;
+    const auto inode = revived.new_sockets[file.inode] = main.inode_of(file.number());
+    if (file.state == OpenFile::State::listening) revived.listeners[inode] = file.bound_to;
   }
-  supervisor.take_over(ids, memory_, new_sockets);
+  return revived;
+}
+
+void Snapshot::let_run(const Revived& copy, Supervisor& supervisor) const {
+  supervisor.take_over(copy.threads, memory_, copy.new_sockets);
 }
 
 }  // namespace misfire::supervisor

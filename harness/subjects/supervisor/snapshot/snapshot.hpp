@@ -18,13 +18,22 @@ struct Silence {
 class Snapshot {
  public:
   // The client must be idle, and cannot run on afterwards.
-  Snapshot(Supervisor& supervisor, const Stage& stage, Silence silence);
+  Snapshot(Supervisor& supervisor, const Stage& stage, Silence silence,
+           const ServicePort::Listeners& listeners = {});
 
   Silence silence() const { return silence_; }
   // A new process, stopped, and traced by this thread.
   pid_t fork() const;
-  // Makes that process the client, and lets it run.
-  void revive(pid_t copy, Supervisor& supervisor, Bridge& bridge, const std::string& folder) const;
+  struct Revived {
+    std::vector<pid_t> threads;
+    std::map<ino_t, ino_t> new_sockets{};
+    ServicePort::Listeners listeners{};
+  };
+  // Makes that process the client, still stopped. No other tracee may be running meanwhile.
+  Revived revive(pid_t copy, Bridge& bridge, const std::string& folder) const;
+  void let_run(const Revived& copy, Supervisor& supervisor) const;
+
+  std::unique_ptr<const Snapshot> of_service;  // Taken at the same pause.
 
  private:
   void keep(const Tracee& client, bool is_a_copy, StopQueue& stops);

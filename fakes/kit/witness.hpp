@@ -1,0 +1,21 @@
+// Names the requests that go to a real server, and records what its traffic shows.
+#pragma once
+
+#include "harness/service/exchange.hpp"
+#include "harness/service/real_servers.hpp"
+
+namespace misfire {
+
+class Witness {
+ public:
+  virtual ~Witness() = default;
+
+  // With no `serve`, and with no operation if it knows none for the request.
+  virtual Route route(const Request& request) = 0;
+  virtual Response error(int status, std::string_view message) const = 0;
+  // The request is about to be passed on.
+  virtual ReplyWatcher watch(const Route& route, const ExchangePtr& exchange) = 0;
+  virtual void finish() {}
+};
+
+}  // namespace misfire

@@ -1,0 +1,39 @@
+// The client's half of HTTP/1.1, for passing requests on to a real server.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "harness/history/operation.hpp"
+#include "harness/service/message.hpp"
+
+namespace misfire {
+
+// Without the headers that were about the connection that it came on. `host` replaces its own,
+// unless it is empty.
+std::string serialize_request(const Request& request, std::string_view host);
+
+// Reads one reply. Each function takes what it can from the front of `input`, and throws HttpError
+// if that is not HTTP.
+class ResponseParser {
+ public:
+  explicit ResponseParser(bool answers_head);
+  ~ResponseParser();
+
+  // Without the headers that frame it.
+  std::optional<Response> parse_head(std::string& input);
+  // After the head. What follows `until_close` or `websocket` is not for this parser.
+  Framing framing() const;
+  // The whole chunks, or else the bytes, that have come since the last call.
+  std::vector<std::string> parse_body(std::string& input);
+  bool done() const;
+
+ private:
+  class State;
+  std::unique_ptr<State> state_;
+  bool answers_head_;
+};
+
+}  // namespace misfire

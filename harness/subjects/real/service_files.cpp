@@ -1,0 +1,71 @@
+#include "harness/subjects/real/service_files.hpp"
+
+#include <fmt/format.h>
+
+#include "harness/base/strings.hpp"
+#include "harness/subjects/process/local_files.hpp"
+
+namespace misfire {
+
+void ServiceFiles::watch(GuestId guest, const std::string& path, std::optional<std::uint64_t> kept,
+                         std::optional<ExecutionId> line) {
+  // Elsewhere, what a run writes depends on what earlier ones left, as with a cache.
+  if (!kept && !path.starts_with(site_.folder() + '/')) return;
+  const auto known = files_.find(path);
+  if (known == files_.end() && files_.size() == most_local_files) {
+    return world_.record().warn(fmt::format(
+        "the service wrote over {} files, and the rest were not compared", most_local_files));
+  }
+  // What the last writer left is its own.
+  if (kept && known != files_.end()) look_at(path, known->second);
+  files_[path] = {guest, line, kept.has_value(), kept.value_or(0)};
+}
+
+void ServiceFiles::look() {
+  for (auto file = files_.begin(); file != files_.end();)
+    file = look_at(file->first, file->second) ? std::next(file) : files_.erase(file);
+}
+
+std::string ServiceFiles::portable(std::string text) const {
+  text = replace_all(text, site_.working_folder() + '/', "");
+  text = replace_all(text, site_.working_folder(), ".");
+  return replace_all(text, temporary_folder_in(site_.folder()), "$TMPDIR");
+}
+
+bool ServiceFiles::look_at(const std::string& path, Watched& file) {
+  using Kind = FileChange::Kind;
+  struct stat status {};
+  // To remove a file is no reason to forget that it was appended to twice.
+  if (lstat(path.c_str(), &status) != 0) return false;
+  const auto size = static_cast<std::uint64_t>(status.st_size);
+  const bool is_as_it_was = size == file.size && (file.appends || file.changed) &&
+                            (file.appends || (file.changed->tv_sec == status.st_mtim.tv_sec &&
+                                              file.changed->tv_nsec == status.st_mtim.tv_nsec));
+  if (is_as_it_was) return true;
+  const bool grew = file.appends && size > file.size;
+  auto bytes = read_new_part(path, grew ? file.size : 0, local_file_limit);
+  file.size = size;
+  file.changed = status.st_mtim;
+  if (!bytes) return true;
+  const auto line = grew && !file.line ? own_work(file.guest) : file.line;
+  world_.record().count_data(line ? 0 : bytes->size());
+  world_.record().file_changed({{},
+                                file.guest,
+                                portable(path),
+                                grew ? Kind::appended : Kind::replaced,
+                                portable(std::move(*bytes)),
+                                line});
+  return true;
+}
+
+// Requests are passed on one at a time, so what the server does is for the latest.
+ExecutionId ServiceFiles::own_work(GuestId guest) {
+  const auto& request = proxy_.latest();
+  if (own_work_ && own_work_->first == request.number()) return own_work_->second;
+  const auto work = world_.record().command_started(guest, request.request_line(), 0);
+  world_.record().command_ended(work, 0, Cause::itself);
+  own_work_ = {request.number(), work};
+  return work;
+}
+
+}  // namespace misfire

@@ -1,0 +1,52 @@
+// Turns what a service writes to real files into the facts of a guest's files.
+#pragma once
+
+#include <sys/stat.h>
+
+#include <map>
+#include <optional>
+#include <string>
+
+#include "harness/subjects/real/proxy.hpp"
+#include "harness/subjects/real/service_site.hpp"
+#include "harness/world/world.hpp"
+
+namespace misfire {
+
+class ServiceFiles {
+ public:
+  ServiceFiles(World& world, const ServiceSite& site, const Proxy& proxy)
+      : world_(world), site_(site), proxy_(proxy) {}
+
+  // For a file that has just been opened for writing. With no `line`, the server itself did that.
+  // `kept` is its size if it is to be appended to.
+  void watch(GuestId guest, const std::string& path, std::optional<std::uint64_t> kept,
+             std::optional<ExecutionId> line);
+  // Records what has changed. Call it whenever the service is idle, since it may remove a file
+  // later.
+  void look();
+  void forget() { files_.clear(); }
+  // With this run's own paths taken out.
+  std::string portable(std::string text) const;
+
+ private:
+  struct Watched {
+    GuestId guest{};
+    std::optional<ExecutionId> line{};
+    bool appends = false;
+    std::uint64_t size = 0;
+    std::optional<timespec> changed{};
+  };
+
+  // Returns whether it is still there.
+  bool look_at(const std::string& path, Watched& file);
+  ExecutionId own_work(GuestId guest);
+
+  World& world_;
+  const ServiceSite& site_;
+  const Proxy& proxy_;
+  std::map<std::string, Watched> files_;
+  std::optional<std::pair<std::size_t, ExecutionId>> own_work_;  // With its request's number.
+};
+
+}  // namespace misfire

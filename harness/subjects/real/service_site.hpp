@@ -1,0 +1,33 @@
+// The place of a scenario's service in one run: its folder, and its first start.
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "harness/subjects/process/child.hpp"
+#include "harness/subjects/process/program.hpp"
+
+namespace misfire {
+
+class ServiceSite {
+ public:
+  // `launch` has the environment and the filter, and a `scratch` that need not exist yet.
+  ServiceSite(const Service& service, Launch launch);
+
+  const Service& service() const { return service_; }
+  // It holds the working folder and the temporary one.
+  const std::string& folder() const { return launch_.scratch; }
+  const std::string& working_folder() const { return launch_.directory; }
+  Child& first_start() { return first_; }
+  std::unique_ptr<Child> another_start() const { return std::make_unique<Child>(launch_); }
+  void empty_folders() const;
+
+ private:
+  const Launch& prepared() const;
+
+  const Service& service_;
+  Launch launch_;
+  Child first_;
+};
+
+}  // namespace misfire
