@@ -1,7 +1,10 @@
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "harness/base/strings.hpp"
 #include "harness/faults/plan.hpp"
+#include "harness/history/claim_kinds.hpp"
 #include "harness/judge/failed_commands.hpp"
 #include "harness/judge/invariant.hpp"
 
@@ -97,9 +100,76 @@ void check_local_files(const Evidence& evidence, Judgement& judgement) {
   }
 }
 
+// As a number, and not as in "job-1".
+bool shows_minus_one(std::string_view text) {
+  return std::ranges::any_of(std::string_view(" \n=:([,"), [&](char before) {
+    return contains_whole(text, before + std::string("-1"));
+  });
+}
+
+// Where work was really lost, the true result fails a check too. A lost exit code loses no work, so
+// there the check must have seen the -1 itself.
+bool may_be_bad_news(const Evidence& evidence, const Claim& claim) {
+  const auto& run = evidence.run;
+  const bool command_failed = std::ranges::any_of(evidence.programs, [](const Starts& starts) {
+    return std::ranges::any_of(starts.run,
+                               [&](const Start& start) { return failed_for_real(starts, start); });
+  });
+  return std::ranges::any_of(run.firings, [&](const Firing& firing) {
+    const auto& kind = kind_of(run.plan[firing.fault]);
+    return kind.destructive &&
+           (kind.fault_class != FaultClass::exit || command_failed || shows_minus_one(claim.text));
+  });
+}
+
+// A check that the fault-free run never makes, in a run that left its way, is about an error.
+bool is_about_a_result(const Evidence& evidence, const Claim& claim) {
+  const auto pair = std::ranges::find(evidence.claims, &claim, &ClaimPair::run);
+  return pair != evidence.claims.end()
+             ? pair->fault_free->ok
+             : std::ranges::none_of(evidence.claims, &ClaimPair::fell_short);
+}
+
+std::string advice_for_failed_check(const Ledger& run) {
+  const auto* call = run.firings.empty() || !run.firings.back().call
+                         ? nullptr
+                         : &run.calls[*run.firings.back().call];
+  if (call != nullptr && call->status >= 400)
+    return "A request that failed is not a result: try again, or fail with an error.";
+  if (call != nullptr && call->damaged && call->shape.streamed)
+    return "A stream that stops has not always ended. Require its final record or exit code, or "
+           "fail with an error.";
+  return "The call returned as if it had worked. It must give the right result, or fail with an "
+         "error.";
+}
+
+void report_failed_check(const Evidence& evidence, const Claim& claim, Judgement& judgement) {
+  constexpr std::size_t most_lines = 20;
+  if (may_be_bad_news(evidence, claim)) {
+    judgement.warnings.emplace_back(
+        "a check that failed where a command really failed or work was lost is taken for an "
+        "honest error");
+    return;
+  }
+  const auto& run = evidence.run;
+  const auto lines = split(claim.text, '\n');
+  Violation violation{
+      printable(lines.front()), advice_for_failed_check(run), {}, run.ended, "the check fails"};
+  for (std::size_t i = 1; i < std::min(lines.size(), most_lines); ++i)
+    violation.details.push_back(printable(lines[i]));
+  for (const auto& loss : run.silent_losses) violation.details.push_back(loss);
+  violation.hidden = !run.silent_losses.empty();
+  judgement.violations.push_back(std::move(violation));
+}
+
 }  // namespace
 
 void complete_read(const Evidence& evidence, Judgement& judgement) {
+  for (const auto& claim : evidence.run.claims) {
+    if (!is_failed_check(claim) || !is_about_a_result(evidence, claim)) continue;
+    report_failed_check(evidence, claim, judgement);
+    break;
+  }
   if (reports_a_failed_command(evidence)) return;
   const auto found_before = judgement.violations.size();
   for (const auto& pair : evidence.claims) {

@@ -10,6 +10,7 @@
 #include "harness/base/input_error.hpp"
 #include "harness/base/json_limits.hpp"
 #include "harness/base/strings.hpp"
+#include "harness/history/claim_kinds.hpp"
 
 namespace misfire {
 namespace {
@@ -31,6 +32,19 @@ std::string answer_text(const Json& value) {
   std::string text;
   for (const auto& item : value) text += item.dump() + '\n';
   return text;
+}
+
+Claim claim_in(const Json& entry) {
+  const auto call = entry["call"].get<std::string>();
+  if (entry.contains("wrong"))
+    return {call, false, std::string(failed_check) + answer_text(entry["wrong"])};
+  const bool ok = entry.contains("ok");
+  Claim claim{call, ok, answer_text(entry[ok ? "ok" : "error"])};
+  if (!ok && entry.value("expected", Json()) == true)
+    return {call, true, std::string(expected_error) + claim.text};
+  // The client's own words must not pass for one of those.
+  if (is_failed_check(claim) || is_expected_error(claim)) claim.text.insert(0, " ");
+  return claim;
 }
 
 Claim whole_claim(const Child& child, const ClaimSources& sources) {
@@ -75,14 +89,12 @@ std::vector<Claim> reported_claims(std::string_view report) {
       throw InputError(fmt::format("line {} of MISFIRE_REPORT is {}", number, *over));
     const auto entry = Json::parse(line, nullptr, false);
     if (!entry.is_object() || !entry.contains("call") || !entry["call"].is_string() ||
-        entry.contains("ok") == entry.contains("error")) {
+        entry.count("ok") + entry.count("error") + entry.count("wrong") != 1) {
       throw InputError(fmt::format(
-          R"(line {} of MISFIRE_REPORT is not {{"call": NAME, "ok": VALUE}} or {{"call": NAME, "error": TEXT}}: {})",
+          R"(line {} of MISFIRE_REPORT is not {{"call": NAME, "ok": VALUE}}, {{"call": NAME, "error": TEXT}} or {{"call": NAME, "wrong": TEXT}}: {})",
           number, printable(line, 80)));
     }
-    const bool ok = entry.contains("ok");
-    claims.push_back(
-        {entry["call"].get<std::string>(), ok, answer_text(entry[ok ? "ok" : "error"])});
+    claims.push_back(claim_in(entry));
   }
   return claims;
 }
