@@ -8,6 +8,7 @@
 #include "fakes/kit/shape.hpp"
 #include "harness/base/input_error.hpp"
 #include "harness/base/strings.hpp"
+#include "harness/history/describe.hpp"
 #include "harness/report/json.hpp"
 #include "harness/report/terminal.hpp"
 #include "harness/subjects/process/claims.hpp"
@@ -37,6 +38,12 @@ std::vector<Claim> read_claim(const std::string& body) {
   return reported_claims(line.dump());
 }
 
+// A file's text may have comments, which the caller's JSON library would refuse.
+Scenario scenario_in(const Tree& value) {
+  return parse_scenario("the scenario", value.is_string() ? value.get<std::string>() : value.dump(),
+                        clients::builtin_names());
+}
+
 Tree ledger_json(World& world) {
   auto ledger = world.ledger();
   ledger.ended = world.record().stamp();
@@ -45,7 +52,13 @@ Tree ledger_json(World& world) {
   Tree json{{"requests", Tree::array()},
             {"commands", Tree::array()},
             {"resources", Tree::array()},
+            {"faults", Tree::array()},
             {"timeline", to_json(events)}};
+  for (std::size_t i = 0; i < ledger.plan.size(); ++i) {
+    json["faults"].push_back(
+        {{"fault", describe(ledger.plan[i])},
+         {"fired", std::ranges::count(ledger.firings, i, &Firing::fault) > 0}});
+  }
   for (const auto& call : ledger.calls) {
     json["requests"].push_back({{"operation", call.operation->name},
                                 {"command", call.command},
@@ -136,10 +149,7 @@ Response ControlApi::create(const Request& request) {
                 {Shape{}.as("scenario", "what the world starts as"),
                  shape::choice("clock", {"real", "manual"}).as("clock", "what moves its time")});
   const auto& root = document.root();
-  auto scenario =
-      root.contains("scenario")
-          ? parse_scenario("the scenario", root["scenario"].dump(), clients::builtin_names())
-          : scenario_;
+  auto scenario = root.contains("scenario") ? scenario_in(root["scenario"]) : scenario_;
   const auto id = std::to_string(++made_);
   worlds_.try_emplace(id, std::move(scenario), root.value("clock", "") == "manual");
   return reply(201, describe(id));
@@ -178,6 +188,8 @@ Tree ControlApi::act(const std::string& id, const std::string& action, const std
 Tree ControlApi::describe(const std::string& id) {
   auto& served = worlds_.at(id);
   Tree json{{"id", id}, {"seconds", std::chrono::duration<double>(served.world().now()).count()}};
+  json["requests"] = served.world().ledger().calls.size();
+  json["connections"] = served.world().ledger().connects.size();
   for (const auto& [name, value] : served.bridge().variables()) json["env"][name] = value;
   return json;
 }

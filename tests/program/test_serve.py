@@ -3,6 +3,7 @@
 import json
 import os
 import shlex
+import shutil
 import subprocess
 from contextlib import contextmanager
 
@@ -94,9 +95,9 @@ def test_it_listens_on_a_private_socket_or_loopback_only(misfire):
 def run_pytest(folder, tests, conftest=""):
     (folder / "test_user.py").write_text((CLIENTS / tests).read_text())
     (folder / "conftest.py").write_text(conftest + '\npytest_plugins = ["pytest_misfire"]\n')
-    return subprocess.run(
-        [PYTHON, "-m", "pytest"], cwd=folder, capture_output=True, text=True,
-        env={**os.environ, "MISFIRE": MISFIRE, "PYTHONPATH": str(ROOT / "integrations/pytest")})
+    shutil.copy(ROOT / "integrations/pytest/pytest_misfire.py", folder)
+    return subprocess.run([PYTHON, "-m", "pytest"], cwd=folder, capture_output=True, text=True,
+                          env={**os.environ, "MISFIRE": MISFIRE})
 
 
 def test_the_pytest_fixture(tmp_path):
@@ -105,11 +106,30 @@ def test_the_pytest_fixture(tmp_path):
     assert "FAIL  at_most_once" in done.stdout and "FAIL  complete_read" in done.stdout
 
 
+def test_the_pytest_fixture_warns_of_a_fault_that_proved_nothing(tmp_path):
+    (tmp_path / "world.json").write_text('\ufeff{"misfire": 1} // A comment.\r\n')
+    done = run_pytest(tmp_path, "pytest_forgetful_user.py")
+    assert "1 failed, 3 passed, 2 warnings" in done.stdout, done.stdout
+    assert done.stdout.count("verify() was not called") == 2
+    assert done.stdout.count("lose_reply on sandbox.exec #1 never fired") == 1
+
+
+def test_the_node_helper_warns_of_a_fault_that_proved_nothing(node, tmp_path):
+    shutil.copy(ROOT / "integrations/node/misfire.mjs", tmp_path)
+    (tmp_path / "user.mjs").write_text("""
+        import test from "node:test";
+        import { misfire } from "./misfire.mjs";
+        test("forgets", async (t) => (await misfire(t)).arm({ on: "vm.exec", fault: "cut" }));""")
+    done = subprocess.run([node, tmp_path / "user.mjs"], capture_output=True, text=True,
+                          env={**os.environ, "MISFIRE": MISFIRE})
+    assert "verify() was not called after it; cut on vm.exec #1 never fired" in done.stderr
+
+
 def test_the_node_helper(node):
     done = subprocess.run([node, "--test", "--test-reporter=tap", CLIENTS / "node-user.mjs"],
                           capture_output=True, text=True, env={**os.environ, "MISFIRE": MISFIRE})
     assert "# pass 1\n# fail 1" in done.stdout, done.stdout
-    assert "FAIL  at_most_once" in done.stdout
+    assert "FAIL  at_most_once" in done.stdout and "MisfireWarning" not in done.stdout
 
 
 @pytest.fixture
