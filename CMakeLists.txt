@@ -102,6 +102,7 @@ target_compile_definitions(misfire PRIVATE MISFIRE_VERSION="${PROJECT_VERSION}")
 target_link_libraries(misfire PRIVATE misfire_import misfire_clients CLI11::CLI11 PkgConfig::RE2)
 
 include(cmake/install.cmake)
+include(cmake/static.cmake)
 
 if(MISFIRE_TESTS)
   enable_testing()
