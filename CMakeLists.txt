@@ -19,7 +19,7 @@ find_package(Boost 1.81 CONFIG REQUIRED COMPONENTS url)
 find_package(fmt REQUIRED)
 find_package(LibArchive REQUIRED)
 find_package(nlohmann_json REQUIRED)
-find_package(OpenSSL REQUIRED COMPONENTS Crypto)
+find_package(OpenSSL REQUIRED COMPONENTS Crypto SSL)
 find_package(Threads REQUIRED)
 find_package(yaml-cpp REQUIRED)
 # A project that fetches misfire may bring its own.
@@ -64,7 +64,7 @@ endfunction()
 misfire_library(misfire_harness harness/*.cpp)
 target_include_directories(misfire_harness PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 target_link_libraries(misfire_harness PUBLIC Boost::headers Threads::Threads
-  PRIVATE Boost::url OpenSSL::Crypto)
+  PRIVATE Boost::url OpenSSL::SSL)
 
 misfire_library(misfire_fakes fakes/*.cpp)
 target_link_libraries(misfire_fakes PUBLIC misfire_harness

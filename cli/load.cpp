@@ -1,6 +1,7 @@
 #include "cli/load.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "harness/base/input_error.hpp"
 #include "harness/base/strings.hpp"
@@ -41,6 +42,9 @@ void choose_clock(const Options& options, Scenario& scenario) {
           fmt::format("--upstream {}={}: {}", provider, printable(address), error.what()));
     }
   }
+  if (program.hosts && program.clock == Clock::real)
+    throw InputError(
+        "world.hosts needs the simulated clock, and so does not go with --upstream either");
 }
 
 }  // namespace
@@ -58,6 +62,7 @@ void apply_options(const Options& options, Scenario& scenario) {
         options.command, scenario.file.empty() ? "" : "SCENARIO "));
   }
   choose_clock(options, scenario);
+  scenario.wants_transcripts = true;
   scenario.rules.survives_transient_faults = options.survive;
   scenario.program.allowed = options.allow;
   scenario.seed = options.seed.value_or(scenario.seed);
@@ -74,6 +79,41 @@ std::vector<Scenario> load_scenarios(const Options& options) {
   }
   for (auto& scenario : scenarios) apply_options(options, scenario);
   return scenarios;
+}
+
+SearchOptions search_options(const Options& options, const Scenario& scenario, Progress& progress) {
+  SearchOptions search{options.depth,
+                       options.random,
+                       choose_faults(options.faults),
+                       options.jobs,
+                       {options.shard, options.shards},
+                       options.exhaustive};
+  search.identity = fmt::format("{} {} {}", scenario.source, scenario.builtin,
+                                fmt::join(scenario.program.argv, " "));
+  search.cold = options.cold;
+  search.on_slow_start = [&](const std::string& why) { progress.say(why); };
+  search.out_of_time = [&] { return progress.out_of_time(); };
+  search.on_progress = [&](std::size_t done, std::size_t total) { progress.show(done, total); };
+  // Runs at the same time would share the file, or the upstream.
+  if (!scenario.program.answer_file.empty() || !options.upstreams.empty()) search.jobs = 1;
+  if (!options.upstreams.empty()) {
+    search.on_planned = [&](std::size_t plans) {
+      progress.say(
+          fmt::format("the client will run about {} more times against {}, one at a time, and its "
+                      "commands really run there",
+                      plans, printable(options.upstreams.front().second)));
+    };
+  }
+  return search;
+}
+
+// They are not saved, because a file from someone else must not open the network.
+std::vector<std::string> replay_flags(const Options& options) {
+  std::vector<std::string> flags;
+  for (const auto& address : options.allow) flags.insert(flags.end(), {"--allow", address});
+  for (const auto& [provider, address] : options.upstreams)
+    flags.insert(flags.end(), {"--upstream", concat({provider, "=", address})});
+  return flags;
 }
 
 std::shared_ptr<const Subject> subject_of(const Scenario& scenario) {

@@ -1,9 +1,11 @@
-// From a command line to the scenarios that it means.
+// From a command line to the scenarios and the search that it means.
 #pragma once
 
 #include <vector>
 
 #include "cli/options.hpp"
+#include "cli/progress.hpp"
+#include "harness/search/search.hpp"
 #include "scenarios/format/scenario.hpp"
 
 namespace misfire {
@@ -13,5 +15,8 @@ void apply_options(const Options& options, Scenario& scenario);
 std::vector<Scenario> load_scenarios(const Options& options);
 
 std::shared_ptr<const Subject> subject_of(const Scenario& scenario);
+// The result refers to `options` and `progress`.
+SearchOptions search_options(const Options& options, const Scenario& scenario, Progress& progress);
+std::vector<std::string> replay_flags(const Options& options);
 
 }  // namespace misfire

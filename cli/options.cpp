@@ -112,22 +112,28 @@ void add_reach_options(CLI::App& command, Options& options) {
       ->allow_extra_args(false);
 }
 
-CLI::App* add_client_command(CLI::App& app, Options& options, const char* name, const char* about) {
-  auto* command = app.add_subcommand(name, about);
-  command->footer("A client given after -- replaces the scenario's, and runs in this folder.");
-  command->add_option("scenario", options.files, "Scenario files, or folders of them")
-      ->type_name("PATH");
-  add_report_options(*command, options);
-  add_out_option(*command, options);
-  command->add_option("--seed", options.seed, "Seed for ids and the client's randomness")
+void add_run_options(CLI::App& command, Options& options) {
+  command.footer("A client given after -- replaces the scenario's, and runs in this folder.");
+  add_out_option(command, options);
+  command.add_option("--seed", options.seed, "Seed for ids and the client's randomness")
       ->type_name("N")
       ->check(whole_number(0, INT64_MAX));
-  add_reach_options(*command, options);
-  command->add_flag("--survive", options.survive,
-                    "Giving up on a transient fault, with a safe way on, is a finding");
-  command->add_option("--jobs", options.jobs, "Runs at a time; one for each core by default")
+  add_reach_options(command, options);
+  command.add_option("--jobs", options.jobs, "Runs at a time; one for each core by default")
       ->type_name("N")
       ->check(whole_number(1, 256));
+}
+
+CLI::App* add_client_command(CLI::App& app, Options& options, const char* name, const char* about) {
+  auto* command = app.add_subcommand(name, about);
+  command->add_option("scenario", options.files, "Scenario files, or folders of them")
+      ->type_name("PATH");
+  command->add_flag("--verbose", options.verbose,
+                    "Show each request, reply and command, and what the client printed");
+  add_report_options(*command, options);
+  add_run_options(*command, options);
+  command->add_flag("--survive", options.survive,
+                    "Giving up on a transient fault, with a safe way on, is a finding");
   return command;
 }
 
@@ -137,11 +143,6 @@ void add_search_options(CLI::App& command, Options& options) {
           "--budget", [&](const auto& text) { read_budget(text, options); },
           "Stop trying new plans after this much real time")
       ->type_name("TIME");
-  command
-      .add_option_function<std::string>(
-          "--shard", [&](const auto& text) { read_shard(text, options); },
-          "Make one part of the search, counted from 0")
-      ->type_name("I/N");
   command.add_option("--depth", options.depth, "Faults in one plan")
       ->type_name("N")
       ->check(whole_number(0, 8))
@@ -153,10 +154,32 @@ void add_search_options(CLI::App& command, Options& options) {
       ->type_name("LIST")
       ->delimiter(',')
       ->allow_extra_args(false);
-  add_coverage_option(command, options);
   command.add_flag("--exhaustive", options.exhaustive,
                    "Also run plans that cannot differ from one already tried");
   command.add_flag("--cold", options.cold, "Start the client from nothing for every plan");
+}
+
+void add_check_command(CLI::App& app, Options& options) {
+  auto* check =
+      add_client_command(app, options, "check", "Search for faults that break the client");
+  add_search_options(*check, options);
+  check
+      ->add_option_function<std::string>(
+          "--shard", [&](const auto& text) { read_shard(text, options); },
+          "Make one part of the search, counted from 0")
+      ->type_name("I/N");
+  add_coverage_option(*check, options);
+}
+
+void add_reproduce_command(CLI::App& app, Options& options) {
+  auto* reproduce = app.add_subcommand(
+      "reproduce", "Search for faults that make the client print an error that you saved");
+  reproduce->add_option("file", options.error_file, "The error")->type_name("FILE")->required();
+  reproduce->add_option("scenario", options.files, "The world, if it needs one")
+      ->type_name("FILE")
+      ->expected(0, 1);
+  add_run_options(*reproduce, options);
+  add_search_options(*reproduce, options);
 }
 
 void add_init_command(CLI::App& app, Options& options) {
@@ -173,6 +196,7 @@ void add_init_command(CLI::App& app, Options& options) {
 
 void add_other_commands(CLI::App& app, Options& options) {
   add_init_command(app, options);
+  add_reproduce_command(app, options);
   auto* import =
       app.add_subcommand("import", "Draft scenarios from a traceback, a log or a HAR file");
   import->add_option("file", options.files, "The evidence; standard input by default")
@@ -238,9 +262,7 @@ std::variant<Options, int> parse_options(std::vector<std::string> arguments) {
       "Exit status: 0 pass, 1 finding, 2 bad input, 3 inconclusive, 4 a bug in misfire.");
   app.set_version_flag("--version", "misfire " MISFIRE_VERSION);
   app.require_subcommand(1);
-  add_search_options(
-      *add_client_command(app, options, "check", "Search for faults that break the client"),
-      options);
+  add_check_command(app, options);
   add_client_command(app, options, "run", "Run exactly a scenario's faults")
       ->get_option("scenario")
       ->required();

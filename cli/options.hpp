@@ -27,6 +27,8 @@ struct Options {
   std::vector<std::string> allow;
   std::vector<std::pair<std::string, std::string>> upstreams;  // Addresses by provider.
   std::string openapi;
+  std::string error_file;
+  bool verbose = false;
   std::size_t depth = 1;
   std::size_t random = 0;
   std::vector<std::string> faults;

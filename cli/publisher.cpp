@@ -91,7 +91,7 @@ void Publisher::print(const std::string& text) {
 }
 
 void Publisher::add(Outcome outcome) {
-  auto text = coloured(render(outcome, /*expected_findings_too=*/options_.command == "shrink"));
+  auto text = coloured(render(outcome, {options_.command == "shrink", options_.verbose}));
   if (under_github_actions()) {
     // The runner would obey a workflow command in what the client printed.
     text = fmt::format("{0}::stop-commands::misfire-{1:x}\n{2}::misfire-{1:x}::\n",

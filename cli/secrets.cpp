@@ -72,4 +72,36 @@ std::string Secrets::hide(std::string text) const {
   return text;
 }
 
+void hide_secrets(Outcome& outcome, const Fields& environment, bool everywhere) {
+  for (auto& finding : outcome.findings) outcome.secrets.merge(finding.secrets);
+  const Secrets secrets(environment, outcome.secrets);
+  const auto hide = [&](std::string& text) { text = secrets.hide(std::move(text)); };
+  const auto hide_in_events = [&](std::initializer_list<std::vector<Event>*> lists) {
+    for (auto* events : lists) {
+      for (auto& event : *events) {
+        hide(event.text);
+        hide(event.detail);
+      }
+    }
+  };
+  for (auto& answer : outcome.answers) {
+    // Only its first line is shown.
+    const auto size = std::min(answer.text.find('\n'), answer.text.size());
+    answer.text.replace(0, size,
+                        secrets.hide(answer.text.substr(0, std::min<std::size_t>(size, 4096))));
+  }
+  if (!everywhere) return;
+  hide_in_events({&outcome.timeline, &outcome.transcript, &outcome.fault_free_timeline,
+                  &outcome.fault_free_transcript});
+  for (auto& finding : outcome.findings) {
+    hide_in_events({&finding.timeline, &finding.transcript});
+    hide(finding.violation.message);
+    hide(finding.violation.advice);
+    for (auto& line : finding.violation.details) hide(line);
+  }
+  for (auto* texts : {&outcome.inconclusive_reasons, &outcome.warnings}) {
+    for (const auto& text : std::exchange(*texts, {})) texts->insert(secrets.hide(text));
+  }
+}
+
 }  // namespace misfire

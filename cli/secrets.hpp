@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "harness/judge/outcome.hpp"
 #include "harness/service/message.hpp"
 
 namespace misfire {
@@ -26,5 +27,8 @@ class Secrets {
   std::vector<std::string> values_;    // Longest first.
   std::set<std::string> assignments_;  // NAME=VALUE, for values too short to hide everywhere.
 };
+
+// In its answers, and with `everywhere` in all else that people read of it.
+void hide_secrets(Outcome& outcome, const Fields& environment, bool everywhere);
 
 }  // namespace misfire

@@ -33,6 +33,8 @@ const std::vector<Fake>& fakes() {
 Shape world_shape() {
   auto keys = guest_keys();
   for (const auto& fake : fakes()) keys.insert(keys.end(), fake.keys.begin(), fake.keys.end());
+  keys.push_back(shape::map(shape::text())
+                     .as("hosts", "by host name, the provider that it reaches over HTTP or HTTPS"));
   return shape::object(std::move(keys));
 }
 

@@ -12,7 +12,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from conftest import MISFIRE, PYTHON, Misfire
-from program import runtimes
+from program import error_pairs, https_clients, runtimes
 
 JITTERY_RETRIER = """
 import os, random, time, urllib.request
@@ -76,17 +76,54 @@ def replay(replays):
     return len(hashes) == 1 and all("at_most_once" in result.broken for result in results)
 
 
+def https(replays):
+    """A blind retry to a hard-wired name is caught in each runtime, always with one trace."""
+    stable = True
+    for name, client in {**https_clients.SCRIPTS, **https_clients.compiled()}.items():
+        keys = {"client": client, "world": https_clients.WORLD, "faults": [https_clients.LOST_REPLY]}
+        results = [run(keys) for _ in range(replays)]
+        hashes = collections.Counter(
+            result.report["trace_hash"] for result in results if "at_most_once" in result.broken)
+        print(f"{name} over HTTPS, hashes of the finding in {replays} replays: {json.dumps(hashes)}")
+        stable = stable and list(hashes.values()) == [replays]
+    return stable
+
+
+def errors():
+    """From each client's error back to a fault on the same operation, and from no other error."""
+    found = wrong = 0
+    with tempfile.TemporaryDirectory() as folder:
+        misfire = Misfire(Path(folder))
+        for client, on, fault in error_pairs.PAIRS:
+            error = error_pairs.as_in_production(error_pairs.error_under(misfire, client, on, fault))
+            result = error_pairs.reproduce(misfire, client, error)
+            if result.status == 0 and f" on {on} " in result.out:
+                found += 1
+            else:
+                print(client, on, fault, error, result)
+        for client, error in zip(["requests", "curl", "fetch", "httpx", "docker"],
+                                 error_pairs.UNRELATED):
+            wrong += error_pairs.reproduce(misfire, client, error).status != 3
+    print(f"{found} of {len(error_pairs.PAIRS)} errors were reproduced, and {wrong} of "
+          f"{len(error_pairs.UNRELATED)} unrelated ones")
+    return found >= 18 and not wrong
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--runs", type=int, default=1000)
     parser.add_argument("--replays", type=int, default=100)
+    parser.add_argument("--only", nargs="+", metavar="PART",
+                        default=["time", "warm", "replay", "https", "errors"])
     options = parser.parse_args()
+    parts = {"time": lambda: soak(options.runs), "warm": lambda: warm_soak(options.runs),
+             "replay": lambda: replay(options.replays), "https": lambda: https(20), "errors": errors}
     subprocess.run([MISFIRE, "--version"], check=True)
     # Each burner ends by itself when this process does.
     burn = f"while kill -0 {os.getpid()}; do :; done"
     burners = [subprocess.Popen(["sh", "-c", burn]) for _ in os.sched_getaffinity(0)]
     try:
-        checks = [soak(options.runs), warm_soak(options.runs), replay(options.replays)]
+        checks = [parts[name]() for name in options.only]
         return 0 if all(checks) else 1
     finally:
         for burner in burners:

@@ -65,7 +65,8 @@ class Effect {
   // Closes the connection as the fault's `close` parameter says.
   void hang_up() {
     damage();
-    pipeline().drop(setting<std::string>(fault(), "close") == "reset" ? Close::reset : Close::fin);
+    const auto how = setting<std::string>(fault(), "close");
+    pipeline().drop(how == "reset" ? Close::reset : how == "fin" ? Close::fin : Close::unannounced);
   }
 
   // Runs `action` later, if the client is still there.

@@ -50,6 +50,10 @@ void Injector::inject_at_connect(ServerControl& server, std::size_t attempt, boo
     }
     armed.spent = true;
     ledger_.firings.push_back({world_.record().stamp(), armed.index});
+    if (armed.kind->at_handshake) {
+      server.stall_handshakes(fault.times);
+      continue;
+    }
     const auto duration = setting<Duration>(fault, "for");
     if (ahead) {
       server.refuse(armed.aim->lead + duration, fault.times == always ? always : 0);

@@ -13,6 +13,8 @@ class ServerControl {
   virtual Provider& provider() = 0;
   // Refuses connections for `duration`, and in any case the next `attempts` of them.
   virtual void refuse(Duration duration, int attempts) = 0;
+  // Of the next `connections`.
+  virtual void stall_handshakes(int connections) = 0;
   virtual void restart(const Restart& restart) = 0;
   // Answers each request for `path` as a gateway in front of the provider would.
   virtual void add_page(std::string path, Response page) = 0;

@@ -35,6 +35,7 @@ FaultKind fail_command();
 FaultKind other_order();
 FaultKind cut_when_quiet();
 FaultKind signal_child();
+FaultKind stall_handshake();
 }  // namespace kinds
 
 std::string_view to_string(TookEffect took_effect) {
@@ -53,7 +54,11 @@ std::vector<std::string> fault_class_names() {
 }
 
 Parameter close_parameter() {
-  return {"close", Parameter::Type::choice, "fin", "how the connection closes", {"fin", "reset"}};
+  return {"close",
+          Parameter::Type::choice,
+          "fin",
+          "how the connection closes",
+          {"fin", "reset", "no_close_notify"}};
 }
 
 const Parameter* FaultKind::parameter(std::string_view wanted) const {
@@ -73,6 +78,7 @@ const std::vector<FaultKind>& fault_kinds() {
       kinds::restart(),
       kinds::refuse(),
       kinds::stall(),
+      kinds::stall_handshake(),
       kinds::delay_reply(),
       kinds::throttle(),
       kinds::rechunk(),

@@ -84,6 +84,7 @@ struct FaultKind {
   bool endless = false;      // Only a timeout ends it, which is slow on the real clock.
   bool at_connect = false;   // It hits the connection attempt that would carry the request.
 
+  bool at_handshake = false;     // It lets that attempt in, and holds up its TLS handshake.
   bool on_recovery = false;      // The default search also tries it on the requests of a recovery.
   bool changes_outcome = false;  // The command really ends differently, so other faults go with it.
 

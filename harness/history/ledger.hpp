@@ -52,6 +52,7 @@ struct Call {
   std::uint64_t credentials = 0;  // A hash of its Authorization header.
   std::size_t connection = 0;     // Index into `Ledger::connects`.
   bool reused = false;
+  bool secure = false;                 // It came over TLS.
   std::size_t input_size = 0;          // Of the file or standard input that it carried.
   std::optional<std::size_t> resumes;  // The broken stream that this one opens again.
   ReplyShape shape;
@@ -60,8 +61,9 @@ struct Call {
   int status = 0;
   std::optional<Stamp> answered;
   std::string body;
-  bool delivered = false;  // The reply was sent to its end.
-  bool damaged = false;    // A fault withheld or changed it.
+  bool delivered = false;          // The reply was sent to its end.
+  bool damaged = false;            // A fault withheld or changed it.
+  std::optional<Duration> closed;  // When its connection ended, if that was before the reply did.
   std::optional<Duration> retry_after;
   bool permanent_error = false;
 

@@ -10,14 +10,21 @@
 namespace misfire {
 namespace {
 
-void add_call(std::vector<Event>& events, const Call& call) {
+void add_call(std::vector<Event>& events, const Call& call, Duration end) {
   const auto asked = call.command.empty() ? call.request_line
                                           : fmt::format("{}  {}", call.request_line, call.command);
-  events.push_back({call.asked, "client", asked, call.connection});
+  events.push_back(
+      {call.asked, "client", asked, call.connection, {}, std::string(call.operation->provider())});
+  if (call.damaged && !call.delivered &&
+      call.closed.value_or(end) > call.shape.ended.value_or(call.asked.at))
+    events.back().waits_until = call.closed.value_or(end);
   if (call.answered) {
-    events.push_back({*call.answered, std::string(call.operation->provider()),
+    events.push_back({*call.answered,
+                      std::string(call.operation->provider()),
                       fmt::format("answered {} with {}", call.operation->verb(), call.status),
-                      call.connection});
+                      call.connection,
+                      {},
+                      "client"});
   }
 }
 
@@ -62,7 +69,7 @@ std::vector<Event> timeline(const Ledger& ledger) {
     events.push_back(
         {connect.stamp, "client", fmt::format("connect to {}: refused", connect.provider)});
   }
-  for (const auto& call : ledger.calls) add_call(events, call);
+  for (const auto& call : ledger.calls) add_call(events, call, ledger.ended.at);
   for (const auto& execution : ledger.executions) {
     if (execution.pid != 0) add_execution(events, execution, ledger[execution.guest]);
   }

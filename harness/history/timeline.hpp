@@ -13,7 +13,10 @@ struct Event {
   std::string actor;  // "client", "FAULT" or a provider.
   std::string text;
   std::optional<std::size_t> connection{};
-  std::string mark{};  // Why a finding points at it.
+  std::string mark{};                     // Why a finding points at it.
+  std::string to{};                       // The actor that a request or a reply goes to.
+  std::optional<Duration> waits_until{};  // For a request whose reply a fault holds up for good.
+  std::string detail{};                   // In a transcript, a body or what was printed.
 };
 
 std::vector<Event> timeline(const Ledger& ledger);

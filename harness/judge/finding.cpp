@@ -6,6 +6,7 @@
 
 #include "harness/base/strings.hpp"
 #include "harness/faults/plan.hpp"
+#include "harness/history/transcript.hpp"
 #include "harness/judge/outcome.hpp"
 #include "harness/judge/survival.hpp"
 
@@ -70,9 +71,13 @@ Finding make_finding(const Reference& reference, Rules rules, const Ledger& ledg
   finding.timeline = timeline(ledger);
   finding.trace_hash = trace_hash(ledger);
   finding.success_demanded = success_demanded(rules, ledger);
-  for (auto& event : finding.timeline) {
-    if (violation.culprit && event.stamp.order == violation.culprit->order)
-      event.mark = violation.mark;
+  finding.transcript = transcript(ledger);
+  finding.secrets = ledger.secrets;
+  for (auto* events : {&finding.timeline, &finding.transcript}) {
+    for (auto& event : *events) {
+      if (violation.culprit && event.stamp.order == violation.culprit->order)
+        event.mark = violation.mark;
+    }
   }
   return finding;
 }

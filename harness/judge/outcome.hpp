@@ -36,6 +36,8 @@ struct Finding {
   std::set<std::string> reached_by{};
   std::string replay{};  // The saved scenario.
   std::vector<std::string> replay_flags{};
+  std::vector<Event> transcript{};
+  std::set<std::string> secrets{};  // Those that its run saw, and that are yet to be hidden.
 };
 
 // What makes two findings one: the invariant, the cause, the subject and what has to be fixed.
@@ -93,6 +95,11 @@ struct Outcome {
   Duration simulated{};
   std::vector<Event> timeline;
   std::vector<Event> fault_free_timeline;
+  // Only if they were asked for.
+  std::vector<Event> transcript;
+  std::vector<Event> fault_free_transcript;
+  std::set<std::string> secrets;
+  std::vector<Claim> answers;  // Those of the fault-free run.
 };
 
 // Says in `outcome` what one run shows, apart from its findings.

@@ -33,7 +33,13 @@ thead th { writing-mode: vertical-rl; text-align: right } tbody th { text-align:
 svg { width: 100%; font-size: 11px } circle { fill: #3566b0 } line { stroke: #d5dae1 }
 line.open { stroke: #9db7de; stroke-width: 5; stroke-linecap: round }
 line.fault { stroke: #d98a0099; stroke-width: 2 } circle.marked { fill: #d02020 }
-</style><h1>misfire report</h1>
+line.arrow { stroke: #5b6675; marker-end: url(#tip) } marker path { fill: #5b6675 }
+line.stalled { stroke: #d02020; stroke-width: 3; stroke-dasharray: 4 4 }
+.transcript pre { margin: 0 0 .3em 17em; padding-left: .6em; border-left: 2px solid #d5dae1 }
+</style>
+<svg width="0" height="0" style="position: absolute" aria-hidden="true"><marker id="tip" viewBox="0 0 6 6"
+refX="6" refY="3" markerWidth="6" markerHeight="6" orient="auto"><path d="M0 0L6 3L0 6z"/></marker></svg>
+<h1>misfire report</h1>
 )";
 
 constexpr std::size_t most_connection_lanes = 6;
@@ -67,8 +73,10 @@ struct Lanes {
     for (std::size_t i = 0; i < busy_until.size(); ++i)
       names.emplace_back(i == 0 ? "connections" : "");
     for (const auto& event : events) {
-      if (event.actor != "FAULT" && lane_of(event.actor) == names.size())
-        names.push_back(event.actor);
+      for (const auto& actor : {event.actor, event.to}) {
+        if (!actor.empty() && actor != "FAULT" && lane_of(actor) == names.size())
+          names.push_back(actor);
+      }
     }
   }
 
@@ -76,6 +84,28 @@ struct Lanes {
     return std::ranges::find(names, actor) - names.begin();
   }
 };
+
+std::size_t y_of(std::size_t lane) {
+  return 12 + 20 * lane;
+}
+
+// An arrow to where a request or a reply goes, and a dashed line for as long as one goes
+// unanswered.
+std::string traffic_of(const Event& event, const Lanes& lanes, double x, double x_of_waiting) {
+  std::string svg;
+  if (event.waits_until && event.connection) {
+    svg += fmt::format(
+        R"(<line class="stalled" x1="{0:.1f}" x2="{1:.1f}" y1="{2}" y2="{2}"><title>stalled until {3}</title></line>)",
+        x, x_of_waiting, y_of(lanes.connections.at(*event.connection).lane),
+        format_seconds(*event.waits_until));
+  }
+  if (event.to.empty()) return svg;
+  const auto from = y_of(lanes.lane_of(event.actor));
+  const auto to = y_of(lanes.lane_of(event.to));
+  // Side by side, since a reply often comes at the moment of its request.
+  return svg + fmt::format(R"(<line class="arrow" x1="{0:.1f}" x2="{0:.1f}" y1="{1}" y2="{2}"/>)",
+                           x + (from < to ? -2 : 2), from, from < to ? to - 3 : to + 3);
+}
 
 std::string chart(const std::vector<Event>& events, Duration end) {
   constexpr double left = 85;
@@ -88,7 +118,7 @@ std::string chart(const std::vector<Event>& events, Duration end) {
     return left +
            width * static_cast<double>(&event - events.data()) / static_cast<double>(events.size());
   };
-  const auto y = [](std::size_t lane) { return 12 + 20 * lane; };
+  const auto y = y_of;
   const auto bottom = y(lanes.names.size());
   auto svg = fmt::format(
       R"(<svg viewBox="0 0 600 {}" role="img" aria-label="Events over simulated time">)",
@@ -106,6 +136,8 @@ std::string chart(const std::vector<Event>& events, Duration end) {
   std::string on_top;
   for (const auto& event : events) {
     const auto title = escape_markup(format_seconds(event.stamp.at) + ' ' + printable(event.text));
+    const std::chrono::duration<double> waited = event.waits_until.value_or(Duration{});
+    svg += traffic_of(event, lanes, x(event), timed ? left + width * waited / end : x(event));
     if (event.actor == "FAULT") {
       svg += fmt::format(
           R"(<line class="fault" x1="{0:.1f}" x2="{0:.1f}" y1="2" y2="{1}"><title>{2}</title></line>)",
@@ -132,11 +164,32 @@ std::string event_row(const Event& event) {
                                : "",
       format_seconds(event.stamp.at), escape_markup(event.actor),
       event.connection ? fmt::format("c{}", *event.connection + 1) : "",
-      escape_markup(printable(event.text, 1000)),
+      escape_markup(printable(with_short_ids(event.text), 1000)),
       event.mark.empty() ? "" : "  <b>&larr; " + escape_markup(event.mark) + "</b>");
 }
 
-std::string run_pane(std::string_view title, const std::vector<Event>& events, Duration end) {
+// A run, as a report has it. One that was merged has no transcript.
+struct ShownRun {
+  const std::vector<Event>& timeline;
+  const std::vector<Event>& transcript;
+};
+
+std::string folded(const std::vector<Event>& transcript) {
+  if (transcript.empty()) return "";
+  std::string html = R"(<details class="transcript"><summary>The transcript</summary>)";
+  for (const auto& event : transcript) {
+    html += event_row(event) + '\n';
+    if (event.detail.empty()) continue;
+    html += "<pre>";
+    for (const auto line : split(event.detail, '\n'))
+      html += escape_markup(printable(with_short_ids(line), SIZE_MAX)) + '\n';
+    html += "</pre>";
+  }
+  return html + "</details>";
+}
+
+std::string run_pane(std::string_view title, const ShownRun& run, Duration end) {
+  const auto& events = run.timeline;
   auto html = fmt::format("<div><h4>{}</h4>{}\n", escape_markup(title), chart(events, end));
   const auto shown = events_to_show(events);
   for (std::size_t i = 0; i < events.size();) {
@@ -148,14 +201,14 @@ std::string run_pane(std::string_view title, const std::vector<Event>& events, D
                  : fmt::format("<details><summary>{}</summary>{}</details>",
                                counted(count, "more event"), rows);
   }
-  return html + "</div>";
+  return html + folded(run.transcript) + "</div>";
 }
 
 // Both on one scale of time.
-std::string side_by_side(std::string_view title, const std::vector<Event>& run,
-                         const std::vector<Event>& fault_free) {
-  if (run.empty() || fault_free.empty()) return "";
-  const auto end = std::max(run.back().stamp.at, fault_free.back().stamp.at);
+std::string side_by_side(std::string_view title, const ShownRun& run, const Outcome& outcome) {
+  const ShownRun fault_free{outcome.fault_free_timeline, outcome.fault_free_transcript};
+  if (run.timeline.empty() || fault_free.timeline.empty()) return "";
+  const auto end = std::max(run.timeline.back().stamp.at, fault_free.timeline.back().stamp.at);
   return fmt::format("<div class=\"runs\">{}{}</div>\n", run_pane(title, run, end),
                      run_pane("With no fault", fault_free, end));
 }
@@ -175,8 +228,8 @@ std::string finding_section(const Finding& finding, const Outcome& outcome) {
                         escape_markup(line));
   }
   if (!violation.details.empty()) html += "</pre>";
-  html += side_by_side("With " + describe(finding.faults), finding.timeline,
-                       outcome.fault_free_timeline);
+  html += side_by_side("With " + describe(finding.faults), {finding.timeline, finding.transcript},
+                       outcome);
   if (finding.replay.empty()) return html;
   return html +
          fmt::format("<p>Replay: <code>{}</code></p>\n", escape_markup(replay_command(finding)));
@@ -227,8 +280,8 @@ std::string html_report(const std::vector<Outcome>& outcomes) {
     notes("Warning", outcome.warnings);
     for (const auto& finding : outcome.findings) html += finding_section(finding, outcome);
     if (outcome.findings.empty())
-      html +=
-          side_by_side("With the scenario's faults", outcome.timeline, outcome.fault_free_timeline);
+      html += side_by_side("With the scenario's faults", {outcome.timeline, outcome.transcript},
+                           outcome);
     if (outcome.coverage) html += grid(*outcome.coverage);
   }
   return html + "</html>\n";

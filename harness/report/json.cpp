@@ -104,6 +104,8 @@ Json to_json(const std::vector<Event>& events) {
     Json entry{{"at", seconds(event.stamp.at)}, {"actor", event.actor}, {"text", event.text}};
     if (event.connection) entry["connection"] = *event.connection;
     if (!event.mark.empty()) entry["mark"] = event.mark;
+    if (!event.to.empty()) entry["to"] = event.to;
+    if (event.waits_until) entry["waits_until"] = seconds(*event.waits_until);
     list.push_back(std::move(entry));
   }
   return list;

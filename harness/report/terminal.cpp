@@ -4,6 +4,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <span>
 #include <utility>
 
 #include "harness/base/strings.hpp"
@@ -23,8 +24,36 @@ std::string indented(std::string_view label, std::string_view text) {
   return block;
 }
 
-std::string render_timeline(const std::vector<Event>& events) {
-  const auto shown = events_to_show(events);
+std::string render_detail(std::string_view detail, std::size_t margin) {
+  constexpr std::size_t most_lines = 40;
+  const auto lines = split(detail, '\n');
+  std::string text;
+  for (std::size_t i = 0; i < lines.size(); ++i) {
+    const bool is_in_the_middle = i >= most_lines / 2 && i + most_lines / 2 < lines.size();
+    if (is_in_the_middle && i > most_lines / 2) continue;
+    text += fmt::format("{:{}}| {}\n", "", margin,
+                        is_in_the_middle ? "... " + counted(lines.size() - most_lines, "more line")
+                                         : printable(with_short_ids(lines[i]), longest_line));
+  }
+  return text;
+}
+
+std::string render_answers(const std::vector<Claim>& answers) {
+  constexpr std::size_t most_shown = 3;
+  std::string text;
+  for (const auto& answer : std::span(answers).first(std::min(answers.size(), most_shown))) {
+    const auto lines = split(answer.text, '\n');
+    const auto name = answer.call.empty() ? "" : " of " + printable(answer.call, 60);
+    text += fmt::format(
+        "{} compared{}: {}{}\n", answer.ok ? "Answer" : "Error", name,
+        lines.empty() ? "(empty)" : printable(with_short_ids(lines[0]), 70),
+        lines.size() > 1 ? fmt::format(" (and {})", counted(lines.size() - 1, "more line")) : "");
+  }
+  return text;
+}
+
+std::string render_timeline(const std::vector<Event>& events, bool in_full = false) {
+  const auto shown = in_full ? std::vector(events.size(), true) : events_to_show(events);
   const auto width = events.empty() ? 0 : format_seconds(events.back().stamp.at).size();
   std::string text;
   std::size_t skipped = 0;
@@ -36,10 +65,11 @@ std::string render_timeline(const std::vector<Event>& events) {
     if (skipped > 0)
       text += fmt::format("  ... {}\n", counted(std::exchange(skipped, 0), "more event"));
     const auto& event = events[i];
-    auto what = printable(event.text, 140);
+    auto what = printable(with_short_ids(event.text), in_full ? longest_line : 140);
     if (!event.mark.empty()) what = fmt::format("{:<32} <- {}", what, event.mark);
     text += fmt::format("  {:>{}}  {:<7}  {}\n", format_seconds(event.stamp.at), width, event.actor,
                         what);
+    text += render_detail(event.detail, width + 13);
   }
   return text;
 }
@@ -149,11 +179,23 @@ std::string replay_command(const Finding& finding) {
   return command;
 }
 
-std::string render(const Finding& finding) {
+std::string with_short_ids(std::string_view text) {
+  std::string shortened;
+  for (const auto token : tokens_of(text)) {
+    const bool is_id =
+        token.size() >= 32 && token.find_first_not_of("0123456789abcdef") == std::string_view::npos;
+    shortened += is_id ? token.substr(0, 12) : token;
+  }
+  return shortened;
+}
+
+std::string render(const Finding& finding, bool verbose) {
   const auto& violation = finding.violation;
   auto text = fmt::format("FAIL  {}: {}\n", violation.invariant,
                           printable(violation.message, longest_line));
-  if (!finding.timeline.empty()) text += fmt::format("\n{}\n", render_timeline(finding.timeline));
+  if (!finding.timeline.empty())
+    text += fmt::format("\n{}\n",
+                        render_timeline(verbose ? finding.transcript : finding.timeline, verbose));
   for (const auto& line : violation.details) text += indented("  ", line);
   if (!violation.details.empty() && !finding.timeline.empty()) text += '\n';
   if (violation.hidden) {
@@ -176,13 +218,13 @@ std::string render(const Finding& finding) {
   return text + '\n';
 }
 
-std::string render(const Outcome& outcome, bool expected_findings_too) {
+std::string render(const Outcome& outcome, Detail detail) {
   std::string text;
   for (const auto& finding : outcome.findings) {
     if (finding.known) {
       text += fmt::format("KNOWN  {}: {}\n", finding.violation.invariant,
                           printable(finding.violation.message));
-    } else if (outcome.verdict != Verdict::pass || expected_findings_too) {
+    } else if (outcome.verdict != Verdict::pass || detail.expected_findings) {
       auto shown = finding;
       const auto tells_it = [&](const Finding& earlier) { return is_told_by(earlier, finding); };
       if (std::any_of(outcome.findings.data(), &finding, tells_it)) {
@@ -190,15 +232,22 @@ std::string render(const Outcome& outcome, bool expected_findings_too) {
         shown.violation.details.insert(shown.violation.details.begin(),
                                        "Under " + describe(finding.faults) + '.');
       }
-      text += render(shown);
+      text += render(shown, detail.transcripts);
     }
   }
-  if (!outcome.unmet.empty() && outcome.findings.empty())
+  if (detail.transcripts && !contains(text, "FAIL  ")) {
+    text += render_timeline(outcome.transcript, /*in_full=*/true) + '\n';
+  } else if (!outcome.unmet.empty() && outcome.findings.empty()) {
     text += render_timeline(outcome.timeline) + '\n';
+  }
   for (const auto& unmet : outcome.unmet) text += indented("Not as expected: ", unmet);
   if (outcome.coverage) text += render_failures(*outcome.coverage);
   for (const auto& warning : outcome.warnings) text += indented("Warning: ", warning);
   for (const auto& reason : outcome.inconclusive_reasons) text += indented("Not proved: ", reason);
+  if (!detail.transcripts && !std::ranges::all_of(outcome.answers, &Claim::ok) &&
+      outcome.verdict == Verdict::inconclusive)
+    text += "--verbose shows each request, reply and command of that run.\n";
+  if (outcome.verdict == Verdict::pass) text += render_answers(outcome.answers);
   if (outcome.coverage) text += render_coverage(*outcome.coverage, outcome.runs, outcome.shard);
   return text + closing_line(outcome);
 }

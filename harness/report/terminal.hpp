@@ -10,8 +10,14 @@ namespace misfire {
 std::string_view to_string(Verdict verdict);
 
 std::string replay_command(const Finding& finding);
-std::string render(const Finding& finding);
-std::string render(const Outcome& outcome, bool expected_findings_too = false);
+std::string render(const Finding& finding, bool verbose = false);
+struct Detail {
+  bool expected_findings = false;
+  bool transcripts = false;
+};
+std::string render(const Outcome& outcome, Detail detail = {});
+// An id of 32 hexadecimal digits or more keeps its first 12.
+std::string with_short_ids(std::string_view text);
 
 // `text` as one word of a shell command.
 std::string shell_quoted(std::string_view text);

@@ -98,6 +98,23 @@ Target target_of(const Call& call, const Ledger& run) {
   return target;
 }
 
+std::vector<Variant> variants_of(const FaultKind& kind, const Target& target,
+                                 const FaultChoice& choice) {
+  auto variants = kind.variants(target);
+  if (choice.more_statuses.empty() || kind.parameter("status") == nullptr) return variants;
+  for (const auto& usual : kind.variants(target)) {
+    if (usual.with.contains("status")) continue;
+    for (const int status : choice.more_statuses) {
+      const auto* range = kind.parameter("status");
+      if (status < range->least || status > range->most || Value(status) == range->fallback)
+        continue;
+      variants.push_back(usual);
+      variants.back().with["status"] = status;
+    }
+  }
+  return variants;
+}
+
 bool wanted(const FaultKind& kind, const Variant& variant, const FaultChoice& choice,
             std::set<std::string>& left_out) {
   const bool named = std::ranges::find(choice.kinds, kind.name) != choice.kinds.end();
@@ -190,7 +207,7 @@ Candidates candidates_in(const Ledger& run, const Reference& reference, const Fa
       const auto& call = run.calls[address.call];
       const bool central = is_central[address.call];
       std::size_t position = 0;
-      for (auto& variant : kind.variants(targets[&address - addresses.data()])) {
+      for (auto& variant : variants_of(kind, targets[&address - addresses.data()], choice)) {
         Candidate candidate{address.fault, variant.fairness, address.call, ranked.size()};
         candidate.fault.fault = kind.name;
         candidate.fault.with = std::move(variant.with);

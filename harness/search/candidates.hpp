@@ -15,6 +15,7 @@ struct FaultChoice {
   std::vector<std::string> kinds{};  // Only these, rare variants included.
   bool all = false;                  // Everything, hidden losses included.
   bool real_clock = false;           // Leaves out what only a timeout would end, unless named.
+  std::set<int> more_statuses{};     // For the faults that have a status.
 };
 
 // From names of faults, or "all". Throws InputError for any other word.

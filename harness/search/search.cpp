@@ -280,6 +280,7 @@ class Search {
       }
       return;
     }
+    if (options_.on_trial) return options_.on_trial(trial, rank);
     if (is_first_fault && rank[0] == 1) note_failure(trial, trials_.fault_free(), coverage_);
     bool broke = false;
     for (const auto& violation : trial.judgement.violations) {

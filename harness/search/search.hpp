@@ -22,6 +22,9 @@ struct SearchOptions {
   std::function<void(const std::string&)> on_slow_start{};
   // Told, before the first plan, about how many will be run.
   std::function<void(std::size_t plans)> on_planned{};
+  // If this is set, it gets each run whose fault fired, and no finding is made. Calls do not
+  // overlap.
+  std::function<void(const Trial&, const Rank&)> on_trial{};
   std::function<bool()> out_of_time{};
   // Plans done and in all, over every pass. Calls do not overlap.
   std::function<void(std::size_t done, std::size_t total)> on_progress{};

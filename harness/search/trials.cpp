@@ -150,7 +150,9 @@ Aims Trials::rehearse(const Plan& plan) const {
     });
     const auto* target = first_target(plan[*next], rehearsal);
     if (target == nullptr) break;
-    if ((target->traits & trait::transport) != 0) aims[*next] = aim_at(*target, rehearsal);
+    const bool can_apply = target->secure || !kind_of(plan[*next]).at_handshake;
+    if ((target->traits & trait::transport) != 0 && can_apply)
+      aims[*next] = aim_at(*target, rehearsal);
     unaimed.erase(next);
   }
   return aims;

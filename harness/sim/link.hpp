@@ -15,6 +15,7 @@ enum class Close {
   half,  // The sender will write no more but still reads.
   fin,
   reset,
+  unannounced,  // As `fin`, but TLS sends no close_notify first.
 };
 
 class LinkEnd {
@@ -22,6 +23,8 @@ class LinkEnd {
   virtual ~LinkEnd() = default;
   virtual void receive(std::string_view bytes) = 0;
   virtual void peer_closed(Close how) = 0;
+  // The client has sent a TLS hello. Returns whether it is to be answered.
+  virtual bool begin_tls() { return true; }
   // Signals the process that holds this end, if it is a child of the client's.
   virtual bool signal_owner(int /*signal*/) { return false; }
 };
@@ -38,6 +41,8 @@ class Link : public std::enable_shared_from_this<Link> {
   void client_sends(std::string_view bytes) {
     if (server_ != nullptr) server_->receive(bytes);
   }
+
+  bool client_begins_tls() { return server_ == nullptr || server_->begin_tls(); }
 
   void client_closes(Close how) {
     if (how != Close::half) client_ = nullptr;

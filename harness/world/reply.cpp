@@ -25,6 +25,13 @@ std::optional<std::size_t> broken_predecessor(const Ledger& ledger, std::size_t 
   return std::nullopt;
 }
 
+void note_credentials(const Request& request, Recorder& record) {
+  for (const auto& [name, value] : request.headers) {
+    if (contains(name, "auth") || contains(name, "token") || name.ends_with("api-key"))
+      record.saw_secret(concat({name, "=", std::string_view(value).substr(value.rfind(' ') + 1)}));
+  }
+}
+
 void note_headers(const Response& response, Call& call) {
   for (const auto& [name, value] : response.headers) {
     if (name == "Content-Type") call.shape.json = contains(value, "json");
@@ -50,6 +57,8 @@ void Reply::begin(Session& session, Request request, Route route, Reply* outer) 
   call.target = std::move(route.target);
   call.credentials = stable_hash(request.header("authorization"));
   call.connection = session.connection();
+  call.secure = session.secure();
+  note_credentials(request, world.record());
   call.reused = session.count_request() > 1;
 
   const auto reply = std::make_shared<Reply>(session, std::move(request), outer);
@@ -192,6 +201,10 @@ void Reply::end_input() {
 
 void Reply::nest(Route route) {
   if (connected()) begin(*session_, request_, std::move(route), this);
+}
+
+void Reply::note_close() {
+  if (!delivered()) pipeline_.call().closed = world().now();
 }
 
 void Reply::detach() {

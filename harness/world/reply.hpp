@@ -24,6 +24,7 @@ class Reply final : public Exchange {
   // From the session.
   void take_input(std::string& input);
   void end_input();
+  void note_close();
   void detach();
 
   const Request& request() const override { return request_; }

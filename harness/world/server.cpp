@@ -44,6 +44,8 @@ std::shared_ptr<Link> Server::accept(LinkEnd& client) {
   world_.ledger().connects.push_back({world_.record().stamp(), name(), false});
   auto link = std::make_shared<Link>(world_.scheduler(), client, world_.conditions().latency);
   sessions_.emplace(connection, std::make_shared<Session>(*this, link, connection));
+  if (handshakes_to_stall_ != 0) sessions_.at(connection)->stall_handshake();
+  if (handshakes_to_stall_ > 0) --handshakes_to_stall_;
   // It was let in just before the service went down.
   if (restarting_) sessions_.at(connection)->close(Close::reset);
   return link;
@@ -113,6 +115,8 @@ std::string Server::not_modelled(const NotModelled& error) {
 std::vector<std::string> Server::unanswered() {
   std::vector<std::string> requests;
   for (const auto& [connection, session] : sessions_) {
+    if (session->is_in_stalled_handshake())
+      requests.push_back(fmt::format("the TLS handshake with {}", name()));
     if (!session->exchange() || session->exchange()->delivered()) continue;
     const auto& call = session->exchange()->call();
     requests.push_back(fmt::format("{} to {} ({})",

@@ -36,6 +36,7 @@ class Server final : public ServerControl {
   // A daemon that is shut down politely removes its socket file.
   bool socket_removed() const { return restarting_ && graceful_; }
   void refuse(Duration duration, int attempts) override;
+  void stall_handshakes(int connections) override { handshakes_to_stall_ = connections; }
   void restart(const Restart& restart) override;
   void add_page(std::string path, Response page) override;
   const Response* page_at(const std::string& path) const;
@@ -59,6 +60,7 @@ class Server final : public ServerControl {
   std::size_t attempts_ = 0;
   Duration refusing_until_{};
   int attempts_to_refuse_ = 0;
+  int handshakes_to_stall_ = 0;
   bool restarting_ = false;
   bool graceful_ = false;
 };

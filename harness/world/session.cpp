@@ -28,6 +28,11 @@ void Session::send(std::string bytes) {
   link_->server_sends(std::move(bytes));
 }
 
+bool Session::begin_tls() {
+  secure_ = true;
+  return !stalls_handshake_;
+}
+
 void Session::receive(std::string_view bytes) {
   note_traffic(bytes.size());
   if (!exchange_) server_.world().scheduler().cancel(timer_);
@@ -117,6 +122,7 @@ void Session::close(Close how) {
   const auto keep = shared_from_this();
   server_.world().scheduler().cancel(timer_);
   std::exchange(link_, nullptr)->server_closes(how);
+  if (exchange_) exchange_->note_close();
   release_exchange();
   server_.forget(connection_);
 }

@@ -30,11 +30,15 @@ class Session final : public LinkEnd,
   Duration last_traffic() const { return last_traffic_; }
   bool signal_client(int signal) { return link_->signal_client(signal); }
 
+  bool secure() const { return secure_; }
+  void stall_handshake() { stalls_handshake_ = true; }
+  bool is_in_stalled_handshake() const { return secure_ && stalls_handshake_; }
   void adopt(std::shared_ptr<Reply> exchange) { exchange_ = std::move(exchange); }
   void send(std::string bytes) override;
   void reply_ended(Next next) override;
   void close(Close how) override;
 
+  bool begin_tls() override;
   void receive(std::string_view bytes) override;
   void peer_closed(Close how) override;
 
@@ -53,6 +57,8 @@ class Session final : public LinkEnd,
   Duration last_traffic_{};
   std::string input_;
   bool input_ended_ = false;
+  bool secure_ = false;
+  bool stalls_handshake_ = false;
   RequestParser parser_;
   std::shared_ptr<Reply> exchange_;
   Scheduler::Ticket timer_;  // Closes a connection that is idle, or whose peer should have closed.

@@ -26,6 +26,8 @@ std::vector<Event> read_events(const Tree& list) {
     entry.at("text").get_to(event.text);
     if (entry.contains("connection")) event.connection = entry["connection"].get<std::size_t>();
     event.mark = entry.value("mark", "");
+    event.to = entry.value("to", "");
+    if (entry.contains("waits_until")) event.waits_until = from_seconds(entry["waits_until"]);
   }
   return events;
 }

@@ -9,6 +9,7 @@
 #include "harness/base/input_error.hpp"
 #include "harness/report/json.hpp"
 #include "scenarios/format/read_fault.hpp"
+#include "scenarios/format/read_hosts.hpp"
 #include "scenarios/format/real_servers.hpp"
 #include "scenarios/format/scenario_shape.hpp"
 
@@ -71,6 +72,7 @@ Scenario parse_scenario(const std::string& name, std::string text,
   scenario.seed = root.value("seed", scenario.seed);
   read_client(root, scenario);
   scenario.program.environment = read_environment(document);
+  scenario.program.hosts = read_hosts(document, providers);
   scenario.faults = PlanReader(providers).read(document);
   scenario.rules.ignored_lines = part(root, "answer").value("ignore", scenario.rules.ignored_lines);
   scenario.rules.ignored_files =

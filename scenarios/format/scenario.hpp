@@ -39,6 +39,7 @@ struct Scenario {
   Rules rules;
   Limits limits;
   Expectations expect;
+  bool wants_transcripts = false;  // And the answer, for people to read.
 };
 
 // What a scenario's text does not say.

@@ -7,6 +7,7 @@
 
 #include "fakes/providers.hpp"
 #include "harness/base/strings.hpp"
+#include "harness/history/transcript.hpp"
 #include "harness/judge/fitness.hpp"
 #include "harness/search/shrink.hpp"
 #include "scenarios/runner/expectations.hpp"
@@ -63,6 +64,13 @@ std::optional<Trial> Runner::begin(const Plan& plan, Outcome& outcome) {
   auto trial = sound && !plan.empty() ? trials_.run(plan, own) : trials_.judged(fault_free);
 
   describe_run(trial, outcome);
+  if (scenario_.wants_transcripts) {
+    outcome.transcript = transcript(trial.ledger);
+    outcome.fault_free_transcript = transcript(fault_free);
+    outcome.secrets = fault_free.secrets;
+    outcome.secrets.insert(trial.ledger.secrets.begin(), trial.ledger.secrets.end());
+    outcome.answers = fault_free.claims;
+  }
   if (!unfit.empty()) return std::nullopt;
   // A finding is only as good as the fault-free run, so that must come out the same twice.
   const bool leans =

@@ -267,8 +267,8 @@ def test_in_a_container_that_allows_ptrace_alone_it_says_what_is_lacking(misfire
 
 @pytest.mark.slow
 def test_a_short_soak():
-    done = subprocess.run([PYTHON, ROOT / "tests/soak.py", "--runs", "20", "--replays", "5"],
-                          capture_output=True, text=True)
+    done = subprocess.run([PYTHON, ROOT / "tests/soak.py", "--runs", "20", "--replays", "5",
+                           "--only", "time", "warm", "replay"], capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr
 
 

@@ -23,7 +23,9 @@ std::vector<Variant> cut_variants(const Target& target) {
     auto by_reset = variants.front();
     by_reset.with["close"] = "reset";
     by_reset.persistently_too = false;
-    variants.push_back(std::move(by_reset));
+    variants.push_back(by_reset);
+    by_reset.with["close"] = "no_close_notify";
+    if (call.secure) variants.push_back(std::move(by_reset));
   }
   return variants;
 }

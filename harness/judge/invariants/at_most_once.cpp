@@ -60,8 +60,7 @@ bool check_count(const Evidence& evidence, const Starts& starts, Judgement& judg
   if (first.program->only_requested && first.program->rule.empty()) {
     judgement.unknowns.push_back(fmt::format(
         "at_most_once could not be judged: under faults {} reaches the upstream again, and only "
-        "the "
-        "upstream knows whether it does the work again.\nIf it does, add: {}\n{}",
+        "the upstream knows whether it does the work again.\nIf it does, add: {}\n{}",
         printable(first.command(), 80),
         rule_to_paste(evidence.reference.glob_of(Reference::commands, first.command()), ""),
         repeatable_rule(evidence, first.command())));

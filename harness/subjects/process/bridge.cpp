@@ -13,6 +13,8 @@
 
 #include "harness/sim/random.hpp"
 #include "harness/subjects/process/placeholders.hpp"
+#include "harness/subjects/tls/hosts.hpp"
+#include "harness/subjects/tls/tls_session.hpp"
 
 namespace misfire {
 
@@ -32,6 +34,7 @@ class Bridge::Connection final : public LinkEnd {
   Connection(Bridge& bridge, Descriptor socket, const Endpoint& endpoint, const Saved& saved)
       : Connection(bridge, std::move(socket), endpoint, saved.id) {
     input_ended_ = saved.input_ended;
+    has_heard_ = saved.has_heard;
     link_ = bridge.player_->link(id_);
     link_->hand_over_to(*this);
   }
@@ -40,6 +43,7 @@ class Bridge::Connection final : public LinkEnd {
   ~Connection() override = default;
 
   bool open() const { return static_cast<bool>(socket_); }
+  bool has_tls() const { return tls_.has_value(); }
   bool pacing() const { return open() && !blocked_ && (!outbox_.empty() || closing_); }
 
   pollfd descriptor() const {
@@ -49,13 +53,18 @@ class Bridge::Connection final : public LinkEnd {
 
   void receive(std::string_view bytes) override {
     if (bridge_.tape_ != nullptr) bridge_.record(Tape::Event::received, id_, stable_hash(bytes));
-    outbox_.emplace_back(bytes);
+    if (tls_) tls_->encrypt(bytes);
+    outbox_.emplace_back(tls_ ? tls_->take_output() : bytes);
     if (bridge_.mode_ == Mode::supervised) flush();
   }
 
   void peer_closed(Close how) override {
-    bridge_.record(Tape::Event::closed, id_, tcp_ && how == Close::reset ? 1 : 0);
-    closing_ = how;
+    closing_ = as_noticed(how, tcp_, has_tls());
+    bridge_.record(Tape::Event::closed, id_, static_cast<std::uint64_t>(*closing_));
+    if (tls_ && how == Close::fin) {
+      tls_->close();
+      send_tls_output();
+    }
     if (bridge_.mode_ == Mode::supervised) flush();
   }
 
@@ -83,9 +92,7 @@ class Bridge::Connection final : public LinkEnd {
     } else if (link_ && count == 0) {
       tell_of_close(Close::half);
     } else if (link_) {
-      const std::string_view bytes(block.data(), static_cast<std::size_t>(count));
-      bridge_.record(Tape::Event::sent, id_, 0, bytes);
-      link_->client_sends(bytes);
+      take({block.data(), static_cast<std::size_t>(count)});
     }
     return true;
   }
@@ -111,9 +118,9 @@ class Bridge::Connection final : public LinkEnd {
   }
 
   std::optional<Saved> label() const {
-    if (!outbox_.empty() || closing_) return std::nullopt;
+    if (!outbox_.empty() || closing_ || has_tls()) return std::nullopt;
     send(socket_.get(), &id_, sizeof id_, MSG_NOSIGNAL);
-    return Saved{id_, std::string(provider_), port_, input_ended_};
+    return Saved{id_, std::string(provider_), port_, input_ended_, has_heard_};
   }
 
  private:
@@ -124,6 +131,37 @@ class Bridge::Connection final : public LinkEnd {
         provider_(endpoint.server.name()),
         tcp_(endpoint.listener.path().empty()),
         port_(endpoint.opened_as) {}
+
+  void take(std::string_view bytes) {
+    if (!std::exchange(has_heard_, true) && bridge_.hosts_ &&
+        TlsSession::starts_with_hello(bytes)) {
+      tls_.emplace(bridge_.hosts_->authority());
+      ignores_input_ = !link_->client_begins_tls();
+      bridge_.record(Tape::Event::secured, id_, ignores_input_ ? 0 : 1);
+    }
+    if (ignores_input_) return;
+    if (!tls_) return pass_on(bytes);
+    pass_on(tls_->decrypt(bytes));
+    send_tls_output();
+    if (!tls_->failure().empty()) {
+      bridge_.world_->record().mark_inconclusive(
+          fmt::format("the client's TLS handshake with {} failed ({}). It may trust only "
+                      "authorities of its own, and not those in $SSL_CERT_FILE",
+                      provider_, tls_->failure()));
+    }
+    ignores_input_ = tls_->input_ended();
+    if (ignores_input_) tell_of_close(Close::half);
+  }
+
+  void pass_on(std::string_view bytes) {
+    if (bytes.empty()) return;
+    bridge_.record(Tape::Event::sent, id_, 0, bytes);
+    link_->client_sends(bytes);
+  }
+
+  void send_tls_output() {
+    if (auto bytes = tls_->take_output(); !bytes.empty()) outbox_.push_back(std::move(bytes));
+  }
 
   // Some clients lose output that they read together with the 101. Only a Unix socket can
   // say whether its peer has read; over TCP a moment has to do.
@@ -176,12 +214,18 @@ class Bridge::Connection final : public LinkEnd {
   std::size_t front_sent_ = 0;
   bool blocked_ = false;
   bool input_ended_ = false;
+  bool has_heard_ = false;
+  bool ignores_input_ = false;
+  std::optional<TlsSession> tls_;
   std::optional<Close> closing_;
   std::optional<std::chrono::steady_clock::time_point> last_sent_;
 };
 
 Bridge::Bridge(World& world, const std::string& folder, Mode mode, const Program& program)
-    : world_(&world), mode_(mode), proxy_(mode == Mode::supervised ? 0ms : 2ms) {
+    : world_(&world),
+      mode_(mode),
+      hosts_(program.hosts),
+      proxy_(mode == Mode::supervised ? 0ms : 2ms) {
   for (auto& server : world.servers()) {
     const auto& spec = server.spec();
     endpoints_.push_back(
@@ -193,6 +237,10 @@ Bridge::Bridge(World& world, const std::string& folder, Mode mode, const Program
     for (const auto variable : spec.variables) variables_.emplace_back(variable, url);
     if (!spec.configure) continue;
     for (auto& variable : spec.configure(url, folder)) variables_.push_back(std::move(variable));
+  }
+  if (hosts_) {
+    for (auto& variable : hosts_->prepare(folder, /*with_public_roots=*/!program.allowed.empty()))
+      variables_.push_back(std::move(variable));
   }
   variables_ = with_environment(std::move(variables_), program);
   proxy_.move_to(world);
@@ -212,6 +260,33 @@ void Bridge::move_to(World& world) {
   for (auto& endpoint : std::exchange(endpoints_, {}))
     endpoints_.push_back({world.server(endpoint.server.name()), std::move(endpoint.listener)});
   open_and_close_endpoints();
+}
+
+// No client uses this number; it only tells that endpoint from the others.
+constexpr std::uint16_t port_for_names = 1;
+
+void Bridge::open_ports_for_names() {
+  if (!hosts_) return;
+  for (const auto& [name, provider] : hosts_->providers_by_name()) {
+    if (tcp_endpoint_of(provider) == nullptr) open(port_for_names, provider);
+  }
+}
+
+const Bridge::Endpoint* Bridge::endpoint_of_name_at(std::string_view address) {
+  const auto* provider = hosts_ ? hosts_->provider_at(address) : nullptr;
+  return provider == nullptr ? nullptr : tcp_endpoint_of(*provider);
+}
+
+const Bridge::Endpoint* Bridge::tcp_endpoint_of(std::string_view provider) const {
+  const auto found = std::ranges::find_if(endpoints_, [&](const Endpoint& endpoint) {
+    return endpoint.server.name() == provider && endpoint.listener.path().empty() &&
+           endpoint.opened_as.value_or(port_for_names) == port_for_names;
+  });
+  return found == endpoints_.end() ? nullptr : &*found;
+}
+
+bool Bridge::has_tls_connections() const {
+  return std::ranges::any_of(connections_, &Connection::has_tls);
 }
 
 void Bridge::record(Tape::Event::Kind kind, std::size_t connection, std::uint64_t value,

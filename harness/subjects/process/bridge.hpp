@@ -48,6 +48,12 @@ class Bridge final : private HostPorts {
 
   Proxy& proxy() { return proxy_; }
   void open_service_port(std::string_view provider) { open(service_port, provider); }
+  const Hosts* hosts() const { return hosts_.get(); }
+  // Where connections go that are for one of the names at that address. Null if it is none's.
+  const Endpoint* endpoint_of_name_at(std::string_view address);
+  // Gives a port to each provider that has a name and only a Unix socket.
+  void open_ports_for_names();
+  bool has_tls_connections() const;
   // Closes every connection, and serves `world` at the same addresses. The old one must not run on.
   void move_to(World& world);
 
@@ -62,6 +68,7 @@ class Bridge final : private HostPorts {
     std::string provider;
     std::optional<std::uint16_t> opened_as;
     bool input_ended = false;
+    bool has_heard = false;
   };
   // Sends each connection's id through it, as 8 bytes, to show which socket of the client's is at
   // its other end. That ends the run. Nothing if one still has something else to send.
@@ -96,6 +103,7 @@ class Bridge final : private HostPorts {
   void close(std::uint16_t port) override;
   bool accept(Endpoint& endpoint);
   Endpoint& endpoint_for(const Saved& saved);
+  const Endpoint* tcp_endpoint_of(std::string_view provider) const;
   void record(Tape::Event::Kind kind, std::size_t connection, std::uint64_t value,
               std::string_view text = {});
   void open_and_close_endpoints();
@@ -105,6 +113,7 @@ class Bridge final : private HostPorts {
   std::list<Endpoint> endpoints_;
   std::set<std::uint16_t> ever_opened_;
   Fields variables_;
+  std::shared_ptr<const Hosts> hosts_;
   Proxy proxy_;
   Signaller signaller_;
   std::list<Connection> connections_;

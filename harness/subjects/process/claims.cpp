@@ -102,6 +102,11 @@ std::vector<Claim> reported_claims(std::string_view report) {
 void record_claims(World& world, const Child& child, const ClaimSources& sources) {
   auto& ledger = world.ledger();
   ledger.error_output = sources.with_aliases(child.error_output());
+  constexpr std::size_t output_kept = 16384;
+  const auto& output = child.output();
+  if (child.status() != 0)
+    ledger.output =
+        sources.with_aliases(output.substr(output.size() - std::min(output.size(), output_kept)));
   if (!child.status() || ledger.ending != Ending::finished) return;
   world.end(Ending::finished, describe_status(*child.status()));
   try {

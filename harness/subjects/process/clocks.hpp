@@ -61,6 +61,11 @@ void run_on_real_clock(const Stage& stage);
 WrittenFiles run_on_simulated_clock(const Stage& stage, const std::string& scratch,
                                     const std::vector<std::string>& allowed, Course& course);
 
-std::vector<sock_filter> filter_for_simulated_clock(bool for_a_service = false);
+// Each of these costs every process a little.
+struct ExtraStops {
+  bool at_exec = false;
+  bool at_reads = false;  // Files that are opened for reading.
+};
+std::vector<sock_filter> filter_for_simulated_clock(ExtraStops extra);
 
 }  // namespace misfire

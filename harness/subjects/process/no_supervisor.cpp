@@ -6,7 +6,7 @@
 
 namespace misfire {
 
-std::vector<sock_filter> filter_for_simulated_clock(bool) {
+std::vector<sock_filter> filter_for_simulated_clock(ExtraStops) {
   throw InputError("simulated time for child programs needs x86-64; use --clock real");
 }
 

@@ -10,13 +10,18 @@ Admission admit_to(Server& server) {
                                                               : Admission::refused;
 }
 
+Close as_noticed(Close how, bool tcp, bool tls) {
+  return (how == Close::reset && tcp) || (how == Close::unannounced && tls) ? how : Close::fin;
+}
+
 void Player::Line::receive(std::string_view bytes) {
   player.expect(Tape::Event::received, accepted.connection, stable_hash(bytes));
 }
 
 void Player::Line::peer_closed(Close how) {
   const bool tcp = accepted.value != 0 || !player.world_.server(accepted.text).spec().unix_socket;
-  player.expect(Tape::Event::closed, accepted.connection, tcp && how == Close::reset ? 1 : 0);
+  player.expect(Tape::Event::closed, accepted.connection,
+                static_cast<std::uint64_t>(as_noticed(how, tcp, has_tls)));
 }
 
 bool Player::Line::signal_owner(int signal) {
@@ -94,6 +99,10 @@ std::optional<Departure> Player::play() {
         break;
       case Tape::Event::attempted:
         expect(event.kind, 0, static_cast<std::uint64_t>(admit_to(world_.server(event.text))));
+        break;
+      case Tape::Event::secured:
+        lines_.at(event.connection).has_tls = true;
+        expect(event.kind, event.connection, link(event.connection)->client_begins_tls() ? 1 : 0);
         break;
       default:
         if (!run_one_due_by(event.at)) departure_ = {next_, 0};

@@ -20,6 +20,8 @@ struct Departure {
 };
 
 Admission admit_to(Server& server);
+// Only TCP has a reset, and only TLS a close_notify to leave out.
+Close as_noticed(Close how, bool tcp, bool tls);
 
 // The world must not run on after its player is gone, unless a bridge has taken over.
 class Player final : private HostPorts {
@@ -49,6 +51,7 @@ class Player final : private HostPorts {
     Player& player;
     const Tape::Event& accepted;
     std::shared_ptr<Link> link;
+    bool has_tls = false;
   };
 
   bool open(std::uint16_t port, std::string_view provider) override;

@@ -17,8 +17,8 @@ class ChildProcess final : public Subject {
     Site(program_, world, budget).run(world, budget, whole_run);
   }
 
-  std::unique_ptr<WarmStarts> warm_starts(WarmStarts::Setup setup) const override {
-    return on_real_clock() ? nullptr : warm_program(program_, std::move(setup));
+  std::unique_ptr<WarmStarts> warm_starts(const WarmStarts::Setup& setup) const override {
+    return on_real_clock() ? nullptr : warm_program(program_, setup);
   }
 
  private:

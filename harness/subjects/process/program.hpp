@@ -26,6 +26,8 @@ struct Service {
   std::function<RealCommand(const std::vector<std::string>& argv)> describe;
 };
 
+class Hosts;
+
 struct Program {
   std::vector<std::string> argv;
   std::filesystem::path directory = ".";
@@ -34,7 +36,8 @@ struct Program {
   std::vector<std::string> allowed{};  // Addresses that it may reach besides the fakes.
   Fields environment{};                // With placeholders.
   std::optional<Service> service{};
-  Fields upstreams{};  // Addresses by provider.
+  Fields upstreams{};                    // Addresses by provider.
+  std::shared_ptr<const Hosts> hosts{};  // Null if there are none.
 };
 
 std::shared_ptr<const Subject> child_process(Program program);

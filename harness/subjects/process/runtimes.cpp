@@ -66,6 +66,11 @@ void tune_runtimes(Launch& launch, std::uint64_t seed) {
   prepend_to_variable(launch, "JAVA_TOOL_OPTIONS", " ", "-XX:-UsePerfData");
 }
 
+void have_java_trust(Launch& launch, const std::string& key_store) {
+  append_to_variable(launch, "JAVA_TOOL_OPTIONS", " ",
+                     fmt::format("\"-Djavax.net.ssl.trustStore={}\"", key_store));
+}
+
 void shorten_teardown(Launch& launch) {
   // Python's exit takes every module apart and looks for garbage, which touches each page of a
   // copy. The rest of this takes the folder out of sight again, and runs the module that it stood

@@ -12,8 +12,14 @@ namespace misfire {
 inline constexpr std::string_view note_of_tuning =
     "Picked up JAVA_TOOL_OPTIONS: -XX:-UsePerfData\n";
 
+// And this in its place, with the run's folder under its alias, after `have_java_trust`.
+inline constexpr std::string_view note_of_trust =
+    "Picked up JAVA_TOOL_OPTIONS: -XX:-UsePerfData "
+    "\"-Djavax.net.ssl.trustStore=$MISFIRE_FOLDER/roots.jks\"\n";
+
 // For a run on the simulated clock.
 void tune_runtimes(Launch& launch, std::uint64_t seed);
+void have_java_trust(Launch& launch, const std::string& key_store);
 // Exit handlers still run, but not the finalizers of what a cycle or an imported module holds.
 void shorten_teardown(Launch& launch);
 

@@ -8,6 +8,7 @@
 #include "harness/sim/random.hpp"
 #include "harness/subjects/process/placeholders.hpp"
 #include "harness/subjects/process/runtimes.hpp"
+#include "harness/subjects/tls/hosts.hpp"
 
 namespace misfire {
 namespace {
@@ -43,7 +44,8 @@ Fields aliases_for(const Bridge& bridge, const Scratch& scratch) {
   // Go puts a socket's path in the URL of an error.
   Fields aliases{{"$MISFIRE_FOLDER", scratch.path()},
                  {"$MISFIRE_FOLDER", replace_all(scratch.path(), "/", "%2F")},
-                 {"", std::string(note_of_tuning)}};
+                 {"", std::string(note_of_tuning)},
+                 {"", std::string(note_of_trust)}};
   for (const auto& [server, listener, opened_as] : bridge.endpoints()) {
     if (listener.port() == 0) continue;
     aliases.emplace_back(fmt::format("<{}>", server.name()),
@@ -108,8 +110,9 @@ Launch Site::launch(World& world, Teardown teardown) const {
   Launch launch{program_.argv, environment_with(settings, world), program_.directory.string(),
                 folder(), answer_file_.get()};
   if (program_.clock == Clock::real) return launch;
-  launch.filter = filter_for_simulated_clock();
+  launch.filter = filter_for_simulated_clock({.at_reads = program_.hosts != nullptr});
   tune_runtimes(launch, world.seed());
+  if (program_.hosts) have_java_trust(launch, Hosts::java_key_store_in(folder()));
   if (teardown == Teardown::quick) shorten_teardown(launch);
   return launch;
 }
@@ -119,18 +122,20 @@ Launch Site::launch_of_service(World& world) const {
   auto variables = bridge_.variables();
   std::erase_if(variables, [](const auto& variable) { return variable.first == "PORT"; });
   variables.emplace_back("PORT", std::to_string(service_port));
-  Launch launch{program_.service->argv,
-                {},
-                own + "/work",
-                own,
-                nullptr,
-                filter_for_simulated_clock(/*for_a_service=*/true),
-                /*is_a_service=*/true};
+  Launch launch{
+      program_.service->argv,
+      {},
+      own + "/work",
+      own,
+      nullptr,
+      filter_for_simulated_clock({.at_exec = true, .at_reads = program_.hosts != nullptr}),
+      /*is_a_service=*/true};
   for (auto& word : launch.argv) word = fill_placeholders(word, variables);
   // Or its last words would still be in its buffer when they are wanted.
   variables.emplace_back("PYTHONUNBUFFERED", "1");
   launch.environment = environment_with(settings_with(variables, own, launch.directory), world);
   tune_runtimes(launch, Random(world.seed(), "service").next());
+  if (program_.hosts) have_java_trust(launch, Hosts::java_key_store_in(folder()));
   return launch;
 }
 

@@ -33,8 +33,9 @@ class Tape {
       woke,  // By its own timer.
       // What it heard.
       attempted,  // `text` is the provider, and `value` an `Admission`.
+      secured,    // It sent a TLS hello, and `value` says whether that was answered.
       received,   // `value` is a hash of the bytes.
-      closed,     // `value` says whether by a reset.
+      closed,     // `value` is a `Close`, as far as the client could tell.
       signalled,  // `text` is empty if there was no process to signal.
       port_opened,
       port_closed,

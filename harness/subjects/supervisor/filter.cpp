@@ -78,7 +78,7 @@ Program if_socket_timeout() {
 
 }  // namespace
 
-std::vector<sock_filter> make_filter(bool stops_at_exec) {
+std::vector<sock_filter> make_filter(ExtraStops extra) {
   // A 32-bit program is noticed when it starts.
   Program program{load(offsetof(seccomp_data, arch)), equals(AUDIT_ARCH_X86_64, 1, 0), allow,
                   load(offsetof(seccomp_data, nr))};
@@ -104,11 +104,11 @@ std::vector<sock_filter> make_filter(bool stops_at_exec) {
        {SYS_creat, SYS_openat2, SYS_rename, SYS_renameat, SYS_renameat2, SYS_link, SYS_linkat}) {
     on(number, {trace});
   }
-  on(SYS_open, if_any_bit(1, writing_flags));
-  on(SYS_openat, if_any_bit(2, writing_flags));
+  on(SYS_open, extra.at_reads ? Program{trace} : if_any_bit(1, writing_flags));
+  on(SYS_openat, extra.at_reads ? Program{trace} : if_any_bit(2, writing_flags));
   for (const long number : {SYS_clone, SYS_fork, SYS_vfork}) on(number, {trace});
   for (const long number : calls_that_change_names()) on(number, {trace});
-  if (stops_at_exec) on(SYS_execve, {trace});
+  if (extra.at_exec) on(SYS_execve, {trace});
   on(SYS_sendto, if_not_null(4));
   on(SYS_setsockopt, if_socket_timeout());
   on(SYS_getsockopt, if_socket_timeout());

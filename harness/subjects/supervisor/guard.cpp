@@ -11,6 +11,8 @@
 #include <array>
 
 #include "harness/subjects/supervisor/sockets.hpp"
+#include "harness/subjects/supervisor/vdso.hpp"
+#include "harness/subjects/tls/hosts.hpp"
 
 namespace misfire::supervisor {
 namespace {
@@ -27,8 +29,10 @@ bool is_datagram(const Syscall& call) {
 
 }  // namespace
 
-Guard::Guard(World& world, Bridge& bridge, const std::vector<std::string>& allowed)
-    : world_(world), bridge_(bridge) {
+Guard::Guard(World& world, Bridge& bridge, const std::vector<std::string>& allowed,
+             std::string folder)
+    : world_(world), bridge_(bridge), folder_(std::move(folder)) {
+  bridge.open_ports_for_names();
   for (const auto& [server, listener, opened_as] : bridge.endpoints()) {
     if (opened_as) continue;
     fakes_.emplace_back(listener.path().empty() ? Address{"127.0.0.1", listener.port()}
@@ -76,18 +80,31 @@ void Guard::leave(const Syscall& entry, const Syscall& exit) {
 bool Guard::lead_to_opened_port(Syscall& call) {
   const auto address = read_address(call.tracee(), call.argument(1), call.argument(2));
   if (!address || !address->is_loopback()) return false;
-  const auto opened = [&] {
-    return std::ranges::find(bridge_.endpoints(), address->port, &Bridge::Endpoint::opened_as);
+  const auto opened = [&]() -> const Bridge::Endpoint* {
+    if (const auto* named = bridge_.endpoint_of_name_at(address->host)) return named;
+    const auto& all = bridge_.endpoints();
+    const auto found = std::ranges::find(all, address->port, &Bridge::Endpoint::opened_as);
+    return found == all.end() ? nullptr : &*found;
   };
-  if (opened() == bridge_.endpoints().end() || is_datagram(call)) return false;
+  if (opened() == nullptr || is_datagram(call)) return false;
   bridge_.catch_up();
-  const auto endpoint = opened();
-  if (endpoint == bridge_.endpoints().end() ||
-      bridge_.admit(endpoint->server) != Admission::admitted) {
+  const auto* endpoint = opened();
+  if (endpoint == nullptr || bridge_.admit(endpoint->server) != Admission::admitted) {
     call.answer(-ECONNREFUSED);
   } else {
     replace_address(call, {"127.0.0.1", endpoint->listener.port()});
   }
+  return true;
+}
+
+bool Guard::lead_to_stand_in(Syscall& call) const {
+  if (bridge_.hosts() == nullptr) return false;
+  const int argument = call.number() == SYS_open ? 0 : 1;
+  const auto file = Hosts::stand_in_for(call.tracee().read_path(call.argument(argument)));
+  if (!file) return false;
+  call.set_argument(argument,
+                    place_path(call.tracee(), path_slots + static_cast<std::size_t>(*file),
+                               Hosts::path_of(*file, folder_)));
   return true;
 }
 
@@ -126,8 +143,9 @@ int Guard::decide(const Syscall& call, const Address& address) {
   const bool only_routing = datagram && call.number() == SYS_connect && address.port != dns_port;
   if (!only_routing && refused_.size() < most_named && refused_.insert(address).second) {
     world_.ledger().warnings.push_back(fmt::format(
-        "refused a connection to {}{}, which is not one of the fakes; --allow {} permits it",
-        address.text(), address.port == dns_port ? " (a DNS lookup)" : "", address.text()));
+        "refused a connection to {}{}, which is not one of the fakes; --allow {} permits it{}",
+        address.text(), address.port == dns_port ? " (a DNS lookup)" : "", address.text(),
+        address.port == dns_port ? ", and world.hosts leads a name to a fake" : ""));
   }
   return ECONNREFUSED;
 }

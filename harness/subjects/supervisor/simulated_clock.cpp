@@ -54,7 +54,7 @@ class SimulatedRun {
         world_(stage.world),
         scheduler_(world_.scheduler()),
         child_(stage.child),
-        guard_(world_, stage.bridge, allowed),
+        guard_(world_, stage.bridge, allowed, scratch),
         supervisor_(world_, guard_, scratch) {
     if (stage.service != nullptr) supervisor_.lead(service_.emplace(stage, guard_).supervisor());
     stage.bridge.signal_with(
@@ -146,6 +146,8 @@ class SimulatedRun {
     if (service_ && !world_.ledger().connects.empty()) tape_.stop(service_is_on_no_tape);
     if (stopping_) return true;
     auto obstacle = supervisor_.obstacle_to_copying();
+    if (obstacle.empty() && stage_.bridge.has_tls_connections())
+      obstacle = "the client has a TLS connection open";
     if (service_ && obstacle.empty()) obstacle = service_->obstacle_to_copying();
     tape_.add_pause(moment, std::move(obstacle));
     return false;
@@ -390,8 +392,8 @@ class SimulatedRun {
 
 }  // namespace
 
-std::vector<sock_filter> filter_for_simulated_clock(bool for_a_service) {
-  return supervisor::make_filter(/*stops_at_exec=*/for_a_service);
+std::vector<sock_filter> filter_for_simulated_clock(ExtraStops extra) {
+  return supervisor::make_filter(extra);
 }
 
 WrittenFiles run_on_simulated_clock(const Stage& stage, const std::string& scratch,

@@ -158,7 +158,10 @@ void Supervisor::on_entry(Thread& thread, Syscall& call) {
     thread.entry = entry;
   } else if (number == SYS_openat && !FileWrites::concerns(call)) {
     first_ids_.check_path(thread.tracee, call.argument(1));
-    if (supply_cycle_frequency(call, folder_)) thread.entry = entry;
+    if (guard_.lead_to_stand_in(call) || supply_cycle_frequency(call, folder_))
+      thread.entry = entry;
+  } else if (number == SYS_open && !FileWrites::concerns(call)) {
+    if (guard_.lead_to_stand_in(call)) thread.entry = entry;
   } else if (FileWrites::concerns(call) || reports_time(number) ||
              timers_.enter(call, thread.process, world_.now()) || guard_.enter(call) ||
              first_ids_.enter(call, thread.process)) {

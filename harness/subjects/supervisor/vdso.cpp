@@ -269,7 +269,7 @@ std::optional<Duration> clock_origin(int clock) {
 
 Word place_path(const Tracee& tracee, std::size_t slot, const std::string& path) {
   // The folder's path is short, or its sockets could not have been made.
-  constexpr Word slot_size = page_size / (path_slots + 1);
+  constexpr Word slot_size = page_size / (path_slots + 3);
   const auto address = clock_page_address + (slot + 1) * slot_size;
   tracee.write_bytes(address, path.c_str(), path.size() + 1);
   return address;

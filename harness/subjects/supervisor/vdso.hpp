@@ -33,7 +33,8 @@ struct ClockPage {
 std::optional<Duration> clock_origin(int clock);
 
 // The rest of the clock's page holds paths for rewritten calls to point to. Returns the address.
-inline constexpr std::size_t path_slots = 15;
+// Two more slots follow these, for the files that stand in for the machine's own.
+inline constexpr std::size_t path_slots = 13;
 Word place_path(const Tracee& tracee, std::size_t slot, const std::string& path);
 
 // At the stop that follows a successful exec. Returns a signal that arrived meanwhile, or 0.

@@ -10,6 +10,7 @@ constexpr std::size_t most_known_bytes = std::size_t{64} << 20;
 void copy_clients_part(const Ledger& from, Ledger& to) {
   to.last_words = from.last_words;
   to.claims = from.claims;
+  to.output = from.output;
   to.error_output = from.error_output;
   to.local_files = from.local_files;
   to.warnings = from.warnings;
@@ -26,7 +27,7 @@ std::optional<Ledger> reusable_ending(const Tape& tape, const Ledger& ledger) {
 }
 
 std::size_t size_of(const Ledger& ending) {
-  auto size = sizeof ending + ending.error_output.size();
+  auto size = sizeof ending + ending.output.size() + ending.error_output.size();
   for (const auto& claim : ending.claims) size += claim.text.size();
   for (const auto& [path, content] : ending.local_files) size += content.size();
   return size;

@@ -1,0 +1,195 @@
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include "cli/commands.hpp"
+#include "cli/error_match.hpp"
+#include "cli/import/evidence.hpp"
+#include "cli/load.hpp"
+#include "cli/progress.hpp"
+#include "harness/base/files.hpp"
+#include "harness/base/input_error.hpp"
+#include "harness/base/strings.hpp"
+#include "harness/faults/plan.hpp"
+#include "harness/history/describe.hpp"
+#include "harness/report/terminal.hpp"
+#include "scenarios/format/save.hpp"
+#include "scenarios/runner/runner.hpp"
+
+namespace misfire {
+namespace {
+
+constexpr std::size_t error_size_limit = std::size_t{1} << 20;
+constexpr std::size_t most_saved = 10;
+constexpr std::size_t most_near_misses = 3;
+
+struct Explanation {
+  Likeness likeness;
+  Rank rank;
+  Plan plan;
+  std::set<std::string> broken{};
+  std::set<std::string> other_faults{};
+
+  // One that a client can tell from this one only by looking afterwards is another story.
+  auto story() const {
+    return std::tuple(plan.back().on, plan.back().match, took_effect(plan.back()), broken);
+  }
+};
+
+std::string printed_in(const Ledger& run) {
+  constexpr std::size_t longest = 16384;
+  auto text = run.output;
+  for (const auto& claim : run.claims) {
+    if (claim.ok || !claim.call.empty())
+      text += '\n' + claim.text.substr(claim.text.size() - std::min(claim.text.size(), longest));
+  }
+  // The first line keeps a client's NUL bytes from passing for a file in UTF-16.
+  return replace_all(concat({"\n", text, "\n", run.error_output}), std::string_view("\0", 1), " ");
+}
+
+class Reproducer {
+ public:
+  Reproducer(const std::string& evidence, const Ledger& fault_free)
+      : matcher_(evidence, printed_in(fault_free)) {}
+
+  std::set<int> statuses() const { return matcher_.statuses(); }
+
+  void consider(const Trial& trial, const Rank& rank) {
+    Explanation found{matcher_.compare(printed_in(trial.ledger), trial.ledger.ids), rank,
+                      trial.ledger.plan};
+    for (const auto& violation : trial.judgement.violations)
+      found.broken.insert(violation.invariant);
+    if (found.likeness.is_the_same) return same_.push_back(std::move(found));
+    if (found.likeness.headline.empty()) return;
+    const auto [known, is_new] = others_.emplace(found.likeness.headline, found);
+    if (rank < known->second.rank) known->second = std::move(found);
+  }
+
+  // Those that account for the most of the evidence, each story once, and each seen again cold.
+  std::vector<Explanation> confirmed(const Trials& trials) {
+    const auto fit = [](const Explanation& one) {
+      return std::pair(one.likeness.shared, one.likeness.has_the_same_line_numbers);
+    };
+    std::ranges::sort(same_, [&](const Explanation& one, const Explanation& other) {
+      return std::tuple(fit(other), one.plan.size(), one.broken.empty(), one.rank) <
+             std::tuple(fit(one), other.plan.size(), other.broken.empty(), other.rank);
+    });
+    std::vector<Explanation> kept;
+    for (const auto& found : same_) {
+      if (!kept.empty() && (fit(found) != fit(kept[0]) || found.plan.size() > kept[0].plan.size()))
+        break;
+      const auto told = std::ranges::find(kept, found.story(), &Explanation::story);
+      if (told != kept.end()) {
+        if (found.plan.back().fault != told->plan.back().fault)
+          told->other_faults.insert(found.plan.back().fault);
+      } else if (kept.size() == most_saved) {
+        ++left_out_;
+      } else if (const auto again = trials.run(found.plan).ledger;
+                 matcher_.compare(printed_in(again), again.ids).is_the_same) {
+        kept.push_back(found);
+      }
+    }
+    return kept;
+  }
+
+  std::size_t left_out() const { return left_out_; }
+
+  void print_nearest() const {
+    std::vector<const Explanation*> nearest;
+    for (const auto& [headline, other] : others_) nearest.push_back(&other);
+    std::ranges::sort(nearest, [](const Explanation* one, const Explanation* other) {
+      return std::tie(other->likeness.shared_words, one->rank) <
+             std::tie(one->likeness.shared_words, other->rank);
+    });
+    nearest.resize(std::min(nearest.size(), most_near_misses));
+    fmt::print("{}", nearest.empty() ? "The client printed no error under any fault.\n"
+                                     : "The nearest:\n");
+    for (const auto* other : nearest) {
+      fmt::print("  {}\n    under {}\n", printable(other->likeness.headline, 300),
+                 printable(describe(other->plan), 300));
+    }
+  }
+
+ private:
+  ErrorMatcher matcher_;
+  std::vector<Explanation> same_;
+  std::map<std::string, Explanation> others_;  // By headline.
+  std::size_t left_out_ = 0;
+};
+
+void tell_and_save(const Explanation& found, std::size_t number, const Scenario& scenario,
+                   const Options& options) {
+  const auto& fault = found.plan.back();
+  const auto effect = took_effect(fault) ? "took effect" : "did not take effect";
+  fmt::print("{}. {}\n   The request {}. {}\n", number, printable(describe(found.plan), 300),
+             effect,
+             found.broken.empty() ? "No invariant breaks."
+                                  : fmt::format("It breaks {}.", fmt::join(found.broken, " and ")));
+  if (!found.other_faults.empty())
+    fmt::print("   The same under: {}\n", fmt::join(found.other_faults, ", "));
+  Finding saved{{.message = fmt::format("The request {}, and the client prints: {}", effect,
+                                        printable(found.likeness.headline)),
+                 .invariant = "reproduced"},
+                found.plan,
+                {},
+                {}};
+  saved.replay = save_finding(scenario, saved, options.out).string();
+  saved.replay_flags = replay_flags(options);
+  fmt::print("   Replay: {} --verbose\n\n", printable(replay_command(saved), SIZE_MAX));
+}
+
+std::string read_error_file(const std::string& file) {
+  const auto bytes = read_file(file, error_size_limit);
+  try {
+    auto text = importer::plain_text(bytes);
+    if (trim(text).empty()) throw InputError("it is empty");
+    return text;
+  } catch (const InputError& error) {
+    throw InputError(fmt::format("cannot use {}: {}", printable(file), error.what()));
+  }
+}
+
+}  // namespace
+
+int reproduce(const Options& options, const std::atomic<bool>& interrupted) try {
+  const auto evidence = read_error_file(options.error_file);
+  const auto scenarios = load_scenarios(options);
+  if (scenarios.size() > 1)
+    throw InputError("reproduce takes one scenario, and that is a folder of several");
+  const auto& scenario = scenarios.front();
+  Runner runner(scenario, subject_of(scenario), &interrupted);
+  Reproducer reproducer(evidence, runner.trials().fault_free());
+  const auto outcome = [&] {
+    Progress progress(options.budget);
+    auto search = search_options(options, scenario, progress);
+    // It happened, so no fault is too rare.
+    search.faults.all = true;
+    search.faults.more_statuses = reproducer.statuses();
+    search.on_trial = std::bind_front(&Reproducer::consider, &reproducer);
+    return runner.check(search);
+  }();
+  if (!outcome.coverage) {
+    fmt::print("{}", render(outcome));
+    return exit_status::inconclusive;
+  }
+  const auto found = reproducer.confirmed(runner.trials());
+  for (const auto& one : found) tell_and_save(one, &one - found.data() + 1, scenario, options);
+  const auto tried = counted(outcome.coverage->plans, "plan") +
+                     (outcome.coverage->complete ? "" : " of a search that was cut short");
+  if (!found.empty()) {
+    fmt::print("REPRODUCED  in {}, among {}{}\n", counted(found.size(), "way"), tried,
+               reproducer.left_out() == 0
+                   ? ""
+                   : fmt::format("; {} more were not saved", reproducer.left_out()));
+    return exit_status::pass;
+  }
+  reproducer.print_nearest();
+  fmt::print(
+      "NOT REPRODUCED  none of {} makes the client print this error. --depth 2 tries every pair of "
+      "faults\n",
+      tried);
+  return exit_status::inconclusive;
+} catch (const Interrupted&) {
+  return exit_status::inconclusive;
+}
+
+}  // namespace misfire

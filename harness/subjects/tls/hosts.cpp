@@ -1,0 +1,64 @@
+#include "harness/subjects/tls/hosts.hpp"
+
+#include <fmt/format.h>
+#include <openssl/x509.h>
+
+#include "harness/base/files.hpp"
+#include "harness/subjects/process/proc_files.hpp"
+
+namespace misfire {
+namespace {
+
+std::string address_of(std::size_t index) {
+  return fmt::format("127.77.0.{}", index + 1);
+}
+
+std::vector<std::string> names_in(const Fields& hosts) {
+  std::vector<std::string> names;
+  for (const auto& [name, provider] : hosts) names.push_back(name);
+  return names;
+}
+
+}  // namespace
+
+Hosts::Hosts(Fields providers_by_name)
+    : names_(std::move(providers_by_name)), authority_(names_in(names_)) {}
+
+const std::string* Hosts::provider_at(std::string_view address) const {
+  for (std::size_t i = 0; i < names_.size(); ++i) {
+    if (address == address_of(i)) return &names_[i].second;
+  }
+  return nullptr;
+}
+
+Fields Hosts::prepare(const std::string& folder, bool with_public_roots) const {
+  std::string table;
+  for (std::size_t i = 0; i < names_.size(); ++i)
+    table += fmt::format("{} {}\n", address_of(i), names_[i].first);
+  write_file(path_of(StandIn::names, folder), table + read_proc("/etc/hosts"));
+  const auto roots = path_of(StandIn::roots, folder);
+  write_file(roots,
+             authority_.pem() + (with_public_roots ? read_proc(X509_get_default_cert_file()) : ""));
+  write_file(java_key_store_in(folder), authority_.java_key_store());
+
+  Fields variables;
+  for (const auto* name :
+       {"SSL_CERT_FILE", "CURL_CA_BUNDLE", "REQUESTS_CA_BUNDLE", "NODE_EXTRA_CA_CERTS",
+        "GRPC_DEFAULT_SSL_ROOTS_FILE_PATH", "AWS_CA_BUNDLE", "GIT_SSL_CAINFO", "DENO_CERT"})
+    variables.emplace_back(name, roots);
+  return variables;
+}
+
+std::optional<Hosts::StandIn> Hosts::stand_in_for(std::string_view path) {
+  if (path == "/etc/hosts") return StandIn::names;
+  // Many Python libraries load this one by its path, whatever the variables say.
+  if (path.ends_with("/certifi/cacert.pem") || path == "/etc/ssl/certs/ca-certificates.crt")
+    return StandIn::roots;
+  return std::nullopt;
+}
+
+std::string Hosts::path_of(StandIn file, const std::string& folder) {
+  return folder + (file == StandIn::names ? "/hosts" : "/roots.pem");
+}
+
+}  // namespace misfire

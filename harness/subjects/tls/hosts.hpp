@@ -1,0 +1,40 @@
+// Names that lead to the fakes. Each has an address on loopback, at which every port is its
+// provider's. A client learns of them from files that stand in for the machine's own.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "harness/service/message.hpp"
+#include "harness/subjects/tls/authority.hpp"
+
+namespace misfire {
+
+class Hosts {
+ public:
+  static constexpr std::size_t most_names = 250;
+
+  explicit Hosts(Fields providers_by_name);
+
+  const Fields& providers_by_name() const { return names_; }
+  const Authority& authority() const { return authority_; }
+  // Null if that is no name's address.
+  const std::string* provider_at(std::string_view address) const;
+
+  // Writes the stand-ins in a run's folder, and returns the variables that lead to them. The
+  // machine's own authorities are slow to load, so they are there only `with_public_roots`.
+  Fields prepare(const std::string& folder, bool with_public_roots) const;
+
+  enum class StandIn { names, roots };
+  // What a program gets when it opens `path` for reading, if not that file.
+  static std::optional<StandIn> stand_in_for(std::string_view path);
+  static std::string path_of(StandIn file, const std::string& folder);
+
+  static std::string java_key_store_in(const std::string& folder) { return folder + "/roots.jks"; }
+
+ private:
+  Fields names_;
+  Authority authority_;
+};
+
+}  // namespace misfire
