@@ -26,6 +26,7 @@ void Progress::show(std::size_t done, std::size_t total) {
   const auto now = elapsed();
   if (!first_) first_ = {now, done};
   if (terminal_ ? shown_ && now - *shown_ < 100ms : now - shown_.value_or(0s) < 15s) return;
+  if (!terminal_ && done == first_->second && done < total) return;
   shown_ = now;
   // The cold runs before the first plan say nothing of what a plan costs.
   const auto [since, done_before] = done > first_->second ? *first_ : Count{};

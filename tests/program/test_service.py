@@ -52,7 +52,7 @@ def test_a_warm_service_gives_the_cold_report(misfire):
 
 
 def test_a_run_has_one_trace_whatever_its_ports_and_folders(misfire):
-    keys = jobs(JOBS, APPEND, "echo $PORT $MISFIRE_HTTP_URL", faults=[RETRY])
+    keys = jobs(JOBS, APPEND, "echo $PORT $MISFIRE_HTTP_URL $PWD $TMPDIR", faults=[RETRY])
     assert run(misfire, keys).report["trace_hash"] == run(misfire, keys).report["trace_hash"]
 
 

@@ -47,6 +47,22 @@ threading.Thread(target=lambda: print(open(path).read(), end="")).start()
     assert misfire.run(python(code), expect={"answer": "3000000\n"}).status == 0
 
 
+def test_bytes_on_their_way_through_a_terminal_hold_the_clock(misfire):
+    result = misfire.run([PYTHON, "-c", """
+import os, pty, select, subprocess, urllib.request
+master, slave = pty.openpty()
+subprocess.Popen(["cat"], stdin=slave, stdout=slave)
+for _ in range(1000):
+    os.write(master, b"x\\n")
+    heard = b""
+    while heard.count(b"x") < 2:
+        assert select.select([master], [], [], 1)[0], "timed out"
+        heard += os.read(master, 100)
+urllib.request.urlopen(os.environ["MISFIRE_SANDBOX_URL"] + "/process")
+"""])
+    assert result.status == 0, result
+
+
 def test_a_child_with_an_empty_environment_shares_the_clock(misfire):
     result = misfire.run(f"{LIST}; env -i sleep 3600; date -u +%FT%T",
                          expect={"answer": "2026-01-01T01:00:00\n"})

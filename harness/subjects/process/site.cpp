@@ -166,6 +166,10 @@ void Site::run(World& world, const Budget& budget, Course& course) {
   } else {
     const auto written = run_on_simulated_clock(stage, folder(), program_.allowed, course);
     if (course.stop_at) return;
+    // A real server may tell its client where it runs.
+    for (auto& call : world.ledger().calls) {
+      if (service_) call.body = sources_.with_aliases(std::move(call.body));
+    }
     world.ledger().local_files = read_local_files(written, directory_, folder(), sources_);
   }
   world.ledger().real_time = std::chrono::steady_clock::now() - start;

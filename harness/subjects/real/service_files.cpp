@@ -29,7 +29,8 @@ void ServiceFiles::look() {
 std::string ServiceFiles::portable(std::string text) const {
   text = replace_all(text, site_.working_folder() + '/', "");
   text = replace_all(text, site_.working_folder(), ".");
-  return replace_all(text, temporary_folder_in(site_.folder()), "$TMPDIR");
+  text = replace_all(text, temporary_folder_in(site_.folder()), "$TMPDIR");
+  return replace_all(text, site_.folder().substr(0, site_.folder().rfind('/')), "$MISFIRE_FOLDER");
 }
 
 bool ServiceFiles::look_at(const std::string& path, Watched& file) {

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
+#include <sys/sysmacros.h>
 
 #include <algorithm>
 #include <array>
@@ -109,7 +110,11 @@ std::optional<FileWrites::Written> FileWrites::on_open(const Tracee& tracee, lon
                                                        Word flags) {
   const auto link = tracee.proc(fmt::format("fd/{}", descriptor));
   struct stat status {};
-  if (stat(link.c_str(), &status) != 0 || !S_ISREG(status.st_mode)) return std::nullopt;
+  if (stat(link.c_str(), &status) != 0) return std::nullopt;
+  const auto ptmx = makedev(5, 2);
+  has_made_a_terminal_ =
+      has_made_a_terminal_ || (S_ISCHR(status.st_mode) && status.st_rdev == ptmx);
+  if (!S_ISREG(status.st_mode)) return std::nullopt;
   std::error_code gone;
   Written file{fs::read_symlink(link, gone)};
   if ((flags & O_APPEND) != 0) file.kept = status.st_size;

@@ -25,6 +25,7 @@ class FileWrites {
   };
   std::optional<Written> leave(const Syscall& entry, const Syscall& exit);
 
+  bool has_made_a_terminal() const { return has_made_a_terminal_; }
   const WrittenFiles& files() const { return files_; }
   // The first thing that the client changed outside the run's folder. Empty if there is none.
   const std::string& first_shared_path() const { return first_shared_path_; }
@@ -38,6 +39,7 @@ class FileWrites {
   std::string scratch_;
   std::string first_shared_path_;
   WrittenFiles files_;
+  bool has_made_a_terminal_ = false;
 };
 
 }  // namespace misfire::supervisor

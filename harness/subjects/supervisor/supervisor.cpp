@@ -120,6 +120,9 @@ bool Supervisor::handle_stops() {
 
 bool Supervisor::idle() {
   if (!all_fell_asleep() || (follower_ != nullptr && !follower_->all_fell_asleep())) return false;
+  if (file_writes_.has_made_a_terminal() ||
+      (follower_ != nullptr && follower_->file_writes_.has_made_a_terminal()))
+    (terminal_barrier_ ? *terminal_barrier_ : terminal_barrier_.emplace()).wait();
   if (!all_stayed_asleep() || (follower_ != nullptr && !follower_->all_stayed_asleep()))
     return false;
   note_idleness();

@@ -15,6 +15,7 @@
 #include "harness/subjects/supervisor/first_ids.hpp"
 #include "harness/subjects/supervisor/guard.hpp"
 #include "harness/subjects/supervisor/socket_timeouts.hpp"
+#include "harness/subjects/supervisor/terminal_barrier.hpp"
 #include "harness/subjects/supervisor/timers.hpp"
 #include "harness/subjects/supervisor/tree_watcher.hpp"
 #include "harness/subjects/supervisor/waits.hpp"
@@ -157,6 +158,7 @@ class Supervisor {
   SocketTimeouts socket_timeouts_;
   FileWrites file_writes_;
   FirstIds first_ids_;
+  std::optional<TerminalBarrier> terminal_barrier_;
   std::function<bool()> keep_;
   std::uint64_t deadlines_set_ = 0;
   Duration published_ = world_.now();
