@@ -20,7 +20,8 @@ install(TARGETS misfire)
 add_custom_command(TARGET misfire POST_BUILD
   COMMAND misfire schema > scenario.schema.json BYPRODUCTS scenario.schema.json)
 install(FILES ${PROJECT_BINARY_DIR}/scenario.schema.json DESTINATION ${data_dir})
-install(DIRECTORY scenarios/incidents scenarios/clients DESTINATION ${data_dir}/scenarios
+install(DIRECTORY scenarios/incidents scenarios/clients scenarios/vendors
+  DESTINATION ${data_dir}/scenarios
   FILES_MATCHING PATTERN *.json PATTERN *.py PATTERN __pycache__ EXCLUDE)
 install(DIRECTORY integrations examples DESTINATION ${data_dir} USE_SOURCE_PERMISSIONS
   PATTERN __pycache__ EXCLUDE)

@@ -1,9 +1,11 @@
-// Blaxel's sandbox API over HTTP/1.1. docs/sandbox.md lists what is modelled.
+// Blaxel's sandbox API and its control plane over HTTP/1.1. docs/sandbox.md lists what is modelled.
 
 #include "fakes/kit/fake.hpp"
 #include "fakes/kit/router.hpp"
+#include "fakes/sandbox/control_plane.hpp"
 #include "fakes/sandbox/import_hints.hpp"
 #include "fakes/sandbox/routes.hpp"
+#include "harness/base/strings.hpp"
 
 namespace misfire::sandbox {
 namespace {
@@ -87,65 +89,129 @@ const std::vector<Endpoint>& endpoints() {
   return table;
 }
 
-class Api final : public Provider {
+// A request's way to a sandbox's own API.
+struct Destination {
+  std::optional<std::string> name;  // Nothing for the sandbox that needs no control plane.
+  Segments segments;
+};
+
+class Api final : public Provider, public PortOpener {
  public:
-  Api(WorldView& world, const GuestSpec& spec, const PortDelays& ports, Duration idle_limit)
-      : sandbox_(world, spec, ports), idle_limit_(idle_limit) {}
+  Api(WorldView& world, const Settings& settings)
+      : settings_(settings),
+        unnamed_(world, *settings.guest, settings.ports),
+        workspace_(world, settings) {}
 
   Route route(const Request& request) override {
-    if (request.method == "POST" && request.path == "/process") return route_exec(request);
-    const auto found = find_route(endpoints(), request.method, request.segments);
-    if (!found) throw NotModelled(request.method + ' ' + request.path);
-    const auto& endpoint = found->row;
-    auto id = found->captures["id"];
-    Route route{&endpoint.operation, {}, id};
-    if (endpoint.path.starts_with("filesystem")) {
-      route.target = absolute_path(id);
-    } else if (const auto entry = sandbox_.find(id)) {
-      route.command = entry->process()->command();
-      route.target = entry->request().name;
-      if (entry->finished() || !entry->tailed()) route.lacks = trait::output;
+    const Segments segments = request.segments;
+    if (auto route = route_inside({std::nullopt, segments}, request)) return std::move(*route);
+    auto route = route_control_plane(workspace_, request);
+    if (!route && match_path("{workspace}/sandboxes/{name}/{rest...}", segments) &&
+        segments[0] == workspace_name) {
+      route = route_inside({segments[2], segments.subspan(3)}, request);
     }
-    if (request.method == "HEAD") route.lacks = endpoint.operation.traits & ~trait::rate_limited;
-    route.serve = [this, &endpoint, id = std::move(id)](const ExchangePtr& exchange) {
-      require_life();
-      // HEAD says only that there is such a route, whatever the path names.
-      if (exchange->request().method == "HEAD") return exchange->reply({200});
-      endpoint.serve({sandbox_, exchange, exchange->request(), id});
-    };
-    return route;
+    if (!route) throw NotModelled(request.method + ' ' + request.path);
+    if (!route->target.empty()) sandbox_names_.insert(route->target);
+    return std::move(*route);
   }
+
+  void use(HostPorts& ports) override { workspace_.use(ports); }
 
   Response error(int status, std::string_view message) const override {
     return json_response(status, {{"error", message}});
   }
 
-  std::optional<Duration> idle_limit() const override { return idle_limit_; }
+  std::optional<Duration> idle_limit() const override { return settings_.idle_limit; }
   Duration stop(const Restart& /*restart*/) override {
-    sandbox_.go_down();
+    for (auto* sandbox : sandboxes()) sandbox->go_down();
     return {};
   }
-  void start(const Restart& restart) override { sandbox_.come_up(restart); }
-  bool kill(const Kill& kill) override { return sandbox_.kill(kill.then); }
-  void forget() override { sandbox_.forget(); }
-
- private:
-  void require_life() const {
-    if (const auto status = sandbox_.dead_status()) {
-      throw HttpError(*status, std::string(reason_phrase(*status)));
+  void start(const Restart& restart) override {
+    for (auto* sandbox : sandboxes()) sandbox->come_up(restart);
+  }
+  bool kill(const Kill& kill) override {
+    if (sandbox_names_.contains(kill.target)) {
+      auto* hosted = workspace_.find_or_assume(kill.target);
+      return hosted != nullptr && workspace_.kill(*hosted, kill.then);
     }
+    bool any = unnamed_.kill(kill.then);
+    if (!kill.target.empty()) return any;
+    for (auto* hosted : workspace_.all()) any = workspace_.kill(*hosted, kill.then) || any;
+    return any;
+  }
+  void forget() override {
+    for (auto* sandbox : sandboxes()) sandbox->forget();
   }
 
-  Route route_exec(const Request& request) {
+ private:
+  std::vector<Sandbox*> sandboxes() {
+    std::vector<Sandbox*> all{&unnamed_};
+    for (auto* hosted : workspace_.all()) all.push_back(&hosted->sandbox);
+    return all;
+  }
+
+  // Throws what the gateway answers for a sandbox that does not run.
+  Sandbox& reach(const std::optional<std::string>& name) {
+    auto* hosted = name ? workspace_.find_or_assume(*name) : nullptr;
+    auto& sandbox = hosted != nullptr ? hosted->sandbox : unnamed_;
+    if (const auto status = name && hosted == nullptr ? 404 : sandbox.dead_status()) {
+      throw HttpError(*status, std::string(reason_phrase(*status)));
+    }
+    return sandbox;
+  }
+
+  EntryPtr entry_in(const std::optional<std::string>& name, const std::string& id) {
+    if (!name) return unnamed_.find(id);
+    const auto* hosted = workspace_.find(*name);
+    return hosted == nullptr ? nullptr : hosted->sandbox.find(id);
+  }
+
+  // In a sandbox with a name that is the target, so that a fault can kill it and no other.
+  std::optional<Route> route_inside(const Destination& to, const Request& request) {
+    const bool is_exec = request.method == "POST" && match_path("process", to.segments);
+    auto route = is_exec ? route_exec(to.name, request) : route_endpoint(to, request);
+    if (!route || !to.name) return route;
+    if (route->command.empty()) route->command = route->target;
+    route->target = *to.name;
+    return route;
+  }
+
+  std::optional<Route> route_endpoint(const Destination& to, const Request& request) {
+    const auto found = find_route(endpoints(), request.method, to.segments);
+    if (!found) return std::nullopt;
+    const auto& endpoint = found->row;
+    auto id = found->captures["id"];
+    Route route{&endpoint.operation, {}, id};
+    if (endpoint.path.starts_with("filesystem")) {
+      route.target = absolute_path(id);
+    } else if (const auto entry = entry_in(to.name, id)) {
+      route.command = entry->process()->command();
+      route.target = entry->request().name;
+      if (entry->finished() || !entry->tailed()) route.lacks = trait::output;
+    }
+    if (request.method == "HEAD") route.lacks = endpoint.operation.traits & ~trait::rate_limited;
+    route.serve = [this, &endpoint, name = to.name,
+                   id = std::move(id)](const ExchangePtr& exchange) {
+      auto& sandbox = reach(name);
+      // HEAD says only that there is such a route, whatever the path names.
+      if (exchange->request().method == "HEAD") return exchange->reply({200});
+      endpoint.serve({sandbox, exchange, exchange->request(), id});
+    };
+    return route;
+  }
+
+  Route route_exec(const std::optional<std::string>& name, const Request& request) {
     Route route{&exec_operation};
     if (!wants_stream(request)) route.lacks = trait::output;
     try {
       auto wanted = read_exec_request(request);
       route.command = parse_shell_command(wanted.command).text;
       route.target = wanted.name;
-      route.serve = [this, wanted = std::move(wanted)](const ExchangePtr& exchange) {
-        require_life();
-        exec({sandbox_, exchange, exchange->request(), wanted.name}, wanted);
+      route.serve = [this, name, wanted = std::move(wanted)](const ExchangePtr& exchange) {
+        auto& sandbox = reach(name);
+        auto full = wanted;
+        full.environment.insert(sandbox.environment.begin(), sandbox.environment.end());
+        exec({sandbox, exchange, exchange->request(), full.name}, full);
       };
     } catch (const HttpError& error) {
       route.serve = [error](const ExchangePtr&) { throw error; };
@@ -153,8 +219,10 @@ class Api final : public Provider {
     return route;
   }
 
-  Sandbox sandbox_;
-  Duration idle_limit_;
+  const Settings& settings_;
+  Sandbox unnamed_;
+  Workspace workspace_;
+  std::set<std::string> sandbox_names_;  // Any other target is a process or a file.
 };
 
 PortDelays read_ports(const Tree& listed) {
@@ -166,21 +234,30 @@ PortDelays read_ports(const Tree& listed) {
   return ports;
 }
 
-ProviderSpec set_up(const WorldSettings& settings) {
-  const auto idle_limit =
-      read_duration(part(settings.world, "sandbox"), "idle_limit", std::chrono::minutes(2));
-  const auto ports = std::make_shared<const PortDelays>(
-      read_ports(part(part(settings.world, "sandbox"), "ports")));
-  ProviderSpec provider{.name = provider_name,
-                        .operations = {&exec_operation},
-                        .make =
-                            [spec = settings.guest, ports, idle_limit](WorldView& world) {
-                              return std::make_unique<Api>(world, *spec, *ports, idle_limit);
-                            },
-                        .variables = {"MISFIRE_SANDBOX_URL"},
-                        .overriding_variables = {"bl_region"},
-                        .import_hints = import_hints()};
+// With HTTP/2 on, the SDK would dial the vendor's edge for any sandbox that has a region.
+Fields configure(const std::string& address, const std::string& /*folder*/) {
+  return {{"BL_API_URL", concat({address, "/", control_plane_root})},
+          {"BL_API_KEY", "misfire"},
+          {"BL_WORKSPACE", std::string(workspace_name)},
+          {"BL_DISABLE_H2", "1"}};
+}
+
+ProviderSpec set_up(const WorldSettings& world) {
+  const auto& own = part(world.world, "sandbox");
+  const auto settings = std::make_shared<Settings>(
+      Settings{world.guest, read_ports(part(own, "ports")),
+               read_duration(own, "idle_limit", std::chrono::minutes(2)), std::nullopt});
+  if (own.contains("existing")) settings->existing = own["existing"].get<Words>();
+  ProviderSpec provider{
+      .name = provider_name,
+      .operations = {&exec_operation},
+      .make = [settings](WorldView& run) { return std::make_unique<Api>(run, *settings); },
+      .variables = {"MISFIRE_SANDBOX_URL", "BL_RUN_URL"},
+      .overriding_variables = {"bl_region", "bl_sandbox*_url"},
+      .configure = configure,
+      .import_hints = import_hints()};
   for (const auto& endpoint : endpoints()) provider.operations.push_back(&endpoint.operation);
+  for (const auto* operation : control_plane_operations()) provider.operations.push_back(operation);
   return provider;
 }
 
@@ -194,7 +271,10 @@ Fake fake() {
                                        "opens_after", "how long a command takes to open it")});
   const auto ports =
       shape::list(port).as("ports", "for `waitForPorts`; any other opens within 200ms");
-  return {{shape::object({idle_limit, ports}).as("sandbox", "the HTTP sandbox")}, set_up};
+  const auto existing =
+      shape::list(shape::text())
+          .as("existing", "the only sandboxes that the control plane has at the start");
+  return {{shape::object({idle_limit, ports, existing}).as("sandbox", "the HTTP sandbox")}, set_up};
 }
 
 }  // namespace misfire::sandbox

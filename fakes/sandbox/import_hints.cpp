@@ -6,6 +6,8 @@ namespace {
 // Blaxel's gateway puts /WORKSPACE/sandboxes/NAME in front of a sandbox's own paths.
 std::vector<std::string_view> paths_behind_gateway(std::string_view path, bool named) {
   constexpr std::string_view gateway = "/sandboxes/";
+  // Any service may have such paths as those of the control plane.
+  if (!named && path.starts_with("/v0/")) return {};
   const auto start = path.find(gateway);
   if (!named || start == std::string_view::npos) return {path};
   const auto own = path.find('/', start + gateway.size());

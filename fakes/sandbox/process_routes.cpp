@@ -147,7 +147,8 @@ void exec(const Context& context, const ExecRequest& request) {
       request, start_for(exchange, context.sandbox.guest(), request.launch(), Loss::by_death));
   if (wants_stream(context.request)) return stream_exec(exchange, context.sandbox, *entry);
   if (request.wait || !request.ports.empty())
-    context.sandbox.on_death([exchange] { reply_error(*exchange, 502, reason_phrase(502)); });
+    context.sandbox.on_death(
+        [exchange](Cause) { reply_error(*exchange, 502, reason_phrase(502)); });
   await_ports(
       exchange, context.sandbox, *entry,
       [exchange, entry, asked = exchange->world().now()] {

@@ -9,17 +9,18 @@ namespace misfire::sandbox {
 
 namespace {
 
-Guest boot(WorldView& world, const GuestSpec& spec) {
-  return {world, spec, {.provider = provider_name, .host_name = "sandbox"}};
+Guest boot(WorldView& world, const GuestSpec& spec, const std::string& name) {
+  return {world, spec, {provider_name, name, name.empty() ? "sandbox" : name}};
 }
 
 }  // namespace
 
-Sandbox::Sandbox(WorldView& world, const GuestSpec& spec, const PortDelays& ports)
+Sandbox::Sandbox(WorldView& world, const GuestSpec& spec, const PortDelays& ports, std::string name)
     : world_(world),
       spec_(spec),
       ports_(ports),
-      guest_(boot(world, spec)),
+      name_(std::move(name)),
+      guest_(boot(world, spec, name_)),
       random_(world.seed(), provider_name) {}
 
 std::optional<Duration> Sandbox::time_to_open(const std::vector<int>& ports) const {
@@ -74,19 +75,29 @@ void Sandbox::come_up(const Restart& restart) {
   }
 }
 
+void Sandbox::end_everything(Cause cause) {
+  go_down();
+  for (const auto& action : std::exchange(on_death_, {})) action(cause);
+  guest_.kill_all(cause);
+}
+
+void Sandbox::remove() {
+  if (!dead_status_) end_everything(Cause::client);
+  dead_status_ = 404;
+}
+
 bool Sandbox::kill(Kill::Then then) {
   if (dead_status_) return false;
   const bool replaced = then == Kill::Then::replaced;
-  world_.record().note(provider_name, replaced ? "died, and was replaced" : "died");
-  go_down();
-  for (const auto& action : std::exchange(on_death_, {})) action();
-  guest_.kill_all(Cause::fault);
+  world_.record().note(provider_name, concat({name_, name_.empty() ? "" : " ",
+                                              replaced ? "died, and was replaced" : "died"}));
+  end_everything(Cause::fault);
   world_.record().guest_lost(guest_.id());
   if (!replaced) {
     dead_status_ = then == Kill::Then::dead ? 502 : 404;
     return true;
   }
-  guest_ = boot(world_, spec_);
+  guest_ = boot(world_, spec_, name_);
 
   come_up({});
   return true;

@@ -28,8 +28,8 @@ void keep_alive(const ExchangePtr& exchange, const Entry& entry, Duration interv
 
 void open_stream(const ExchangePtr& exchange, Sandbox& sandbox, const char* type) {
   exchange->open({200, {{"Content-Type", type}}}, Framing::chunked);
-  sandbox.on_death([exchange] {
-    if (!exchange->delivered()) exchange->drop(Cause::fault);
+  sandbox.on_death([exchange](Cause cause) {
+    if (!exchange->delivered()) exchange->drop(cause);
   });
 }
 

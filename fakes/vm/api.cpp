@@ -14,11 +14,13 @@ namespace {
 class Api final : public Provider {
  public:
   Api(WorldView& world, const Spec& spec, const kubernetes::Settings& cluster)
-      : fleet_(world, spec), cluster_(world, fleet_, cluster) {}
+      : fleet_(world, spec),
+        sprites_(world, fleet_, spec.sprites),
+        cluster_(world, fleet_, cluster) {}
 
   Route route(const Request& request) override {
     if (auto route = e2b_.route(request)) return std::move(*route);
-    if (auto route = sprites::route(fleet_, request)) return std::move(*route);
+    if (auto route = sprites_.route(request)) return std::move(*route);
     if (auto route = kubernetes::route(cluster_, request)) return std::move(*route);
     throw NotModelled(request.method + ' ' + request.path);
   }
@@ -47,6 +49,7 @@ class Api final : public Provider {
  private:
   Fleet fleet_;
   e2b::Service e2b_{fleet_};
+  sprites::Service sprites_;
   kubernetes::Cluster cluster_;
 };
 
@@ -59,11 +62,13 @@ Fields configure(const std::string& address, const std::string& folder) {
 
 ProviderSpec set_up(const WorldSettings& settings) {
   const auto style = part(settings.world, "vm").value("style", "modal");
-  const auto spec = std::make_shared<const Spec>(
+  const auto spec = std::make_shared<Spec>(
       Spec{docker::read_spec(settings), style == "sail"    ? VmStyle::sail
                                         : style == "e2b"   ? VmStyle::e2b
                                         : style == "local" ? VmStyle::local
                                                            : VmStyle::modal});
+  if (const auto& own = part(settings.world, "vm"); own.contains("sprites"))
+    spec->sprites = own["sprites"].get<Words>();
   const auto cluster = std::make_shared<const kubernetes::Settings>(
       kubernetes::read_settings(settings.document, settings.world));
   return {.name = provider_name,
@@ -80,7 +85,9 @@ ProviderSpec set_up(const WorldSettings& settings) {
 Fake fake() {
   const auto style = shape::choice("style", {"modal", "sail", "e2b", "local"})
                          .as("style", "how a lost transport shows");
-  return {{shape::object({style}).as("vm", "the VMs"), kubernetes::settings_shape()}, set_up};
+  const auto sprites = shape::list(shape::text()).as("sprites", "the only sprites at the start");
+  return {{shape::object({style, sprites}).as("vm", "the VMs"), kubernetes::settings_shape()},
+          set_up};
 }
 
 }  // namespace misfire::vm

@@ -5,7 +5,8 @@
 namespace misfire::vm::e2b {
 
 std::optional<Route> Service::route(const Request& request) {
-  for (const auto part : {route_sandboxes, route_commands, route_files, route_file_service}) {
+  for (const auto part :
+       {route_sandboxes, route_commands, route_files, route_file_service, route_interpreter}) {
     if (auto found = part(*this, request)) return found;
   }
   return std::nullopt;

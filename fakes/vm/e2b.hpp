@@ -10,6 +10,7 @@
 namespace misfire::vm::e2b {
 
 class Watch;
+struct CodeContext;
 
 // What E2B keeps that is no part of a VM.
 struct Service {
@@ -32,6 +33,8 @@ struct Service {
   std::map<std::pair<GuestId, std::uint64_t>, std::map<std::string, std::string>> file_metadata{};
   std::map<std::pair<GuestId, std::string>, Watcher> watchers{};
   std::size_t watchers_made = 0;
+  std::map<GuestId, std::vector<std::shared_ptr<CodeContext>>> code_contexts{};
+  std::size_t code_contexts_made = 0;
 };
 
 // Each returns nothing if the request is for something else.
@@ -39,6 +42,7 @@ std::optional<Route> route_sandboxes(Service& service, const Request& request);
 std::optional<Route> route_commands(Service& service, const Request& request);
 std::optional<Route> route_files(Service& service, const Request& request);
 std::optional<Route> route_file_service(Service& service, const Request& request);
+std::optional<Route> route_interpreter(Service& service, const Request& request);
 
 // The sandbox that a request to envd is for.
 std::string sandbox_of(const Request& request);

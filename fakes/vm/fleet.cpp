@@ -25,16 +25,25 @@ Machine& Fleet::machine(const std::string& name) {
 }
 
 Machine& Fleet::create(std::string image, std::map<std::string, std::string> labels) {
-  auto& machine = boot(world_.record().issue(random_.text(20)));
-  machine.lease = {std::move(image), std::move(labels),
-                   world_.record().created(provider_name, "sandbox", machine.name)};
+  auto& machine = create_named(world_.record().issue(random_.text(20)), "sandbox");
+  machine.lease.image = std::move(image);
+  machine.lease.labels = std::move(labels);
+  return machine;
+}
+
+Machine& Fleet::create_named(const std::string& name, std::string_view kind) {
+  auto& machine = boot(name);
+  machine.lease.kind = kind;
+  machine.lease.resource = world_.record().created(provider_name, std::string(kind), name);
   return machine;
 }
 
 std::vector<const Machine*> Fleet::created() const {
   std::vector<const Machine*> listed;
   for (auto machine = booted_.rbegin(); machine != booted_.rend(); ++machine) {
-    if (machine->lease.resource && machine->state != State::removed) listed.push_back(&*machine);
+    const auto& lease = machine->lease;
+    if (lease.resource && lease.kind == "sandbox" && machine->state != State::removed)
+      listed.push_back(&*machine);
   }
   return listed;
 }

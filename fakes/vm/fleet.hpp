@@ -22,7 +22,9 @@ class Fleet {
   Machine& boot(const std::string& name, const Boot& from = {});
   // Under a name of its own. The client is expected to remove it.
   Machine& create(std::string image, std::map<std::string, std::string> labels);
-  // Those that clients created and that are still listed, newest first.
+  // Under a name that the client chose. `kind` is a literal, and what its service calls it.
+  Machine& create_named(const std::string& name, std::string_view kind);
+  // The sandboxes that clients created and that are still listed, newest first.
   std::vector<const Machine*> created() const;
   void remove(Machine& machine);
   void expire_after(Machine& machine, Duration life);

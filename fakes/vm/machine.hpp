@@ -22,6 +22,7 @@ enum class VmStyle {
 struct Spec {
   docker::Spec docker;
   VmStyle style = VmStyle::modal;
+  std::optional<Words> sprites{};  // At the start. Without a list, any name is taken to exist.
 };
 
 struct Job {
@@ -48,6 +49,7 @@ struct Lease {
   std::optional<ResourceId> resource{};  // If a client created it.
   guest::Environment environment{};      // For every command.
   Scheduler::Ticket expiry{};
+  std::string_view kind = "sandbox";
 };
 
 // What a VM starts from.

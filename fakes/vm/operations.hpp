@@ -37,8 +37,10 @@ inline constexpr Operation remove_file{"vm.remove_file", "Remove a file or a fol
 inline constexpr Operation watch_folder{"vm.watch_folder", "Start to watch a folder (E2B)"};
 inline constexpr Operation changes{"vm.changes", "Poll a watcher (E2B)", trait::handle};
 inline constexpr Operation unwatch{"vm.unwatch", "Remove a watcher (E2B)", trait::handle};
+inline constexpr Operation contexts{"vm.contexts",
+                                    "Create, list, restart or remove a code context (E2B)"};
 inline constexpr Operation health{"vm.health", "Is the sandbox up? (Sprites, E2B)", trait::lookup};
-inline constexpr Operation create{"vm.create", "Create a sandbox, ConfigMap or Secret",
+inline constexpr Operation create{"vm.create", "Create a sandbox, sprite, ConfigMap or Secret",
                                   trait::rate_limited};
 inline constexpr Operation get{"vm.get", "Look up a sandbox or an object",
                                trait::rate_limited | trait::lookup};
@@ -65,7 +67,7 @@ inline std::vector<const Operation*> all() {
           &read_file,   &write_file,   &stat_file,   &list_files, &make_folder, &move_file,
           &remove_file, &watch_folder, &changes,     &unwatch,    &health,      &create,
           &get,         &list,         &set_timeout, &remove,     &discover,    &spdy,
-          &run,         &logs,         &watch,       &patch};
+          &run,         &logs,         &watch,       &patch,      &contexts};
 }
 
 }  // namespace operation

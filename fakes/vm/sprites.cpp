@@ -223,7 +223,7 @@ void serve_control(Fleet& fleet, Machine& machine, const ExchangePtr& socket) {
 
 }  // namespace
 
-std::optional<Route> route(Fleet& fleet, const Request& request) {
+std::optional<Route> route_commands(Fleet& fleet, const Request& request) {
   if (request.segments.size() < 4 || !match_path("v1/sprites/{rest...}", request.segments)) {
     return std::nullopt;
   }
