@@ -81,6 +81,12 @@ std::vector<Scenario> load_scenarios(const Options& options) {
   return scenarios;
 }
 
+void announce_runs(std::string_view count, const Options& options, const Progress& progress) {
+  progress.say(fmt::format(
+      "the client will run {} times against {}, one at a time, and its commands really run there",
+      count, printable(options.upstreams.front().second)));
+}
+
 SearchOptions search_options(const Options& options, const Scenario& scenario, Progress& progress) {
   SearchOptions search{options.depth,
                        options.random,
@@ -98,10 +104,7 @@ SearchOptions search_options(const Options& options, const Scenario& scenario, P
   if (!scenario.program.answer_file.empty() || !options.upstreams.empty()) search.jobs = 1;
   if (!options.upstreams.empty()) {
     search.on_planned = [&](std::size_t plans) {
-      progress.say(
-          fmt::format("the client will run about {} more times against {}, one at a time, and its "
-                      "commands really run there",
-                      plans, printable(options.upstreams.front().second)));
+      announce_runs(fmt::format("about {} more", plans), options, progress);
     };
   }
   return search;

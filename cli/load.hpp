@@ -15,6 +15,8 @@ void apply_options(const Options& options, Scenario& scenario);
 std::vector<Scenario> load_scenarios(const Options& options);
 
 std::shared_ptr<const Subject> subject_of(const Scenario& scenario);
+// For a command line with an upstream.
+void announce_runs(std::string_view count, const Options& options, const Progress& progress);
 // The result refers to `options` and `progress`.
 SearchOptions search_options(const Options& options, const Scenario& scenario, Progress& progress);
 std::vector<std::string> replay_flags(const Options& options);

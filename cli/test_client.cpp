@@ -13,6 +13,9 @@ namespace {
 Outcome test(const Scenario& scenario, const Options& options, std::optional<Duration> budget,
              const std::atomic<bool>& interrupted) {
   Progress progress(budget);
+  // A search can tell only when it has planned.
+  if (!options.upstreams.empty() && options.command != "check")
+    announce_runs(options.command == "run" ? "a few" : "some tens of", options, progress);
   const auto search = search_options(options, scenario, progress);
   try {
     Runner runner(scenario, subject_of(scenario), &interrupted);

@@ -10,7 +10,8 @@ SERVERS = ROOT / "tests/program/servers"
 JOBS = [PYTHON, str(SERVERS / "jobs.py")]
 APPEND = "sleep 2; echo row >> ledger"
 RETRY = {"on": "http.post", "match": "*/run", "fault": "lose_reply", "after": "0s"}
-ADD_ROW = """curl -fs --retry 1 --retry-all-errors -d '{"row": "a"}' $MISFIRE_HTTP_URL/rows"""
+ADD_ROW = """curl -fs --retry 1 --retry-all-errors $MISFIRE_HTTP_URL/rows \
+    -d '{"row": "a", "after": %s}'"""
 EVENTS = "curl -sN $MISFIRE_HTTP_URL/events"
 
 
@@ -71,9 +72,10 @@ def test_programs_are_judged_by_their_starts_and_utilities_by_their_files(
     assert (result.status, result.broken) == (1 if broken else 0, broken), result
 
 
-def test_what_the_server_itself_appends_is_a_fact_but_its_log_is_not(misfire):
+@pytest.mark.parametrize("delay", [0, 1.5])
+def test_what_the_server_itself_appends_is_a_fact_but_its_log_is_not(misfire, delay):
     fault = {"on": "http.post", "fault": "lose_reply"}
-    result = misfire.run(f"{ADD_ROW} && {EVENTS}", service={"command": [*JOBS, "logs"]},
+    result = misfire.run(f"{ADD_ROW % delay} && {EVENTS}", service={"command": [*JOBS, "logs"]},
                          faults=[fault])
     assert "added to rows" in events_of(result, "at_most_once")
     assert "Each start added to rows" in result.out

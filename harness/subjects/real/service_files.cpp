@@ -24,6 +24,10 @@ void ServiceFiles::watch(GuestId guest, const std::string& path, std::optional<s
 void ServiceFiles::look() {
   for (auto file = files_.begin(); file != files_.end();)
     file = look_at(file->first, file->second) ? std::next(file) : files_.erase(file);
+  requests_seen_ = proxy_.latest().number();
+  const auto& request = proxy_.latest().request_line();
+  // POST, PUT or PATCH.
+  if (request.starts_with('P')) last_request_for_work_ = request;
 }
 
 std::string ServiceFiles::portable(std::string text) const {
@@ -59,13 +63,14 @@ bool ServiceFiles::look_at(const std::string& path, Watched& file) {
   return true;
 }
 
-// Requests are passed on one at a time, so what the server does is for the latest.
+// Requests are passed on one at a time, so what the server does at once is for the latest. What it
+// does later is likelier for one that asked for work than for one that asked how it is going.
 ExecutionId ServiceFiles::own_work(GuestId guest) {
-  const auto& request = proxy_.latest();
-  if (own_work_ && own_work_->first == request.number()) return own_work_->second;
-  const auto work = world_.record().command_started(guest, request.request_line(), 0);
+  const auto& latest = proxy_.latest();
+  const bool is_at_once = latest.number() != requests_seen_;
+  const auto work = world_.record().command_started(
+      guest, is_at_once ? latest.request_line() : last_request_for_work_, 0);
   world_.record().command_ended(work, 0, Cause::itself);
-  own_work_ = {request.number(), work};
   return work;
 }
 

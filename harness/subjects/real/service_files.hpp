@@ -46,7 +46,8 @@ class ServiceFiles {
   const ServiceSite& site_;
   const Proxy& proxy_;
   std::map<std::string, Watched> files_;
-  std::optional<std::pair<std::size_t, ExecutionId>> own_work_;  // With its request's number.
+  std::size_t requests_seen_ = 0;
+  std::string last_request_for_work_ = "the server's own work";
 };
 
 }  // namespace misfire

@@ -12,6 +12,12 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 sessions, replies, locks = set(), {}, {}
 
 
+def add_row(row, delay):
+    time.sleep(delay)
+    with open("rows", "a") as rows:
+        print(row, file=rows)
+
+
 class Handler(BaseHTTPRequestHandler):
     protocol_version = "HTTP/1.1"
 
@@ -38,8 +44,7 @@ class Handler(BaseHTTPRequestHandler):
             sessions.add(session := uuid.uuid4().hex)
             return self.answer(201, {"id": session})
         if self.path == "/rows":
-            with open("rows", "a") as rows:
-                rows.write(body["row"] + "\n")
+            threading.Thread(target=add_row, args=[body["row"], body.get("after", 0)]).start()
             return self.answer(200, {})
         if self.path.split("/")[2] not in sessions:
             return self.answer(404, {})
