@@ -22,6 +22,8 @@ find_package(nlohmann_json REQUIRED)
 find_package(OpenSSL REQUIRED COMPONENTS Crypto SSL)
 find_package(Threads REQUIRED)
 find_package(yaml-cpp REQUIRED)
+find_library(NGHTTP2_LIBRARY nghttp2 REQUIRED)
+find_path(NGHTTP2_INCLUDE_DIR nghttp2/nghttp2.h REQUIRED)
 # A project that fetches misfire may bring its own.
 if(NOT TARGET GTest::gtest_main)
   find_package(GTest REQUIRED GLOBAL)
@@ -65,6 +67,8 @@ misfire_library(misfire_harness harness/*.cpp)
 target_include_directories(misfire_harness PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 target_link_libraries(misfire_harness PUBLIC Boost::headers Threads::Threads
   PRIVATE Boost::url OpenSSL::SSL)
+target_include_directories(misfire_harness SYSTEM PRIVATE ${NGHTTP2_INCLUDE_DIR})
+target_link_libraries(misfire_harness PRIVATE ${NGHTTP2_LIBRARY})
 
 misfire_library(misfire_fakes fakes/*.cpp)
 target_link_libraries(misfire_fakes PUBLIC misfire_harness

@@ -87,7 +87,8 @@ STAGES = [
      "--gtest_filter=-Each/*:Determinism.*:*Clients.*:Search.TheCorrect*:Search.Skipping*"],
     [*PYTEST, "tests/program/test_own_api.py", "tests/program/test_sandbox_client.py",
      "tests/program/test_vm_clients.py", "tests/program/test_docker_clients.py"],
-    [*PYTEST, "tests/program/test_judge.py", "tests/program/test_process_tree.py"],
+    [*PYTEST, "tests/program/test_judge.py", "tests/program/test_process_tree.py",
+     "tests/program/test_http2.py"],
 ]
 
 

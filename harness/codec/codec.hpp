@@ -35,6 +35,25 @@ class Connection {
   virtual void close(Close how) = 0;
 };
 
+// The error codes of HTTP/2.
+enum class StreamError {
+  no_error = 0,
+  protocol_error = 1,
+  internal_error = 2,
+  refused_stream = 7,
+  cancel = 8,
+  enhance_your_calm = 11,
+};
+
+// What can be done only to a request that shares its connection with others.
+class StreamControl {
+ public:
+  virtual ~StreamControl() = default;
+  virtual void reset(StreamError error) = 0;
+  // The connection takes no new requests, and closes after the last one that it has taken.
+  virtual void go_away(bool refuses_this) = 0;
+};
+
 // Carries one reply, and what the client sends after an upgrade.
 class Codec {
  public:
@@ -54,6 +73,8 @@ class Codec {
   // Takes what it can from `input`. A `silent` peer answers neither a ping nor a close.
   virtual void read(std::string& input, Framing framing, bool silent,
                     const InputHandler& handler) = 0;
+  // Null if the request has the connection to itself.
+  virtual StreamControl* stream() { return nullptr; }
 };
 
 }  // namespace misfire

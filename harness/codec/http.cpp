@@ -15,28 +15,6 @@ namespace {
 namespace beast = boost::beast;
 namespace http = beast::http;
 
-void read_target(std::string_view target, Request& request) {
-  // The absolute form, as a client sends it to a proxy.
-  if (target.starts_with("http://") || target.starts_with("https://")) {
-    target.remove_prefix(
-        std::min(target.size(), target.find_first_of("/?", target.find("//") + 2)));
-  } else if (!target.starts_with('/')) {
-    throw HttpError(400, "the target is not a path");
-  }
-  const auto path = target.substr(0, target.find('?'));
-  request.path = path.empty() ? "/" : path;
-  auto rest = std::string_view(request.path).substr(1);
-  request.segments.reserve(1 + std::ranges::count(rest, '/'));
-  while (!rest.empty()) {
-    const auto segment = rest.substr(0, rest.find('/'));
-    request.segments.push_back(percent_decoded(segment));
-    rest.remove_prefix(std::min(rest.size(), segment.size() + 1));
-  }
-  if (path == target) return;
-  request.query_as_sent = target.substr(path.size());
-  request.query = parse_query(target.substr(path.size() + 1));
-}
-
 // As Go's server does.
 void check_host(const Request& request) {
   const auto count =
@@ -118,18 +96,46 @@ class Parser final : public http::basic_parser<true> {
 };
 
 HttpError refusal(const beast::error_code& error) {
-  if (error == http::error::body_limit) {
-    return {413,
-            fmt::format("the request body is over the limit of {} MiB", request_body_limit >> 20)};
-  }
-  if (error == http::error::header_limit) {
-    return {431,
-            fmt::format("the request head is over the limit of {} MiB", request_head_limit >> 20)};
-  }
+  if (error == http::error::body_limit) return body_too_large();
+  if (error == http::error::header_limit) return head_too_large();
   return {400, "not an HTTP/1.1 request: " + error.message()};
 }
 
 }  // namespace
+
+void read_target(std::string_view target, Request& request) {
+  if (request.method == "CONNECT")
+    throw HttpError(400, "it asked for a tunnel with CONNECT, and misfire is not a proxy");
+  // The absolute form, as a client sends it to a proxy.
+  if (target.starts_with("http://") || target.starts_with("https://")) {
+    target.remove_prefix(
+        std::min(target.size(), target.find_first_of("/?", target.find("//") + 2)));
+  } else if (!target.starts_with('/')) {
+    throw HttpError(400, "the target is not a path");
+  }
+  const auto path = target.substr(0, target.find('?'));
+  request.path = path.empty() ? "/" : path;
+  auto rest = std::string_view(request.path).substr(1);
+  request.segments.reserve(1 + std::ranges::count(rest, '/'));
+  while (!rest.empty()) {
+    const auto segment = rest.substr(0, rest.find('/'));
+    request.segments.push_back(percent_decoded(segment));
+    rest.remove_prefix(std::min(rest.size(), segment.size() + 1));
+  }
+  if (path == target) return;
+  request.query_as_sent = target.substr(path.size());
+  request.query = parse_query(target.substr(path.size() + 1));
+}
+
+HttpError body_too_large() {
+  return {413,
+          fmt::format("the request body is over the limit of {} MiB", request_body_limit >> 20)};
+}
+
+HttpError head_too_large() {
+  return {431,
+          fmt::format("the request head is over the limit of {} MiB", request_head_limit >> 20)};
+}
 
 struct RequestParser::State {
   std::optional<Parser> parser{std::in_place};
@@ -142,7 +148,7 @@ RequestParser::~RequestParser() = default;
 std::optional<Request> RequestParser::parse(std::string& input) {
   auto& parser = state_->parser;
   if (!parser->got_some()) input.erase(0, input.find_first_not_of("\r\n"));
-  // A TLS hello has no line end, so Beast would wait for more while the client waits for us.
+  // Such bytes may have no line end, so Beast would wait for more while the client waits for us.
   if (!parser->got_some() && !input.empty() && (input[0] < 'A' || input[0] > 'Z')) {
     throw refusal(http::error::bad_method);
   }
@@ -177,6 +183,7 @@ std::string serialize_head(const Response& response, Framing framing, std::size_
   head.append("\r\n");
   bool has_length = response.status == 204 || response.status == 304;
   for (const auto& [name, value] : response.headers) {
+    if (name.starts_with(':')) continue;  // A mark for HTTP/2.
     head.append(name).append(": ").append(value).append("\r\n");
     has_length = has_length || name == "Content-Length";
   }

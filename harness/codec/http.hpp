@@ -25,6 +25,11 @@ class RequestParser {
   std::unique_ptr<State> state_;
 };
 
+// Fills in the path and the query. Throws HttpError for a target that has neither.
+void read_target(std::string_view target, Request& request);
+HttpError head_too_large();
+HttpError body_too_large();
+
 // The status line and headers, with the one that announces `framing`.
 std::string serialize_head(const Response& response, Framing framing, std::size_t body_size);
 

@@ -51,6 +51,8 @@ class Pipeline {
   void set_wire_pieces(std::size_t size, bool merge);
   void flush() { parts_.codec.flush(); }
   void drop(Close how);
+  // Null unless the request came over HTTP/2.
+  StreamControl* stream() const { return parts_.codec.stream(); }
 
   // Called once, when the head has got past every fault.
   std::function<void()> on_answer;

@@ -36,6 +36,8 @@ FaultKind other_order();
 FaultKind cut_when_quiet();
 FaultKind signal_child();
 FaultKind stall_handshake();
+FaultKind reset_stream();
+FaultKind goaway();
 }  // namespace kinds
 
 std::string_view to_string(TookEffect took_effect) {
@@ -97,6 +99,8 @@ const std::vector<FaultKind>& fault_kinds() {
       kinds::misresume(),
       kinds::cut_when_quiet(),
       kinds::signal_child(),
+      kinds::reset_stream(),
+      kinds::goaway(),
   };
   return table;
 }

@@ -53,6 +53,7 @@ struct Call {
   std::size_t connection = 0;     // Index into `Ledger::connects`.
   bool reused = false;
   bool secure = false;                 // It came over TLS.
+  bool multiplexed = false;            // It came over HTTP/2.
   std::size_t input_size = 0;          // Of the file or standard input that it carried.
   std::optional<std::size_t> resumes;  // The broken stream that this one opens again.
   ReplyShape shape;

@@ -43,7 +43,7 @@ void note_headers(const Response& response, Call& call) {
 
 }  // namespace
 
-void Reply::begin(Session& session, Request request, Route route, Reply* outer) {
+void Reply::begin(Session& session, StreamId stream, Request request, Route route, Reply* outer) {
   MISFIRE_ASSERT(route.operation != nullptr && route.serve);
   auto& world = session.server().world();
   Call& call = world.ledger().calls.emplace_back();
@@ -60,10 +60,11 @@ void Reply::begin(Session& session, Request request, Route route, Reply* outer) 
   call.secure = session.secure();
   note_credentials(request, world.record());
   call.reused = session.count_request() > 1;
+  call.multiplexed = stream != 0;
 
-  const auto reply = std::make_shared<Reply>(session, std::move(request), outer);
+  const auto reply = std::make_shared<Reply>(session, stream, std::move(request), outer);
   if (outer == nullptr) {
-    session.adopt(reply);
+    session.adopt(stream, reply);
   } else if (const auto earlier = std::exchange(outer->nested_, reply)) {
     earlier->detach();
   }
@@ -72,12 +73,14 @@ void Reply::begin(Session& session, Request request, Route route, Reply* outer) 
                          [self = reply.get()] { self->serve(); });
 }
 
-Reply::Reply(Session& session, Request request, Reply* outer)
+Reply::Reply(Session& session, StreamId stream, Request request, Reply* outer)
     : session_(&session),
       server_(session.server()),
       request_(std::move(request)),
       outer_(outer == nullptr ? nullptr : outer->shared_from_this()),
-      codec_(session, request_),
+      http1_(session, request_),
+      http2_(stream == 0 ? nullptr : std::make_unique<Http2Codec>(session.streams(), stream)),
+      codec_(http2_ ? static_cast<Codec&>(*http2_) : http1_),
       pipeline_({*this, server_, outer == nullptr ? codec_ : outer->codec_,
                  server_.world().ledger(), server_.world().ledger().calls.size() - 1,
                  outer == nullptr ? nullptr : &outer->pipeline_}) {}
@@ -142,8 +145,8 @@ void Reply::finish(std::string final_record, bool text) {
 }
 
 void Reply::linger(Duration time) {
-  codec_.hold_close();
-  world().scheduler().after(time, [this, held = shared_from_this()] { codec_.release_close(); });
+  http1_.hold_close();
+  world().scheduler().after(time, [this, held = shared_from_this()] { http1_.release_close(); });
 }
 
 void Reply::emit(Piece piece) {
@@ -158,9 +161,20 @@ void Reply::set_error_frame(std::function<std::string(std::string_view)> encode)
 }
 
 void Reply::drop(Cause cause) {
-  if (cause == Cause::fault) return pipeline_.drop(Close::fin);
+  if (!connected()) return;
   const auto held = shared_from_this();
-  if (connected()) outer_ ? outer_->drop(cause) : codec_.drop(Close::fin);
+  if (http2_) {
+    // The other requests on the connection may be for something else.
+    if (cause == Cause::fault) pipeline_.call().damaged = true;
+    return http2_->reset(StreamError::internal_error);
+  }
+  if (cause == Cause::fault) return pipeline_.drop(Close::fin);
+  outer_ ? outer_->drop(cause) : codec_.drop(Close::fin);
+}
+
+// A stream that is still open has more to send, even if only flow control holds it back.
+void Reply::lose_connection() {
+  if (http2_ && connected()) pipeline_.call().damaged = true;
 }
 
 void Reply::observe(Source source, std::string text, bool settled, bool in_parts) {
@@ -200,7 +214,7 @@ void Reply::end_input() {
 }
 
 void Reply::nest(Route route) {
-  if (connected()) begin(*session_, request_, std::move(route), this);
+  if (connected()) begin(*session_, 0, request_, std::move(route), this);
 }
 
 void Reply::note_close() {
@@ -209,7 +223,8 @@ void Reply::note_close() {
 
 void Reply::detach() {
   session_ = nullptr;
-  codec_.detach();
+  http1_.detach();
+  if (http2_) http2_->detach();
   gone_since_ = std::min(gone_since_, world().now());
   // Handlers usually hold the exchange itself.
   on_input_ = nullptr;

@@ -6,6 +6,7 @@
 #include <optional>
 
 #include "harness/codec/http1_codec.hpp"
+#include "harness/codec/http2_codec.hpp"
 #include "harness/faults/pipeline.hpp"
 
 namespace misfire {
@@ -15,10 +16,12 @@ class Session;
 
 class Reply final : public Exchange {
  public:
-  // Records the call, and lets it through the planned faults to the fake.
-  static void begin(Session& session, Request request, Route route, Reply* outer = nullptr);
+  // Records the call, and lets it through the planned faults to the fake. Over HTTP/1.x, `stream`
+  // is 0.
+  static void begin(Session& session, StreamId stream, Request request, Route route,
+                    Reply* outer = nullptr);
 
-  Reply(Session& session, Request request, Reply* outer);
+  Reply(Session& session, StreamId stream, Request request, Reply* outer);
 
   const Call& call() const { return pipeline_.call(); }
   // From the session.
@@ -26,6 +29,8 @@ class Reply final : public Exchange {
   void end_input();
   void note_close();
   void detach();
+  // A fault is about to close the connection.
+  void lose_connection();
 
   const Request& request() const override { return request_; }
   WorldView& world() override;
@@ -40,7 +45,7 @@ class Reply final : public Exchange {
   void send(std::string frame, bool text) override;
   void finish(std::string final_record, bool text) override;
   void linger(Duration time) override;
-  void set_close(std::string payload) override { codec_.set_close(std::move(payload)); }
+  void set_close(std::string payload) override { http1_.set_close(std::move(payload)); }
   void set_error_frame(std::function<std::string(std::string_view)> encode) override;
   void declare_sized_frames() override { pipeline_.call().shape.sized_frames = true; }
   void drop(Cause cause) override;
@@ -66,7 +71,9 @@ class Reply final : public Exchange {
   Server& server_;
   Request request_;
   ExchangePtr outer_;  // It owns the codec that a nested reply writes to.
-  Http1Codec codec_;
+  Http1Codec http1_;
+  std::unique_ptr<Http2Codec> http2_;
+  Codec& codec_;  // One of those two.
   Pipeline pipeline_;
   std::function<void(const ExchangePtr&)> serve_;
   Duration gone_since_ = Duration::max();

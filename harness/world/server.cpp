@@ -99,11 +99,7 @@ bool Server::signal_caller(std::size_t connection, int signal) {
 }
 
 void Server::close_all() {
-  while (!sessions_.empty()) {
-    const auto session = sessions_.begin()->second;
-    if (const auto exchange = session->exchange()) exchange->drop(Cause::fault);
-    session->close(Close::fin);
-  }
+  while (!sessions_.empty()) sessions_.begin()->second->break_off();
 }
 
 std::string Server::not_modelled(const NotModelled& error) {
@@ -117,11 +113,13 @@ std::vector<std::string> Server::unanswered() {
   for (const auto& [connection, session] : sessions_) {
     if (session->is_in_stalled_handshake())
       requests.push_back(fmt::format("the TLS handshake with {}", name()));
-    if (!session->exchange() || session->exchange()->delivered()) continue;
-    const auto& call = session->exchange()->call();
-    requests.push_back(fmt::format("{} to {} ({})",
-                                   call.answered ? "the rest of the reply" : "the reply",
-                                   call.operation->name, call.request_line));
+    for (const auto& exchange : session->exchanges()) {
+      if (exchange->delivered()) continue;
+      const auto& call = exchange->call();
+      requests.push_back(fmt::format("{} to {} ({})",
+                                     call.answered ? "the rest of the reply" : "the reply",
+                                     call.operation->name, call.request_line));
+    }
   }
   return requests;
 }

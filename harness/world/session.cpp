@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "harness/codec/other_protocols.hpp"
 #include "harness/world/reply.hpp"
 #include "harness/world/world.hpp"
 
@@ -17,14 +18,15 @@ Session::~Session() {
   release_exchange();
 }
 
-void Session::note_traffic(std::size_t bytes) {
+void Session::note_traffic(std::string_view bytes) {
   last_traffic_ = server_.world().now();
-  server_.world().note_traffic();
-  server_.world().record().count_data(bytes);
+  // A client that only keeps its connection alive makes no progress.
+  if (!streams_ || !is_http2_ping(bytes)) server_.world().note_traffic();
+  server_.world().record().count_data(bytes.size());
 }
 
 void Session::send(std::string bytes) {
-  note_traffic(bytes.size());
+  note_traffic(bytes);
   link_->server_sends(std::move(bytes));
 }
 
@@ -34,7 +36,7 @@ bool Session::begin_tls() {
 }
 
 void Session::receive(std::string_view bytes) {
-  note_traffic(bytes.size());
+  note_traffic(bytes);
   if (!exchange_) server_.world().scheduler().cancel(timer_);
   input_ += bytes;
   read_input();
@@ -48,16 +50,11 @@ void Session::read_input() {
           413, fmt::format("requests, replies and output are over the limit of {} MiB in one run",
                            run_data_limit >> 20));
     }
-    if (link_ && !exchange_) {
-      if (auto request = parser_.parse(input_)) {
-        dispatch(std::move(*request));
-      } else if (input_ended_) {
-        close(Close::fin);
-      } else if (parser_.take_continue()) {
-        send("HTTP/1.1 100 Continue\r\n\r\n");
-      }
-    }
-    if (const auto exchange = exchange_) exchange->take_input(input_);
+    if (!knows_protocol()) return;
+    if (!streams_) return read_request();
+    streams_->receive(std::exchange(input_, {}));
+    while (auto arrival = streams_->next_request())
+      dispatch(arrival->stream, std::move(arrival->request));
   } catch (const HttpError& error) {
     server_.world().record().mark_inconclusive(
         fmt::format("{} could not read the client: {}", server_.name(), error.what()));
@@ -67,20 +64,63 @@ void Session::read_input() {
   }
 }
 
-void Session::dispatch(Request request) {
-  if (const auto* page = server_.page_at(request.path))
-    return answer_and_close(*page, request.method == "HEAD");
+// False while the first bytes may yet be the preface.
+bool Session::knows_protocol() {
+  if (knows_protocol_) return true;
+  if (input_.size() < http2_preface.size() && http2_preface.starts_with(input_)) return false;
+  knows_protocol_ = true;
+  if (input_.starts_with(http2_preface)) {
+    streams_ = std::make_unique<Streams>(*this);
+  } else if (const auto complaint = complaint_about_protocol(input_)) {
+    throw HttpError(400, *complaint);
+  }
+  return true;
+}
+
+void Session::read_request() {
+  if (link_ && !exchange_) {
+    if (auto request = parser_.parse(input_)) {
+      dispatch(0, std::move(*request));
+    } else if (input_ended_) {
+      close(Close::fin);
+    } else if (parser_.take_continue()) {
+      send("HTTP/1.1 100 Continue\r\n\r\n");
+    }
+  }
+  if (const auto exchange = exchange_) exchange->take_input(input_);
+}
+
+void Session::dispatch(StreamId stream, Request request) {
+  const auto answer = [&](Response response) {
+    const bool head_only = request.method == "HEAD";
+    streams_ ? streams_->answer(stream, std::move(response), head_only)
+             : answer_and_close(std::move(response), head_only);
+  };
+  if (const auto* page = server_.page_at(request.path)) return answer(*page);
   Route route;
   try {
     route = server_.provider().route(request);
   } catch (const NotModelled& error) {
-    return turn_away(501, server_.not_modelled(error), request.method == "HEAD");
+    const bool is_grpc = request.header("content-type").starts_with("application/grpc");
+    const NotModelled named(fmt::format("{}{}", error.what(), is_grpc ? " over gRPC" : ""));
+    return answer(server_.provider().error(501, server_.not_modelled(named)));
   }
-  Reply::begin(*this, std::move(request), std::move(route));
+  Reply::begin(*this, stream, std::move(request), std::move(route));
 }
 
-void Session::turn_away(int status, std::string_view message, bool head_only) {
-  answer_and_close(server_.provider().error(status, message), head_only);
+void Session::adopt(StreamId stream, std::shared_ptr<Reply> exchange) {
+  if (streams_) return streams_->adopt(stream, std::move(exchange));
+  exchange_ = std::move(exchange);
+}
+
+std::vector<std::shared_ptr<Reply>> Session::exchanges() const {
+  if (streams_) return streams_->exchanges();
+  return std::vector(exchange_ ? 1 : 0, exchange_);
+}
+
+void Session::turn_away(int status, std::string_view message) {
+  if (streams_) return streams_->abort(message);
+  answer_and_close(server_.provider().error(status, message), /*head_only=*/false);
 }
 
 void Session::answer_and_close(Response response, bool head_only) {
@@ -111,9 +151,11 @@ void Session::reply_ended(Next next) {
 void Session::peer_closed(Close how) {
   const auto keep = shared_from_this();
   input_ended_ = true;
+  if (streams_) return how == Close::half ? streams_->end_input() : close(Close::fin);
   // A half-close is no disconnect: some clients do it as soon as their input ends.
   if (const auto exchange = exchange_) exchange->end_input();
-  if (how != Close::half || (exchange_ ? exchange_->delivered() : input_.empty()))
+  if (how != Close::half ||
+      (exchange_ ? exchange_->delivered() : input_.empty() || !knows_protocol_))
     close(Close::fin);
 }
 
@@ -122,12 +164,20 @@ void Session::close(Close how) {
   const auto keep = shared_from_this();
   server_.world().scheduler().cancel(timer_);
   std::exchange(link_, nullptr)->server_closes(how);
-  if (exchange_) exchange_->note_close();
+  for (const auto& exchange : exchanges()) exchange->note_close();
   release_exchange();
   server_.forget(connection_);
 }
 
+void Session::break_off() {
+  const auto keep = shared_from_this();
+  if (streams_) return streams_->sever(Close::fin);
+  if (const auto exchange = exchange_) exchange->drop(Cause::fault);
+  close(Close::fin);
+}
+
 void Session::release_exchange() {
+  if (streams_) streams_->release();
   if (const auto exchange = std::exchange(exchange_, nullptr)) exchange->detach();
 }
 

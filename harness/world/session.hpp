@@ -1,12 +1,15 @@
-// The server's end of one connection: it reads requests and serves them one at a time.
+// The server's end of one connection: it reads requests and serves them one at a time, or hands
+// them to its `Streams` if the client starts with the preface of HTTP/2.
 #pragma once
 
 #include <memory>
 #include <string>
+#include <vector>
 
 #include "harness/codec/codec.hpp"
 #include "harness/codec/http.hpp"
 #include "harness/sim/link.hpp"
+#include "harness/world/streams.hpp"
 
 namespace misfire {
 
@@ -25,7 +28,8 @@ class Session final : public LinkEnd,
   Server& server() { return server_; }
   std::size_t connection() const { return connection_; }
   std::size_t count_request() { return ++requests_; }
-  const std::shared_ptr<Reply>& exchange() const { return exchange_; }
+  std::vector<std::shared_ptr<Reply>> exchanges() const;
+  Streams& streams() { return *streams_; }
 
   Duration last_traffic() const { return last_traffic_; }
   bool signal_client(int signal) { return link_->signal_client(signal); }
@@ -33,10 +37,12 @@ class Session final : public LinkEnd,
   bool secure() const { return secure_; }
   void stall_handshake() { stalls_handshake_ = true; }
   bool is_in_stalled_handshake() const { return secure_ && stalls_handshake_; }
-  void adopt(std::shared_ptr<Reply> exchange) { exchange_ = std::move(exchange); }
+  void adopt(StreamId stream, std::shared_ptr<Reply> exchange);
   void send(std::string bytes) override;
   void reply_ended(Next next) override;
   void close(Close how) override;
+  // Closes it because of a fault.
+  void break_off();
 
   bool begin_tls() override;
   void receive(std::string_view bytes) override;
@@ -44,10 +50,12 @@ class Session final : public LinkEnd,
 
  private:
   void read_input();
-  void dispatch(Request request);
-  void turn_away(int status, std::string_view message, bool head_only = false);
+  bool knows_protocol();
+  void read_request();
+  void dispatch(StreamId stream, Request request);
+  void turn_away(int status, std::string_view message);
   void answer_and_close(Response response, bool head_only);
-  void note_traffic(std::size_t bytes);
+  void note_traffic(std::string_view bytes);
   void release_exchange();
 
   Server& server_;
@@ -61,6 +69,8 @@ class Session final : public LinkEnd,
   bool stalls_handshake_ = false;
   RequestParser parser_;
   std::shared_ptr<Reply> exchange_;
+  bool knows_protocol_ = false;
+  std::unique_ptr<Streams> streams_;
   Scheduler::Ticket timer_;  // Closes a connection that is idle, or whose peer should have closed.
 };
 

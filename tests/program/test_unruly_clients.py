@@ -28,7 +28,7 @@ PASS, FAIL, INCONCLUSIVE = 0, 1, 3
     (f"{HEALTH} || exec >&-; echo answer; true", FAIL, "an empty answer"),
     (f"trap '' TERM INT HUP; {HEALTH} || while :; do sleep 1; done", FAIL, "bounded_time"),
     (f'{HEALTH} || mkfifo "$MISFIRE_REPORT"', INCONCLUSIVE, "not a plain file"),
-    ('curl -sm 9 "https${MISFIRE_SANDBOX_URL#http}"', INCONCLUSIVE, "not an HTTP/1.1 request"),
+    ('curl -sm 9 "https${MISFIRE_SANDBOX_URL#http}"', INCONCLUSIVE, "world.hosts"),
     (r"""curl -sm 9 -X "$(printf 'GET\377')" "$MISFIRE_VM_URL" """, INCONCLUSIVE,
      "vm could not read the client"),
 ])

@@ -71,7 +71,7 @@ std::string key_store_with(const std::string& certificate) {
 
 int choose_protocol(SSL*, const unsigned char** chosen, unsigned char* size,
                     const unsigned char* offered, unsigned offered_size, void*) {
-  static constexpr std::string_view spoken = "\x08http/1.1";
+  static constexpr std::string_view spoken = "\x02h2\x08http/1.1";
   const int result = SSL_select_next_proto(const_cast<unsigned char**>(chosen), size,
                                            reinterpret_cast<const unsigned char*>(spoken.data()),
                                            spoken.size(), offered, offered_size);
