@@ -1,6 +1,6 @@
 find_package(benchmark REQUIRED)
 
-add_library(fuzz_targets STATIC fuzz/targets.cpp fuzz/conversation.cpp)
+add_library(fuzz_targets STATIC fuzz/targets.cpp fuzz/conversation.cpp fuzz/http2_bytes.cpp)
 misfire_compile(fuzz_targets)
 target_link_libraries(fuzz_targets PUBLIC misfire_import misfire_clients)
 

@@ -6,6 +6,7 @@
 #include "fakes/vm/import_hints.hpp"
 #include "fakes/vm/kubernetes/routes.hpp"
 #include "fakes/vm/kubernetes/status.hpp"
+#include "fakes/vm/modal/service.hpp"
 #include "fakes/vm/sprites.hpp"
 
 namespace misfire::vm {
@@ -16,10 +17,12 @@ class Api final : public Provider {
   Api(WorldView& world, const Spec& spec, const kubernetes::Settings& cluster)
       : fleet_(world, spec),
         sprites_(world, fleet_, spec.sprites),
+        modal_{world, fleet_, spec.style},
         cluster_(world, fleet_, cluster) {}
 
   Route route(const Request& request) override {
     if (auto route = e2b_.route(request)) return std::move(*route);
+    if (auto route = modal_.route(request)) return std::move(*route);
     if (auto route = sprites_.route(request)) return std::move(*route);
     if (auto route = kubernetes::route(cluster_, request)) return std::move(*route);
     throw NotModelled(request.method + ' ' + request.path);
@@ -42,6 +45,7 @@ class Api final : public Provider {
   void forget() override {
     fleet_.forget_jobs();
     e2b_.watchers.clear();
+    modal_.forget();
     cluster_.store().forget_history();
   }
   void restart_inner_service(const Restart& restart) override { fleet_.restart_docker(restart); }
@@ -50,6 +54,7 @@ class Api final : public Provider {
   Fleet fleet_;
   e2b::Service e2b_{fleet_};
   sprites::Service sprites_;
+  modal::Service modal_;
   kubernetes::Cluster cluster_;
 };
 
@@ -57,6 +62,10 @@ Fields configure(const std::string& address, const std::string& folder) {
   auto variables = kubernetes::configure(address, folder);
   // Some releases of the SDK insist on this prefix and on hexadecimal digits.
   variables.emplace_back("E2B_API_KEY", "e2b_" + std::string(40, '0'));
+  variables.emplace_back("MODAL_TOKEN_ID", "ak-misfire");
+  variables.emplace_back("MODAL_TOKEN_SECRET", "as-misfire");
+  // There is no such file. The user's own holds real credentials.
+  variables.emplace_back("MODAL_CONFIG_PATH", folder + "/modal.toml");
   return variables;
 }
 
@@ -74,8 +83,8 @@ ProviderSpec set_up(const WorldSettings& settings) {
   return {.name = provider_name,
           .operations = operation::all(),
           .make = [=](WorldView& world) { return std::make_unique<Api>(world, *spec, *cluster); },
-          .variables = {"MISFIRE_VM_URL", "E2B_API_URL", "E2B_SANDBOX_URL"},
-          .overriding_variables = {"e2b_*", "kubernetes_service_*"},
+          .variables = {"MISFIRE_VM_URL", "E2B_API_URL", "E2B_SANDBOX_URL", "MODAL_SERVER_URL"},
+          .overriding_variables = {"e2b_*", "modal_*", "kubernetes_service_*"},
           .configure = configure,
           .import_hints = import_hints()};
 }

@@ -23,8 +23,13 @@ inline constexpr Operation processes{"vm.processes", "List running commands (Spr
                                      trait::handle};
 inline constexpr Operation signal{"vm.signal", "Signal a running command (Sprites, E2B)",
                                   trait::handle};
-inline constexpr Operation input{"vm.input", "Write or close a command's standard input (E2B)",
+inline constexpr Operation input{"vm.input",
+                                 "Write or close a command's standard input (E2B, Modal)",
                                  trait::input | trait::handle};
+inline constexpr Operation wait{"vm.wait", "Ask how a command or a sandbox ended (Modal)",
+                                trait::exit_code | trait::handle};
+inline constexpr Operation prepare{
+    "vm.prepare", "Get a token, environment, app, image, secret or router (Modal)"};
 inline constexpr Operation control{"vm.control", "Open a socket for many commands (Sprites)"};
 inline constexpr Operation read_file{"vm.read_file", "Read a file (E2B)", trait::reads_data};
 inline constexpr Operation write_file{"vm.write_file", "Write files (E2B)", trait::input};
@@ -50,14 +55,14 @@ inline constexpr Operation set_timeout{"vm.set_timeout", "Say when a sandbox exp
 inline constexpr Operation remove{"vm.remove", "Kill a sandbox, or delete objects",
                                   trait::rate_limited};
 inline constexpr Operation run{
-    "vm.run", "Create a pod or Job, and so start it (Kubernetes)",
+    "vm.run", "Create a pod, Job or sandbox, and so start it (Kubernetes, Modal)",
     trait::rate_limited | trait::starts_command | trait::runs_programs | trait::race};
 inline constexpr Operation logs{"vm.logs", "Read or follow a pod's log (Kubernetes)",
                                 trait::reads_data};
 inline constexpr Operation watch{"vm.watch", "Follow changes to objects (Kubernetes)",
                                  trait::handle};
-inline constexpr Operation patch{"vm.patch", "Change an object's labels or data (Kubernetes)",
-                                 trait::rate_limited};
+inline constexpr Operation patch{
+    "vm.patch", "Change an object's labels or data (Kubernetes, Modal)", trait::rate_limited};
 inline constexpr Operation discover{"vm.discover", "API discovery (Kubernetes)",
                                     trait::self_description};
 inline constexpr Operation spdy{"vm.spdy", "An exec over SPDY, which is not modelled (Kubernetes)"};
@@ -67,7 +72,8 @@ inline std::vector<const Operation*> all() {
           &read_file,   &write_file,   &stat_file,   &list_files, &make_folder, &move_file,
           &remove_file, &watch_folder, &changes,     &unwatch,    &health,      &create,
           &get,         &list,         &set_timeout, &remove,     &discover,    &spdy,
-          &run,         &logs,         &watch,       &patch,      &contexts};
+          &run,         &logs,         &watch,       &patch,      &contexts,    &wait,
+          &prepare};
 }
 
 }  // namespace operation

@@ -6,6 +6,10 @@
 //   >LINE|HEADERS||BODY A request on a new connection, or with "+", on the same one
 //   #LINE|HEADERS||BODY The same, with the body in a Connect envelope
 //   ~NPAYLOAD           A WebSocket frame with opcode N
+//   ^LINE|HEADERS||BODY A request on the next stream of an HTTP/2 connection
+//   %PATH MESSAGE       The same, as a gRPC call. In MESSAGE, "\XX" is a byte in hexadecimal, and
+//                       "(...)" puts the length in front
+//   &TFSPAYLOAD         An HTTP/2 frame with that type, flags and stream, escaped in the same way
 //   =BYTES              Bytes as they are
 //   !N                  Arms the Nth fault that a search would try so far
 //   .N                  Lets N tenths of a second pass
@@ -16,11 +20,13 @@
 #include "harness/base/big_endian.hpp"
 #include "harness/base/input_error.hpp"
 #include "harness/base/strings.hpp"
+#include "harness/codec/http2.hpp"
 #include "harness/codec/websocket.hpp"
 #include "harness/history/timeline.hpp"
 #include "harness/search/candidates.hpp"
 #include "harness/world/world.hpp"
 #include "scenarios/format/scenario.hpp"
+#include "tests/fuzz/http2_bytes.hpp"
 #include "tests/fuzz/targets.hpp"
 
 namespace misfire::fuzz {
@@ -38,7 +44,8 @@ class Conversation final : LinkEnd {
   void play(char kind, std::string_view line) {
     const auto text = expanded(line);
     const auto number = static_cast<std::size_t>(parse_integer(line).value_or(0)) % 10'000;
-    if (kind == '>' || kind == '#' || !link_) link_ = world_.connect(provider_, *this);
+    if (kind == '>' || kind == '#' || !link_) connect();
+    if (kind == '^' || kind == '%' || kind == '&') send_http2(kind, text);
     if (kind == '>' || kind == '+' || kind == '#') send(request(text, kind == '#'));
     if (kind == '~' && !text.empty()) send(frame(text[0] & 0xf, text.substr(1)));
     if (kind == '=') send(text);
@@ -58,7 +65,29 @@ class Conversation final : LinkEnd {
 
  private:
   void receive(std::string_view) override {}
-  void peer_closed(Close) override {}
+  void peer_closed(Close) override { closed_ = true; }
+
+  void connect() {
+    link_ = world_.connect(provider_, *this);
+    closed_ = false;
+    stream_ = 0;
+  }
+
+  void send_http2(char kind, std::string_view text) {
+    if (closed_) connect();
+    if (stream_ == 0) {
+      send(std::string(http2_preface) + http2_frame(/*SETTINGS*/ 4, 0, 0, ""));
+      stream_ = 1;
+    }
+    if (kind == '&') {
+      const auto bytes = unescaped(text);
+      if (bytes.size() >= 3)
+        send(http2_frame(bytes[0], bytes[1], bytes[2] & 0x7f, bytes.substr(3)));
+      return;
+    }
+    send(kind == '^' ? http2_request(stream_, text) : grpc_request(stream_, text));
+    stream_ += 2;
+  }
 
   std::string expanded(std::string_view line) {
     auto text = replace_all(line, "|", "\r\n");
@@ -111,6 +140,8 @@ class Conversation final : LinkEnd {
   Providers providers_;
   World world_;
   std::shared_ptr<Link> link_;
+  bool closed_ = false;
+  unsigned stream_ = 0;  // The next one, or 0 before the preface.
   std::size_t actions_ = 0;
 };
 

@@ -120,6 +120,8 @@ const std::vector<Target>& targets() {
       {"sandbox", [](std::string_view bytes) { return converse("sandbox", bytes); }},
       {"vm", [](std::string_view bytes) { return converse("vm", bytes); }},
       {"http", [](std::string_view bytes) { return converse("http", bytes); }},
+      {"http2", [](std::string_view bytes) { return converse("sandbox", bytes); }},
+      {"grpc", [](std::string_view bytes) { return converse("vm", bytes); }},
       {"frames", frames},
       {"shell", shell},
   };
