@@ -44,13 +44,13 @@ std::vector<nghttp2_nv> name_value_pairs(Fields& fields) {
   return pairs;
 }
 
-Fields fields_of(Response head) {
+Fields fields_of(const Response& head) {
   Fields fields{{":status", std::to_string(head.status)}};
-  for (auto& [spelling, value] : head.headers) {
+  for (const auto& [spelling, value] : head.headers) {
     auto name = lowercase(spelling);
     const bool forbidden = name == "connection" || name == "keep-alive" || name == "upgrade" ||
                            name == "transfer-encoding" || name == "proxy-connection";
-    if (!forbidden) fields.emplace_back(std::move(name), std::move(value));
+    if (!forbidden) fields.emplace_back(std::move(name), value);
   }
   return fields;
 }
@@ -252,7 +252,7 @@ void Http2Connection::write(StreamId id, ReplyPart part) {
     nghttp2_session_resume_data(state_->session.get(), id);
     return;
   }
-  auto fields = fields_of(std::move(*part.head));
+  auto fields = fields_of(*part.head);
   const auto pairs = name_value_pairs(fields);
   const nghttp2_data_provider body{{}, State::next_data};
   const bool head_only = stream->ends && stream->unsent.empty() && stream->trailers.empty();
