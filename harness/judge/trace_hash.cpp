@@ -35,8 +35,13 @@ std::string trace_hash(const Ledger& ledger) {
   const auto add = [&](std::string_view text) {
     hash = stable_hash("\n", stable_hash(without_ids(text), hash));
   };
+  Duration last{};
   for (const auto& event : timeline(ledger)) {
-    add(format_seconds(event.stamp.at));
+    // The JVM takes up to 0.3 s to exit, as its threads happen to stand.
+    const bool is_prompt_end = event.stamp.order == ledger.ended.order &&
+                               event.stamp.at - last < std::chrono::milliseconds(500);
+    if (!is_prompt_end) last = event.stamp.at;
+    add(format_seconds(last));
     add(event.actor);
     add(event.text);
   }

@@ -130,4 +130,8 @@ bool Pattern::fits(std::string_view text) const {
   return take_field(text).empty();
 }
 
+std::string with_article(std::string_view noun) {
+  return (noun.find_first_of("aeio") == 0 ? "an " : "a ") + std::string(noun);
+}
+
 }  // namespace misfire

@@ -18,6 +18,9 @@ bool is_word(std::string_view token);
 // Whether `part` stands in `text` and splits no word there.
 bool contains_whole(std::string_view text, std::string_view part);
 
+// "a container", "an image"
+std::string with_article(std::string_view noun);
+
 // What another run made of some texts.
 struct Changes {
   Changes() = default;

@@ -81,8 +81,8 @@ void no_leak(const Evidence& evidence, Judgement& judgement) {
                          : &evidence.run.calls[*evidence.run.firings.back().call];
   const bool clean_up_failed = last != nullptr && last->request_line.starts_with("DELETE ");
   judgement.violations.push_back(
-      {fmt::format("the client claimed success and left a {} behind: {}", leftover->kind,
-                   printable(leftover->name, 80)),
+      {fmt::format("the client claimed success and left {} behind: {}",
+                   with_article(leftover->kind), printable(leftover->name, 80)),
        clean_up_failed
            ? "The clean-up failed, and the client went on. Try it again, or say that it failed."
        : is_resource ? "A request that seemed to fail may have worked. Keep one name across "

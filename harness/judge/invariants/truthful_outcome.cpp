@@ -121,7 +121,8 @@ void check_resources(const Evidence& evidence, Judgement& judgement) {
   for (const auto& [kind, count] : owed) {
     if (count <= 0) continue;
     judgement.violations.push_back(untrue_claim(
-        evidence, fmt::format("the client claimed success, but a {} was never created", kind),
+        evidence,
+        fmt::format("the client claimed success, but {} was never created", with_article(kind)),
         std::string(unchecked_request), std::string(kind)));
   }
 }
