@@ -24,16 +24,12 @@ std::string id_for(std::string_view prefix, std::string_view name) {
   return fmt::format("{}-{:016x}", prefix, stable_hash(name));
 }
 
-// The SDKs insist on https, and drop TLS for a server on this machine. The port differs between
-// runs, so it is padded to the length at which a trace hash takes digits for an id.
+// The SDKs insist on https, and drop TLS for a server on this machine.
 Writer router_access(const Request& request) {
   enum { jwt = 1, url = 2 };
-  const auto host = request.header("host");
-  const auto colon = std::min(host.size(), host.find(':', host.rfind(']') + 1));
-  const auto port = colon == host.size() ? "443" : host.substr(colon + 1);
   return Writer()
       .bytes(jwt, access_token())
-      .bytes(url, fmt::format("https://{}:{:0>8}", host.substr(0, colon), port));
+      .bytes(url, fmt::format("https://{}", request.header("host")));
 }
 
 // A `GenericResult`.

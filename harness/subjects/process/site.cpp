@@ -166,9 +166,10 @@ void Site::run(World& world, const Budget& budget, Course& course) {
   } else {
     const auto written = run_on_simulated_clock(stage, folder(), program_.allowed, course);
     if (course.stop_at) return;
-    // A real server may tell its client where it runs.
+    // A reply may tell the client where it has connected to, or where a real server runs.
     for (auto& call : world.ledger().calls) {
-      if (service_) call.body = sources_.with_aliases(std::move(call.body));
+      if (contains(call.body, "127.0.0.1:") || service_)
+        call.body = sources_.with_aliases(std::move(call.body));
     }
     world.ledger().local_files = read_local_files(written, directory_, folder(), sources_);
   }
