@@ -17,7 +17,9 @@ misfire_compile(misfire_tests)
 target_compile_options(misfire_tests PRIVATE -O0)
 target_link_libraries(misfire_tests PRIVATE
   misfire::gtest misfire::rapidcheck fuzz_targets GTest::gmock)
-add_test(NAME library COMMAND misfire_tests --gtest_brief=1 WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+# tests/program/test_determinism.py runs those that are left out here, twice.
+add_test(NAME library COMMAND misfire_tests --gtest_brief=1 --gtest_filter=-Determinism.*
+  WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
 # One seed, so that a commit passes or fails on its own merits. Run the binary itself for fresh ones.
 set_tests_properties(library PROPERTIES ENVIRONMENT "RC_PARAMS=seed=1 max_success=300")
 

@@ -72,7 +72,9 @@ class Subject {
   virtual void run(World& world, const Budget& budget) const = 0;
   virtual bool on_real_clock() const { return false; }
   // Null if it has none.
-  virtual std::unique_ptr<WarmStarts> warm_starts(const WarmStarts::Setup& /*setup*/) const { return {}; }
+  virtual std::unique_ptr<WarmStarts> warm_starts(const WarmStarts::Setup& /*setup*/) const {
+    return {};
+  }
 };
 
 // "waiting for the reply to ...", with a leading space, or else nothing.

@@ -16,11 +16,14 @@ def run(*argv, **options):
     return done.stdout
 
 
-def build_and_run_outside(folder, *settings):
+def build_and_run_outside(folder, *settings, dry=False):
     shutil.copytree(ROOT / "tests/outside", folder / "outside")
     env = {**os.environ, "CCACHE_BASEDIR": str(folder)}
     run("cmake", "-S", "outside", "-B", "b", "-G", "Ninja", "-DCMAKE_CXX_COMPILER_LAUNCHER=ccache",
         *settings, cwd=folder, env=env)
+    if dry:
+        run("ninja", "-C", "b", "CMakeFiles/outside.dir/retry_test.cpp.o", cwd=folder, env=env)
+        return run("ninja", "-C", "b", "-t", "commands", cwd=folder)
     log = run("cmake", "--build", "b", "--parallel", os.cpu_count(), cwd=folder, env=env)
     assert "[  PASSED  ] 1 test" in run(folder / "b/outside")
     return log
@@ -45,7 +48,9 @@ def test_fetch_content_builds_the_library_and_not_our_tests(tmp_path):
     git = ["git", "-C", origin, "-c", "user.name=test", "-c", "user.email=test@example.test"]
     for command in (["init", "-b", "main"], ["add", "."], ["commit", "-m", "A copy"]):
         run(*git, *command)
-    log = build_and_run_outside(tmp_path, f"-DMISFIRE_GIT_URL=file://{origin}")
+    # Compiling the library once more takes minutes, so only ./dev portable has that done.
+    log = build_and_run_outside(tmp_path, f"-DMISFIRE_GIT_URL=file://{origin}",
+                                dry="MISFIRE_BUILD_FETCHED" not in os.environ)
     assert "misfire_harness" in log and "misfire_tests" not in log
 
 

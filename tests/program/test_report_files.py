@@ -97,7 +97,7 @@ def test_a_report_to_standard_output_keeps_the_log_that_it_is_added_to(misfire):
     with log.open("a") as out:
         subprocess.run([MISFIRE, "run", misfire.scenario(client=RETRIER), "--json", "/dev/stdout"],
                        stdout=out, check=True)
-    earlier, verdict, report = log.read_text().split("\n", 2)
+    earlier, _, verdict, report = log.read_text().split("\n", 3)
     assert (earlier, verdict[:4], json.loads(report)["verdict"]) == ("earlier", "PASS", "pass")
 
 

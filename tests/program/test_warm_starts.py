@@ -31,6 +31,16 @@ def events(tmp_path):
     os.close(pipe)
 
 
+def test_a_warm_search_leaves_nodes_compile_cache_as_it_was(misfire, node, monkeypatch):
+    cache = misfire.folder / "cache"
+    monkeypatch.setenv("NODE_COMPILE_CACHE", str(cache))
+    contents = []
+    for flags in (["--cold"], []):
+        result = misfire("check", "--faults", "throttle", *flags, "--", node, WARM / "fetch.mjs")
+        contents.append({path: path.stat().st_mtime_ns for path in cache.rglob("*")})
+    assert contents[0] and contents[0] == contents[1] and not notices(result), result
+
+
 def stateful(state, *more):
     return [PYTHON, "-B", str(WARM / "stateful.py"), state, *more]
 

@@ -103,6 +103,8 @@ finally:
   preload_in_node(launch, "quick", R"js(
 require("node:v8").setFlagsFromString("--no-wasm-dynamic-tiering --no-wasm-tier-up");
 )js");
+  // With other flags it would find the user's cache stale, and write it anew for cold runs to redo.
+  variable(launch, "NODE_DISABLE_COMPILE_CACHE") += "1";
 }
 
 }  // namespace misfire
