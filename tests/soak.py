@@ -1,4 +1,4 @@
-"""Looks for false timeouts, false hangs, bad copies and unstable traces while every core is busy."""
+"""Looks for false timeouts and hangs, bad copies and unstable traces while every core is busy."""
 
 import argparse
 import collections
@@ -80,11 +80,12 @@ def https(replays):
     """A blind retry to a hard-wired name is caught in each runtime, always with one trace."""
     stable = True
     for name, client in {**https_clients.SCRIPTS, **https_clients.compiled()}.items():
-        keys = {"client": client, "world": https_clients.WORLD, "faults": [https_clients.LOST_REPLY]}
+        keys = {"client": client, "world": https_clients.WORLD,
+                "faults": [https_clients.LOST_REPLY]}
         results = [run(keys) for _ in range(replays)]
         hashes = collections.Counter(
             result.report["trace_hash"] for result in results if "at_most_once" in result.broken)
-        print(f"{name} over HTTPS, hashes of the finding in {replays} replays: {json.dumps(hashes)}")
+        print(f"{name} over HTTPS, hashes of the finding in {replays} runs: {json.dumps(hashes)}")
         stable = stable and list(hashes.values()) == [replays]
     return stable
 
@@ -95,7 +96,8 @@ def errors():
     with tempfile.TemporaryDirectory() as folder:
         misfire = Misfire(Path(folder))
         for client, on, fault in error_pairs.PAIRS:
-            error = error_pairs.as_in_production(error_pairs.error_under(misfire, client, on, fault))
+            error = error_pairs.error_under(misfire, client, on, fault)
+            error = error_pairs.as_in_production(error)
             result = error_pairs.reproduce(misfire, client, error)
             if result.status == 0 and f" on {on} " in result.out:
                 found += 1
@@ -117,7 +119,8 @@ def main():
                         default=["time", "warm", "replay", "https", "errors"])
     options = parser.parse_args()
     parts = {"time": lambda: soak(options.runs), "warm": lambda: warm_soak(options.runs),
-             "replay": lambda: replay(options.replays), "https": lambda: https(20), "errors": errors}
+             "replay": lambda: replay(options.replays), "https": lambda: https(20),
+             "errors": errors}
     subprocess.run([MISFIRE, "--version"], check=True)
     # Each burner ends by itself when this process does.
     burn = f"while kill -0 {os.getpid()}; do :; done"

@@ -8,7 +8,8 @@ from conftest import BUILD, CLIENTS, PYTHON
 SOURCES = CLIENTS / "https"
 POST = "curl -fsS -m 10 -X POST https://jobs.example.test/jobs"
 WORLD = {"hosts": {"jobs.example.test": "http"},
-         "routes": [{"name": "start", "method": "POST", "path": "/jobs", "reply": {"text": "job 7"}}]}
+         "routes": [{"name": "start", "method": "POST", "path": "/jobs",
+                     "reply": {"text": "job 7"}}]}
 LOST_REPLY = {"on": "http.start", "fault": "lose_reply"}
 
 SCRIPTS = {

@@ -11,16 +11,17 @@ def test_a_failing_fault_free_run_shows_all_that_was_said(misfire):
     client = f"{DEPLOY} >/dev/null; echo half way; echo it broke >&2; exit 1"
     assert "--verbose shows" in misfire.run(client).out
     shown = misfire.run(client, "--verbose").out
-    parts = ['| {"command": "cd /srv', "started pid 101: cd /srv", "runs ./deploy.sh (it has no rule)",
-             "| 1 première ligne", "| careful", "answered exec with 200", '"exitCode":0', "exit 1",
-             "| half way", "| it broke"]
+    parts = ['| {"command": "cd /srv', "started pid 101: cd /srv",
+             "runs ./deploy.sh (it has no rule)", "| 1 première ligne", "| careful",
+             "answered exec with 200", '"exitCode":0', "exit 1", "| half way", "| it broke"]
     assert re.search(".*".join(map(re.escape, parts)), shown, re.S), shown
 
 
 def test_credentials_are_hidden_on_the_terminal_and_on_the_page(misfire, monkeypatch):
     monkeypatch.setenv("DEPLOY_SECRET", "swordfish")
     run = EXEC % ("api_key=abracadabra", "DB_PASSWORD=hunter2 ./deploy.sh swordfish")
-    result = misfire.run(f"echo using open-sesame; {run} || {run}", "--verbose", "--html", "page.html",
+    result = misfire.run(f"echo using open-sesame; {run} || {run}", "--verbose",
+                         "--html", "page.html",
                          faults=[{"on": "sandbox.exec", "fault": "lose_reply"}])
     for text in (result.out, (misfire.folder / "page.html").read_text()):
         assert "second start" in text and "DB_PASSWORD=" in text

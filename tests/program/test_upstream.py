@@ -16,7 +16,8 @@ import pytest
 from conftest import MISFIRE, PYTHON, need
 
 COUNT = "for n in one two three; do echo $n; sleep 0.2; done"
-CLIENT = ["sh", "-c", f"""id=$(docker run -d "$@" bb sleep 600) && docker exec $id sh -c '{COUNT}'"""]
+CLIENT = ["sh", "-c",
+          f"""id=$(docker run -d "$@" bb sleep 600) && docker exec $id sh -c '{COUNT}'"""]
 
 
 @pytest.fixture
@@ -27,7 +28,8 @@ def daemon():
         return
     with subprocess.Popen([MISFIRE, "serve"], stdout=subprocess.PIPE, text=True) as served:
         try:
-            yield next(line for line in served.stdout if "DOCKER_HOST" in line).split("=")[1].strip()
+            export = next(line for line in served.stdout if "DOCKER_HOST" in line)
+            yield export.split("=")[1].strip()
         finally:
             served.terminate()
 
@@ -80,8 +82,8 @@ def test_a_cut_exec_is_found_on_the_daemon_and_on_the_recorded_fake(misfire, dae
 def test_a_container_whose_creation_the_client_never_heard_of_is_removed(misfire, daemon):
     before = leftovers(daemon)
     create = "docker create bb true >/dev/null"
-    result = misfire.run(f"docker network create net >/dev/null; {create} || {create}", "--upstream",
-                         f"docker={daemon}",
+    result = misfire.run(f"docker network create net >/dev/null; {create} || {create}",
+                         "--upstream", f"docker={daemon}",
                          faults=[{"on": "docker.create", "fault": "lose_reply", "after": "0s"}])
     assert result.status == 1 and "left a container behind" in result.out, result
     assert leftovers(daemon) == before
