@@ -26,7 +26,9 @@ void list_faults() {
         if (needs != 0 && (needs & ~operation->traits) == 0) operations.push_back(operation->name);
       }
     }
-    if (!operations.empty()) fmt::print("{:<18}Only on {}.\n", "", fmt::join(operations, ", "));
+    if (!operations.empty())
+      fmt::print("{:<18}Only on {}, and declared routes of that kind.\n", "",
+                 fmt::join(operations, ", "));
     for (const auto& parameter : kind.parameters) {
       const auto choices = parameter.choices.empty()
                                ? ""
@@ -52,9 +54,9 @@ int list(const Options& options) {
   if (options.topic == "operations") {
     for (const auto& provider : default_world().providers) {
       for (const auto* operation : provider.operations)
-        fmt::print("{:<22}{}\n", operation->name, operation->about);
+        fmt::print("{:<25} {}\n", operation->name, operation->about);
     }
-    fmt::print("{:<22}A route that the scenario declares in world.routes\n", "http.NAME");
+    fmt::print("{:<25} A route that the scenario declares in world.routes\n", "http.NAME");
   }
   if (options.topic == "invariants") {
     for (const auto& invariant : invariants())

@@ -40,7 +40,7 @@ void add_coverage_option(CLI::App& command, Options& options) {
 }
 
 void add_out_option(CLI::App& command, Options& options) {
-  command.add_option("--out", options.out, "Where scenarios are saved")
+  command.add_option("--out", options.out, "Where scenarios are saved; run saves none")
       ->type_name("DIR")
       ->capture_default_str();
 }

@@ -15,6 +15,7 @@ namespace misfire::importer {
 enum class Symptom {
   none,  // A request that did not fail, as far as the evidence shows.
   refused,
+  refused_stream,  // HTTP/2 promises that the server did not act on it.
   closed,
   timed_out,
   status,

@@ -113,6 +113,11 @@ Explanations causes(const Failure& failure) {
   switch (clue.symptom) {
     case Symptom::refused:
       return {by("refuse", {}, "Nothing was sent. How long the refusals last is a guess.")};
+    case Symptom::refused_stream:
+      return {
+          by("reset_stream", {{"after_effect", false}},
+             "The stream was refused, and had no effect. This needs the client to speak HTTP/2."),
+          by("refuse", {}, "A refused connection stands in for it, for a client on HTTP/1.1.")};
     case Symptom::closed:
       if (clue.has(sign::mid_reply)) return broken_reply(failure);
       return {by("lose_reply", closing(clue), "It took effect, and the reply was lost."),
@@ -145,6 +150,8 @@ std::string describe_symptom(const Clue& clue) {
   switch (clue.symptom) {
     case Symptom::refused:
       return "no connection could be made";
+    case Symptom::refused_stream:
+      return "the server refused the stream";
     case Symptom::closed:
       return fmt::format("the connection {} {}", clue.has(sign::reset) ? "was reset" : "closed",
                          mid_reply ? "during the reply" : "before any reply");

@@ -87,6 +87,7 @@ constexpr auto signatures = std::to_array<Signature>({
           R"(error dialing backend|Error (?:response from daemon|from server): .*(?:timeout|EOF|)"
           R"(timed out|refused|reset by peer|deadline exceeded|broken pipe|no route|no such host))",
           relayed),
+    {R"(REFUSED[_ ]STREAM|RefusedStream|RST_STREAM with (?:error )?code:? 7\b)", refused_stream},
     // A reply that broke off
     {R"(incomplete.chunked.(?:read|encoding)|Response ended prematurely|InvalidChunkLength|)"
      R"(TransferEncodingError|Premature end of chunk|TruncatedChunk|outstanding read data|)"

@@ -9,8 +9,23 @@ namespace misfire {
 
 using namespace std::chrono_literals;
 
+namespace {
+
+// Both keys act through the supervisor. Without it, the client would reach whatever really has
+// that port or name.
+Scenario servable(Scenario scenario) {
+  if (scenario.program.service || scenario.program.hosts) {
+    throw InputError(std::string(scenario.program.service ? "service" : "world.hosts") +
+                     " needs a client that misfire starts, so serve cannot use this scenario; use "
+                     "misfire check, misfire run or pytest --misfire");
+  }
+  return scenario;
+}
+
+}  // namespace
+
 ServedWorld::ServedWorld(Scenario scenario, bool manual_clock)
-    : scenario_(std::move(scenario)),
+    : scenario_(servable(std::move(scenario))),
       manual_clock_(manual_clock),
       providers_(scenario_.world.providers),
       world_(std::make_unique<World>(providers_, scenario_.faults, Conditions{scenario_.seed})),

@@ -8,8 +8,7 @@
 #include <map>
 #include <string>
 
-#include "harness/service/host_ports.hpp"
-#include "harness/service/world_view.hpp"
+#include "fakes/kit/own_ports.hpp"
 
 namespace misfire::declared {
 
@@ -31,18 +30,15 @@ const FakeAddress* find_address(std::string_view variable);
 
 class Addresses {
  public:
-  explicit Addresses(WorldView& world);
+  explicit Addresses(WorldView& world)
+      : own_ports_(world, OwnPorts::Range::declared, "addresses") {}
 
-  void use(HostPorts& host) { host_ = &host; }
+  void use(HostPorts& host) { own_ports_.use(host); }
   // Opens the port if it is not open yet.
   std::string url_of(const FakeAddress& address);
 
  private:
-  int open_port(std::string_view provider);
-
-  WorldView& world_;
-  HostPorts* host_ = nullptr;  // Null for a client without real sockets.
-  int next_;
+  OwnPorts own_ports_;
   std::map<std::string_view, int> ports_;  // By provider.
 };
 

@@ -77,24 +77,9 @@ void Workspace::release(const Hosted& hosted) {
 }
 
 std::string Workspace::url_of(const Hosted& hosted) {
-  if (gateway_port_ == 0) gateway_port_ = open_gateway();
+  if (gateway_port_ == 0) gateway_port_ = ports_.open(provider_name);
   return fmt::format("http://127.0.0.1:{}/{}/sandboxes/{}", gateway_port_, workspace_name,
                      hosted.order.name);
-}
-
-// The port in the client's variables differs from run to run, so it must not reach a reply. This
-// one follows from the seed.
-int Workspace::open_gateway() {
-  constexpr int first_port = 25000;
-  constexpr int ports = 5000;
-  const auto start = static_cast<int>(Random(world_.seed(), "sandbox gateway").below(ports));
-  for (int tried = 0; tried < ports; ++tried) {
-    const int port = first_port + (start + tried) % ports;
-    if (host_ != nullptr && !host_->open(static_cast<std::uint16_t>(port), provider_name)) continue;
-    world_.record().issue(std::to_string(port));
-    return port;
-  }
-  throw NotModelled("an address for a sandbox, since no port is free");
 }
 
 }  // namespace misfire::sandbox

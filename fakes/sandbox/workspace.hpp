@@ -8,8 +8,8 @@
 #include <vector>
 
 #include "fakes/kit/json_body.hpp"
+#include "fakes/kit/own_ports.hpp"
 #include "fakes/sandbox/sandbox.hpp"
-#include "harness/service/host_ports.hpp"
 
 namespace misfire::sandbox {
 
@@ -63,20 +63,19 @@ class Workspace {
   void remove(Hosted& hosted);
   bool kill(Hosted& hosted, Kill::Then then);
 
-  void use(HostPorts& host) { host_ = &host; }
+  void use(HostPorts& host) { ports_.use(host); }
   std::string url_of(const Hosted& hosted);
 
  private:
   Hosted& add(Order order, bool seeded);
   void release(const Hosted& hosted);
-  int open_gateway();
 
   WorldView& world_;
   const Settings& settings_;
   Random random_;
   std::list<Hosted> hosted_;  // A removed one stays here, since timers may refer to it.
   std::set<std::string> not_assumed_;
-  HostPorts* host_ = nullptr;  // Null for a client without real sockets.
+  OwnPorts ports_{world_, OwnPorts::Range::sandbox, "sandbox gateway"};
   int gateway_port_ = 0;
 };
 

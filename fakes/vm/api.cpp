@@ -83,6 +83,7 @@ ProviderSpec set_up(const WorldSettings& settings) {
   return {.name = provider_name,
           .operations = operation::all(),
           .make = [=](WorldView& world) { return std::make_unique<Api>(world, *spec, *cluster); },
+          .serves_tls = true,
           .variables = {"MISFIRE_VM_URL", "E2B_API_URL", "E2B_SANDBOX_URL", "MODAL_SERVER_URL"},
           .overriding_variables = {"e2b_*", "modal_*", "kubernetes_service_*"},
           .configure = configure,

@@ -16,6 +16,7 @@ namespace {
 std::string never_fired(const Fault& fault, const Ledger& ledger) {
   auto reason = describe(fault) + " never fired: ";
   if (is_timed(fault)) return reason + "the client had ended by then";
+  if (ledger.calls.empty()) return reason + "the client made no request";
   const auto matching =
       std::ranges::count_if(ledger.calls, [&](const Call& call) { return addresses(fault, call); });
   if (matching >= fault.nth)

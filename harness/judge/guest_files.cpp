@@ -30,17 +30,28 @@ std::string phrase_for(const Input& input) {
   return what + input.subject;
 }
 
-// A file that a real server adds to even when a request only reads or removes is its log.
-bool is_left_out(const Evidence& evidence, const std::string& path) {
-  const auto& usual = evidence.fault_free;
-  return evidence.rules.ignores_file(path) ||
-         std::ranges::any_of(usual.file_changes, [&](const FileChange& change) {
-           if (!change.execution || usual[*change.execution].pid != 0) return false;
-           const auto& request = usual[*change.execution].command;
-           return (request.starts_with("GET ") || request.starts_with("DELETE ")) &&
-                  (change.path == path || evidence.name_of(Reference::paths, change.path) == path);
-         });
-}
+// The files that are no part of the result.
+class LeftOut {
+ public:
+  // A file that a real server adds to even when a request only reads or removes is its log.
+  explicit LeftOut(const Evidence& evidence) : rules_(evidence.rules) {
+    const auto& usual = evidence.fault_free;
+    for (const auto& change : usual.file_changes) {
+      if (!change.execution || usual[*change.execution].pid != 0) continue;
+      const auto& request = usual[*change.execution].command;
+      if (request.starts_with("GET ") || request.starts_with("DELETE "))
+        logs_.insert({change.path, evidence.name_of(Reference::paths, change.path)});
+    }
+  }
+
+  bool has(const std::string& path) const {
+    return logs_.contains(path) || rules_.ignores_file(path);
+  }
+
+ private:
+  const Rules& rules_;
+  std::set<std::string> logs_;
+};
 
 // An upload counts even once it is removed: something may have used it in between.
 std::vector<Stored> stored_in(const Ledger& ledger) {
@@ -91,8 +102,9 @@ class WriteComparer {
   std::vector<Shortfall> compare() {
     // Each looks in its own guest first, so that none takes another's counterpart.
     std::vector<const Stored*> left;
+    const LeftOut left_out(evidence_);
     for (const auto& usual : usual_) {
-      if (!usual.finished || is_left_out(evidence_, usual.name)) continue;
+      if (!usual.finished || left_out.has(usual.name)) continue;
       if (!claim(usual, /*in_own_guest=*/true)) left.push_back(&usual);
     }
     std::vector<Shortfall> shortfalls;
@@ -246,9 +258,10 @@ std::vector<Shortfall> missing_writes(const Evidence& evidence) {
 std::vector<RepeatedAppend> repeated_appends(const Evidence& evidence) {
   if (evidence.run.file_changes.empty()) return {};
   std::vector<RepeatedAppend> repeats;
+  const LeftOut left_out(evidence);
   auto usual = appenders_in(evidence, evidence.fault_free);
   for (const auto& [path, lines] : appenders_in(evidence, evidence.run)) {
-    if (is_left_out(evidence, path)) continue;
+    if (left_out.has(path)) continue;
     std::map<std::string, std::size_t> usual_times;
     for (const auto* line : usual[path])
       ++usual_times[evidence.name_of(Reference::commands, line->command)];

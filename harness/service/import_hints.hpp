@@ -12,8 +12,8 @@ namespace misfire {
 
 struct ImportHints {
   struct Phrase {
-    std::string_view words;  // In lower case.
-    std::string_view operation;
+    std::string_view words;      // In lower case.
+    std::string_view operation;  // May end with "=" and a glob for the command.
   };
 
   // For a failure with no URL. The first that the evidence has names the operation, and every

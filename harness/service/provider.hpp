@@ -73,6 +73,8 @@ struct ProviderSpec {
   std::vector<const Operation*> operations;
   std::function<std::unique_ptr<Provider>(WorldView&)> make;
   bool unix_socket = false;
+  // It hands out its own address as `https://`, so TLS is served there even without `world.hosts`.
+  bool serves_tls = false;
   // The variables that hold its address, as `unix://PATH` or `http://127.0.0.1:PORT`.
   std::vector<std::string_view> variables{};
   // Globs, in lower case, on inherited variables that would lead a client somewhere else.

@@ -81,6 +81,10 @@ def test_a_status_is_read_wherever_it_stands(misfire, text, expected):
     'Get "http://h/process": read tcp 10.0.0.2:4->10.0.0.1:80: i/o timeout':
         on("sandbox.list", *SILENT),
     "copying output: stream error: stream ID 3; INTERNAL_ERROR": on(GUESS, "cut"),
+    "Error [ERR_HTTP2_STREAM_ERROR]: Stream closed with error code NGHTTP2_REFUSED_STREAM":
+        on(GUESS, "reset_stream after_effect=False", "refuse"),
+    "copying output: stream error: stream ID 3; REFUSED_STREAM":
+        on(GUESS, "reset_stream after_effect=False", "refuse"),
     "websocket: close 1006 (abnormal closure): unexpected EOF": SOCKET_LOST,
     "Error: error sending request for url (http://h/process/1/logs)\n\nCaused by:\n"
     "    0: client error (SendRequest)\n    1: connection error\n"

@@ -59,6 +59,18 @@ def test_a_search_needs_no_scenario(misfire, node):
     assert careless.finding("complete_read")["faults"][0]["on"] == "vm.exec"
 
 
+@pytest.mark.parametrize("clock", ["simulated", "real"])
+def test_the_routers_https_address_speaks_tls_as_the_python_sdk_expects(misfire, clock):
+    (misfire.folder / "body").write_bytes(bytes(5))
+    call = ("curl -sf --http2 -H 'content-type: application/grpc' --data-binary @body "
+            "https${MODAL_SERVER_URL#http}/modal.client.ModalClient/AuthTokenGet")
+    result = misfire.run(f"{call} --insecure | grep -ao misfire", "--clock", clock,
+                         expect={"answer": "misfire\n"})
+    assert result.status == 0, result
+    checking = misfire.run(call, "--clock", clock)
+    assert checking.status == 3 and "only for the names in world.hosts" in checking.out, checking
+
+
 @pytest.mark.parametrize("body, status, words", [
     (b"\0\0\0\0\x09\x0a", 0, "the request ends inside a gRPC message"),
     (b"\0\0\0\0\x02\x0a\x09", 0, "not a Protocol Buffers message"),

@@ -76,6 +76,22 @@ def test_a_bad_request_names_the_cause(http, action, body, words):
     assert words in http.post(f"/worlds/default/{action}", content=body).json()["error"]
 
 
+@pytest.mark.parametrize("keys, name", [
+    ({"service": {"command": ["true"]}}, "service"),
+    ({"world": {"hosts": {"jobs.example.test": "http"}}}, "world.hosts")])
+def test_a_scenario_that_needs_a_traced_client_is_refused(misfire, http, keys, name):
+    message = f"{name} needs a client that misfire starts"
+    assert message in http.post("/worlds", json={"scenario": {"misfire": 1, **keys}}).text
+    result = misfire("serve", misfire.scenario(**keys))
+    assert result.status == 2 and message in result.err, result
+
+
+def test_a_verdict_before_any_request_says_so(http):
+    scenario = {"misfire": 1, "faults": [{"on": "vm.exec", "fault": "cut"}]}
+    world = http.post("/worlds", json={"scenario": scenario}).json()["id"]
+    assert "the client made no request" in http.get(f"/worlds/{world}/verdict").json()["text"]
+
+
 @pytest.mark.parametrize("headers", [
     {"Host": "example.test"}, {"Origin": "http://example.test"}, {"Origin": "null"}])
 def test_a_foreign_host_or_origin_is_refused(http, headers):

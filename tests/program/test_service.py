@@ -156,6 +156,18 @@ def test_a_service_is_behind_the_guard_and_open_to_this_machine_only(misfire):
     assert result.status == 0 and "refused a connection to 127.0.0.1:9" in result.out, result
 
 
+@pytest.mark.slow
+def test_a_service_that_computes_on_after_its_client_is_stopped_with_a_warning(misfire):
+    spins = [PYTHON, "-c", """
+import os, socket
+socket.create_server(("", int(os.environ["PORT"]))).accept()[0].recv(1)
+while True: pass
+"""]
+    leaves = ["bash", "-c", r"printf 'GET / HTTP/1.0\r\n\r\n' >/dev/tcp/127.0.0.1/${URL##*:}"]
+    result = misfire.run(leaves, service={"command": spins}, env={"URL": "{MISFIRE_HTTP_URL}"})
+    assert "the service was still computing" in result.out, result
+
+
 def test_nothing_of_a_service_outlives_its_run(misfire):
     mark = str(misfire.folder)
     assert run(misfire, jobs([*JOBS, mark], f"sh -c 'sleep 1000' {mark} >&- 2>&- &")).status == 0

@@ -173,7 +173,7 @@ def test_a_cell_waits_for_the_one_before_until_that_is_abandoned(calls):
     """, world=CELLS) == ["42", 8]
 
 
-# ---- The shipped scenarios. Their SDKs are too large to install for these tests.
+# ---- The shipped scenarios.
 
 def shipped(misfire, name, code):
     result = misfire("run", SHIPPED / f"{name}.json", "--", PYTHON, VENDORS / "calls.py",
@@ -220,6 +220,13 @@ def test_runloops_scenario_runs_a_command_once_for_each_id(misfire):
 def test_a_quick_start_works_with_no_settings(misfire, node, script, answer):
     result = misfire.run([node, VENDORS / script], expect={"answer": answer, "succeeds": True})
     assert result.status == 0, result
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("vendor, answer", [("daytona", "1 première"), ("runloop", "greetings")])
+def test_a_quick_start_works_with_the_shipped_scenario(misfire, node, vendor, answer):
+    result = misfire("run", SHIPPED / f"{vendor}.json", "--", node, VENDORS / f"{vendor}.mjs")
+    assert result.status == 0 and f"Answer compared: {answer}" in result.out, result
 
 
 @pytest.mark.slow

@@ -32,14 +32,14 @@ def events(tmp_path):
 
 
 @pytest.mark.slow
-def test_a_warm_search_rewrites_nothing_in_nodes_compile_cache(misfire, node, monkeypatch):
+def test_a_later_search_changes_nothing_in_nodes_compile_cache(misfire, node, monkeypatch):
     cache = misfire.folder / "cache"
     monkeypatch.setenv("NODE_COMPILE_CACHE", str(cache))
     contents = []
     for flags in (["--cold"], []):
         result = misfire("check", "--faults", "throttle", *flags, "--", node, WARM / "fetch.mjs")
         contents.append({path: path.stat().st_mtime_ns for path in cache.glob("*/*")})
-    assert contents[0] and contents[0].items() <= contents[1].items()
+    assert contents[0] and contents[0] == contents[1]
     assert not notices(result), result
 
 

@@ -24,7 +24,7 @@ std::string id_for(std::string_view prefix, std::string_view name) {
   return fmt::format("{}-{:016x}", prefix, stable_hash(name));
 }
 
-// The SDKs insist on https, and drop TLS for a server on this machine.
+// The SDKs insist on https. For a server on this machine they drop TLS, or accept any certificate.
 Writer router_access(const Request& request) {
   enum { jwt = 1, url = 2 };
   return Writer()

@@ -4,7 +4,6 @@
 
 #include "harness/base/strings.hpp"
 #include "harness/faults/plan.hpp"
-#include "harness/history/claim_kinds.hpp"
 #include "harness/judge/failed_commands.hpp"
 #include "harness/judge/invariant.hpp"
 
@@ -166,7 +165,7 @@ void report_failed_check(const Evidence& evidence, const Claim& claim, Judgement
 
 void complete_read(const Evidence& evidence, Judgement& judgement) {
   for (const auto& claim : evidence.run.claims) {
-    if (!is_failed_check(claim) || !is_about_a_result(evidence, claim)) continue;
+    if (claim.kind != Claim::Kind::failed_check || !is_about_a_result(evidence, claim)) continue;
     report_failed_check(evidence, claim, judgement);
     break;
   }

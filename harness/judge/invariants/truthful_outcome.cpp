@@ -4,7 +4,6 @@
 #include <map>
 
 #include "harness/base/strings.hpp"
-#include "harness/history/claim_kinds.hpp"
 #include "harness/judge/failed_commands.hpp"
 #include "harness/judge/guest_files.hpp"
 #include "harness/judge/invariant.hpp"
@@ -140,7 +139,8 @@ void truthful_outcome(const Evidence& evidence, Judgement& judgement) {
       std::ranges::none_of(evidence.run.claims, &Claim::ok) || reports_a_failed_command(evidence))
     return;
   // Whatever is undone, that error may have owned up to.
-  if (std::ranges::any_of(evidence.run.claims, is_expected_error)) return;
+  if (std::ranges::count(evidence.run.claims, Claim::Kind::expected_error, &Claim::kind) > 0)
+    return;
   std::vector<Undone> all;
   for (const auto& starts : evidence.programs) {
     if (auto work = undone(evidence.run, starts)) all.push_back(std::move(*work));

@@ -130,12 +130,12 @@ class Bridge::Connection final : public LinkEnd {
         id_(id),
         provider_(endpoint.server.name()),
         tcp_(endpoint.listener.path().empty()),
+        serves_tls_(bridge.hosts_ || endpoint.server.spec().serves_tls),
         port_(endpoint.opened_as) {}
 
   void take(std::string_view bytes) {
-    if (!std::exchange(has_heard_, true) && bridge_.hosts_ &&
-        TlsSession::starts_with_hello(bytes)) {
-      tls_.emplace(bridge_.hosts_->authority());
+    if (!std::exchange(has_heard_, true) && serves_tls_ && TlsSession::starts_with_hello(bytes)) {
+      tls_.emplace(bridge_.authority());
       ignores_input_ = !link_->client_begins_tls();
       bridge_.record(Tape::Event::secured, id_, ignores_input_ ? 0 : 1);
     }
@@ -144,10 +144,11 @@ class Bridge::Connection final : public LinkEnd {
     pass_on(tls_->decrypt(bytes));
     send_tls_output();
     if (!tls_->failure().empty()) {
-      bridge_.world_->record().mark_inconclusive(
-          fmt::format("the client's TLS handshake with {} failed ({}). It may trust only "
-                      "authorities of its own, and not those in $SSL_CERT_FILE",
-                      provider_, tls_->failure()));
+      bridge_.world_->record().mark_inconclusive(fmt::format(
+          "the client's TLS handshake with {} failed ({}). {}", provider_, tls_->failure(),
+          bridge_.hosts_
+              ? "It may trust only authorities of its own, and not those in $SSL_CERT_FILE"
+              : "It is told to trust misfire only for the names in world.hosts"));
     }
     ignores_input_ = tls_->input_ended();
     if (ignores_input_) tell_of_close(Close::half);
@@ -208,6 +209,7 @@ class Bridge::Connection final : public LinkEnd {
   std::size_t id_;
   std::string_view provider_;
   bool tcp_;
+  bool serves_tls_;
   std::optional<std::uint16_t> port_;
   std::shared_ptr<Link> link_;
   std::deque<std::string> outbox_;
@@ -283,6 +285,12 @@ const Bridge::Endpoint* Bridge::tcp_endpoint_of(std::string_view provider) const
            endpoint.opened_as.value_or(port_for_names) == port_for_names;
   });
   return found == endpoints_.end() ? nullptr : &*found;
+}
+
+const Authority& Bridge::authority() {
+  if (hosts_) return hosts_->authority();
+  if (!untrusted_authority_) untrusted_authority_.emplace(std::vector<std::string>{"localhost"});
+  return *untrusted_authority_;
 }
 
 bool Bridge::has_tls_connections() const {

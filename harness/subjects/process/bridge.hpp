@@ -15,6 +15,7 @@
 #include "harness/subjects/process/player.hpp"
 #include "harness/subjects/process/program.hpp"
 #include "harness/subjects/real/proxy.hpp"
+#include "harness/subjects/tls/authority.hpp"
 #include "harness/world/world.hpp"
 
 namespace misfire {
@@ -103,6 +104,7 @@ class Bridge final : private HostPorts {
   void close(std::uint16_t port) override;
   bool accept(Endpoint& endpoint);
   Endpoint& endpoint_for(const Saved& saved);
+  const Authority& authority();
   const Endpoint* tcp_endpoint_of(std::string_view provider) const;
   void record(Tape::Event::Kind kind, std::size_t connection, std::uint64_t value,
               std::string_view text = {});
@@ -114,6 +116,7 @@ class Bridge final : private HostPorts {
   std::set<std::uint16_t> ever_opened_;
   Fields variables_;
   std::shared_ptr<const Hosts> hosts_;
+  std::optional<Authority> untrusted_authority_;  // For TLS without `hosts_`.
   Proxy proxy_;
   Signaller signaller_;
   std::list<Connection> connections_;

@@ -10,7 +10,6 @@
 #include "harness/base/input_error.hpp"
 #include "harness/base/json_limits.hpp"
 #include "harness/base/strings.hpp"
-#include "harness/history/claim_kinds.hpp"
 
 namespace misfire {
 namespace {
@@ -36,15 +35,14 @@ std::string answer_text(const Json& value) {
 
 Claim claim_in(const Json& entry) {
   const auto call = entry["call"].get<std::string>();
+  if (entry.contains("ok")) return {call, true, answer_text(entry["ok"])};
   if (entry.contains("wrong"))
-    return {call, false, std::string(failed_check) + answer_text(entry["wrong"])};
-  const bool ok = entry.contains("ok");
-  Claim claim{call, ok, answer_text(entry[ok ? "ok" : "error"])};
-  if (!ok && entry.value("expected", Json()) == true)
-    return {call, true, std::string(expected_error) + claim.text};
-  // The client's own words must not pass for one of those.
-  if (is_failed_check(claim) || is_expected_error(claim)) claim.text.insert(0, " ");
-  return claim;
+    return {call, false, "a check failed: " + answer_text(entry["wrong"]),
+            Claim::Kind::failed_check};
+  const auto error = answer_text(entry["error"]);
+  if (entry.value("expected", Json()) == true)
+    return {call, true, "an expected error: " + error, Claim::Kind::expected_error};
+  return {call, false, error};
 }
 
 Claim whole_claim(const Child& child, const ClaimSources& sources) {

@@ -56,10 +56,23 @@ Math.random = () => {
                   replace_all(script, "SEED", std::to_string(Random(seed, "node").next() >> 33)));
 }
 
+// A preload has a new path in each run, and each would leave a file in the user's compile cache.
+// So the last preload turns that cache on.
+void defer_node_cache(Launch& launch) {
+  const auto entry = std::ranges::find_if(
+      launch.environment, [](auto& text) { return text.starts_with("NODE_COMPILE_CACHE="); });
+  if (entry == launch.environment.end() || entry->ends_with('=')) return;
+  entry->insert(0, "MISFIRE_");
+  preload_in_node(launch, "cache", R"js(
+require("node:module").enableCompileCache?.(process.env.MISFIRE_NODE_COMPILE_CACHE);
+)js");
+}
+
 }  // namespace
 
 void tune_runtimes(Launch& launch, std::uint64_t seed) {
   seed_node(launch, seed);
+  defer_node_cache(launch);
   // LeakSanitizer needs to trace the client, which can have only one tracer.
   append_to_variable(launch, "ASAN_OPTIONS", ":", "detect_leaks=0");
   // The JVM would wake every 50 ms to write counters to a shared file, which a kill leaves behind.

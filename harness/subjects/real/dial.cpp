@@ -1,17 +1,16 @@
 #include "harness/subjects/real/dial.hpp"
 
 #include <fcntl.h>
-#include <netdb.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
 #include <sys/socket.h>
 #include <sys/un.h>
 
 #include <cstring>
-#include <memory>
 
 #include "harness/base/input_error.hpp"
 #include "harness/base/strings.hpp"
+#include "harness/subjects/process/lookup.hpp"
 
 namespace misfire {
 namespace {
@@ -36,21 +35,11 @@ Descriptor dial_path(std::string_view path) {
 }
 
 Descriptor dial_host(const std::string& host) {
-  const auto colon = host.rfind(':');
-  const auto port = colon == std::string::npos ? "" : host.substr(colon + 1);
-  if (const auto number = parse_integer(port).value_or(0);
-      number < 1 || number > UINT16_MAX || contains(host, "/")) {
+  const auto addresses = look_up(host);
+  if (addresses.empty())
     throw InputError("expected unix://PATH or http://HOST:PORT, with no TLS and no path");
-  }
-  const auto name = replace_all(replace_all(host.substr(0, colon), "[", ""), "]", "");
-  addrinfo wanted{};
-  wanted.ai_socktype = SOCK_STREAM;
-  addrinfo* found = nullptr;
-  if (const int error = getaddrinfo(name.c_str(), port.c_str(), &wanted, &found))
-    throw InputError(gai_strerror(error));
-  const std::unique_ptr<addrinfo, void (*)(addrinfo*)> owned(found, freeaddrinfo);
-  for (const auto* entry = found; entry != nullptr; entry = entry->ai_next) {
-    if (auto made = connected_to(entry->ai_addr, entry->ai_addrlen)) return made;
+  for (const auto& [storage, size] : addresses) {
+    if (auto made = connected_to(reinterpret_cast<const sockaddr*>(&storage), size)) return made;
   }
   return {};
 }

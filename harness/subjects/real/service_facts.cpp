@@ -82,16 +82,16 @@ bool ServiceFacts::on_end(pid_t process, int status) {
   if (!ended) return false;
   const auto& member = ended.mapped();
   const int code = WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
-  const auto cause = member.is_struck    ? Cause::fault
-                     : WIFEXITED(status) ? Cause::itself
-                                         : Cause::client;
+  const auto cause = member.killed_by_fault ? Cause::fault
+                     : WIFEXITED(status)    ? Cause::itself
+                                            : Cause::client;
   if (member.program) world_.record().program_ended(*member.program, code, cause);
   if (member.leads_its_line) {
     world_.record().command_ended(*member.line, code, cause);
     // Otherwise the client may never have asked how it ended.
     if (member.request.is_being_answered()) world_.record().exit_reported(*member.line);
   }
-  return !member.line && !member.is_struck && !has_server();
+  return !member.line && !member.killed_by_fault && !has_server();
 }
 
 std::size_t ServiceFacts::kill_commands() {
@@ -103,7 +103,7 @@ std::size_t ServiceFacts::signal_all(int signal, bool commands) {
   std::size_t count = 0;
   for (auto& [process, member] : members_) {
     if (member.line.has_value() != commands) continue;
-    member.is_struck = true;
+    member.killed_by_fault = true;
     count += kill(process, signal) == 0 ? 1 : 0;
   }
   return count;

@@ -43,7 +43,7 @@ class ServiceFacts {
     bool leads_its_line = false;
     std::optional<ProgramId> program{};
     Served request{};  // That which its line began under.
-    bool is_struck = false;
+    bool killed_by_fault = false;
   };
 
   std::size_t signal_all(int signal, bool commands);

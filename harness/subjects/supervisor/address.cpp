@@ -2,7 +2,6 @@
 
 #include <arpa/inet.h>
 #include <fmt/format.h>
-#include <netdb.h>
 #include <sys/un.h>
 
 #include <array>
@@ -11,6 +10,7 @@
 
 #include "harness/base/input_error.hpp"
 #include "harness/base/strings.hpp"
+#include "harness/subjects/process/lookup.hpp"
 
 namespace misfire::supervisor {
 namespace {
@@ -87,26 +87,14 @@ std::vector<Address> resolve_allowed(const std::string& text) {
   if (text.starts_with('@')) return {{text}};
   if (text.starts_with("unix://")) return {unix_address(text.substr(std::strlen("unix://")))};
   if (contains(text, "/") && !contains(text, "://")) return {unix_address(text)};
-  const auto colon = text.rfind(':');
-  const auto port =
-      colon == std::string::npos ? 0 : parse_integer(text.substr(colon + 1)).value_or(0);
-  if (port < 1 || port > UINT16_MAX || contains(text, "/")) {
-    throw InputError(
-        fmt::format("--allow {}: expected HOST:PORT or the path of a socket", printable(text)));
+  try {
+    std::vector<Address> addresses;
+    for (const auto& found : look_up(text)) addresses.push_back(internet_address(found.storage));
+    if (addresses.empty()) throw InputError("expected HOST:PORT or the path of a socket");
+    return addresses;
+  } catch (const InputError& error) {
+    throw InputError(fmt::format("--allow {}: {}", printable(text), error.what()));
   }
-  const auto host = replace_all(replace_all(text.substr(0, colon), "[", ""), "]", "");
-  addrinfo* found = nullptr;
-  if (const int error = getaddrinfo(host.c_str(), std::to_string(port).c_str(), nullptr, &found)) {
-    throw InputError(fmt::format("--allow {}: {}", printable(text), gai_strerror(error)));
-  }
-  std::vector<Address> addresses;
-  for (const auto* entry = found; entry != nullptr; entry = entry->ai_next) {
-    sockaddr_storage storage{};
-    std::memcpy(&storage, entry->ai_addr, entry->ai_addrlen);
-    addresses.push_back(internet_address(storage));
-  }
-  freeaddrinfo(found);
-  return addresses;
 }
 
 }  // namespace misfire::supervisor

@@ -133,6 +133,9 @@ class SimulatedRun {
       if (scheduler_.next_due() != world_.now()) return;
       scheduler_.run_next();
     }
+    world_.record().warn(
+        "the service was still computing well after its client had ended, so it was stopped, and "
+        "what it had left to do was not judged");
   }
 
   void end_service() {
