@@ -30,7 +30,8 @@ def test_bad_arguments_get_exit_2_and_the_mend(misfire, arguments, words):
 
 @pytest.mark.parametrize("topic, names", [
     ("faults", ["stale_connection", "after_bytes"]),
-    ("operations", ["docker.exec_start", "docker.network_disconnect", "vm.exec"]),
+    ("operations", ["docker.exec_start", "sandbox.stream_logs", "vm.exec",
+                    "docker.network_disconnect"]),
     ("invariants", ["polite_retry"]),
 ])
 def test_list_prints_the_tables(misfire, topic, names):
