@@ -40,8 +40,9 @@ void add_coverage_option(CLI::App& command, Options& options) {
 }
 
 void add_out_option(CLI::App& command, Options& options) {
-  command.add_option("--out", options.out, "Where scenarios are saved; run saves none")
+  command.add_option("--out", options.out, "Where scenarios are saved; run saves none without it")
       ->type_name("DIR")
+      ->each([&](const std::string&) { options.out_was_given = true; })
       ->capture_default_str();
 }
 
@@ -220,7 +221,7 @@ void add_other_commands(CLI::App& app, Options& options) {
       ->add_option("topic", options.topic)
       ->type_name("")
       ->required()
-      ->check(one_of("topic", {"faults", "operations", "invariants", "clients"}));
+      ->check(one_of("topic", {"faults", "operations", "invariants", "clients", "variables"}));
   app.add_subcommand("schema", "Print the JSON Schema of scenario files, for editors");
 }
 

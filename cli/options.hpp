@@ -22,6 +22,7 @@ struct Options {
   std::string known;
   bool accept = false;
   std::string out = "misfire-findings";
+  bool out_was_given = false;
   std::optional<std::uint64_t> seed;
   std::string clock;
   std::vector<std::string> allow;

@@ -45,7 +45,7 @@ int test_client(const Options& options, const std::atomic<bool>& interrupted) {
     auto outcome = test(scenario, options, budget, interrupted);
     publisher.mark_known(outcome);
     for (auto& finding : outcome.findings) {
-      if (options.command == "run" || finding.known) continue;
+      if ((options.command == "run" && !options.out_was_given) || finding.known) continue;
       finding.replay_flags = replay_flags(options);
       publisher.try_writing(
           [&] { finding.replay = save_finding(scenario, finding, options.out).string(); });
