@@ -3,6 +3,8 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include <mutex>
+
 #include "harness/base/input_error.hpp"
 #include "harness/base/strings.hpp"
 #include "harness/subjects/in_process.hpp"
@@ -47,6 +49,17 @@ void choose_clock(const Options& options, Scenario& scenario) {
         "world.hosts needs the simulated clock, and so does not go with --upstream either");
 }
 
+void say_that_files_were_discarded() {
+  static std::once_flag said;
+  std::call_once(said, [] {
+    Progress(std::nullopt)
+        .say(
+            "the client's changes to files were discarded after each run; --keep-files DIR saves "
+            "them, "
+            "and --allow-write PATH makes them real");
+  });
+}
+
 }  // namespace
 
 void apply_options(const Options& options, Scenario& scenario) {
@@ -65,6 +78,9 @@ void apply_options(const Options& options, Scenario& scenario) {
   scenario.wants_transcripts = true;
   scenario.rules.survives_transient_faults = options.survive;
   scenario.program.allowed = options.allow;
+  scenario.program.shared_paths = options.allow_write;
+  scenario.program.keeps_files = !options.keep_files.empty();
+  if (options.keep_files.empty()) scenario.program.on_first_discard = say_that_files_were_discarded;
   scenario.seed = options.seed.value_or(scenario.seed);
 }
 
@@ -100,8 +116,8 @@ SearchOptions search_options(const Options& options, const Scenario& scenario, P
   search.on_slow_start = [&](const std::string& why) { progress.say(why); };
   search.out_of_time = [&] { return progress.out_of_time(); };
   search.on_progress = [&](std::size_t done, std::size_t total) { progress.show(done, total); };
-  // Runs at the same time would share the file, or the upstream.
-  if (!scenario.program.answer_file.empty() || !options.upstreams.empty()) search.jobs = 1;
+  // Runs at the same time would share those files, or the upstream.
+  if (!options.allow_write.empty() || !options.upstreams.empty()) search.jobs = 1;
   if (!options.upstreams.empty()) {
     search.on_planned = [&](std::size_t plans) {
       announce_runs(fmt::format("about {} more", plans), options, progress);
@@ -110,10 +126,12 @@ SearchOptions search_options(const Options& options, const Scenario& scenario, P
   return search;
 }
 
-// They are not saved, because a file from someone else must not open the network.
+// They are not saved, because a file from someone else must not open the network, or change
+// real files.
 std::vector<std::string> replay_flags(const Options& options) {
   std::vector<std::string> flags;
   for (const auto& address : options.allow) flags.insert(flags.end(), {"--allow", address});
+  for (const auto& path : options.allow_write) flags.insert(flags.end(), {"--allow-write", path});
   for (const auto& [provider, address] : options.upstreams)
     flags.insert(flags.end(), {"--upstream", concat({provider, "=", address})});
   return flags;

@@ -103,6 +103,12 @@ void add_reach_options(CLI::App& command, Options& options) {
       ->type_name("ADDRESS")
       ->allow_extra_args(false);
   command
+      .add_option("--allow-write", options.allow_write,
+                  "Let the client's changes to this file or folder reach the real one")
+      ->type_name("PATH")
+      ->check([](const std::string& path) { return path.empty() ? "expected a path" : ""; })
+      ->allow_extra_args(false);
+  command
       .add_option_function<std::vector<std::string>>(
           "--upstream",
           [&](const auto& texts) {
@@ -132,6 +138,10 @@ CLI::App* add_client_command(CLI::App& app, Options& options, const char* name, 
   command->add_flag("--verbose", options.verbose,
                     "Show each request, reply and command, and what the client printed");
   add_report_options(*command, options);
+  command
+      ->add_option("--keep-files", options.keep_files,
+                   "Save the files that each reported run wrote")
+      ->type_name("DIR");
   add_run_options(*command, options);
   command->add_flag("--survive", options.survive,
                     "Giving up on a transient fault, with a safe way on, is a finding");

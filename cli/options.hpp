@@ -26,6 +26,8 @@ struct Options {
   std::optional<std::uint64_t> seed;
   std::string clock;
   std::vector<std::string> allow;
+  std::vector<std::string> allow_write;
+  std::string keep_files;
   std::vector<std::pair<std::string, std::string>> upstreams;  // Addresses by provider.
   std::string openapi;
   std::string error_file;

@@ -94,6 +94,17 @@ def eventually(condition):
     return False
 
 
+def state_of(folder):
+    """All that can be seen of what is in a folder, except when it was last read."""
+    def state(path):
+        status = path.lstat()
+        content = os.readlink(path) if path.is_symlink() else path.is_file() and path.read_bytes()
+        return (status.st_mode, status.st_uid, status.st_nlink, status.st_mtime_ns,
+                status.st_ctime_ns, content)
+
+    return {path: state(path) for path in [folder, *folder.rglob("*")]}
+
+
 def missing(what):
     """Skips loudly. CI installs everything, so there it fails."""
     if os.environ.get("CI"):
@@ -140,6 +151,5 @@ def quick_clients(monkeypatch, tmp_path_factory):
         folder.mkdir()
         (folder / "python3").symlink_to(PYTHON)
     monkeypatch.setenv("PATH", str(folder), prepend=os.pathsep)
-    monkeypatch.setenv("PYTHONPYCACHEPREFIX", str(tmp_path_factory.getbasetemp() / "bytecode"))
     monkeypatch.setenv("NODE_COMPILE_CACHE", str(tmp_path_factory.getbasetemp() / "bytecode"))
     monkeypatch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)

@@ -67,10 +67,7 @@ std::optional<std::string> different_requests(const Reference& reference, const 
                                         requests_in(again, reference, true),
                                         std::inserter(unshared, unshared.end()));
   if (unshared.empty()) return std::nullopt;
-  return fmt::format(
-      "only one of them made the request {}. If the client keeps a cache or a lock, have it use "
-      "$TMPDIR, which is new for each run",
-      listed(unshared));
+  return "only one of them made the request " + listed(unshared);
 }
 
 // Words may vary, but data that comes and goes would be learnt as noise.

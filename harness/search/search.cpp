@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <shared_mutex>
 
 #include "harness/base/strings.hpp"
 #include "harness/faults/plan.hpp"
@@ -88,7 +87,7 @@ class Search {
     }
     for (auto& [key, suspect] : suspects_) simplify(suspect);
     trials_.cool_down();
-    // One at a time: a finding must not be the work of two clients that share a file.
+    confirm_in_parallel();
     bool confirmed = true;
     for (const auto& [key, suspect] : suspects_) confirmed = report(suspect) && confirmed;
     sort_findings(outcome_.findings);
@@ -131,25 +130,7 @@ class Search {
 
   Trial try_plan(const Plan& plan) {
     if (options_.out_of_time && options_.out_of_time()) throw OutOfTime{};
-    if (!one_at_a_time_) {
-      const std::shared_lock beside_others(running_);
-      auto trial = trials_.run(plan, own_);
-      if (plan.size() > own_ + 1 || reached_last_fault(trial.ledger)) return trial;
-    }
-    // It got this far with no fault, so another run may have been in its way.
-    const std::unique_lock alone(running_);
-    auto trial = trials_.run(plan, own_);
-    if (!reached_last_fault(trial.ledger) || options_.jobs == 1 || one_at_a_time_.exchange(true))
-      return trial;
-    const std::lock_guard lock(mutex_);
-    outcome_.warnings.insert(
-        "runs at the same time got in each other's way, so the rest were made one at a time");
-    return trial;
-  }
-
-  static bool reached_last_fault(const Ledger& run) {
-    return std::ranges::count(run.firings, run.plan.size() - 1, &Firing::fault) > 0 ||
-           first_target(run.plan.back(), run) != nullptr;
+    return trials_.run(plan, own_);
   }
 
   void follow_up() {
@@ -275,7 +256,7 @@ class Search {
           first_target({.on = fault.on, .match = fault.match}, run) == nullptr) {
         reasons.insert(fmt::format(
             "some runs never made the request {} that the fault-free run makes, so no fault on it "
-            "was tried. If the client keeps a cache or a lock, have it use $TMPDIR",
+            "was tried",
             trim(fault.on + ' ' + printable(fault.match, 60))));
       }
       return;
@@ -326,13 +307,31 @@ class Search {
     }
   }
 
+  void confirm_in_parallel() {
+    std::vector<const Plan*> plans;
+    for (const auto& [key, suspect] : suspects_) {
+      const auto& plan = suspect.trial.ledger.plan;
+      if (std::ranges::none_of(plans, [&](const Plan* other) { return *other == plan; }))
+        plans.push_back(&plan);
+    }
+    try {
+      for_each_index(plans.size(), options_.jobs, [&](std::size_t index) {
+        auto trial = trials_.run(*plans[index], own_);
+        const std::lock_guard lock(mutex_);
+        cold_runs_.push_back(std::move(trial));
+      });
+    } catch (const Interrupted&) {
+      outcome_.warnings.emplace(unconfirmed);
+    }
+  }
+
   // One plan often breaks several invariants, and one run confirms them all.
   const Trial* confirm(const Plan& plan, const Violation& violation) {
     for (const auto& trial : cold_runs_) {
       if (trial.ledger.plan == plan && trial.judgement.find(violation) != nullptr) return &trial;
     }
     // Threads and the real clock can make a true finding come and go.
-    for (int attempt = 0; attempt < 3; ++attempt) {
+    for (int attempt = 0; attempt < 2; ++attempt) {
       auto trial = trials_.run(plan, own_);
       if (trial.judgement.find(violation) != nullptr)
         return &cold_runs_.emplace_back(std::move(trial));
@@ -370,8 +369,6 @@ class Search {
   const Trial& root_;
   std::size_t own_;
   const SearchOptions& options_;
-  std::shared_mutex running_;
-  std::atomic<bool> one_at_a_time_ = false;
   std::mutex mutex_;  // Guards everything below, and what waves learn.
 
   Outcome& outcome_;
@@ -386,20 +383,12 @@ class Search {
 void search(Trials& trials, const Trial& root, const SearchOptions& options, Outcome& outcome) {
   const auto before = outcome;
   const bool was_warm = trials.is_warm();
-  if (Search(trials, root, options, outcome).run() || (options.jobs == 1 && !was_warm) ||
-      !outcome.coverage->complete)
+  if (Search(trials, root, options, outcome).run() || !was_warm || !outcome.coverage->complete)
     return;
   outcome = before;
   outcome.warnings.insert(
-      options.jobs == 1
-          ? "a finding did not show from a cold start, so the search was made again with --cold"
-          : fmt::format(
-                "runs at the same time seemed to disturb each other, so the search was made "
-                "again with --jobs 1{}",
-                was_warm ? " and --cold" : ""));
-  auto alone = options;
-  alone.jobs = 1;
-  Search(trials, root, alone, outcome).run();
+      "a finding did not show from a cold start, so the search was made again with --cold");
+  Search(trials, root, options, outcome).run();
 }
 
 }  // namespace misfire

@@ -36,6 +36,17 @@ bool ends_alike(const Ledger& usual, const Ledger& control) {
          std::ranges::all_of(pair_claims(usual, control), same);
 }
 
+template <class Run>
+Ledger until_exact(const Run& run) {
+  for (;;) {
+    try {
+      return run();
+    } catch (const RunAgain&) {
+      continue;
+    }
+  }
+}
+
 }  // namespace
 
 Trials::Trials(Experiment experiment)
@@ -59,12 +70,13 @@ void Trials::prepare_warm_starts(WarmOptions options) {
 void Trials::warm_up(std::size_t jobs) {
   reference_.control(Control::again);
   const Budget budget(experiment_.limits, &fault_free(), experiment_.interrupted);
-  // One at a time, or they could get in each other's way. A spare core starts a client meanwhile.
+  // A spare core starts a client meanwhile.
   for (const auto which : {Control::noise, Control::other_data, Control::no_data}) {
+    std::jthread starting_ahead;
     if (has_lead_ && jobs > 1 && which != Control::no_data)
-      starting_ahead_ = std::jthread([this, budget] { warm_->start_ahead(budget); });
+      starting_ahead = std::jthread([this, budget] { warm_->start_ahead(budget); });
     reference_.control(which);
-    starting_ahead_ = {};
+    starting_ahead = {};
     // Only the first has another seed and date.
     is_warm_ = has_lead_;
   }
@@ -77,11 +89,13 @@ void Trials::cool_down() {
 
 Ledger Trials::run_again() const {
   if (!warm_) return execute({}, {}, &fault_free(), {experiment_.seed});
-  World world(experiment_.providers, {}, {experiment_.seed});
-  warm_->lead(world, Budget(experiment_.limits, &fault_free(), experiment_.interrupted));
-  has_lead_ = true;
-  ++runs_;
-  return std::move(world.ledger());
+  return until_exact([&] {
+    World world(experiment_.providers, {}, {experiment_.seed});
+    warm_->lead(world, Budget(experiment_.limits, &fault_free(), experiment_.interrupted));
+    has_lead_ = true;
+    ++runs_;
+    return std::move(world.ledger());
+  });
 }
 
 std::optional<Ledger> Trials::make_control(Control which) const {
@@ -99,12 +113,6 @@ std::optional<Ledger> Trials::make_control(Control which) const {
     const bool retried = ledger.programs.size() > fault_free().programs.size() &&
                          conditions.latency > Duration::zero();
     if (ends_alike(fault_free(), ledger) && !retried) return ledger;
-    if (starting_ahead_.joinable()) {
-      // That client may have been in its way.
-      starting_ahead_.join();
-      --runs_;
-      continue;
-    }
     // For a client with short timeouts the delays were not harmless.
     if (std::exchange(conditions.latency, {}) == Duration::zero()) return std::nullopt;
   }
@@ -113,17 +121,18 @@ std::optional<Ledger> Trials::make_control(Control which) const {
 Ledger Trials::execute(const Plan& plan, const Aims& aims, const Ledger* fault_free,
                        const Conditions& conditions) const {
   const Budget budget(experiment_.limits, fault_free, experiment_.interrupted);
-  if (is_warm_) {
-    auto ledger = warm_->run(
-        [&] { return std::make_unique<World>(experiment_.providers, plan, conditions, aims); },
-        budget);
-    ++runs_;
-    return ledger;
-  }
-  World world(experiment_.providers, plan, conditions, aims);
-  experiment_.subject->run(world, budget);
+  auto ledger = until_exact([&] {
+    if (is_warm_) {
+      return warm_->run(
+          [&] { return std::make_unique<World>(experiment_.providers, plan, conditions, aims); },
+          budget);
+    }
+    World world(experiment_.providers, plan, conditions, aims);
+    experiment_.subject->run(world, budget);
+    return std::move(world.ledger());
+  });
   ++runs_;
-  return std::move(world.ledger());
+  return ledger;
 }
 
 // Aims the faults that hit connection attempts, earliest first: each changes what follows it.

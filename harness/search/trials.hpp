@@ -62,7 +62,6 @@ class Trials {
   std::unique_ptr<WarmStarts> warm_;
   mutable bool has_lead_ = false;
   bool is_warm_ = false;
-  mutable std::jthread starting_ahead_;
   Reference reference_;
 };
 

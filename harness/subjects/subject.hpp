@@ -41,6 +41,8 @@ class Budget {
 };
 
 struct Interrupted : std::exception {};
+// The run could not be made exactly. The subject has learnt why, and can make it in a new world.
+struct RunAgain : std::exception {};
 
 using MakeWorld = std::function<std::unique_ptr<World>()>;
 

@@ -105,9 +105,6 @@ Outcome Runner::check(SearchOptions options) {
   if (!root || !fault_free_runs_agree(outcome)) return conclude(std::move(outcome));
   options.faults.real_clock = trials_.experiment().subject->on_real_clock();
   const auto& reference = trials_.reference();
-  // Runs at the same time would share those files.
-  const auto& again = *reference.control(Control::again);
-  if (!again.local_files.empty() || again.changes_shared_files) options.jobs = 1;
   trials_.warm_up(options.jobs);
   for (auto& warning : blind_spots(reference, scenario_.rules))
     outcome.warnings.insert(std::move(warning));

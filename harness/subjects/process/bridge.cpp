@@ -352,6 +352,7 @@ void Bridge::add_descriptors(std::vector<pollfd>& descriptors) const {
 }
 
 bool Bridge::open(std::uint16_t port, std::string_view provider) {
+  if (mode_ == Mode::unsupervised && may_bind_ && !may_bind_()) return false;
   try {
     endpoints_.push_back({world_->server(provider),
                           Listener::on_loopback(mode_ == Mode::supervised ? 0 : port), port});

@@ -49,7 +49,6 @@ class Bridge final : private HostPorts {
 
   Proxy& proxy() { return proxy_; }
   void open_service_port(std::string_view provider) { open(service_port, provider); }
-  const Hosts* hosts() const { return hosts_.get(); }
   // Where connections go that are for one of the names at that address. Null if it is none's.
   const Endpoint* endpoint_of_name_at(std::string_view address);
   // Gives a port to each provider that has a name and only a Unix socket.
@@ -83,6 +82,9 @@ class Bridge final : private HostPorts {
   // Sets how to signal the child process at the other end of a socket. It says if there was one.
   using Signaller = std::function<bool(int socket, int signal)>;
   void signal_with(Signaller signaller) { signaller_ = std::move(signaller); }
+
+  // Without a supervisor a published port is really bound, if this agrees.
+  void ask_before_binding(std::function<bool()> may_bind) { may_bind_ = std::move(may_bind); }
 
   void add_descriptors(std::vector<pollfd>& descriptors) const;
   // Accepts, reads and writes what it can without blocking. Returns whether anything moved.
@@ -119,6 +121,7 @@ class Bridge final : private HostPorts {
   std::optional<Authority> untrusted_authority_;  // For TLS without `hosts_`.
   Proxy proxy_;
   Signaller signaller_;
+  std::function<bool()> may_bind_;
   std::list<Connection> connections_;
   std::size_t deliveries_ = 0;
   Tape* tape_ = nullptr;

@@ -3,7 +3,9 @@
 #include <fcntl.h>
 #include <fmt/format.h>
 #include <linux/seccomp.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/signalfd.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
@@ -15,9 +17,10 @@
 #include <charconv>
 #include <csignal>
 #include <limits>
+#include <tuple>
 
-#include "harness/base/input_error.hpp"
 #include "harness/base/strings.hpp"
+#include "harness/subjects/files/backstop.hpp"
 #include "harness/subjects/process/proc_files.hpp"
 
 namespace misfire {
@@ -57,6 +60,26 @@ void tell(const Prepared& prepared, Message::Kind kind, int value) {
   _exit(127);
 }
 
+void confine(const Prepared& prepared) {
+  const auto& launch = prepared.launch;
+  // The kernel would write a crash's core file past the private view.
+  const rlimit none{};
+  setrlimit(RLIMIT_CORE, &none);
+  if (launch.backstop < 0 && launch.filter.empty()) return;
+  prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0);
+  if (launch.backstop >= 0 && !files::obey_backstop(launch.backstop))
+    give_up(prepared, Message::cannot_run);
+  if (launch.filter.empty()) return;
+  // The first exec may already have to be pointed at a private file.
+  std::ignore =
+      mmap(reinterpret_cast<void*>(workspace_address), workspace_size, PROT_READ | PROT_WRITE,
+           MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE, -1, 0);
+  const sock_fprog program{static_cast<unsigned short>(launch.filter.size()),
+                           const_cast<sock_filter*>(launch.filter.data())};
+  if (prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &program) != 0)
+    give_up(prepared, Message::cannot_filter);
+}
+
 [[noreturn]] void become_client(const Prepared& prepared) {
   setpgid(0, 0);
   char go = 0;
@@ -76,12 +99,7 @@ void tell(const Prepared& prepared, Message::Kind kind, int value) {
   sigprocmask(SIG_SETMASK, &none, nullptr);
   const auto& launch = prepared.launch;
   if (chdir(launch.directory.c_str()) != 0) give_up(prepared, Message::cannot_enter);
-  const sock_fprog program{static_cast<unsigned short>(launch.filter.size()),
-                           const_cast<sock_filter*>(launch.filter.data())};
-  if (program.len > 0 && (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) != 0 ||
-                          prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &program) != 0)) {
-    give_up(prepared, Message::cannot_filter);
-  }
+  confine(prepared);
   execvpe(prepared.argv[0], prepared.argv.data(), prepared.environment.data());
   give_up(prepared, Message::cannot_run);
 }
@@ -120,10 +138,8 @@ void close_between(int first, int last) {
 // Opens nothing, so it cannot fail for want of descriptors. It frees those that are needed later.
 void close_unrelated_descriptors(const Prepared& prepared) {
   const auto& [input, output, errors] = prepared.standard_streams;
-  const auto* answer_file = prepared.launch.answer_file;
-  std::array needed{input,         output,
-                    errors,        prepared.lifeline,
-                    prepared.gate, answer_file == nullptr ? -1 : answer_file->lock()};
+  std::array needed{
+      input, output, errors, prepared.lifeline, prepared.gate, prepared.launch.backstop};
   std::ranges::sort(needed);
   int first = 0;
   for (const int number : needed) {
@@ -165,12 +181,9 @@ void reap_until_misfire_is_done(const Prepared& prepared, pid_t client, int deat
   reap_until_misfire_is_done(prepared, client, deaths);
 
   kill_tree(client);
-  const auto& launch = prepared.launch;
-  if (launch.answer_file != nullptr) launch.answer_file->put_back();
   char farewell = 0;
   if (recv(prepared.lifeline, &farewell, 1, MSG_DONTWAIT) == 1) _exit(0);
-  if (launch.answer_file != nullptr) launch.answer_file->remove_lock_file();
-  execl("/bin/rm", "rm", "-rf", "--", launch.scratch.c_str(), nullptr);
+  execl("/bin/rm", "rm", "-rf", "--", prepared.launch.scratch.c_str(), nullptr);
   _exit(0);
 }
 
@@ -202,6 +215,13 @@ bool drain(const Descriptor& pipe, std::string& into) {
 }
 
 }  // namespace
+
+CannotTrace::CannotTrace(std::string_view call, int error)
+    : InputError(fmt::format(
+          "this machine does not let misfire trace a program ({}: {}). So it cannot simulate time, "
+          "or keep the client's files private. Pass --clock real, and --allow-write for each "
+          "folder that the client may really change",
+          call, std::generic_category().message(error))) {}
 
 Child::Child(const Launch& launch)
     : role_(launch.is_a_service ? "service" : "client"),
@@ -303,8 +323,7 @@ bool Child::read_message(int flags) {
     case Message::cannot_enter:
       throw InputError(fmt::format("cannot run the {} in {}: {}", role_, directory_, reason));
     case Message::cannot_filter:
-      throw InputError(fmt::format(
-          "simulated time is unavailable here (seccomp: {}); use --clock real", reason));
+      throw CannotTrace("seccomp", message.value);
     case Message::cannot_fork:
     case Message::cannot_run:
       break;

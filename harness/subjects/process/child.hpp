@@ -1,19 +1,19 @@
 // A client's process tree, from start to certain end.
 //
 // A small keeper process stands between misfire and the client. It adopts whatever the client
-// orphans, and when its socket to misfire closes, however misfire ended, it kills the whole tree
-// and puts the old answer file back.
+// orphans, and when its socket to misfire closes, however misfire ended, it kills the whole tree.
 #pragma once
 
 #include <linux/filter.h>
 #include <poll.h>
 #include <sys/types.h>
 
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <vector>
 
-#include "harness/subjects/process/answer_file.hpp"
+#include "harness/base/input_error.hpp"
 #include "harness/subjects/process/descriptor.hpp"
 
 namespace misfire {
@@ -22,11 +22,21 @@ struct Launch {
   std::vector<std::string> argv;
   std::vector<std::string> environment;
   std::string directory;
-  std::string scratch;  // The keeper removes this folder if misfire is killed.
-  const AnswerFile* answer_file = nullptr;
+  std::string scratch;                // The keeper removes this folder if misfire is killed.
   std::vector<sock_filter> filter{};  // For seccomp.
+  int backstop = -1;                  // Landlock's rules, if there are any.
   bool is_a_service = false;          // All that it prints is then error output.
 };
+
+// This machine does not let misfire trace a program.
+struct CannotTrace : InputError {
+  CannotTrace(std::string_view call, int error);
+};
+
+// Memory that misfire has in each traced process, for the paths that its calls are pointed at and
+// for the calls that copy it. Only what is used costs anything.
+inline constexpr std::uintptr_t workspace_address = 0x70002000;
+inline constexpr std::size_t workspace_size = std::size_t{4} << 20;
 
 inline constexpr std::size_t output_limit = std::size_t{64} << 20;
 

@@ -16,12 +16,16 @@ namespace {
 
 using Json = nlohmann::json;
 
-std::string read_if_there(const std::filesystem::path& path) {
-  const auto status = std::filesystem::status(path);
-  if (!exists(status)) return "";
+std::optional<std::string> read_if_there(files::View& view, const std::filesystem::path& path) {
+  const auto place = view.resolve(path.string(), files::Follow::yes);
+  if (place.lookup_error() != 0) return std::nullopt;
   // Opening a named pipe would wait for ever.
-  if (!is_regular_file(status)) throw InputError(path.string() + " is not a plain file");
-  return read_file(path, output_limit);
+  if (!place.entry.is_regular()) throw InputError(path.string() + " is not a plain file");
+  try {
+    return read_file(place.entry.real, output_limit);
+  } catch (const InputError& error) {
+    throw InputError(replace_all(error.what(), place.entry.real, path.string()));
+  }
 }
 
 // A list gets a line for each item, so that a finding can show which are missing.
@@ -49,12 +53,13 @@ Claim whole_claim(const Child& child, const ClaimSources& sources) {
   if (child.status() == 0) {
     const auto& file = sources.answer_file;
     if (file.empty()) return {"", true, child.output()};
+    auto answer = read_if_there(sources.view, file);
     // Every run would have the same empty answer, and pass.
-    if (sources.fault_free && !exists(file)) {
+    if (sources.fault_free && !answer) {
       throw InputError(fmt::format("with no fault, the client did not write the answer file {}",
                                    printable(proximate(file).string())));
     }
-    return {"", true, read_if_there(file)};
+    return {"", true, std::move(answer).value_or("")};
   }
   const auto complaints = sources.with_aliases(child.error_output());
   const auto lines = split(trim(complaints), '\n');
@@ -108,7 +113,7 @@ void record_claims(World& world, const Child& child, const ClaimSources& sources
   if (!child.status() || ledger.ending != Ending::finished) return;
   world.end(Ending::finished, describe_status(*child.status()));
   try {
-    ledger.claims = reported_claims(read_if_there(sources.report_file));
+    ledger.claims = reported_claims(read_if_there(sources.view, sources.report_file).value_or(""));
     if (ledger.claims.empty()) ledger.claims.push_back(whole_claim(child, sources));
     for (const auto& claim : ledger.claims) check_line_limit("the client's answer", claim.text);
   } catch (const InputError& error) {

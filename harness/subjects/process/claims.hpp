@@ -3,12 +3,14 @@
 
 #include <filesystem>
 
+#include "harness/subjects/files/view.hpp"
 #include "harness/subjects/process/child.hpp"
 #include "harness/world/world.hpp"
 
 namespace misfire {
 
 struct ClaimSources {
+  files::View& view;
   std::filesystem::path report_file;
   std::filesystem::path answer_file;  // Empty if standard output is the answer.
   Fields aliases;                     // What to put in place of this run's ports and paths.

@@ -6,7 +6,19 @@
 
 namespace misfire {
 
+void Stage::stop_for(const files::CannotKeepPrivate& what) const {
+  world.record().mark_inconclusive(fmt::format(
+      "misfire cannot keep private {}, so it stopped the run first. --allow-write PATH lets a "
+      "client's changes reach the real files",
+      what.what()));
+  world.end(Ending::over_budget, "was stopped");
+}
+
 bool Stage::stop_if_spent() const {
+  // A run that must be made again goes on for a moment, to learn of other such files at once.
+  constexpr auto time_to_learn = std::chrono::milliseconds(300);
+  if (turn.was_missed() || (view.must_run_again() && view.inexact_for() > time_to_learn))
+    throw RunAgain{};
   if (child.output().size() <= output_limit) return budget.stop_if_spent(world);
   const auto flood = fmt::format("printed more than the limit of {} MiB", output_limit >> 20);
   world.record().mark_inconclusive("the client " + flood);

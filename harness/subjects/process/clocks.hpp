@@ -7,9 +7,10 @@
 #include <string>
 #include <vector>
 
+#include "harness/subjects/files/view.hpp"
+#include "harness/subjects/process/all_runs.hpp"
 #include "harness/subjects/process/bridge.hpp"
 #include "harness/subjects/process/child.hpp"
-#include "harness/subjects/process/local_files.hpp"
 #include "harness/subjects/subject.hpp"
 
 namespace misfire {
@@ -25,11 +26,15 @@ struct Stage {
   const Budget& budget;
   Bridge& bridge;
   Child& child;
+  files::View& view;
+  Turn& turn;
   Duration start{};
   ServiceSite* service = nullptr;
 
   // Ends the run and returns true if the client has gone over a budget or flooded its output.
+  // Throws RunAgain.
   bool stop_if_spent() const;
+  void stop_for(const files::CannotKeepPrivate& what) const;
   // For a client that has just ended. That was in time, so the grace stays within the budget.
   Duration end_of_grace() const;
   // Whether a fake has something to do by `moment` that a process of the client could notice.
@@ -53,19 +58,26 @@ struct Course {
   const supervisor::Snapshot* from = nullptr;
   std::optional<Moment> stop_at{};
   std::shared_ptr<const supervisor::Snapshot> snapshot{};  // Taken where it stopped.
+  std::vector<std::string> files_in_use{};                 // By that snapshot.
 };
 
 // Each of these releases the child, and returns when the run is over. If the child then has no
 // status, misfire ended the run, and has said why in the ledger.
-void run_on_real_clock(const Stage& stage);
-WrittenFiles run_on_simulated_clock(const Stage& stage, const std::string& scratch,
-                                    const std::vector<std::string>& allowed, Course& course);
+void run_on_real_clock(const Stage& stage, bool traced);
+void run_on_simulated_clock(const Stage& stage, const std::string& scratch,
+                            const std::vector<std::string>& allowed, Course& course);
 
-// Each of these costs every process a little.
-struct ExtraStops {
-  bool at_exec = false;
-  bool at_reads = false;  // Files that are opened for reading.
+std::vector<sock_filter> filter_for(Clock clock);
+
+// Keeps the files of a client on the real clock private. Its end kills the client's tree.
+class FileTracer {
+ public:
+  virtual ~FileTracer() = default;
+  // Readable when a thread may have stopped.
+  virtual pollfd descriptor() const = 0;
+  // Returns whether any had. Throws CannotKeepPrivate.
+  virtual bool handle_stops() = 0;
 };
-std::vector<sock_filter> filter_for_simulated_clock(ExtraStops extra);
+std::unique_ptr<FileTracer> trace_files(const Stage& stage);
 
 }  // namespace misfire

@@ -2,28 +2,14 @@
 
 #include <fcntl.h>
 #include <sys/stat.h>
-#include <sys/statvfs.h>
 
 #include <algorithm>
-#include <array>
 #include <optional>
 
 namespace misfire {
 namespace {
 
 constexpr std::size_t all_local_files_limit = std::size_t{16} << 20;
-
-bool is_temporary(const std::string& path, const std::string& scratch) {
-  return path.starts_with(temporary_folder_in(scratch) + '/');
-}
-
-// A file that is written and never read can only be meant for someone else.
-bool was_never_read(const std::string& path) {
-  struct stat status {};
-  struct statvfs mount {};
-  return lstat(path.c_str(), &status) == 0 && status.st_atime == 0 &&
-         statvfs(path.c_str(), &mount) == 0 && (mount.f_flag & ST_NOATIME) == 0;
-}
 
 }  // namespace
 
@@ -44,30 +30,25 @@ std::optional<std::string> read_new_part(const std::string& path, std::uint64_t 
   return content;
 }
 
-void watch_for_reads(const std::string& path, const std::string& scratch) {
-  const std::array<timespec, 2> times{{{0, 0}, {0, UTIME_OMIT}}};
-  if (is_temporary(path, scratch))
-    utimensat(AT_FDCWD, path.c_str(), times.data(), AT_SYMLINK_NOFOLLOW);
-}
-
-std::map<std::string, std::string> read_local_files(const WrittenFiles& written,
-                                                    const std::filesystem::path& directory,
+std::map<std::string, std::string> read_local_files(const std::filesystem::path& directory,
                                                     const std::string& scratch,
                                                     const ClaimSources& sources) {
-  const std::array<std::string, 4> left_out{scratch + '/', "/dev/", "/proc/", "/sys/"};
   const std::string working_folder = directory / "";
   std::map<std::string, std::string> files;
   std::size_t room = all_local_files_limit;
-  for (const auto& [path, old_size] : written) {
+  for (const auto& [path, real, old_size, was_read_back] :
+       sources.view.written_by(files::Party::client)) {
     if (files.size() == most_local_files) break;
-    const auto is_in = [&path = path](const auto& folder) { return path.starts_with(folder); };
-    const bool counts =
-        is_temporary(path, scratch) ? was_never_read(path) : std::ranges::none_of(left_out, is_in);
+    // A temporary file that is written and never read can only be meant for someone else.
+    const bool counts = files::is_within(path, temporary_folder_in(scratch))
+                            ? !was_read_back
+                            : !files::is_within(path, scratch) && !path.starts_with("/dev/");
     if (!counts || path == sources.answer_file) continue;
-    auto content = read_new_part(path, old_size, std::min(room, local_file_limit));
+    auto content = read_new_part(real, old_size, std::min(room, local_file_limit));
     if (!content) continue;
     room -= content->size();
-    files[sources.with_aliases(path.substr(is_in(working_folder) ? working_folder.size() : 0))] =
+    files[sources.with_aliases(
+        path.substr(path.starts_with(working_folder) ? working_folder.size() : 0))] =
         sources.with_aliases(std::move(*content));
   }
   return files;

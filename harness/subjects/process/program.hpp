@@ -27,6 +27,7 @@ struct Service {
 };
 
 class Hosts;
+struct AllRuns;
 
 struct Program {
   std::vector<std::string> argv;
@@ -36,8 +37,12 @@ struct Program {
   std::vector<std::string> allowed{};  // Addresses that it may reach besides the fakes.
   Fields environment{};                // With placeholders.
   std::optional<Service> service{};
-  Fields upstreams{};                    // Addresses by provider.
-  std::shared_ptr<const Hosts> hosts{};  // Null if there are none.
+  Fields upstreams{};                        // Addresses by provider.
+  std::shared_ptr<const Hosts> hosts{};      // Null if there are none.
+  std::vector<std::string> shared_paths{};   // Writes within these reach the machine.
+  bool keeps_files = false;                  // Each cold run's ledger gets the files that it wrote.
+  std::function<void()> on_first_discard{};  // For the first run whose changes are thrown away.
+  std::shared_ptr<AllRuns> all_runs{};       // `child_process` sets it.
 };
 
 std::shared_ptr<const Subject> child_process(Program program);

@@ -14,8 +14,12 @@ constexpr Duration quiet_means_idle = 1s;
 
 class RealRun {
  public:
-  explicit RealRun(const Stage& stage)
-      : stage_(stage), world_(stage.world), scheduler_(world_.scheduler()), child_(stage.child) {}
+  RealRun(const Stage& stage, bool traced)
+      : stage_(stage),
+        world_(stage.world),
+        scheduler_(world_.scheduler()),
+        child_(stage.child),
+        tracer_(traced ? trace_files(stage) : nullptr) {}
 
   void run() {
     child_.release();
@@ -44,12 +48,17 @@ class RealRun {
     stage_.bridge.add_descriptors(descriptors_);
     child_.add_descriptors(descriptors_);
     const auto next = scheduler_.next_due().value_or(Duration::max()) - scheduler_.now();
-    wait_for(descriptors_, std::min<Duration>(next, stage_.bridge.pacing() ? 200us : 100ms));
+    if (tracer_) descriptors_.push_back(tracer_->descriptor());
+    wait_for(descriptors_, std::min<Duration>(next, stage_.bridge.pacing() ? 200us : backoff_));
+    const bool stopped = tracer_ && tracer_->handle_stops();
     const Duration now = stage_.start + (std::chrono::steady_clock::now() - real_start_);
     while (scheduler_.next_due().value_or(Duration::max()) <= now) scheduler_.run_next();
     scheduler_.advance_towards(now);
     const bool printed = child_.pump();
-    return stage_.bridge.pump() || printed;
+    const bool active = stage_.bridge.pump() || printed;
+    // Another run's thread may take the signal that tells of a stop.
+    if (tracer_) backoff_ = active || stopped ? 20us : std::min<Duration>(2 * backoff_, 1ms);
+    return active;
   }
 
   // Waiting proves no hang unless the scenario has said how long is too long.
@@ -70,14 +79,20 @@ class RealRun {
   World& world_;
   Scheduler& scheduler_;
   Child& child_;
+  std::unique_ptr<FileTracer> tracer_;
+  Duration backoff_ = tracer_ ? 20us : 100ms;
   std::chrono::steady_clock::time_point real_start_ = std::chrono::steady_clock::now();
   std::vector<pollfd> descriptors_;
 };
 
 }  // namespace
 
-void run_on_real_clock(const Stage& stage) {
-  RealRun(stage).run();
+void run_on_real_clock(const Stage& stage, bool traced) {
+  try {
+    RealRun(stage, traced).run();
+  } catch (const files::CannotKeepPrivate& what) {
+    stage.stop_for(what);
+  }
 }
 
 }  // namespace misfire

@@ -70,11 +70,14 @@ require("node:module").enableCompileCache?.(process.env.MISFIRE_NODE_COMPILE_CAC
 
 }  // namespace
 
+void allow_tracing(Launch& launch) {
+  // LeakSanitizer needs to trace the client, which can have only one tracer.
+  append_to_variable(launch, "ASAN_OPTIONS", ":", "detect_leaks=0");
+}
+
 void tune_runtimes(Launch& launch, std::uint64_t seed) {
   seed_node(launch, seed);
   defer_node_cache(launch);
-  // LeakSanitizer needs to trace the client, which can have only one tracer.
-  append_to_variable(launch, "ASAN_OPTIONS", ":", "detect_leaks=0");
   // The JVM would wake every 50 ms to write counters to a shared file, which a kill leaves behind.
   prepend_to_variable(launch, "JAVA_TOOL_OPTIONS", " ", "-XX:-UsePerfData");
 }

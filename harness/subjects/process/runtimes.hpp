@@ -17,6 +17,8 @@ inline constexpr std::string_view note_of_trust =
     "Picked up JAVA_TOOL_OPTIONS: -XX:-UsePerfData "
     "\"-Djavax.net.ssl.trustStore=$MISFIRE_FOLDER/roots.jks\"\n";
 
+// For any run that is traced.
+void allow_tracing(Launch& launch);
 // For a run on the simulated clock.
 void tune_runtimes(Launch& launch, std::uint64_t seed);
 void have_java_trust(Launch& launch, const std::string& key_store);

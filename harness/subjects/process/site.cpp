@@ -6,6 +6,7 @@
 
 #include "harness/base/strings.hpp"
 #include "harness/sim/random.hpp"
+#include "harness/subjects/process/local_files.hpp"
 #include "harness/subjects/process/placeholders.hpp"
 #include "harness/subjects/process/runtimes.hpp"
 #include "harness/subjects/tls/hosts.hpp"
@@ -70,36 +71,21 @@ Fields settings_with(Fields variables, const std::string& scratch, const std::st
   return variables;
 }
 
-void set_old_answer_aside(World& world, const AnswerFile& answer_file) {
-  answer_file.set_aside();
-  for (const auto& leftover : answer_file.leftovers()) {
-    world.record().warn(fmt::format(
-        "{} looks like an old answer file that an earlier misfire could not put back; move it "
-        "back or remove it",
-        printable(fs::path(leftover).filename().string())));
-  }
-}
-
-std::unique_ptr<AnswerFile> lock_answer_file(const Program& program, World& world,
-                                             const Budget& budget) {
-  if (program.answer_file.empty()) return nullptr;
-  return std::make_unique<AnswerFile>(program.directory / program.answer_file,
-                                      [&] { budget.stop_if_spent(world); });
-}
-
 }  // namespace
 
 Site::Site(const Program& program, World& world, const Budget& budget, Teardown teardown)
     : program_(program),
       directory_(fs::weakly_canonical(program.directory)),
-      answer_file_(lock_answer_file(program, world, budget)),
+      turn_(*program.all_runs),
+      view_(view_setup(program, folder(), world.conditions().start), program.all_runs->files),
+      backstop_(backstop_of(program, view_)),
       bridge_(world, folder(),
               program.clock == Clock::real ? Bridge::Mode::unsupervised : Bridge::Mode::supervised,
               program),
-      sources_{folder() + "/report.jsonl", answer_file_ ? answer_file_->path() : fs::path(),
+      sources_{view_, folder() + "/report.jsonl", view_.setup().answer_file,
                aliases_for(bridge_, scratch_), budget.fault_free() == nullptr},
       child_(launch(world, teardown)) {
-  if (answer_file_) set_old_answer_aside(world, *answer_file_);
+  bridge_.ask_before_binding([this] { return turn_.take(); });
   if (program.service) service_.emplace(*program.service, launch_of_service(world));
 }
 
@@ -107,10 +93,13 @@ Launch Site::launch(World& world, Teardown teardown) const {
   fs::create_directory(temporary_folder_in(folder()));
   auto settings = settings_with(bridge_.variables(), folder(), directory_);
   settings.emplace_back("MISFIRE_REPORT", sources_.report_file.string());
-  Launch launch{program_.argv, environment_with(settings, world), program_.directory.string(),
-                folder(), answer_file_.get()};
+  Launch launch{
+      program_.argv,  environment_with(settings, world), program_.directory.string(), folder(), {},
+      backstop_.get()};
+  if (!is_traced_) return launch;
+  launch.filter = filter_for(program_.clock);
+  allow_tracing(launch);
   if (program_.clock == Clock::real) return launch;
-  launch.filter = filter_for_simulated_clock({.at_reads = program_.hosts != nullptr});
   tune_runtimes(launch, world.seed());
   if (program_.hosts) have_java_trust(launch, Hosts::java_key_store_in(folder()));
   if (teardown == Teardown::quick) shorten_teardown(launch);
@@ -122,18 +111,19 @@ Launch Site::launch_of_service(World& world) const {
   auto variables = bridge_.variables();
   std::erase_if(variables, [](const auto& variable) { return variable.first == "PORT"; });
   variables.emplace_back("PORT", std::to_string(service_port));
-  Launch launch{
-      program_.service->argv,
-      {},
-      own + "/work",
-      own,
-      nullptr,
-      filter_for_simulated_clock({.at_exec = true, .at_reads = program_.hosts != nullptr}),
-      /*is_a_service=*/true};
+  fs::create_directories(temporary_folder_in(own));
+  Launch launch{program_.service->argv,
+                {},
+                real_path_of(program_.service->directory),
+                own,
+                filter_for(Clock::simulated),
+                backstop_.get(),
+                /*is_a_service=*/true};
   for (auto& word : launch.argv) word = fill_placeholders(word, variables);
   // Or its last words would still be in its buffer when they are wanted.
   variables.emplace_back("PYTHONUNBUFFERED", "1");
   launch.environment = environment_with(settings_with(variables, own, launch.directory), world);
+  allow_tracing(launch);
   tune_runtimes(launch, Random(world.seed(), "service").next());
   if (program_.hosts) have_java_trust(launch, Hosts::java_key_store_in(folder()));
   return launch;
@@ -150,31 +140,53 @@ void Site::clear_up_upstreams(World& world) {
   }
 }
 
-void Site::run(World& world, const Budget& budget, Course& course) {
-  const Stage stage{
-      world, budget, bridge_, child_, world.conditions().start, service_ ? &*service_ : nullptr};
-  const auto start = std::chrono::steady_clock::now();
-  if (answer_file_ && course.from != nullptr) answer_file_->remove_last_answer();
-  if (program_.clock == Clock::real) {
-    try {
-      run_on_real_clock(stage);
-    } catch (...) {
-      clear_up_upstreams(world);
-      throw;
-    }
-    clear_up_upstreams(world);
-  } else {
-    const auto written = run_on_simulated_clock(stage, folder(), program_.allowed, course);
-    if (course.stop_at) return;
-    // A reply may tell the client where it has connected to, or where a real server runs.
-    for (auto& call : world.ledger().calls) {
-      if (contains(call.body, "127.0.0.1:") || service_)
-        call.body = sources_.with_aliases(std::move(call.body));
-    }
-    world.ledger().local_files = read_local_files(written, directory_, folder(), sources_);
+void Site::run_on_its_clock(const Stage& stage, Course& course) {
+  if (program_.clock == Clock::simulated) {
+    const std::unique_ptr<Turn, void (*)(Turn*)> ends(&turn_, [](Turn* turn) { turn->end(); });
+    return run_on_simulated_clock(stage, folder(), program_.allowed, course);
   }
-  world.ledger().real_time = std::chrono::steady_clock::now() - start;
+  try {
+    run_on_real_clock(stage, is_traced_);
+  } catch (...) {
+    clear_up_upstreams(stage.world);
+    throw;
+  }
+  clear_up_upstreams(stage.world);
+}
+
+void Site::collect_results(World& world) {
+  auto& ledger = world.ledger();
+  // A reply may tell the client where it has connected to, or where a real server runs.
+  for (auto& call : ledger.calls) {
+    if (program_.clock == Clock::simulated && (contains(call.body, "127.0.0.1:") || service_))
+      call.body = sources_.with_aliases(std::move(call.body));
+  }
+  ledger.local_files = read_local_files(directory_, folder(), sources_);
   record_claims(world, child_, sources_);
+  view_.keep_bytecode();
+  if (view_.has_lasting_changes() && !program_.all_runs->has_discarded_files.exchange(true) &&
+      program_.on_first_discard)
+    program_.on_first_discard();
+  // It was not there before, and the next run must not find it.
+  if (!is_traced_ && !sources_.answer_file.empty()) unlink(sources_.answer_file.c_str());
+}
+
+void Site::run(World& world, const Budget& budget, Course& course) {
+  const Stage stage{world,
+                    budget,
+                    bridge_,
+                    child_,
+                    view_,
+                    turn_,
+                    world.conditions().start,
+                    service_ ? &*service_ : nullptr};
+  turn_.begin();
+  const auto start = std::chrono::steady_clock::now();
+  run_on_its_clock(stage, course);
+  if (view_.must_run_again() || turn_.was_missed()) throw RunAgain{};
+  if (course.stop_at) return;
+  world.ledger().real_time = std::chrono::steady_clock::now() - start;
+  collect_results(world);
 }
 
 }  // namespace misfire

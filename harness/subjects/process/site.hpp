@@ -7,6 +7,7 @@
 #include "harness/subjects/process/clocks.hpp"
 #include "harness/subjects/process/program.hpp"
 #include "harness/subjects/process/scratch.hpp"
+#include "harness/subjects/process/site_files.hpp"
 #include "harness/subjects/real/service_site.hpp"
 
 namespace misfire {
@@ -20,24 +21,31 @@ class Site {
        Teardown teardown = Teardown::whole);
 
   // Closes the ledger, unless the course ends in a snapshot. After that, it runs copies only.
+  // Throws RunAgain.
   void run(World& world, const Budget& budget, Course& course);
 
-  const std::string& folder() const { return scratch_.path(); }
+  files::View& view() { return view_; }
   Bridge& bridge() { return bridge_; }
   Child& child() { return child_; }
 
  private:
+  const std::string& folder() const { return scratch_.path(); }
   Launch launch(World& world, Teardown teardown) const;
   Launch launch_of_service(World& world) const;
   void clear_up_upstreams(World& world);
+  void run_on_its_clock(const Stage& stage, Course& course);
+  void collect_results(World& world);
 
   const Program& program_;
   std::filesystem::path directory_;
-  std::unique_ptr<AnswerFile> answer_file_;
+  const bool is_traced_ = is_traced(program_);
+  Turn turn_;
   Scratch scratch_;
+  files::View view_;
+  Descriptor backstop_;
   Bridge bridge_;
   ClaimSources sources_;
-  Child child_;  // Its keeper lives for all the time that the old answer is aside.
+  Child child_;
   std::optional<ServiceSite> service_;
 };
 

@@ -1,12 +1,9 @@
 #include "harness/subjects/real/service_facts.hpp"
 
-#include <fmt/format.h>
 #include <sys/wait.h>
 
 #include <algorithm>
 #include <csignal>
-
-#include "harness/base/strings.hpp"
 
 namespace misfire {
 namespace {
@@ -17,11 +14,12 @@ GuestId boot(World& world, const ServiceSite& site) {
 
 }  // namespace
 
-ServiceFacts::ServiceFacts(World& world, const ServiceSite& site, const Proxy& proxy)
+ServiceFacts::ServiceFacts(World& world, const ServiceSite& site, const Proxy& proxy,
+                           files::View& view)
     : world_(world),
       site_(site),
       proxy_(proxy),
-      files_(world, site, proxy),
+      files_(world, site, proxy, view),
       guest_(boot(world, site)) {}
 
 void ServiceFacts::on_server_start(pid_t process) {
@@ -66,15 +64,8 @@ void ServiceFacts::on_exec(pid_t process, std::vector<std::string> argv) {
 void ServiceFacts::on_write(pid_t process, const std::string& path,
                             std::optional<std::uint64_t> kept) {
   const auto& member = members_[process];
-  if (!path.starts_with('/') || path.starts_with("/proc/") || (!member.line && !is_ready_)) return;
-  if (!path.starts_with(site_.folder() + '/') &&
-      !std::exchange(world_.ledger().changes_shared_files, true)) {
-    world_.record().warn(
-        fmt::format("the service writes in {}, outside its own folder, so a run may find what "
-                    "earlier ones left",
-                    printable(std::filesystem::path(path).parent_path().string())));
-  }
-  if (!member.is_inside_a_program) files_.watch(guest_, path, kept, member.line);
+  if ((member.line || is_ready_) && !member.is_inside_a_program)
+    files_.watch(guest_, path, kept, member.line);
 }
 
 bool ServiceFacts::on_end(pid_t process, int status) {

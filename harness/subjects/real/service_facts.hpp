@@ -15,7 +15,7 @@ namespace misfire {
 
 class ServiceFacts {
  public:
-  ServiceFacts(World& world, const ServiceSite& site, const Proxy& proxy);
+  ServiceFacts(World& world, const ServiceSite& site, const Proxy& proxy, files::View& view);
 
   // Until `on_ready`, what that process and its children do is the server's start-up.
   void on_server_start(pid_t process);

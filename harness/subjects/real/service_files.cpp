@@ -9,8 +9,6 @@ namespace misfire {
 
 void ServiceFiles::watch(GuestId guest, const std::string& path, std::optional<std::uint64_t> kept,
                          std::optional<ExecutionId> line) {
-  // Elsewhere, what a run writes depends on what earlier ones left, as with a cache.
-  if (!kept && !path.starts_with(site_.folder() + '/')) return;
   const auto known = files_.find(path);
   if (known == files_.end() && files_.size() == most_local_files) {
     return world_.record().warn(fmt::format(
@@ -31,26 +29,28 @@ void ServiceFiles::look() {
 }
 
 std::string ServiceFiles::portable(std::string text) const {
-  text = replace_all(text, site_.working_folder() + '/', "");
-  text = replace_all(text, site_.working_folder(), ".");
   text = replace_all(text, temporary_folder_in(site_.folder()), "$TMPDIR");
-  return replace_all(text, site_.folder().substr(0, site_.folder().rfind('/')), "$MISFIRE_FOLDER");
+  text = replace_all(text, site_.folder().substr(0, site_.folder().rfind('/')), "$MISFIRE_FOLDER");
+  if (site_.working_folder() == "/") return text;
+  return replace_all(replace_all(text, site_.working_folder() + '/', ""), site_.working_folder(),
+                     ".");
 }
 
 bool ServiceFiles::look_at(const std::string& path, Watched& file) {
   using Kind = FileChange::Kind;
-  struct stat status {};
+  const auto entry = view_.resolve(path, files::Follow::never).entry;
+  struct statx status {};
   // To remove a file is no reason to forget that it was appended to twice.
-  if (lstat(path.c_str(), &status) != 0) return false;
-  const auto size = static_cast<std::uint64_t>(status.st_size);
+  if (!entry.exists() || view_.status(entry, status) != 0) return false;
+  const auto size = status.stx_size;
   const bool is_as_it_was = size == file.size && (file.appends || file.changed) &&
-                            (file.appends || (file.changed->tv_sec == status.st_mtim.tv_sec &&
-                                              file.changed->tv_nsec == status.st_mtim.tv_nsec));
+                            (file.appends || (file.changed->tv_sec == status.stx_mtime.tv_sec &&
+                                              file.changed->tv_nsec == status.stx_mtime.tv_nsec));
   if (is_as_it_was) return true;
   const bool grew = file.appends && size > file.size;
-  auto bytes = read_new_part(path, grew ? file.size : 0, local_file_limit);
+  auto bytes = read_new_part(entry.real, grew ? file.size : 0, local_file_limit);
   file.size = size;
-  file.changed = status.st_mtim;
+  file.changed = status.stx_mtime;
   if (!bytes) return true;
   const auto line = grew && !file.line ? own_work(file.guest) : file.line;
   world_.record().count_data(line ? 0 : bytes->size());

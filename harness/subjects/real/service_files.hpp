@@ -7,6 +7,7 @@
 #include <optional>
 #include <string>
 
+#include "harness/subjects/files/view.hpp"
 #include "harness/subjects/real/proxy.hpp"
 #include "harness/subjects/real/service_site.hpp"
 #include "harness/world/world.hpp"
@@ -15,10 +16,10 @@ namespace misfire {
 
 class ServiceFiles {
  public:
-  ServiceFiles(World& world, const ServiceSite& site, const Proxy& proxy)
-      : world_(world), site_(site), proxy_(proxy) {}
+  ServiceFiles(World& world, const ServiceSite& site, const Proxy& proxy, files::View& view)
+      : world_(world), site_(site), proxy_(proxy), view_(view) {}
 
-  // For a file that has just been opened for writing. With no `line`, the server itself did that.
+  // For a file that is being opened for writing. With no `line`, the server itself did that.
   // `kept` is its size if it is to be appended to.
   void watch(GuestId guest, const std::string& path, std::optional<std::uint64_t> kept,
              std::optional<ExecutionId> line);
@@ -35,7 +36,7 @@ class ServiceFiles {
     std::optional<ExecutionId> line{};
     bool appends = false;
     std::uint64_t size = 0;
-    std::optional<timespec> changed{};
+    std::optional<statx_timestamp> changed{};
   };
 
   // Returns whether it is still there.
@@ -45,6 +46,7 @@ class ServiceFiles {
   World& world_;
   const ServiceSite& site_;
   const Proxy& proxy_;
+  files::View& view_;
   std::map<std::string, Watched> files_;
   std::size_t requests_seen_ = 0;
   std::string last_request_for_work_ = "the server's own work";

@@ -11,20 +11,17 @@ namespace misfire {
 
 class ServiceSite {
  public:
-  // `launch` has the environment and the filter, and a `scratch` that need not exist yet.
-  ServiceSite(const Service& service, Launch launch);
+  ServiceSite(const Service& service, Launch launch)
+      : service_(service), launch_(std::move(launch)), first_(launch_) {}
 
   const Service& service() const { return service_; }
-  // It holds the working folder and the temporary one.
+  // It holds the service's temporary folder.
   const std::string& folder() const { return launch_.scratch; }
   const std::string& working_folder() const { return launch_.directory; }
   Child& first_start() { return first_; }
   std::unique_ptr<Child> another_start() const { return std::make_unique<Child>(launch_); }
-  void empty_folders() const;
 
  private:
-  const Launch& prepared() const;
-
   const Service& service_;
   Launch launch_;
   Child first_;

@@ -14,8 +14,8 @@ bool Supervisor::is_one_process() const {
 
 std::string Supervisor::obstacle_to_copying() const {
   if (!is_one_process()) return "the client has child processes";
-  if (const auto& path = file_writes_.first_shared_path(); !path.empty())
-    return "the client changes " + printable(path) + ", which is not in $TMPDIR";
+  if (const auto& path = files_.view.first_shared_change(); !path.empty())
+    return "the client changes " + printable(path) + ", which --allow-write lets through";
   if (timers_.lives_in_the_kernel()) return "the client has a POSIX timer or a timerfd";
   return "";
 }
@@ -38,7 +38,7 @@ std::vector<Supervisor::Resting> Supervisor::resting_threads() const {
 Supervisor::Memory Supervisor::memory() const {
   if (const auto obstacle = obstacle_to_copying(); !obstacle.empty()) throw Uncopyable(obstacle);
   if (client_ended()) throw Uncopyable("the client has ended");
-  Memory memory{{}, timers_, socket_timeouts_, file_writes_, deadlines_set_};
+  Memory memory{{}, timers_, socket_timeouts_, deadlines_set_};
   for (const auto* thread : main_thread_first()) {
     if (thread->job_stopped || thread->sleeper.ended())
       throw Uncopyable("the client is stopped, or its main thread has ended");
@@ -47,7 +47,7 @@ Supervisor::Memory Supervisor::memory() const {
     if (!thread->wait && thread->deadline && thread->deadline != world_.now() + limit.value())
       throw Uncopyable("the client is partway through a socket's timeout");
     memory.threads.push_back({first_ids_.first_id_of(thread->tracee.id()), *thread->random,
-                              thread->watches_opens, thread->wait, thread->order});
+                              thread->wait, thread->order});
   }
   return memory;
 }
@@ -58,14 +58,12 @@ void Supervisor::take_over(const std::vector<pid_t>& ids, const Memory& memory,
   timers_.move_to(client_);
   socket_timeouts_ = memory.socket_timeouts;
   socket_timeouts_.move_to(new_sockets);
-  file_writes_ = memory.file_writes;
   deadlines_set_ = memory.deadlines_set;
   for (std::size_t i = 0; i < ids.size(); ++i) {
     const auto& remembered = memory.threads.at(i);
     auto& thread = threads_.try_emplace(ids[i], ids[i]).first->second;
     thread.process = client_;
     thread.random = remembered.random;
-    thread.watches_opens = remembered.watches_opens;
     // It makes its call again, as after a signal, and so keeps its deadline.
     thread.interrupted_wait = remembered.wait;
     thread.order = remembered.order;

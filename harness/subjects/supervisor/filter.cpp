@@ -2,6 +2,8 @@
 
 #include <fcntl.h>
 #include <linux/audit.h>
+#include <linux/fs.h>
+#include <linux/fsverity.h>
 #include <linux/futex.h>
 #include <linux/seccomp.h>
 #include <sys/socket.h>
@@ -10,9 +12,8 @@
 #include <cerrno>
 #include <cstddef>
 #include <cstdint>
-#include <set>
 
-#include "harness/subjects/supervisor/file_writes.hpp"
+#include "harness/subjects/supervisor/file_calls/file_calls.hpp"
 #include "harness/subjects/supervisor/first_ids.hpp"
 #include "harness/subjects/supervisor/reported_time.hpp"
 #include "harness/subjects/supervisor/waits.hpp"
@@ -51,10 +52,6 @@ Program if_positive(int argument) {
           BPF_JUMP(BPF_JMP | BPF_JSET | BPF_K, 0x80000000, 1, 0), trace, allow};
 }
 
-Program if_any_bit(int argument, std::uint32_t bits) {
-  return {load_low(argument), BPF_JUMP(BPF_JMP | BPF_JSET | BPF_K, bits, 0, 1), trace, allow};
-}
-
 // A wake leaves junk where a wait has its timeout.
 Program if_timed_futex_wait() {
   Program program{load_low(1),
@@ -76,66 +73,79 @@ Program if_socket_timeout() {
           allow};
 }
 
-}  // namespace
+Program if_one_of(int argument, std::initializer_list<unsigned long> values) {
+  Program program{load_low(argument)};
+  auto to_trace = values.size();
+  for (const auto value : values)
+    program.push_back(equals(static_cast<long>(value), to_trace--, 0));
+  program.insert(program.end(), {allow, trace});
+  return program;
+}
 
-std::vector<sock_filter> make_filter(ExtraStops extra) {
-  // A 32-bit program is noticed when it starts.
-  Program program{load(offsetof(seccomp_data, arch)), equals(AUDIT_ARCH_X86_64, 1, 0), allow,
-                  load(offsetof(seccomp_data, nr))};
-  const auto on = [&](long number, const Program& decision) {
-    program.push_back(equals(number, 0, decision.size()));
-    program.insert(program.end(), decision.begin(), decision.end());
-  };
+Program decision_for(const FileCallKind& kind) {
+  switch (kind.number) {
+    case SYS_fcntl:
+      return if_one_of(1, {F_GETLK, F_SETLK, F_SETLKW, F_OFD_GETLK, F_OFD_SETLK, F_OFD_SETLKW});
+    case SYS_ioctl:
+      return if_one_of(
+          1, {FS_IOC_SETFLAGS, FS_IOC_FSSETXATTR, FS_IOC_SETVERSION, FS_IOC_ENABLE_VERITY});
+    case SYS_sendto:
+      return if_not_null(4);
+    default:
+      return {trace};
+  }
+}
+
+void add_decision(Program& program, long number, const Program& decision) {
+  program.push_back(equals(number, 0, decision.size()));
+  program.insert(program.end(), decision.begin(), decision.end());
+}
+
+void add_simulated_calls(Program& program) {
   for (const auto& call : timed_calls()) {
-    on(call.number, call.number == SYS_futex               ? if_timed_futex_wait()
-                    : call.unit == TimedCall::milliseconds ? if_positive(call.argument)
-                                                           : if_not_null(call.argument));
+    add_decision(program, call.number,
+                 call.number == SYS_futex               ? if_timed_futex_wait()
+                 : call.unit == TimedCall::milliseconds ? if_positive(call.argument)
+                                                        : if_not_null(call.argument));
   }
   for (const long number :
        {SYS_clock_gettime,   SYS_gettimeofday,    SYS_time,         SYS_getrandom,
         SYS_alarm,           SYS_setitimer,       SYS_getitimer,    SYS_timer_create,
         SYS_timer_settime,   SYS_timer_gettime,   SYS_timer_delete, SYS_timerfd_create,
-        SYS_timerfd_settime, SYS_timerfd_gettime, SYS_connect,      SYS_bind,
-        SYS_listen,          SYS_sendmsg,         SYS_sendmmsg,     SYS_clone3}) {
-    on(number, {trace});
+        SYS_timerfd_settime, SYS_timerfd_gettime, SYS_listen,       SYS_sendmmsg,
+        SYS_clone3,          SYS_clone,           SYS_fork,         SYS_vfork}) {
+    add_decision(program, number, {trace});
   }
-  for (const long number : calls_that_report_time()) on(number, {trace});
-  for (const long number :
-       {SYS_creat, SYS_openat2, SYS_rename, SYS_renameat, SYS_renameat2, SYS_link, SYS_linkat}) {
-    on(number, {trace});
-  }
-  on(SYS_open, extra.at_reads ? Program{trace} : if_any_bit(1, writing_flags));
-  on(SYS_openat, extra.at_reads ? Program{trace} : if_any_bit(2, writing_flags));
-  for (const long number : {SYS_clone, SYS_fork, SYS_vfork}) on(number, {trace});
-  for (const long number : calls_that_change_names()) on(number, {trace});
-  if (extra.at_exec) on(SYS_execve, {trace});
-  on(SYS_sendto, if_not_null(4));
-  on(SYS_setsockopt, if_socket_timeout());
-  on(SYS_getsockopt, if_socket_timeout());
-  // Its timeouts and connections are out of sight. Runtimes fall back to epoll.
-  on(SYS_io_uring_setup, {no_such_call});
+  for (const long number : calls_that_report_time()) add_decision(program, number, {trace});
+  add_decision(program, SYS_setsockopt, if_socket_timeout());
+  add_decision(program, SYS_getsockopt, if_socket_timeout());
+}
+
+}  // namespace
+
+std::vector<sock_filter> make_filter(Clock clock) {
+  // From setxattrat on, calls may change files in ways that the view does not know. Programs fall
+  // back to older ones, as on an older kernel.
+  constexpr std::uint32_t first_unknown_call = 463;
+  // A 32-bit program is noticed when it starts.
+  Program program{load(offsetof(seccomp_data, arch)),
+                  equals(AUDIT_ARCH_X86_64, 1, 0),
+                  no_such_call,
+                  load(offsetof(seccomp_data, nr)),
+                  BPF_JUMP(BPF_JMP | BPF_JGE | BPF_K, first_unknown_call, 0, 1),
+                  no_such_call};
+  if (clock == Clock::simulated) add_simulated_calls(program);
+  for (const auto& kind : file_call_kinds()) add_decision(program, kind.number, decision_for(kind));
+  // What these do is out of sight. Runtimes fall back to epoll and to openat.
+  for (const long number : {SYS_io_uring_setup, SYS_openat2})
+    add_decision(program, number, {no_such_call});
   program.push_back(allow);
   return program;
 }
 
-std::vector<sock_filter> make_filter_for_opens() {
-  return {load(offsetof(seccomp_data, nr)),
-          equals(SYS_openat, 0, 3),
-          load_low(2),
-          equals(O_RDONLY | O_CLOEXEC, 0, 1),
-          trace,
-          allow};
-}
-
-std::vector<sock_filter> make_filter_for_copies(const std::vector<unsigned long long>& code) {
+std::vector<sock_filter> make_filter_for_copies() {
   Program program{load(offsetof(seccomp_data, nr))};
-  for (const long number : calls_with_ids())
-    program.insert(program.end(), {equals(number, 0, 1), trace});
-  program.insert(program.end(), {equals(SYS_openat, 1, 0), allow,
-                                 load(offsetof(seccomp_data, instruction_pointer) + 4)});
-  std::set<long> upper_halves;
-  for (const auto address : code) upper_halves.insert(static_cast<long>(address >> 32));
-  for (const long half : upper_halves) program.insert(program.end(), {equals(half, 0, 1), trace});
+  for (const long number : calls_with_ids()) add_decision(program, number, {trace});
   program.push_back(allow);
   return program;
 }

@@ -76,10 +76,8 @@ bool FirstIds::enter(Syscall& call, pid_t process) const {
   return changed;
 }
 
-void FirstIds::check_path(const Tracee& tracee, Word address) const {
-  if (first_by_real_.empty()) return;
-  const auto path = tracee.read_path(address);
-  if (!path.starts_with("/proc/")) return;
+void FirstIds::check_path(const std::string& path) const {
+  if (first_by_real_.empty() || !path.starts_with("/proc/")) return;
   for (const auto part : split(path, '/')) {
     const auto id = static_cast<pid_t>(parse_integer(part).value_or(0));
     if (real_id_of(id) != id) throw Uncopyable("the client looks itself up in /proc by its id");

@@ -19,8 +19,8 @@ class FirstIds {
 
   // At a call's entry. Returns whether it changed arguments that must be put back at the exit.
   bool enter(Syscall& call, pid_t process) const;
-  // For a path that is being opened. Throws Uncopyable if it is under /proc and has a first id.
-  void check_path(const Tracee& tracee, Word address) const;
+  // Throws Uncopyable if the path is under /proc and has a first id.
+  void check_path(const std::string& path) const;
   // Throws Uncopyable if a new thread's id could be taken for a first one.
   void check_new(pid_t real) const;
 

@@ -11,8 +11,6 @@
 #include <array>
 
 #include "harness/subjects/supervisor/sockets.hpp"
-#include "harness/subjects/supervisor/vdso.hpp"
-#include "harness/subjects/tls/hosts.hpp"
 
 namespace misfire::supervisor {
 namespace {
@@ -29,9 +27,8 @@ bool is_datagram(const Syscall& call) {
 
 }  // namespace
 
-Guard::Guard(World& world, Bridge& bridge, const std::vector<std::string>& allowed,
-             std::string folder)
-    : world_(world), bridge_(bridge), folder_(std::move(folder)) {
+Guard::Guard(World& world, Bridge& bridge, const std::vector<std::string>& allowed)
+    : world_(world), bridge_(bridge) {
   bridge.open_ports_for_names();
   for (const auto& [server, listener, opened_as] : bridge.endpoints()) {
     if (opened_as) continue;
@@ -71,9 +68,9 @@ bool Guard::enter(Syscall& call) {
   return false;
 }
 
-void Guard::leave(const Syscall& entry, const Syscall& exit) {
-  if (entry.number() != SYS_bind || exit.result() != 0) return;
-  const auto address = read_address(entry.tracee(), entry.argument(1), entry.argument(2));
+void Guard::leave(const Syscall& exit) {
+  if (exit.number() != SYS_bind || exit.result() != 0) return;
+  const auto address = read_address(exit.tracee(), exit.argument(1), exit.argument(2));
   if (address && !address->port) own_unix_sockets_.insert(*address);
 }
 
@@ -94,17 +91,6 @@ bool Guard::lead_to_opened_port(Syscall& call) {
   } else {
     replace_address(call, {"127.0.0.1", endpoint->listener.port()});
   }
-  return true;
-}
-
-bool Guard::lead_to_stand_in(Syscall& call) const {
-  if (bridge_.hosts() == nullptr) return false;
-  const int argument = call.number() == SYS_open ? 0 : 1;
-  const auto file = Hosts::stand_in_for(call.tracee().read_path(call.argument(argument)));
-  if (!file) return false;
-  call.set_argument(argument,
-                    place_path(call.tracee(), path_slots + static_cast<std::size_t>(*file),
-                               Hosts::path_of(*file, folder_)));
   return true;
 }
 

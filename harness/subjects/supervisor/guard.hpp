@@ -14,14 +14,12 @@ namespace misfire::supervisor {
 
 class Guard {
  public:
-  Guard(World& world, Bridge& bridge, const std::vector<std::string>& allowed, std::string folder);
+  Guard(World& world, Bridge& bridge, const std::vector<std::string>& allowed);
 
   // At a call's entry. Returns whether `leave` must see its exit.
   bool enter(Syscall& call);
-  void leave(const Syscall& entry, const Syscall& exit);
+  void leave(const Syscall& exit);
 
-  // For a file that is being opened for reading. Returns whether it changed the path.
-  bool lead_to_stand_in(Syscall& call) const;
   OutsideConnections& outside() { return outside_; }
 
  private:
@@ -35,7 +33,6 @@ class Guard {
 
   World& world_;
   Bridge& bridge_;
-  std::string folder_;
   std::vector<std::pair<Address, Server*>> fakes_;
   std::set<Address> allowed_;
   std::set<Address> own_unix_sockets_;

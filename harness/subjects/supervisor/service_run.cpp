@@ -24,8 +24,8 @@ std::string of_the_service(std::string_view obstacle) {
 ServiceRun::ServiceRun(const Stage& stage, Guard& guard)
     : stage_(stage),
       site_(*stage.service),
-      facts_(stage.world, site_, stage.bridge.proxy()),
-      supervisor_(stage.world, guard, site_.folder(), this) {
+      facts_(stage.world, site_, stage.bridge.proxy(), stage.view),
+      supervisor_(stage, &guard, site_.folder(), this) {
   stage.world.outside().service = this;
   stage.bridge.open_service_port(site_.service().provider);
   stage.bridge.proxy().lead(site_.service().provider, "", /*is_upstream=*/false);
@@ -62,7 +62,8 @@ std::string ServiceRun::obstacle_to_copying() const {
 std::unique_ptr<Snapshot> ServiceRun::take_snapshot() {
   try {
     if (const auto obstacle = obstacle_to_copying(); !obstacle.empty()) throw Uncopyable(obstacle);
-    const Stage own{stage_.world, stage_.budget, stage_.bridge, site_.first_start()};
+    const Stage own{stage_.world,        stage_.budget, stage_.bridge,
+                    site_.first_start(), stage_.view,   stage_.turn};
     return std::make_unique<Snapshot>(supervisor_, own, Silence{}, port_.listeners());
   } catch (const Uncopyable& why) {
     throw Uncopyable(of_the_service(why.what()));
@@ -142,7 +143,7 @@ void ServiceRun::start_again(bool in_an_empty_folder) {
   signal_server(SIGKILL);
   if (in_an_empty_folder) {
     facts_.replace_guest();
-    site_.empty_folders();
+    stage_.view.undo_changes_of(files::Party::service);
   }
   start(*later_starts_.emplace_back(site_.another_start()));
   ++actions_;
@@ -152,8 +153,9 @@ void ServiceRun::on_exec(pid_t process, std::vector<std::string> argv) {
   facts_.on_exec(process, std::move(argv));
 }
 
-void ServiceRun::on_write(pid_t process, const FileWrites::Written& file) {
-  facts_.on_write(process, file.path, file.kept);
+void ServiceRun::on_write(pid_t process, const std::string& path,
+                          std::optional<std::uint64_t> kept) {
+  facts_.on_write(process, path, kept);
 }
 
 void ServiceRun::on_end(pid_t id, int status) {

@@ -44,7 +44,7 @@ class ServiceRun final : public ServiceControl, private TreeWatcher {
   bool on_call(Syscall& call) override { return port_.enter(call); }
   void on_birth(pid_t parent, pid_t child) override { facts_.on_birth(parent, child); }
   void on_exec(pid_t process, std::vector<std::string> argv) override;
-  void on_write(pid_t process, const FileWrites::Written& file) override;
+  void on_write(pid_t process, const std::string& path, std::optional<std::uint64_t> kept) override;
   void on_end(pid_t id, int status) override;
 
   void start(Child& child);

@@ -8,7 +8,6 @@
 
 #include "harness/base/time.hpp"
 #include "harness/subjects/process/clocks.hpp"
-#include "harness/subjects/supervisor/filter.hpp"
 #include "harness/subjects/supervisor/service_run.hpp"
 
 namespace misfire {
@@ -54,8 +53,8 @@ class SimulatedRun {
         world_(stage.world),
         scheduler_(world_.scheduler()),
         child_(stage.child),
-        guard_(world_, stage.bridge, allowed, scratch),
-        supervisor_(world_, guard_, scratch) {
+        guard_(world_, stage.bridge, allowed),
+        supervisor_(stage, &guard_, scratch) {
     if (stage.service != nullptr) supervisor_.lead(service_.emplace(stage, guard_).supervisor());
     stage.bridge.signal_with(
         std::bind_front(&supervisor::Supervisor::signal_child_at, &supervisor_));
@@ -72,7 +71,7 @@ class SimulatedRun {
     stage_.bridge.record_on(nullptr);
   }
 
-  WrittenFiles run() {
+  void run() {
     try {
       start();
       while (!is_over() && !stage_.stop_if_spent()) step();
@@ -81,12 +80,13 @@ class SimulatedRun {
       world_.record().mark_inconclusive(
           fmt::format("simulated time does not cover {}; try --clock real", what.what()));
       world_.end(Ending::over_budget, "was stopped");
+    } catch (const files::CannotKeepPrivate& what) {
+      stage_.stop_for(what);
     } catch (const supervisor::BadAddress&) {
       throw Uncopyable("the client died while it was being copied");
     }
     stage_.take_last_requests();
     if (service_) end_service();
-    return supervisor_.written_files();
   }
 
  private:
@@ -105,7 +105,7 @@ class SimulatedRun {
     const auto revive = [&](const supervisor::Snapshot& snapshot, supervisor::Supervisor& tracer) {
       const auto copy = snapshot.fork();
       tracer.adopt(copy);
-      return snapshot.revive(copy, stage_.bridge, scratch_);
+      return snapshot.revive(copy, stage_, scratch_);
     };
     silence_ = from.silence();
     const auto client = revive(from, supervisor_);
@@ -160,6 +160,7 @@ class SimulatedRun {
     if (!tape_.gap().empty()) throw Uncopyable(tape_.gap());
     auto snapshot = std::make_shared<supervisor::Snapshot>(supervisor_, stage_, silence_);
     if (service_) snapshot->of_service = service_->take_snapshot();
+    course_.files_in_use = snapshot->files_in_use();
     course_.snapshot = std::move(snapshot);
   }
 
@@ -395,15 +396,11 @@ class SimulatedRun {
 
 }  // namespace
 
-std::vector<sock_filter> filter_for_simulated_clock(ExtraStops extra) {
-  return supervisor::make_filter(extra);
-}
-
-WrittenFiles run_on_simulated_clock(const Stage& stage, const std::string& scratch,
-                                    const std::vector<std::string>& allowed, Course& course) {
+void run_on_simulated_clock(const Stage& stage, const std::string& scratch,
+                            const std::vector<std::string>& allowed, Course& course) {
   // The waits between idle tests are shorter than the default slack.
   prctl(PR_SET_TIMERSLACK, 1000);
-  return SimulatedRun(stage, scratch, allowed, course).run();
+  SimulatedRun(stage, scratch, allowed, course).run();
 }
 
 }  // namespace misfire

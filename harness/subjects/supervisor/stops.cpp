@@ -7,7 +7,6 @@
 #include <algorithm>
 
 #include "harness/base/strings.hpp"
-#include "harness/subjects/supervisor/cycle_counter.hpp"
 #include "harness/subjects/supervisor/reported_time.hpp"
 #include "harness/subjects/supervisor/supervisor.hpp"
 #include "harness/subjects/supervisor/vdso.hpp"
@@ -134,41 +133,50 @@ void Supervisor::on_entry(Thread& thread, Syscall& call) {
   const auto number = call.number();
   const auto entry = call;
   auto interrupted = std::exchange(thread.interrupted_wait, std::nullopt);
-  if (watcher_ != nullptr && watcher_->on_call(call)) thread.entry = entry;
-  if (number == SYS_execve) {
-    thread.next_argv = words_of_exec(call);
-  } else if (keep_ && steps_out(call) && is_one_process() && keep_()) {
+  if (keep_ && steps_out(call) && is_one_process() && keep_()) {
     thread.kept_at_entry = true;
-  } else if (const auto* kind = find_timed_call(number)) {
-    const bool restarted = interrupted && interrupted->restarted_as(call);
-    thread.wait = begin_wait(*kind, call, world_.now());
-    if (!thread.wait) return;
-    if (restarted) thread.wait->deadline = interrupted->deadline;
-    const auto order = thread.order;
-    set_deadline(thread, thread.wait->deadline);
-    if (restarted) thread.order = order;
+    return;
+  }
+  if (watcher_ != nullptr && number == SYS_execve) thread.next_argv = words_of_exec(call);
+  if (watcher_ != nullptr && watcher_->on_call(call)) thread.entry = entry;
+  if (number == SYS_bind) take_turn_to_bind(call);
+  if (auto finish = FileCall::enter(call, thread.process, files_)) {
+    thread.finish = std::move(*finish);
     thread.entry = entry;
-  } else if (number == SYS_clock_gettime || number == SYS_gettimeofday || number == SYS_time) {
+  }
+  if (guard_ == nullptr) return;
+  if (number == SYS_clock_gettime || number == SYS_gettimeofday || number == SYS_time) {
     read_clock(call);
   } else if (number == SYS_getrandom) {
     fill_with_randomness(call, *thread.random);
-  } else if (starts_a_thread(call)) {
-    if (std::exchange(thread.watches_opens, true)) return;
-    begin_watching_opens(call);
-    thread.entry = entry;
-  } else if (number == SYS_openat && !FileWrites::concerns(call)) {
-    first_ids_.check_path(thread.tracee, call.argument(1));
-    if (guard_.lead_to_stand_in(call) || supply_cycle_frequency(call, folder_))
-      thread.entry = entry;
-  } else if (number == SYS_open && !FileWrites::concerns(call)) {
-    if (guard_.lead_to_stand_in(call)) thread.entry = entry;
-  } else if (FileWrites::concerns(call) || reports_time(number) ||
-             timers_.enter(call, thread.process, world_.now()) || guard_.enter(call) ||
+  } else if (begin_timed_call(thread, call, interrupted) || reports_time(number) ||
+             timers_.enter(call, thread.process, world_.now(), workspace_) || guard_->enter(call) ||
              first_ids_.enter(call, thread.process)) {
     thread.entry = entry;
   } else {
     socket_timeouts_.enter(call);
   }
+}
+
+// Returns whether the call now waits for the simulated clock.
+bool Supervisor::begin_timed_call(Thread& thread, Syscall& call, std::optional<Wait>& interrupted) {
+  const auto* kind = find_timed_call(call.number());
+  if (kind == nullptr) return false;
+  const bool restarted = interrupted && interrupted->restarted_as(call);
+  thread.wait = begin_wait(*kind, call, world_.now());
+  if (!thread.wait) return false;
+  if (restarted) thread.wait->deadline = interrupted->deadline;
+  const auto order = thread.order;
+  set_deadline(thread, thread.wait->deadline);
+  if (restarted) thread.order = order;
+  return true;
+}
+
+void Supervisor::take_turn_to_bind(Syscall& call) {
+  const auto address = read_address(call.tracee(), call.argument(1), call.argument(2));
+  const bool is_fixed =
+      address && (address->port.value_or(0) != 0 || address->host.starts_with('@'));
+  if (is_fixed && !turn_.take()) call.answer(-EADDRINUSE);
 }
 
 void Supervisor::on_exit(Thread& thread, Syscall& call) {
@@ -178,12 +186,10 @@ void Supervisor::on_exit(Thread& thread, Syscall& call) {
     if (end_wait(*wait, call, world_.now(), std::exchange(thread.timed_out, false)))
       thread.interrupted_wait = wait;
   } else if (entry) {
-    for (const int index : {0, 1, 2}) call.set_argument(index, entry->argument(index));
-    if (is_clone(*entry)) return call.repeat_as(entry->number());
+    if (const auto finish = std::exchange(thread.finish, nullptr)) finish(call);
+    if (guard_ != nullptr) guard_->leave(call);
+    call.restore_arguments(*entry);
     timers_.leave(*entry, call, thread.process);
-    guard_.leave(*entry, call);
-    if (const auto written = file_writes_.leave(*entry, call); written && watcher_ != nullptr)
-      watcher_->on_write(thread.process, *written);
     correct_reported_time(*entry, call, published_);
   }
 }
@@ -204,7 +210,6 @@ void Supervisor::on_birth(Thread& parent) {
   first_ids_.check_new(id);
   const auto process = status_number(child.tracee, "Tgid");
   if (process == 0) return on_death(id);
-  child.watches_opens = parent.watches_opens;
   if (watcher_ != nullptr && process == id) watcher_->on_birth(parent.process, id);
   start(child, process, parent.random->next());
 }
@@ -239,18 +244,19 @@ int Supervisor::on_exec(Thread& thread) {
     watcher_->on_exec(id, std::move(caller->second.next_argv));
   if (former != id) threads_.erase(former);
   auto random = *thread.random;
-  const bool watches_opens = thread.watches_opens;
   thread = Thread(id);
   thread.process = id;
   thread.random = random;
-  thread.watches_opens = watches_opens;
   timers_.forget(id, /*keep_alarm=*/true);
+  files_.readers_of_an_index.erase(id);
+  if (guard_ == nullptr) return install_workspace(thread.tracee);
   return install_vdso(thread.tracee, published_, *thread.random);
 }
 
 void Supervisor::on_death(pid_t id) {
   threads_.erase(id);
   timers_.forget(id, /*keep_alarm=*/false);
+  files_.readers_of_an_index.erase(id);
 }
 
 // The vDSO comes here when the client spins on the clock, and so does a program that bypasses it.

@@ -11,8 +11,8 @@
 #include <algorithm>
 #include <set>
 
-#include "harness/base/input_error.hpp"
 #include "harness/base/strings.hpp"
+#include "harness/base/time.hpp"
 #include "harness/subjects/supervisor/sockets.hpp"
 #include "harness/subjects/supervisor/vdso.hpp"
 
@@ -35,8 +35,7 @@ std::string program_name(const Tracee& tracee) {
 }
 
 [[noreturn]] void unavailable(std::string_view what, int error) {
-  throw InputError(fmt::format("simulated time is unavailable here ({}: {}); use --clock real",
-                               what, std::generic_category().message(error)));
+  throw CannotTrace(what, error);
 }
 
 // Some containers allow ptrace, but not all that goes with it.
@@ -56,13 +55,15 @@ void check_access_to(const Tracee& client) {
 
 }  // namespace
 
-Supervisor::Supervisor(World& world, Guard& guard, const std::string& folder, TreeWatcher* watcher)
-    : world_(world),
+Supervisor::Supervisor(const Stage& stage, Guard* guard, const std::string& folder,
+                       TreeWatcher* watcher)
+    : world_(stage.world),
+      turn_(stage.turn),
       guard_(guard),
       watcher_(watcher),
-      folder_(folder),
       timers_(folder),
-      file_writes_(folder) {
+      files_{stage.view, watcher == nullptr ? files::Party::client : files::Party::service,
+             workspace_, first_ids_, watcher} {
   // Only a hint that saves polling. It works if the program keeps SIGCHLD blocked.
   sigset_t signals;
   sigemptyset(&signals);
@@ -120,8 +121,7 @@ bool Supervisor::handle_stops() {
 
 bool Supervisor::idle() {
   if (!all_fell_asleep() || (follower_ != nullptr && !follower_->all_fell_asleep())) return false;
-  if (file_writes_.has_made_a_terminal() ||
-      (follower_ != nullptr && follower_->file_writes_.has_made_a_terminal()))
+  if (files_.has_made_a_terminal || (follower_ != nullptr && follower_->files_.has_made_a_terminal))
     (terminal_barrier_ ? *terminal_barrier_ : terminal_barrier_.emplace()).wait();
   if (!all_stayed_asleep() || (follower_ != nullptr && !follower_->all_stayed_asleep()))
     return false;
@@ -210,6 +210,7 @@ void Supervisor::set_deadline(Thread& thread, std::optional<Duration> deadline) 
 void Supervisor::publish_time() {
   if (follower_ != nullptr) follower_->publish_time();
   if (std::exchange(published_, world_.now()) == world_.now()) return;
+  files_.view.advance_to(run_epoch + published_);
   std::set<pid_t> written;
   for (const auto& [id, thread] : threads_) {
     if (written.contains(thread.process)) continue;

@@ -1,5 +1,6 @@
-// Traces a client's whole process tree, and keeps every deadline that it sets. It moves no clock
-// itself: simulated_clock.cpp asks it whether the tree is idle and when it next wants to wake.
+// Traces a client's whole process tree, leads its calls on files to the private view, and keeps
+// every deadline that it sets. It moves no clock itself: simulated_clock.cpp asks it whether the
+// tree is idle and when it next wants to wake.
 #pragma once
 
 #include <poll.h>
@@ -11,7 +12,8 @@
 #include <vector>
 
 #include "harness/sim/random.hpp"
-#include "harness/subjects/supervisor/file_writes.hpp"
+#include "harness/subjects/process/clocks.hpp"
+#include "harness/subjects/supervisor/file_calls/file_calls.hpp"
 #include "harness/subjects/supervisor/first_ids.hpp"
 #include "harness/subjects/supervisor/guard.hpp"
 #include "harness/subjects/supervisor/socket_timeouts.hpp"
@@ -25,7 +27,10 @@ namespace misfire::supervisor {
 // Use it from one thread only: that thread is the tracer.
 class Supervisor {
  public:
-  Supervisor(World& world, Guard& guard, const std::string& folder, TreeWatcher* watcher = nullptr);
+  // With no `guard` the tree is on the real clock, and only its files are looked after. A tree with
+  // a `watcher` is the service's.
+  Supervisor(const Stage& stage, Guard* guard, const std::string& folder,
+             TreeWatcher* watcher = nullptr);
   Supervisor(const Supervisor&) = delete;
   Supervisor& operator=(const Supervisor&) = delete;
   // Kills the tree.
@@ -36,8 +41,7 @@ class Supervisor {
   // destructor.
   void lead(Supervisor& other) { follower_ = &other; }
 
-  // `client` must not have run yet. Its randomness follows from `name`. Throws InputError if it
-  // cannot be traced.
+  // `client` must not have run yet. Its randomness follows from `name`. Throws CannotTrace.
   void trace(pid_t client, std::string_view name = "client");
   // For a process that this thread traces already.
   void adopt(pid_t client, std::string_view name = "client");
@@ -65,7 +69,6 @@ class Supervisor {
 
   // "curl in poll", for each process of an idle tree. Throws Unmodelled for an unknown wait.
   std::string describe_waits() const;
-  const WrittenFiles& written_files() const { return file_writes_.files(); }
 
   // Called when a client of one process is about to connect or to start another. If it returns
   // true, that thread is kept from doing so, and counts as asleep.
@@ -82,14 +85,12 @@ class Supervisor {
     struct OfThread {
       pid_t first_id = 0;
       Random random;
-      bool watches_opens = false;
       std::optional<Wait> wait;
       std::uint64_t order = 0;
     };
     std::vector<OfThread> threads;
     Timers timers;
     SocketTimeouts socket_timeouts;
-    FileWrites file_writes;
     std::uint64_t deadlines_set = 0;
   };
   // These two are for an idle client, and list its main thread first. Throws Uncopyable.
@@ -110,8 +111,8 @@ class Supervisor {
     bool held = false;
     bool job_stopped = false;
     bool kept_at_entry = false;
-    bool watches_opens = false;
     std::optional<Syscall> entry;  // Of a call whose exit must be seen.
+    FileCall::Finish finish;
     std::optional<Wait> wait;
     std::optional<Wait> interrupted_wait;
     std::optional<Duration> deadline;  // Of its wait, or of its call on a socket with a timeout.
@@ -128,6 +129,8 @@ class Supervisor {
   void handle(pid_t id, int status);
   int on_stop(Thread& thread, int event, int signal);
   void on_entry(Thread& thread, Syscall& call);
+  bool begin_timed_call(Thread& thread, Syscall& call, std::optional<Wait>& interrupted);
+  void take_turn_to_bind(Syscall& call);
   void on_exit(Thread& thread, Syscall& call);
   void on_birth(Thread& parent);
   void adopt_orphans();
@@ -145,19 +148,20 @@ class Supervisor {
   static void resume(const Thread& thread, int signal);
 
   World& world_;
-  Guard& guard_;
+  Turn& turn_;
+  Guard* guard_;
   TreeWatcher* watcher_;
   Supervisor* follower_ = nullptr;
   pid_t client_ = 0;
   std::optional<int> client_status_;
-  std::string folder_;
   Descriptor stops_;
   std::map<pid_t, Thread> threads_;
   pid_t last_busy_ = 0;
   Timers timers_;
   SocketTimeouts socket_timeouts_;
-  FileWrites file_writes_;
   FirstIds first_ids_;
+  Workspace workspace_;
+  FileContext files_;
   std::optional<TerminalBarrier> terminal_barrier_;
   std::function<bool()> keep_;
   std::uint64_t deadlines_set_ = 0;

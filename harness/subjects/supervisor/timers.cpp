@@ -10,7 +10,6 @@
 #include <algorithm>
 
 #include "harness/subjects/process/descriptor.hpp"
-#include "harness/subjects/supervisor/vdso.hpp"
 
 namespace misfire::supervisor {
 namespace {
@@ -46,7 +45,7 @@ void send_timer_signal(pid_t process, int id, const sigevent& event) {
 
 }  // namespace
 
-bool Timers::enter(Syscall& call, pid_t process, Duration now) {
+bool Timers::enter(Syscall& call, pid_t process, Duration now, Workspace& workspace) {
   const auto number = call.number();
   const Key posix{Kind::posix, process, call.int_argument(0)};
   switch (number) {
@@ -65,7 +64,7 @@ bool Timers::enter(Syscall& call, pid_t process, Duration now) {
       set_or_get(call, posix, number == SYS_timer_settime, now);
       break;
     case SYS_timerfd_create:
-      return create_descriptor(call);
+      return create_descriptor(call, workspace);
     case SYS_timerfd_settime:
     case SYS_timerfd_gettime:
       set_or_get(call, {Kind::descriptor, 0, call.tracee().inode_of(call.argument(0))},
@@ -87,10 +86,12 @@ void Timers::leave(const Syscall& entry, const Syscall& exit, pid_t process) {
   timers_[{Kind::posix, process, id}] = timer;
 }
 
-bool Timers::create_descriptor(Syscall& call) {
+bool Timers::create_descriptor(Syscall& call, Workspace& workspace) {
   const auto origin = clock_origin(call.int_argument(0));
   if (!origin) return false;
   const auto path = fmt::format("{}/timer{}", folder_, pipes_++);
+  // An earlier copy of the client may have left one.
+  unlink(path.c_str());
   struct stat status {};
   if (mkfifo(path.c_str(), 0600) != 0 || stat(path.c_str(), &status) != 0) {
     throw Unmodelled("a timerfd with no named pipe to stand in for it");
@@ -99,8 +100,7 @@ bool Timers::create_descriptor(Syscall& call) {
   static_assert(int{TFD_NONBLOCK} == O_NONBLOCK && int{TFD_CLOEXEC} == O_CLOEXEC);
   call.set_number(SYS_openat);
   call.set_argument(2, O_RDWR | (call.argument(1) & (O_NONBLOCK | O_CLOEXEC)));
-  // Several threads may be between this stop and their open. The first slot has another use.
-  call.set_argument(1, place_path(call.tracee(), 1 + pipes_ % (path_slots - 1), path));
+  call.set_argument(1, workspace.place(call.tracee(), {path.c_str(), path.size() + 1}));
   call.set_argument(0, static_cast<Word>(AT_FDCWD));
   return true;
 }

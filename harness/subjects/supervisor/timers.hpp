@@ -7,7 +7,7 @@
 #include <string>
 #include <tuple>
 
-#include "harness/subjects/supervisor/tracee.hpp"
+#include "harness/subjects/supervisor/vdso.hpp"
 
 namespace misfire::supervisor {
 
@@ -16,7 +16,7 @@ class Timers {
   explicit Timers(std::string folder) : folder_(std::move(folder)) {}
 
   // At a call's entry. Returns whether `leave` must see its exit.
-  bool enter(Syscall& call, pid_t process, Duration now);
+  bool enter(Syscall& call, pid_t process, Duration now, Workspace& workspace);
   void leave(const Syscall& entry, const Syscall& exit, pid_t process);
   // An alarm outlives an exec, and a POSIX timer does not.
   void forget(pid_t process, bool keep_alarm);
@@ -51,7 +51,7 @@ class Timers {
   Setting set(Timer& timer, Setting setting, bool absolute, Duration now);
   void set_alarm(Syscall& call, pid_t process, Duration now);
   void set_or_get(Syscall& call, const Key& key, bool sets, Duration now);
-  bool create_descriptor(Syscall& call);
+  bool create_descriptor(Syscall& call, Workspace& workspace);
 
   std::string folder_;
   std::map<Key, Timer> timers_;

@@ -97,6 +97,11 @@ void Syscall::answer(long result) {
   set_result(result);
 }
 
+void Syscall::restore_arguments(const Syscall& entry) {
+  set_number(entry.number());
+  for (const auto argument : argument_registers) registers_.*argument = entry.registers_.*argument;
+}
+
 void Syscall::repeat_as(long number) {
   constexpr Word instruction_size = 2;
   registers_.rip -= instruction_size;

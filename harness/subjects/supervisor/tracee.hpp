@@ -77,6 +77,8 @@ class Syscall {
   void set_result(long result);
   // At the entry: the kernel skips the call, and it returns `result`.
   void answer(long result);
+  // At the exit: the thread finds its registers as it left them, and a restart makes its own call.
+  void restore_arguments(const Syscall& entry);
   // At the exit: the thread next makes call `number`, with the arguments as they now are.
   void repeat_as(long number);
   void commit();

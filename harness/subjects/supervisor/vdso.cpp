@@ -13,6 +13,7 @@
 #include <vector>
 
 #include "harness/base/time.hpp"
+#include "harness/subjects/files/entry.hpp"
 
 // The three functions, which are copied to the client and never run here. The constants are
 // checked below.
@@ -203,37 +204,6 @@ void run_to_syscall_stop(const Tracee& tracee, int& signal) {
   }
 }
 
-// Has the tracee call mmap, by way of a `syscall` instruction laid over its first one.
-int map_pages(const Tracee& tracee) {
-  int signal = 0;
-  run_to_syscall_stop(tracee, signal);
-  Syscall after_exec(tracee);
-  constexpr Word segment_for_64_bits = 0x33;
-  if (after_exec.registers().cs != segment_for_64_bits) throw Unmodelled("a 32-bit program");
-  const auto entry = after_exec.registers().rip;
-  const auto first_instructions = ptrace(PTRACE_PEEKTEXT, tracee.id(), entry, nullptr);
-  ptrace(PTRACE_POKETEXT, tracee.id(), entry, 0x050fL);
-
-  auto call = after_exec;
-  call.set_result(SYS_mmap);
-  int index = 0;
-  for (const Word argument : std::array<Word, 6>{
-           vdso_address, 2 * page_size + workspace_size, PROT_READ | PROT_WRITE | PROT_EXEC,
-           MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE, ~Word{0}, 0}) {
-    call.set_argument(index++, argument);
-  }
-  call.commit();
-  run_to_syscall_stop(tracee, signal);
-  run_to_syscall_stop(tracee, signal);
-  const bool mapped = Syscall(tracee).result() == vdso_address;
-
-  ptrace(PTRACE_POKETEXT, tracee.id(), entry, first_instructions);
-  after_exec.set_result(0);
-  after_exec.commit();
-  if (!mapped) throw Unmodelled("a program in which misfire's clock cannot be mapped");
-  return signal;
-}
-
 // The stack holds argc, the arguments, a null, the environment, a null, and then these pairs.
 void rewrite_auxiliary_vector(const Tracee& tracee, Random& random) {
   const auto start = Syscall(tracee).registers().rsp;
@@ -267,17 +237,49 @@ std::optional<Duration> clock_origin(int clock) {
   return std::nullopt;
 }
 
-Word place_path(const Tracee& tracee, std::size_t slot, const std::string& path) {
-  // The folder's path is short, or its sockets could not have been made.
-  constexpr Word slot_size = page_size / (path_slots + 3);
-  const auto address = clock_page_address + (slot + 1) * slot_size;
-  tracee.write_bytes(address, path.c_str(), path.size() + 1);
+Word Workspace::place(const Tracee& tracee, std::string_view bytes) {
+  if (bytes.size() > workspace_size) throw BadAddress{};
+  if (used_ + bytes.size() > workspace_size) used_ = 0;
+  const auto address = workspace_address + std::exchange(used_, (used_ + bytes.size() + 7) / 8 * 8);
+  tracee.write_bytes(address, bytes.data(), bytes.size());
   return address;
+}
+
+// Has the tracee call mmap, by way of a `syscall` instruction laid over its first one.
+int install_workspace(const Tracee& tracee) {
+  int signal = 0;
+  run_to_syscall_stop(tracee, signal);
+  Syscall after_exec(tracee);
+  constexpr Word segment_for_64_bits = 0x33;
+  if (after_exec.registers().cs != segment_for_64_bits)
+    throw files::CannotKeepPrivate("the files of a 32-bit program");
+  const auto entry = after_exec.registers().rip;
+  const auto first_instructions = ptrace(PTRACE_PEEKTEXT, tracee.id(), entry, nullptr);
+  ptrace(PTRACE_POKETEXT, tracee.id(), entry, 0x050fL);
+
+  auto call = after_exec;
+  call.set_result(SYS_mmap);
+  int index = 0;
+  for (const Word argument : std::array<Word, 6>{
+           vdso_address, 2 * page_size + workspace_size, PROT_READ | PROT_WRITE | PROT_EXEC,
+           MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE, ~Word{0}, 0}) {
+    call.set_argument(index++, argument);
+  }
+  call.commit();
+  run_to_syscall_stop(tracee, signal);
+  run_to_syscall_stop(tracee, signal);
+  const bool mapped = Syscall(tracee).result() == vdso_address;
+
+  ptrace(PTRACE_POKETEXT, tracee.id(), entry, first_instructions);
+  after_exec.set_result(0);
+  after_exec.commit();
+  if (!mapped) throw Unmodelled("a program in which misfire's clock cannot be mapped");
+  return signal;
 }
 
 int install_vdso(const Tracee& tracee, Duration now, Random& random) {
   static const Image image = make_image();
-  const int signal = map_pages(tracee);
+  const int signal = install_workspace(tracee);
   tracee.write(vdso_address, image);
   tracee.write(clock_page_address, ClockPage{now.count()});
   rewrite_auxiliary_vector(tracee, random);

@@ -6,6 +6,7 @@
 #include <optional>
 
 #include "harness/sim/random.hpp"
+#include "harness/subjects/process/child.hpp"
 #include "harness/subjects/supervisor/tracee.hpp"
 
 namespace misfire::supervisor {
@@ -15,9 +16,7 @@ namespace misfire::supervisor {
 inline constexpr Word vdso_address = 0x70000000;
 inline constexpr Word page_size = 4096;
 inline constexpr Word clock_page_address = vdso_address + page_size;
-// Where a client that is being copied runs misfire's calls. It costs nothing until then.
-inline constexpr Word workspace_address = clock_page_address + page_size;
-inline constexpr Word workspace_size = Word{4} << 20;
+static_assert(workspace_address == clock_page_address + page_size);
 
 // The clock stands still while the client computes. A client that has read it this often without
 // a pause is waiting for it to move, and the vDSO then makes a real call.
@@ -32,12 +31,20 @@ struct ClockPage {
 // real.
 std::optional<Duration> clock_origin(int clock);
 
-// The rest of the clock's page holds paths for rewritten calls to point to. Returns the address.
-// Two more slots follow these, for the files that stand in for the machine's own.
-inline constexpr std::size_t path_slots = 13;
-Word place_path(const Tracee& tracee, std::size_t slot, const std::string& path);
+// Room in a client for the paths and addresses that its calls are pointed at. It is used in a ring,
+// so what one thread's call needs is not overwritten until megabytes later.
+class Workspace {
+ public:
+  // Returns the address. Throws BadAddress.
+  Word place(const Tracee& tracee, std::string_view bytes);
 
-// At the stop that follows a successful exec. Returns a signal that arrived meanwhile, or 0.
+ private:
+  Word used_ = 0;
+};
+
+// These are for the stop that follows a successful exec. They return a signal that arrived
+// meanwhile, or 0. The first leaves the program its real clock.
+int install_workspace(const Tracee& tracee);
 int install_vdso(const Tracee& tracee, Duration now, Random& random);
 
 }  // namespace misfire::supervisor

@@ -31,34 +31,33 @@ const std::string* Hosts::provider_at(std::string_view address) const {
   return nullptr;
 }
 
+std::string Hosts::roots(bool with_public_roots) const {
+  return authority_.pem() + (with_public_roots ? read_proc(X509_get_default_cert_file()) : "");
+}
+
 Fields Hosts::prepare(const std::string& folder, bool with_public_roots) const {
-  std::string table;
-  for (std::size_t i = 0; i < names_.size(); ++i)
-    table += fmt::format("{} {}\n", address_of(i), names_[i].first);
-  write_file(path_of(StandIn::names, folder), table + read_proc("/etc/hosts"));
-  const auto roots = path_of(StandIn::roots, folder);
-  write_file(roots,
-             authority_.pem() + (with_public_roots ? read_proc(X509_get_default_cert_file()) : ""));
+  const auto bundle = folder + "/roots.pem";
+  write_file(bundle, roots(with_public_roots));
   write_file(java_key_store_in(folder), authority_.java_key_store());
 
   Fields variables;
   for (const auto* name :
        {"SSL_CERT_FILE", "CURL_CA_BUNDLE", "REQUESTS_CA_BUNDLE", "NODE_EXTRA_CA_CERTS",
         "GRPC_DEFAULT_SSL_ROOTS_FILE_PATH", "AWS_CA_BUNDLE", "GIT_SSL_CAINFO", "DENO_CERT"})
-    variables.emplace_back(name, roots);
+    variables.emplace_back(name, bundle);
   return variables;
 }
 
-std::optional<Hosts::StandIn> Hosts::stand_in_for(std::string_view path) {
-  if (path == "/etc/hosts") return StandIn::names;
+std::optional<std::string> Hosts::stand_in_for(std::string_view path,
+                                               bool with_public_roots) const {
   // Many Python libraries load this one by its path, whatever the variables say.
   if (path.ends_with("/certifi/cacert.pem") || path == "/etc/ssl/certs/ca-certificates.crt")
-    return StandIn::roots;
-  return std::nullopt;
-}
-
-std::string Hosts::path_of(StandIn file, const std::string& folder) {
-  return folder + (file == StandIn::names ? "/hosts" : "/roots.pem");
+    return roots(with_public_roots);
+  if (path != "/etc/hosts") return std::nullopt;
+  std::string table;
+  for (std::size_t i = 0; i < names_.size(); ++i)
+    table += fmt::format("{} {}\n", address_of(i), names_[i].first);
+  return table + read_proc("/etc/hosts");
 }
 
 }  // namespace misfire

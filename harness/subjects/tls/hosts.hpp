@@ -21,18 +21,17 @@ class Hosts {
   // Null if that is no name's address.
   const std::string* provider_at(std::string_view address) const;
 
-  // Writes the stand-ins in a run's folder, and returns the variables that lead to them. The
-  // machine's own authorities are slow to load, so they are there only `with_public_roots`.
+  // Writes the authority's files in a run's folder, and returns the variables that lead to them.
+  // The machine's own authorities are slow to load, so they are there only `with_public_roots`.
   Fields prepare(const std::string& folder, bool with_public_roots) const;
-
-  enum class StandIn { names, roots };
-  // What a program gets when it opens `path` for reading, if not that file.
-  static std::optional<StandIn> stand_in_for(std::string_view path);
-  static std::string path_of(StandIn file, const std::string& folder);
+  // What a run finds at `path` in place of the machine's file, if anything.
+  std::optional<std::string> stand_in_for(std::string_view path, bool with_public_roots) const;
 
   static std::string java_key_store_in(const std::string& folder) { return folder + "/roots.jks"; }
 
  private:
+  std::string roots(bool with_public_roots) const;
+
   Fields names_;
   Authority authority_;
 };

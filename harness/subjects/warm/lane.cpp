@@ -22,9 +22,10 @@ void Lane::keep(Moment moment, Course course) {
   if (!course.snapshot) throw Uncopyable("the client does not pause where it did before");
   course.tape.forget_pauses();
   const auto& child = site_.child();
-  starts_.emplace(
-      moment, Start{std::move(course.snapshot), std::move(course.tape), SavedFolder(site_.folder()),
-                    child.output(), child.error_output(), world_->ledger().warnings});
+  auto files = site_.view().save(course.files_in_use);
+  starts_.emplace(moment,
+                  Start{std::move(course.snapshot), std::move(course.tape), std::move(files),
+                        child.output(), child.error_output(), world_->ledger().warnings});
 }
 
 void Lane::test_snapshot_at(Moment moment, const Budget& budget) {
@@ -49,7 +50,7 @@ bool Lane::run_from(const Start& start, const MakeWorld& make_world, const Budge
   site_.bridge().take_over_from(player);
   world_ = std::move(world);
   world_->ledger().warnings = start.warnings;
-  start.folder.put_back();
+  site_.view().restore(start.files);
   site_.child().stand_for_copy(start.output, start.error_output);
   course.tape = start.tape;
   course.from = start.snapshot.get();

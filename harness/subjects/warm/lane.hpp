@@ -5,7 +5,6 @@
 #include <map>
 
 #include "harness/subjects/process/site.hpp"
-#include "harness/subjects/warm/saved_folder.hpp"
 
 namespace misfire {
 
@@ -14,7 +13,7 @@ struct TapedRun {
   Tape tape;
 };
 
-// Each of its functions throws Uncopyable.
+// Each of its functions throws Uncopyable, or RunAgain.
 class Lane {
  public:
   // Starts the client, and takes the first snapshot at `moment`.
@@ -32,7 +31,7 @@ class Lane {
   struct Start {
     std::shared_ptr<const supervisor::Snapshot> snapshot;
     Tape tape;
-    SavedFolder folder;
+    files::View::State files;
     std::string output;
     std::string error_output;
     std::vector<std::string> warnings;

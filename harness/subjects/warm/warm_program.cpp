@@ -99,11 +99,6 @@ class WarmProgram final : public WarmStarts {
   }
 
   TapedRun run_cold(const MakeWorld& make_world, const Budget& budget) {
-    if (!program_.answer_file.empty()) {
-      // A lane holds that file's lock.
-      const std::lock_guard lock(mutex_);
-      idle_lanes_.clear();
-    }
     const auto world = make_world();
     Course course;
     Site(program_, *world, budget).run(*world, budget, course);
@@ -123,6 +118,8 @@ class WarmProgram final : public WarmStarts {
       run = lane->run(make_world, budget, moment);
     } catch (const Uncopyable& why) {
       explain(why.what());
+    } catch (const RunAgain&) {
+      run.reset();  // The snapshot may be older than what was learnt, so this plan starts cold.
     }
     const std::lock_guard lock(mutex_);
     idle_lanes_.push_back(std::move(lane));

@@ -61,7 +61,7 @@ struct OpenFiles {
 // The process must be halted. It is of no use afterwards: its sockets and pipes have been read.
 OpenFiles inspect_open_files(const Tracee& process, const Stage& stage,
                              const ServicePort::Listeners& listeners, StopQueue& stops);
-void reopen_files(const OpenFiles& saved, const Tracee& copy, Bridge& bridge,
+void reopen_files(const OpenFiles& saved, const Tracee& copy, const Stage& stage,
                   const std::string& folder, StopQueue& stops);
 
 }  // namespace misfire::supervisor

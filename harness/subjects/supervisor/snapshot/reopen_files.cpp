@@ -21,8 +21,8 @@ namespace {
 // returns is known beforehand, and one batch can do it all.
 class Reopening {
  public:
-  Reopening(const OpenFiles& saved, Bridge& bridge, const std::string& folder)
-      : saved_(saved), bridge_(bridge), folder_(folder) {}
+  Reopening(const OpenFiles& saved, const Stage& stage, const std::string& folder)
+      : saved_(saved), bridge_(stage.bridge), view_(stage.view), folder_(folder) {}
 
   void run(const Tracee& copy, StopQueue& stops) {
     for (const auto& file : saved_.files) {
@@ -56,7 +56,7 @@ class Reopening {
       case OpenFile::Kind::socket:
         return reopen_socket(file);
       case OpenFile::Kind::file:
-        open_at_position(file, batch_.place_text(file.path));
+        open_at_position(file, batch_.place_text(view_.reopen(file.path, file.flags)));
         break;
       case OpenFile::Kind::deleted_file:
         reopen_deleted(file);
@@ -199,6 +199,7 @@ class Reopening {
 
   const OpenFiles& saved_;
   Bridge& bridge_;
+  files::View& view_;
   const std::string& folder_;
   Batch batch_;
   std::optional<Listener> dead_end_;  // For TCP sockets whose peer is gone.
@@ -207,9 +208,9 @@ class Reopening {
 
 }  // namespace
 
-void reopen_files(const OpenFiles& saved, const Tracee& copy, Bridge& bridge,
+void reopen_files(const OpenFiles& saved, const Tracee& copy, const Stage& stage,
                   const std::string& folder, StopQueue& stops) {
-  Reopening(saved, bridge, folder).run(copy, stops);
+  Reopening(saved, stage, folder).run(copy, stops);
 }
 
 }  // namespace misfire::supervisor

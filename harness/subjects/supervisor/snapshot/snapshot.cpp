@@ -101,16 +101,18 @@ Snapshot::Snapshot(Supervisor& supervisor, const Stage& stage, Silence silence,
   for (const auto& call : calls) threads_.emplace_back(call, calls.size() > 1, stops);
   files_ = inspect_open_files(client, stage, listeners, stops);
   directory_ = std::filesystem::read_symlink(client.proc("cwd"));
-  keep(client, memory_.threads.front().first_id != client.id(), stops);
+  keep(client, memory_.threads.front().first_id != client.id(), stage.view.store(), stops);
 }
 
-void Snapshot::keep(const Tracee& client, bool is_a_copy, StopQueue& stops) {
+void Snapshot::keep(const Tracee& client, bool is_a_copy, const files::Store& store,
+                    StopQueue& stops) {
   Batch preparation;
-  std::vector<Word> code;
   for (const auto& [start, end, permissions, name, left_out_of_forks] : mappings_of(client)) {
-    if (permissions.starts_with("rw") && permissions.ends_with('s'))
-      throw Uncopyable("the client shares memory through " + printable(name));
-    if (contains(permissions, "x") && name.starts_with('/')) code.push_back(start);
+    if (permissions.ends_with('s') && (permissions.starts_with("rw") || store.holds(name))) {
+      throw Uncopyable("the client shares memory through " +
+                       (store.holds(name) ? "a file that it has written" : printable(name)));
+    }
+    if (permissions.ends_with('s')) mapped_files_.push_back(name);
     if (left_out_of_forks) preparation.must(SYS_madvise, start, end - start, MADV_DOFORK);
   }
   process_ = fork_from(client, std::move(preparation), stops);
@@ -120,7 +122,7 @@ void Snapshot::keep(const Tracee& client, bool is_a_copy, StopQueue& stops) {
     // In case the keeper is killed too.
     batch.must(SYS_prctl, PR_SET_PDEATHSIG, SIGKILL);
     if (!is_a_copy) {
-      const auto filter = make_filter_for_copies(code);
+      const auto filter = make_filter_for_copies();
       const auto program = batch.place_bytes(
           {reinterpret_cast<const char*>(filter.data()), filter.size() * sizeof(sock_filter)});
       batch.must(SYS_seccomp, SECCOMP_SET_MODE_FILTER, 0,
@@ -133,6 +135,15 @@ void Snapshot::keep(const Tracee& client, bool is_a_copy, StopQueue& stops) {
     kill_and_reap(process_);
     throw;
   }
+}
+
+std::vector<std::string> Snapshot::files_in_use() const {
+  auto paths = of_service ? of_service->files_in_use() : std::vector<std::string>{};
+  paths.insert(paths.end(), mapped_files_.begin(), mapped_files_.end());
+  for (const auto& file : files_.files) {
+    if (file.kind == OpenFile::Kind::file) paths.push_back(file.path);
+  }
+  return paths;
 }
 
 pid_t Snapshot::fork() const {
@@ -152,10 +163,11 @@ pid_t Snapshot::fork() const {
   }
 }
 
-Snapshot::Revived Snapshot::revive(pid_t copy, Bridge& bridge, const std::string& folder) const {
+Snapshot::Revived Snapshot::revive(pid_t copy, const Stage& stage,
+                                   const std::string& folder) const {
   const Tracee main(copy);
   StopQueue stops;
-  reopen_files(files_, main, bridge, folder, stops);
+  reopen_files(files_, main, stage, folder, stops);
   Batch batch;
   // A signal to its group must not reach the snapshots.
   batch.must(SYS_setpgid, 0, 0);

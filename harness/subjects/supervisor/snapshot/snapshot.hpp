@@ -22,6 +22,8 @@ class Snapshot {
            const ServicePort::Listeners& listeners = {});
 
   Silence silence() const { return silence_; }
+  // The real paths of the files that it has open, or shares memory with.
+  std::vector<std::string> files_in_use() const;
   // A new process, stopped, and traced by this thread.
   pid_t fork() const;
   struct Revived {
@@ -30,18 +32,19 @@ class Snapshot {
     ServicePort::Listeners listeners{};
   };
   // Makes that process the client, still stopped. No other tracee may be running meanwhile.
-  Revived revive(pid_t copy, Bridge& bridge, const std::string& folder) const;
+  Revived revive(pid_t copy, const Stage& stage, const std::string& folder) const;
   void let_run(const Revived& copy, Supervisor& supervisor) const;
 
   std::unique_ptr<const Snapshot> of_service;  // Taken at the same pause.
 
  private:
-  void keep(const Tracee& client, bool is_a_copy, StopQueue& stops);
+  void keep(const Tracee& client, bool is_a_copy, const files::Store& store, StopQueue& stops);
 
   Silence silence_;
   Supervisor::Memory memory_;
   std::vector<SavedThread> threads_;  // In the order of `memory_`.
   OpenFiles files_;
+  std::vector<std::string> mapped_files_;
   std::string directory_;
   pid_t process_ = 0;
   std::string keeper_;
