@@ -44,6 +44,8 @@ VALUES = {
     "--accept": None, "--out": "saved", "--seed": 7, "--clock": "simulated", "--allow": "./socket",
     "--jobs": 2, "--budget": "60s", "--shard": "0/2", "--depth": 1, "--random": 1,
     "--faults": "cut,lose_reply", "--exhaustive": None, "--listen": 0,
+    "--verbose": None, "--upstream": "http=./socket", "--survive": None, "--cold": None,
+    "--require-coverage": 50, "--openapi": "absent.json",
 }
 
 
@@ -56,5 +58,6 @@ def test_every_flag_is_accepted(misfire, release):
     assert "check" in commands
     for command, flags in commands.items():
         # A command opens its input only after it has accepted its flags.
-        result = misfire(command, "absent.json", *flags)
+        files = {"init": [], "reproduce": ["absent.json", "search.json"]}
+        result = misfire(command, *files.get(command, ["absent.json"]), *flags)
         assert result.err.startswith("misfire: cannot read absent.json"), result
