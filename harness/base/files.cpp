@@ -1,6 +1,8 @@
 #include "harness/base/files.hpp"
 
+#include <fcntl.h>
 #include <fmt/format.h>
+#include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -72,6 +74,44 @@ bool publish(const fs::path& path, std::string_view content,
   return error == 0;
 }
 
+// Gives a draft its name unless that is taken, also on a file system without hard links.
+int name_if_free(const char* draft, const char* name) {
+  if (link(draft, name) == 0) return 0;
+  return errno == EEXIST ? -1 : renameat2(AT_FDCWD, draft, AT_FDCWD, name, RENAME_NOREPLACE);
+}
+
+// The lock is on the file itself, so nothing is left behind however its holder ends.
+class FileLock {
+ public:
+  // NFS locks only what is open for writing.
+  explicit FileLock(const fs::path& path) : descriptor_(open(path.c_str(), O_RDWR | O_CLOEXEC)) {
+    if (descriptor_ < 0) descriptor_ = open(path.c_str(), O_RDONLY | O_CLOEXEC);
+    if (descriptor_ < 0 && errno != ENOENT) fail("read", path);
+  }
+  FileLock(const FileLock&) = delete;
+  FileLock& operator=(const FileLock&) = delete;
+  ~FileLock() {
+    if (found_a_file()) close(descriptor_);
+  }
+
+  bool found_a_file() const { return descriptor_ >= 0; }
+
+  // False if an earlier holder has put another file in its place.
+  bool acquire(const fs::path& path) const {
+    while (flock(descriptor_, LOCK_EX) != 0) {
+      if (errno != EINTR) fail("lock", path);
+    }
+    struct stat locked {};
+    struct stat named {};
+    if (fstat(descriptor_, &locked) != 0) fail("lock", path);
+    return stat(path.c_str(), &named) == 0 && named.st_ino == locked.st_ino &&
+           named.st_dev == locked.st_dev;
+  }
+
+ private:
+  int descriptor_;
+};
+
 }  // namespace
 
 std::string read_file(const fs::path& path, std::size_t size_limit) {
@@ -114,6 +154,20 @@ void write_file(const fs::path& path, std::string_view content) {
   // A pipe or /dev/stdout is written through. The shell may have opened a log for it with >>.
   std::ofstream out(path, std::ios::binary | std::ios::app);
   if (!finish_writing(out, content)) fail("write", path);
+}
+
+void update_file(const fs::path& path, std::size_t size_limit,
+                 const std::function<std::string(const std::optional<std::string>&)>& change) {
+  for (;;) {
+    const FileLock lock(path);
+    if (!lock.found_a_file()) {
+      std::error_code unknown;
+      const auto target = fs::is_symlink(path, unknown) ? follow_links(path) : path;
+      if (publish(target, change(std::nullopt), name_if_free)) return;
+    } else if (lock.acquire(path)) {
+      return write_file(path, change(read_file(path, size_limit)));
+    }
+  }
 }
 
 fs::path save_new_file(const fs::path& folder, const std::string& stem, std::string_view content) {
