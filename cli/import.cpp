@@ -12,6 +12,7 @@
 #include "harness/base/input_error.hpp"
 #include "harness/base/strings.hpp"
 #include "harness/report/terminal.hpp"
+#include "scenarios/format/secret_references.hpp"
 
 namespace misfire {
 namespace {
@@ -94,6 +95,15 @@ std::vector<std::string> save(const Drafts& drafts, bool operation_guessed,
   return files;
 }
 
+std::vector<std::string> without_secrets(const std::vector<std::string>& argv) {
+  auto secrets = secrets_in_environment();
+  note_arguments(argv, secrets);
+  auto draft = Tree::object();
+  draft["client"] = argv;
+  refer_to_secrets(draft, Secrets(std::move(secrets)));
+  return draft["client"].get<std::vector<std::string>>();
+}
+
 }  // namespace
 
 int import_evidence(const Options& options) {
@@ -102,7 +112,7 @@ int import_evidence(const Options& options) {
       piped ? examine("standard input", read_standard_input())
             : examine(options.files[0], read_file(options.files[0], evidence_size_limit));
   const fs::path folder = options.out.empty() ? "." : options.out;
-  const TypedClient client{options.client,
+  const TypedClient client{without_secrets(options.client),
                            fs::relative(fs::current_path(), fs::absolute(folder)).string()};
 
   std::vector<std::string> files;

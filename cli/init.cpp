@@ -10,6 +10,7 @@
 #include "harness/judge/fitness.hpp"
 #include "harness/report/terminal.hpp"
 #include "harness/search/trials.hpp"
+#include "scenarios/format/secret_references.hpp"
 
 namespace misfire {
 namespace {
@@ -17,16 +18,16 @@ namespace {
 namespace fs = std::filesystem;
 
 // Returns whether the run was as good as it could be.
-bool comment_on(const Ledger& run, const Scenario& scenario) {
+bool comment_on(const Ledger& run, const Scenario& scenario, const Secrets& secrets) {
   const bool is_fit = run.touched_a_fake() && run.inconclusive_reasons.empty();
   if (!is_fit) {
     for (const auto& reason : unfit_reasons(run, scenario.rules, variables_of(scenario.world)))
-      fmt::print("Not proved: {}\n", reason);
+      fmt::print("Not proved: {}\n", secrets.hide(reason));
   } else if (run.ending != Ending::finished || !std::ranges::all_of(run.claims, &Claim::ok)) {
     fmt::print(
         "The client did not succeed ({}). Fill in what it needed, and check will show what it "
         "needs next.\n",
-        printable(run.last_words));
+        printable(secrets.hide(run.last_words)));
   }
   return is_fit;
 }
@@ -55,15 +56,22 @@ int init(const Options& options, const std::atomic<bool>& interrupted) {
       apply_options(options, scenario);
       keys["client"] = options.client;
       if (const auto home = fs::relative(".", folder); home != ".") keys["workdir"] = home.string();
-      trials.emplace(Experiment{
-          scenario.world.providers, child_process(scenario.program), {}, {}, 0, &interrupted});
+      trials.emplace(Experiment{scenario.world.providers,
+                                child_process(scenario.program),
+                                {},
+                                {},
+                                0,
+                                &interrupted,
+                                secrets_of(scenario)});
     }
   } catch (const Interrupted&) {
     return exit_status::inconclusive;
   }
   const auto* run = trials ? &trials->fault_free() : nullptr;
-  const bool is_fit = run == nullptr || comment_on(*run, scenario);
-  const auto text = starter_scenario(scenario, run, keys, routes);
+  const auto secrets = trials ? trials->reference().secrets() : Secrets();
+  const bool is_fit = run == nullptr || comment_on(*run, scenario, secrets);
+  refer_to_secrets(keys, secrets);
+  const auto text = starter_scenario(scenario, run, secrets, keys, routes);
   if (names_the_file) write_file(out, text);
   const auto file = (names_the_file ? out : save_new_file(out, "misfire", text)).lexically_normal();
   fmt::print("Wrote {}. Read it through, and then: misfire check {}\n", printable(file.string()),

@@ -5,6 +5,7 @@
 
 #include "cli/commands.hpp"
 #include "harness/base/input_error.hpp"
+#include "harness/history/secrets.hpp"
 
 namespace {
 
@@ -42,18 +43,24 @@ int dispatch(const misfire::Options& options) {
   return misfire::test_client(options, interrupted);
 }
 
-int complain(int status, std::string_view message) {
+void print_error(std::string_view message, const std::vector<std::string>& arguments) {
+  auto secrets = misfire::secrets_in_environment();
+  misfire::note_arguments(arguments, secrets);
   std::fflush(stdout);
-  std::fputs(fmt::format("misfire: {}\n", message).c_str(), stderr);
-  return status;
+  std::fputs(fmt::format("misfire: {}\n", misfire::Secrets(secrets).hide(message)).c_str(), stderr);
 }
 
 }  // namespace
 
 int main(int argc, char** argv) {
   namespace status = misfire::exit_status;
+  const std::vector<std::string> arguments(argv + 1, argv + argc);
+  const auto complain = [&](int exit_status, std::string_view message) {
+    print_error(message, arguments);
+    return exit_status;
+  };
   try {
-    const auto parsed = misfire::parse_options({argv + 1, argv + argc});
+    const auto parsed = misfire::parse_options(arguments);
     const auto* options = std::get_if<misfire::Options>(&parsed);
     return options == nullptr ? std::get<int>(parsed) : dispatch(*options);
   } catch (const misfire::InputError& error) {

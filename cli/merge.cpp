@@ -31,10 +31,13 @@ std::string missing_shards(const std::map<std::size_t, std::string>& present, st
 int merge(const Options& options) {
   check_report_paths(options);
   Publisher publisher(options);
+  const Secrets secrets(secrets_in_environment());
   std::vector<Outcome> merged;
   std::map<std::size_t, std::string> files_by_shard;
   for (const auto& file : options.files) {
     auto outcomes = read_report(file);
+    // A report of an earlier release may hold some.
+    for (auto& outcome : outcomes) hide_secrets(outcome, secrets);
     if (!merged.empty() && !std::ranges::equal(merged, outcomes, same_search)) {
       throw InputError(
           fmt::format("{} and {} are not shards of one search: their scenarios, client, options or "

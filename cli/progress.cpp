@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "cli/publisher.hpp"
+#include "harness/history/secrets.hpp"
 
 namespace misfire {
 
@@ -19,7 +20,10 @@ Progress::~Progress() {
 }
 
 void Progress::say(std::string_view line) const {
-  std::fputs(fmt::format("{}misfire: {}\n", terminal_ ? erase_line : "", line).c_str(), stderr);
+  std::fputs(fmt::format("{}misfire: {}\n", terminal_ ? erase_line : "",
+                         Secrets(secrets_in_environment()).hide(line))
+                 .c_str(),
+             stderr);
 }
 
 void Progress::show(std::size_t done, std::size_t total) {

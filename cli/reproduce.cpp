@@ -48,14 +48,16 @@ std::string printed_in(const Ledger& run) {
 
 class Reproducer {
  public:
-  Reproducer(const std::string& evidence, const Ledger& fault_free)
-      : matcher_(evidence, printed_in(fault_free)) {}
+  Reproducer(const std::string& evidence, const Reference& reference)
+      : matcher_(evidence, printed_in(reference.fault_free())), secrets_(reference.secrets()) {}
 
   std::set<int> statuses() const { return matcher_.statuses(); }
 
   void consider(const Trial& trial, const Rank& rank) {
     Explanation found{matcher_.compare(printed_in(trial.ledger), trial.ledger.ids), rank,
                       trial.ledger.plan};
+    const auto secrets = secrets_.with(secrets_in(trial.ledger));
+    found.likeness.headline = secrets.hide(found.likeness.headline);
     for (const auto& violation : trial.judgement.violations)
       found.broken.insert(violation.invariant);
     if (found.likeness.is_the_same) return same_.push_back(std::move(found));
@@ -105,23 +107,25 @@ class Reproducer {
                                      : "The nearest:\n");
     for (const auto* other : nearest) {
       fmt::print("  {}\n    under {}\n", printable(other->likeness.headline, 300),
-                 printable(describe(other->plan), 300));
+                 printable(secrets_.hide(describe(other->plan)), 300));
     }
   }
 
  private:
   ErrorMatcher matcher_;
+  const Secrets& secrets_;
   std::vector<Explanation> same_;
   std::map<std::string, Explanation> others_;  // By headline.
   std::size_t left_out_ = 0;
 };
 
 void tell_and_save(const Explanation& found, std::size_t number, const Scenario& scenario,
-                   const Options& options) {
+                   const Options& options, const Secrets& secrets) {
+  auto plan = found.plan;
+  for (auto& fault : plan) fault.match = secrets.hide_in_glob(fault.match);
   const auto& fault = found.plan.back();
   const auto effect = took_effect(fault) ? "took effect" : "did not take effect";
-  fmt::print("{}. {}\n   The request {}. {}\n", number, printable(describe(found.plan), 300),
-             effect,
+  fmt::print("{}. {}\n   The request {}. {}\n", number, printable(describe(plan), 300), effect,
              found.broken.empty() ? "No invariant breaks."
                                   : fmt::format("It breaks {}.", fmt::join(found.broken, " and ")));
   if (!found.other_faults.empty())
@@ -129,12 +133,13 @@ void tell_and_save(const Explanation& found, std::size_t number, const Scenario&
   Finding saved{{.message = fmt::format("The request {}, and the client prints: {}", effect,
                                         printable(found.likeness.headline)),
                  .invariant = "reproduced"},
-                found.plan,
+                plan,
                 {},
                 {}};
-  saved.replay = save_finding(scenario, saved, options.out).string();
+  saved.replay = save_finding(scenario, saved, secrets, options.out).string();
   saved.replay_flags = replay_flags(options);
-  fmt::print("   Replay: {} --verbose\n\n", printable(replay_command(saved), SIZE_MAX));
+  fmt::print("   Replay: {} --verbose\n\n",
+             printable(secrets.hide(replay_command(saved)), SIZE_MAX));
 }
 
 std::string read_error_file(const std::string& file) {
@@ -157,7 +162,7 @@ int reproduce(const Options& options, const std::atomic<bool>& interrupted) try 
     throw InputError("reproduce takes one scenario, and that is a folder of several");
   const auto& scenario = scenarios.front();
   Runner runner(scenario, subject_of(scenario), &interrupted);
-  Reproducer reproducer(evidence, runner.trials().fault_free());
+  Reproducer reproducer(evidence, runner.trials().reference());
   const auto outcome = [&] {
     Progress progress(options.budget);
     auto search = search_options(options, scenario, progress);
@@ -172,7 +177,9 @@ int reproduce(const Options& options, const std::atomic<bool>& interrupted) try 
     return exit_status::inconclusive;
   }
   const auto found = reproducer.confirmed(runner.trials());
-  for (const auto& one : found) tell_and_save(one, &one - found.data() + 1, scenario, options);
+  const Secrets secrets(outcome.secrets);
+  for (const auto& one : found)
+    tell_and_save(one, &one - found.data() + 1, scenario, options, secrets);
   const auto tried = counted(outcome.coverage->plans, "plan") +
                      (outcome.coverage->complete ? "" : " of a search that was cut short");
   if (!found.empty()) {

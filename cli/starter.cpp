@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include "cli/secrets.hpp"
 #include "fakes/guest/real_command.hpp"
 #include "harness/base/strings.hpp"
 #include "harness/base/time.hpp"
@@ -62,12 +61,11 @@ Tree in_pieces(std::string_view text) {
 
 class Starter {
  public:
-  Starter(const Scenario& scenario, const Ledger& run)
+  // A real container's variables may hold anything, so a recording keeps none of their values.
+  Starter(const Scenario& scenario, const Ledger& run, const Secrets& secrets)
       : run_(run),
         is_recording_(!scenario.program.upstreams.empty()),
-        secrets_(scenario.program.environment, run.secrets) {}
-
-  const Secrets& secrets() const { return secrets_; }
+        secrets_(secrets.with(run.secrets)) {}
 
   std::vector<Entry> commands() const {
     std::vector<Entry> rules;
@@ -106,7 +104,7 @@ class Starter {
     const auto& command = program.command;
     if (command.starts_with(own_command_of))
       return {{"image", command.substr(own_command_of.size())}};
-    return {{"match", replace_all(glob_for(secrets_.hide(command)), Secrets::hidden, "*")}};
+    return {{"match", secrets_.hide_in_glob(glob_for(secrets_.hide(command)))}};
   }
 
   Entry to_fill_in(const ProgramStart& program) const {
@@ -124,7 +122,7 @@ class Starter {
     const auto& line = run_[program.execution];
     for (const auto& [key, output] :
          {std::pair("stdout", &line.output), {"stderr", &line.error_output}}) {
-      const auto text = secrets_.hide(*output);
+      const auto text = secrets_.hide(std::string_view(*output).substr(0, 2 * longest_output_kept));
       if (!text.empty())
         rule[key] = in_pieces(std::string_view(text).substr(0, longest_output_kept));
       if (text.size() > longest_output_kept)
@@ -179,18 +177,13 @@ std::vector<Entry> world_of(const Starter& starter, bool is_recording, const Tre
 
 }  // namespace
 
-std::string starter_scenario(const Scenario& scenario, const Ledger* run, const Tree& keys,
-                             const Tree& routes) {
+std::string starter_scenario(const Scenario& scenario, const Ledger* run, const Secrets& secrets,
+                             const Tree& keys, const Tree& routes) {
   const Ledger nothing;
-  const Starter starter(scenario, run == nullptr ? nothing : *run);
+  const Starter starter(scenario, run == nullptr ? nothing : *run, secrets);
   std::vector<Entry> entries{{R"("misfire": 1)"}};
-  for (const auto& [key, given] : keys.items()) {
-    auto value = given;
-    for (auto& word : value) word = starter.secrets().hide(word.get<std::string>());
-    entries.push_back(
-        {one_line(key) + ": " + one_line(value),
-         value == given ? "" : "Put back what is hidden here, or give the client after --."});
-  }
+  for (const auto& [key, value] : keys.items())
+    entries.push_back({one_line(key) + ": " + one_line(value)});
   if (!keys.contains("client"))
     entries.push_back({R"("client": ["python3", "deploy.py"])", "The program under test.", true});
   entries.push_back(

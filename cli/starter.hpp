@@ -10,7 +10,7 @@
 namespace misfire {
 
 // `run` is null if there is no client. `keys` and `routes` are written as they are.
-std::string starter_scenario(const Scenario& scenario, const Ledger* run, const Tree& keys,
-                             const Tree& routes);
+std::string starter_scenario(const Scenario& scenario, const Ledger* run, const Secrets& secrets,
+                             const Tree& keys, const Tree& routes);
 
 }  // namespace misfire

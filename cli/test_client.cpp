@@ -1,9 +1,11 @@
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
 #include "cli/commands.hpp"
 #include "cli/load.hpp"
 #include "cli/progress.hpp"
 #include "cli/publisher.hpp"
 #include "cli/report_paths.hpp"
-#include "cli/secrets.hpp"
 #include "scenarios/format/save.hpp"
 #include "scenarios/runner/runner.hpp"
 
@@ -43,14 +45,20 @@ int test_client(const Options& options, const std::atomic<bool>& interrupted) {
     auto budget = options.budget;
     if (budget) budget = (*budget - (std::chrono::steady_clock::now() - start)) / left--;
     auto outcome = test(scenario, options, budget, interrupted);
+    if (!scenario.stand_ins.empty()) {
+      outcome.warnings.insert(fmt::format(
+          "a made-up value stands in for {}. If the real one matters, set it as a variable",
+          fmt::join(scenario.stand_ins, ", ")));
+    }
     publisher.mark_known(outcome);
+    const Secrets secrets(outcome.secrets);
     for (auto& finding : outcome.findings) {
       if ((options.command == "run" && !options.out_was_given) || finding.known) continue;
-      finding.replay_flags = replay_flags(options);
+      for (const auto& flag : replay_flags(options))
+        finding.replay_flags.push_back(secrets.hide(flag));
       publisher.try_writing(
-          [&] { finding.replay = save_finding(scenario, finding, options.out).string(); });
+          [&] { finding.replay = save_finding(scenario, finding, secrets, options.out).string(); });
     }
-    hide_secrets(outcome, scenario.program.environment, options.verbose || !options.html.empty());
     publisher.add(std::move(outcome));
   }
   return publisher.finish();

@@ -41,14 +41,15 @@ std::vector<Claim> read_claim(const std::string& body) {
 // A file's text may have comments, which the caller's JSON library would refuse.
 Scenario scenario_in(const Tree& value) {
   return parse_scenario("the scenario", value.is_string() ? value.get<std::string>() : value.dump(),
-                        clients::builtin_names());
+                        clients::builtin_names(), {.reads_environment = false});
 }
 
-Tree ledger_json(World& world) {
+Tree ledger_json(World& world, const Secrets& secrets) {
   auto ledger = world.ledger();
   ledger.ended = world.record().stamp();
   auto events = timeline(ledger);
   events.pop_back();
+  for (auto& event : events) event.text = secrets.hide(event.text);
   Tree json{{"requests", Tree::array()},
             {"commands", Tree::array()},
             {"resources", Tree::array()},
@@ -56,26 +57,26 @@ Tree ledger_json(World& world) {
             {"timeline", to_json(events)}};
   for (std::size_t i = 0; i < ledger.plan.size(); ++i) {
     json["faults"].push_back(
-        {{"fault", describe(ledger.plan[i])},
+        {{"fault", secrets.hide(describe(ledger.plan[i]))},
          {"fired", std::ranges::count(ledger.firings, i, &Firing::fault) > 0}});
   }
   for (const auto& call : ledger.calls) {
     json["requests"].push_back({{"operation", call.operation->name},
-                                {"command", call.command},
-                                {"target", call.target},
+                                {"command", secrets.hide(call.command)},
+                                {"target", secrets.hide(call.target)},
                                 {"status", call.status},
                                 {"intact", call.intact()}});
   }
   for (const auto& execution : ledger.executions) {
-    json["commands"].push_back({{"command", execution.command},
+    json["commands"].push_back({{"command", secrets.hide(execution.command)},
                                 {"pid", execution.pid},
-                                {"stdout", execution.output},
+                                {"stdout", secrets.hide(execution.output)},
                                 {"exit", execution.end ? Tree(execution.end->exit_code) : Tree()}});
   }
   for (const auto& resource : ledger.resources) {
     if (resource.seeded) continue;
     json["resources"].push_back({{"kind", resource.kind},
-                                 {"name", resource.name},
+                                 {"name", secrets.hide(resource.name)},
                                  {"removed", resource.removed.has_value()}});
   }
   return json;
@@ -93,7 +94,7 @@ Tree verdict_json(ServedWorld& world, const std::string& body) {
 }  // namespace
 
 Response control_error(int status, std::string_view message) {
-  return reply(status, {{"error", message}});
+  return reply(status, {{"error", Secrets(secrets_in_environment()).hide(message)}});
 }
 
 ControlApi::ControlApi(Scenario scenario, std::vector<std::string> hosts)
@@ -158,7 +159,7 @@ Response ControlApi::create(const Request& request) {
 Tree ControlApi::act(const std::string& id, const std::string& action, const std::string& body) {
   auto& served = worlds_.at(id);
   served.pump();
-  if (action == "GET ledger") return ledger_json(served.world());
+  if (action == "GET ledger") return ledger_json(served.world(), served.secrets());
   if (action == "GET verdict" || action == "POST verdict") return verdict_json(served, body);
   if (action == "DELETE") {
     worlds_.erase(id);

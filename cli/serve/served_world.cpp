@@ -73,7 +73,7 @@ void ServedWorld::keep_as_fault_free(std::vector<Claim> claims) {
   if (!ledger.firings.empty()) throw InputError("a fault has fired, so this is no fault-free run");
   if (!ledger.touched_a_fake()) throw InputError("the client has touched no fake yet");
   if (!ledger.inconclusive_reasons.empty()) throw InputError(ledger.inconclusive_reasons.front());
-  fault_free_.emplace(std::move(ledger));
+  fault_free_.emplace(std::move(ledger), nullptr, secrets_of(scenario_));
   reset();
 }
 
@@ -83,6 +83,11 @@ std::vector<std::string> ServedWorld::checked_invariants() const {
   auto names = invariant_names();
   std::erase(names, "bounded_time");
   return names;
+}
+
+Secrets ServedWorld::secrets() const {
+  const auto known = fault_free_ ? fault_free_->secrets() : Secrets(secrets_of(scenario_));
+  return known.with(secrets_in(world_->ledger()));
 }
 
 Outcome ServedWorld::verdict(std::vector<Claim> claims) {
@@ -104,6 +109,7 @@ Outcome ServedWorld::verdict(std::vector<Claim> claims) {
   if (!fault_free_)
     outcome.warnings.insert(
         "with no fault-free run, only at_most_once and polite_retry were checked");
+  hide_secrets(outcome, secrets());
   settle(outcome);
   return outcome;
 }

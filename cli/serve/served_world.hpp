@@ -31,6 +31,8 @@ class ServedWorld {
   // Without a fault-free run, only the invariants that need none are checked.
   Outcome verdict(std::vector<Claim> claims);
   std::vector<std::string> checked_invariants() const;
+  // Those of the scenario, of the fault-free run and of this run so far.
+  Secrets secrets() const;
 
  private:
   void run_until(Duration moment);

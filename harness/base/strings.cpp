@@ -83,7 +83,11 @@ std::string counted(std::size_t count, std::string_view noun) {
 }
 
 bool glob_matches(const std::string& pattern, const std::string& text) {
-  return pattern == text || fnmatch(pattern.c_str(), text.c_str(), 0) == 0;
+  if (pattern == text || fnmatch(pattern.c_str(), text.c_str(), 0) == 0) return true;
+  // A glob that is copied from a report has this where a credential stood.
+  constexpr std::string_view hidden = "<hidden>";
+  return contains(pattern, hidden) &&
+         fnmatch(replace_all(pattern, hidden, "*").c_str(), text.c_str(), 0) == 0;
 }
 
 std::string glob_for(std::string_view text) {

@@ -61,6 +61,9 @@ Finding outline_finding(const Reference& reference, const Ledger& ledger,
     const auto* call = faulted_call(ledger, reference.fault_free());
     if (finding.subject.empty() && call != nullptr) finding.subject = subject_of(*call, reference);
   }
+  // So a finding is the same one with another value, in another shard or on another day.
+  finding.secrets = secrets_in(ledger);
+  finding.subject = reference.secrets().with(finding.secrets).hide(finding.subject);
   if (violation.hidden) finding.cause += " (hidden)";
   return finding;
 }
@@ -73,7 +76,6 @@ Finding make_finding(const Reference& reference, Rules rules, const Ledger& ledg
   finding.trace_hash = trace_hash(ledger);
   finding.success_demanded = success_demanded(rules, ledger);
   finding.transcript = transcript(ledger);
-  finding.secrets = ledger.secrets;
   for (auto* events : {&finding.timeline, &finding.transcript}) {
     for (auto& event : *events) {
       if (violation.culprit && event.stamp.order == violation.culprit->order)
@@ -88,6 +90,7 @@ void describe_run(const Trial& trial, Outcome& outcome) {
   outcome.trace_hash = trace_hash(ledger);
   outcome.simulated = ledger.ended.at;
   outcome.timeline = timeline(ledger);
+  outcome.secrets.merge(secrets_in(ledger));
   outcome.inconclusive_reasons.insert(ledger.inconclusive_reasons.begin(),
                                       ledger.inconclusive_reasons.end());
   outcome.warnings.insert(trial.judgement.warnings.begin(), trial.judgement.warnings.end());

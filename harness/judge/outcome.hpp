@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "harness/history/secrets.hpp"
 #include "harness/history/timeline.hpp"
 #include "harness/judge/invariant.hpp"
 #include "harness/judge/trace_hash.hpp"
@@ -37,7 +38,7 @@ struct Finding {
   std::string replay{};  // The saved scenario.
   std::vector<std::string> replay_flags{};
   std::vector<Event> transcript{};
-  std::set<std::string> secrets{};  // Those that its run saw, and that are yet to be hidden.
+  SecretList secrets{};  // Those of its run.
 };
 
 // What makes two findings one: the invariant, the cause, the subject and what has to be fixed.
@@ -98,8 +99,9 @@ struct Outcome {
   // Only if they were asked for.
   std::vector<Event> transcript;
   std::vector<Event> fault_free_transcript;
-  std::set<std::string> secrets;
   std::vector<Claim> answers;  // Those of the fault-free run.
+
+  SecretList secrets;  // Those of each run that it quotes. They are in no report.
 };
 
 // Says in `outcome` what one run shows, apart from its findings.
@@ -107,6 +109,11 @@ void describe_run(const Trial& trial, Outcome& outcome);
 // Adds its findings, and what could not be judged or never fired.
 void add_findings(const Trial& trial, const Reference& reference, const Rules& rules,
                   std::size_t own_faults, Outcome& outcome);
+
+// Remembers the credentials of a run of which `outcome` may come to quote something.
+void note_secrets(const Trial& trial, Outcome& outcome);
+// Hides those and `given` in all of its text. No outcome is shown or saved before this.
+void hide_secrets(Outcome& outcome, const Secrets& given);
 
 // Sets the verdict from all the rest.
 void settle(Outcome& outcome);

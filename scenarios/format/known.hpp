@@ -18,6 +18,7 @@ class KnownFindings {
   void apply(Outcome& outcome) const;
   // Lists the findings that fail `outcome`. They reach the file at `save`.
   void accept(const Outcome& outcome);
+  // Adds them to what the file holds by now, since other searches may be accepting too.
   void save() const;
 
  private:
@@ -30,13 +31,19 @@ class KnownFindings {
     std::optional<std::string> subject{};
     std::optional<std::set<std::string>> classes{};
 
-    bool is_about(const Finding& finding) const;
+    bool is_about(const Finding& finding, const Secrets& secrets) const;
+    // Whether they differ in no more than their notes.
+    bool is_like(const Entry& other) const;
   };
+
+  std::vector<Entry> entries_in(const std::string& text) const;
+  std::string with_accepted(const std::optional<std::string>& text) const;
 
   std::filesystem::path file_;
   std::vector<Entry> entries_;
-  bool has_comments_ = false;
-  bool changed_ = false;
+  std::vector<Entry> accepted_;
+  std::map<std::string, SecretList> secrets_;  // By scenario.
+  bool is_new_ = false;
 };
 
 }  // namespace misfire

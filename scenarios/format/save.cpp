@@ -5,12 +5,14 @@
 #include "fakes/kit/document.hpp"
 #include "harness/base/files.hpp"
 #include "harness/report/json.hpp"
+#include "scenarios/format/secret_references.hpp"
 
 namespace misfire {
 
 namespace fs = std::filesystem;
 
-fs::path save_finding(const Scenario& scenario, const Finding& finding, const fs::path& folder) {
+fs::path save_finding(const Scenario& scenario, const Finding& finding, const Secrets& secrets,
+                      const fs::path& folder) {
   const auto& faults = finding.faults;
   const auto name =
       finding.violation.invariant +
@@ -45,6 +47,7 @@ fs::path save_finding(const Scenario& scenario, const Finding& finding, const fs
   }
   const auto& expect = part(source.root(), "expect");
   if (expect.contains("survives")) saved["expect"]["survives"] = expect["survives"];
+  refer_to_secrets(saved, secrets);
   return save_new_file(folder, name, to_text(saved));
 }
 

@@ -10,6 +10,6 @@ namespace misfire {
 // Writes `finding` as a scenario in `folder`, and returns its path. It has no `expect.violates`:
 // it fails until the bug is fixed, and is then the regression test.
 std::filesystem::path save_finding(const Scenario& scenario, const Finding& finding,
-                                   const std::filesystem::path& folder);
+                                   const Secrets& secrets, const std::filesystem::path& folder);
 
 }  // namespace misfire

@@ -12,6 +12,7 @@
 #include "scenarios/format/read_hosts.hpp"
 #include "scenarios/format/real_servers.hpp"
 #include "scenarios/format/scenario_shape.hpp"
+#include "scenarios/format/secret_references.hpp"
 
 namespace misfire {
 namespace {
@@ -50,14 +51,14 @@ void read_client(const Tree& root, Scenario& scenario) {
   if (root.value("clock", "") == "real") scenario.program.clock = Clock::real;
 }
 
-}  // namespace
-
-Scenario parse_scenario(const std::string& name, std::string text,
-                        const std::vector<std::string>& builtins,
-                        const Surroundings& surroundings) {
+Scenario read_scenario(const std::string& name, std::string_view text,
+                       const std::vector<std::string>& builtins, const Surroundings& surroundings) {
   Scenario scenario;
+  auto filled = fill_secret_references(text, surroundings.reads_environment);
   scenario.source = text;
-  const Document document(name, std::move(text));
+  scenario.referred_secrets = std::move(filled.secrets);
+  scenario.stand_ins = std::move(filled.stand_ins);
+  const Document document(name, std::move(filled.text));
   const auto& root = document.root();
   if (root.is_object() && part(root, "misfire").is_number() && root["misfire"] > format_version) {
     document.fail("misfire",
@@ -85,6 +86,19 @@ Scenario parse_scenario(const std::string& name, std::string text,
   return scenario;
 }
 
+}  // namespace
+
+Scenario parse_scenario(const std::string& name, std::string_view text,
+                        const std::vector<std::string>& builtins,
+                        const Surroundings& surroundings) try {
+  return read_scenario(name, text, builtins, surroundings);
+} catch (const InputError& error) {
+  // It may quote the text.
+  auto secrets = fill_secret_references(text, surroundings.reads_environment).secrets;
+  note_text(text, secrets);
+  throw InputError(Secrets(std::move(secrets)).hide(error.what()));
+}
+
 Scenario load_scenario(const fs::path& file, const std::vector<std::string>& builtins,
                        const Fields& upstreams) {
   auto scenario = parse_scenario(file.string(), read_file(file, document_size_limit), builtins,
@@ -93,6 +107,17 @@ Scenario load_scenario(const fs::path& file, const std::vector<std::string>& bui
   if (scenario.name.empty()) scenario.name = file.stem().string();
   scenario.program.directory = file.parent_path() / scenario.program.directory;
   return scenario;
+}
+
+SecretList secrets_of(const Scenario& scenario) {
+  auto list = secrets_in_environment();
+  list.insert(scenario.referred_secrets.begin(), scenario.referred_secrets.end());
+  const auto& program = scenario.program;
+  note_text(scenario.source, list);
+  note_arguments(program.argv, list);
+  if (program.service) note_arguments(program.service->argv, list);
+  for (const auto& [name, value] : program.environment) note_setting(name, value, list);
+  return list;
 }
 
 void check_plan(const Plan& plan, const WorldSpec& world) {

@@ -39,22 +39,28 @@ struct Scenario {
   Rules rules;
   Limits limits;
   Expectations expect;
-  bool wants_transcripts = false;  // And the answer, for people to read.
+  bool wants_transcripts = false;   // And the answer, for people to read.
+  SecretList referred_secrets;      // What its references were filled in with.
+  std::set<std::string> stand_ins;  // The names of those that are made up.
 };
 
 // What a scenario's text does not say.
 struct Surroundings {
   std::filesystem::path folder{};
   Fields upstreams{};
+  // False for text from a socket, whose sender must not get at misfire's own credentials.
+  bool reads_environment = true;
 };
 
 // All of these throw an InputError that names the place and the fix. `builtins` are the names
 // that `"client": {"builtin": ...}` may have.
-Scenario parse_scenario(const std::string& name, std::string text,
+Scenario parse_scenario(const std::string& name, std::string_view text,
                         const std::vector<std::string>& builtins = {},
                         const Surroundings& surroundings = {});
 Scenario load_scenario(const std::filesystem::path& file,
                        const std::vector<std::string>& builtins = {}, const Fields& upstreams = {});
+// The credentials in its text, in its client's command line, and in misfire's environment.
+SecretList secrets_of(const Scenario& scenario);
 // Checks a plan that was written in C++.
 void check_plan(const Plan& plan, const WorldSpec& world);
 
