@@ -24,8 +24,10 @@ void for_each_name(const Ledger& ledger, const Visit& visit) {
 
 }  // namespace
 
-Reference::Reference(Ledger fault_free, MakeControl make)
-    : fault_free_(std::move(fault_free)), make_(std::move(make)) {
+Reference::Reference(Ledger fault_free, MakeControl make, const SecretList& given)
+    : fault_free_(std::move(fault_free)),
+      make_(std::move(make)),
+      secrets_(Secrets(given).with(secrets_in(fault_free_))) {
   for_each_name(fault_free_,
                 [&](std::string_view kind, std::string_view text) { known_[kind].insert(text); });
 }
@@ -93,7 +95,8 @@ const Pattern* Reference::pattern_for(std::string_view kind, std::string_view te
 
 std::string Reference::glob_of(std::string_view kind, std::string_view text) const {
   const auto* pattern = pattern_for(kind, text);
-  return pattern == nullptr ? glob_for(text) : pattern->glob();
+  return secrets_.hide_in_glob(pattern == nullptr ? glob_for(secrets_.hide(text))
+                                                  : pattern->glob());
 }
 
 std::string Reference::name_of(std::string_view kind, std::string_view text) const {

@@ -9,6 +9,7 @@
 #include <string>
 
 #include "harness/history/ledger.hpp"
+#include "harness/history/secrets.hpp"
 #include "harness/judge/words.hpp"
 
 namespace misfire {
@@ -28,9 +29,11 @@ class Reference {
   using MakeControl = std::function<std::optional<Ledger>(Control)>;
 
   // Control runs are made when they are first needed, so most runs are judged without any.
-  explicit Reference(Ledger fault_free, MakeControl make = nullptr);
+  explicit Reference(Ledger fault_free, MakeControl make = nullptr, const SecretList& given = {});
 
   const Ledger& fault_free() const { return fault_free_; }
+  // Those that were given, and those of the fault-free run.
+  const Secrets& secrets() const { return secrets_; }
   bool can_experiment() const { return make_ != nullptr; }
   const Ledger* control(Control which) const;
 
@@ -39,7 +42,7 @@ class Reference {
   // The pattern of the fault-free run's name that `text` is or stands for, if that name varies.
   // A `kind` is an operation, for what its requests name, or one of those below.
   const Pattern* pattern_for(std::string_view kind, std::string_view text) const;
-  // That pattern's glob, or else one that matches just `text`.
+  // That pattern's glob, or else one that matches just `text`. A credential in it becomes *.
   std::string glob_of(std::string_view kind, std::string_view text) const;
   // That pattern's text, or else `text`.
   std::string name_of(std::string_view kind, std::string_view text) const;
@@ -69,6 +72,7 @@ class Reference {
 
   Ledger fault_free_;
   MakeControl make_;
+  Secrets secrets_;
   std::map<std::string_view, TextSet> known_;
   mutable std::array<Once, 4> made_;
   mutable std::array<std::optional<Ledger>, 4> controls_;

@@ -6,6 +6,6 @@
 namespace misfire {
 
 // Adds the error that `trial` ended with, if any, and whether giving up was needless.
-void note_failure(const Trial& trial, const Ledger& fault_free, Coverage& coverage);
+void note_failure(const Trial& trial, const Reference& reference, Coverage& coverage);
 
 }  // namespace misfire

@@ -246,6 +246,7 @@ class Search {
     const bool is_first_fault = run.plan.size() == own_ + 1;
     const std::lock_guard lock(mutex_);
     ++coverage_.plans;
+    note_secrets(trial, outcome_);
     auto& reasons = outcome_.inconclusive_reasons;
     reasons.insert(run.inconclusive_reasons.begin(), run.inconclusive_reasons.end());
     reasons.insert(trial.judgement.unknowns.begin(), trial.judgement.unknowns.end());
@@ -262,7 +263,7 @@ class Search {
       return;
     }
     if (options_.on_trial) return options_.on_trial(trial, rank);
-    if (is_first_fault && rank[0] == 1) note_failure(trial, trials_.fault_free(), coverage_);
+    if (is_first_fault && rank[0] == 1) note_failure(trial, trials_.reference(), coverage_);
     bool broke = false;
     for (const auto& violation : trial.judgement.violations) {
       if (!is_new(violation)) continue;

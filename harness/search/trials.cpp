@@ -51,8 +51,9 @@ Ledger until_exact(const Run& run) {
 
 Trials::Trials(Experiment experiment)
     : experiment_(std::move(experiment)),
-      reference_(execute({}, {}, nullptr, {experiment_.seed}),
-                 [this](Control which) { return make_control(which); }) {}
+      reference_(
+          execute({}, {}, nullptr, {experiment_.seed}),
+          [this](Control which) { return make_control(which); }, experiment_.secrets) {}
 
 void Trials::prepare_warm_starts(WarmOptions options) {
   cool_down();

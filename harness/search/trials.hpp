@@ -20,6 +20,7 @@ struct Experiment {
   Limits limits{};
   std::uint64_t seed = 0;
   const std::atomic<bool>* interrupted = nullptr;
+  SecretList secrets{};  // Those that the client is given.
 };
 
 struct WarmOptions {

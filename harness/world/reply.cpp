@@ -5,6 +5,7 @@
 #include "harness/base/assert.hpp"
 #include "harness/base/strings.hpp"
 #include "harness/faults/effect.hpp"
+#include "harness/history/credentials.hpp"
 #include "harness/sim/random.hpp"
 #include "harness/world/session.hpp"
 #include "harness/world/world.hpp"
@@ -27,8 +28,7 @@ std::optional<std::size_t> broken_predecessor(const Ledger& ledger, std::size_t 
 
 void note_credentials(const Request& request, Recorder& record) {
   for (const auto& [name, value] : request.headers) {
-    if (contains(name, "auth") || contains(name, "token") || name.ends_with("api-key"))
-      record.saw_secret(concat({name, "=", std::string_view(value).substr(value.rfind(' ') + 1)}));
+    if (names_a_credential(name)) record.saw_secret(concat({name, "=", value}));
   }
 }
 

@@ -40,7 +40,7 @@ Runner::Runner(Scenario scenario, std::shared_ptr<const Subject> subject,
                const std::atomic<bool>* interrupted)
     : scenario_(std::move(scenario)),
       trials_({scenario_.world.providers, std::move(subject), scenario_.rules, scenario_.limits,
-               scenario_.seed, interrupted}) {}
+               scenario_.seed, interrupted, secrets_of(scenario_)}) {}
 
 bool Runner::fault_free_runs_agree(Outcome& outcome) {
   if (!disagreements_) disagreements_ = disagreements(trials_.reference(), scenario_.rules);
@@ -67,8 +67,6 @@ std::optional<Trial> Runner::begin(const Plan& plan, Outcome& outcome) {
   if (scenario_.wants_transcripts) {
     outcome.transcript = transcript(trial.ledger);
     outcome.fault_free_transcript = transcript(fault_free);
-    outcome.secrets = fault_free.secrets;
-    outcome.secrets.insert(trial.ledger.secrets.begin(), trial.ledger.secrets.end());
     outcome.answers = fault_free.claims;
   }
   if (!unfit.empty()) return std::nullopt;
@@ -84,6 +82,7 @@ std::optional<Trial> Runner::begin(const Plan& plan, Outcome& outcome) {
 }
 
 Outcome Runner::conclude(Outcome outcome) {
+  hide_secrets(outcome, trials_.reference().secrets());
   settle(outcome);
   outcome.runs = trials_.runs() - std::exchange(runs_reported_, trials_.runs());
   return outcome;
