@@ -37,6 +37,8 @@ std::string trace_hash(const Ledger& ledger) {
   };
   Duration last{};
   for (const auto& event : timeline(ledger)) {
+    // A replayed run has no guard.
+    if (event.actor == "guard") continue;
     // The JVM takes up to 0.3 s to exit, as its threads happen to stand.
     const bool is_prompt_end = event.stamp.order == ledger.ended.order &&
                                event.stamp.at - last < std::chrono::milliseconds(500);

@@ -104,6 +104,7 @@ void Server::close_all() {
 
 std::string Server::not_modelled(const NotModelled& error) {
   auto message = fmt::format("misfire's fake {} does not model {}", name(), error.what());
+  world_.record().note("client", fmt::format("not modelled: {}", error.what()));
   world_.record().mark_inconclusive(message);
   return message;
 }

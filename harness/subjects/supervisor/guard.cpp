@@ -25,6 +25,15 @@ bool is_datagram(const Syscall& call) {
   return std::string_view(protocol.data()).starts_with("UDP");
 }
 
+// Once between two requests, or a client that keeps trying would fill the timeline.
+void note_refusal(World& world, const Address& address) {
+  const auto& notes = world.ledger().notes;
+  const auto& calls = world.ledger().calls;
+  const bool repeats = !notes.empty() && notes.back().actor == "guard" &&
+                       (calls.empty() || calls.back().asked.order < notes.back().stamp.order);
+  if (!repeats) world.record().note("guard", "refused " + address.text());
+}
+
 }  // namespace
 
 Guard::Guard(World& world, Bridge& bridge, const std::vector<std::string>& allowed)
@@ -127,6 +136,7 @@ int Guard::decide(const Syscall& call, const Address& address) {
   // that sends nothing. Neither is worth a line in the report.
   if (address.host.starts_with('/') && access(address.host.c_str(), F_OK) != 0) return ENOENT;
   const bool only_routing = datagram && call.number() == SYS_connect && address.port != dns_port;
+  if (!only_routing) note_refusal(world_, address);
   if (!only_routing && refused_.size() < most_named && refused_.insert(address).second) {
     world_.ledger().warnings.push_back(fmt::format(
         "refused a connection to {}{}, which is not one of the fakes; --allow {} permits it{}",
