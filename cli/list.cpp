@@ -7,6 +7,7 @@
 #include "harness/faults/plan.hpp"
 #include "harness/judge/invariant.hpp"
 #include "harness/report/json.hpp"
+#include "harness/subjects/process/scratch.hpp"
 #include "scenarios/clients/builtins.hpp"
 #include "scenarios/format/json_schema.hpp"
 #include "scenarios/format/scenario_shape.hpp"
@@ -40,6 +41,24 @@ void list_faults() {
   }
 }
 
+// The test plugins read this, so each line stays two words.
+void list_variables() {
+  const Scratch scratch;
+  const auto print = [](std::string_view action, std::string_view name) {
+    fmt::print("{:<7}{}\n", action, name);
+  };
+  for (const auto& provider : default_world().providers) {
+    for (const auto name : provider.variables) print("set", name);
+    if (!provider.configure) continue;
+    for (const auto& variable : provider.configure("http://127.0.0.1", scratch.path()))
+      print("set", variable.first);
+  }
+  for (const auto& provider : default_world().providers) {
+    for (const auto& glob : provider.overriding_variables) print("unset", glob);
+  }
+  print("unset", "*_proxy");
+}
+
 }  // namespace
 
 int print_schema() {
@@ -51,6 +70,7 @@ int print_schema() {
 
 int list(const Options& options) {
   if (options.topic == "faults") list_faults();
+  if (options.topic == "variables") list_variables();
   if (options.topic == "operations") {
     for (const auto& provider : default_world().providers) {
       for (const auto* operation : provider.operations)
