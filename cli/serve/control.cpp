@@ -44,6 +44,20 @@ Scenario scenario_in(const Tree& value) {
                         clients::builtin_names(), {.reads_environment = false});
 }
 
+struct Start {
+  Scenario scenario;
+  bool manual_clock;
+};
+
+Start read_start(const std::string& body, const Scenario& usual) {
+  const auto document = read_body(
+      body, {Shape{}.as("scenario", "what the world starts as"),
+             shape::choice("clock", {"real", "manual"}).as("clock", "what moves its time")});
+  const auto& root = document.root();
+  return {root.contains("scenario") ? scenario_in(root["scenario"]) : usual,
+          root.value("clock", "") == "manual"};
+}
+
 Tree ledger_json(World& world, const Secrets& secrets) {
   auto ledger = world.ledger();
   ledger.ended = world.record().stamp();
@@ -145,14 +159,9 @@ Response ControlApi::create(const Request& request) {
   if (worlds_.size() >= world_limit)
     throw HttpError(409,
                     fmt::format("the limit of {} worlds is reached; delete some", world_limit));
-  const auto document =
-      read_body(request.body,
-                {Shape{}.as("scenario", "what the world starts as"),
-                 shape::choice("clock", {"real", "manual"}).as("clock", "what moves its time")});
-  const auto& root = document.root();
-  auto scenario = root.contains("scenario") ? scenario_in(root["scenario"]) : scenario_;
+  auto [scenario, manual_clock] = read_start(request.body, scenario_);
   const auto id = std::to_string(++made_);
-  worlds_.try_emplace(id, std::move(scenario), root.value("clock", "") == "manual");
+  worlds_.try_emplace(id, std::move(scenario), manual_clock);
   return reply(201, describe(id));
 }
 
@@ -177,10 +186,14 @@ Tree ControlApi::act(const std::string& id, const std::string& action, const std
     served.keep_as_fault_free(read_claim(body));
   } else if (action == "POST reset") {
     served.reset();
+  } else if (action == "PUT") {
+    auto [scenario, manual_clock] = read_start(body, scenario_);
+    served.become(std::move(scenario), manual_clock);
   } else if (action != "GET") {
-    throw HttpError(404, unknown_name("action", action,
-                                      {"GET", "DELETE", "POST faults", "POST clock", "GET ledger",
-                                       "POST verdict", "POST baseline", "POST reset"}));
+    throw HttpError(404,
+                    unknown_name("action", action,
+                                 {"GET", "PUT", "DELETE", "POST faults", "POST clock", "GET ledger",
+                                  "POST verdict", "POST baseline", "POST reset"}));
   }
   served.pump();
   return describe(id);
@@ -191,7 +204,7 @@ Tree ControlApi::describe(const std::string& id) {
   Tree json{{"id", id}, {"seconds", std::chrono::duration<double>(served.world().now()).count()}};
   json["requests"] = served.world().ledger().calls.size();
   json["connections"] = served.world().ledger().connects.size();
-  for (const auto& [name, value] : served.bridge().variables()) json["env"][name] = value;
+  for (const auto& [name, value] : served.variables()) json["env"][name] = value;
   return json;
 }
 

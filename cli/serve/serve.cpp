@@ -95,7 +95,7 @@ std::vector<std::string> hosts_of(const Listener& listener) {
 
 void announce(const Listener& listener, ControlApi& control) {
   fmt::print("export MISFIRE_CONTROL_URL={}\n", shell_quoted(listener.url()));
-  for (const auto& [name, value] : control.worlds().at("default").bridge().variables()) {
+  for (const auto& [name, value] : control.worlds().at("default").variables()) {
     fmt::print("export {}={}\n", name, shell_quoted(value));
   }
   fmt::print("# ready\n");

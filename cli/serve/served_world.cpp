@@ -4,6 +4,7 @@
 
 #include "fakes/providers.hpp"
 #include "harness/base/input_error.hpp"
+#include "harness/subjects/process/placeholders.hpp"
 
 namespace misfire {
 
@@ -24,12 +25,19 @@ Scenario servable(Scenario scenario) {
 
 }  // namespace
 
+ServedWorld::Setting::Setting(Scenario wanted) : scenario(servable(std::move(wanted))) {}
+
+std::unique_ptr<World> ServedWorld::Setting::make_world() const {
+  return std::make_unique<World>(scenario.world.providers, scenario.faults,
+                                 Conditions{scenario.seed});
+}
+
 ServedWorld::ServedWorld(Scenario scenario, bool manual_clock)
-    : scenario_(servable(std::move(scenario))),
+    : setting_(std::make_unique<const Setting>(std::move(scenario))),
       manual_clock_(manual_clock),
-      providers_(scenario_.world.providers),
-      world_(std::make_unique<World>(providers_, scenario_.faults, Conditions{scenario_.seed})),
-      bridge_(*world_, scratch_.path(), Bridge::Mode::unsupervised, scenario_.program) {}
+      world_(setting_->make_world()),
+      bridge_(*world_, scratch_.path(), Bridge::Mode::unsupervised, Program{}),
+      variables_(with_environment(bridge_.variables(), setting_->scenario.program)) {}
 
 void ServedWorld::run_until(Duration moment) {
   auto& scheduler = world_->scheduler();
@@ -54,7 +62,20 @@ void ServedWorld::advance(Duration span) {
 }
 
 void ServedWorld::reset() {
-  auto fresh = std::make_unique<World>(providers_, scenario_.faults, Conditions{scenario_.seed});
+  move_to(setting_->make_world());
+}
+
+void ServedWorld::become(Scenario scenario, bool manual_clock) {
+  auto setting = std::make_unique<const Setting>(std::move(scenario));
+  auto variables = with_environment(bridge_.variables(), setting->scenario.program);
+  move_to(setting->make_world());
+  fault_free_.reset();
+  setting_ = std::move(setting);
+  variables_ = std::move(variables);
+  manual_clock_ = manual_clock;
+}
+
+void ServedWorld::move_to(std::unique_ptr<World> fresh) {
   bridge_.move_to(*fresh);
   world_ = std::move(fresh);
   zero_ = std::chrono::steady_clock::now();
@@ -91,19 +112,20 @@ Secrets ServedWorld::secrets() const {
 }
 
 Outcome ServedWorld::verdict(std::vector<Claim> claims) {
+  const auto& scenario = setting_->scenario;
   const Reference none({});
   const auto& reference = fault_free_ ? *fault_free_ : none;
-  auto trial = judged(ledger_with(std::move(claims)), reference, scenario_.rules);
+  auto trial = judged(ledger_with(std::move(claims)), reference, scenario.rules);
   const auto checked = checked_invariants();
   std::erase_if(trial.judgement.violations, [&](const Violation& violation) {
     return std::ranges::count(checked, violation.invariant) == 0;
   });
   Outcome outcome;
-  outcome.name = scenario_.name;
+  outcome.name = scenario.name;
   outcome.runs = 1;
-  outcome.expected = scenario_.expect.violates;
+  outcome.expected = scenario.expect.violates;
   describe_run(trial, outcome);
-  add_findings(trial, reference, scenario_.rules, SIZE_MAX, outcome);
+  add_findings(trial, reference, scenario.rules, SIZE_MAX, outcome);
   if (!trial.ledger.touched_a_fake())
     outcome.inconclusive_reasons.insert("the client touched no fake");
   if (!fault_free_)
