@@ -1,4 +1,4 @@
-"""A pytest plugin. The `misfire` fixture gives a test a world of fakes of its own, and `--misfire`
+"""A pytest plugin. The `misfire` fixture gives a test a fresh world of fakes, and `--misfire`
 searches each test for faults that break it.
 
 The wheel installs all of it. For the fixture alone, copy this file beside your tests and put
@@ -9,14 +9,17 @@ The wheel installs all of it. For the fixture alone, copy this file beside your 
 # mypy: allow-untyped-decorators
 from __future__ import annotations
 
+import ast
+import glob
 import json
 import os
-import re
 import shlex
 import subprocess
 import sys
 from collections.abc import Generator, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, closing, contextmanager
+from fnmatch import fnmatchcase
+from functools import cache
 from http.client import HTTPConnection
 from importlib import metadata
 from pathlib import Path
@@ -26,10 +29,14 @@ import pytest
 
 Json = dict[str, Any]
 
-# Inherited settings that would send a client somewhere else than to the fakes.
-REDIRECTS = re.compile(
-    r"DOCKER_(CONTEXT|TLS.*|CERT_PATH|API_VERSION)|KUBERNETES_SERVICE_.*|E2B_.*|BL_REGION|.*_PROXY",
-    re.IGNORECASE)
+WORLD = "/worlds/default"
+TOO_LATE = (
+    "misfire: the test modules were imported with your own settings, so a client that they made "
+    "would reach your own service. Name the fixture as a parameter of the test, or add "
+    "`-p pytest_misfire -o misfire_fixture=true` to the command.")
+REACHED_A_FAKE = (
+    "misfire: this test has no misfire fixture, but reached a fake through a client that was made "
+    "earlier. To reach your own service, make the client in the test.")
 
 
 def program() -> str:
@@ -44,7 +51,12 @@ def program() -> str:
 @contextmanager
 def serving() -> Iterator[str]:
     """Runs `misfire serve`, and gives the HOST:PORT of its control API."""
-    with subprocess.Popen([program(), "serve"], stdout=subprocess.PIPE, text=True) as server:
+    try:
+        server = subprocess.Popen([program(), "serve"], stdout=subprocess.PIPE, text=True)
+    except OSError as error:
+        raise pytest.UsageError(f"misfire: cannot run {program()}: {error.strerror}. Put it on "
+                                "PATH, or name it in the variable MISFIRE") from error
+    with server:
         try:
             words = shlex.split(server.stdout.readline() if server.stdout else "")
             if not words:
@@ -69,15 +81,14 @@ def call(address: str, method: str, path: str, body: Json | None = None) -> Json
 
 class World:
     def __init__(self, address: str, options: Json) -> None:
-        made = call(address, "POST", "/worlds", options)
+        made = call(address, "PUT", WORLD, options)
         self._address = address
-        self._path = f"/worlds/{made['id']}"
         self.env: dict[str, str] = made["env"]
         self._unverified = False
         self._mistakes: list[str] = []
 
     def _call(self, method: str, action: str, body: Json | None = None) -> Json:
-        return call(self._address, method, self._path + action, body)
+        return call(self._address, method, WORLD + action, body)
 
     def arm(self, on: str, fault: str, **more: Any) -> None:
         """Arms a fault, with the keys of a scenario. Write `for` as `for_`."""
@@ -115,23 +126,58 @@ class World:
                                for armed in self.ledger()["faults"] if not armed["fired"]]
         self._unverified = False
 
-    def close(self) -> list[str]:
-        """Deletes the world, and returns what the test left unproved."""
+    def mistakes(self) -> list[str]:
+        """Returns what the test left unproved."""
         self._note_mistakes()
-        self._call("DELETE", "")
         return self._mistakes
 
 
-def redirect(env: dict[str, str], patches: pytest.MonkeyPatch) -> None:
-    """Sends this process's clients to the world that has these variables."""
-    for name in filter(REDIRECTS.fullmatch, list(os.environ)):
-        patches.delenv(name)
-    for name, value in {"NO_PROXY": "*", "no_proxy": "*", **env}.items():
-        patches.setenv(name, value)
-    # The Kubernetes client reads KUBECONFIG once, on import.
+@cache
+def overriding_variables() -> list[str]:
+    """Globs, in lower case, on the variables that would lead a client away from the fakes."""
+    listed = subprocess.run([program(), "list", "variables"], stdout=subprocess.PIPE, text=True,
+                            check=True).stdout
+    return [name for action, name in map(str.split, listed.splitlines()) if action == "unset"]
+
+
+def proxies_but_for_loopback() -> dict[str, str]:
+    """Code that touches no fake may need its proxy."""
+    env = {name: value for name, value in os.environ.items() if name.lower().endswith("_proxy")}
+    direct = env.get("no_proxy") or env.get("NO_PROXY", "")
+    direct = direct if direct == "*" else f"127.0.0.1,localhost,{direct}".rstrip(",")
+    return {**env, "no_proxy": direct, "NO_PROXY": direct}
+
+
+def pass_on_kubeconfig() -> None:
+    """The Kubernetes client reads the variable once, on import."""
     for module in list(sys.modules.values()):
         if "KUBE_CONFIG_DEFAULT_LOCATION" in getattr(module, "__dict__", ()):
-            patches.setattr(module, "KUBE_CONFIG_DEFAULT_LOCATION", env["KUBECONFIG"])
+            vars(module)["KUBE_CONFIG_DEFAULT_LOCATION"] = os.getenv("KUBECONFIG", "~/.kube/config")
+
+
+@contextmanager
+def redirected(env: dict[str, str]) -> Iterator[None]:
+    """Sends this process's clients to the world that has these variables."""
+    changes: dict[str, str | None] = {
+        name: None for name in os.environ
+        if any(fnmatchcase(name.lower(), pattern) for pattern in overriding_variables())}
+    changes.update({"NO_PROXY": "*", "no_proxy": "*", **env})
+
+    def apply(values: dict[str, str | None]) -> None:
+        for name, value in values.items():
+            if value is None:
+                os.environ.pop(name, None)
+            else:
+                os.environ[name] = value
+        pass_on_kubeconfig()
+
+    own = {name: os.getenv(name) for name in changes}
+    apply(changes)
+    try:
+        yield
+    finally:
+        # What the user's code has set meanwhile stays.
+        apply({name: own[name] for name in changes if os.getenv(name) == changes[name]})
 
 
 def guard_kubernetes(
@@ -150,7 +196,7 @@ def guard_kubernetes(
     def call_only_the_fake(api: Any, *arguments: Any, **keywords: Any) -> Any:
         if api.configuration.host != fake:
             pytest.fail(f"misfire: this Kubernetes client is set up for {api.configuration.host}, "
-                        "which is not the fake. Make it inside the test.")
+                        "which is not the fake. Let it load the default configuration.")
         return call_api(api, *arguments, **keywords)
 
     monkeypatch.setattr(client.ApiClient, "call_api", call_only_the_fake)
@@ -160,11 +206,167 @@ def marked_options(item: pytest.Item) -> Json:
     """The marker's keywords. A scenario's file, named from the test's folder, becomes its text."""
     marker = item.get_closest_marker("misfire")
     options = dict(marker.kwargs) if marker else {}
+    options.pop("search", None)
     if marker and marker.args:
         options["scenario"] = marker.args[0]
     if isinstance(options.get("scenario"), (str, Path)):
         options["scenario"] = (item.path.parent / options["scenario"]).read_text("utf-8-sig")
     return options
+
+
+def uses_the_fixture(item: pytest.Item) -> bool:
+    return "misfire" in getattr(item, "fixturenames", ())
+
+
+def asks_for_the_fixture(file: Path) -> bool:
+    """By a parameter, or by name in a call such as usefixtures()."""
+    try:
+        source = file.read_bytes()
+        nodes = ast.walk(ast.parse(source)) if b"misfire" in source else iter(())
+    except (OSError, SyntaxError, ValueError):
+        return False
+    return any(
+        isinstance(node, ast.arg) and node.arg == "misfire"
+        or isinstance(node, ast.Call) and "fixture" in ast.dump(node.func)
+        and any(isinstance(part, ast.Constant) and part.value == "misfire" for part in node.args)
+        for node in nodes)
+
+
+def sources_of_the_run(config: pytest.Config) -> Iterator[Path]:
+    """The selected tests, and the files beside, below and above them that may hold fixtures."""
+    here = config.invocation_params.dir
+    named = [here / argument.partition("::")[0]
+             for argument in config.known_args_namespace.file_or_dir]
+    usual = [path for pattern in config.getini("testpaths") if here == config.rootpath
+             for path in map(Path, glob.glob(str(here / pattern), recursive=True))]
+    for path in [path for path in named if os.path.exists(path)] or usual or [here]:
+        if path.is_file():
+            yield path
+        for above in path.parents:
+            yield above / "conftest.py"
+            if above.is_relative_to(config.rootpath):
+                yield from (file for file in above.glob("*.py")
+                            if not any(map(file.match, config.getini("python_files"))))
+        for folder, folders, files in os.walk(path):
+            folders[:] = [name for name in folders if is_searched(Path(folder, name), config)]
+            yield from (Path(folder, name) for name in files if name.endswith(".py"))
+
+
+def is_searched(folder: Path, config: pytest.Config) -> bool:
+    return not (folder.name == "site-packages"
+                or any(map(folder.match, config.getini("norecursedirs"))))
+
+
+def expects_the_fixture(config: pytest.Config) -> bool:
+    """This must be known before any of the user's code is imported, so it reads the sources."""
+    setting = config.getini("misfire_fixture")
+    if setting not in ("auto", "true", "false"):
+        raise pytest.UsageError(f"misfire_fixture is auto, true or false, not {setting}")
+    if setting != "auto":
+        return bool(setting == "true")
+    return ("misfire" in config.getini("usefixtures")
+            or any(map(asks_for_the_fixture, set(sources_of_the_run(config)))))
+
+
+class ProcessWorld:
+    """The world that this process's own variables lead to. It lasts as long as pytest does."""
+
+    def __init__(self, config: pytest.Config) -> None:
+        stack = ExitStack()
+        config.add_cleanup(stack.close)
+        self.address = stack.enter_context(serving())
+        # Opened once and now, before a test can mock sockets.
+        self._control = stack.enter_context(closing(HTTPConnection(self.address, timeout=60)))
+        self.env = {**self._describe()["env"], **proxies_but_for_loopback()}
+        self._redirection = stack.enter_context(ExitStack())
+        self.redirect(True)
+
+    def redirect(self, to_fakes: bool) -> None:
+        self._redirection.close()
+        if to_fakes:
+            self._redirection.enter_context(redirected(self.env))
+
+    def traffic(self) -> int:
+        """A request that is not modelled shows only as a connection."""
+        world = self._describe()
+        return int(world["requests"] + world["connections"])
+
+    def _describe(self) -> Json:
+        self._control.request("GET", WORLD)
+        world: Json = json.load(self._control.getresponse())
+        return world
+
+
+class FixturePlugin:
+    """One world at fixed addresses, so that a client that outlives a test reaches the next one's.
+
+    The process's clients are led to it from the start, but not in tests without the fixture.
+    """
+
+    def __init__(self, config: pytest.Config) -> None:
+        self.world = ProcessWorld(config)
+        self._shared_fixtures: set[str] = set()
+        self._current: World | None = None
+
+    @pytest.hookimpl(optionalhook=True)
+    def pytest_xdist_setupnodes(self) -> None:
+        """Each worker starts from the user's own settings."""
+        self.world.redirect(False)
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_collection_finish(self, session: pytest.Session) -> None:
+        # Or an earlier test could leave a client of the user's own service in a cache.
+        session.items.sort(key=uses_the_fixture, reverse=True)
+        for item in filter(uses_the_fixture, session.items):
+            self._shared_fixtures.update(getattr(item, "fixturenames", ()))
+        self.world.redirect(False)
+
+    @pytest.hookimpl(hookwrapper=True)
+    def pytest_runtest_protocol(self, item: pytest.Item) -> Generator[None, Any, None]:
+        self.world.redirect(uses_the_fixture(item))
+        before = self.world.traffic()
+        yield
+        if self._current is None and self.world.traffic() > before:
+            item.warn(pytest.PytestWarning(REACHED_A_FAKE))
+
+    def pytest_runtest_setup(self, item: pytest.Item) -> None:
+        """Before any fixture, or what one had made in the world would be lost."""
+        self._current = None
+        if uses_the_fixture(item):
+            self.world_of(item)
+
+    def world_of(self, item: pytest.Item) -> World:
+        if self._current is None:
+            self._current = World(self.world.address, marked_options(item))
+        return self._current
+
+    @pytest.hookimpl(hookwrapper=True)
+    def pytest_fixture_setup(self, fixturedef: Any) -> Generator[None, Any, None]:
+        """xdist can still run a test without the fixture first."""
+        with ExitStack() as stack:
+            if fixturedef.scope != "function" and fixturedef.argname in self._shared_fixtures:
+                stack.enter_context(redirected(self.world.env))
+            yield
+
+
+def start_again_with_the_plugin_first(config: pytest.Config) -> None:
+    """The conftest.py that loaded it has already run, with the user's own settings."""
+    root = Path(__file__).parents[__name__.count(".")]
+    path = os.pathsep.join(filter(None, [os.getenv("PYTHONPATH"), str(root)]))
+    env = {**os.environ, "PYTHONPATH": path}
+    given = list(config.invocation_params.args)
+    arguments = ["-p", __name__, *given]
+    if capture := config.pluginmanager.get_plugin("capturemanager"):
+        capture.stop_global_capturing()
+    sys.stdout.flush()
+    os.chdir(config.invocation_params.dir)
+    if sys.argv[1:] == given and Path(sys.argv[0]).stem in ("pytest", "py", "__main__"):
+        # With the same start, so that a wrapper such as `coverage run` stays.
+        words = os.fsdecode(Path("/proc/self/cmdline").read_bytes()).split("\0")[1:-1]
+        os.execve(sys.executable,
+                  [sys.executable, *words[:len(words) - len(given)], *arguments], env)
+    status = subprocess.call([sys.executable, "-m", "pytest", *arguments], env=env)
+    pytest.exit("misfire: the tests ran in a new process", returncode=status)
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -173,37 +375,53 @@ def pytest_addoption(parser: pytest.Parser) -> None:
                     help="search each test that touches a fake for faults that break it")
     group.addoption("--misfire-args", default="", metavar="FLAGS",
                     help="more flags for each search, as in --misfire-args='--budget 20s'")
+    parser.addini("misfire_fixture", default="auto",
+                  help="whether tests use the misfire fixture, so that imports must see the fakes: "
+                       "auto, true or false")
 
 
-def start_searching(config: pytest.Config, before_conftest: bool) -> None:
-    if config.pluginmanager.has_plugin("misfire-search"):
-        return
+def start_searching(config: pytest.Config) -> None:
     try:
         from misfire_pytest.plugin import SearchPlugin
     except ModuleNotFoundError as error:
         raise pytest.UsageError(
             "--misfire needs the folder misfire_pytest beside pytest_misfire.py; "
             "the wheel installs both") from error
-    config.pluginmanager.register(SearchPlugin(config, before_conftest), "misfire-search")
+    config.pluginmanager.register(SearchPlugin(config, __name__), "misfire-search")
+
+
+LOADED_FIRST = pytest.StashKey[bool]()
+FIXTURE_PLUGIN = pytest.StashKey[FixturePlugin]()
 
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_load_initial_conftests(early_config: pytest.Config) -> None:
+    early_config.stash[LOADED_FIRST] = True
     if early_config.known_args_namespace.misfire:
-        start_searching(early_config, before_conftest=True)
+        start_searching(early_config)
+    elif expects_the_fixture(early_config):
+        early_config.stash[FIXTURE_PLUGIN] = FixturePlugin(early_config)
+        early_config.pluginmanager.register(early_config.stash[FIXTURE_PLUGIN], "misfire-fixture")
 
 
 def pytest_configure(config: pytest.Config) -> None:
-    config.addinivalue_line("markers", "misfire(scenario, clock): what the test's world starts as")
-    if config.getoption("misfire", False):
-        start_searching(config, before_conftest=False)
+    config.addinivalue_line(
+        "markers", "misfire(scenario, clock, search): what the test's world starts as; with "
+                   "search=False, --misfire runs it as usual")
+    if LOADED_FIRST in config.stash or hasattr(config, "workerinput"):
+        return
+    if config.getoption("misfire", False) or expects_the_fixture(config):
+        start_again_with_the_plugin_first(config)
 
 
 @pytest.fixture(scope="session")
-def misfire_server() -> Iterator[str]:
+def misfire_server(pytestconfig: pytest.Config) -> Iterator[str]:
     """The HOST:PORT of the control API."""
-    with serving() as address:
-        yield address
+    if FIXTURE_PLUGIN in pytestconfig.stash:
+        yield pytestconfig.stash[FIXTURE_PLUGIN].world.address
+    else:
+        with serving() as address:
+            yield address
 
 
 PASSED = pytest.StashKey[bool]()
@@ -216,16 +434,16 @@ def pytest_runtest_call(item: pytest.Item) -> Generator[None, Any, None]:
 
 
 @pytest.fixture
-def misfire(
-    misfire_server: str, request: pytest.FixtureRequest, monkeypatch: pytest.MonkeyPatch
-) -> Iterator[World]:
+def misfire(request: pytest.FixtureRequest, monkeypatch: pytest.MonkeyPatch) -> Iterator[World]:
     """A fresh world. Its addresses are in os.environ for the length of the test."""
     item = request.node
-    world = World(misfire_server, marked_options(item))
-    redirect(world.env, monkeypatch)
-    guard_kubernetes(world.env["KUBECONFIG"], request, monkeypatch)
-    yield world
-    mistakes = world.close()
+    if FIXTURE_PLUGIN not in request.config.stash:
+        pytest.fail(TOO_LATE, pytrace=False)
+    world = request.config.stash[FIXTURE_PLUGIN].world_of(item)
+    with redirected(world.env):
+        guard_kubernetes(world.env["KUBECONFIG"], request, monkeypatch)
+        yield world
+    mistakes = world.mistakes()
     # A test that failed had no chance to verify.
     if mistakes and item.stash.get(PASSED, False):
         item.warn(pytest.PytestWarning("misfire: " + "; ".join(mistakes)))

@@ -1,4 +1,4 @@
-"""Runs `misfire check` with one test as its client, and makes pytest's reports from the result."""
+"""Runs `misfire check` with tests as its client, and makes pytest's reports from the result."""
 
 from __future__ import annotations
 
@@ -8,21 +8,30 @@ import os
 import re
 import shlex
 import shutil
+import socket
 import subprocess
 import sys
 import tempfile
+import threading
 import time
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
 import pytest
 from _pytest._code.code import ExceptionChainRepr, ReprEntry, ReprFileLocation, ReprTraceback
-from pytest_misfire import Json, marked_options, program
+from pytest_misfire import Json, marked_options, program, uses_the_fixture
 
-from . import client
+from .marks import JOB, key_of_test, name_in_file
 
+CLIENT = Path(__file__).with_name("client.py")
 INCONCLUSIVE = "INCONCLUSIVE  misfire could not finish a search of this test\n\n"
+REFUSED = (
+    "This test ran only under misfire, which {}. It may have gone on to touch a fake. Let it "
+    "through with --misfire-args='--allow HOST:PORT', or have it run as usual with "
+    "@pytest.mark.misfire(search=False).")
 PHASES: list[Literal["setup", "call", "teardown"]] = ["setup", "call", "teardown"]
 STRICT_XPASS = "[XPASS(strict)]"
 # A test's asserts stand in for its answer, so the first is no cause for worry.
@@ -42,13 +51,10 @@ def as_failure(text: str, item: pytest.Item) -> ExceptionChainRepr:
 @dataclass
 class Search:
     first_run: list[pytest.TestReport]  # The fault-free one. Empty if the test did not get to run.
-    verdict: str  # misfire's, or "untouched".
+    verdict: str  # misfire's, or "untouched", "refused" or "fixture" if there was no search.
     text: str
-    seconds: float
-
-    @property
-    def needed(self) -> bool:
-        return self.verdict != "untouched"
+    seconds: float = 0
+    warnings: list[str] = field(default_factory=list)
 
     def reports(self, item: pytest.Item) -> list[pytest.TestReport]:
         reports = self.first_run or [
@@ -66,7 +72,7 @@ class Search:
         strict_xpass = str(main.longrepr).startswith(STRICT_XPASS)
         ended_otherwise = [report for report in reports
                            if not report.passed and not (report is main and strict_xpass)]
-        if self.verdict == "pass" or ended_otherwise:
+        if self.verdict not in ("fail", "inconclusive") or ended_otherwise:
             (ended_otherwise or [main])[0].sections.append(("misfire", self.text))
         elif self.verdict == "fail" and (strict_xpass or hasattr(main, "wasxfail")):
             reason = str(main.longrepr).removeprefix(STRICT_XPASS).strip()
@@ -79,40 +85,115 @@ class Search:
         return reports
 
 
+@dataclass
+class Check:
+    """What one `misfire check` came to."""
+
+    verdict: str
+    text: str
+    events: list[Json]  # Of the fault-free run, without its end.
+
+
+def is_contact(event: Json) -> bool:
+    return bool(event["actor"] == "client")
+
+
+def is_refusal(event: Json) -> bool:
+    return bool(event["actor"] == "guard")
+
+
+@contextmanager
+def receiving(path: str) -> Iterator[Json]:
+    """Listens there, and fills in the first message that arrives."""
+    message: Json = {}
+
+    def receive() -> None:
+        with suppress(OSError):
+            while True:
+                with listener.accept()[0] as connection, suppress(ValueError):
+                    arrived = json.loads(b"".join(iter(lambda: connection.recv(1 << 16), b"")))
+                    message.update(message or arrived)
+
+    with socket.socket(socket.AF_UNIX) as listener:
+        listener.settimeout(None)
+        listener.bind(path)
+        listener.listen()
+        thread = threading.Thread(target=receive, name="misfire", daemon=True)
+        thread.start()
+        try:
+            yield message
+        finally:
+            listener.shutdown(socket.SHUT_RDWR)
+            thread.join()
+
+
 class Searcher:
-    def __init__(self, config: pytest.Config, env: dict[str, str], before_conftest: bool) -> None:
+    def __init__(self, config: pytest.Config, plugin: str) -> None:
         self._config = config
-        self._env = {name: value for name, value in env.items() if name != "GITHUB_STEP_SUMMARY"}
-        # Otherwise a conftest.py loads it, perhaps by another name.
-        self._loads_plugin = ["-p", "pytest_misfire"] if before_conftest else []
+        self._plugin = plugin
+        self._env = dict(os.environ)
+        self._env.pop("GITHUB_STEP_SUMMARY", None)
+
+    def rehearse(self, items: Sequence[pytest.Item]) -> Check:
+        job = {"files": list(dict.fromkeys(str(item.path) for item in items)),
+               "keys": [key_of_test(item) for item in items]}
+        return self._check(None, job)
 
     def search(self, item: pytest.Item) -> Search:
-        # pytest-timeout's limit is for one run of a test.
-        if hasattr(self._config.hook, "pytest_timeout_cancel_timer"):
-            self._config.hook.pytest_timeout_cancel_timer(item=item)
+        """Runs the test alone under misfire, and searches it if it touches a fake."""
         start = time.perf_counter()
+        search = self._search(item)
+        search.seconds = time.perf_counter() - start
+        return search
+
+    def _search(self, item: pytest.Item) -> Search:
+        # A socket's path must be short, which one under TMPDIR may not be.
+        parent = None if len(os.fsencode(tempfile.gettempdir())) < 60 else "/tmp"
+        with tempfile.TemporaryDirectory(prefix="misfire-", dir=parent) as folder:
+            job = {"runner": f"{folder}/runner", "fixture": uses_the_fixture(item)}
+            with receiving(f"{folder}/runner") as sent:
+                alone = self._check(item, job, "--allow", f"{folder}/runner")
+        first_run = [self._config.hook.pytest_report_from_serializable(
+            config=self._config, data=data) for data in sent.get("reports", ())]
+        refusals = ", ".join(dict.fromkeys(e["text"] for e in alone.events if is_refusal(e)))
+        if not first_run:
+            return Search([], "inconclusive", alone.text)
+        if uses_the_fixture(item):
+            return Search(first_run, "fixture", refusals, warnings=sent["warnings"])
+        if any(map(is_contact, alone.events)):
+            check = self._check(item, None)
+            return Search(first_run, check.verdict, check.text)
+        if refusals:
+            return Search(first_run, "refused", REFUSED.format(refusals))
+        return Search(first_run, "untouched", "")
+
+    def _check(self, item: pytest.Item | None, job: Json | None, *flags: str) -> Check:
         with tempfile.TemporaryDirectory(prefix="misfire-") as name:
             folder = Path(name)
             try:
                 command = [program(), "check", *self._scenario(item, folder), *self._flags(item),
-                           "--json", str(folder / "report"), "--", *self._client(item)]
+                           *flags, "--json", str(folder / "report"), "--", *self._client(item)]
             except (OSError, TypeError, ValueError) as error:
-                return Search([], "inconclusive", f"misfire: {error}", 0)
+                return Check("inconclusive", f"misfire: {error}", [])
+            (folder / "job").write_text(json.dumps(job), "utf-8")
             done = subprocess.run(
                 command, cwd=self._config.invocation_params.dir, stdin=subprocess.DEVNULL,
-                env={**self._env, client.FIRST_RUN: str(folder / "first-run")},
+                env={**self._env, JOB: str(folder / "job")} if job else self._env,
                 capture_output=True, encoding="utf-8", errors="replace")
-            first_run = [self._config.hook.pytest_report_from_serializable(
-                config=self._config, data=data) for data in read(folder / "first-run") or ()]
-            verdict = verdict_in(read(folder / "report"), done.returncode, bool(first_run))
+            report = read(folder / "report") if done.returncode in (0, 1, 3) else None
+        verdict = report["verdict"] if report else "inconclusive"
         text = NOT_FOR_TESTS.sub("", done.stdout) + done.stderr
         if verdict != "pass":
             text = HONEST_ERRORS.sub("", text)
         if shutil.which("misfire") != shutil.which(program()):
             text = text.replace("Replay: misfire ", f"Replay: {shlex.quote(program())} ")
-        return Search(first_run, verdict, text.rstrip(), time.perf_counter() - start)
+        events = report["scenarios"][0]["fault_free_timeline"][:-1] if report else []
+        return Check(verdict, text.rstrip(), events)
 
-    def _scenario(self, item: pytest.Item, folder: Path) -> list[str]:
+    def _scenario(self, item: pytest.Item | None, folder: Path) -> list[str]:
+        # The fixture takes the scenario to a world of its own.
+        if item is None or uses_the_fixture(item):
+            return []
         scenario = marked_options(item).get("scenario")
         if scenario is None:
             return []
@@ -120,31 +201,24 @@ class Searcher:
         file.write_text(scenario if isinstance(scenario, str) else json.dumps(scenario), "utf-8")
         return [str(file)]
 
-    def _flags(self, item: pytest.Item) -> list[str]:
+    def _flags(self, item: pytest.Item | None) -> list[str]:
         workers = getattr(self._config, "workerinput", {}).get("workercount", 1)
-        defaults = {"--out": f"misfire-findings/{folder_name(item.nodeid)}",
+        defaults = {"--out": f"misfire-findings/{folder_name(item.nodeid if item else '')}",
                     "--jobs": str(min(256, max(1, len(os.sched_getaffinity(0)) // workers)))}
         flags = shlex.split(self._config.getoption("misfire_args"))
         given = {flag.partition("=")[0] for flag in flags}
         return flags + [f"{flag}={value}" for flag, value in defaults.items() if flag not in given]
 
-    def _client(self, item: pytest.Item) -> list[str]:
+    def _client(self, item: pytest.Item | None) -> list[str]:
         invocation = self._config.invocation_params
-        return [sys.executable, "-B", client.__file__, os.path.relpath(item.path, invocation.dir),
-                client.name_in_file(item), *self._loads_plugin, *invocation.args]
+        test = ["", ""]
+        if item:
+            test = [os.path.relpath(item.path, invocation.dir), name_in_file(item)]
+        return [sys.executable, "-B", str(CLIENT), *test, "-p", self._plugin, *invocation.args]
 
 
 def read(file: Path) -> Json | None:
     return json.loads(file.read_text("utf-8")) if file.exists() else None
-
-
-def verdict_in(report: Json | None, status: int, test_ran: bool) -> str:
-    if report is None or status not in (0, 1, 3):
-        return "inconclusive"
-    doubts = report["scenarios"][0]["doubts"]
-    if test_ran and any(doubt.startswith("the client touched no fake") for doubt in doubts):
-        return "untouched"
-    return str(report["verdict"])
 
 
 def folder_name(nodeid: str) -> str:
