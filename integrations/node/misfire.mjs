@@ -1,47 +1,78 @@
-// A node:test helper: `await misfire(t)` gives a test a world of fakes of its own.
+// A node:test helper: `await misfire(t)` gives a test a fresh world of fakes.
 // Install the npm package, or copy this file beside your tests.
 import assert from "node:assert";
-import { spawn } from "node:child_process";
-import { existsSync } from "node:fs";
+import { spawn, spawnSync } from "node:child_process";
+import { closeSync, existsSync, mkdtempSync, openSync, readFileSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
 import { fileURLToPath } from "node:url";
 
 /** @typedef {{on: string, fault: string} & Record<string, unknown>} Fault */
 /** @typedef {{ok: unknown} | {error: string}} Claim */
 
-// A client that is not given a world's `env` must fail, and not reach the user's own services.
-const redirects = /^(DOCKER_(CONTEXT|TLS.*|CERT_PATH|API_VERSION)|KUBERNETES_SERVICE_.*|E2B_.*|BL_REGION)$/;
-for (const name of Object.keys(process.env)) {
-  if (redirects.test(name)) delete process.env[name];
-}
-process.env.KUBECONFIG = "/dev/null/misfire/use-world.env.KUBECONFIG";
-process.env.DOCKER_HOST = "unix:///dev/null/misfire/use-world.env.DOCKER_HOST";
-
 const packaged = fileURLToPath(new URL("misfire-linux-x64", import.meta.url));
 /** The one in the variable MISFIRE, or else the npm package's, or else the one on PATH. */
 export const program = () => process.env.MISFIRE ?? (existsSync(packaged) ? packaged : "misfire");
 
-/** @type {Promise<string> | undefined} */
-let controlUrl;
+/** Patterns for the variables that would lead a client away from the fakes. */
+function overridingVariables() {
+  const listed = spawnSync(program(), ["list", "variables"], { encoding: "utf8" });
+  if (listed.status !== 0) {
+    throw new Error(`misfire: cannot run ${program()}: ${listed.error?.message ?? listed.stderr}. ` +
+      "Put it on PATH, or name it in the variable MISFIRE");
+  }
+  return [...listed.stdout.matchAll(/^unset +(\S+)$/gm)]
+    .map(([, glob]) => new RegExp(`^${glob.replaceAll("*", ".*")}$`, "i"));
+}
 
-/** @returns {Promise<string>} */
+/** It blocks, since the modules that are imported beside this one would not wait for a promise.
+ * @returns {Record<string, string>} The variables that `misfire serve` exports. */
 function startServer() {
-  const server = spawn(program(), ["serve"], {
-    stdio: ["ignore", "pipe", "inherit"],
-  });
-  process.once("exit", () => server.kill());
-  return new Promise((resolve, reject) => {
-    let printed = "";
-    server.once("error", reject);
-    server.once("exit", () => reject(new Error("misfire serve did not start")));
-    server.stdout.on("data", (/** @type {Buffer} */ piece) => {
-      printed += piece.toString();
-      if (!printed.includes("# ready")) return;
-      // The server must not keep the tests from ending.
-      server.stdout.destroy();
-      server.unref();
-      resolve(printed.slice(printed.indexOf("=") + 1, printed.indexOf("\n")));
-    });
-  });
+  const folder = mkdtempSync(`${tmpdir()}/misfire-`);
+  const output = openSync(`${folder}/output`, "w");
+  try {
+    const server = spawn(program(), ["serve"], { stdio: ["ignore", output, "inherit"] });
+    process.once("exit", () => server.kill());
+    // The server must not keep the tests from ending.
+    server.unref();
+    for (let tries = 0; server.pid && tries < 6000; tries++) {
+      const printed = readFileSync(`${folder}/output`, "utf8");
+      if (printed.includes("# ready")) {
+        return Object.fromEntries([...printed.matchAll(/^export (\w+)=(.*)$/gm)]
+          .map(([, name, quoted]) => [name, quoted.replace(/'([^']*)'|\\(.)/g, "$1$2")]));
+      }
+      Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 5);
+    }
+    throw new Error("misfire serve did not start");
+  } finally {
+    closeSync(output);
+    rmSync(folder, { recursive: true });
+  }
+}
+
+/** @type {Record<string, string> | undefined} */
+let exported;
+const controlUrl = () => (exported ??= startServer()).MISFIRE_CONTROL_URL;
+const processWorld = "/worlds/default";
+let processWorldIsFree = false;
+
+/** Points process.env at one world for good, and returns that world's address in the control API. */
+export function leadToFakes() {
+  const patterns = overridingVariables();
+  const url = controlUrl() + processWorld;
+  // Code that touches no fake may need its proxy.
+  for (const name of Object.keys(process.env).filter((name) => !/_proxy$/i.test(name))) {
+    if (patterns.some((pattern) => pattern.test(name))) delete process.env[name];
+  }
+  const exempt = process.env.no_proxy || process.env.NO_PROXY;
+  const direct = exempt === "*" ? exempt : ["127.0.0.1", "localhost", exempt].filter(Boolean).join();
+  Object.assign(process.env, exported, { no_proxy: direct, NO_PROXY: direct });
+  return url;
+}
+
+// In a search the variables already lead to fakes, and only a test with this helper wants others.
+if ([undefined, "helper"].includes(process.env.MISFIRE_SEARCHING)) {
+  leadToFakes();
+  processWorldIsFree = true;
 }
 
 /**
@@ -51,22 +82,28 @@ function startServer() {
  * @returns {Promise<any>}
  */
 async function call(method, path, body) {
-  controlUrl ??= startServer();
-  const response = await fetch((await controlUrl) + path, { method, body: JSON.stringify(body) });
+  const response = await fetch(controlUrl() + path, { method, body: JSON.stringify(body) });
   const reply = /** @type {any} */ (await response.json());
   if (!response.ok) throw new Error(`misfire: ${reply.error}`);
   return reply;
 }
 
 /**
- * Makes a world that is deleted when the test ends. Tests may run at the same time, so its
- * addresses are in `env`, and not in `process.env`.
+ * Gives a test a world until it ends. That is the one in `process.env`, started over, unless a test
+ * that runs at the same time has it. The addresses in `env` are right in both cases.
  *
  * @param {Pick<import("node:test").TestContext, "after" | "name">} test
  * @param {{scenario?: object, clock?: "real" | "manual"}} [options]
  */
 export async function misfire(test, options = {}) {
-  const made = await call("POST", "/worlds", options);
+  /** @type {import("node:events").EventEmitter} */ (process).emit("misfire:world");
+  const isProcessWorld = processWorldIsFree;
+  processWorldIsFree = false;
+  const made = await (isProcessWorld ? call("PUT", processWorld, options) : call("POST", "/worlds", options))
+    .catch((error) => {
+      processWorldIsFree ||= isProcessWorld;
+      throw error;
+    });
   const path = `/worlds/${made.id}`;
   let unverified = false;
   // verify() would have failed on a fault that never fired.
@@ -81,11 +118,12 @@ export async function misfire(test, options = {}) {
   }
   test.after(async () => {
     await warnIfUnverified();
-    await call("DELETE", path);
+    if (isProcessWorld) processWorldIsFree = true;
+    else await call("DELETE", path);
   });
   return {
     /** Its address in the control API. */
-    url: (await controlUrl) + path,
+    url: controlUrl() + path,
     env: /** @type {Record<string, string>} */ ({ ...made.env, NO_PROXY: "*", no_proxy: "*" }),
     /** @param {...Fault} faults */
     arm(...faults) {

@@ -8,8 +8,8 @@ const insideATest = process.env.MISFIRE_SEARCHING !== undefined;
 if (flag === "--misfire-test") {
   process.env.MISFIRE_SEARCHING = "1";
   process.argv.length = 2;
-  (await import("./search/client.mjs")).runOnly(name, Number(nth));
+  (await import("./search/client.mjs")).start(name, Number(nth));
 } else if (!onlyStartsFiles && !insideATest) {
   process.env.MISFIRE_SEARCHING = "1";
-  await (await import("./search/suite.mjs")).searchEachTest();
+  (await import("./search/suite.mjs")).searchEachTest();
 }

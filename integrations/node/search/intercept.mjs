@@ -3,19 +3,32 @@
 import { AsyncLocalStorage } from "node:async_hooks";
 import Module from "node:module";
 import real from "node:test";
+import { clearTimeout, setTimeout } from "node:timers";
 import vm from "node:vm";
 
 /** @typedef {import("node:test").TestContext} Context */
 /** @typedef {(...parts: any[]) => any} Callable */
 /**
+ * @typedef {object} Suite
+ * @property {string} name Its full name, which is empty for the root.
+ * @property {Suite[]} around The suites that it is in, from the root.
+ * @property {(() => Promise<void>)[]} before Its hooks. Each runs once, however often it is called.
+ * @property {boolean} used Whether one of its tests has run in this process.
+ */
+/** @typedef {{options: any, suites: Suite[]}} Declaration */
+/**
  * @typedef {object} Policy
  * @property {(name: string) => boolean} wants Whether to declare the test or suite of this full name.
- * @property {(test: Context, nth: number, options: any) => Promise<Callable | undefined>} decide
+ * @property {(test: Context, nth: number, declaration: Declaration) => Promise<Callable | undefined>} decide
  *   What to run in place of the nth test of its name and of its hooks, if anything.
+ * @property {(suite: Suite, hook: () => Promise<void>) => Promise<void>} [aroundSuiteHook]
  */
 
-const suite = new AsyncLocalStorage();
-/** @type {Map<string, object[]>} The options of the tests of each name. */
+/** @type {Suite} */
+const root = { name: "", around: [], before: [], used: false };
+/** @type {AsyncLocalStorage<Suite | "test">} What is being declared, or that a test's body runs. */
+const scope = new AsyncLocalStorage();
+/** @type {Map<string, Declaration[]>} The tests of each name. */
 const declared = new Map();
 /** @type {Map<string, number>} */
 const started = new Map();
@@ -46,11 +59,23 @@ function replaceable(own, replacementFor) {
   return new Proxy(own, {
     apply(_, self, [test, done]) {
       const replacement = replacementFor(test);
-      if (!replacement) return own.apply(self, done ? [test, done] : [test]);
+      if (!replacement) return scope.run("test", () => own.apply(self, done ? [test, done] : [test]));
       replacement(test);
       done?.();
     },
   });
+}
+
+/** Calls a hook as node:test would. @param {Callable} own @param {unknown} context
+ * @param {{timeout?: number}} [options] @returns {Promise<void>} */
+function runHook(own, context, { timeout = Infinity } = {}) {
+  /** @type {NodeJS.Timeout | undefined} */
+  let timer;
+  return new Promise((resolve, reject) => {
+    if (Number.isFinite(timeout)) timer = setTimeout(reject, timeout, new Error(`hook timed out after ${timeout}ms`));
+    if (own.length === 2) own.call(context, context, (/** @type {unknown} */ error) => (error ? reject(error) : resolve(undefined)));
+    else Promise.resolve(own.call(context, context)).then(resolve, reject);
+  }).finally(() => clearTimeout(timer));
 }
 
 /** @param {Policy} policy */
@@ -64,8 +89,13 @@ function decideBeforeEachTest(policy) {
     started.set(name, nth + 1);
     running.add(test);
     test.after(() => running.delete(test));
-    const replacement = await policy.decide(test, nth, declared.get(name)?.[nth] ?? {});
-    if (replacement) replaced.set(test, replacement);
+    const declaration = declared.get(name)?.[nth] ?? { options: {}, suites: [root] };
+    const replacement = await policy.decide(test, nth, declaration);
+    if (replacement) return void replaced.set(test, replacement);
+    for (const suite of declaration.suites) {
+      suite.used = true;
+      for (const hook of suite.before) await hook();
+    }
   });
 }
 
@@ -86,14 +116,19 @@ function standInFor(policy) {
       const options = parts.find((part) => part && typeof part === "object") ?? {};
       const own = parts[at];
       const title = (typeof parts[0] === "string" && parts[0]) || own?.name || "<anonymous>";
-      const name = suite.getStore() ? `${suite.getStore()} > ${title}` : title;
-      if (running.size === 0 && !policy.wants(name)) return Promise.resolve();
+      const parent = scope.getStore() ?? root;
+      // What a test declares is a part of it.
+      if (parent === "test") return callFromCaller(declare, target, parts);
+      const name = parent.name ? `${parent.name} > ${title}` : title;
+      const suites = [...parent.around, parent];
+      if (!policy.wants(name)) return Promise.resolve();
       if (own && isSuite) {
-        parts[at] = new Proxy(own, { apply: (_, self, rest) => suite.run(name, () => own.apply(self, rest)) });
+        const suite = { name, around: suites, before: [], used: false };
+        parts[at] = new Proxy(own, { apply: (_, self, rest) => scope.run(suite, () => own.apply(self, rest)) });
       } else if (own) {
         parts[at] = replaceable(own, (test) => replaced.get(test));
       }
-      if (!isSuite && !skips && !options.skip) declared.set(name, [...(declared.get(name) ?? []), options]);
+      if (!isSuite && !skips && !options.skip) declared.set(name, [...(declared.get(name) ?? []), { options, suites }]);
       return callFromCaller(declare, target, parts);
     }
     for (const kind of ["skip", "todo", "only", "expectFailure"]) {
@@ -111,24 +146,37 @@ function standInFor(policy) {
       return callFromCaller(hook, target, [unlessReplaced, options]);
     };
 
-  /** It would clean up after tests that did not run here.
+  const aroundSuiteHook = policy.aroundSuiteHook ?? ((_, hook) => hook());
+
+  /** It waits for the suite's first test that runs in this process, and there may be none.
+   * @param {Callable} own @param {any} options */
+  function before(own, options) {
+    const suite = scope.getStore() ?? root;
+    if (suite === "test") return callFromCaller(before, real.before, [own, options]);
+    /** @type {unknown} */
+    let context;
+    /** @type {Promise<void> | undefined} */
+    let done;
+    real.before((given) => void (context = given));
+    suite.before.push(() => (done ??= aroundSuiteHook(suite, () => runHook(own, context, options))));
+  }
+
+  /** It runs only if one of the suite's tests has run in this process.
    * @param {Callable} own @param {unknown} options */
   function after(own, options) {
-    const prefix = suite.getStore() ? `${suite.getStore()} > ` : "";
-    const forgiving = new Proxy(own, {
-      apply(_, self, rest) {
-        if (![...replaced.keys()].some((test) => test.fullName.startsWith(prefix))) return own.apply(self, rest);
-        if (rest[1]) return own.call(self, rest[0], () => rest[1]());
-        return (async () => own.apply(self, rest))().catch(() => {});
-      },
-    });
-    return callFromCaller(after, real.after, [forgiving, options]);
+    const suite = scope.getStore() ?? root;
+    if (suite === "test") return callFromCaller(after, real.after, [own, options]);
+    /** @param {unknown} context */
+    const ifUsed = async (context) => {
+      if (suite.used) await aroundSuiteHook(suite, () => runHook(own, context));
+    };
+    return callFromCaller(after, real.after, [ifUsed, options]);
   }
 
   const test = declaring(real, false);
   const describe = declaring(real.describe, true);
   return Object.assign(test, { ...real, ...test }, {
-    test, it: test, describe, suite: describe, after,
+    test, it: test, describe, suite: describe, before, after,
     beforeEach: aroundEach(real.beforeEach), afterEach: aroundEach(real.afterEach),
   });
 }
