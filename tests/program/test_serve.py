@@ -10,6 +10,7 @@ from contextlib import contextmanager
 import httpx
 import pytest
 from conftest import CLIENTS, MISFIRE, PYTHON, ROOT
+from own_service import own_service
 
 JOB = {"command": "./job", "name": "job"}
 
@@ -63,6 +64,30 @@ def test_arm_verdict_reset_and_delete(http):
     assert http.get(world).status_code == 404
     with pytest.raises(httpx.ConnectError):
         http.get(f"{url}/process")
+
+
+def test_a_world_takes_another_scenario_at_the_same_addresses(http):
+    world, url = new_world(http)
+    http.post(f"{url}/process", json=JOB)
+    http.post(f"{world}/baseline")
+    scenario = {"misfire": 1, "env": {"API": "{MISFIRE_SANDBOX_URL}/v1"},
+                "world": {"files": {"/a": "text"}}}
+    assert http.put(world, json={"scenario": scenario}).json()["env"]["API"] == f"{url}/v1"
+    assert http.put(world, json={"scenario": {"misfire": 1, "env": {"A": "{B}"}}}).is_error
+    assert http.get(f"{url}/filesystem//a?download=true").text == "text"
+    assert "complete_read" not in http.get(f"{world}/verdict").json()["checked"]
+    assert "API" not in http.put(world).json()["env"]
+    assert http.get(f"{url}/filesystem//a").status_code == 404
+
+
+def test_the_list_of_variables_is_what_a_world_sets_and_a_run_removes(misfire, http):
+    listed = [line.split() for line in misfire("list", "variables").out.splitlines()]
+    env = http.get("/worlds/default").json()["env"]
+    assert {name for action, name in listed if action == "set"} == set(env)
+    own = {glob.upper().replace("*", "X"): "own" for action, glob in listed if action == "unset"}
+    result = misfire("check", "--", "sh", "-c", "echo $(env | grep -c =own$) left >&2",
+                     env={**os.environ, **own, "UNRELATED": "own"})
+    assert "MODAL_X" in own and "| 1 left" in result.out, result
 
 
 @pytest.mark.parametrize("action, body, words", [
@@ -130,6 +155,57 @@ def test_the_pytest_fixture_warns_of_a_fault_that_proved_nothing(tmp_path):
     assert done.stdout.count("lose_reply on sandbox.exec #1 never fired") == 1
 
 
+@pytest.fixture
+def own_daemon(tmp_path, monkeypatch):
+    """The paths that it is asked for, by a project whose conftest.py makes a client."""
+    (tmp_path / "conftest.py").write_text("import docker\nFROM_CONFTEST = docker.from_env()\n")
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("MISFIRE", MISFIRE)
+    monkeypatch.setenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1")
+    with own_service() as (address, paths):
+        monkeypatch.setenv("DOCKER_HOST", f"tcp://{address}")
+        yield paths
+
+
+def run_with_the_plugin(*arguments):
+    return subprocess.run([PYTHON, "-m", "pytest", "-p", "pytest_misfire", *arguments],
+                          env={**os.environ, "PYTHONPATH": str(ROOT / "integrations/pytest")},
+                          capture_output=True, text=True).stdout
+
+
+@pytest.mark.parametrize("arguments", [(), ("-p", "xdist.plugin", "-n", "1")])
+def test_a_client_that_is_made_on_import_reaches_the_fake(own_daemon, arguments):
+    shutil.copy(CLIENTS / "pytest_docker_user.py", "test_user.py")
+    printed = run_with_the_plugin(*arguments)
+    assert "4 passed" in printed and printed.count("has no misfire fixture") == 1, printed
+    assert [path.partition("?")[0] for path in own_daemon] == [
+        "/version", "/v1.41/containers/meant"]
+
+
+def test_so_does_one_in_the_conftest_that_loads_the_plugin(tmp_path, own_daemon):
+    done = run_pytest(tmp_path, "pytest_docker_user.py", (tmp_path / "conftest.py").read_text())
+    assert "4 passed" in done.stdout, done.stdout
+    assert [path for path in own_daemon if path != "/version" and "meant" not in path] == []
+
+
+def test_a_project_that_never_uses_the_fixture_keeps_its_daemon(tmp_path, own_daemon, monkeypatch):
+    monkeypatch.setenv("MISFIRE", "/no/such/program")
+    (tmp_path / "test_user.py").write_text("""# Only this comment names misfire.
+from conftest import FROM_CONFTEST
+def test_removes(): FROM_CONFTEST.api.remove_container("meant")""")
+    assert "1 passed" in run_with_the_plugin() and "/containers/meant" in own_daemon[-1]
+
+
+def test_a_use_of_the_fixture_that_was_not_foreseen_is_refused(tmp_path, own_daemon):
+    (tmp_path / "test_user.py").write_text("""from conftest import FROM_CONFTEST
+def test_lists(request):
+    request.getfixturevalue("MISFIRE".lower())
+    assert FROM_CONFTEST.ping()""")
+    assert "misfire_fixture=true" in run_with_the_plugin()
+    assert "1 passed" in run_with_the_plugin("-o", "misfire_fixture=true")
+    assert own_daemon == ["/version"]
+
+
 def test_the_node_helper_warns_of_a_fault_that_proved_nothing(node, tmp_path):
     shutil.copy(ROOT / "integrations/node/misfire.mjs", tmp_path)
     (tmp_path / "user.mjs").write_text("""
@@ -159,6 +235,8 @@ def own_cluster(tmp_path, monkeypatch):
         "contexts": [{"name": "own", "context": {"cluster": "own", "user": "own"}}]}))
     monkeypatch.setenv("HOME", str(tmp_path))
     monkeypatch.setenv("KUBERNETES_SERVICE_HOST", "own.invalid")
+    for name in "MODAL_TOKEN_SECRET", "MODAL_PROFILE", "BL_API_KEY", "BL_SANDBOX_WEB_URL":
+        monkeypatch.setenv(name, "own-secret")
     monkeypatch.delenv("KUBECONFIG", raising=False)
 
 
@@ -172,4 +250,4 @@ def test_the_node_helper_leaves_no_way_to_the_users_cluster(node, own_cluster):
     done = subprocess.run(
         [node, "--test", "--test-reporter=tap", CLIENTS / "node-kubernetes-user.mjs"],
         capture_output=True, text=True, env={**os.environ, "MISFIRE": MISFIRE})
-    assert "# pass 2\n# fail 0" in done.stdout, done.stdout
+    assert "# pass 3\n# fail 0" in done.stdout, done.stdout

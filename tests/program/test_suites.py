@@ -10,6 +10,7 @@ from xml.etree import ElementTree
 
 import pytest
 from conftest import CLIENTS, MISFIRE, PYTHON, ROOT
+from own_service import own_service
 
 PLUGIN = ROOT / "integrations/pytest"
 
@@ -118,6 +119,54 @@ def test_second(): [library.run(command) for command in work]
     assert outcomes["test_first"][0] == "passed" and "not alone" in outcomes["test_second"][1]
 
 
+@pytest.fixture
+def hits(monkeypatch):
+    with own_service() as (address, paths):
+        monkeypatch.setenv("OWN_SERVICE", address)
+        yield paths
+
+
+@pytest.mark.slow
+def test_only_tests_that_stay_away_from_the_fakes_run_for_real(project, hits):
+    outcomes, printed = run_pytest("pytest_risky.py", faults="drop_request")
+    assert hits == ["/opted-out"]
+    assert (project / "real").read_text().splitlines() == [
+        "plain set up", "usual", "usual failure", "plain torn down"]
+    failed = {name for name, (kind, _) in outcomes.items() if kind != "passed"}
+    assert failed == {"test_refused_first", "test_hangs", "test_usual_failure"}, printed
+    assert "INCONCLUSIVE" in outcomes["test_hangs"][1]
+    assert f"which refused {os.environ['OWN_SERVICE']}" in printed
+    assert "11 of 14 tests ran under misfire; 2 of those because a connection" in printed
+    assert "lose_reply on sandbox.exec #1 never fired" in printed
+
+
+@pytest.mark.slow
+def test_a_test_that_skips_for_a_refusal_on_import_does_not_run_for_real(project, hits):
+    (project / "test_user.py").write_text("""
+import os, pytest, socket, pytest_risky
+host, port = os.environ["OWN_SERVICE"].split(":")
+with socket.socket() as probe: DOWN = probe.connect_ex((host, int(port)))
+@pytest.mark.skipif(DOWN, reason="it is down")
+def test_pays(): pytest_risky.charge("paid"); pytest_risky.touch()
+def test_usual(): pytest_risky.act("usual")
+""")
+    outcomes, _ = run_pytest()
+    assert outcomes["test_pays"][0] == "skipped" and hits == []
+    assert (project / "real").read_text() == "usual\n"
+
+
+@pytest.mark.slow
+def test_one_start_of_pytest_sorts_all_the_tests_that_touch_no_fake(project, monkeypatch):
+    (project / "counting").write_text(f'#!/bin/sh\necho "$1" >>started\nexec {MISFIRE} "$@"\n')
+    (project / "counting").chmod(0o755)
+    monkeypatch.setenv("MISFIRE", str(project / "counting"))
+    (project / "test_user.py").write_text(
+        "import pytest\n@pytest.mark.parametrize('n', range(30))\ndef test_n(n): assert n != 7")
+    monkeypatch.setenv("API_KEY", "misfire")
+    assert "1 failed, 29 passed" in run_pytest(faults="cut --verbose")[1]
+    assert (project / "started").read_text().split().count("check") == 1
+
+
 @pytest.mark.parametrize("code, is_a_check", [
     ("assert 1 == 2", True),
     ("pytest.fail('no')", True),
@@ -176,3 +225,17 @@ def test_node_tests_are_searched(project, node, monkeypatch):
     assert "ran as usual" in (project / "junit.xml").read_text()
     assert "not alone" in outcomes["needs the last"][1]
     assert outcomes["unmodelled"][0] == "failure" and "INCONCLUSIVE" in outcomes["unmodelled"][1]
+
+
+@pytest.mark.slow
+def test_nodes_hooks_run_for_real_only_for_tests_that_do(project, node, hits, monkeypatch):
+    monkeypatch.setenv("MISFIRE_ARGS", "--faults drop_request")
+    subprocess.run([node, "--import", ROOT / "integrations/node/search.mjs", "--test",
+                    "--test-reporter=junit", "--test-reporter-destination=junit.xml",
+                    "node-risky.mjs"], timeout=900)
+    assert hits == ["/opted-out"]
+    assert (project / "real").read_text().splitlines() == [
+        "plain before", "one", "two", "plain after"]
+    outcomes = outcomes_in("junit.xml")
+    assert [name for name, (kind, _) in outcomes.items() if kind != "passed"] == ["refused first"]
+    assert f"which refused {os.environ['OWN_SERVICE']}" in outcomes["refused first"][1]

@@ -1,18 +1,24 @@
-// A user's tests of a client that finds its cluster by itself. Neither connects.
+// A user's tests of a client that finds its cluster by itself. None connects.
 import assert from "node:assert";
 import test from "node:test";
 import { misfire } from "../../../integrations/node/misfire.mjs";
 import { KubeConfig } from "@kubernetes/client-node/dist/config.js";
 
-test("the default configuration does not load", async (t) => {
-  await misfire(t);
-  assert.throws(() => new KubeConfig().loadFromDefault(), /world\.env\.KUBECONFIG/);
-  assert.match(process.env.DOCKER_HOST, /world\.env\.DOCKER_HOST/);
-  assert.equal(process.env.KUBERNETES_SERVICE_HOST, undefined);
-});
+const madeOnImport = new KubeConfig();
+madeOnImport.loadFromDefault();
 
-test("the world's configuration gives the fake", async (t) => {
-  const { env } = await misfire(t);
+for (const nth of [1, 2]) {
+  test(`the default configuration gives the fake of test ${nth}`, async (t) => {
+    const { env } = await misfire(t);
+    assert.equal(madeOnImport.getCurrentCluster().server, env.MISFIRE_VM_URL);
+    assert.equal(process.env.DOCKER_HOST, env.DOCKER_HOST);
+    assert.doesNotMatch(JSON.stringify(process.env), /own\.invalid|own-secret/);
+  });
+}
+
+test("a second world at the same time has a configuration of its own", async (t) => {
+  const [first, { env }] = await Promise.all([misfire(t), misfire(t)]);
+  assert.notEqual(first.env.MISFIRE_VM_URL, env.MISFIRE_VM_URL);
   const config = new KubeConfig();
   config.loadFromFile(env.KUBECONFIG);
   assert.equal(config.getCurrentCluster().server, env.MISFIRE_VM_URL);

@@ -65,5 +65,6 @@ def test_plain_typo():
 
 def test_no_fake():
     assert "own.sock" not in os.environ["DOCKER_HOST"]
-    with open("runs", "a") as runs:
-        runs.write(".")
+    if "MISFIRE_REPORT" not in os.environ:
+        with open("runs", "a") as runs:
+            runs.write(".")
