@@ -69,6 +69,13 @@ target_link_libraries(misfire_harness PUBLIC Boost::headers Threads::Threads
   PRIVATE Boost::url OpenSSL::SSL)
 target_include_directories(misfire_harness SYSTEM PRIVATE ${NGHTTP2_INCLUDE_DIR})
 target_link_libraries(misfire_harness PRIVATE ${NGHTTP2_LIBRARY})
+# A script that runs inside clients is linted as a file, and compiled in as a string.
+set(quick_exit harness/subjects/process/quick_exit.py)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${quick_exit})
+file(READ ${quick_exit} script)
+file(CONFIGURE OUTPUT embedded/quick_exit.inc CONTENT "R\"py(@script@)py\"\n" @ONLY)
+set_source_files_properties(harness/subjects/process/runtimes.cpp PROPERTIES
+  INCLUDE_DIRECTORIES ${PROJECT_BINARY_DIR}/embedded)
 
 misfire_library(misfire_fakes fakes/*.cpp)
 target_link_libraries(misfire_fakes PUBLIC misfire_harness

@@ -2,6 +2,7 @@
 #include <fmt/ranges.h>
 
 #include "cli/commands.hpp"
+#include "cli/keep_files.hpp"
 #include "cli/load.hpp"
 #include "cli/progress.hpp"
 #include "cli/publisher.hpp"
@@ -59,6 +60,8 @@ int test_client(const Options& options, const std::atomic<bool>& interrupted) {
       publisher.try_writing(
           [&] { finding.replay = save_finding(scenario, finding, secrets, options.out).string(); });
     }
+    if (!options.keep_files.empty())
+      publisher.try_writing([&] { keep_files(outcome, options.keep_files); });
     publisher.add(std::move(outcome));
   }
   return publisher.finish();

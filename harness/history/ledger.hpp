@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <map>
+#include <memory>
 #include <optional>
 #include <set>
 #include <string>
@@ -76,6 +77,14 @@ struct Call {
   const std::string& work() const { return command.empty() ? request_line : command; }
 };
 
+// For --keep-files.
+struct KeptFile {
+  std::string path;  // Relative, with no "..".
+  unsigned mode = 0;
+  std::string content;
+};
+using KeptFiles = std::vector<KeptFile>;
+
 enum class Ending { finished, hung, over_budget };
 
 struct Ledger {
@@ -98,8 +107,7 @@ struct Ledger {
   std::vector<std::string> ids;                   // Ids, names and times that differ between runs.
   std::vector<std::string> inconclusive_reasons;  // Why this run proves nothing.
   std::vector<std::string> warnings;
-  std::set<std::string> secrets;      // Credentials and environment values that crossed the wire.
-  bool changes_shared_files = false;  // A service did, so two such runs must not overlap.
+  std::set<std::string> secrets;  // Credentials and environment values that crossed the wire.
 
   Ending ending = Ending::finished;
   Stamp ended;
@@ -108,6 +116,7 @@ struct Ledger {
   std::string output;  // The end of what a client that failed printed. A claim holds any other's.
   std::string error_output;
   std::map<std::string, std::string> local_files;  // By path, what the client wrote there.
+  std::shared_ptr<const KeptFiles> kept_files;     // Whole, if they were asked for.
   Duration real_time{};  // Sizes the budgets of later runs, and is in no trace.
 
   bool touched_a_fake() const { return !calls.empty(); }

@@ -76,6 +76,7 @@ Finding make_finding(const Reference& reference, Rules rules, const Ledger& ledg
   finding.trace_hash = trace_hash(ledger);
   finding.success_demanded = success_demanded(rules, ledger);
   finding.transcript = transcript(ledger);
+  finding.files = ledger.kept_files;
   for (auto* events : {&finding.timeline, &finding.transcript}) {
     for (auto& event : *events) {
       if (violation.culprit && event.stamp.order == violation.culprit->order)
@@ -90,6 +91,7 @@ void describe_run(const Trial& trial, Outcome& outcome) {
   outcome.trace_hash = trace_hash(ledger);
   outcome.simulated = ledger.ended.at;
   outcome.timeline = timeline(ledger);
+  outcome.files = ledger.kept_files;
   outcome.secrets.merge(secrets_in(ledger));
   outcome.inconclusive_reasons.insert(ledger.inconclusive_reasons.begin(),
                                       ledger.inconclusive_reasons.end());

@@ -38,6 +38,7 @@ struct Finding {
   std::string replay{};  // The saved scenario.
   std::vector<std::string> replay_flags{};
   std::vector<Event> transcript{};
+  std::shared_ptr<const KeptFiles> files{};
   SecretList secrets{};  // Those of its run.
 };
 
@@ -99,6 +100,8 @@ struct Outcome {
   // Only if they were asked for.
   std::vector<Event> transcript;
   std::vector<Event> fault_free_transcript;
+  std::shared_ptr<const KeptFiles> files;
+  std::shared_ptr<const KeptFiles> fault_free_files;
   std::vector<Claim> answers;  // Those of the fault-free run.
 
   SecretList secrets;  // Those of each run that it quotes. They are in no report.

@@ -11,12 +11,17 @@ namespace misfire {
 
 namespace fs = std::filesystem;
 
+std::string name_of(const Finding& finding) {
+  const auto& faults = finding.faults;
+  return finding.violation.invariant +
+         (faults.empty() ? "-no-fault"
+                         : fmt::format("-{}-{}", faults.back().on, faults.back().fault));
+}
+
 fs::path save_finding(const Scenario& scenario, const Finding& finding, const Secrets& secrets,
                       const fs::path& folder) {
   const auto& faults = finding.faults;
-  const auto name =
-      finding.violation.invariant +
-      (faults.empty() ? "-no-fault" : fmt::format("-{}-{}", faults.back().on, faults.back().fault));
+  const auto name = name_of(finding);
   const auto from_there = [&](const fs::path& path) {
     return fs::relative(fs::absolute(path), fs::absolute(folder)).string();
   };

@@ -53,6 +53,7 @@ std::optional<Trial> Runner::begin(const Plan& plan, Outcome& outcome) {
   outcome.name = scenario_.name;
   outcome.file = scenario_.file.string();
   outcome.expected = scenario_.expect.violates;
+  outcome.fault_free_files = fault_free.kept_files;
   outcome.fault_free_timeline = timeline(fault_free);
   const auto unfit = unfit_reasons(fault_free, scenario_.rules, variables_of(scenario_.world));
   outcome.inconclusive_reasons.insert(unfit.begin(), unfit.end());

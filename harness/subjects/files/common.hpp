@@ -1,6 +1,7 @@
 // What the runs of one program have in common. Nothing here can change what a run does.
 #pragma once
 
+#include <atomic>
 #include <map>
 #include <mutex>
 #include <optional>
@@ -26,6 +27,16 @@ class Common {
   void copy_early(FileId file);
   bool is_copied_early(FileId file) const;
 
+  // Stopping at every call on files costs a Python program a third of its start-up, and most
+  // clients change no file. So if the first run needed none of those stops, later ones make them
+  // only for a change or for a path's status. If one then changes a file, it is made again.
+  bool needs_every_call() const { return need_ != Need::few_calls; }
+  void note_need_of_every_call() { need_ = Need::every_call; }
+  void note_whole_run() {
+    auto unknown = Need::unknown;
+    need_.compare_exchange_strong(unknown, Need::few_calls);
+  }
+
   // The machine's named pipes that a run writes to, which the kernel's backstop must let through.
   void add_pipe(const std::string& path);
   std::set<std::string> pipes() const;
@@ -35,6 +46,9 @@ class Common {
   const std::string* bytecode(const std::string& path) const;
 
  private:
+  enum class Need { unknown, few_calls, every_call };
+
+  std::atomic<Need> need_ = Need::unknown;
   Duration started_ = std::chrono::ceil<std::chrono::seconds>(real_date());
   mutable std::mutex mutex_;
   std::set<FileId> copied_early_;

@@ -62,6 +62,7 @@ class View {
     // The content that the run finds at a path in place of the machine's, if any.
     std::function<std::optional<std::string>(std::string_view path)> stand_in{};
     std::optional<Duration> date{};  // When the run starts. Nothing on the real clock.
+    bool sees_every_call = true;     // See `Common::needs_every_call`.
   };
 
   View(Setup setup, Common& common);
@@ -117,6 +118,9 @@ class View {
   int change_attributes(const Entry& entry, const std::function<int(const char*)>& change,
                         Party party);
   void note_shared_change(const std::string& path, std::optional<std::uint64_t> old_size = {});
+  // For what only a run that stops at every call on files gets right.
+  void need_every_call();
+  bool is_outdated() const { return !setup_.sees_every_call && common_.needs_every_call(); }
   // Whether this run has not been exact, in a way that the next will be.
   bool must_run_again() const { return inexact_since_.has_value(); }
   Duration inexact_for() const { return real_date() - inexact_since_.value(); }
@@ -141,7 +145,8 @@ class View {
   bool has_lasting_changes() const { return state_.has_lasting_changes; }
   // The first file that it changed on the machine. Empty if there is none.
   const std::string& first_shared_change() const { return state_.first_shared_change; }
-  void keep_bytecode();
+  // Tells later runs what this one has shown.
+  void finish();
   void undo_changes_of(Party party);
 
   struct Record {
@@ -208,6 +213,7 @@ class View {
 
   Record& own_copy(Entry& entry, bool with_content);
   void note_inexact(FileId file);
+  void keep_bytecode();
 
   struct statx_timestamp stamp();
   void notice_writes();
@@ -230,5 +236,6 @@ std::string link_text(const std::string& real);
 // What `access` says for this user.
 int may_access(const std::string& real, int how);
 bool is_bytecode(std::string_view path);
+struct stat in_older_form(const struct statx& status);
 
 }  // namespace misfire::files

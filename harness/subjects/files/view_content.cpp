@@ -29,8 +29,14 @@ View::Record& View::own_copy(Entry& entry, bool with_content) {
 }
 
 void View::note_inexact(FileId file) {
+  need_every_call();
   common_.copy_early(file);
   if (!inexact_since_) inexact_since_ = real_date();
+}
+
+void View::need_every_call() {
+  common_.note_need_of_every_call();
+  if (!setup_.sees_every_call) inexact_since_ = Duration::zero();
 }
 
 int View::prepare_open(Entry& entry, int flags, Party party) {

@@ -98,11 +98,13 @@ int View::record_for(const Entry& entry) {
 }
 
 void View::note_change(const std::string& path) {
+  need_every_call();
   if (watched_.contains(path.substr(0, path.rfind('/')))) {
     throw CannotKeepPrivate(
         concat({"a change to ", printable(path), ", because its folder is watched with inotify"}));
   }
   if (is_bytecode(path)) return;
+  // The run's folder holds the temporary ones, and beside them misfire's own files.
   const bool is_temporary = is_within(path, setup_.folder);
   state_.has_changes = state_.has_changes || !is_temporary ||
                        path.find("/tmp/", setup_.folder.size()) != std::string::npos;

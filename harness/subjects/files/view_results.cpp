@@ -33,6 +33,11 @@ std::vector<Written> View::written_by(Party party) {
   return files;
 }
 
+void View::finish() {
+  common_.note_whole_run();
+  keep_bytecode();
+}
+
 void View::keep_bytecode() {
   // Bytecode is trusted if its source has the same size and time, which those of two runs may have.
   for (const auto& known : state_.records) {

@@ -32,10 +32,31 @@ bool is_closed(const std::string& real) {
 
 }  // namespace
 
+struct stat in_older_form(const struct statx& status) {
+  const auto time = [](const statx_timestamp& stamp) {
+    return timespec{stamp.tv_sec, stamp.tv_nsec};
+  };
+  struct stat older {};
+  older.st_dev = makedev(status.stx_dev_major, status.stx_dev_minor);
+  older.st_ino = status.stx_ino;
+  older.st_nlink = status.stx_nlink;
+  older.st_mode = status.stx_mode;
+  older.st_uid = status.stx_uid;
+  older.st_gid = status.stx_gid;
+  older.st_rdev = makedev(status.stx_rdev_major, status.stx_rdev_minor);
+  older.st_size = static_cast<off_t>(status.stx_size);
+  older.st_blksize = status.stx_blksize;
+  older.st_blocks = static_cast<blkcnt_t>(status.stx_blocks);
+  older.st_atim = time(status.stx_atime);
+  older.st_mtim = time(status.stx_mtime);
+  older.st_ctim = time(status.stx_ctime);
+  return older;
+}
+
 // Bytecode, and the caches of installed software, hold the real times of what they were made from.
 bool View::keeps_real_times(std::string_view path) const {
   return !setup_.date || path.ends_with(".py") || path.starts_with("/usr/lib") ||
-         path.starts_with("/usr/share/") || is_shared(path);
+         path.starts_with("/usr/local/lib/") || path.starts_with("/usr/share/") || is_shared(path);
 }
 
 int View::status(const Entry& entry, struct statx& status, bool real_times) {

@@ -67,7 +67,7 @@ void run_on_real_clock(const Stage& stage, bool traced);
 void run_on_simulated_clock(const Stage& stage, const std::string& scratch,
                             const std::vector<std::string>& allowed, Course& course);
 
-std::vector<sock_filter> filter_for(Clock clock);
+std::vector<sock_filter> filter_for(Clock clock, bool at_every_file_call);
 
 // Keeps the files of a client on the real clock private. Its end kills the client's tree.
 class FileTracer {

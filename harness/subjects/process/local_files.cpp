@@ -1,15 +1,19 @@
 #include "harness/subjects/process/local_files.hpp"
 
 #include <fcntl.h>
+#include <fmt/format.h>
 #include <sys/stat.h>
 
 #include <algorithm>
 #include <optional>
 
+#include "harness/base/strings.hpp"
+
 namespace misfire {
 namespace {
 
 constexpr std::size_t all_local_files_limit = std::size_t{16} << 20;
+constexpr std::size_t all_kept_files_limit = std::size_t{256} << 20;
 
 }  // namespace
 
@@ -52,6 +56,34 @@ std::map<std::string, std::string> read_local_files(const std::filesystem::path&
         sources.with_aliases(std::move(*content));
   }
   return files;
+}
+
+KeptFiles read_files_to_keep(const std::filesystem::path& directory, const std::string& scratch,
+                             files::View& view, std::vector<std::string>& warnings) {
+  const auto temporary = temporary_folder_in(scratch);
+  KeptFiles kept;
+  std::size_t room = all_kept_files_limit;
+  for (const auto party : {files::Party::client, files::Party::service}) {
+    for (const auto& [path, real, old_size, was_read_back] : view.written_by(party)) {
+      const bool is_temporary = files::is_within(path, temporary);
+      if (view.is_shared(path) || (files::is_within(path, scratch) && !is_temporary)) continue;
+      const auto name = is_temporary ? "TMPDIR" + path.substr(temporary.size())
+                        : files::is_within(path, directory.string())
+                            ? std::filesystem::path(path).lexically_relative(directory).string()
+                            : "ROOT" + path;
+      struct stat status {};
+      auto content =
+          lstat(real.c_str(), &status) == 0 ? read_new_part(real, 0, room) : std::nullopt;
+      if (!content) {
+        warnings.push_back(fmt::format("--keep-files saves up to {} MiB of a run, so not {}",
+                                       all_kept_files_limit >> 20, printable(name)));
+        continue;
+      }
+      room -= content->size();
+      kept.push_back({name, status.st_mode & ACCESSPERMS, std::move(*content)});
+    }
+  }
+  return kept;
 }
 
 }  // namespace misfire

@@ -88,30 +88,9 @@ void have_java_trust(Launch& launch, const std::string& key_store) {
 }
 
 void shorten_teardown(Launch& launch) {
-  // Python's exit takes every module apart and looks for garbage, which touches each page of a
-  // copy. The rest of this takes the folder out of sight again, and runs the module that it stood
-  // in front of.
-  constexpr std::string_view script = R"py(
-import atexit, gc, os, sys
-
-@atexit.register
-def leave_memory_alone():
-    kept = [sys.modules.pop(name) for name in list(sys.modules)
-            if name not in ("__main__", "sys", "builtins", "threading")]
-    kept.append(kept)
-    gc.freeze()
-
-here = os.path.dirname(__file__)
-sys.path.remove(here)
-others = [part for part in os.environ.pop("PYTHONPATH").split(os.pathsep) if part != here]
-if others:
-    os.environ["PYTHONPATH"] = os.pathsep.join(others)
-this = sys.modules.pop("sitecustomize")
-try:
-    import sitecustomize
-finally:
-    sys.modules.setdefault("sitecustomize", this)
-)py";
+  constexpr std::string_view script =
+#include "quick_exit.inc"
+      ;
   const auto folder = launch.scratch + "/python";
   write_file(folder + "/sitecustomize.py", script);
   prepend_to_variable(launch, "PYTHONPATH", ":", folder);

@@ -22,7 +22,7 @@ void allow_tracing(Launch& launch);
 // For a run on the simulated clock.
 void tune_runtimes(Launch& launch, std::uint64_t seed);
 void have_java_trust(Launch& launch, const std::string& key_store);
-// Exit handlers still run, but not the finalizers of what a cycle or an imported module holds.
+// For a client that will be copied: it skips what of its exit can have no effect.
 void shorten_teardown(Launch& launch);
 
 }  // namespace misfire

@@ -97,7 +97,7 @@ Launch Site::launch(World& world, Teardown teardown) const {
       program_.argv,  environment_with(settings, world), program_.directory.string(), folder(), {},
       backstop_.get()};
   if (!is_traced_) return launch;
-  launch.filter = filter_for(program_.clock);
+  launch.filter = filter_for(program_.clock, view_.setup().sees_every_call);
   allow_tracing(launch);
   if (program_.clock == Clock::real) return launch;
   tune_runtimes(launch, world.seed());
@@ -116,7 +116,7 @@ Launch Site::launch_of_service(World& world) const {
                 {},
                 real_path_of(program_.service->directory),
                 own,
-                filter_for(Clock::simulated),
+                filter_for(Clock::simulated, view_.setup().sees_every_call),
                 backstop_.get(),
                 /*is_a_service=*/true};
   for (auto& word : launch.argv) word = fill_placeholders(word, variables);
@@ -162,8 +162,12 @@ void Site::collect_results(World& world) {
       call.body = sources_.with_aliases(std::move(call.body));
   }
   ledger.local_files = read_local_files(directory_, folder(), sources_);
+  if (program_.keeps_files) {
+    ledger.kept_files = std::make_shared<KeptFiles>(
+        read_files_to_keep(directory_, folder(), view_, ledger.warnings));
+  }
   record_claims(world, child_, sources_);
-  view_.keep_bytecode();
+  view_.finish();
   if (view_.has_lasting_changes() && !program_.all_runs->has_discarded_files.exchange(true) &&
       program_.on_first_discard)
     program_.on_first_discard();
@@ -180,10 +184,13 @@ void Site::run(World& world, const Budget& budget, Course& course) {
                     turn_,
                     world.conditions().start,
                     service_ ? &*service_ : nullptr};
+  world.outside().files = &mounted_view_;
   turn_.begin();
   const auto start = std::chrono::steady_clock::now();
   run_on_its_clock(stage, course);
   if (view_.must_run_again() || turn_.was_missed()) throw RunAgain{};
+  world.outside().files = nullptr;
+  if (view_.has_changes()) course.tape.note_changed_files();
   if (course.stop_at) return;
   world.ledger().real_time = std::chrono::steady_clock::now() - start;
   collect_results(world);

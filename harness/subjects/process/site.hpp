@@ -3,6 +3,7 @@
 
 #include <optional>
 
+#include "harness/subjects/files/mounted_view.hpp"
 #include "harness/subjects/process/claims.hpp"
 #include "harness/subjects/process/clocks.hpp"
 #include "harness/subjects/process/program.hpp"
@@ -42,6 +43,7 @@ class Site {
   Turn turn_;
   Scratch scratch_;
   files::View view_;
+  files::MountedView mounted_view_{view_};
   Descriptor backstop_;
   Bridge bridge_;
   ClaimSources sources_;

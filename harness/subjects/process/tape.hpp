@@ -79,6 +79,10 @@ class Tape {
       pauses_.push_back({moment, events_.size(), has_connected_, std::move(obstacle)});
   }
 
+  // A tape does not hold the client's files, so a world that mounts any cannot follow such a one.
+  void note_changed_files() { has_changed_files_ = true; }
+  bool has_changed_files() const { return has_changed_files_; }
+
   void forget_pauses() { pauses_ = {}; }
 
   // From here on, the client depends on more than a tape can hold.
@@ -92,6 +96,7 @@ class Tape {
   std::size_t bytes_ = 0;
   Moment last_;
   bool has_connected_ = false;
+  bool has_changed_files_ = false;
   std::string gap_;
 };
 

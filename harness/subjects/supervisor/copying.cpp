@@ -47,7 +47,7 @@ Supervisor::Memory Supervisor::memory() const {
     if (!thread->wait && thread->deadline && thread->deadline != world_.now() + limit.value())
       throw Uncopyable("the client is partway through a socket's timeout");
     memory.threads.push_back({first_ids_.first_id_of(thread->tracee.id()), *thread->random,
-                              thread->wait, thread->order});
+                              thread->watches_opens, thread->wait, thread->order});
   }
   return memory;
 }
@@ -64,6 +64,7 @@ void Supervisor::take_over(const std::vector<pid_t>& ids, const Memory& memory,
     auto& thread = threads_.try_emplace(ids[i], ids[i]).first->second;
     thread.process = client_;
     thread.random = remembered.random;
+    thread.watches_opens = remembered.watches_opens;
     // It makes its call again, as after a signal, and so keeps its deadline.
     thread.interrupted_wait = remembered.wait;
     thread.order = remembered.order;

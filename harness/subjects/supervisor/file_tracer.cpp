@@ -29,8 +29,8 @@ class SupervisedFiles final : public FileTracer {
 
 }  // namespace
 
-std::vector<sock_filter> filter_for(Clock clock) {
-  return supervisor::make_filter(clock);
+std::vector<sock_filter> filter_for(Clock clock, bool at_every_file_call) {
+  return supervisor::make_filter(clock, at_every_file_call);
 }
 
 std::unique_ptr<FileTracer> trace_files(const Stage& stage) {

@@ -12,6 +12,7 @@
 #include <cerrno>
 #include <cstddef>
 #include <cstdint>
+#include <set>
 
 #include "harness/subjects/supervisor/file_calls/file_calls.hpp"
 #include "harness/subjects/supervisor/first_ids.hpp"
@@ -82,7 +83,19 @@ Program if_one_of(int argument, std::initializer_list<unsigned long> values) {
   return program;
 }
 
-Program decision_for(const FileCallKind& kind) {
+Program on_any_bit(int argument, std::uint32_t bits, sock_filter if_so, sock_filter if_not) {
+  return {load_low(argument), BPF_JUMP(BPF_JMP | BPF_JSET | BPF_K, bits, 0, 1), if_so, if_not};
+}
+
+Program decision_for(const FileCallKind& kind, bool at_every_call) {
+  constexpr unsigned writing_flags = O_WRONLY | O_RDWR | O_CREAT | O_TRUNC;
+  if (!at_every_call) {
+    if (only_looks(kind)) return {allow};
+    if (kind.number == SYS_open || kind.number == SYS_openat)
+      return on_any_bit(kind.number == SYS_open ? 1 : 2, writing_flags, trace, allow);
+    if (kind.handle == on_status && kind.flags >= 0)
+      return on_any_bit(kind.flags, AT_EMPTY_PATH, allow, trace);
+  }
   switch (kind.number) {
     case SYS_fcntl:
       return if_one_of(1, {F_GETLK, F_SETLK, F_SETLKW, F_OFD_GETLK, F_OFD_SETLK, F_OFD_SETLKW});
@@ -123,7 +136,7 @@ void add_simulated_calls(Program& program) {
 
 }  // namespace
 
-std::vector<sock_filter> make_filter(Clock clock) {
+std::vector<sock_filter> make_filter(Clock clock, bool at_every_file_call) {
   // From setxattrat on, calls may change files in ways that the view does not know. Programs fall
   // back to older ones, as on an older kernel.
   constexpr std::uint32_t first_unknown_call = 463;
@@ -135,7 +148,8 @@ std::vector<sock_filter> make_filter(Clock clock) {
                   BPF_JUMP(BPF_JMP | BPF_JGE | BPF_K, first_unknown_call, 0, 1),
                   no_such_call};
   if (clock == Clock::simulated) add_simulated_calls(program);
-  for (const auto& kind : file_call_kinds()) add_decision(program, kind.number, decision_for(kind));
+  for (const auto& kind : file_call_kinds())
+    add_decision(program, kind.number, decision_for(kind, at_every_file_call));
   // What these do is out of sight. Runtimes fall back to epoll and to openat.
   for (const long number : {SYS_io_uring_setup, SYS_openat2})
     add_decision(program, number, {no_such_call});
@@ -143,9 +157,24 @@ std::vector<sock_filter> make_filter(Clock clock) {
   return program;
 }
 
-std::vector<sock_filter> make_filter_for_copies() {
+std::vector<sock_filter> make_filter_for_opens() {
+  return {load(offsetof(seccomp_data, nr)),
+          equals(SYS_openat, 0, 3),
+          load_low(2),
+          equals(O_RDONLY | O_CLOEXEC, 0, 1),
+          trace,
+          allow};
+}
+
+std::vector<sock_filter> make_filter_for_copies(const std::vector<unsigned long long>& code) {
   Program program{load(offsetof(seccomp_data, nr))};
-  for (const long number : calls_with_ids()) add_decision(program, number, {trace});
+  for (const long number : calls_with_ids())
+    program.insert(program.end(), {equals(number, 0, 1), trace});
+  program.insert(program.end(), {equals(SYS_openat, 1, 0), allow,
+                                 load(offsetof(seccomp_data, instruction_pointer) + 4)});
+  std::set<long> upper_halves;
+  for (const auto address : code) upper_halves.insert(static_cast<long>(address >> 32));
+  for (const long half : upper_halves) program.insert(program.end(), {equals(half, 0, 1), trace});
   program.push_back(allow);
   return program;
 }

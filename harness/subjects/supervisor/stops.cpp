@@ -1,12 +1,15 @@
 // What the supervisor does when a thread stops.
+#include <linux/seccomp.h>
 #include <sched.h>
 #include <sys/ptrace.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
 #include <algorithm>
+#include <array>
 
 #include "harness/base/strings.hpp"
+#include "harness/subjects/supervisor/filter.hpp"
 #include "harness/subjects/supervisor/reported_time.hpp"
 #include "harness/subjects/supervisor/supervisor.hpp"
 #include "harness/subjects/supervisor/vdso.hpp"
@@ -149,6 +152,10 @@ void Supervisor::on_entry(Thread& thread, Syscall& call) {
     read_clock(call);
   } else if (number == SYS_getrandom) {
     fill_with_randomness(call, *thread.random);
+  } else if (starts_a_thread(call)) {
+    if (files_.view.setup().sees_every_call || std::exchange(thread.watches_opens, true)) return;
+    begin_watching_opens(call);
+    thread.entry = entry;
   } else if (begin_timed_call(thread, call, interrupted) || reports_time(number) ||
              timers_.enter(call, thread.process, world_.now(), workspace_) || guard_->enter(call) ||
              first_ids_.enter(call, thread.process)) {
@@ -172,6 +179,21 @@ bool Supervisor::begin_timed_call(Thread& thread, Syscall& call, std::optional<W
   return true;
 }
 
+// A program with threads may open the stand-in for the CPU's frequency. So this turns its first
+// clone into a call that adds stops at opens, and the clone is made afterwards.
+void Supervisor::begin_watching_opens(Syscall& call) {
+  const auto place = [&](const auto& words) {
+    return workspace_.place(call.tracee(), {reinterpret_cast<const char*>(words.data()),
+                                            words.size() * sizeof words[0]});
+  };
+  const auto filter = make_filter_for_opens();
+  const auto program = place(std::array<Word, 2>{filter.size(), place(filter)});
+  call.set_number(SYS_seccomp);
+  call.set_argument(0, SECCOMP_SET_MODE_FILTER);
+  call.set_argument(1, 0);
+  call.set_argument(2, program);
+}
+
 void Supervisor::take_turn_to_bind(Syscall& call) {
   const auto address = read_address(call.tracee(), call.argument(1), call.argument(2));
   const bool is_fixed =
@@ -189,6 +211,7 @@ void Supervisor::on_exit(Thread& thread, Syscall& call) {
     if (const auto finish = std::exchange(thread.finish, nullptr)) finish(call);
     if (guard_ != nullptr) guard_->leave(call);
     call.restore_arguments(*entry);
+    if (is_clone(*entry)) return call.repeat_as(entry->number());
     timers_.leave(*entry, call, thread.process);
     correct_reported_time(*entry, call, published_);
   }
@@ -210,6 +233,7 @@ void Supervisor::on_birth(Thread& parent) {
   first_ids_.check_new(id);
   const auto process = status_number(child.tracee, "Tgid");
   if (process == 0) return on_death(id);
+  child.watches_opens = parent.watches_opens;
   if (watcher_ != nullptr && process == id) watcher_->on_birth(parent.process, id);
   start(child, process, parent.random->next());
 }
@@ -244,7 +268,9 @@ int Supervisor::on_exec(Thread& thread) {
     watcher_->on_exec(id, std::move(caller->second.next_argv));
   if (former != id) threads_.erase(former);
   auto random = *thread.random;
+  const bool watches_opens = thread.watches_opens;
   thread = Thread(id);
+  thread.watches_opens = watches_opens;
   thread.process = id;
   thread.random = random;
   timers_.forget(id, /*keep_alarm=*/true);

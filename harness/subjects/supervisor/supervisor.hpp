@@ -85,6 +85,7 @@ class Supervisor {
     struct OfThread {
       pid_t first_id = 0;
       Random random;
+      bool watches_opens = false;
       std::optional<Wait> wait;
       std::uint64_t order = 0;
     };
@@ -111,6 +112,7 @@ class Supervisor {
     bool held = false;
     bool job_stopped = false;
     bool kept_at_entry = false;
+    bool watches_opens = false;
     std::optional<Syscall> entry;  // Of a call whose exit must be seen.
     FileCall::Finish finish;
     std::optional<Wait> wait;
@@ -130,6 +132,7 @@ class Supervisor {
   int on_stop(Thread& thread, int event, int signal);
   void on_entry(Thread& thread, Syscall& call);
   bool begin_timed_call(Thread& thread, Syscall& call, std::optional<Wait>& interrupted);
+  void begin_watching_opens(Syscall& call);
   void take_turn_to_bind(Syscall& call);
   void on_exit(Thread& thread, Syscall& call);
   void on_birth(Thread& parent);

@@ -49,7 +49,8 @@ KnownRuns::Lookup KnownRuns::find(const MakeWorld& make_world) {
     lookup.nearest = run;
     lookup.departure = departure.value_or(Departure{run->tape.events().size(), 0});
     if (run == &fault_free_) lookup.shared = lookup.departure.position;
-    if (!departure && run->ending) {
+    const bool needs_its_files = world->has_used_host_files() && run->tape.has_changed_files();
+    if (!departure && run->ending && !needs_its_files) {
       world->end(Ending::finished, {});
       copy_clients_part(*run->ending, world->ledger());
       lookup.ledger = std::move(world->ledger());

@@ -46,7 +46,8 @@ bool Lane::run_from(const Start& start, const MakeWorld& make_world, const Budge
                     Course& course) {
   auto world = make_world();
   Player player(*world, start.tape);
-  if (player.play()) return false;
+  if (player.play() || (world->has_used_host_files() && start.tape.has_changed_files()))
+    return false;
   site_.bridge().take_over_from(player);
   world_ = std::move(world);
   world_->ledger().warnings = start.warnings;

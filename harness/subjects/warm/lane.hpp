@@ -20,6 +20,8 @@ class Lane {
   Lane(const Program& program, const WarmStarts::Setup& setup, const Budget& budget,
        Teardown teardown, Moment moment);
 
+  // Its client was started to stop at fewer calls on files than runs now need.
+  bool is_outdated() { return site_.view().is_outdated(); }
   bool has_snapshot_at(Moment moment) const { return starts_.contains(moment); }
   void take_snapshot_at(Moment moment, const Budget& budget);
   // Runs a copy of it to its end with no fault, and drops it unless that equals a cold run.

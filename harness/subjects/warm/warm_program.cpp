@@ -92,6 +92,7 @@ class WarmProgram final : public WarmStarts {
 
   std::unique_ptr<Lane> take_from(Lanes& lanes) {
     const std::lock_guard lock(mutex_);
+    std::erase_if(lanes, [](const auto& lane) { return lane->is_outdated(); });
     if (lanes.empty()) return nullptr;
     auto lane = std::move(lanes.back());
     lanes.pop_back();

@@ -113,6 +113,13 @@ std::span<const FileCallKind> file_call_kinds() {
   return kinds;
 }
 
+bool only_looks(const FileCallKind& kind) {
+  return kind.number == SYS_fstat ||
+         std::ranges::count(std::array{on_look, on_read_link, on_get_folder, on_list, on_sync,
+                                       on_exec, on_socket_name},
+                            kind.handle) > 0;
+}
+
 FileCall::FileCall(Syscall& call, pid_t process, FileContext& context, const FileCallKind& kind)
     : call(call),
       context(context),
@@ -158,14 +165,21 @@ files::Place FileCall::resolve(int folder, const std::string& path, Follow follo
   return place;
 }
 
-files::Place FileCall::place(Follow follow) {
-  const int folder = kind_.form == path ? AT_FDCWD : call.int_argument(kind_.first);
+const std::string& FileCall::read_given() {
+  if (std::exchange(has_read_given_, true)) return given_;
   const auto address = kind_.form == descriptor ? 0 : call.argument(path_index());
   const bool may_be_empty = (flags() & AT_EMPTY_PATH) != 0;
-  const bool may_be_null = may_be_empty || kind_.form == descriptor ||
-                           (kind_.handle == on_set_times && folder != AT_FDCWD);
+  const bool may_be_null =
+      may_be_empty || kind_.form == descriptor ||
+      (kind_.handle == on_set_times && kind_.form == at && call.int_argument(0) != AT_FDCWD);
   if (address != 0 || !may_be_null) given_ = call.tracee().read_path(address);
   is_on_descriptor_ = address == 0 || (given_.empty() && may_be_empty);
+  return given_;
+}
+
+files::Place FileCall::place(Follow follow) {
+  const int folder = kind_.form == path ? AT_FDCWD : call.int_argument(kind_.first);
+  read_given();
   if (!is_on_descriptor_) return resolve(folder, given_, follow);
   files::Place place;
   if (kind_.form != descriptor || folder != AT_FDCWD) place.entry = behind(folder, given_);

@@ -48,6 +48,8 @@ struct FileCallKind {
 };
 
 std::span<const FileCallKind> file_call_kinds();
+// Whether it changes nothing, and the kernel's answer is right until the run has changed a file.
+bool only_looks(const FileCallKind& kind);
 
 // A thread at the entry of such a call.
 class FileCall {
@@ -64,7 +66,9 @@ class FileCall {
   // For a rename or a link.
   files::Place second_place();
   files::Place resolve(int folder, const std::string& path, files::Follow follow);
-  // The text of the call's path, or the real path behind its descriptor. Set by `place`.
+  // The text of the call's path. Empty if it has none.
+  const std::string& read_given();
+  // The same, or the real path behind its descriptor. Set by `place`.
   const std::string& given() const { return given_; }
   bool is_on_descriptor() const { return is_on_descriptor_; }
   // The argument that comes so far after the path or the descriptor, from 0.
@@ -98,6 +102,7 @@ class FileCall {
 
   const FileCallKind& kind_;
   std::string given_;
+  bool has_read_given_ = false;
   bool is_on_descriptor_ = false;
   std::optional<Finish> finish_;
 };

@@ -3,7 +3,6 @@
 #include <fcntl.h>
 #include <fmt/format.h>
 #include <sys/syscall.h>
-#include <sys/sysmacros.h>
 
 #include <cstring>
 
@@ -13,25 +12,12 @@
 namespace misfire::supervisor {
 namespace {
 
-struct stat in_older_form(const struct statx& status) {
-  const auto time = [](const statx_timestamp& stamp) {
-    return timespec{stamp.tv_sec, stamp.tv_nsec};
-  };
-  struct stat older {};
-  older.st_dev = makedev(status.stx_dev_major, status.stx_dev_minor);
-  older.st_ino = status.stx_ino;
-  older.st_nlink = status.stx_nlink;
-  older.st_mode = status.stx_mode;
-  older.st_uid = status.stx_uid;
-  older.st_gid = status.stx_gid;
-  older.st_rdev = makedev(status.stx_rdev_major, status.stx_rdev_minor);
-  older.st_size = static_cast<off_t>(status.stx_size);
-  older.st_blksize = status.stx_blksize;
-  older.st_blocks = static_cast<blkcnt_t>(status.stx_blocks);
-  older.st_atim = time(status.stx_atime);
-  older.st_mtim = time(status.stx_mtime);
-  older.st_ctim = time(status.stx_ctime);
-  return older;
+// Loaders and libraries ask for the status of each such file that they open, but only for its size.
+bool is_code_or_settings(const files::Entry& entry, const struct statx& status) {
+  const auto name = std::string_view(entry.path).substr(entry.path.rfind('/'));
+  return !entry.is_regular() || (status.stx_mode & S_IXUSR) != 0 || contains(name, ".so") ||
+         name.ends_with(".pyc") || name.ends_with(".sh") || name == "/pyvenv.cfg" ||
+         contains(entry.path, "/etc/") || contains(entry.path, "/lib/");
 }
 
 std::string as_directory_entry(const files::Listed& listed) {
@@ -50,9 +36,13 @@ void on_look(FileCall& request) {
 }
 
 void on_status(FileCall& request) {
+  auto& view = request.view;
+  // Most of a Python program's calls end here.
+  if (const auto& path = request.read_given();
+      !view.setup().sees_every_call && view.keeps_real_times(path) && !contains(path, "/../"))
+    return;
   const auto place = request.place();
   const auto& entry = place.entry;
-  auto& view = request.view;
   const bool real_times = request.context.readers_of_an_index.contains(request.caller.process);
   const bool is_as_it_is =
       entry.record == files::unchanged &&
@@ -60,10 +50,11 @@ void on_status(FileCall& request) {
   struct statx status {};
   if (place.lookup_error() != 0 || is_as_it_is || view.status(entry, status) != 0)
     return request.pass_on(place);
+  if (request.is_on_descriptor() && !is_code_or_settings(entry, status)) view.need_every_call();
   if (request.call.number() == SYS_statx) {
     request.call.tracee().write(request.after(2), status);
   } else {
-    request.call.tracee().write(request.after(0), in_older_form(status));
+    request.call.tracee().write(request.after(0), files::in_older_form(status));
   }
   request.call.answer(0);
 }

@@ -107,12 +107,14 @@ Snapshot::Snapshot(Supervisor& supervisor, const Stage& stage, Silence silence,
 void Snapshot::keep(const Tracee& client, bool is_a_copy, const files::Store& store,
                     StopQueue& stops) {
   Batch preparation;
+  std::vector<Word> code;
   for (const auto& [start, end, permissions, name, left_out_of_forks] : mappings_of(client)) {
     if (permissions.ends_with('s') && (permissions.starts_with("rw") || store.holds(name))) {
       throw Uncopyable("the client shares memory through " +
                        (store.holds(name) ? "a file that it has written" : printable(name)));
     }
     if (permissions.ends_with('s')) mapped_files_.push_back(name);
+    if (contains(permissions, "x") && name.starts_with('/')) code.push_back(start);
     if (left_out_of_forks) preparation.must(SYS_madvise, start, end - start, MADV_DOFORK);
   }
   process_ = fork_from(client, std::move(preparation), stops);
@@ -122,7 +124,7 @@ void Snapshot::keep(const Tracee& client, bool is_a_copy, const files::Store& st
     // In case the keeper is killed too.
     batch.must(SYS_prctl, PR_SET_PDEATHSIG, SIGKILL);
     if (!is_a_copy) {
-      const auto filter = make_filter_for_copies();
+      const auto filter = make_filter_for_copies(code);
       const auto program = batch.place_bytes(
           {reinterpret_cast<const char*>(filter.data()), filter.size() * sizeof(sock_filter)});
       batch.must(SYS_seccomp, SECCOMP_SET_MODE_FILTER, 0,

@@ -1,0 +1,29 @@
+// This machine's files as the run's client sees them, for a fake that mounts some.
+#pragma once
+
+#include <sys/stat.h>
+
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace misfire {
+
+// These functions read the machine's own files. A run with a private view overrides them.
+class HostFiles {
+ public:
+  struct File {
+    struct stat status {};
+    std::string real;  // Where to read it.
+  };
+
+  virtual ~HostFiles() = default;
+
+  // A link at the end of `path` is not followed.
+  virtual std::optional<File> find(const std::string& path);
+  virtual std::vector<std::string> list(const std::string& folder);
+  // With no links in the part that exists.
+  virtual std::string follow_links(const std::string& path);
+};
+
+}  // namespace misfire
