@@ -51,7 +51,7 @@ class Recorder {
 
   // The ledger keeps requests, replies and output, so a run may have only so much of them.
   void count_data(std::size_t bytes) { data_ += bytes; }
-  bool has_too_much_data() const { return data_ > run_data_limit; }
+  bool has_too_much_data(std::size_t margin = 0) const { return data_ > run_data_limit + margin; }
 
   Stamp stamp() { return {scheduler_.now(), ++facts_}; }
 
