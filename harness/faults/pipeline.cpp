@@ -43,8 +43,10 @@ void Pipeline::pass(std::size_t stage, Piece piece) {
 }
 
 void Pipeline::deliver(Piece piece) {
+  constexpr std::size_t longest_body_kept = std::size_t{1} << 20;
   Call& record = call();
-  record.body += piece.bytes;
+  record.body.append(piece.bytes, 0, longest_body_kept - record.body.size());
+  record.body_size += piece.bytes.size();
   if (piece.kind == Piece::Kind::head) {
     record.status = head_.response.status;
     record.answered = exchange().world().record().stamp();

@@ -62,7 +62,8 @@ struct Call {
   // What went to the client.
   int status = 0;
   std::optional<Stamp> answered;
-  std::string body;
+  std::string body;  // Only its first MiB.
+  std::size_t body_size = 0;
   bool delivered = false;          // The reply was sent to its end.
   bool damaged = false;            // A fault withheld or changed it.
   std::optional<Duration> closed;  // When its connection ended, if that was before the reply did.

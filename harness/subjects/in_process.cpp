@@ -13,7 +13,7 @@ namespace {
 // A reply that comes a byte at a time takes steps in proportion.
 std::size_t step_limit(const Ledger& ledger) {
   std::size_t limit = 2'000'000;
-  for (const auto& call : ledger.calls) limit += 16 * call.body.size();
+  for (const auto& call : ledger.calls) limit += 16 * call.body_size;
   return limit;
 }
 

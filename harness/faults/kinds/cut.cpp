@@ -33,8 +33,8 @@ std::vector<Variant> cut_variants(const Target& target) {
 bool cut_is_hidden(const Call& call, Duration moment) {
   const auto& shape = call.shape;
   std::size_t whole = 0;
-  for (const auto& frame : shape.frames) whole += whole < call.body.size() ? frame.size : 0;
-  const bool shows_torn_frame = shape.sized_frames && whole != call.body.size();
+  for (const auto& frame : shape.frames) whole += whole < call.body_size ? frame.size : 0;
+  const bool shows_torn_frame = shape.sized_frames && whole != call.body_size;
   return shape.framing == Framing::until_close && !shows_torn_frame &&
          !shows_early_end(shape, moment);
 }
