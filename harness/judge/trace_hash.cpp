@@ -16,14 +16,15 @@ namespace {
 // seeded.
 std::string without_ids(std::string_view text) {
   std::string kept;
-  const auto tokens = tokens_of(text);
-  for (std::size_t i = 0; i < tokens.size(); ++i) {
-    const bool hyphenated =
-        i > 0 && i + 1 < tokens.size() && tokens[i - 1] == "-" && tokens[i + 1] == "-";
-    const bool is_id =
-        tokens[i].size() >= (hyphenated ? 4 : 8) &&
-        tokens[i].find_first_not_of("0123456789abcdefABCDEF") == std::string_view::npos;
-    kept += is_id ? "<id>" : tokens[i];
+  for (std::size_t at = 0, end = 0; at < text.size(); at = end) {
+    // One token at a time, since a list of them can be sixteen times the size of the text.
+    for (end = at + 1; end < text.size() && is_word(text.substr(at)) && is_word(text.substr(end));)
+      ++end;
+    const auto token = text.substr(at, end - at);
+    const bool hyphenated = at > 0 && end < text.size() && text[at - 1] == '-' && text[end] == '-';
+    const bool is_id = token.size() >= (hyphenated ? 4 : 8) &&
+                       token.find_first_not_of("0123456789abcdefABCDEF") == std::string_view::npos;
+    kept += is_id ? "<id>" : token;
   }
   return kept;
 }
