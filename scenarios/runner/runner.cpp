@@ -62,6 +62,8 @@ std::optional<Trial> Runner::begin(const Plan& plan, Outcome& outcome) {
   // A client that hangs with no fault has no answer to hold the other runs against.
   const bool sound = unfit.empty() && fault_free.ending == Ending::finished;
   const auto own = scenario_.faults.size();
+  // It is needed below. Made now, it does not run while a copy of the first ledger is in memory.
+  if (sound && plan.empty()) trials_.reference().control(Control::again);
   auto trial = sound && !plan.empty() ? trials_.run(plan, own) : trials_.judged(fault_free);
 
   describe_run(trial, outcome);
