@@ -26,7 +26,7 @@ class RealServers {
   // Sends the exchange's request to that provider's server, and answers it as the server does.
   virtual void forward(std::string_view provider, const ExchangePtr& exchange,
                        ReplyWatcher watcher) = 0;
-  // A request of misfire's own.
+  // A request of misfire's own. If no whole reply comes, `on_end` gets one with the status 0.
   virtual void ask(std::string_view provider, const Request& request, ReplyWatcher watcher) = 0;
 };
 

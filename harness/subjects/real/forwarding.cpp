@@ -199,6 +199,7 @@ void Forwarding::end(bool whole) {
 void Forwarding::break_off() {
   close();
   if (exchange_) exchange_->drop(Cause::fault);
+  if (is_own_) watcher_.on_end({0}, /*whole=*/false);
 }
 
 void Forwarding::close() {

@@ -48,7 +48,7 @@ void Proxy::start(std::string_view provider, const Request& request, const Excha
     if (is_upstream)
       world_->record().mark_inconclusive(fmt::format("cannot reach {}: {}", address, error.what()));
   }
-  if (!socket) return exchange ? exchange->drop(Cause::fault) : void();
+  if (!socket) return exchange ? exchange->drop(Cause::fault) : watcher.on_end({0}, false);
   const auto forwarding = forwardings_.emplace_back(std::make_shared<Forwarding>(
       *world_, gathering_, std::move(socket), request, std::move(watcher)));
   latest_ = Served(forwarding, latest_.number() + 1);
