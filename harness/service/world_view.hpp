@@ -5,6 +5,7 @@
 #include <string>
 
 #include "harness/history/recorder.hpp"
+#include "harness/service/memory.hpp"
 #include "harness/sim/scheduler.hpp"
 
 namespace misfire {
@@ -44,6 +45,15 @@ class WorldView {
   Duration elapsed() const { return now() - conditions_.start; }
   Recorder& record() { return recorder_; }
   Outside& outside() { return outside_; }
+  MemoryAccount& memory() { return memory_; }
+
+  // Whether a command or a reply that is under way must stop. Output counts when it is printed and
+  // again on the wire, so the margin lets the largest that a command may print arrive.
+  bool is_full() const {
+    return memory_.is_over() || recorder_.has_too_much_data(/*margin=*/run_data_limit / 4);
+  }
+  // Says which limit that was.
+  std::string limit_passed() const;
 
   // One sequence for all guests, so that a pid on a timeline is never ambiguous.
   int next_pid() {
@@ -52,6 +62,7 @@ class WorldView {
   }
 
  private:
+  MemoryAccount memory_;  // First, since the scheduler's actions may own what is on it.
   Conditions conditions_;
   Scheduler scheduler_;
   Recorder recorder_;

@@ -14,6 +14,8 @@ namespace misfire {
 namespace {
 
 constexpr std::size_t longest_body_kept = 4096;
+// In a list that doubles, with the id or the time that a fake may make up for it.
+constexpr std::size_t memory_for_a_frame = 96;
 
 std::optional<std::size_t> broken_predecessor(const Ledger& ledger, std::size_t index) {
   const auto& call = ledger.calls[index];
@@ -108,6 +110,7 @@ void Reply::reply(Response response, Framing framing) {
   if (std::exchange(opened_, true)) return;
   const auto held = shared_from_this();
   finished_ = true;
+  if (!has_room()) return;
   const bool head_only = request_.method == "HEAD";
   auto& shape = pipeline_.call().shape;
   shape.framing = head_only ? Framing::sized : codec_.framing_for(framing);
@@ -151,9 +154,24 @@ void Reply::linger(Duration time) {
 
 void Reply::emit(Piece piece) {
   const auto held = shared_from_this();
-  if (!piece.bytes.empty())
+  if (!has_room()) return;
+  if (!piece.bytes.empty()) {
     pipeline_.call().shape.frames.push_back({piece.bytes.size(), world().now()});
+    world().memory().keep(memory_for_a_frame);
+  }
   pipeline_.pass(0, std::move(piece));
+}
+
+// Past a limit, it breaks the reply off.
+bool Reply::has_room() {
+  // HTTP/2 counts nothing until flow control lets it go.
+  if (!world().is_full() && call().body_size <= run_data_limit) return true;
+  finished_ = true;
+  world().record().mark_inconclusive(
+      concat({server_.name(), " could not answer: ", world().limit_passed()}));
+  // Later, because the fake may be in the middle of something that the end would change.
+  world().scheduler().soon([this, held = shared_from_this()] { drop(Cause::client); });
+  return false;
 }
 
 void Reply::set_error_frame(std::function<std::string(std::string_view)> encode) {
@@ -178,7 +196,19 @@ void Reply::lose_connection() {
 }
 
 void Reply::observe(Source source, std::string text, bool settled, bool in_parts) {
-  pipeline_.ledger().readings.push_back(
+  auto& readings = pipeline_.ledger().readings;
+  // A stream may report an output as it ends, and again in its final record.
+  if (source.kind == Source::Kind::output) {
+    const auto last = std::find_if(readings.rbegin(), readings.rend(), [&](const Reading& one) {
+      return one.call != pipeline_.call_index() || one.source.kind == source.kind;
+    });
+    if (last != readings.rend() && last->call == pipeline_.call_index() && last->source == source &&
+        last->settled == settled && last->in_parts == in_parts && last->text == text)
+      return;
+  }
+  world().memory().keep(sizeof(Reading) + text.size());
+  if (!has_room()) return;
+  readings.push_back(
       {pipeline_.call_index(), std::move(source), std::move(text), settled, in_parts});
 }
 

@@ -66,6 +66,7 @@ class Reply final : public Exchange {
   void serve();
   void fail(int status, std::string_view message);
   void emit(Piece piece);
+  bool has_room();
 
   Session* session_;
   Server& server_;

@@ -26,8 +26,21 @@ void Session::note_traffic(std::string_view bytes) {
 }
 
 void Session::send(std::string bytes) {
+  // A piece on its way takes far more memory than a short line does. So a flood of them arrives
+  // joined, as it would from a socket's buffer.
+  constexpr std::size_t most_sent_singly = 65536;
+  constexpr std::size_t joined_size = 65536;
+  auto& world = server_.world();
   note_traffic(bytes);
-  link_->server_sends(std::move(bytes));
+  if (++world.sent_in_a_row() <= most_sent_singly && joined_.empty())
+    return link_->server_sends(std::move(bytes));
+  if (joined_.empty()) world.scheduler().soon([self = shared_from_this()] { self->send_joined(); });
+  joined_ += bytes;
+  if (joined_.size() >= joined_size) send_joined();
+}
+
+void Session::send_joined() {
+  if (!joined_.empty()) link_->server_sends(std::exchange(joined_, {}));
 }
 
 bool Session::begin_tls() {
@@ -37,6 +50,7 @@ bool Session::begin_tls() {
 
 void Session::receive(std::string_view bytes) {
   note_traffic(bytes);
+  server_.world().sent_in_a_row() = 0;
   if (!exchange_) server_.world().scheduler().cancel(timer_);
   input_ += bytes;
   read_input();
@@ -45,11 +59,8 @@ void Session::receive(std::string_view bytes) {
 void Session::read_input() {
   const auto keep = shared_from_this();
   try {
-    if (server_.world().record().has_too_much_data()) {
-      throw HttpError(
-          413, fmt::format("requests, replies and output are over the limit of {} MiB in one run",
-                           run_data_limit >> 20));
-    }
+    if (auto& world = server_.world(); world.record().has_too_much_data() || world.is_full())
+      throw HttpError(413, world.limit_passed());
     if (!knows_protocol()) return;
     if (!streams_) return read_request();
     streams_->receive(std::exchange(input_, {}));
@@ -163,6 +174,7 @@ void Session::close(Close how) {
   if (!link_) return;
   const auto keep = shared_from_this();
   server_.world().scheduler().cancel(timer_);
+  send_joined();
   std::exchange(link_, nullptr)->server_closes(how);
   for (const auto& exchange : exchanges()) exchange->note_close();
   release_exchange();

@@ -56,6 +56,7 @@ class Session final : public LinkEnd,
   void turn_away(int status, std::string_view message);
   void answer_and_close(Response response, bool head_only);
   void note_traffic(std::string_view bytes);
+  void send_joined();
   void release_exchange();
 
   Server& server_;
@@ -64,6 +65,7 @@ class Session final : public LinkEnd,
   std::size_t requests_ = 0;
   Duration last_traffic_{};
   std::string input_;
+  std::string joined_;  // Pieces that will be sent as one.
   bool input_ended_ = false;
   bool secure_ = false;
   bool stalls_handshake_ = false;

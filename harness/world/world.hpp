@@ -29,6 +29,8 @@ class World final : public WorldView, public Network {
   std::shared_ptr<Link> connect(std::string_view provider, LinkEnd& client) override;
 
   void note_traffic() { last_traffic_ = now(); }
+  // How many pieces the fakes have sent since the client last sent anything.
+  std::size_t& sent_in_a_row() { return sent_in_a_row_; }
   Duration last_traffic() const { return last_traffic_; }
   // The replies that the client has yet to get, as a phrase. Empty if there are none.
   std::string awaited_replies();
@@ -40,6 +42,7 @@ class World final : public WorldView, public Network {
   Injector injector_;
   std::list<Server> servers_;
   Duration last_traffic_ = now();
+  std::size_t sent_in_a_row_ = 0;
 };
 
 }  // namespace misfire
