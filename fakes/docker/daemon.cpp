@@ -240,17 +240,14 @@ void Daemon::on_output(Container& container, Channel channel, std::string_view b
   }
 }
 
-void Daemon::add_to_log(Container& container, Channel channel, std::string line) {
-  // No two lines share a time, or a client could not resume with `since`.
-  auto& log = container.log;
-  const auto at = log.empty() ? world_.now() : std::max(world_.now(), log.back().at + 1ns);
-  log.push_back({channel, std::move(line), at});
+void Daemon::add_to_log(Container& container, Channel channel, std::string_view line) {
+  container.log.add(channel, line, world_.now());
   container.notify(ContainerEvent::logged);
 }
 
 void Daemon::on_exit(const ContainerPtr& container) {
   for (auto& [channel, line] : std::exchange(container->unfinished_lines, {})) {
-    if (!line.empty()) add_to_log(*container, channel, std::move(line));
+    if (!line.empty()) add_to_log(*container, channel, line);
   }
   container->finished = world_.now();
   if (container->health) container->health->stop();

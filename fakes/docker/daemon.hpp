@@ -17,6 +17,7 @@
 #include "fakes/docker/ports.hpp"
 #include "fakes/docker/spec.hpp"
 #include "fakes/docker/volumes.hpp"
+#include "fakes/guest/line_log.hpp"
 #include "fakes/guest/process.hpp"
 #include "harness/service/provider.hpp"
 #include "harness/sim/random.hpp"
@@ -25,12 +26,6 @@ namespace misfire::docker {
 
 inline constexpr const char* service_label = "com.docker.compose.service";
 inline constexpr const char* project_label = "com.docker.compose.project";
-
-struct LogEntry {
-  Channel channel = Channel::out;
-  std::string line;
-  Duration at{};
-};
 
 enum class ContainerEvent { started, failed_to_start, logged, exited, removed };
 
@@ -78,7 +73,7 @@ struct Container {
   bool race_reversed = false;  // Its automatic removal takes the less usual time.
   bool released = false;       // Its removal is on record.
   std::optional<std::size_t> logged_before_outage;  // If it ran on while the daemon was down.
-  std::vector<LogEntry> log;
+  LineLog log;
   std::map<Channel, std::string> unfinished_lines;
   std::vector<Listener> listeners;
   ResourceId resource{};
@@ -185,7 +180,7 @@ class Daemon {
   // Returns whether one was due.
   bool cancel_restart(Container& container);
   void on_output(Container& container, Channel channel, std::string_view bytes);
-  void add_to_log(Container& container, Channel channel, std::string line);
+  void add_to_log(Container& container, Channel channel, std::string_view line);
   void on_exit(const ContainerPtr& container);
   void forget(const ContainerPtr& container);
   void release(Container& container);

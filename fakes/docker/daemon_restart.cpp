@@ -93,7 +93,7 @@ void Daemon::come_up(const Restart& restart) {
 
 void Daemon::drop_late_output(Container& container, std::size_t kept) {
   if (container.log.size() == kept) return;
-  container.log.resize(kept);
+  container.log.truncate(kept);
   world_.record().lost_silently(fmt::format(
       "Container {} exited while the daemon was down, so its last output is not in its log.",
       container.config.name));

@@ -23,22 +23,17 @@ StreamOptions stream_options(const Context& context, const ContainerConfig& conf
 }
 
 void observe_log(Exchange& exchange, const Container& container) {
-  std::string text;
-  for (const auto& entry : container.log) {
-    if (entry.channel == Channel::out) text += entry.line;
-  }
-  exchange.observe({Source::Kind::output, container.command.text}, std::move(text),
-                   !container.running());
+  exchange.observe({Source::Kind::output, container.command.text},
+                   container.log.text(SIZE_MAX, Channel::out), !container.running());
 }
 
 struct LogReader {
-  // False once the log has gone past `until`.
-  bool send(const LogEntry& entry) const {
-    if (until && entry.at > *until) return false;
+  // False once the log has gone past `until`, or the run past a limit.
+  bool send(const LineLog::Entry& entry) const {
+    if ((until && entry.at > *until) || exchange->world().is_full()) return false;
     if (!options.has(entry.channel) || (since && entry.at < *since)) return true;
-    const auto prefix =
-        stamped ? exchange->world().record().issue(rfc3339_nano(entry.at)) + ' ' : "";
-    exchange->send(options.pack(entry.channel, prefix + entry.line));
+    auto prefix = stamped ? exchange->world().record().issue(rfc3339_nano(entry.at)) + ' ' : "";
+    exchange->send(options.pack(entry.channel, prefix.append(entry.line)));
     return true;
   }
 
@@ -72,7 +67,9 @@ void attach_container(const Context& context) {
   }
   const auto options = stream_options(context, container->config);
   hijack(*exchange, options.framed);
-  for (const auto& entry : context.flag("logs") ? container->log : std::vector<LogEntry>{}) {
+  for (std::size_t at = 0, count = context.flag("logs") ? container->log.size() : 0; at < count;
+       ++at) {
+    const auto entry = container->log[at];
     if (options.has(entry.channel)) exchange->send(options.pack(entry.channel, entry.line));
   }
   context.daemon.announce(*container, "attach");
@@ -112,11 +109,12 @@ void container_logs(const Context& context) {
   const auto& log = container->log;
   const auto tail = parse_integer(request.parameter("tail")).value_or(-1);
   const auto first = tail < 0 ? 0 : std::max<std::int64_t>(0, std::ssize(log) - tail);
-  const bool more = std::all_of(log.begin() + first, log.end(),
-                                [&](const LogEntry& entry) { return reader.send(entry); });
+  bool more = true;
+  for (auto at = first; more && at < std::ssize(log); ++at) more = reader.send(log[at]);
   if (!more || !context.flag("follow") || !container->running()) return reader.finish(*container);
   container->listeners.emplace_back([reader](Container& followed, ContainerEvent event) {
-    if (event == ContainerEvent::logged && reader.send(followed.log.back())) return true;
+    const auto& lines = followed.log;
+    if (event == ContainerEvent::logged && reader.send(lines[lines.size() - 1])) return true;
     reader.finish(followed);
     return false;
   });

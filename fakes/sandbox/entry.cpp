@@ -24,18 +24,14 @@ std::vector<std::string_view> pieces_read(std::string_view bytes) {
 }
 
 Entry::Entry(WorldView& world, const Guest& guest, ExecRequest request, ProcessPtr process)
-    : world_(world),
-      guest_(guest),
-      request_(std::move(request)),
-      first_(process),
-      process_(std::move(process)) {
+    : world_(world), guest_(guest), request_(std::move(request)), process_(std::move(process)) {
   watch_run();
 }
 
 // The sandbox keeps every entry for as long as the world lasts, so `this` stays valid.
 void Entry::watch_run() {
-  process_->watch({[this](Channel channel, std::string_view bytes) { log(channel, bytes); },
-                   [this] { run_ended(); }});
+  runs_.push_back({process_});
+  process_->watch({.on_exit = [this] { run_ended(); }});
   if (!request_.keep_alive || request_.timeout == 0s) return;
   // Each run has a timer of its own, which is set just after that of a waiting request.
   world_.scheduler().after(request_.timeout + 1ms, [this, run = process_] {
@@ -43,14 +39,20 @@ void Entry::watch_run() {
   });
 }
 
-void Entry::log(Channel channel, std::string_view bytes) {
-  (channel == Channel::out ? out_ : err_) += bytes;
-  if (!tailed_) return;
-  for (auto piece : pieces_read(bytes)) {
-    while (!piece.empty()) {
-      const auto line = piece.substr(0, std::min(piece.find('\n'), piece.size() - 1) + 1);
-      combined_.append(channel_name(channel)).append(":").append(line);
-      piece.remove_prefix(line.size());
+std::string Entry::text(Channel channel) const {
+  std::string all;
+  for (const auto& run : runs_) {
+    all = all.empty() ? run.process->text(channel) : std::move(all) + run.process->text(channel);
+    if (channel == Channel::out) all += run.notice;
+  }
+  return all;
+}
+
+void Entry::each_read(const std::function<void(Channel, std::string_view)>& take) const {
+  for (const auto& run : runs_) {
+    const auto& output = run.process->output();
+    for (std::size_t at = 0; at < std::min(output.size(), run.pieces_read); ++at) {
+      for (const auto piece : pieces_read(output[at].bytes)) take(output[at].channel, piece);
     }
   }
 }
@@ -70,14 +72,14 @@ void Entry::run_ended() {
   const auto notice =
       fmt::format("\n[Process failed with exit code {}. Attempting restart {}/{}...]\n", exit_code_,
                   ++restart_count_, most < 0 ? "unlimited" : std::to_string(most));
-  out_ += notice;
+  runs_.back().notice = notice;
   notify(notice);
   timer_ = world_.scheduler().after(1s, [this] { restart(); });
   release_followers();
 }
 
 void Entry::restart() {
-  process_ = Process::start(guest_, {.recorded = true, .restart_of = first_->execution()},
+  process_ = Process::start(guest_, {.recorded = true, .restart_of = runs_[0].process->execution()},
                             request_.launch());
   status_ = "running";
   exit_code_ = 0;
@@ -118,7 +120,7 @@ void Entry::end(Signal signal) {
 }
 
 void Entry::server_stopped() {
-  tailed_ = false;
+  if (std::exchange(tailed_, false)) runs_.back().pieces_read = process_->output().size();
   followers_.clear();
   world_.scheduler().cancel(timer_);
 }

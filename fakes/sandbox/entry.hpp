@@ -40,7 +40,7 @@ class Entry {
   Entry& operator=(const Entry&) = delete;
 
   const ExecRequest& request() const { return request_; }
-  int pid() const { return first_->pid(); }
+  int pid() const { return runs_[0].process->pid(); }
   // The latest run.
   const ProcessPtr& process() const { return process_; }
   std::string_view status() const { return status_; }
@@ -52,9 +52,10 @@ class Entry {
   bool finished() const { return finished_; }
   // The server that started it still reads its output.
   bool tailed() const { return tailed_; }
-  const std::string& text(Channel channel) const { return channel == Channel::out ? out_ : err_; }
-  // What the server has read of both channels, with a prefix on each line.
-  const std::string& combined_log() const { return combined_; }
+  // Of all its runs.
+  std::string text(Channel channel) const;
+  // Gives `take` each piece that the server has read of either channel.
+  void each_read(const std::function<void(Channel, std::string_view)>& take) const;
 
   void follow(Follower follower);
   // Tells the ledger that a reply carries the exit code.
@@ -66,8 +67,13 @@ class Entry {
   void adopt();
 
  private:
+  struct Run {
+    ProcessPtr process;
+    std::size_t pieces_read = SIZE_MAX;  // Of its output, if the server stopped before it did.
+    std::string notice{};                // What the server added to its standard output.
+  };
+
   void watch_run();
-  void log(Channel channel, std::string_view bytes);
   void run_ended();
   void restart();
   void poll();
@@ -78,7 +84,7 @@ class Entry {
   WorldView& world_;
   Guest guest_;
   ExecRequest request_;
-  ProcessPtr first_;
+  std::vector<Run> runs_;
   ProcessPtr process_;
 
   std::string_view status_ = "running";
@@ -87,9 +93,6 @@ class Entry {
   int restart_count_ = 0;
   bool finished_ = false;
   bool tailed_ = true;
-  std::string out_;
-  std::string err_;
-  std::string combined_;
   Scheduler::Ticket timer_;  // The next restart or poll.
   std::vector<Follower> followers_;
 };

@@ -17,17 +17,17 @@ constexpr std::size_t long_output_limit = std::size_t{4} << 20;
 
 // These replies are most of what a run costs, so they are formatted as text, in the real order.
 std::string output_fields(Exchange& exchange, const Entry& entry, std::size_t limit) {
-  const auto tail = [&](Channel channel) {
-    const auto& text = entry.text(channel);
+  const auto tail = [&](const std::string& text) {
     if (text.size() <= limit) return json_escaped(text);
     return json_escaped("[... truncated, see the process log file for the full output ...]\n" +
                         text.substr(text.size() - limit));
   };
   const auto& process = *entry.process();
-  exchange.observe({Source::Kind::output, process.command()}, entry.text(Channel::out),
+  auto printed = entry.text(Channel::out);
+  const auto out = tail(printed);
+  const auto err = tail(entry.text(Channel::err));
+  exchange.observe({Source::Kind::output, process.command()}, std::move(printed),
                    entry.finished() && process.settled());
-  const auto out = tail(Channel::out);
-  const auto err = tail(Channel::err);
   return concat({R"("logs":")", out, err, R"(","stdout":")", out, R"(","stderr":")", err, "\""});
 }
 

@@ -35,15 +35,26 @@ void open_stream(const ExchangePtr& exchange, Sandbox& sandbox, const char* type
 
 // Log files are keyed by name, so every run of that name is replayed, line by line.
 void replay(Exchange& exchange, const Sandbox& sandbox, const Entry& entry, Encoding encoding) {
-  std::string backlog;
+  std::string line;
+  auto channel = Channel::out;
+  // The file has a prefix on each line and on each piece read, and only a line's first is removed.
+  const auto take = [&](Channel source, std::string_view piece) {
+    while (!piece.empty() && !exchange.world().is_full()) {
+      const auto part = piece.substr(0, std::min(piece.find('\n'), piece.size()) + 1);
+      piece.remove_prefix(part.size());
+      if (line.empty()) {
+        channel = source;
+      } else {
+        line.append(channel_name(source)).append(":");
+      }
+      line += part;
+      if (line.ends_with('\n')) exchange.send(encoding.output(channel, std::exchange(line, {})));
+    }
+  };
   for (const auto& run : sandbox.entries()) {
-    if (run->request().name == entry.request().name) backlog += run->combined_log();
+    if (run->request().name == entry.request().name) run->each_read(take);
   }
-  for (const auto line : split(backlog, '\n')) {
-    const auto colon = line.find(':');
-    const auto channel = line.starts_with("stderr:") ? Channel::err : Channel::out;
-    exchange.send(encoding.output(channel, fmt::format("{}\n", line.substr(colon + 1))));
-  }
+  if (!line.empty()) exchange.send(encoding.output(channel, line + '\n'));
 }
 
 // A stream ends with the current run, even if `restartOnFailure` then starts another.

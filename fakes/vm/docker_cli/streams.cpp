@@ -84,7 +84,7 @@ Task<> print_logs(Session& session, Containers containers, bool prefixed, bool f
     for (std::size_t at = 0; at < containers.size(); ++at) {
       const auto& container = *containers[at];
       for (; printed[at] < container.log.size(); ++printed[at], any_new = true) {
-        const auto& entry = container.log[printed[at]];
+        const auto entry = container.log[printed[at]];
         auto line = prefixed ? fmt::format("{:{}}  | ", container.config.name, width) : "";
         if (call.has("timestamps")) line += call.process.issue(rfc3339_nano(entry.at)) + ' ';
         line += entry.line;

@@ -84,7 +84,7 @@ std::string Container::last_words(int exit_code) const {
   auto words = files.probe(path) ? *files.read(path) : "";
   if (words.empty() && exit_code != 0 &&
       text_at(spec, "terminationMessagePolicy") == "FallbackToLogsOnError")
-    words = log_->text(most_lines);
+    words = log_->lines().text(most_lines);
   return words.substr(words.size() - std::min(words.size(), most_bytes));
 }
 

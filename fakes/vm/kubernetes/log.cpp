@@ -1,6 +1,5 @@
 #include "fakes/vm/kubernetes/log.hpp"
 
-#include <algorithm>
 #include <utility>
 
 namespace misfire::vm::kubernetes {
@@ -15,23 +14,14 @@ void Log::write(Channel channel, std::string_view bytes, Duration now) {
 
 void Log::close(Duration now) {
   for (auto& [channel, line] : std::exchange(unfinished_, {})) {
-    if (!line.empty()) add(std::move(line), now);
+    if (!line.empty()) add(line, now);
   }
   open_ = false;
   notify();
 }
 
-std::string Log::text(std::size_t count) const {
-  std::string all;
-  for (auto i = lines_.size() - std::min(count, lines_.size()); i < lines_.size(); ++i)
-    all += lines_[i].text;
-  return all;
-}
-
-void Log::add(std::string text, Duration now) {
-  // No two lines share a time, or a client could not tell where it had got to.
-  const auto at = lines_.empty() ? now : std::max(now, lines_.back().at + Duration(1));
-  lines_.push_back({std::move(text), at});
+void Log::add(std::string_view text, Duration now) {
+  lines_.add(Channel::out, text, now);
   notify();
 }
 

@@ -6,16 +6,12 @@
 #include <string>
 #include <vector>
 
-#include "harness/service/command.hpp"
+#include "fakes/guest/line_log.hpp"
 
 namespace misfire::vm::kubernetes {
 
 class Log {
  public:
-  struct Line {
-    std::string text;
-    Duration at{};
-  };
   // Called for each new line and for the end. Returns whether it wants more.
   using Follower = std::function<bool(const Log&)>;
 
@@ -24,16 +20,14 @@ class Log {
   void follow(Follower follower) { followers_.push_back(std::move(follower)); }
 
   bool is_open() const { return open_; }
-  const std::vector<Line>& lines() const { return lines_; }
-  // Of the last `count` lines.
-  std::string text(std::size_t count = SIZE_MAX) const;
+  const LineLog& lines() const { return lines_; }
 
  private:
-  void add(std::string text, Duration now);
+  void add(std::string_view text, Duration now);
   void notify();
 
   bool open_ = true;
-  std::vector<Line> lines_;
+  LineLog lines_;
   std::map<Channel, std::string> unfinished_;
   std::vector<Follower> followers_;
 };

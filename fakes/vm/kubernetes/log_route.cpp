@@ -29,17 +29,19 @@ std::optional<Duration> start_of(const Call& call) {
 struct LogReader {
   // Sends what is new. Returns whether there is more to come.
   bool operator()(const Log& log) {
-    for (; next < log.lines().size() && room > 0; ++next) {
-      const auto& [text, at] = log.lines()[next];
+    for (; next < log.lines().size() && room > 0 && !exchange->world().is_full(); ++next) {
+      const auto [channel, text, at] = log.lines()[next];
       if (since && at < *since) continue;
-      auto line = stamped ? exchange->world().record().issue(rfc3339_nano(at)) + ' ' + text : text;
+      auto line = stamped ? exchange->world().record().issue(rfc3339_nano(at)) + ' ' : "";
+      line += text;
       line.resize(std::min(line.size(), room));
       room -= line.size();
       exchange->send(std::move(line));
     }
     if (!exchange->connected()) return false;
-    if (follows && log.is_open() && room > 0) return true;
-    exchange->observe({Source::Kind::output, source}, log.text(), is_still || !log.is_open());
+    if (follows && log.is_open() && room > 0 && !exchange->world().is_full()) return true;
+    exchange->observe({Source::Kind::output, source}, log.lines().text(),
+                      is_still || !log.is_open());
     exchange->finish();
     return false;
   }
