@@ -53,6 +53,7 @@ ProcessPtr Process::start(const Guest& guest, const Origin& origin, LaunchSpec l
   if (origin.caller != nullptr) {
     first.caller.execution = origin.caller->state().caller.execution;
     first.line = origin.caller->state().line;
+    process->is_part_of_another_ = true;
   } else {
     first.line = std::make_shared<guest::Line>(guest::Line{origin.slowdown, origin.fails_with});
   }
@@ -78,7 +79,11 @@ Process::Process(WorldView& world, std::string command)
 void Process::connect_streams(guest::FirstProcess& first, const LaunchSpec& launch) {
   const auto sink = [weak = weak_from_this()](Channel channel) {
     return [weak, channel](std::string_view bytes) {
-      if (const auto self = weak.lock()) self->emit(channel, bytes);
+      // A protocol makes several copies of each piece that it encodes.
+      constexpr std::size_t largest_piece = std::size_t{1} << 20;
+      const auto self = weak.lock();
+      for (std::size_t at = 0; self && at < bytes.size(); at += largest_piece)
+        self->emit(channel, bytes.substr(at, largest_piece));
     };
   };
   if (launch.tty) {
@@ -90,8 +95,8 @@ void Process::connect_streams(guest::FirstProcess& first, const LaunchSpec& laun
     first.descriptors = {{0, terminal_}, {1, terminal_}, {2, terminal_}};
     return;
   }
-  auto input =
-      launch.has_input ? guest::make_input_pipe() : guest::Pipe{guest::make_empty_device(), {}};
+  auto input = launch.has_input ? guest::make_input_pipe(world_.memory())
+                                : guest::Pipe{guest::make_empty_device(), {}};
   input_ = std::move(input.writer);
   first.descriptors[0] = std::move(input.reader);
   standard_output_ = first.descriptors[1] = guest::make_sink(sink(Channel::out));
@@ -125,7 +130,10 @@ std::optional<std::string> Process::upcoming_output() const {
 }
 
 std::string Process::text(Channel channel) const {
+  std::size_t size = 0;
+  for (const auto& piece : output_) size += piece.channel == channel ? piece.bytes.size() : 0;
   std::string all;
+  all.reserve(size);
   for (const auto& piece : output_) {
     if (piece.channel == channel) all += piece.bytes;
   }
@@ -162,7 +170,12 @@ void Process::take(const CommandEvent& event) {
 }
 
 void Process::print(Channel channel, std::string_view bytes) {
+  // Past a limit, the writer is ended as soon as its write returns.
+  if (!is_part_of_another_) line_->printed += bytes.size();
+  if (line_->printed > guest::file_size_limit) return;
+  if (world_.is_full()) return world_.record().mark_inconclusive(world_.limit_passed());
   world_.record().count_data(bytes.size());
+  world_.memory().keep(2 * sizeof(Output));
   output_.push_back({channel, std::string(bytes), world_.now() - started_});
   if (execution_ && channel == Channel::out) world_.record().command_printed(*execution_, bytes);
   if (execution_ && channel == Channel::err) world_.record().command_complained(*execution_, bytes);

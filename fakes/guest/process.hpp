@@ -100,6 +100,7 @@ class Process : public std::enable_shared_from_this<Process> {
   CommandSink filter_;
 
   Duration started_;
+  bool is_part_of_another_ = false;  // That one passes its output on.
   bool begun_ = false;
   bool lost_ = false;
   std::optional<Duration> ended_;

@@ -30,7 +30,7 @@ void connect_streams(FirstProcess& first, const Trial& trial, Kernel& kernel, Tr
     first.descriptors = {{0, first.terminal}, {1, first.terminal}, {2, first.terminal}};
     return;
   }
-  const auto input = make_input_pipe();
+  const auto input = make_input_pipe(kernel.world().memory());
   MISFIRE_ASSERT(input.writer->write(trial.input, first.caller));
   first.descriptors = {
       {0, input.reader}, {1, make_sink(into(result.out))}, {2, make_sink(into(result.err))}};

@@ -159,6 +159,7 @@ Errno Files::resize(std::string_view path, std::size_t size) const {
   if (!tree_.has_room_for(size)) return EFBIG;
   tree_.catch_up(node);
   node.bytes.resize(size);
+  node.bytes.shrink_to_fit();
   node.status.modified = tree_.now();
   tree_.record(node, FileChange::Kind::replaced, node.bytes, caller_);
   tree_.announce(FileEvent::written, place->path);

@@ -212,6 +212,7 @@ NodePtr FileTree::add(const Place& place, FileType type, unsigned mode, const Us
 void FileTree::attach(const Place& place, const NodePtr& node) {
   place.folder->children[place.name] = node;
   move_paths(*node, path_in(place.folder->paths[0], place.name), true);
+  count_memory(*node);
 }
 
 void FileTree::unlink(const Place& place) {
@@ -254,6 +255,7 @@ void FileTree::assume_missing(const std::string& path) {
 }
 
 void FileTree::record_assumption(Assumption::Kind kind, const std::string& path) {
+  world_.memory().keep(path.size());
   world_.record().assumed({kind, path});
 }
 
@@ -277,6 +279,7 @@ void FileTree::catch_up(Node& node) {
     // A script is no data.
     if (!world_.conditions().no_data || pieces[0].starts_with("#!"))
       node.bytes += pieces[node.pieces_added];
+    count_memory(node);
     if (due > Duration::zero()) node.status.modified = now() - world_.elapsed() + due;
   }
   node.growing = nullptr;
@@ -314,11 +317,20 @@ FileStatus FileTree::status_of(Node& node) {
 }
 
 bool FileTree::has_room_for(std::size_t size) {
+  if (world_.memory().is_over()) {
+    world_.record().mark_inconclusive(world_.limit_passed());
+    return false;
+  }
   if (size <= file_size_limit && !world_.record().has_too_much_data()) return true;
   world_.record().mark_inconclusive(
       fmt::format("a guest's files passed misfire's limit of {} MiB for one, or {} MiB for all",
                   file_size_limit >> 20, run_data_limit >> 20));
   return false;
+}
+
+void FileTree::count_memory(const Node& node) {
+  const auto paths = node.paths.empty() ? 0 : node.paths.size() * node.paths.back().size();
+  node.held = Holding(world_.memory(), sizeof node + node.bytes.size() + paths);
 }
 
 Random& FileTree::random() {
@@ -331,7 +343,10 @@ Random& FileTree::random() {
 void FileTree::record(const Node& node, FileChange::Kind kind, std::string_view bytes,
                       const Caller& caller, std::uint64_t writer) {
   if (node.host) node.host->written = true;
+  count_memory(node);
   for (const auto& stored : node.paths) {
+    // The history gets a copy for each hard link.
+    if (&stored != &node.paths[0] && !has_room_for(0)) return;
     if (const auto path = shown_path(stored)) record_at(*path, kind, bytes, caller, writer);
   }
 }
@@ -401,7 +416,11 @@ bool FileTree::set_merging(bool merging) {
 }
 
 void FileTree::flush() {
-  if (unrecorded_) world_.record().file_changed(std::move(*unrecorded_));
+  if (!unrecorded_) return;
+  // The recorder counts only what a client's command changes.
+  if (!unrecorded_->execution)
+    world_.memory().keep(sizeof(FileChange) + unrecorded_->path.size() + unrecorded_->bytes.size());
+  world_.record().file_changed(std::move(*unrecorded_));
   unrecorded_.reset();
 }
 

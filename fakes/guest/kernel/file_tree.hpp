@@ -32,6 +32,7 @@ struct Node {
   std::size_t pieces_added = 0;
   std::map<std::uint64_t, Lock> locks{};  // By the number of the open file.
   std::shared_ptr<HostFile> host{};
+  mutable Holding held{};
 
   bool is(FileType type) const { return status.type == type; }
   bool allows(const User& user, Access access) const;
@@ -122,6 +123,8 @@ class FileTree {
   File open(NodePtr node, OpenMode mode, const Caller& caller, bool created);
   // False, and the run is inconclusive, if a file may not be that large.
   bool has_room_for(std::size_t size);
+  // Call it when a node's bytes or paths have changed. `record` does.
+  void count_memory(const Node& node);
   Random& random();
 
   // Changes by one `writer` that follow each other become one fact.

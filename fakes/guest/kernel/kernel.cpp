@@ -29,6 +29,12 @@ Task<int> exit_late(Process& process, Slowdown slowdown, int code) {
 
 }  // namespace
 
+// A program copies them as it parses its options or makes its variables.
+void ProcessState::count_memory() {
+  constexpr std::size_t copies = 3;
+  held.set(sizeof *this + copies * (size_of(row.arguments) + size_of(environment)));
+}
+
 Kernel::Kernel(WorldView& world, GuestId id, const std::vector<CommandRule>& rules, Disk disk)
     : world_(world), id_(id), rules_(rules), tree_(world, id, std::move(disk)) {}
 
@@ -56,6 +62,7 @@ bool Kernel::holds(const CommandRule& rule) const {
 ProcessState& Kernel::add(int pid, Program program) {
   auto& process = *(processes_[pid] = std::make_shared<ProcessState>(*this));
   process.next_program = std::move(program);
+  process.held = Holding(world_.memory());
   process.row.pid = pid;
   process.row.started = tree_.now();
   wake(process);
@@ -72,6 +79,7 @@ ProcessStatePtr Kernel::launch(FirstProcess first) {
   process.terminal = std::move(first.terminal);
   process.line = first.line ? std::move(first.line) : std::make_shared<Line>();
   process.is_init = first.is_init;
+  process.count_memory();
   process.on_exit = std::move(first.on_exit);
   if (first.on_start) starts_to_report_.push_back(std::move(first.on_start));
   if (process.terminal) process.terminal->set_foreground(first.pid);
@@ -89,6 +97,7 @@ ProcessState& Kernel::fork(ProcessState& parent, Program program) {
   child.descriptors = parent.descriptors;
   child.terminal = parent.terminal;
   child.line = parent.line;
+  child.held = parent.held;
   for (const auto& entry : parent.signal_actions) {
     if (entry.second == OnSignal::ignore) child.signal_actions.insert(entry);
   }

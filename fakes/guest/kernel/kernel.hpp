@@ -23,10 +23,14 @@ struct Line {
   bool settled = true;                   // False if the same line could print more at a later time.
   std::weak_ptr<ProcessState> player{};  // The latest to begin a script.
   bool input_delayed = false;            // The client has not yet been able to send any.
+  std::size_t printed = 0;               // How much it has written for the client.
 };
 
 struct ProcessState : std::enable_shared_from_this<ProcessState> {
   explicit ProcessState(Kernel& owner) : kernel(owner) {}
+
+  // Call it when the arguments or the environment have changed.
+  void count_memory();
 
   Kernel& kernel;
   Process process{*this};
@@ -55,6 +59,8 @@ struct ProcessState : std::enable_shared_from_this<ProcessState> {
   std::coroutine_handle<> waiting_at;
   bool ready = false;
   std::optional<Scheduler::Ticket> alarm;
+  Holding held;
+  std::size_t work = 0;  // That is yet to add up to a step.
 };
 
 using ProcessStatePtr = std::shared_ptr<ProcessState>;

@@ -21,6 +21,7 @@ struct PipeBuffer {
   bool has_reader = true;
   bool has_writer = true;
   WaitList waiting{};
+  Holding held{};
 };
 
 class PipeEnd : public OpenFile {
@@ -86,6 +87,7 @@ class PipeWriter : public PipeEnd {
     if (room < std::min(bytes.size(), atomic_write_size)) return Failure{EAGAIN};
     bytes = bytes.substr(0, room);
     pipe.bytes += bytes;
+    pipe.held.set(pipe.bytes.capacity());
     pipe.waiting.wake_all();
     return bytes.size();
   }
@@ -143,12 +145,12 @@ std::string_view first_part(std::string_view bytes, std::size_t most,
   return end == std::string_view::npos ? bytes : bytes.substr(0, end + 1);
 }
 
-Pipe make_pipe() {
-  return ends_of({});
+Pipe make_pipe(MemoryAccount& memory) {
+  return ends_of({.held = Holding(memory)});
 }
 
-Pipe make_input_pipe() {
-  return ends_of({.capacity = SIZE_MAX, .from_client = true});
+Pipe make_input_pipe(MemoryAccount& memory) {
+  return ends_of({.capacity = SIZE_MAX, .from_client = true, .held = Holding(memory)});
 }
 
 File make_sink(std::function<void(std::string_view)> sink) {

@@ -62,9 +62,9 @@ class OpenFile {
 std::string_view first_part(std::string_view bytes, std::size_t most,
                             std::optional<char> delimiter);
 
-Pipe make_pipe();
+Pipe make_pipe(MemoryAccount& memory);
 // For a client's input. Its writer never has to wait.
-Pipe make_input_pipe();
+Pipe make_input_pipe(MemoryAccount& memory);
 // Each write goes to `sink` at once.
 File make_sink(std::function<void(std::string_view)> sink);
 // As /dev/null.

@@ -111,7 +111,7 @@ File FileTree::open(NodePtr node, OpenMode mode, const Caller& caller, bool crea
   const auto number = ++last_open_file_;
   if (node->is(FileType::regular) && (created || mode == OpenMode::replace)) {
     if (!created) announce(FileEvent::written, node->paths[0]);
-    node->bytes.clear();
+    std::string().swap(node->bytes);
     node->growing = nullptr;
     node->grows = node->from_image = false;
     node->status.modified = now();

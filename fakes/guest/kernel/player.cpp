@@ -45,6 +45,8 @@ void record_start(ProcessState& state, const Script& script) {
   auto executable = executable_of(state.caller, script.command.substr(0, script.command.find(' ')));
   auto files = files_given_to(state);
   kernel.tree().flush();
+  kernel.world().memory().keep(2 * sizeof(ProgramStart) + script.command.size() +
+                               executable.size());
   state.record = kernel.world().record().program_started({.guest = kernel.id(),
                                                           .execution = *state.caller.execution,
                                                           .command = script.command,

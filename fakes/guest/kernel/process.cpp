@@ -83,6 +83,7 @@ Task<Result<std::string>> read_some(ProcessState& state, File file, std::size_t 
 Task<Result<std::string>> read_until(ProcessState& state, File file, std::optional<char> delimiter,
                                      Deadline deadline) {
   std::string all;
+  Holding held(state.process.memory());
   while (true) {
     const auto part = co_await read_some(state, file, file_size_limit, delimiter, deadline);
     if (!part) {
@@ -90,6 +91,7 @@ Task<Result<std::string>> read_until(ProcessState& state, File file, std::option
       co_return Failure{part.error()};
     }
     all += *part;
+    held.set(all.size());
     if (all.size() > file_size_limit) {
       state.process.over_limit(fmt::format("{} MiB in one string", file_size_limit >> 20));
     }
@@ -98,6 +100,19 @@ Task<Result<std::string>> read_until(ProcessState& state, File file, std::option
 }
 
 }  // namespace
+
+std::size_t size_of(const Words& words) {
+  std::size_t size = 0;
+  for (const auto& word : words) size += sizeof word + word.size();
+  return size;
+}
+
+std::size_t size_of(const Environment& environment) {
+  std::size_t size = 0;
+  for (const auto& entry : environment)
+    size += 2 * sizeof entry + entry.first.size() + entry.second.size();
+  return size;
+}
 
 const Words& Process::arguments() const {
   return state_.row.arguments;
@@ -192,11 +207,12 @@ const Descriptors& Process::descriptors() const {
 }
 
 Pipe Process::pipe() {
-  return make_pipe();
+  return make_pipe(memory());
 }
 
 File Process::file_holding(std::string bytes) {
   auto node = std::make_shared<Node>(Node{.status = {.mode = 0600}, .bytes = std::move(bytes)});
+  state_.kernel.tree().count_memory(*node);
   return state_.kernel.tree().open(std::move(node), OpenMode::read, state_.caller, false);
 }
 
@@ -234,8 +250,8 @@ Task<Errno> Process::write(File file, std::string_view bytes) {
   count_bytes(bytes.size());
   while (!bytes.empty()) {
     const auto written = file->write(bytes, state_.caller);
-    // Whoever took the bytes may have killed the process.
-    leave_if_ended(state_);
+    // Whoever took the bytes may have killed the process, or passed a limit.
+    step(0);
     if (written.error() == EAGAIN) {
       file->wait_list().add(state_);
       co_await state_.kernel.pause(state_);
@@ -273,7 +289,10 @@ Task<Errno> Process::wait_for_change(Deadline deadline) {
 
 Process& Process::fork(Program program) {
   const auto& all = state_.kernel.processes();
-  step(steps_for_a_fork + all.size() / 32 + state_.environment.size() / 16);
+  step(steps_for_a_fork + all.size() / 32 + state_.environment.size() / 16 +
+       state_.held.bytes() / bytes_per_step / 16);
+  // The ledger keeps each pid.
+  memory().keep(2 * sizeof(std::string));
   const auto is_alive = [](const auto& entry) { return !entry.second->exit; };
   if (all.size() >= process_limit &&
       std::ranges::count_if(all, is_alive) >= std::ptrdiff_t{process_limit}) {
@@ -285,6 +304,7 @@ Process& Process::fork(Program program) {
 Process& Process::spawn(Words arguments) {
   auto& child = fork(exec_or_complain);
   child.state_.row.arguments = std::move(arguments);
+  child.state_.count_memory();
   return child;
 }
 
@@ -315,6 +335,7 @@ std::vector<ProcessRow> Process::process_table() const {
   std::vector<ProcessRow> table;
   for (const auto& [pid, process] : state_.kernel.processes()) {
     if (process->exit) continue;
+    state_.process.count_work(process->held.bytes() / 16);
     auto& row = table.emplace_back(process->row);
     row.user = process->caller.user;
     row.has_terminal = process->terminal != nullptr;
@@ -398,6 +419,7 @@ std::uint64_t Process::random() {
 }
 
 std::string Process::issue(std::string text) {
+  memory().keep(2 * sizeof text + text.size());
   return state_.kernel.world().record().issue(std::move(text));
 }
 
@@ -415,8 +437,20 @@ void Process::over_limit(std::string_view what) {
 
 void Process::step(std::size_t steps) {
   leave_if_ended(state_);
+  if (state_.line->printed > file_size_limit)
+    over_limit(fmt::format("more than {} MiB of output", file_size_limit >> 20));
+  if (const auto& world = state_.kernel.world(); world.is_full()) over_limit(world.limit_passed());
   if (state_.kernel.count_steps(steps)) return;
   over_limit(fmt::format("{} steps with no time passing", step_limit));
+}
+
+void Process::count_work(std::size_t units) {
+  state_.work += units;
+  if (state_.work >= bytes_per_step) step(std::exchange(state_.work, 0) / bytes_per_step);
+}
+
+MemoryAccount& Process::memory() {
+  return state_.kernel.world().memory();
 }
 
 void Process::count_bytes(std::size_t bytes) {

@@ -17,6 +17,7 @@
 #include "fakes/guest/kernel/file_system.hpp"
 #include "fakes/guest/kernel/limits.hpp"
 #include "fakes/guest/kernel/task.hpp"
+#include "harness/service/memory.hpp"
 
 namespace misfire::guest {
 
@@ -30,6 +31,10 @@ using Descriptors = std::map<int, File>;
 using Program = std::function<Task<int>(Process&)>;
 // On the clock of `Process::now`. Without one, a wait may last for ever.
 using Deadline = std::optional<Time>;
+
+// About how much memory they take.
+std::size_t size_of(const Words& words);
+std::size_t size_of(const Environment& environment);
 
 struct ProcessEnded {
   int code = 0;
@@ -173,6 +178,10 @@ class Process {
   // be endless. Reads, writes and forks count themselves.
   void step(std::size_t steps = 1);
   void count_bytes(std::size_t bytes);
+  // The same for work that comes in amounts far below a step. A unit is worth one byte.
+  void count_work(std::size_t units);
+  // Whatever can be made to grow must be on this. Each step ends the line if it is over its limit.
+  MemoryAccount& memory();
 
   // For the kernel, and for programs that reach beyond the guest.
   ProcessState& state() { return state_; }

@@ -52,8 +52,9 @@ std::optional<Place> on_path(FileTree& tree, const Caller& caller, const Environ
                              std::string_view name) {
   if (tree.is_pristine()) return std::nullopt;
   const auto variable = environment.find("PATH");
-  for (const auto folder :
-       split(variable == environment.end() ? usual_path : variable->second, ':')) {
+  constexpr std::size_t longest_variable = std::size_t{128} << 10;  // That Linux passes on.
+  const std::string_view folders = variable == environment.end() ? usual_path : variable->second;
+  for (const auto folder : split(folders.substr(0, longest_variable), ':')) {
     const auto path = path_in(folder.empty() ? "." : folder, name);
     auto place = tree.locate(path, caller, Follow::yes);
     if (!place || !place->node || !place->node->is(FileType::regular)) continue;
@@ -177,6 +178,8 @@ Task<Errno> Process::exec(Words arguments) {
   auto found = resolve(state_.kernel, state_.caller, state_.environment, std::move(arguments));
   if (found.error != 0) co_return found.error;
   state_.row.arguments = std::move(found.arguments);
+  state_.count_memory();
+  step(state_.held.bytes() / bytes_per_step / 16);
   std::erase_if(state_.signal_actions,
                 [](const auto& entry) { return entry.second == OnSignal::handle; });
   state_.pending_signals.clear();

@@ -20,8 +20,12 @@ Snapshot FileTree::snapshot() {
     auto& file = saved.files[path] = {
         status_of(*node), {}, node->from_image, node->growing, node->pieces_added};
     if (base_ && base_->files.contains(path)) file.bytes = base_->files.at(path).bytes;
-    if (!file.bytes || *file.bytes != node->bytes)
-      file.bytes = std::make_shared<const std::string>(node->bytes);
+    if (!file.bytes || *file.bytes != node->bytes) {
+      const bool fits = has_room_for(node->bytes.size());
+      file.bytes = std::make_shared<const std::string>(fits ? node->bytes : "");
+    }
+    world_.memory().keep(sizeof file + path.size() +
+                         (file.bytes.use_count() == 1 ? file.bytes->size() : 0));
     for (const auto& [name, below] : node->children) left.emplace_back(path_in(path, name), below);
   }
   return saved;
@@ -45,6 +49,7 @@ void FileTree::restore_base() {
     node->status.gid = file.status.gid;
     node->status.modified = file.status.modified;
     node->bytes = path == "/etc/hostname" ? disk_.host_name + '\n' : *file.bytes;
+    count_memory(*node);
     node->from_image = file.from_image;
     node->growing = file.growing;
     node->grows = file.growing != nullptr;

@@ -166,6 +166,7 @@ void FileTree::load_from_host(Node& node) {
   if (host.size == 0 || !has_room_for(host.size)) return;
   try {
     node.bytes = read_file(host.path, file_size_limit);
+    count_memory(node);
     if (host.size > small_host_file) world_.record().count_data(host.size);
   } catch (const InputError& error) {
     world_.record().mark_inconclusive(std::string("in a bind mount, ") + error.what());
