@@ -1,10 +1,10 @@
 #include "fakes/docker/filters.hpp"
 
 #include <fmt/format.h>
-#include <regex.h>
 
 #include "fakes/docker/options.hpp"
 #include "fakes/docker/routes.hpp"
+#include "fakes/guest/utilities/regex.hpp"
 #include "harness/base/strings.hpp"
 #include "harness/base/time.hpp"
 
@@ -68,11 +68,20 @@ bool has_labels(const Labels& labels, const Words& wanted) {
 }
 
 bool regex_finds(const std::string& pattern, const std::string& text) {
-  regex_t compiled;
-  if (regcomp(&compiled, pattern.c_str(), REG_EXTENDED | REG_NOSUB) != 0) return false;
-  const bool found = regexec(&compiled, text.c_str(), 0, nullptr, 0) == 0;
-  regfree(&compiled);
-  return found;
+  using namespace guest::utilities;
+  constexpr std::size_t most_work = 1'000'000;
+  const auto refuse = [&] { throw NotModelled("a filter as costly as " + printable(pattern, 80)); };
+  std::size_t done = 0;
+  const RegexMeter meter = [&](std::size_t work, std::size_t /*bytes*/) {
+    if ((done += work) > most_work) refuse();
+  };
+  try {
+    const auto regex = Regex::compile(pattern, REG_EXTENDED);
+    return find_match(regex, {.text = text, .any_will_do = true}, meter).has_value();
+  } catch (const RegexError& error) {
+    if (error.code == REG_ESIZE) refuse();
+    return false;
+  }
 }
 
 std::optional<Duration> read_moment(std::string_view text) {

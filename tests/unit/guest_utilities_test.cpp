@@ -111,6 +111,25 @@ TEST(Utilities, WhatIsNotModelledIsInconclusive) {
   }
 }
 
+TEST(Utilities, ACostlyMatchEndsAtALimit) {
+  const std::string start = R"(z=$(printf %0300d 0); r='\(0*\)*\1\(0*\)*1'; )";
+  for (const auto* script :
+       {R"(grep "$r" <<<$z)", R"(sed "s/$r//" <<<$z)", R"(expr $z : "$r")",
+        R"(r='(0*)*\1(0*)*1'; [[ $z =~ $r ]])", R"(touch ${z:99}; find . -regex "./$r")",
+        "seq 99999 > p; printf %0999999d 0 | tr 0 x | grep -f p",
+        R"(touch ${z:99}; p=$(printf '*%09999999d' 1); find . -name "$p")"}) {
+    EXPECT_THAT(run_in_guest({start + script}).inconclusive_reasons,
+                ElementsAre(HasSubstr("steps")))
+        << script;
+  }
+}
+
+TEST(Utilities, AMatchWithoutBackReferencesIsNeverExponential) {
+  const auto result = run_in_guest({"printf %099999d 0 | grep -cE '(0*)*(0|00)*1'"});
+  EXPECT_EQ(result.out, "0\n");
+  EXPECT_THAT(result.inconclusive_reasons, ElementsAre());
+}
+
 TEST(Utilities, EndlessWorkEndsAtALimit) {
   for (const auto* script :
        {"yes > /dev/null", "sort /dev/zero", "echo | sed ':a;ba'", "echo x | sed ':a;G;h;ba'",

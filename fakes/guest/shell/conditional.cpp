@@ -15,21 +15,21 @@ int match_regular_expression(Shell& shell, const std::string& text, const std::s
   if (among('\\', text) && pattern.find('\\', pattern.find('[')) != std::string::npos) {
     shell.process->not_modelled("=~ with a backslash in the text and after a bracket");
   }
-  regex_t compiled;
   const int flags = REG_EXTENDED | (shell.on("nocasematch") ? REG_ICASE : 0);
-  utilities::limit_pattern(*shell.process, pattern, flags);
-  const utilities::PlainLocale plain;
-  if (regcomp(&compiled, pattern.c_str(), flags) != 0) return 2;
-  std::vector<regmatch_t> groups(compiled.re_nsub + 1);
-  if (regexec(&compiled, text.c_str(), groups.size(), groups.data(), 0) != 0) groups.clear();
-  regfree(&compiled);
   Words parts;
-  for (const auto& [from, to] : groups)
-    parts.push_back(from < 0 ? "" : text.substr(from, to - from));
+  try {
+    const utilities::Pattern compiled(*shell.process, pattern, flags);
+    const auto match = compiled.find(text);
+    for (std::size_t number = 0; match && number <= compiled.groups(); ++number)
+      charge(shell, parts.emplace_back(match->group(text, number)).size());
+  } catch (const utilities::RegexError&) {
+    return 2;
+  }
+  const int status = parts.empty() ? 1 : 0;
   auto& variable = shell.variables.change("BASH_REMATCH");
   variable.mark('a');
   variable.hold(std::move(parts));
-  return groups.empty() ? 1 : 0;
+  return status;
 }
 
 bool test_one(Shell& shell, const std::string& operation, const std::string& operand) {

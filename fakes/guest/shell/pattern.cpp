@@ -1,24 +1,14 @@
 #include "fakes/guest/shell/pattern.hpp"
 
-#include <locale>
+#include "fakes/guest/utilities/regex.hpp"
 
 namespace misfire::guest::shell {
 namespace {
 
 std::bitset<256> named_class(std::string_view name) {
-  using Mask = std::ctype_base;
-  static const std::map<std::string_view, Mask::mask> masks{
-      {"alnum", Mask::alnum}, {"alpha", Mask::alpha}, {"blank", Mask::blank},
-      {"cntrl", Mask::cntrl}, {"digit", Mask::digit}, {"graph", Mask::graph},
-      {"lower", Mask::lower}, {"print", Mask::print}, {"punct", Mask::punct},
-      {"space", Mask::space}, {"upper", Mask::upper}, {"xdigit", Mask::xdigit}};
-  const auto found = masks.find(name == "word" ? "alnum" : name);
-  std::bitset<256> members;
-  for (int c = 0; c < 128; ++c) {
-    members[c] = name == "ascii" || (name == "word" && c == '_') ||
-                 (found != masks.end() && (std::ctype<char>::classic_table()[c] & found->second));
-  }
-  return members;
+  if (name == "ascii") return ~std::bitset<256>() >> 128;
+  if (name == "word") return utilities::class_named("alnum")->set('_');
+  return utilities::class_named(name).value_or(0);
 }
 
 void add_other_case(std::bitset<256>& members) {
@@ -95,6 +85,8 @@ void add_matches(Shell& shell, const std::string& folder, std::string_view patte
 
 Pattern::Pattern(Shell& shell, std::string_view pattern, bool ignores_case) : shell_(shell) {
   charge(shell, pattern.size(), sizeof(Step));
+  held_ = Holding(shell.process->memory(), 2 * pattern.size() * sizeof(Step));
+  shell.process->step(0);
   while (!pattern.empty()) {
     const char c = pattern[0];
     pattern.remove_prefix(1);
@@ -137,7 +129,7 @@ std::optional<std::size_t> Pattern::match(std::string_view text, bool longest,
   const auto reach = [&](std::size_t i) {
     for (bool more = true; more; more = i < size && step(i++).repeats) {
       if (passed.empty() || passed.back() < i) passed.push_back(i);
-      if (++work_ % bytes_per_step == 0) shell_.process->step();
+      shell_.process->count_work(1);
     }
   };
   reach(0);

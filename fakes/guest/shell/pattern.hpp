@@ -32,7 +32,7 @@ class Pattern {
   bool is_literal_ = true;
   bool counts_characters_ = false;
   std::string literal_;
-  mutable std::size_t work_ = 0;
+  Holding held_;
 };
 
 // The paths that match, in byte order.

@@ -32,7 +32,8 @@ Call::Call(Process& process, Words words, int failure, CallingShell shell)
       shell(std::move(shell)),
       name(base_name(words.front())),
       operands(std::move(words)),
-      failure(failure) {
+      failure(failure),
+      held_(process.memory()) {
   operands.erase(operands.begin());
 }
 
@@ -97,6 +98,7 @@ void Call::parse(std::string_view known, OptionOrder order) {
 }
 
 std::optional<std::string> Call::value(std::string_view option) const {
+  process.count_work(options.size());
   const auto found = std::ranges::find(options.rbegin(), options.rend(), option, &Option::name);
   return found == options.rend() ? std::nullopt : std::optional(found->value);
 }
@@ -162,8 +164,20 @@ void Call::not_modelled(std::string_view what) {
   process.not_modelled(fmt::format("{}'s {}", name, printable(what)));
 }
 
+void Call::hold(std::size_t bytes) {
+  if (bytes <= held_.bytes()) return;
+  held_.set(bytes);
+  process.step(0);
+}
+
+std::vector<std::string_view> Call::parts_of(std::string_view text, char separator) {
+  // A list doubles as it grows.
+  hold(2 * (text.size() + std::ranges::count(text, separator) * sizeof text));
+  return split(text, separator);
+}
+
 void Call::check_size(std::size_t size) {
-  if (size <= file_size_limit) return;
+  if (size <= file_size_limit) return hold(size);
   process.over_limit(fmt::format("more than {} MiB held by {}", file_size_limit >> 20, name));
 }
 

@@ -82,8 +82,12 @@ class Call {
   [[noreturn]] void stop(int code);
   // `what` is a noun phrase, which follows the utility's name: "option -z".
   [[noreturn]] void not_modelled(std::string_view what);
-  // For a string that input can make grow.
+  // For a string that input can make grow. The largest stays on the account until the call ends.
   void check_size(std::size_t size);
+  // The same for a list, before it is made. Only the account limits that.
+  void hold(std::size_t bytes);
+  // As `split`, for text that input can make long.
+  std::vector<std::string_view> parts_of(std::string_view text, char separator);
 
   Process& process;
   const Files files;
@@ -101,6 +105,7 @@ class Call {
 
   std::vector<std::pair<int, std::string>> output_;
   std::size_t queued_ = 0;
+  Holding held_;
 };
 
 struct Model {

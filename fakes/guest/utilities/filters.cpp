@@ -3,9 +3,9 @@
 #include <array>
 #include <bitset>
 #include <list>
-#include <locale>
 
 #include "fakes/guest/utilities/input.hpp"
+#include "fakes/guest/utilities/regex.hpp"
 
 namespace misfire::guest::utilities {
 namespace {
@@ -78,7 +78,8 @@ Task<> run_wc(Call& call) {
 class Cut {
  public:
   explicit Cut(Call& call)
-      : fields_(call.has("f")),
+      : call_(call),
+        fields_(call.has("f")),
         complement_(call.has("complement")),
         only_delimited_(call.has("s")) {
     const auto list = call.value(call.last_of({"f", "c"}));
@@ -93,7 +94,7 @@ class Cut {
     if (!fields_ && call.has("output-delimiter")) call.not_modelled("delimiter between bytes");
     joint_ = call.value("output-delimiter").value_or(std::string(1, delimiter_));
     const auto items = *list + ',';
-    for (auto item : split(items, ',')) {
+    for (auto item : call.parts_of(items, ',')) {
       const auto first = take_number(item);
       const bool range = take_prefix(item, "-");
       const auto last = range ? take_number(item) : first;
@@ -108,6 +109,7 @@ class Cut {
   }
 
   std::string apply(std::string line) const {
+    call_.process.count_work(line.size() * (ranges_.size() / 8));
     std::string out;
     std::int64_t position = 0;
     if (!fields_) {
@@ -119,9 +121,11 @@ class Cut {
     if (!is_among(delimiter_, line)) return only_delimited_ ? "" : line + '\n';
     line += delimiter_;
     bool first = true;
-    for (const auto field : split(line, delimiter_)) {
+    for (std::string_view rest = line; !rest.empty();) {
+      const auto field = rest.substr(0, rest.find(delimiter_));
+      rest.remove_prefix(field.size() + 1);
       if (!selects(++position)) continue;
-      if (!std::exchange(first, false)) out += joint_;
+      if (!std::exchange(first, false)) call_.check_size(out.append(joint_).size());
       out += field;
     }
     return out + '\n';
@@ -135,6 +139,7 @@ class Cut {
     return complement_;
   }
 
+  Call& call_;
   bool fields_, complement_, only_delimited_;
   char delimiter_;
   std::string joint_;
@@ -154,17 +159,11 @@ Task<> run_cut(Call& call) {
 }
 
 std::string class_members(Call& call, std::string_view name) {
-  using Type = std::ctype_base;
-  const std::map<std::string_view, Type::mask> classes{
-      {"alnum", Type::alnum}, {"alpha", Type::alpha}, {"blank", Type::blank},
-      {"cntrl", Type::cntrl}, {"digit", Type::digit}, {"graph", Type::graph},
-      {"lower", Type::lower}, {"print", Type::print}, {"punct", Type::punct},
-      {"space", Type::space}, {"upper", Type::upper}, {"xdigit", Type::xdigit}};
-  if (!classes.contains(name)) call.fail("invalid character class {}", quote(name));
+  const auto named = class_named(name);
+  if (!named) call.fail("invalid character class {}", quote(name));
   std::string members;
   for (int c = 0; c < 128; ++c) {
-    if ((std::ctype<char>::classic_table()[c] & classes.at(name)) != 0)
-      members += static_cast<char>(c);
+    if ((*named)[c]) members += static_cast<char>(c);
   }
   return members;
 }
@@ -179,6 +178,7 @@ std::string expand_set(Call& call, std::string_view set) {
   };
   std::string members;
   while (!set.empty()) {
+    call.process.count_work(256 + set.size() / 16);
     if (set.starts_with("[:") && contains(set.substr(2), ":]")) {
       const auto end = set.find(":]", 2);
       members += class_members(call, set.substr(2, end - 2));
@@ -316,6 +316,8 @@ Task<> run_paste(Call& call) {
       const bool more = co_await columns[at]->line(line);
       if (at > 0) row += joint(at - 1);
       if (more) row += line;
+      call.check_size(row.size());
+      call.process.count_work(8);
       any = any || more;
     }
     if (any) call.print_line(row);

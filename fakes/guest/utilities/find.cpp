@@ -123,9 +123,9 @@ FindTest mode_test(Call& call, std::string_view text) {
 // The tests that take one word. Null if `name` is none.
 FindTest test_with_value(Call& call, const std::string& name, const std::string& value) {
   if (is_one_of(name, {"-name", "-iname", "-path", "-ipath", "-wholename"})) {
-    return [value, whole = !is_one_of(name, {"-name", "-iname"}),
+    return [&call, value, whole = !is_one_of(name, {"-name", "-iname"}),
             fold = name[1] == 'i'](Found& found) {
-      return matches_glob(value, whole ? found.path : base_name(found.path),
+      return matches_glob(call.process, value, whole ? found.path : base_name(found.path),
                           fold ? FNM_CASEFOLD : 0);
     };
   }

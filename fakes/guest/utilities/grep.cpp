@@ -1,5 +1,6 @@
 // grep, egrep and fgrep.
 #include <algorithm>
+#include <cstring>
 #include <deque>
 
 #include "fakes/guest/utilities/input.hpp"
@@ -32,8 +33,6 @@ class LineMatcher {
 
   // What to search in place of `line`.
   const std::string& prepare(const std::string& line) {
-    // Each line is tried against each pattern.
-    if (const auto steps = literals_.size() / 1000 + patterns_.size() / 100) process_.step(steps);
     return fold_ ? folded_ = lowercase(line) : line;
   }
 
@@ -57,9 +56,12 @@ class LineMatcher {
     };
     for (const auto& literal : literals_) {
       consider([&](std::size_t start) {
-        const auto at = line.find(literal, start);
-        return at == std::string::npos ? std::nullopt
-                                       : std::optional(Span{at, at + literal.size()});
+        // Unlike `find`, this never takes the product of the two lengths.
+        const auto* found = static_cast<const char*>(
+            memmem(&line[start], line.size() - start, literal.data(), literal.size()));
+        const std::size_t at = found == nullptr ? line.size() : found - line.data();
+        process_.count_work(1 + (at - start + (found == nullptr ? 0 : literal.size())) / 8);
+        return found == nullptr ? std::nullopt : std::optional(Span{at, at + literal.size()});
       });
     }
     for (const auto& pattern : patterns_) {
@@ -126,7 +128,8 @@ class Grep {
 
   bool named_by(std::string_view option, const std::string& path) const {
     return std::ranges::any_of(call_.values(option), [&](const auto& glob) {
-      return matches_glob(glob, base_name(path)) || matches_glob(glob, path);
+      return matches_glob(call_.process, glob, base_name(path)) ||
+             matches_glob(call_.process, glob, path);
     });
   }
 
@@ -166,6 +169,7 @@ class Grep {
     const bool text_only = call_.has("a");
     const bool skips_binary = call_.has("I");
     std::deque<std::string> earlier;
+    std::size_t earlier_size = 0;
     std::size_t count = 0;
     std::size_t owed = 0;  // Lines of context after a match.
     std::string line;
@@ -179,8 +183,10 @@ class Grep {
           --owed;
           print(line, at, '-');
         } else if (before_ > 0) {
-          earlier.push_back(line);
-          if (earlier.size() > before_) earlier.pop_front();
+          call_.hold(earlier_size += sizeof line + earlier.emplace_back(line).size());
+          if (earlier.size() <= before_) continue;
+          earlier_size -= sizeof line + earlier.front().size();
+          earlier.pop_front();
         }
         continue;
       }
@@ -190,6 +196,7 @@ class Grep {
       if (binary || !summary_.empty()) break;
       for (; !earlier.empty(); earlier.pop_front())
         print(earlier.front(), at - earlier.size(), '-');
+      earlier_size = 0;
       print(line, at, ':');
       owed = after_;
     }
@@ -247,6 +254,7 @@ Task<> run_grep(Call& call) {
     const auto bytes = co_await input.all();
     if (input.failed()) co_return;
     text += bytes.empty() || bytes.ends_with('\n') ? bytes : bytes + '\n';
+    call.check_size(text.size());
   }
   if (!call.has("e") && lists.empty()) {
     if (call.operands.empty()) {
@@ -257,6 +265,7 @@ Task<> run_grep(Call& call) {
     text = call.operands.front() + '\n';
     call.operands.erase(call.operands.begin());
   }
+  call.hold(3 * text.size() + std::ranges::count(text, '\n') * 4 * sizeof text);
   const auto sources = split(text, '\n');
   Grep grep(call, Words(sources.begin(), sources.end()));
   co_await grep.run();

@@ -3,7 +3,7 @@
 namespace misfire::guest::utilities {
 
 Input::Input(Call& call, std::string name, InputErrors errors)
-    : call_(call), name_(std::move(name)), errors_(errors) {
+    : call_(call), name_(std::move(name)), errors_(errors), held_(call.process.memory()) {
   if (name_ == "-") {
     file_ = call.process.descriptor(0);
     if (!file_) complain(errors_.reading, EBADF);
@@ -38,7 +38,9 @@ Task<bool> Input::fill(std::size_t most) {
   buffer_.erase(0, std::exchange(taken_, 0));
   buffer_ += *bytes;
   had_zero_byte_ = had_zero_byte_ || is_among('\0', *bytes);
-  call_.check_size(buffer_.size());
+  if (buffer_.size() > file_size_limit) call_.check_size(buffer_.size());
+  // Its reader has a copy, which is taken to last as long as the input.
+  held_.set(std::max(held_.bytes(), 2 * buffer_.size()));
   co_return !bytes->empty();
 }
 

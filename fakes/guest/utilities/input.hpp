@@ -44,6 +44,7 @@ class Input {
   InputErrors errors_;
   File file_;
   std::string buffer_;
+  Holding held_;
   std::size_t taken_ = 0;
   bool whole_ = true;
   bool failed_ = false;

@@ -1,6 +1,7 @@
 // basename, dirname, pwd, readlink, realpath, mktemp and which.
 #include "fakes/guest/utilities/paths.hpp"
 
+#include <climits>
 #include <filesystem>
 
 namespace misfire::guest::utilities {
@@ -129,6 +130,7 @@ bool is_present(const Files& files, std::string_view path) {
 }
 
 std::string resolve_loosely(const Files& files, std::string_view path) {
+  if (path.size() >= PATH_MAX) return files.absolute(path);
   auto resolved = path.starts_with('/') ? "/" : files.absolute(".");
   for (const auto name : split(path, '/')) {
     const auto next = join_path(resolved, name);

@@ -1,45 +1,35 @@
-// A POSIX regular expression, with GNU's additions.
+// A regular expression or a glob, whose work counts against the limits of a process.
 #pragma once
 
-#include <regex.h>
-
-#include <array>
-
 #include "fakes/guest/utilities/call.hpp"
+#include "fakes/guest/utilities/regex.hpp"
 
 namespace misfire::guest::utilities {
 
-// Stops at the limit if regcomp would need too much memory.
-void limit_pattern(Process& process, std::string_view source, int flags);
-
-struct Match {
-  std::size_t begin() const { return groups[0].rm_so; }
-  std::size_t end() const { return groups[0].rm_eo; }
-  std::string_view group(std::string_view text, std::size_t number) const;
-
-  std::array<regmatch_t, 10> groups{};
-};
-
 class Pattern {
  public:
-  // `flags` are regcomp's. If it is malformed, the call fails.
+  // `flags` are regcomp's. If it is malformed, this throws RegexError.
+  Pattern(Process& process, std::string_view source, int flags);
+  // Here the call fails instead.
   Pattern(Call& call, const std::string& source, int flags);
 
-  bool matches(const std::string& text) const;
+  bool matches(std::string_view text) const;
   // What is outside `from` and `to` is context: ^ and $ do not match there.
-  std::optional<Match> find(const std::string& text, std::size_t from = 0,
+  std::optional<Match> find(std::string_view text, std::size_t from = 0,
                             std::size_t to = std::string::npos) const;
-  std::size_t groups() const { return compiled_->re_nsub; }
+  std::size_t groups() const { return regex_.groups; }
 
  private:
-  // The C library starts afresh at each position, so a long text with no match takes quadratic
-  // time. This is one pass, and nothing if it does not apply.
-  std::optional<bool> scan(const std::string& text) const;
+  void compile(std::string_view source, int flags);
+  std::optional<Match> search(const RegexSearch& wanted) const;
 
-  std::string source_;
-  int flags_;
-  std::shared_ptr<regex_t> compiled_;
-  mutable std::shared_ptr<regex_t> scanner_;  // Made when it is first needed.
+  Process* process_;
+  Regex regex_;
+  Holding held_;
 };
+
+// `flags` are fnmatch's.
+bool matches_glob(Process& process, const std::string& pattern, const std::string& text,
+                  int flags = 0);
 
 }  // namespace misfire::guest::utilities

@@ -85,9 +85,9 @@ std::string command_line(const ProcessRow& row) {
 }
 
 // Whether one of the option's lists, such as "1,2", has one of these.
-bool is_listed(const Call& call, std::string_view option, int number, std::string_view name = {}) {
+bool is_listed(Call& call, std::string_view option, int number, std::string_view name = {}) {
   for (const auto& list : call.values(option)) {
-    for (const auto item : split(list, ',')) {
+    for (const auto item : call.parts_of(list, ',')) {
       if (parse_integer(trim(item)) == number || item == name) return true;
     }
   }
@@ -201,7 +201,7 @@ PsColumn ps_column(Call& call, std::string_view name, const ProcessRow& row) {
 void print_ps_line(Call& call, const std::string& format, const ProcessRow* row) {
   std::string line;
   const auto columns = replace_all(format, " ", ",");
-  for (const auto item : split(columns, ',')) {
+  for (const auto item : call.parts_of(columns, ',')) {
     const auto equals = item.find('=');
     auto column = ps_column(call, item.substr(0, equals), row != nullptr ? *row : ProcessRow{});
     if (equals != std::string_view::npos) column.title = item.substr(equals + 1);

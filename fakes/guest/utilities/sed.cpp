@@ -10,8 +10,9 @@ namespace misfire::guest::utilities {
 namespace {
 
 // Appends what `s` puts in place of a match.
-void append_replacement(std::string& out, std::string_view replacement, const std::string& subject,
-                        const Match& match) {
+void append_replacement(Call& call, std::string& out, std::string_view replacement,
+                        const std::string& subject, const Match& match) {
+  call.process.count_work(replacement.size());
   char rest_case = 'E';  // After \U or \L.
   char next_case = 'E';  // After \u or \l.
   const auto append = [&](std::string_view text) {
@@ -25,6 +26,7 @@ void append_replacement(std::string& out, std::string_view replacement, const st
     const char c = replacement[0];
     if (escaped ? is_digit(c) : c == '&') {
       append(match.group(subject, escaped ? c - '0' : 0));
+      call.check_size(out.size());
     } else if (escaped && is_among(c, "ULEul")) {
       (c == to_upper(c) ? rest_case : next_case) = to_upper(c);
     } else {
@@ -110,6 +112,7 @@ class Sed {
     auto next = Next::command;
     for (std::size_t at = 0; next == Next::command && at < commands_.size(); ++at) {
       const auto& command = commands_[at];
+      call_.process.count_work(4);
       if (selects(at) == command.negated) {
         if (command.letter == '{') at = command.jump;
       } else if (is_among(command.letter, "nN")) {
@@ -147,6 +150,8 @@ class Sed {
 
   Next perform(const SedCommand& command, bool inside_range) {
     const auto newline = is_among(command.letter, "DP") ? space_.find('\n') : std::string::npos;
+    if (is_among(command.letter, "DPhy")) call_.process.count_work(space_.size() / 16);
+    if (is_among(command.letter, "gG")) call_.process.count_work(hold_.size() / 16);
     switch (command.letter) {
       case 's':
         substitute(command);
@@ -161,7 +166,8 @@ class Sed {
         write(std::to_string(line_), true);
         break;
       case 'a':
-        appended_ = appended_.value_or("") + command.text;
+        if (!appended_) appended_.emplace();
+        call_.check_size(appended_->append(command.text).size());
         break;
       case 'i':
         write(command.text);
@@ -256,13 +262,14 @@ class Sed {
       if (std::exchange(previous_end, match->end()) == match->end() || ++count < command.number)
         continue;
       out.append(space_, copied, match->begin() - copied);
-      append_replacement(out, command.text, space_, *match);
+      append_replacement(call_, out, command.text, space_, *match);
       call_.check_size(out.size());
       copied = match->end();
       if (!command.global) break;
     }
     if (count == 0 || count < command.number) return;
-    space_ = out.append(space_, copied);
+    space_ = std::move(out.append(space_, copied));
+    call_.process.count_work(space_.size() / 16);
     substituted_ = true;
     if (command.prints) write_space();
   }
@@ -319,6 +326,7 @@ Task<> run_sed(Call& call) {
     auto text = co_await input.all();
     if (input.failed()) co_return;
     parts.push_back(std::move(text));
+    call.check_size(size_of(parts));
   }
   if (parts.empty()) {
     call.need_operands("script");

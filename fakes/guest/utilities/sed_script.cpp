@@ -15,6 +15,7 @@ class SedParser {
     std::vector<std::size_t> blocks;
     for (take_while(rest_, " \t\n;"); !rest_.empty(); take_while(rest_, " \t\n;")) {
       commands.push_back(command());
+      call_.hold(2 * commands.size() * (sizeof(SedCommand) + 256));
       if (commands.back().letter == '{') blocks.push_back(commands.size() - 1);
       if (commands.back().letter != '}') continue;
       if (blocks.empty()) fail("unexpected `}'");

@@ -93,7 +93,7 @@ int compare_versions(std::string_view a, std::string_view b) {
 class LineOrder {
  public:
   explicit LineOrder(Call& call)
-      : reverse_(call.has("r")), stable_(call.has("s") || call.has("u")) {
+      : process_(call.process), reverse_(call.has("r")), stable_(call.has("s") || call.has("u")) {
     if (const auto given = call.value("t")) {
       if (given->size() != 1) call.fail("multi-character tab {}", quote(*given));
       separator_ = given->front();
@@ -113,6 +113,7 @@ class LineOrder {
 
   int compare(std::string_view a, std::string_view b) const {
     for (const auto& key : keys_) {
+      process_.count_work(1 + (a.size() + b.size()) / 16);
       const auto has = [&](char letter) { return is_among(letter, key.letters); };
       const auto left = extract(key, a);
       const auto right = extract(key, b);
@@ -170,6 +171,7 @@ class LineOrder {
     return start < end ? line.substr(start, end - start) : "";
   }
 
+  Process& process_;
   bool reverse_;
   bool stable_;
   std::optional<char> separator_;
@@ -193,7 +195,7 @@ Task<> run_sort(Call& call) {
     if (!text.empty() && text.back() != end) text += end;
     call.check_size(text.size());
   }
-  auto lines = split(text, end);
+  auto lines = call.parts_of(text, end);
   const bool unique = call.has("u");
   if (call.has("c")) {
     for (std::size_t at = 1; at < lines.size(); ++at) {

@@ -120,7 +120,7 @@ void parse_dd_operands(Call& call) {
       call.options.push_back({key, value});
       continue;
     }
-    for (const auto item : split(value, ',')) {
+    for (const auto item : call.parts_of(value, ',')) {
       const auto flag = fmt::format("{}={}", key, item);
       if (!is_one_of(flag, {"conv=notrunc", "conv=fsync", "conv=fdatasync", "iflag=fullblock",
                             "iflag=skip_bytes", "iflag=count_bytes", "oflag=seek_bytes",
@@ -214,6 +214,7 @@ Task<> run_cmp(Call& call) {
     auto text = co_await input.all();
     if (input.failed()) co_return;
     texts.push_back(std::move(text));
+    call.hold(size_of(texts));
   }
   if (texts[0] == texts[1]) co_return;
   call.status = 1;

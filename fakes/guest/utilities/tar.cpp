@@ -8,6 +8,7 @@
 #include "fakes/guest/utilities/dates.hpp"
 #include "fakes/guest/utilities/input.hpp"
 #include "fakes/guest/utilities/paths.hpp"
+#include "fakes/guest/utilities/pattern.hpp"
 
 namespace misfire::guest::utilities {
 namespace {
@@ -167,8 +168,8 @@ class Tar {
   // A pattern may match from the start of any name in the path.
   bool is_excluded(const std::string& name) const {
     return std::ranges::any_of(excluded_, [&](const std::string& glob) {
-      return matches_glob(glob, name, FNM_LEADING_DIR) ||
-             matches_glob("*/" + glob, name, FNM_LEADING_DIR);
+      return matches_glob(call_.process, glob, name, FNM_LEADING_DIR) ||
+             matches_glob(call_.process, "*/" + glob, name, FNM_LEADING_DIR);
     });
   }
 
@@ -227,7 +228,7 @@ class Tar {
     bool wanted = !call_.has("");
     for (const auto& name : call_.values("")) {
       if (join_path(path, "").starts_with(join_path(name, "")) ||
-          (call_.has("wildcards") && matches_glob(name, path, FNM_LEADING_DIR))) {
+          (call_.has("wildcards") && matches_glob(call_.process, name, path, FNM_LEADING_DIR))) {
         found_.insert(name);
         wanted = true;
       }

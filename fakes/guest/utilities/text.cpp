@@ -1,7 +1,6 @@
 #include "fakes/guest/utilities/text.hpp"
 
 #include <fmt/format.h>
-#include <fnmatch.h>
 
 #include <algorithm>
 #include <charconv>
@@ -35,11 +34,6 @@ std::string uppercase(std::string_view text) {
   std::string upper(text);
   std::ranges::transform(upper, upper.begin(), to_upper);
   return upper;
-}
-
-bool matches_glob(const std::string& pattern, const std::string& text, int flags) {
-  const PlainLocale plain;
-  return fnmatch(pattern.c_str(), text.c_str(), flags) == 0;
 }
 
 bool take_prefix(std::string_view& text, std::string_view prefix) {

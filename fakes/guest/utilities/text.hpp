@@ -50,7 +50,6 @@ inline bool is_among(char c, std::string_view set) {
 bool is_one_of(std::string_view word, std::initializer_list<std::string_view> choices);
 bool is_number(std::string_view text);  // Digits only.
 std::string uppercase(std::string_view text);
-bool matches_glob(const std::string& pattern, const std::string& text, int flags = 0);
 
 // These remove what they read from the front of `text`.
 bool take_prefix(std::string_view& text, std::string_view prefix);

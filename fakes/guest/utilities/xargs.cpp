@@ -71,7 +71,10 @@ class Xargs {
         in_item = false;
         continue;
       }
-      if (!std::exchange(in_item, true)) items.emplace_back();
+      if (!std::exchange(in_item, true)) {
+        call_.hold(2 * sizeof line * items.size());
+        items.emplace_back();
+      }
       if (c == '\'' || c == '"') {
         const auto end = line.find(c, at + 1);
         if (end == std::string::npos) {
@@ -92,8 +95,10 @@ class Xargs {
   Task<> launch() {
     auto command = call_.operands;
     if (placeholder_) {
-      for (std::size_t at = 1; at < command.size(); ++at) {
+      for (std::size_t at = 1, size = 0; at < command.size(); ++at) {
+        call_.check_size(std::ranges::count(command[at], placeholder_->front()) * batch_[0].size());
         command[at] = replace_all(command[at], *placeholder_, batch_[0]);
+        call_.check_size(size += command[at].size());
       }
     } else {
       command.insert(command.end(), batch_.begin(), batch_.end());
