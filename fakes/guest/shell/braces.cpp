@@ -9,6 +9,7 @@ namespace {
 
 // 1..5, 01..10..3 or a..e. Empty for anything else.
 Words brace_sequence(Shell& shell, std::string_view text) {
+  if (std::ranges::count(text, '.') > 4) return {};
   const auto parts = split(text, '.');
   const bool stepped = parts.size() == 5 && parts[3].empty();
   if ((parts.size() != 3 && !stepped) || !parts[1].empty() || text.ends_with('.')) return {};

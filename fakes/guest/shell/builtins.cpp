@@ -185,6 +185,7 @@ Task<int> shared_utility(Call& call) {
     const auto reference = parse_reference(name);
     if (!reference)
       throw ShellError{"printf: `" + name + "': not a valid identifier", Exits::never};
+    charge(shell, value.size());
     assign(shell, *reference, std::move(value));
   };
   caller.is_set = [&shell](const std::string& name) { return is_set(shell, name); };

@@ -65,18 +65,21 @@ Task<InputLine> read_input_line(Call& call, File file) {
       line.text += c;
       line.escaped.push_back(escaped);
     }
-    if (line.text.size() > file_size_limit) charge(shell, line.text.size());
+    limit_string(shell, line.text.size());
+    take_in_hand(shell, more->size());
   }
   co_return line;
 }
 
 // The last of `most` fields takes the rest of the line.
-Words split_input(const InputLine& line, std::string_view separators, std::size_t most) {
+Words split_input(Shell& shell, const InputLine& line, std::string_view separators,
+                  std::size_t most) {
   const auto& text = line.text;
   const auto separates = [&](std::size_t at) {
     return at < text.size() && !line.escaped[at] && among(text[at], separators);
   };
   const auto is_space = [&](std::size_t at) { return separates(at) && among(text[at], " \t\n"); };
+  shell.process->count_work(text.size() * (separators.size() / 32));
   Words fields;
   std::size_t at = 0;
   while (is_space(at)) ++at;
@@ -92,6 +95,7 @@ Words split_input(const InputLine& line, std::string_view separators, std::size_
       while (is_space(end - 1)) --end;
     }
     fields.push_back(text.substr(begin, end - begin));
+    limit_words(shell, fields.size());
   }
   return fields;
 }
@@ -117,7 +121,7 @@ Task<int> read(Call& call) {
   }
   auto line = co_await read_input_line(call, file);
   const auto separators = call.has('N') ? "" : field_separators(shell);
-  auto fields = split_input(line, separators, call.has('a') ? 0 : names.size());
+  auto fields = split_input(shell, line, separators, call.has('a') ? 0 : names.size());
   if (call.has('a')) {
     std::vector<Initial> values;
     for (auto& field : fields) values.push_back({std::nullopt, std::move(field)});
@@ -148,6 +152,7 @@ Task<int> mapfile(Call& call) {
       continue;
     }
     if (line->empty() || values.size() > most_words) break;
+    take_in_hand(shell, line->size() + sizeof(Initial));
     if (call.has('t') && line->back() == delimiter) line->pop_back();
     if (skipped-- <= 0) values.push_back({std::nullopt, line->substr(0, line->find('\0'))});
   }

@@ -178,7 +178,7 @@ int unset(Call& call) {
     } else {
       const auto position = position_in(shell, name, *reference->subscript);
       if (position < 0) status = call.fail("[" + *reference->subscript + "]: bad array subscript");
-      shell.variables.change(name).elements.erase(position);
+      shell.variables.change(name).erase(position);
     }
   }
   return status;

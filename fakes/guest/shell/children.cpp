@@ -118,6 +118,10 @@ Process& fork_substitution(Shell& shell, const Part& part) {
 
 Process& fork_shell(Shell& shell, std::function<Task<>(Shell&)> body) {
   charge(shell, shell.positional.size() + shell.functions.size() + shell.variables.size(), 128);
+  count_memory(shell);
+  shell.process->count_work(shell.held.bytes() / 16);
+  // The child has none of the parent's commands in hand.
+  const Override<Holding> in_hand(shell.in_hand, Holding(shell.process->memory()));
   return shell.process->fork([copy = shell, body = std::move(body)](Process& child) mutable {
     return run_copy(copy, child, body);
   });
@@ -199,7 +203,8 @@ Task<std::string> substitute_command(Shell& shell, const Part& part) {
       break;
     }
     text += *more;
-    if (text.size() > file_size_limit) charge(shell, text.size());
+    limit_string(shell, text.size());
+    take_in_hand(shell, more->size());
   }
   shell.status = co_await wait_in_foreground(shell, pid, "");
   shell.substitution_status = shell.status;

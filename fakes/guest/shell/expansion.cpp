@@ -35,6 +35,7 @@ void add_written(Shell& shell, const Word& word, const Part& part, Place place, 
     if (end == text.size() && &part != &word.parts.back()) break;
     if (auto folder = tilde_folder(shell, text.substr(at + 1, end - at - 1))) {
       pieces.push_back({kind, std::string(text.substr(done, at - done))});
+      take_in_hand(shell, folder->size());
       pieces.push_back({Piece::Kind::quoted, std::move(*folder)});
       done = end;
     }
@@ -46,6 +47,7 @@ std::string joined(Shell& shell, Pieces& pieces, std::string_view special) {
   if (pieces.size() == 1 && special.empty()) return std::move(pieces[0].text);
   std::string text;
   for (const auto& piece : pieces) {
+    limit_string(shell, text.size() + piece.text.size());
     if (piece.unsure) shell.process->not_modelled("joining an edited list while IFS is changed");
     if (piece.kind != Piece::Kind::quoted || special.empty()) {
       text += piece.text;
@@ -62,6 +64,7 @@ std::string joined(Shell& shell, Pieces& pieces, std::string_view special) {
 
 void add_field(Shell& shell, Fields& fields, Field field) {
   fields.push_back(std::move(field));
+  take_in_hand(shell, 2 * sizeof field + fields.back().pattern.size());
   if (fields.size() % 16 == 0) shell.process->step();
   limit_words(shell, fields.size());
 }
@@ -91,6 +94,7 @@ class Splitter {
   void split_expanded(std::string_view text) {
     charge(shell_, text.size(), 16);
     const auto separators = field_separators(shell_);
+    shell_.process->count_work(text.size() * (separators.size() / 32));
     for (std::size_t at = 0; at < text.size();) {
       const auto end = std::min(text.find_first_of(separators, at), text.size());
       if (end > at)
@@ -130,7 +134,9 @@ Word parse_late(Shell& shell, const std::string& text, Word (Parser::*read)()) {
   charge(shell, text.size());
   try {
     Parser parser(text, shell.line);
-    return (parser.*read)();
+    auto word = (parser.*read)();
+    take_in_hand(shell, text.size() + parser.size());
+    return word;
   } catch (const ParseError& error) {
     shell.process->not_modelled("shell text with " + error.message);
   }
@@ -167,6 +173,7 @@ Task<> expand_into(Shell& shell, const Word& word, Place place, Pieces& pieces) 
     }
     if (part.kind == Part::Kind::text) {
       charge(shell, part.text.size());
+      take_in_hand(shell, part.text.size());
       if (!part.quoted) {
         add_written(shell, word, part, place, pieces);
         continue;
@@ -209,6 +216,7 @@ void expand_paths(Shell& shell, Fields& fields, Words& words) {
     const auto paths = wild ? matching_paths(shell, pattern) : Words{};
     if (wild && paths.empty() && shell.on("failglob")) throw ShellError{"no match: " + text};
     if (paths.empty() && !(wild && shell.on("nullglob"))) words.push_back(std::move(text));
+    take_in_hand(shell, size_of(paths));
     words.insert(words.end(), paths.begin(), paths.end());
     limit_words(shell, words.size());
   }

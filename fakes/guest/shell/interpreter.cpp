@@ -145,6 +145,7 @@ Task<> execute_for(Shell& shell, const Node& node) {
 
 // The status of (( )), or 2 after an error.
 Task<int> calculate(Shell& shell, const Word& word, bool if_empty) {
+  const CommandMemory memory(shell);
   const auto text = co_await expand_text(shell, word);
   if (shell.on("xtrace")) co_await trace(shell, "(( " + text + " ))");
   std::string problem;
@@ -204,6 +205,7 @@ Task<> execute_leaf(Shell& shell, const Node& node) {
   } else {
     auto& function = shell.functions[node.text];
     function.definition = node.shared_from_this();
+    function.syntax = shell.syntax;
     function.source = shell.input == 'c' ? "environment" : "main";
     if (!shell.frames.empty()) function.source = shell.frames.back().source;
     shell.status = 0;
@@ -273,6 +275,10 @@ Task<bool> execute_compound(Shell& shell, const Node& node, Tail tail) {
 Task<> execute(Shell& shell, const Node& node, Tail tail) {
   if (!shell.running() || shell.on("noexec")) co_return;
   shell.process->step();
+  const CommandMemory memory(shell);
+  std::optional<Override<std::shared_ptr<const Holding>>> syntax;
+  if (node.size > 0)
+    syntax.emplace(shell.syntax, std::make_shared<Holding>(shell.process->memory(), node.size));
   if (shell.depth >= deepest_commands) {
     shell.process->over_limit(fmt::format("commands nested {} deep", deepest_commands));
   }
@@ -325,6 +331,7 @@ Task<> report(Shell& shell, ParseError error, std::string origin) {
 
 Task<> execute_text(Shell& shell, std::string text, std::string origin, int first_line, Tail tail) {
   charge(shell, text.size(), 8);
+  const Holding held(shell.process->memory(), text.size());
   const Override<int> line(shell.line, first_line);
   Parser parser(text, first_line);
   std::optional<ParseError> failure;

@@ -23,7 +23,10 @@ Values one_value(std::optional<std::string> value) {
 
 Values fetch(Shell& shell, const Reference& reference, bool keys = false) {
   const auto& name = reference.name;
-  if (name == "@" || name == "*") return {shell.positional, name[0]};
+  if (name == "@" || name == "*") {
+    charge(shell, size_of(shell.positional));
+    return {shell.positional, name[0]};
+  }
   if (name == "#") return one_value(std::to_string(shell.positional.size()));
   if (name == "?") return one_value(std::to_string(shell.status));
   if (name == "$") return one_value(std::to_string(shell.pid));
@@ -33,13 +36,18 @@ Values fetch(Shell& shell, const Reference& reference, bool keys = false) {
   if (is_number(name)) {
     const auto index = parse_integer(name).value_or(INT64_MAX);
     if (index > std::ssize(shell.positional)) return {};
-    return one_value(index == 0 ? shell.name : shell.positional[index - 1]);
+    const auto& value = index == 0 ? shell.name : shell.positional[index - 1];
+    charge(shell, value.size());
+    return one_value(value);
   }
   if (reference.subscript != "@" && reference.subscript != "*") {
     return one_value(value_of(shell, reference));
   }
   Values values{{}, reference.subscript->front()};
   if (const auto* variable = look_up(shell, name)) {
+    shell.process->count_work(variable->held.bytes() / 4);
+    const Holding copy(shell.process->memory(), variable->held.bytes());
+    shell.process->step(0);
     for (const auto& [position, element] : variable->elements) {
       values.items.push_back(!keys                ? element.value
                              : variable->has('A') ? element.key
@@ -95,6 +103,7 @@ void emit(Shell& shell, Values values, bool quoted, Pieces& pieces) {
     pieces.push_back({kind, std::move(item)});
   }
   charge(shell, bytes);
+  take_in_hand(shell, bytes);
 }
 
 // ${name:-word} and the other three, with or without the colon.
@@ -200,7 +209,7 @@ std::string replaced(Shell& shell, std::string_view text, std::string_view opera
     const auto length = pattern.prefix(text, true).value_or(0);
     if (length == 0) out += text[0];
     if (length > 0) add_replacement(out, replacement, text.substr(0, length));
-    if (out.size() > file_size_limit) charge(shell, out.size());
+    limit_string(shell, out.size());
     text.remove_prefix(std::max<std::size_t>(length, 1));
     if (length > 0 && operation == "/") break;
   }

@@ -29,12 +29,16 @@ std::string without_quotes(std::string_view source) {
 
 Tree Parser::next_line() {
   if (finished()) return nullptr;
-  Tree commands = list(true);
+  size_ = 0;
+  const auto begin = at_;
+  const auto commands = std::const_pointer_cast<Node>(list(true));
   if (!take_newline() && !at_end()) unexpected();
+  commands->size = size_ + at_ - begin;
   return commands;
 }
 
 Parser::Draft Parser::start(Kind kind) {
+  grow(sizeof(Node));
   auto node = std::make_shared<Node>();
   node->kind = kind;
   node->line = line();
@@ -54,6 +58,7 @@ Tree Parser::list(bool one_line) {
       if (node->children.back()->kind == Kind::negation) refuse("! before a background job");
       auto job = start(Kind::background);
       job->text = source.substr(0, source.find_last_not_of(" \t") + 1);
+      grow(source.size());
       job->children.push_back(node->children.back());
       node->children.back() = job;
     } else if (!take_token(";") && peek() != '\n') {
@@ -187,6 +192,7 @@ Parser::Draft Parser::function(std::string name) {
   node->children.push_back(compound());
   if (!node->children[0]) unexpected();
   node->words.emplace_back().source = text_.substr(begin, at_ - begin);
+  grow(at_ - begin);
   return node;
 }
 

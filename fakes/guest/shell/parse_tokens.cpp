@@ -17,6 +17,12 @@ Parser::Deeper::Deeper(Parser& parser) : parser_(parser) {
   ++parser.depth_;
 }
 
+void Parser::grow(std::size_t bytes) {
+  if ((size_ += bytes) <= largest_syntax) return;
+  refuse("a command whose syntax is over the limit of " + std::to_string(largest_syntax >> 20) +
+         " MiB");
+}
+
 bool Parser::take(std::string_view text) {
   if (!looking_at(text)) return false;
   at_ += text.size();

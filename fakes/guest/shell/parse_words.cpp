@@ -74,6 +74,8 @@ Word Parser::command_word(bool may_assign) {
     unquoted_part(assignment ? assignment->value : made);
   }
   made.source = text_.substr(begin, at_ - begin);
+  grow(sizeof(Word) + sizeof(Part) + made.source.size() + made.braces.size() * sizeof at_ +
+       (assignment ? sizeof(Assignment) : 0));
   made.assignment = assignment;
   return made;
 }
@@ -131,6 +133,7 @@ Word Parser::regular_expression() {
 void Parser::unquoted_part(Word& word) {
   const char c = peek();
   if (skip_continuation()) return;
+  if (among(c, "\\'\"<>")) grow(2 * sizeof(Part));
   if (c == '\\' && at_ + 1 < text_.size()) {
     add_text(word, text_.substr(at_ + 1, 1), true);
     at_ += 2;
@@ -183,6 +186,7 @@ void Parser::double_quotes(Word& word) {
 
 void Parser::dollar(Word& word, bool quoted) {
   const Deeper deeper(*this);
+  grow(2 * sizeof(Part) + sizeof(Parameter));
   take("$");
   Part part;
   auto arithmetic = double_parentheses();
@@ -209,6 +213,7 @@ void Parser::dollar(Word& word, bool quoted) {
 }
 
 void Parser::backquotes(Word& word, bool quoted, bool in_double_quotes) {
+  grow(2 * sizeof(Part));
   Part part{.kind = Part::Kind::backquoted, .quoted = quoted};
   for (take("`"); !take("`"); part.text += text_[at_++]) {
     if (at_end()) unclosed('`');
@@ -313,6 +318,7 @@ Word Parser::operand(std::string_view ends, bool quoted) {
     }
   }
   made.source = text_.substr(begin, at_ - begin);
+  grow(made.source.size());
   return made;
 }
 
@@ -324,6 +330,7 @@ Word Parser::subscript() {
     open += peek() == '[' ? 1 : peek() == ']' ? -1 : 0;
   }
   made.source = text_.substr(begin, at_++ - begin);
+  grow(made.source.size());
   return made;
 }
 

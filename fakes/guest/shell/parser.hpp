@@ -10,6 +10,7 @@
 namespace misfire::guest::shell {
 
 constexpr int deepest_syntax = 100;
+constexpr std::size_t largest_syntax = std::size_t{128} << 20;
 
 struct ParseError {
   enum class Kind { syntax, incomplete, not_modelled };
@@ -36,6 +37,8 @@ class Parser {
   // The whole text as one word, or as the body of a here-document.
   Word word();
   Word document();
+  // About how much memory the latest line takes, or the word.
+  std::size_t size() const { return size_; }
   std::vector<std::string> take_warnings() { return std::exchange(warnings_, {}); }
 
  private:
@@ -75,6 +78,7 @@ class Parser {
   void expect(std::string_view token);
   void read_document(const AwaitedDocument& document);
   int line();
+  void grow(std::size_t bytes);
   [[noreturn]] void unexpected();
   [[noreturn]] void unclosed(char closer);
   [[noreturn]] void refuse(std::string what);
@@ -122,6 +126,7 @@ class Parser {
   std::size_t lines_counted_to_ = 0;
   bool more_may_come_;
   int depth_ = 0;
+  std::size_t size_ = 0;
   int substitutions_ = 0;
   bool is_document_ = false;
   std::vector<AwaitedDocument> documents_;

@@ -85,6 +85,7 @@ bool recalls_history(std::string_view line) {
 
 // Reads until the text is a whole command, or is wrong. Gives false at the end of the input.
 Task<bool> read_command(Shell& shell, std::string& text) {
+  Holding held(shell.process->memory());
   for (std::string awaited;;) {
     if (shell.interactive) co_await show_prompt(shell, text.empty());
     auto line = co_await shell.process->read_line(shell.process->descriptor(0));
@@ -100,7 +101,8 @@ Task<bool> read_command(Shell& shell, std::string& text) {
     }
     text += *line;
     if (!line->ends_with('\n')) co_return false;
-    if (text.size() > file_size_limit) charge(shell, text.size());
+    limit_string(shell, text.size());
+    held.set(text.size());
     if (!contains(*line, awaited)) continue;
     charge(shell, text.size());
     try {

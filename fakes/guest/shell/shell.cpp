@@ -116,7 +116,7 @@ Scope first_variables(const Beginnings& from) {
   const auto define = [&](const std::string& name, std::string value, std::string_view attributes) {
     auto& variable = named(name);
     variable.assigned = true;
-    variable.elements[0].value = std::move(value);
+    variable.put(0, {"", std::move(value)});
     for (const char attribute : attributes) variable.mark(attribute);
   };
   const auto suggest = [&](const std::string& name, std::string_view value) {
@@ -172,7 +172,8 @@ void set_first_state(Shell& shell, const Invocation& invocation) {
                   : invocation.reads_rc ? "\\u@\\h:\\w\\$ "
                                         : "\\s-\\v\\$ ";
   }
-  shell.variables.start_with([from = std::move(from)] { return first_variables(from); });
+  shell.variables.start_with(process.memory(),
+                             [from = std::move(from)] { return first_variables(from); });
   if (!shell.interactive) return;
   shell.options.turn_on({"monitor", "expand_aliases"});
   if (invocation.is_bash) shell.options.turn_on({"history", "histexpand"});
@@ -234,6 +235,7 @@ namespace misfire::guest {
 Task<int> run_shell(Process& process) {
   shell::Shell state;
   state.process = &process;
+  state.held = state.in_hand = Holding(process.memory());
   state.pid = process.pid();
   state.started = process.now();
   const auto invocation = shell::read_command_line(state);

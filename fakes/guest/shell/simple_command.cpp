@@ -120,9 +120,10 @@ Task<> run_program(Shell& shell, const Node& node, Words words, Scope assigned, 
     co_await redirect_and_become(shell, std::move(tree), std::move(words), std::move(assigned));
     co_return;
   }
-  const int pid = fork_shell(shell, [tree, words = std::move(words), assigned](Shell& child) {
-                    return redirect_and_become(child, tree, words, assigned);
-                  }).pid();
+  const int pid =
+      fork_shell(shell, [tree, words = std::move(words), assigned](Shell& child) mutable {
+        return redirect_and_become(child, tree, std::move(words), assigned);
+      }).pid();
   shell.status = co_await wait_in_foreground(shell, pid, words_as_written(node.words));
 }
 
@@ -196,7 +197,7 @@ Task<> expand_and_run(Shell& shell, const Node& node, Redirections& redirections
     for (const auto& word : node.assignments) co_await perform_assignment(shell, word, false);
     const bool redirected = co_await redirections.apply(node.redirections);
     shell.status = redirected ? shell.substitution_status.value_or(0) : 1;
-    shell.last_argument.clear();
+    std::string().swap(shell.last_argument);
     co_return;
   }
   Scope assigned;
@@ -212,7 +213,7 @@ Task<> expand_and_run(Shell& shell, const Node& node, Redirections& redirections
   }
   auto last_argument = call.words.back();
   co_await run_words(call, node, std::move(assigned), redirections, tail);
-  shell.last_argument = std::move(last_argument);
+  shell.last_argument.swap(last_argument);
 }
 
 }  // namespace

@@ -78,7 +78,7 @@ Variable& writable(Shell& shell, const std::string& name) {
   const auto* shared = shell.variables.find(name);
   auto& variable = shell.variables.change(name);
   // A subshell has just copied it.
-  if (shared != &variable) charge(shell, variable.elements.size(), 256);
+  if (shared != &variable) shell.process->count_work(variable.held.bytes());
   if (variable.has('r')) throw ShellError{name + ": readonly variable"};
   if (shell.on("allexport")) variable.mark('x');
   variable.assigned = true;
@@ -104,11 +104,10 @@ void store(Shell& shell, const std::string& name, std::int64_t position, Element
   if (variable.elements.size() >= most_words) {
     shell.process->over_limit(fmt::format("an array of {} elements", most_words));
   }
-  auto& stored = variable.elements[position];
-  if (appends && stored.value.size() > file_size_limit) charge(shell, stored.value.size());
-  stored.key = std::move(element.key);
-  if (!appends) stored.value.clear();
-  stored.value += element.value;
+  if (const auto* old = appends ? variable.at(position) : nullptr)
+    limit_string(shell, old->size() + element.value.size());
+  if (variable.has('A')) shell.process->count_work(variable.elements.size() / 256);
+  variable.put(position, std::move(element), appends);
 }
 
 }  // namespace
@@ -181,7 +180,9 @@ std::optional<std::string> value_of(Shell& shell, const Reference& reference) {
 
 std::string text_of(Shell& shell, const std::string& name, std::string_view otherwise) {
   const auto* variable = look_up(shell, name);
-  return variable != nullptr && variable->value() ? *variable->value() : std::string(otherwise);
+  if (variable == nullptr || variable->value() == nullptr) return std::string(otherwise);
+  shell.process->count_work(variable->value()->size());
+  return *variable->value();
 }
 
 bool is_set(Shell& shell, const std::string& reference) {
@@ -222,7 +223,7 @@ void assign_array(Shell& shell, const std::string& name, const std::vector<Initi
   auto& variable = writable(shell, target);
   const bool keyed = variable.has('A');
   variable.mark('a', !keyed);
-  if (!appends) variable.elements.clear();
+  if (!appends) variable.clear();
   std::int64_t last = variable.elements.empty() ? -1 : variable.elements.rbegin()->first;
   for (const auto& [subscript, value, appended] : values) {
     if (!subscript && (keyed || last == INT64_MAX)) {
@@ -245,11 +246,41 @@ Task<> complain(Shell& shell, std::string message) {
   co_await shell.process->print_error(message);
 }
 
-void charge(Shell& shell, std::size_t bytes, std::size_t weight) {
+void limit_string(Shell& shell, std::size_t bytes) {
   if (bytes > file_size_limit) {
     shell.process->over_limit(fmt::format("a string of more than {} MiB", file_size_limit >> 20));
   }
-  if (const auto steps = bytes * weight / bytes_per_step) shell.process->step(steps);
+}
+
+void charge(Shell& shell, std::size_t bytes, std::size_t weight) {
+  limit_string(shell, bytes);
+  shell.process->count_work(bytes * weight);
+}
+
+void take_in_hand(Shell& shell, std::size_t bytes) {
+  shell.in_hand.add(bytes);
+  shell.uncounted += bytes;
+  shell.process->step(0);
+}
+
+void count_memory(Shell& shell) {
+  auto size = size_of(shell.positional) + size_of(shell.folder_stack) +
+              size_of(shell.unnamed_environment) + shell.variables.size_of_names() +
+              shell.name.size() + shell.last_argument.size() + shell.computed.held.bytes();
+  for (const auto& [name, function] : shell.functions)
+    size += sizeof function + name.size() + function.source.size();
+  for (const auto& trap : shell.traps) size += trap.second.size();
+  for (const auto& job : shell.jobs) size += sizeof job + job.text.size();
+  for (const auto& frame : shell.frames) size += sizeof frame + frame.function.size();
+  shell.held.set(size);
+  shell.uncounted = 0;
+}
+
+CommandMemory::~CommandMemory() {
+  // Counting takes time, so it waits until the count can be far out.
+  constexpr std::size_t slack = 65536;
+  shell_.in_hand.set(before_);
+  if (shell_.uncounted > slack + shell_.held.bytes() / 8) count_memory(shell_);
 }
 
 void require_bytes(Shell& shell, std::string_view text) {

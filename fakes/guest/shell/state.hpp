@@ -27,6 +27,7 @@ struct Function {
   Tree definition;
   std::string source;
   bool exported = false;
+  std::shared_ptr<const Holding> syntax{};  // Of the line that defined it.
 };
 
 // A function, a sourced file or the main script.
@@ -104,6 +105,11 @@ struct Shell {
   int last_random = 0;
   Variable computed;  // The last of those that are worked out when read.
 
+  Holding held;     // All of the above but the values of variables, as last counted.
+  Holding in_hand;  // The expanded words of the commands that are under way.
+  std::shared_ptr<const Holding> syntax;  // Of the line that is running. A subshell shares it.
+  std::size_t uncounted = 0;  // What was taken in hand since that count, and so may have been kept.
+
   bool on(std::string_view option) const { return options.has(option); }
   bool running() const { return flow == Flow::normal; }
 };
@@ -124,6 +130,18 @@ class Override {
  private:
   T& field_;
   T before_;
+};
+
+// What a command takes in hand stays on the account until this ends.
+class CommandMemory {
+ public:
+  explicit CommandMemory(Shell& shell) : shell_(shell), before_(shell.in_hand.bytes()) {}
+  CommandMemory(const CommandMemory&) = delete;
+  ~CommandMemory();
+
+ private:
+  Shell& shell_;
+  std::size_t before_;
 };
 
 // One of an array's initial values.
@@ -161,6 +179,10 @@ Task<> complain(Shell& shell, std::string message);
 // Counts the work of handling so many bytes, `weight` being how much slower that is than a copy.
 // It also stops at the limit for one string.
 void charge(Shell& shell, std::size_t bytes, std::size_t weight = 1);
+void limit_string(Shell& shell, std::size_t bytes);
+// Call it for all text that an expansion makes, or a built-in reads.
+void take_in_hand(Shell& shell, std::size_t bytes);
+void count_memory(Shell& shell);
 // The shell counts in bytes. Call this where a UTF-8 locale would count otherwise.
 void require_bytes(Shell& shell, std::string_view text);
 

@@ -1,6 +1,13 @@
 #include "fakes/guest/shell/variables.hpp"
 
 namespace misfire::guest::shell {
+namespace {
+
+std::size_t memory_for(const Element& element) {
+  return 2 * sizeof element + element.key.size() + element.value.size();
+}
+
+}  // namespace
 
 void Variable::mark(char attribute, bool on) {
   std::erase(attributes, attribute);
@@ -28,8 +35,33 @@ const std::string* Variable::at(std::int64_t position) const {
 
 void Variable::hold(Words values) {
   assigned = true;
+  clear();
+  for (auto& each : values) put(std::ssize(elements), {"", std::move(each)});
+}
+
+void Variable::put(std::int64_t position, Element element, bool appends) {
+  const auto [entry, is_new] = elements.try_emplace(position);
+  auto& stored = entry->second;
+  const auto before = is_new ? 0 : memory_for(stored);
+  // An assignment would keep the memory of a longer value.
+  stored.key.swap(element.key);
+  if (appends) {
+    stored.value += element.value;
+  } else {
+    stored.value.swap(element.value);
+    stored.value.shrink_to_fit();
+  }
+  held.set(held.bytes() - before + memory_for(stored));
+}
+
+void Variable::erase(std::int64_t position) {
+  if (const auto gone = elements.extract(position))
+    held.set(held.bytes() - memory_for(gone.mapped()));
+}
+
+void Variable::clear() {
+  for (const auto& entry : elements) held.set(held.bytes() - memory_for(entry.second));
   elements.clear();
-  for (auto& each : values) elements.emplace(elements.size(), Element{"", std::move(each)});
 }
 
 std::vector<Scope>& Variables::scopes() const {
@@ -64,13 +96,15 @@ Variable& Variables::change(const std::string& name, Where where) {
   auto& variable = scopes()[index].variables[name];
   if (!variable) {
     variable = std::make_shared<Variable>();
-    if (hidden == nullptr) return *variable;
+    variable->held.set(sizeof(Variable) + name.size());
     // `name=value function` gives its value to a local of that name.
-    if (index > 0 && scopes_[index - 1].variables.contains(name)) *variable = *hidden;
-    variable->mark('x', hidden->has('x'));
+    if (hidden != nullptr && index > 0 && scopes_[index - 1].variables.contains(name))
+      *variable = *hidden;
+    if (hidden != nullptr) variable->mark('x', hidden->has('x'));
   } else if (variable.use_count() > 1) {
     variable = std::make_shared<Variable>(*variable);
   }
+  variable->held = Holding(*memory_, variable->held.bytes());
   return *variable;
 }
 
@@ -87,6 +121,14 @@ std::map<std::string, const Variable*> Variables::in_sight() const {
     for (const auto& [name, variable] : scope.variables) all[name] = variable.get();
   }
   return all;
+}
+
+std::size_t Variables::size_of_names() const {
+  std::size_t size = 0;
+  for (const auto& scope : scopes_) {
+    for (const auto& entry : scope.variables) size += 2 * sizeof entry + entry.first.size();
+  }
+  return size;
 }
 
 Environment Variables::exported() const {

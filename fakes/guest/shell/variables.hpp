@@ -19,8 +19,10 @@ struct Element {
 struct Variable {
   std::string attributes;  // The letters of `declare`.
   // A plain value is element 0. An associative array is numbered in the order that bash lists it.
+  // Only the methods below may change it, since they keep `held`.
   std::map<std::int64_t, Element> elements;
   bool assigned = false;
+  Holding held;
 
   bool has(char attribute) const { return among(attribute, attributes); }
   bool is_array() const { return has('a') || has('A'); }
@@ -30,6 +32,9 @@ struct Variable {
   const std::string* at(std::int64_t position) const;
   const std::string* value() const { return at(has('A') ? position_of("0") : 0); }
   void hold(Words values);
+  void put(std::int64_t position, Element element, bool appends = false);
+  void erase(std::int64_t position);
+  void clear();
 };
 
 // A function's variables, or the assignments in front of one command.
@@ -44,12 +49,16 @@ class Variables {
   enum class Where { nearest, global, function, innermost };
 
   Variables() = default;
-  Variables(const Variables& other) : scopes_(other.scopes()) {}
+  Variables(const Variables& other) : memory_(other.memory_), scopes_(other.scopes()) {}
   Variables(Variables&&) = default;
   Variables& operator=(Variables&&) = default;
 
   // The globals are made when they are first needed, which for many a command line is never.
-  void start_with(std::function<Scope()> make_globals) { make_globals_ = std::move(make_globals); }
+  // They are on the process's account, as its environment, until they change.
+  void start_with(MemoryAccount& memory, std::function<Scope()> make_globals) {
+    memory_ = &memory;
+    make_globals_ = std::move(make_globals);
+  }
 
   const Variable* find(std::string_view name) const;
   Variable& change(const std::string& name, Where where = Where::nearest);
@@ -57,6 +66,8 @@ class Variables {
   std::map<std::string, const Variable*> in_sight() const;
   Environment exported() const;
   std::size_t size() const { return scopes()[0].variables.size() + scopes_.size(); }
+  // The memory that their names take. Each value is on the account by itself.
+  std::size_t size_of_names() const;
 
   void enter_scope(Scope scope) { scopes_.push_back(std::move(scope)); }
   void leave_scope() { scopes_.pop_back(); }
@@ -68,6 +79,7 @@ class Variables {
   std::size_t function_scope() const;
   std::size_t scope_of(std::string_view name) const;
 
+  MemoryAccount* memory_ = nullptr;
   mutable std::vector<Scope> scopes_{1};
   mutable std::function<Scope()> make_globals_;
 };
