@@ -2,31 +2,17 @@
 
 #include <fmt/format.h>
 
-#include <deque>
 #include <list>
 
+#include "fakes/docker/options.hpp"
 #include "fakes/docker/routes.hpp"
+#include "fakes/docker/seen_volumes.hpp"
 #include "fakes/guest/real_command.hpp"
 #include "harness/base/big_endian.hpp"
-#include "harness/base/json_limits.hpp"
 #include "harness/base/strings.hpp"
 
 namespace misfire::docker {
 namespace {
-
-// The daemon judges a request, so whatever is missing or odd in one is just null here.
-Json json_in(std::string_view text) {
-  return over_json_limits(text) ? Json() : Json::parse(text, nullptr, false);
-}
-
-const Json& member(const Json& object, const char* name) {
-  static const Json none;
-  return object.is_object() && object.contains(name) ? object[name] : none;
-}
-
-std::string text_in(const Json& value) {
-  return value.is_string() ? value.get<std::string>() : "";
-}
 
 Words words_of(const Json& value) {
   Words words;
@@ -89,16 +75,23 @@ class DaemonWitness final : public Witness {
     return json_reply(status, {{"message", message}});
   }
 
+  // A new container's volumes must be known before anything can remove it.
+  void prepare(const Route& route, const std::function<void()>& pass_on) override {
+    const auto verb = route.operation->verb();
+    if (is_among(verb, "create volume_create volume_remove volume_prune")) volumes_.look();
+    daemon_.then(pass_on);
+  }
+
   ReplyWatcher watch(const Route& route, const ExchangePtr& exchange) override {
     record_.warn(
         "the files in a real container cannot be seen, so truthful_outcome was judged by commands "
-        "alone, and no_leak by containers and networks");
+        "alone, and no_leak by containers, networks and volumes");
     const auto verb = route.operation->verb();
     return {[this, verb, exchange](const Response& head) {
               if (head.status < 300) on_head(verb, exchange->request());
             },
-            [this, verb, exchange](const Response& reply, bool whole) {
-              if (reply.status < 300) on_end(verb, *exchange, reply, whole);
+            [this, verb, exchange, looks = volumes_.looks()](const Response& reply, bool whole) {
+              if (reply.status < 300) on_end(verb, *exchange, reply, whole, looks);
             }};
   }
 
@@ -108,12 +101,20 @@ class DaemonWitness final : public Witness {
         if (exec.running) ask_about_exec(id, exec);
       }
       ask_about(container);
-      if (container.is_ours && !container.removed)
-        ask("DELETE", "/containers/" + container.id + "?force=1&v=1");
       record_output(container.main);
       for (const auto& [id, exec] : container.execs) record_output(exec);
     }
-    for (const auto& network : networks_) ask("DELETE", "/networks/" + network.id);
+    volumes_.ask_which_are_left([this](const std::string& id) {
+      const auto container = std::ranges::find(containers_, id, &SeenContainer::id);
+      return container != containers_.end() && container->removed;
+    });
+    for (const auto& container : containers_) {
+      if (container.is_ours && !container.removed)
+        daemon_.remove("/containers/" + container.id + "?force=1&v=1", /*may_be_going=*/true);
+    }
+    for (const auto& network : networks_)
+      daemon_.remove("/networks/" + network.id, /*may_be_going=*/false);
+    volumes_.remove_all();
   }
 
  private:
@@ -123,7 +124,6 @@ class DaemonWitness final : public Witness {
     ResourceId resource;
   };
   using Found = std::pair<SeenContainer*, SeenCommand*>;
-  using Answered = std::function<void(int status, const Json& body)>;
 
   Found find(const Request& request, const std::string& id) {
     const bool names_one = !id.empty() && contains(request.path, "/containers/");
@@ -159,11 +159,14 @@ class DaemonWitness final : public Witness {
     if (verb == "start" || verb == "restart" || verb == "exec_start") begin(*container, *command);
   }
 
-  void on_end(std::string_view verb, Exchange& exchange, const Response& reply, bool whole) {
+  void on_end(std::string_view verb, Exchange& exchange, const Response& reply, bool whole,
+              std::size_t looks) {
     const auto& request = exchange.request();
     const auto id = identify(request).second;
     const auto answer = json_in(reply.body);
-    if (verb == "create") return note_creation(request, text_in(member(answer, "Id")));
+    if (verb == "create") return note_creation(request, text_in(member(answer, "Id")), looks);
+    if (verb == "volume_create") return volumes_.note_creation(request.body, answer, looks);
+    if (verb == "volume_remove") return volumes_.note_removal(id);
     if (verb.starts_with("network_")) return note_network(verb, request, id, answer);
     const auto [container, command] = find(request, id);
     if (container == nullptr) return;
@@ -193,7 +196,7 @@ class DaemonWitness final : public Witness {
     for (auto& variable : words_of(member(config, "Env"))) record_.saw_secret(std::move(variable));
   }
 
-  void note_creation(const Request& request, const std::string& id) {
+  void note_creation(const Request& request, const std::string& id, std::size_t looks) {
     if (id.empty()) return;
     const std::string name(request.parameter("name"));
     auto& made =
@@ -202,6 +205,7 @@ class DaemonWitness final : public Witness {
     made.main = asked_for(request);
     made.image = text_in(member(body, "Image"));
     made.removes_itself = member(member(body, "HostConfig"), "AutoRemove") == true;
+    volumes_.note_container(id, request.body, made.removes_itself, looks);
   }
 
   void note_network(std::string_view verb, const Request& request, const std::string& id,
@@ -275,7 +279,7 @@ class DaemonWitness final : public Witness {
   }
 
   void ask_about_exec(const std::string& id, SeenCommand& exec) {
-    ask("GET", "/exec/" + id + "/json", [this, &exec](int status, const Json& answer) {
+    daemon_.get("/exec/" + id + "/json", [this, &exec](int status, const Json& answer) {
       if (status == 404) end(exec, 0, Cause::itself);
       note_state(exec, answer, /*is_reported=*/false);
     });
@@ -283,44 +287,19 @@ class DaemonWitness final : public Witness {
 
   void ask_about(SeenContainer& container) {
     // An image's own variables are in what its commands print, too.
-    const auto is_plain = [](char letter) {
-      return letter > ' ' && letter != '?' && letter != '#';
-    };
-    if (!container.image.empty() && std::ranges::all_of(container.image, is_plain)) {
-      ask("GET", "/images/" + container.image + "/json",
-          [this](int, const Json& answer) { note_environment(member(answer, "Config")); });
+    if (fits_in_a_path(container.image)) {
+      daemon_.get("/images/" + container.image + "/json",
+                  [this](int, const Json& answer) { note_environment(member(answer, "Config")); });
     }
-    if (container.removed || !std::ranges::all_of(container.id, is_plain)) return;
-    ask("GET", "/containers/" + container.id + "/json",
-        [this, &container](int status, const Json& answer) {
-          note_environment(member(answer, "Config"));
-          note_state(container.main, member(answer, "State"), /*is_reported=*/false);
-          if (status != 404) return;
-          end(container.main, 0, Cause::itself);
-          note_removal(container);
-        });
-  }
-
-  // One at a time, because a network can go only after its containers.
-  void ask(std::string method, std::string path, Answered answered = nullptr) {
-    questions_.emplace_back(Request{std::move(method), std::move(path), {}, {}, {}, {}},
-                            std::move(answered));
-    if (questions_.size() == 1) ask_next();
-  }
-
-  void ask_next() {
-    const auto on_end = [this](const Response& reply, bool) {
-      const auto [request, answered] = questions_.front();
-      if (answered) answered(reply.status, json_in(reply.body));
-      // 409 is for a container that is already being removed.
-      if (!answered && reply.status >= 400 && reply.status != 404 && reply.status != 409) {
-        record_.warn(fmt::format("a run left something in the real daemon: {} {} got {}",
-                                 request.method, request.path, reply.status));
-      }
-      questions_.pop_front();
-      if (!questions_.empty()) ask_next();
-    };
-    world_.outside().servers->ask(provider_name, questions_.front().first, {.on_end = on_end});
+    if (container.removed || !fits_in_a_path(container.id)) return;
+    daemon_.get("/containers/" + container.id + "/json",
+                [this, &container](int status, const Json& answer) {
+                  note_environment(member(answer, "Config"));
+                  note_state(container.main, member(answer, "State"), /*is_reported=*/false);
+                  if (status != 404) return;
+                  end(container.main, 0, Cause::itself);
+                  note_removal(container);
+                });
   }
 
   WorldView& world_;
@@ -328,7 +307,8 @@ class DaemonWitness final : public Witness {
   const GuestSpec& guest_;
   std::list<SeenContainer> containers_;
   std::vector<SeenNetwork> networks_;
-  std::deque<std::pair<Request, Answered>> questions_;
+  RealDaemon daemon_{world_};
+  SeenVolumes volumes_{record_, daemon_};
 };
 
 }  // namespace

@@ -108,7 +108,7 @@ class Front final : public Provider {
       world_.outside().servers->forward(table_.provider, exchange,
                                         witness_->watch(route, exchange));
     };
-    if (!table_.backing.is_service) return pass_on();
+    if (!table_.backing.is_service) return witness_->prepare(route, pass_on);
     if (world_.outside().service == nullptr)
       throw NotModelled("a service, except for a program under misfire check or run");
     in_turn([pass_on](ServiceControl&) { pass_on(); });

@@ -7,13 +7,14 @@ must be disposable and have an image named bb.
 import json
 import os
 import re
+import signal
 import subprocess
 import threading
 import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
-from conftest import MISFIRE, PYTHON, need
+from conftest import MISFIRE, PYTHON, eventually, need
 
 COUNT = "for n in one two three; do echo $n; sleep 0.2; done"
 CLIENT = ["sh", "-c",
@@ -60,7 +61,7 @@ def counter():
 
 def leftovers(daemon):
     return [subprocess.check_output(["docker", "-H", daemon, *words, "-q"], text=True)
-            for words in (["ps", "-a"], ["network", "ls"])]
+            for words in (["ps", "-a"], ["network", "ls"], ["volume", "ls"])]
 
 
 @pytest.mark.slow
@@ -87,6 +88,65 @@ def test_a_container_whose_creation_the_client_never_heard_of_is_removed(misfire
                          faults=[{"on": "docker.create", "fault": "lose_reply", "after": "0s"}])
     assert result.status == 1 and "left a container behind" in result.out, result
     assert leftovers(daemon) == before
+
+
+@pytest.mark.parametrize("operation, make, remove", [
+    ("volume_create", "docker volume create", "docker volume rm $made"),
+    ("volume_create", "docker volume create v$RANDOM", "docker volume rm $made"),
+    ("remove", "docker create -v /data bb true", "docker rm -v $made"),
+])
+def test_a_leaked_volume_is_seen_and_removed(misfire, daemon, operation, make, remove):
+    before = leftovers(daemon)
+    # A lost request to remove a container is made again, without the -v.
+    fault = {"fault": "error"} if operation == "remove" else {"fault": "lose_reply", "after": "0s"}
+    script = f"made=$({make} || {make}); {{ {remove} || docker rm $made; }} >/dev/null"
+    result = misfire.run(["bash", "-c", script], "--upstream", f"docker={daemon}",
+                         faults=[{"on": f"docker.{operation}", **fault}])
+    assert result.status == 1 and "left a volume behind" in result.out, result
+    assert leftovers(daemon) == before
+
+
+def test_only_the_volumes_that_a_run_made_are_removed(misfire, daemon):
+    def docker(*words):
+        return subprocess.check_output(["docker", "-H", daemon, *words], text=True).strip()
+
+    named, unnamed = docker("volume", "create", "theirs"), docker("volume", "create")
+    container = docker("create", "-v", "/data", "bb", "true")
+    before = leftovers(daemon)
+    result = misfire.run(f"""set -e; exec >/dev/null
+        docker volume create {named}; docker volume create {unnamed}
+        docker run --rm -v {named}:/a -v {unnamed}:/b -v ours:/c -v /d bb true
+        docker rm $(docker create -v /e bb true); docker inspect {container}
+        for n in 1 2 3 4; do docker volume create & done; wait
+    """, "--upstream", f"docker={daemon}")
+    assert result.status == 0 and "left something" not in result.out, result
+    assert leftovers(daemon) == before
+    docker("rm", "-v", container)
+    docker("volume", "rm", named, unnamed)
+
+
+def test_volumes_are_removed_after_ctrl_c(misfire, daemon):
+    before = leftovers(daemon)
+    client = "docker volume create; docker run -d -v /data -v ours:/b bb sleep 600; sleep 60"
+    with subprocess.Popen([MISFIRE, "run", misfire.scenario(client=["sh", "-c", client]),
+                           "--upstream", f"docker={daemon}"], cwd=misfire.folder) as run:
+        made = eventually(lambda: leftovers(daemon)[0] != before[0])
+        run.send_signal(signal.SIGINT)
+    assert made and leftovers(daemon) == before
+
+
+def test_a_daemon_that_hangs_up_does_not_hold_the_client_up(misfire):
+    class HangsUp(BaseHTTPRequestHandler):
+        def handle(self):
+            self.rfile.readline()
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), HangsUp) as server:
+        threading.Thread(target=server.serve_forever, args=[0.01]).start()
+        result = misfire.run(
+            'curl -s -m 9 -d {} --unix-socket "${DOCKER_HOST#unix://}" d/volumes/create; echo $?',
+            "--upstream", f"docker=127.0.0.1:{server.server_port}", expect={"answer": "52\n"})
+        server.shutdown()
+    assert result.status == 0 and "did not list its volumes" in result.out, result
 
 
 def test_no_token_or_environment_value_is_recorded(misfire, daemon, monkeypatch):
