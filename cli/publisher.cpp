@@ -80,6 +80,9 @@ void Publisher::try_writing(const std::function<void()>& write) {
     write();
   } catch (const InputError& error) {
     unwritten_.insert(error.what());
+  } catch (const std::filesystem::filesystem_error& error) {
+    unwritten_.insert(
+        fmt::format("cannot write {}: {}", error.path1().string(), error.code().message()));
   }
 }
 

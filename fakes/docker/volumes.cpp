@@ -4,7 +4,6 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
-#include <filesystem>
 
 #include "fakes/docker/names.hpp"
 #include "fakes/guest/kernel/kernel.hpp"
@@ -20,13 +19,6 @@ void check_volume_name(const std::string& name) {
                        "only \"[a-zA-Z0-9][a-zA-Z0-9_.-]\" are allowed. If you intended to pass a "
                        "host directory, use absolute path",
                        name));
-}
-
-// The daemon follows the links in the source. Those below it are for the guest to follow.
-std::string real_source(const std::string& path) {
-  std::error_code error;
-  const auto real = std::filesystem::weakly_canonical(path, error);
-  return absolute_path(error ? path : real.string());
 }
 
 }  // namespace
@@ -66,8 +58,8 @@ void Volumes::remove(const std::string& name) {
 
 void Volumes::prepare(std::vector<MountPoint>& mounts) {
   for (const auto& mount : mounts) {
-    if (std::error_code error;
-        mount.needs_source && !std::filesystem::exists(mount.source, error)) {
+    if (mount.needs_source &&
+        !world_.host_files().find(world_.host_files().follow_links(mount.source))) {
       throw HttpError(400,
                       "invalid mount config for type \"bind\": bind source path does not exist: " +
                           mount.source);
@@ -94,7 +86,8 @@ std::optional<std::string> Volumes::mount(const std::string& container, const Gu
     if (mount.type == MountPoint::Type::bind) {
       if (!host_) host_ = guest::Storage::of_host();
       storage = host_;
-      source = real_source(mount.source);
+      // The daemon follows the links in the source. Those below it are for the guest to follow.
+      source = absolute_path(world_.host_files().follow_links(mount.source));
     } else if (mount.type == MountPoint::Type::tmpfs) {
       storage = guest::Storage::empty(':' + random_.text(16));
       storage->root->status.mode = 01777;

@@ -5,6 +5,7 @@
 #include <string>
 
 #include "harness/history/recorder.hpp"
+#include "harness/service/host_files.hpp"
 #include "harness/service/memory.hpp"
 #include "harness/sim/scheduler.hpp"
 
@@ -24,10 +25,11 @@ struct Conditions {
 class RealServers;
 class ServiceControl;
 
-// Either is null in a run that has none.
+// Each is null in a run that has none.
 struct Outside {
   RealServers* servers = nullptr;
   ServiceControl* service = nullptr;
+  HostFiles* files = nullptr;
 };
 
 class WorldView {
@@ -45,6 +47,11 @@ class WorldView {
   Duration elapsed() const { return now() - conditions_.start; }
   Recorder& record() { return recorder_; }
   Outside& outside() { return outside_; }
+  HostFiles& host_files() {
+    has_used_host_files_ = true;
+    return outside_.files == nullptr ? machine_files_ : *outside_.files;
+  }
+  bool has_used_host_files() const { return has_used_host_files_; }
   MemoryAccount& memory() { return memory_; }
 
   // Whether a command or a reply that is under way must stop. Output counts when it is printed and
@@ -67,6 +74,8 @@ class WorldView {
   Scheduler scheduler_;
   Recorder recorder_;
   Outside outside_;
+  HostFiles machine_files_;
+  bool has_used_host_files_ = false;
   int last_pid_ = conditions_.pids_after;
 };
 

@@ -52,6 +52,13 @@ def against_cold():
               f"({warm:.1f} s and {cold:.1f} s for {report['runs']} runs)", flush=True)
 
 
+def writing():
+    clients = [PYTHON, WARM / "docker_exec.py"], [PYTHON, WARM / "docker_exec_with_files.py"]
+    ratios = [check(clients[1])[0] / check(clients[0])[0] for _ in range(5)]
+    print(f"a client that writes files: {statistics.median(ratios):.2f}x the time of one that "
+          "writes none", flush=True)
+
+
 def growth():
     for name, style in (("stops at an error", []), ("goes on after an error", ["persist"])):
         (few, _, _), (many, report, peak) = (
@@ -70,5 +77,6 @@ if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
         os.chdir(scratch)
         against_cold()
+        writing()
         growth()
         jobs()

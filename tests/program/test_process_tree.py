@@ -57,7 +57,7 @@ def test_a_background_process_that_never_pauses_is_killed_and_named(misfire):
 @both_clocks
 def test_each_run_has_an_empty_temporary_folder_whose_name_is_masked(misfire, clock):
     script = f"""{HEALTH}; echo $TMPDIR $TMP $TEMP $(ls -A $TMPDIR); mktemp >>made"""
-    result = misfire.run(script, "--clock", clock,
+    result = misfire.run(script, "--clock", clock, "--allow-write", "made",
                          faults=[{"on": "sandbox.health", "fault": "error"}],
                          expect={"answer": " ".join(["$MISFIRE_FOLDER/tmp"] * 3) + "\n"})
     assert result.status == 0, result

@@ -261,8 +261,9 @@ def test_under_another_tracer_it_says_so_and_the_real_clock_works(misfire):
     traced = [need("strace"), "-fo", "/dev/null", MISFIRE, "run", inner]
     refused = subprocess.run(traced, capture_output=True, text=True)
     assert refused.returncode == 2
-    assert refused.stderr.count("\n") == 1 and "use --clock real" in refused.stderr
-    assert subprocess.run([*traced, "--clock", "real"], capture_output=True).returncode == 0
+    assert refused.stderr.count("\n") == 1 and "--clock real" in refused.stderr
+    real = [*traced, "--clock", "real", "--allow-write", misfire.folder]
+    assert subprocess.run(real, capture_output=True).returncode == 0
 
 
 @pytest.mark.unsanitized
@@ -278,7 +279,7 @@ def test_in_a_container_that_allows_ptrace_alone_it_says_what_is_lacking(misfire
                    input="".join(headers) + source, text=True, check=True)
     result = misfire("run", misfire.scenario(client=["sh", "-c", LIST]),
                      env={**os.environ, "LD_PRELOAD": library})
-    assert result.status == 2 and f"unavailable here ({lacking}: " in result.err, result
+    assert result.status == 2 and f"trace a program ({lacking}: " in result.err, result
 
 
 @pytest.mark.slow

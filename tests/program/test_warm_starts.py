@@ -52,12 +52,14 @@ def check(misfire, state, *flags):
 
 
 def notices(result):
-    return [line for line in result.err.splitlines() if "plans, about" not in line]
+    return [line for line in result.err.splitlines() 
+            if "plans, about" not in line and "were discarded" not in line]
 
 
 @pytest.mark.parametrize("state", [
     "nothing", "pipe", "socket_pair", "epoll", "file_position", "temporary_folder", "deleted_file",
-    "deadlines", "own_ids", "socket_timeout", "unread_replies", "early_output"])
+    "deadlines", "own_ids", "socket_timeout", "unread_replies", "early_output", "lock_folder",
+    "own_file", "database", "finalizer_in_a_cycle", "finalizer_in_a_module"])
 def test_a_copy_has_the_clients_state(misfire, events, state):
     result = check(misfire, state)
     assert result.status == 0 and not notices(result), result
@@ -86,11 +88,20 @@ def test_a_plan_that_shows_the_client_nothing_new_needs_no_client(misfire, event
     assert all_real - real > all_runs - runs + 1
 
 
-@pytest.mark.parametrize("state", ["finalizer_in_a_cycle", "finalizer_in_a_module"])
-def test_python_shuts_down_in_full_if_the_result_depends_on_it(misfire, events, state):
+@pytest.mark.parametrize("state", ["old_finalizer_after_a_fault", "new_finalizer_after_a_fault"])
+def test_a_copy_runs_the_finalizers_that_a_cold_run_does(misfire, events, state):
     result = check(misfire, state)
-    assert result.status == 0 and not notices(result), result
-    assert events().count("s") == COLD_STARTS + 1
+    assert "at_most_once" in result.broken and not notices(result), result
+
+
+def test_a_client_that_writes_only_after_a_fault_is_still_copied(misfire, events):
+    warm, cold = (check(misfire, "file_only_after_a_fault", *flags) for flags in ([], ["--cold"]))
+    assert warm.report == cold.report and "FileExistsError" not in warm.out and not notices(warm)
+
+
+def test_a_client_that_changes_a_real_file_is_not_copied_after_that(misfire, events):
+    result = check(misfire, "own_file", "--allow-write", "log")
+    assert result.status == 0 and "/log, which --allow-write lets through" in result.err, result
 
 
 def test_the_users_own_sitecustomize_and_path_are_kept(misfire, events, monkeypatch, tmp_path):
@@ -104,8 +115,6 @@ def test_the_users_own_sitecustomize_and_path_are_kept(misfire, events, monkeypa
 
 @pytest.mark.parametrize("state, why", [
     ("child_process", "has child processes"),
-    ("lock_folder", "/lock, which is not in $TMPDIR"),
-    ("shared_file", "/log, which is not in $TMPDIR"),
     ("shared_memory", "shares memory"),
     ("locked_file", "a locked file"),
     ("listener", "a port or a socket of its own"),
@@ -127,7 +136,7 @@ def test_a_finding_that_only_a_copy_shows_is_not_reported(misfire, events):
 def test_each_copy_writes_the_answer_file_anew(misfire, events, tmp_path):
     (tmp_path / "answer").write_text("the user's")
     scenario = misfire.scenario(client=stateful("nothing", "answer"), answer={"file": "answer"})
-    result = misfire("check", scenario, *FEW_FAULTS)
+    result = misfire("check", scenario, "--jobs", 1, *FEW_FAULTS)
     assert result.status == 0 and not notices(result), result
     assert events().count("s") == COLD_STARTS and (tmp_path / "answer").read_text() == "the user's"
 
@@ -149,8 +158,8 @@ def test_no_snapshot_outlives_misfire(misfire, events, tmp_path, tmp_path_factor
     scratch = tmp_path_factory.mktemp("t")
     scenario = misfire.scenario(client=stateful("waits_after_a_fault", "answer"),
                                 answer={"file": "answer"})
-    search = subprocess.Popen([MISFIRE, "check", scenario, "--faults", "lose_reply"], cwd=tmp_path,
-                              env={**os.environ, "TMPDIR": str(scratch)})
+    search = subprocess.Popen([MISFIRE, "check", scenario, "--faults", "lose_reply", "--jobs=1"],
+                              cwd=tmp_path, env={**os.environ, "TMPDIR": str(scratch)})
     try:
         assert eventually(lambda: "w" in events())
         running = processes_in(tmp_path)
@@ -163,8 +172,7 @@ def test_no_snapshot_outlives_misfire(misfire, events, tmp_path, tmp_path_factor
         search.send_signal(getattr(signal, ending.split()[0]))
         search.wait()
     assert eventually(lambda: not processes_in(tmp_path))
-    kept = "answer.misfire-kept" if "keeper" in ending else "answer"
-    assert (tmp_path / kept).read_text() == "the user's"
+    assert (tmp_path / "answer").read_text() == "the user's"
 
 
 @pytest.mark.slow

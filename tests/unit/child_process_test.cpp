@@ -54,7 +54,7 @@ TEST_F(ChildProgram, LeavesOnlyWhatItAppended) {
   EXPECT_EQ(written_by("echo a >>log; echo b >>log; echo c >>rotated; mv rotated rotated.1;"
                        "echo d >>emptied; echo rewritten >emptied"),
             (LocalFiles{{"log", "a\nb\n"}, {"rotated.1", "c\n"}, {"emptied", "rewritten\n"}}));
-  EXPECT_EQ(read_file(work_ + "/log", 99), "old\na\nb\n");
+  EXPECT_EQ(read_file(work_ + "/log", 99), "old\n");
 }
 
 TEST_F(ChildProgram, LeavesWhatItMovedIntoPlace) {

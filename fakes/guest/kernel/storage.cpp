@@ -26,7 +26,8 @@ HostFile::Version version_on_host(const struct stat& status) {
   return {status.st_mode, status.st_size, status.st_ctim.tv_sec, status.st_ctim.tv_nsec};
 }
 
-void take_from_host(Node& node, const struct stat& status) {
+void take_from_host(Node& node, const HostFiles::File& file) {
+  const auto& status = file.status;
   auto& host = *node.host;
   const bool changed = host.version != version_on_host(status);
   host.version = version_on_host(status);
@@ -41,7 +42,7 @@ void take_from_host(Node& node, const struct stat& status) {
   // A change within one tick of the file system's clock leaves the version as it was.
   if (changed || host.size <= small_host_file) host.loaded = !node.is(FileType::regular);
   std::error_code gone;
-  if (node.is(FileType::link)) node.bytes = std::filesystem::read_symlink(host.path, gone);
+  if (node.is(FileType::link)) node.bytes = std::filesystem::read_symlink(file.real, gone);
 }
 
 }  // namespace
@@ -125,11 +126,12 @@ void FileTree::look_at_host(const NodePtr& folder, std::string_view name) {
   const auto path = path_in(folder->host->path, name);
   const auto found = folder->children.find(name);
   auto node = found == folder->children.end() ? nullptr : found->second;
-  struct stat status {};
-  if (lstat(path.c_str(), &status) != 0) {
+  const auto file = world_.host_files().find(path);
+  if (!file) {
     if (entries.erase(std::string(name)) > 0 && node) folder->children.erase(found);
     return;
   }
+  const auto& status = file->status;
   const auto version = version_on_host(status);
   const bool changed = std::exchange(entries[std::string(name)], version) != version;
   if (changed && (!node || !node->is(type_on_host(status)))) {
@@ -137,24 +139,19 @@ void FileTree::look_at_host(const NodePtr& folder, std::string_view name) {
   }
   if (changed && !node->host) node->host = std::make_shared<HostFile>();
   if (changed) node->host->path = path;
-  if (node && node->host && node->host->path == path) take_from_host(*node, status);
+  if (node && node->host && node->host->path == path) take_from_host(*node, *file);
 }
 
 void FileTree::look_at_host(const NodePtr& node) {
   const auto& path = node->host->path;
   if (!node->is(FileType::folder)) {
-    struct stat status {};
-    if (lstat(path.c_str(), &status) == 0 && node->is(type_on_host(status)))
-      take_from_host(*node, status);
+    const auto file = world_.host_files().find(path);
+    if (file && node->is(type_on_host(file->status))) take_from_host(*node, *file);
     return;
   }
   std::set<std::string> names;
   for (const auto& entry : node->host->entries) names.insert(entry.first);
-  std::error_code error;
-  for (std::filesystem::directory_iterator entry(path, error), end; !error && entry != end;
-       entry.increment(error)) {
-    names.insert(entry->path().filename());
-  }
+  for (auto& name : world_.host_files().list(path)) names.insert(std::move(name));
   steps_ += names.size() / 16;
   for (const auto& name : names) look_at_host(node, name);
 }
@@ -163,9 +160,10 @@ void FileTree::load_from_host(Node& node) {
   auto& host = *node.host;
   host.loaded = true;
   node.bytes.clear();
-  if (host.size == 0 || !has_room_for(host.size)) return;
+  const auto file = world_.host_files().find(host.path);
+  if (!file || host.size == 0 || !has_room_for(host.size)) return;
   try {
-    node.bytes = read_file(host.path, file_size_limit);
+    node.bytes = read_file(file->real, file_size_limit);
     count_memory(node);
     if (host.size > small_host_file) world_.record().count_data(host.size);
   } catch (const InputError& error) {

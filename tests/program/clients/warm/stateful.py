@@ -170,6 +170,48 @@ def finalizer_in_a_module():
     yield True
 
 
+class Outbox:
+    """Starts the job again as the interpreter ends, but only after a fault."""
+
+    def __init__(self, connection):
+        self.send = connection.sendall if connection else None
+
+    def __del__(self):
+        if self.send:
+            self.send(b'POST /process HTTP/1.1\r\nHost: box\r\nContent-Length: 20\r\n\r\n'
+                      b'{"command": "./job"}')
+
+
+def old_finalizer_after_a_fault():
+    select.outbox = Outbox(None)
+    if (yield):
+        select.outbox.__init__(socket.create_connection((HOST, PORT)))
+    yield True
+
+
+def new_finalizer_after_a_fault():
+    if (yield):
+        select.outbox = Outbox(socket.create_connection((HOST, PORT)))
+    yield True
+
+
+def database():
+    import sqlite3
+    notes = sqlite3.connect("notes.db", isolation_level=None)
+    notes.execute("create table notes(why)")
+    failed = yield
+    if failed:
+        notes.execute("insert into notes values (1)")
+    yield notes.execute("select count(*) from notes").fetchone() == (bool(failed),)
+
+
+def file_only_after_a_fault():
+    if (yield):
+        with open("failed", "x"):
+            pass
+    yield True
+
+
 def child_process():
     child = subprocess.Popen(["cat"], stdin=subprocess.PIPE, stdout=subprocess.PIPE)
     yield
@@ -183,7 +225,7 @@ def lock_folder():
     yield os.path.isdir("lock")
 
 
-def shared_file():
+def own_file():
     Path("log").write_text("first\n")
     yield
     with open("log", "a") as log:
