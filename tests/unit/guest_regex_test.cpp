@@ -50,6 +50,10 @@ void expect_agreement(const Tokens& tokens, int flags) {
   std::mt19937 random(1);
   for (int trial = 0; trial < 20'000; ++trial) {
     const auto pattern = drawn_from(tokens, 6, random);
+    // Under two repeats, the library lets a group match once more, with nothing. POSIX does not.
+    if (pattern.find("\\+\\+") != pattern.npos || pattern.find("\\?\\+") != pattern.npos ||
+        pattern.find("*\\+") != pattern.npos || pattern.find("}\\+") != pattern.npos)
+      continue;
     const auto text = drawn_from({"a", "a", "b", "B", " ", "-", "*"}, 7, random);
     ASSERT_EQ(by_the_guest(pattern, flags, text), by_the_library(pattern, flags, text))
         << "'" << pattern << "' in '" << text << "'";
@@ -60,7 +64,7 @@ TEST(GuestRegex, BasicOnesMatchAsTheLibrarysDo) {
   // The library misses some back-references to a group with a counted repeat, so they stay apart.
   for (const auto* token : {"\\{2\\}", "\\1"}) {
     expect_agreement({"a", "b", ".", "*", "^", "$", "\\(", "\\)", "\\(a*\\)", "\\(.b\\)", "\\|",
-                      "\\+", "\\?", "\\{,1\\}", "\\w", "\\S", "+", "(", token},
+                      "\\+", "\\?", "b\\{,1\\}", "\\w", "\\S", "+", "(", token},
                      0);
   }
 }

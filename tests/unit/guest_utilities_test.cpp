@@ -112,15 +112,17 @@ TEST(Utilities, WhatIsNotModelledIsInconclusive) {
 }
 
 TEST(Utilities, ACostlyMatchEndsAtALimit) {
-  const std::string start = R"(z=$(printf %0300d 0); r='\(0*\)*\1\(0*\)*1'; )";
+  // Most of the steps are spent in a quick way first.
+  const std::string start = R"(head -c 90000000 /dev/zero > /dev/null; echo spent
+      z=$(printf %0300d 0); r='\(0*\)*\1\(0*\)*1'; )";
   for (const auto* script :
        {R"(grep "$r" <<<$z)", R"(sed "s/$r//" <<<$z)", R"(expr $z : "$r")",
         R"(r='(0*)*\1(0*)*1'; [[ $z =~ $r ]])", R"(touch ${z:99}; find . -regex "./$r")",
         "seq 99999 > p; printf %0999999d 0 | tr 0 x | grep -f p",
-        R"(touch ${z:99}; p=$(printf '*%09999999d' 1); find . -name "$p")"}) {
-    EXPECT_THAT(run_in_guest({start + script}).inconclusive_reasons,
-                ElementsAre(HasSubstr("steps")))
-        << script;
+        R"(touch ${z:99}; p=$(printf '*%0999999d' 1); find . -name "$p")"}) {
+    const auto result = run_in_guest({start + script});
+    EXPECT_EQ(result.out, "spent\n");
+    EXPECT_THAT(result.inconclusive_reasons, ElementsAre(HasSubstr("steps"))) << script;
   }
 }
 

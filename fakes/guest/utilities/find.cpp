@@ -134,9 +134,11 @@ FindTest test_with_value(Call& call, const std::string& name, const std::string&
     if (contains(value, "\\+") || contains(value, "\\?") || contains(value, "\\{")) {
       call.not_modelled("pattern " + value);
     }
-    const Pattern pattern(
-        call, "^\\(" + replace_all(replace_all(value, "+", "\\+"), "?", "\\?") + "\\)$", 0);
-    return [pattern](Found& found) { return pattern.matches(found.path); };
+    const Pattern pattern(call, replace_all(replace_all(value, "+", "\\+"), "?", "\\?"), 0);
+    return [pattern](Found& found) {
+      const auto match = pattern.find(found.path);
+      return match && match->end() - match->begin() == found.path.size();
+    };
   }
   if (name == "-type") {
     if (value.empty() || value.find_first_not_of("bcdpfls,") != std::string::npos) {
