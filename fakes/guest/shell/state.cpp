@@ -254,7 +254,7 @@ void limit_string(Shell& shell, std::size_t bytes) {
 
 void charge(Shell& shell, std::size_t bytes, std::size_t weight) {
   limit_string(shell, bytes);
-  shell.process->count_work(bytes * weight);
+  if (const auto steps = bytes * weight / bytes_per_step) shell.process->step(steps);
 }
 
 void take_in_hand(Shell& shell, std::size_t bytes) {
