@@ -94,7 +94,7 @@ void ServedWorld::keep_as_fault_free(std::vector<Claim> claims) {
   if (!ledger.firings.empty()) throw InputError("a fault has fired, so this is no fault-free run");
   if (!ledger.touched_a_fake()) throw InputError("the client has touched no fake yet");
   if (!ledger.inconclusive_reasons.empty()) throw InputError(ledger.inconclusive_reasons.front());
-  fault_free_.emplace(std::move(ledger), nullptr, secrets_of(scenario_));
+  fault_free_.emplace(std::move(ledger), nullptr, secrets_of(setting_->scenario));
   reset();
 }
 
@@ -107,7 +107,7 @@ std::vector<std::string> ServedWorld::checked_invariants() const {
 }
 
 Secrets ServedWorld::secrets() const {
-  const auto known = fault_free_ ? fault_free_->secrets() : Secrets(secrets_of(scenario_));
+  const auto known = fault_free_ ? fault_free_->secrets() : Secrets(secrets_of(setting_->scenario));
   return known.with(secrets_in(world_->ledger()));
 }
 

@@ -39,9 +39,9 @@ def test_a_search_leaves_old_backups_alone_and_says_so_once(misfire, work, clock
     for number in 1, 2:
         (work / f"dumps/{number}").write_text(f"real {number}")
     misfire.watch()
-    script = f"set -e; {HEALTH}; mv dumps/1 dumps/2; echo new >dumps/1; echo key >~/key; cat dumps/*"
-    result = misfire("check", "--clock", clock, "--faults", "drop_request", "--", "sh", "-c", script,
-                     cwd=work, env={**os.environ, "HOME": str(work)})
+    script = f"set -e; {HEALTH}; mv dumps/1 dumps/2; echo new >dumps/1; echo k >~/key; cat dumps/*"
+    result = misfire("check", "--clock", clock, "--faults", "drop_request", "--", "sh", "-c",
+                     script, cwd=work, env={**os.environ, "HOME": str(work)})
     assert result.status == 0 and result.err.count("were discarded") == 1, result
 
 
@@ -52,8 +52,10 @@ def test_a_client_that_writes_only_temporary_files_hears_nothing(misfire, work):
 def test_what_a_faulted_run_leaves_does_not_reach_the_next(misfire, work):
     misfire.watch()
     script = START + "start || { [ ! -e failed ] && : >failed && [ -e failed ] && start; }"
-    result = misfire("check", "--faults", "lose_reply", "--", "sh", "-c", script, cwd=work)
-    assert result.broken == {"at_most_once"} and not result.report["scenarios"][0]["doubts"], result
+    result = misfire("check", "--faults", "lose_reply", "--out", misfire.folder, "--", "sh", "-c",
+                     script, cwd=work)
+    assert result.broken == {"at_most_once"}, result
+    assert not result.report["scenarios"][0]["doubts"], result
 
 
 def test_a_descriptor_from_before_a_change_sees_it(misfire, work):
@@ -67,7 +69,7 @@ def test_locks_hold_within_a_run_and_not_on_the_machine(misfire, work):
     with subprocess.Popen(["flock", work / "lock", "sh", "-c", "echo; read line"],
                           stdin=subprocess.PIPE, stdout=subprocess.PIPE) as holder:
         holder.stdout.readline()
-        sees(misfire, "for f in lock .; do flock -n $f sh -c \"flock -n $f true || echo held\"; done",
+        sees(misfire, 'for f in lock .; do flock -n $f sh -c "flock -n $f true || echo held"; done',
              "held\nheld\n")
 
 
@@ -93,7 +95,7 @@ print(*reader.execute("select count(*) from t").fetchone())"""
 
 def test_git(misfire, work):
     git = "git -c user.name=a -c user.email=a@example.test"
-    subprocess.run(f"git init -q; echo a >a; touch -d '1 hour ago' a; git add a; {git} commit -qm 1",
+    subprocess.run(f"git init -q; echo a >a; touch -d yesterday a; git add a; {git} commit -qm 1",
                    shell=True, cwd=work, check=True)
     sees(misfire, f"""git diff-index --quiet HEAD; git checkout -qb b; echo b >a; git mv a c
                       {git} commit -qam 2; git gc -q; git status -s; git log --format=%s
@@ -111,13 +113,15 @@ def test_a_file_is_as_old_in_every_run_as_it_really_is(misfire, work, age):
 
 
 def test_a_file_that_is_written_gets_the_simulated_time(misfire, work):
-    sees(misfire, "exec 3>a; : >b; [ b -nt a ]; sleep 60; echo >&3; sleep 60; date -u -r a +%FT%R;"
-                  "date -u -r b +%R; date -u -r . +%R", "2026-01-01T00:01\n00:00\n00:00\n")
+    sees(misfire, "exec 3>a; : >b; [ b -nt a ]; sleep 60; echo >&3; sleep 60;"
+                  "date -u -r a +%FT%R; date -u -r b +%R; date -u -r . +%R",
+         "2026-01-01T00:01\n00:00\n00:00\n")
 
 
 def test_a_program_that_the_client_made_can_be_run(misfire, work):
-    sees(misfire, r"""mkdir bin; cp /bin/sh bin/own; printf '#!%s/bin/own\necho $0 $1' $PWD >bin/tool
-                      chmod +x bin/tool; bin/tool one; bin/own -c 'readlink /proc/$$/exe'""",
+    sees(misfire, r"""mkdir bin; cp /bin/sh bin/own; cd bin
+                      printf '#!%s/own\necho $0 $1' $PWD >tool; chmod +x tool; cd ..
+                      bin/tool one; bin/own -c 'readlink /proc/$$/exe'""",
          "bin/tool one\n*/work/bin/own\n")
 
 
@@ -168,12 +172,21 @@ def test_where_tracing_is_refused_only_named_folders_are_written(misfire, work):
     scenario = misfire.scenario(client=["sh", "-c", f"{HEALTH}; echo >out/a"], workdir="work")
     # A process has only one tracer.
     command = [need("strace"), "-f", "-o", os.devnull, MISFIRE, "run", scenario, "--clock", "real"]
-    options = {"capture_output": True, "text": True, "env": {**os.environ, "ASAN_OPTIONS": "detect_leaks=0"}}
+    options = {"capture_output": True, "text": True,
+               "env": {**os.environ, "ASAN_OPTIONS": "detect_leaks=0"}}
     refused = subprocess.run(command, **options)
     assert refused.returncode == 2 and "--allow-write" in refused.stderr
     assert not os.listdir(work / "out")
     assert subprocess.run([*command, "--allow-write", work / "out"], **options).returncode == 0
     assert os.listdir(work / "out") == ["a"]
+
+
+def test_a_named_pipe_of_the_machines_can_be_written_to(misfire, work, monkeypatch):
+    monkeypatch.delenv("NODE_COMPILE_CACHE")
+    os.mkfifo(work / "pipe")
+    with open(os.open(work / "pipe", os.O_RDWR | os.O_NONBLOCK), "rb", buffering=0) as pipe:
+        assert misfire.run(f"{HEALTH} && echo >pipe", workdir="work").status == 0
+        assert pipe.read() == b"\n\n"
 
 
 @pytest.mark.parallel
@@ -183,7 +196,8 @@ own = socket.socket(socket.AF_UNIX); own.bind("\\0{misfire.folder}")
 sum(range(300_000))
 urllib.request.urlopen(os.environ["MISFIRE_SANDBOX_URL"] + "/health", timeout=30)"""
     result = misfire("check", "--jobs", 4, "--", PYTHON, "-c", code)
-    assert result.status == 0 and not result.report["scenarios"][0]["coverage"]["never_fired"], result
+    assert result.status == 0, result
+    assert not result.report["scenarios"][0]["coverage"]["never_fired"]
 
 
 def test_bytecode_is_compiled_once_and_never_saved(misfire, work):
@@ -200,8 +214,8 @@ def test_a_bind_mount_shows_what_the_client_wrote(misfire, work):
     (work / "gone").touch()
     (work / "input").write_text("old\n")
     misfire.watch()
-    script = ("mkdir new; echo a >new/a; echo b >>input; rm gone; docker run --rm -v $PWD:/w alpine "
-              "sh -c 'ls /w; cat /w/new/a /w/input'")
+    script = ("mkdir new; echo a >new/a; echo b >>input; rm gone;"
+              "docker run --rm -v $PWD:/w alpine sh -c 'ls /w; cat /w/new/a /w/input'")
     need("docker")
     scenario = misfire.scenario(client=["sh", "-c", script], workdir="work",
                                 expect={"answer": "input\nnew\na\nold\nb\n"})
@@ -234,7 +248,7 @@ HTTPServer(("", int(os.environ["PORT"])), Orders).serve_forever()"""
 
 @pytest.mark.parametrize("fault, answer", [
     ({"fault": "restart", "down": "1s"}, "3 \\[]"),
-    ({"fault": "kill", "replaced": True}, "2 \\['b']"),
+    ({"fault": "kill", "then": "replaced"}, "2 \\['b']"),
 ])
 def test_a_service_keeps_its_files_until_it_is_replaced(misfire, work, fault, answer):
     (work / "uploads").mkdir()

@@ -82,7 +82,7 @@ SIGNAL = {"on": "sandbox.health", "fault": "signal_child"}
 @pytest.mark.parametrize("signal, status", [("KILL", 137), ("TERM", 143)])
 def test_signal_child_strikes_only_the_process_that_asked(misfire, signal, status):
     script = f"sleep 5 & {HEALTH}; echo $? >&2; wait $! && echo bystander >&2; exit 1"
-    result = misfire.run(f"{HEALTH}; {{ {script}; }} 2>seen", "--jobs", 1,
+    result = misfire.run(f"{HEALTH}; {{ {script}; }} 2>seen", "--allow-write", "seen",
                          faults=[{**SIGNAL, "signal": signal, "nth": 2}],
                          expect={"succeeds": False})
     assert result.status == 0, result

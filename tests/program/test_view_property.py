@@ -44,7 +44,7 @@ class Folder:
         return seen.splitlines()
 
 
-@pytest.fixture(params=[None, 65534] if os.geteuid() == 0 else [None], ids=lambda user: user or "me")
+@pytest.fixture(params=[None, 65534] if os.geteuid() == 0 else [None])
 def folder(request):
     with tempfile.TemporaryDirectory() as path:
         yield lambda count: Folder(Path(path), request.param, range(FIRST, FIRST + count))

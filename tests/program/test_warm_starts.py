@@ -52,7 +52,7 @@ def check(misfire, state, *flags):
 
 
 def notices(result):
-    return [line for line in result.err.splitlines() 
+    return [line for line in result.err.splitlines()
             if "plans, about" not in line and "were discarded" not in line]
 
 

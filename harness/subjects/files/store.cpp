@@ -76,11 +76,16 @@ std::string Store::copy(const std::string& from, bool with_content) {
   std::string path;
   if (S_ISREG(mode) && with_content) {
     if (status.st_size > largest_copy) refuse("it is over 1 GiB, and each run would copy it");
+    // A snapshot's file may be one that its owner cannot read.
+    const bool is_locked = holds(from) && (mode & S_IRUSR) == 0;
+    if (is_locked) chmod(from.c_str(), S_IRUSR);
     std::filesystem::copy_file(from, path = new_name(), failed);
+    if (is_locked) chmod(from.c_str(), mode & ALLPERMS);
   } else {
     path = make(mode, S_ISLNK(mode) ? std::filesystem::read_symlink(from, failed).string() : "");
   }
   if (failed) refuse(fmt::format("it cannot be copied ({})", failed.message()));
+  if (!S_ISLNK(mode)) chmod(path.c_str(), 0700);
   copy_attributes(from, path);
   if (status.st_uid != geteuid() || status.st_gid != getegid())
     std::ignore = lchown(path.c_str(), geteuid() == 0 ? status.st_uid : -1, status.st_gid);

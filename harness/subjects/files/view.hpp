@@ -109,8 +109,8 @@ class View {
   void end_open(const Entry& entry) { --record(entry).opens_under_way; }
   // For a descriptor on `real`. False if the lock would be on the machine's file.
   bool prepare_lock(const Entry& entry, const std::string& real);
-  // For a named pipe of the machine's that is about to be written to.
-  void prepare_pipe(const Entry& entry);
+  // The backstop may have refused a write to this named pipe. The next run's will not.
+  void note_refused_pipe(const Entry& entry);
   const std::set<std::string>& open_pipes() const { return open_pipes_; }
   // A file that has the bytecode which an earlier run left at this missing or stale path.
   std::optional<std::string> bytecode_for(const Entry& entry);

@@ -79,7 +79,7 @@ bool View::prepare_lock(const Entry& entry, const std::string& real) {
   return false;
 }
 
-void View::prepare_pipe(const Entry& entry) {
+void View::note_refused_pipe(const Entry& entry) {
   if (store_.holds(entry.real) || open_pipes_.contains(entry.real)) return;
   common_.add_pipe(entry.real);
   inexact_since_ = Duration::zero();

@@ -16,11 +16,13 @@ from _weakref import ref
 
 # Their finalizers close a socket or log a warning.
 QUIET_MODULES = {"_asyncio", "_socket", "asyncio.base_events", "asyncio.futures",
-                 "asyncio.selector_events", "asyncio.tasks", "asyncio.unix_events"}
+                 "asyncio.selector_events", "asyncio.tasks", "asyncio.unix_events",
+                 "urllib3.response"}
 FRAMES = {types.GeneratorType: "gi_frame", types.CoroutineType: "cr_frame",
           types.AsyncGeneratorType: "ag_frame"}
 STANDARD = getattr(sys, "stdlib_module_names", ())
 examined: "set[str]" = set()
+suspects: "list[ref[object]]" = []
 has_connected = False
 exits_in_full = False
 
@@ -34,14 +36,15 @@ def only_warns(finalizer: object) -> bool:
     if code is None or not {"warn", "warn_explicit"} & set(code.co_names):
         return False
     import opcode
-    return sum(opcode.opname[step].startswith("CALL") for step in code.co_code[::2]) == 1
+    return [opcode.opname[step][:4] for step in code.co_code[::2]].count("CALL") == 1
 
 
 def is_quiet_class(kind: type) -> bool:
     owner = next((base for base in kind.__mro__ if "__del__" in vars(base)), None)
     if owner is None:
         return not issubclass(kind, ref)
-    return owner.__module__ in QUIET_MODULES or only_warns(vars(owner)["__del__"])
+    return (bool({kind.__module__, owner.__module__} & QUIET_MODULES)
+            or only_warns(vars(owner)["__del__"]))
 
 
 def is_quiet_file(file: io.IOBase) -> bool:
@@ -74,15 +77,19 @@ def may_connect(module: object) -> bool:
     return b"\0connect\0" in start or b"\0curl_" in start
 
 
-def has_work_for_finalizers() -> bool:
+def examine_what_is_new() -> None:
+    global exits_in_full
     modules = sys.modules.keys() - examined
     examined.update(modules)
-    if any(name.split(".")[0] not in STANDARD and may_connect(sys.modules.get(name))
-           for name in modules):
-        return True
-    things = gc.get_objects()
-    suspects = {kind for kind in set(map(type, things)) if not is_quiet_class(kind)}
-    return not all(is_quiet(thing) for thing in things if type(thing) in suspects)
+    try:
+        exits_in_full |= any(name.split(".")[0] not in STANDARD
+                             and may_connect(sys.modules.get(name)) for name in modules)
+        things = gc.get_objects()
+        kinds = {kind for kind in set(map(type, things)) if not is_quiet_class(kind)}
+        suspects.extend(ref(thing) for thing in things
+                        if type(thing) in kinds and not is_quiet(thing))
+    except Exception:
+        exits_in_full = True
 
 
 def before_collection(phase: str, details: "dict[str, int]") -> None:
@@ -91,31 +98,27 @@ def before_collection(phase: str, details: "dict[str, int]") -> None:
 
 
 def on_audit(event: str, arguments: object) -> None:
-    global has_connected, exits_in_full
+    global has_connected
     if has_connected or event not in ("socket.connect", "subprocess.Popen"):
         return
-    has_connected = exits_in_full = True
-    try:
-        exits_in_full = has_work_for_finalizers()
-    except Exception:
-        return
-    if not exits_in_full:
-        gc.freeze()
-        gc.callbacks.append(before_collection)
+    has_connected = True
+    examine_what_is_new()
+    # This hides all that has been examined from `gc.get_objects`.
+    gc.freeze()
+    gc.callbacks.append(before_collection)
 
 
 @atexit.register
 def leave_memory_alone() -> None:
-    try:
-        if not exits_in_full and not has_work_for_finalizers():
-            gc.callbacks.clear()
-            kept: "list[object]" = [sys.modules.pop(name) for name in list(sys.modules)
-                                    if name not in ("__main__", "sys", "builtins", "threading")]
-            kept.append(kept)
-            return gc.freeze()
-    except Exception:
-        pass
-    gc.unfreeze()
+    examine_what_is_new()
+    if exits_in_full or not all(one() is None or is_quiet(one()) for one in suspects):
+        return gc.unfreeze()
+    if has_connected:
+        gc.callbacks.remove(before_collection)
+    kept: "list[object]" = [sys.modules.pop(name) for name in list(sys.modules)
+                            if name not in ("__main__", "sys", "builtins", "threading")]
+    kept.append(kept)
+    gc.freeze()
 
 
 sys.addaudithook(on_audit)

@@ -116,7 +116,8 @@ class Sequence:
         os.rename(self.path(), self.path(), dst_dir_fd=self.pick([None, self.folder]))
 
     def do_rename_with_flags(self):
-        if LIBC.renameat2(-100, self.path().encode(), -100, self.path().encode(), self.pick([1, 2])):
+        here, flags = -100, self.pick([1, 2])
+        if LIBC.renameat2(here, self.path().encode(), here, self.path().encode(), flags):
             raise OSError(ctypes.get_errno(), "")
 
     def do_link(self):

@@ -79,7 +79,11 @@ void open_as_it_is(FileCall& request, const files::Place& place, int flags) {
     request.report_write(entry.path, kept);
   } else if (!is_shared && opens_to_write(flags)) {
     if (entry.is_regular() || entry.type == S_IFBLK) check_write_to_the_machine(entry);
-    if (entry.type == S_IFIFO && !entry.path.empty()) view.prepare_pipe(entry);
+    if (entry.type == S_IFIFO && !entry.path.empty()) {
+      request.at_exit([&view, entry](Syscall& exit) {
+        if (exit.result() == -EACCES) view.note_refused_pipe(entry);
+      });
+    }
   }
   request.point_at(place);
 }

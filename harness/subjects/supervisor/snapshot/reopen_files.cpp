@@ -56,7 +56,7 @@ class Reopening {
       case OpenFile::Kind::socket:
         return reopen_socket(file);
       case OpenFile::Kind::file:
-        open_at_position(file, batch_.place_text(view_.reopen(file.path, file.flags)));
+        reopen_named(file);
         break;
       case OpenFile::Kind::deleted_file:
         reopen_deleted(file);
@@ -100,6 +100,18 @@ class Reopening {
     batch_.must(SYS_open, path, file.flags & ~O_TMPFILE);
     const auto position = parse_integer(proc_field(file.details, "pos")).value_or(0);
     if (position != 0) batch_.must(SYS_lseek, first(), position, SEEK_SET);
+  }
+
+  // The client may have taken away the permission by which it opened a private file.
+  void reopen_named(const OpenFile& file) {
+    const auto real = view_.reopen(file.path, file.flags);
+    const auto path = batch_.place_text(real);
+    struct stat status {};
+    const bool is_locked_out = view_.store().holds(real) && stat(real.c_str(), &status) == 0 &&
+                               (status.st_mode & 0600) != 0600;
+    if (is_locked_out) batch_.must(SYS_chmod, path, 0600);
+    open_at_position(file, path);
+    if (is_locked_out) batch_.must(SYS_chmod, path, status.st_mode & ALLPERMS);
   }
 
   void reopen_deleted(const OpenFile& file) {
