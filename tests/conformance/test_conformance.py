@@ -58,7 +58,7 @@ def real_answers(version, name):
 
 def play(misfire, version, names, faults=()):
     result = misfire.run([PYTHON, "-B", HERE / "play_case.py", "answers.json", version, *names],
-                         world=WORLD, faults=faults)
+                         "--allow-write", "answers.json", world=WORLD, faults=faults)
     return result, json.loads((misfire.folder / "answers.json").read_text())
 
 

@@ -66,7 +66,8 @@ def error_under(misfire, client, on, fault):
     """What the client prints to standard error, with this run's real ports and folders in it."""
     keeps = ["sh", "-c", '"$@" 2>$TMPDIR/error || { cp $TMPDIR/error error.txt; exit 1; }', "-"]
     (misfire.folder / "error.txt").unlink(missing_ok=True)
-    misfire.run([*keeps, *CLIENTS[client]], faults=[{"on": on, **fault}])
+    misfire.run([*keeps, *CLIENTS[client]], "--allow-write", "error.txt",
+                faults=[{"on": on, **fault}])
     return (misfire.folder / "error.txt").read_text()
 
 

@@ -31,8 +31,8 @@ def nothing_is_left(folder):
 
 def start(folder, clock, script):
     return subprocess.Popen(
-        [MISFIRE, "check", "--faults", "cut", "--clock", clock, "--", "sh", "-c", script],
-        cwd=folder, stdout=subprocess.PIPE)
+        [MISFIRE, "check", "--faults", "cut", "--clock", clock, "--allow-write", folder, "--",
+         "sh", "-c", script], cwd=folder, stdout=subprocess.PIPE)
 
 
 @pytest.mark.parametrize("clock", ["real", "simulated"])

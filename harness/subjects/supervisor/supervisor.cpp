@@ -3,7 +3,6 @@
 #include <fcntl.h>
 #include <fmt/format.h>
 #include <fmt/ranges.h>
-#include <sched.h>
 #include <sys/ptrace.h>
 #include <sys/signalfd.h>
 #include <sys/uio.h>
@@ -111,20 +110,11 @@ bool Supervisor::handle_stops() {
   // Bounded, so that a client that makes calls without end cannot keep misfire here.
   constexpr int most_at_once = 256;
   int handled = 0;
-  // A stop is mostly followed by another at once. Yielding to it costs half of what sleeping does.
-  constexpr auto time_for_next_stop = 40us;
-  std::chrono::steady_clock::time_point last_stop;
-  while (handled < most_at_once) {
-    int status = 0;
-    if (const auto id = waitpid(-1, &status, WNOHANG | own_tracees); id > 0) {
-      owner_of(id).handle(id, status);
-      ++handled;
-      last_stop = std::chrono::steady_clock::now();
-    } else if (id == 0 && std::chrono::steady_clock::now() - last_stop < time_for_next_stop) {
-      sched_yield();
-    } else {
-      break;
-    }
+  int status = 0;
+  for (pid_t id = 0;
+       handled < most_at_once && (id = waitpid(-1, &status, WNOHANG | own_tracees)) > 0;
+       ++handled) {
+    owner_of(id).handle(id, status);
   }
   return handled > 0;
 }

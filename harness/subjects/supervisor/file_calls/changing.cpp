@@ -35,8 +35,10 @@ void make_entry(FileCall& request, mode_t type, Word mode, std::string_view cont
   if (is_new && place.wants_folder && type != S_IFDIR) return request.answer_error(ENOENT);
   if (is_new && type == S_IFDIR && view.leads_to_shared(place)) return;
   if (const int error = view.may_create(place)) return request.answer_error(error);
-  if (type == S_IFCHR || type == S_IFBLK)
+  if (type == S_IFCHR || type == S_IFBLK) {
+    if (geteuid() != 0) return request.answer_error(EPERM);
     throw files::CannotKeepPrivate("the new device " + printable(place.entry.path));
+  }
   auto permissions = request.mode_for_new_file(mode);
   if (struct statx folder{}; type == S_IFDIR && view.status(place.folder, folder) == 0)
     permissions |= folder.stx_mode & S_ISGID;

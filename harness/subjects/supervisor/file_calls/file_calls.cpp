@@ -107,6 +107,16 @@ constexpr auto kinds = std::to_array<FileCallKind>({
     {SYS_open_by_handle_at, on_mount, other},
 });
 
+// Only misfire's own user can enter the store.
+std::string status_of_own_user(const Tracee& thread) {
+  auto status = read_proc(thread.proc("status"));
+  const auto users = split(proc_field(status, "Uid"), '\t');
+  if (users.empty()) throw BadAddress{};
+  if (parse_integer(users.back()) != geteuid())
+    throw files::CannotKeepPrivate("the files of a program that has become another user");
+  return status;
+}
+
 }  // namespace
 
 std::span<const FileCallKind> file_call_kinds() {
@@ -138,7 +148,11 @@ std::optional<FileCall::Finish> FileCall::enter(Syscall& call, pid_t process,
     // It must not go on to the kernel, which would act on the machine's own files.
     request.answer_error(EFAULT);
   }
-  return std::move(request.finish_);
+  if (!request.finish_) return std::nullopt;
+  return [finish = std::move(*request.finish_)](Syscall& exit) {
+    if (exit.result() == -EACCES) status_of_own_user(exit.tracee());
+    if (finish) finish(exit);
+  };
 }
 
 files::Follow FileCall::follows() const {
@@ -194,11 +208,7 @@ files::Place FileCall::second_place() {
 }
 
 mode_t FileCall::mode_for_new_file(Word mode) const {
-  const auto status = read_proc(call.tracee().proc("status"));
-  const auto users = split(proc_field(status, "Uid"), '\t');
-  if (users.empty()) throw BadAddress{};
-  if (parse_integer(users.back()) != geteuid())
-    throw files::CannotKeepPrivate("the files of a program that has become another user");
+  const auto status = status_of_own_user(call.tracee());
   const auto mask = std::strtoul(std::string(proc_field(status, "Umask")).c_str(), nullptr, 8);
   return static_cast<mode_t>(mode & ~mask & ALLPERMS);
 }

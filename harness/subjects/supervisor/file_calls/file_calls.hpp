@@ -57,7 +57,7 @@ class FileCall {
   using Finish = std::function<void(Syscall& exit)>;
 
   // Deals with the call, if it is one on files. If the result is set, the call's exit must be seen:
-  // to call it, unless it is empty, and to put the arguments back.
+  // to call it, and to put the arguments back.
   static std::optional<Finish> enter(Syscall& call, pid_t process, FileContext& context);
 
   // Where the call's path or descriptor leads.
