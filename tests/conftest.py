@@ -17,6 +17,8 @@ CLIENTS = ROOT / "tests/program/clients"
 PYTHON = "/usr/bin/python3"
 # For a test of what a client sees. It saves the control runs that a changed answer would need.
 UNJUDGED = {"ignore": ["*"]}
+# For a test that reads what its client wrote.
+REAL_FILES = "--allow-write=."
 
 
 def pytest_configure(config):

@@ -41,8 +41,6 @@ def test_list_prints_the_tables(misfire, topic, names):
 @pytest.mark.parametrize("script, words", [
     ("echo hello", "touched no fake"),
     (f"{HEALTH}; echo oops >&2; exit 7", "fails without any fault: exit 7: oops"),
-    (f"{HEALTH}; [ -e cached ] || curl -s $MISFIRE_SANDBOX_URL/process >cached",
-     "two fault-free runs disagree"),
     ('curl -s "$MISFIRE_SANDBOX_URL/nowhere"', "does not model GET /nowhere"),
     (f"{HEALTH}; yes", "more than the limit of 64 MiB"),
     (f'{HEALTH}; echo nonsense >"$MISFIRE_REPORT"', "line 1 of MISFIRE_REPORT"),

@@ -5,7 +5,7 @@ import os
 import textwrap
 
 import pytest
-from conftest import CLIENTS, PYTHON, UNJUDGED, need
+from conftest import CLIENTS, PYTHON, REAL_FILES, UNJUDGED, need
 
 WORLD = {
     "commands": [
@@ -21,7 +21,7 @@ def last_run(misfire, script, faults=()):
     """What a shell script printed, on both streams, in the run with these faults."""
     # Each run leaves its own file, and the second is the one with the faults.
     wrapped = f'n=$(ls | grep -c ^seen); exec >"seen$n" 2>&1\n{textwrap.dedent(script)}\nexit 0'
-    result = misfire.run(wrapped, world=WORLD, faults=list(faults), answer=UNJUDGED)
+    result = misfire.run(wrapped, REAL_FILES, world=WORLD, faults=list(faults), answer=UNJUDGED)
     assert result.status in ((0, 1) if faults else (0,)), result
     seen = [(misfire.folder / f"seen{n}").read_bytes().decode() for n in (0, 1)]
     assert not faults or seen[0] != seen[1], "the client saw nothing of the fault"

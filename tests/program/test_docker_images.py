@@ -25,7 +25,8 @@ def run(misfire):
         context.mkdir(exist_ok=True)
         (context / "Dockerfile").write_text(textwrap.dedent(dockerfile))
         (context / "f").write_text("copied\n")
-        return misfire.run(f'docker() {{ {program} "$@"; }}; cd context\n{script}', **keys)
+        return misfire.run(f'docker() {{ {program} "$@"; }}; cd context\n{script}',
+                           "--allow-write=seen", "--allow-write=again", **keys)
     return run_script
 
 

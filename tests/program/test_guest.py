@@ -3,7 +3,7 @@
 import shlex
 
 import pytest
-from conftest import need
+from conftest import REAL_FILES, need
 
 SET_UP = "mkdir -p repo/src && echo data > f && echo code > repo/src/a && chmod 750 repo/src/a && "
 SET_UP += "ln -sfn src/a repo/link && touch -d @1700000000 repo/src/a && rm -rf g back"
@@ -12,7 +12,7 @@ SET_UP += "ln -sfn src/a repo/link && touch -d @1700000000 repo/src/a && rm -rf 
 def printed(misfire, line, faults=(), **world):
     """What the line printed, on both streams, in the run with these faults."""
     script = f'n=$(ls | grep -c ^seen); exec >"seen$n" 2>&1\n{SET_UP}\n{line}\nexit 0'
-    result = misfire.run(script, world=world, faults=list(faults))
+    result = misfire.run(script, REAL_FILES, world=world, faults=list(faults))
     assert result.status in ((0, 1) if faults else (0,)), result
     return (misfire.folder / f"seen{1 if faults else 0}").read_bytes().decode()
 

@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from conftest import CLIENTS, PYTHON, UNJUDGED
+from conftest import CLIENTS, PYTHON, REAL_FILES, UNJUDGED
 
 HTTP2 = CLIENTS / "http2"
 WORLD = {"commands": [{"match": "./migrate.sh", "stdout": "done\n", "takes": "1s"}]}
@@ -22,7 +22,7 @@ def test_bodies_larger_than_a_window_arrive_whole_both_ways(misfire):
     result = misfire.run(
         f"{CURL} -T sent $MISFIRE_SANDBOX_URL/filesystem//tmp/large -o /dev/null && "
         f"{CURL} $MISFIRE_SANDBOX_URL/filesystem//tmp/large -o got -w '%{{http_version}}' && "
-        f"curl -sSf $MISFIRE_SANDBOX_URL/filesystem//tmp/large | cmp - got",
+        f"curl -sSf $MISFIRE_SANDBOX_URL/filesystem//tmp/large | cmp - got", REAL_FILES,
         expect={"answer": "2"})
     assert result.status == 0, result
     assert (misfire.folder / "got").stat().st_size > 17_000_000
@@ -52,7 +52,7 @@ WHOLE = "200 whole 0"
 ])
 def test_a_fault_on_one_stream(misfire, node, fault, target, neighbour, goaway, started):
     result = misfire.run(
-        f"{node} {HTTP2}/two-streams.mjs >> seen", world=WORLD, answer=UNJUDGED,
+        f"{node} {HTTP2}/two-streams.mjs >> seen", REAL_FILES, world=WORLD, answer=UNJUDGED,
         faults=[{"on": "sandbox.exec", "match": "./migrate.sh", **fault}])
     # The fault-free run comes first.
     usual, seen = map(json.loads, (misfire.folder / "seen").read_text().splitlines()[:2])
@@ -120,7 +120,7 @@ def test_an_unknown_grpc_method_is_named(misfire):
 def test_e2b_speaks_it_over_https(misfire, node):
     address = "https://e2b.example.test"
     result = misfire.run(
-        f"{node} {CLIENTS}/vm/e2b-migrate.mjs 2>> errors",
+        f"{node} {CLIENTS}/vm/e2b-migrate.mjs 2>> errors", REAL_FILES,
         world={**WORLD, "hosts": {address[8:]: "vm"}},
         env={"E2B_API_URL": address, "E2B_SANDBOX_URL": address},
         faults=[{"on": "vm.create", "fault": "goaway", "after_effect": True, "drains": True},

@@ -3,7 +3,7 @@
 import subprocess
 
 import pytest
-from conftest import PYTHON, need
+from conftest import PYTHON, REAL_FILES, need
 from program.https_clients import LOST_REPLY, POST, SCRIPTS, WORLD
 
 READS_TO_THE_END = [PYTHON, "-c", """
@@ -72,7 +72,8 @@ def test_a_name_that_is_not_mapped_stays_refused(misfire):
 def test_the_authority_is_new_each_time_and_gone_afterwards(misfire):
     for name in ("first", "second"):
         misfire.run(f"{POST}; cp $SSL_CERT_FILE {name}; echo $SSL_CERT_FILE > where; "
-                    "! grep -rl 'PRIVATE KEY' $(dirname $SSL_CERT_FILE) > keys", world=WORLD)
+                    "! grep -rl 'PRIVATE KEY' $(dirname $SSL_CERT_FILE) > keys", REAL_FILES,
+                    world=WORLD)
     first, second, where, keys = ((misfire.folder / name).read_text()
                                   for name in ("first", "second", "where", "keys"))
     assert first.count("BEGIN CERTIFICATE") == 1 and first != second and not keys

@@ -5,7 +5,7 @@ import re
 import shlex
 
 import pytest
-from conftest import PYTHON, ROOT, need
+from conftest import PYTHON, REAL_FILES, ROOT, need
 from drafts import BAD_GATEWAY, LOST, LOST_BY_RESET, SILENT, brief, briefs, imported, load, on
 
 SAMPLES = ROOT / "tests/program/import"
@@ -64,7 +64,7 @@ def test_a_real_error_comes_back_from_its_draft(
     # A run with a finding ends on a fault-free one, which must not replace the errors.
     shell = ["sh", "-c", shlex.join(map(str, client)) + " 2>stderr || cp stderr errors"]
     errors = misfire.folder / "errors"
-    misfire.run(shell, faults=[{"on": operation, "fault": fault, **settings}])
+    misfire.run(shell, REAL_FILES, faults=[{"on": operation, "fault": fault, **settings}])
     original = error_lines(errors)
     assert message in "\n".join(original)
 
@@ -74,7 +74,7 @@ def test_a_real_error_comes_back_from_its_draft(
     again = []
     for draft in drafts:
         errors.unlink()
-        replay = misfire("run", draft, cwd="/")
+        replay = misfire("run", draft, "--allow-write", errors, cwd="/")
         assert replay.status in (0, 1), replay
         again.append(error_lines(errors))
     assert again[0] == original
@@ -292,7 +292,7 @@ def test_a_declared_route_gives_the_same_sizes_again(misfire):
     error = "without sending complete message body (received 5 bytes, expected 10)"
     client = "import httpx, os; httpx.get(os.environ['MISFIRE_HTTP_URL'] + '/report').json()"
     _, drafts = imported(misfire, traceback('http.get(f"{base}/report")', error))
-    misfire("run", drafts[0], "--", "sh", "-c", f'{PYTHON} -c "{client}" 2>>errors')
+    misfire("run", drafts[0], REAL_FILES, "--", "sh", "-c", f'{PYTHON} -c "{client}" 2>>errors')
     assert error in (misfire.folder / "errors").read_text()
 
 
@@ -302,7 +302,7 @@ def test_each_websocket_draft_breaks_the_socket(misfire, node):
     _, drafts = imported(misfire, "no close frame received or sent", "--", node, "-e", client)
     assert len(drafts) == 2
     for draft in drafts:
-        assert misfire("run", draft).status in (0, 1)
+        assert misfire("run", draft, REAL_FILES).status in (0, 1)
         assert (misfire.folder / "lost").exists()
         (misfire.folder / "lost").unlink()
 

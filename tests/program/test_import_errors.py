@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from conftest import PYTHON
+from conftest import PYTHON, REAL_FILES
 from drafts import BAD_GATEWAY, LOST, LOST_BY_RESET, SILENT, brief, briefs, imported, on
 
 GUESS = "sandbox.exec"
@@ -231,10 +231,10 @@ DOCKER_PY = "import docker; docker.from_env().containers.run('busybox', './job',
 def test_each_draft_from_a_real_traceback_gives_its_error_again(misfire):
     shell = ["sh", "-c", f'{PYTHON} -c "{DOCKER_PY}" 2>stderr || cp stderr errors']
     errors = misfire.folder / "errors"
-    misfire.run(shell, faults=[{"on": "docker.start", "fault": "stall"}])
+    misfire.run(shell, REAL_FILES, faults=[{"on": "docker.start", "fault": "stall"}])
     _, drafts = imported(misfire, errors, "--", *shell)
     assert list(map(brief, drafts)) == on("docker.start", *SILENT, "delay_reply by=65s")
     for draft in drafts:
         errors.unlink()
-        misfire("run", draft)
+        misfire("run", draft, REAL_FILES)
         assert "Read timed out" in errors.read_text()

@@ -98,13 +98,12 @@ def test_a_call_cannot_claim_a_step_that_was_skipped(misfire):
     assert "./migrate never started" in result.finding("truthful_outcome")["message"]
 
 
-def test_a_cache_is_inconclusive(misfire):
+def test_a_cache_is_inconclusive_only_if_it_outlives_its_run(misfire):
     script = "api $MISFIRE_SANDBOX_URL/process || exit; [ -s kept ] || get history >kept; cat kept"
-    result = check(misfire, script, world=HISTORY)
+    assert check(misfire, script, "--faults", "cut", world=HISTORY).status == 1
+    result = check(misfire, script, "--allow-write", "kept", world=HISTORY)
     assert result.status == 3
     assert "only one of them made the request sandbox.read_file" in result.out
-    assert check(misfire, script.replace("kept", "$TMPDIR/kept"), "--faults", "cut",
-                 world=HISTORY).status == 1
 
 
 def test_runs_that_lose_a_lock_are_made_again_alone(misfire):

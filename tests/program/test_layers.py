@@ -13,7 +13,7 @@ LAYERS = [
 ALL_THAT_A_FAKE_SEES = re.compile(
     r"harness/(base|sim|service)/|harness/history/(facts|operation|recorder)\.hpp"
 )
-VENDORS = "docker|e2b|blaxel|sprites|kube|modal|compose"
+VENDORS = "docker|e2b(?!ig)|blaxel|sprites|kube|modal|compose"
 # These are also words that any server has, so only the layers keep a fake from acting on them.
 PLAIN_WORDS = {"cut", "error", "forget", "kill", "refuse", "restart"}
 
@@ -37,7 +37,7 @@ def test_a_folder_includes_only_those_above_it():
     assert not [
         f"{path} includes {header}"
         for path, text in sources("include", "harness", "fakes", "scenarios", "cli")
-        for header in includes(text) if layer_of(header) > layer_of(path)
+        for header in includes(text) if "/" in header and layer_of(header) > layer_of(path)
     ]
 
 

@@ -4,7 +4,7 @@ import json
 import resource
 
 import pytest
-from conftest import PYTHON
+from conftest import PYTHON, REAL_FILES
 
 pytestmark = pytest.mark.unsanitized
 
@@ -101,7 +101,7 @@ finally:
     print(len(held), file=open({str(counts)!r}, "a"))
 """
     for _ in range(5):
-        misfire("run", misfire.scenario(client=[PYTHON, "-c", CLIENT + code]))
+        misfire("run", misfire.scenario(client=[PYTHON, "-c", CLIENT + code]), REAL_FILES)
     assert set(counts.read_text().split()) == {"512"}
 
 

@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from conftest import CLIENTS, ROOT
+from conftest import CLIENTS, REAL_FILES, ROOT
 
 MODAL = CLIENTS / "modal"
 INCIDENT = ROOT / "scenarios/incidents/gateway-history/ignored-exit-gives-half-a-history.json"
@@ -82,7 +82,7 @@ def test_a_bad_message_is_refused(misfire, body, status, words):
     (misfire.folder / "body").write_bytes(body)
     result = misfire.run(
         "curl -sD head -o /dev/null --http2-prior-knowledge -H 'content-type: application/grpc' "
-        "--data-binary @body $MODAL_SERVER_URL/modal.client.ModalClient/AppGetOrCreate")
+        "--data-binary @body $MODAL_SERVER_URL/modal.client.ModalClient/AppGetOrCreate", REAL_FILES)
     head = (misfire.folder / "head").read_text()
     assert result.status == status and words in (result.out if status else head), result
     assert status or "grpc-status: 3" in head

@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from conftest import need
+from conftest import REAL_FILES, need
 
 BOXES = """\
 openapi: 3.0.3
@@ -90,7 +90,7 @@ def test_a_draft_serves_the_life_of_a_resource(misfire):
         id=$(make | tr -dc 0-9)
         { make; c /$id -X PATCH -d '{"image": "b"}'; c ''; c /mine; c /$id/events | grep .
           c /$id -X DELETE >/dev/null; c /$id/events; } | sed "s/$id/7/" >seen"""
-    assert misfire.run(script, world={"routes": routes}).status == 0
+    assert misfire.run(script, REAL_FILES, world={"routes": routes}).status == 0
     assert (misfire.folder / "seen").read_text().splitlines() == [
         '{"image":"a","id":7,"state":"up"}',
         '{"image":"b","id":7,"state":"up"}',

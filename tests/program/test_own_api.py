@@ -4,7 +4,7 @@ import json
 import re
 
 import pytest
-from conftest import ROOT, need
+from conftest import REAL_FILES, ROOT, need
 
 CURL = 'c() { p=$1; shift; curl -sS -m 200 "$@" "$MISFIRE_HTTP_URL$p"; }; '
 DEPLOY = {"name": "deploy", "method": "POST", "path": "/deploys", "idempotency_key": "X-Key",
@@ -45,7 +45,7 @@ def world(routes):
 def seen(misfire, script, routes, *faults):
     """What the script prints in the run with the faults, which is the second."""
     result = misfire.run(f"{CURL}({script}) >>seen 2>/dev/null; printf '<end>' >>seen",
-                         world=world(routes), faults=list(faults))
+                         REAL_FILES, world=world(routes), faults=list(faults))
     assert result.status in (0, 1), result
     return (misfire.folder / "seen").read_bytes().decode().split("<end>")[1 if faults else 0]
 

@@ -5,7 +5,7 @@ import re
 import socket
 
 import pytest
-from conftest import UNJUDGED, need
+from conftest import REAL_FILES, UNJUDGED, need
 
 CURL = 'c() { p=$1; shift; curl -sS -m 200 "$@" "$MISFIRE_HTTP_URL$p"; }; '
 RETRY = ('r() { for _ in 1 2 3; do out=$(c "$@" -f -m 20) && { echo "$out"; return; }; sleep 2;'
@@ -37,7 +37,8 @@ def seen(misfire, script, routes, *faults, flags=()):
     """What the script prints in the run with the faults, which is the second."""
     (misfire.folder / "seen").unlink(missing_ok=True)
     result = misfire.run(f"{CURL}({script}) >>seen 2>/dev/null; printf '<end>' >>seen", *flags,
-                         world={"routes": routes, **GUEST}, faults=list(faults), answer=UNJUDGED)
+                         REAL_FILES, world={"routes": routes, **GUEST}, faults=list(faults),
+                         answer=UNJUDGED)
     assert result.status in (0, 1), result
     return (misfire.folder / "seen").read_text().split("<end>")[1 if faults else 0]
 

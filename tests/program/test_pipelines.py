@@ -7,7 +7,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from conftest import MISFIRE, ROOT, Misfire, need
+from conftest import MISFIRE, REAL_FILES, ROOT, Misfire, need
 
 AFRESH = {"builtin": "container/starts-afresh"}
 DEPLOY = ROOT / "examples/deploy.sh"
@@ -102,7 +102,7 @@ def test_a_budget_ends_the_search_and_says_how_far_it_got(misfire):
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
 def test_a_signal_keeps_the_findings_so_far(tmp_path, number):
     process = subprocess.Popen(
-        [MISFIRE, "check", "--depth", "8", "--jobs", "1", "--json", "report", "--",
+        [MISFIRE, "check", "--depth", "8", "--jobs", "1", "--json", "report", REAL_FILES, "--",
          "sh", "-c", f"echo >>runs; {DEPLOY}"], cwd=tmp_path, stdout=subprocess.DEVNULL)
     runs = tmp_path / "runs"
     while process.poll() is None and (not runs.exists() or runs.stat().st_size < 40):

@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from conftest import CLIENTS, UNJUDGED
+from conftest import CLIENTS, REAL_FILES, UNJUDGED
 
 pytestmark = pytest.mark.slow
 
@@ -25,7 +25,7 @@ def observe(misfire, node):
     """Returns what the code returned in the run with the faults, which is the second."""
     def run(code, *faults, statuses=(0, 1)):
         result = misfire.run([node, CLIENTS / "sandbox/observe.mjs", "const got = []; " + code],
-                             world={"commands": COMMANDS, "sandbox": {"ports": PORTS}},
+                             REAL_FILES, world={"commands": COMMANDS, "sandbox": {"ports": PORTS}},
                              faults=list(faults), answer=UNJUDGED)
         assert result.status in statuses, result
         return json.loads((misfire.folder / "seen").read_text().splitlines()[1 if faults else 0])

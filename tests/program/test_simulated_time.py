@@ -13,7 +13,7 @@ from pathlib import Path
 
 import pytest
 import runtimes
-from conftest import BUILD, MISFIRE, PYTHON, UNJUDGED, ROOT, need
+from conftest import BUILD, MISFIRE, PYTHON, REAL_FILES, ROOT, UNJUDGED, need
 
 LIST = 'curl -fs "$MISFIRE_SANDBOX_URL/process" >/dev/null'
 STALL = [{"on": "sandbox.list", "fault": "stall"}]
@@ -81,7 +81,7 @@ print(second.connect_ex(address), file=open("errors", "a"))
         answer=UNJUDGED)
     errors = misfire.folder / "errors"
     for _ in range(10):
-        misfire("run", path)
+        misfire("run", path, REAL_FILES)
         assert errors.read_text().split()[:2] == ["0", str(errno.ECONNREFUSED)]
         errors.unlink()
 
@@ -171,7 +171,7 @@ def test_randomness_follows_the_seed_and_differs_between_processes(misfire, prog
     script = f"{LIST}; {command} >drawn; {command} >>drawn"
 
     def draw(seed):
-        assert misfire.run(script, seed=seed).status == 0
+        assert misfire.run(script, REAL_FILES, seed=seed).status == 0
         return (misfire.folder / "drawn").read_text().splitlines()
 
     first = draw(1)

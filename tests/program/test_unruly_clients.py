@@ -5,6 +5,7 @@ import signal
 from pathlib import Path
 
 import pytest
+from conftest import REAL_FILES
 
 HEALTH = 'curl -fs -m 9 "$MISFIRE_SANDBOX_URL/health" >/dev/null'
 ERROR = [{"on": "sandbox.health", "fault": "error"}]
@@ -35,7 +36,7 @@ PASS, FAIL, INCONCLUSIVE = 0, 1, 3
 def test_an_unruly_client(misfire, clock, script, status, words):
     limits = {"time": "5s", "busy": "1s"} if words == "bounded_time" else {}
     scenario = misfire.scenario(client=["sh", "-c", DAEMON + script], faults=ERROR, limits=limits)
-    result = misfire("run", scenario, "--clock", clock)
+    result = misfire("run", scenario, "--clock", clock, REAL_FILES)
     assert result.status == status and words in result.out, result
     pids = (misfire.folder / "pids").read_text().split()
     assert len(pids) >= 2 and not [pid for pid in pids if Path("/proc", pid).exists()]

@@ -4,14 +4,14 @@ import json
 from textwrap import dedent
 
 import pytest
-from conftest import CLIENTS, PYTHON, ROOT
+from conftest import CLIENTS, PYTHON, REAL_FILES, ROOT
 
 VENDORS = CLIENTS / "vendors"
 SHIPPED = ROOT / "scenarios/vendors"
 
 
 def run_calls(misfire, code, **keys):
-    return misfire.run([PYTHON, VENDORS / "calls.py", dedent(code)],
+    return misfire.run([PYTHON, VENDORS / "calls.py", dedent(code)], REAL_FILES,
                        expect={"succeeds": False}, **keys)
 
 
@@ -176,8 +176,8 @@ def test_a_cell_waits_for_the_one_before_until_that_is_abandoned(calls):
 # ---- The shipped scenarios.
 
 def shipped(misfire, name, code):
-    result = misfire("run", SHIPPED / f"{name}.json", "--", PYTHON, VENDORS / "calls.py",
-                     dedent(code), "succeed")
+    result = misfire("run", SHIPPED / f"{name}.json", REAL_FILES, "--", PYTHON,
+                     VENDORS / "calls.py", dedent(code), "succeed")
     assert result.status == 0, result
     return json.loads((misfire.folder / "seen").read_text().splitlines()[0])
 

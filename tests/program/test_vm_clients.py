@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from conftest import CLIENTS, UNJUDGED, need
+from conftest import CLIENTS, REAL_FILES, UNJUDGED, need
 
 pytestmark = pytest.mark.slow
 
@@ -25,7 +25,7 @@ def observe(misfire, node):
         if client == "kubectl":
             need("kubectl")
         result = misfire.run(
-            [node, CLIENTS / "vm/observe.mjs", client, *steps], faults=list(faults),
+            [node, CLIENTS / "vm/observe.mjs", client, *steps], REAL_FILES, faults=list(faults),
             world={"commands": COMMANDS, "vm": {"style": style}}, expect={"succeeds": False},
             answer=UNJUDGED)
         assert result.status == 0, result

@@ -5,7 +5,7 @@ from datetime import datetime
 from textwrap import dedent
 
 import pytest
-from conftest import CLIENTS, PYTHON
+from conftest import CLIENTS, PYTHON, REAL_FILES
 
 COMMANDS = [
     {"match": "count", "stdout": ["1\n", "2\n"], "takes": "2s", "exit": 3},
@@ -14,7 +14,7 @@ COMMANDS = [
 
 
 def run_raw(misfire, code):
-    return misfire.run([PYTHON, CLIENTS / "vm/raw.py", dedent(code)],
+    return misfire.run([PYTHON, CLIENTS / "vm/raw.py", dedent(code)], REAL_FILES,
                        world={"commands": COMMANDS}, expect={"succeeds": False})
 
 

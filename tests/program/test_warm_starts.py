@@ -59,12 +59,18 @@ def notices(result):
 @pytest.mark.parametrize("state", [
     "nothing", "pipe", "socket_pair", "epoll", "file_position", "temporary_folder", "deleted_file",
     "deadlines", "own_ids", "socket_timeout", "unread_replies", "early_output", "lock_folder",
-    "own_file", "database", "finalizer_in_a_cycle", "finalizer_in_a_module"])
+    "own_file", "database", "mapped_database", "finalizer_in_a_cycle",
+    "finalizer_in_a_module"])
 def test_a_copy_has_the_clients_state(misfire, events, state):
     result = check(misfire, state)
     assert result.status == 0 and not notices(result), result
     told = events()
     assert told.count("s") == COLD_STARTS and told.count("e") > 2 * COLD_STARTS
+
+
+def test_a_copy_holds_the_clients_locks(misfire, events):
+    result = check(misfire, "locked_file")
+    assert result.status == 0 and not notices(result), result
 
 
 def test_cold_starts_every_run_from_nothing(misfire, events):
@@ -116,7 +122,6 @@ def test_the_users_own_sitecustomize_and_path_are_kept(misfire, events, monkeypa
 @pytest.mark.parametrize("state, why", [
     ("child_process", "has child processes"),
     ("shared_memory", "shares memory"),
-    ("locked_file", "a locked file"),
     ("listener", "a port or a socket of its own"),
     ("knows_it_is_a_copy", "does not do what the client does"),
     ("looks_itself_up_after_a_fault", "looks itself up in /proc"),

@@ -47,8 +47,8 @@ def make_tree(top, seed):
 
 
 class Sequence:
-    def __init__(self, top, locks):
-        self.top, self.locks = top, locks
+    def __init__(self, top):
+        self.top = top
         self.chance = random.Random(os.path.basename(top))
         self.pick = self.chance.choice
         self.files, self.paths = [], []
@@ -95,8 +95,6 @@ class Sequence:
             return memory[:9]
 
     def do_lock(self):
-        if not self.locks:
-            return
         how = self.pick([fcntl.LOCK_SH, fcntl.LOCK_EX, fcntl.LOCK_UN])
         self.pick([fcntl.flock, fcntl.lockf])(self.file(), how | fcntl.LOCK_NB * (how != 8))
 
@@ -234,8 +232,7 @@ if __name__ == "__main__":
     for seed in sorted(os.listdir(top)):
         print("seed", seed)
         os.chdir(f"{top}/{seed}")
-        # A client that holds a lock is not copied.
-        sequence = Sequence(f"{top}/{seed}", locks=not pauses)
+        sequence = Sequence(f"{top}/{seed}")
         sequence.run(steps // 2)
         if pauses:
             request()

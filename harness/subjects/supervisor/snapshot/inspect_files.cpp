@@ -39,12 +39,16 @@ std::string read_waiting(const std::string& link) {
   return bytes;
 }
 
-Kind kind_of_file(const OpenFile& file, const struct stat& status, const Child& child) {
+Kind kind_of_file(const OpenFile& file, const struct stat& status, const Stage& stage) {
   constexpr unsigned memory_devices = 1;  // /dev/null, /dev/urandom and their like.
-  if (contains(file.details, "\nlock:")) refuse_open("a locked file");
+  // Each copy has its own private files, and so can take the same locks on them.
+  if (contains(file.details, "\nlock:") &&
+      (!stage.view.store().holds(file.path) || status.st_nlink == 0 ||
+       contains(file.details, "LEASE")))
+    refuse_open("a locked file");
   if (S_ISCHR(status.st_mode) && major(status.st_rdev) == memory_devices) return Kind::shared;
   if (file.path.starts_with("pipe:"))
-    return child.prints_to(file.inode) ? Kind::shared : Kind::pipe;
+    return stage.child.prints_to(file.inode) ? Kind::shared : Kind::pipe;
   if (file.path == "anon_inode:[eventfd]") return Kind::counter;
   if (file.path == "anon_inode:[eventpoll]") return Kind::poller;
   if (S_ISSOCK(status.st_mode)) return Kind::socket;
@@ -57,7 +61,7 @@ Kind kind_of_file(const OpenFile& file, const struct stat& status, const Child& 
   refuse_open(S_ISFIFO(status.st_mode) ? "a named pipe or a timerfd" : file.path);
 }
 
-std::vector<OpenFile> list_descriptors(const Tracee& process, const Child& child) {
+std::vector<OpenFile> list_descriptors(const Tracee& process, const Stage& stage) {
   std::vector<OpenFile> files;
   for (const auto& link : std::filesystem::directory_iterator(process.proc("fd"))) {
     const std::string number = link.path().filename();
@@ -69,7 +73,7 @@ std::vector<OpenFile> list_descriptors(const Tracee& process, const Child& child
     const int flags = std::stoi(std::string(proc_field(file.details, "flags")), nullptr, 8);
     file.numbers.push_back({std::stoi(number), (flags & O_CLOEXEC) != 0});
     file.flags = flags & ~O_CLOEXEC;
-    file.kind = kind_of_file(file, status, child);
+    file.kind = kind_of_file(file, status, stage);
     files.push_back(std::move(file));
   }
   return files;
@@ -222,7 +226,7 @@ std::array<int, 2> lowest_free_among(const std::vector<OpenFile>& descriptors) {
 
 OpenFiles inspect_open_files(const Tracee& process, const Stage& stage,
                              const ServicePort::Listeners& listeners, StopQueue& stops) {
-  auto descriptors = list_descriptors(process, stage.child);
+  auto descriptors = list_descriptors(process, stage);
   OpenFiles saved{{}, {}, lowest_free_among(descriptors)};
   saved.files = without_duplicates(std::move(descriptors), process, stops);
   read_pipes_and_deleted_files(saved.files, process);

@@ -52,10 +52,20 @@ struct OpenFile {
   int number() const { return numbers.front().value; }
 };
 
+// Memory that a client shares with one of its private files, as SQLite does in WAL mode.
+struct MappedFile {
+  std::string path;
+  Word start = 0;
+  Word size = 0;
+  Word offset = 0;
+  int protection = 0;
+};
+
 struct OpenFiles {
   std::vector<OpenFile> files;
   std::vector<Bridge::Saved> connections;
   std::array<int, 2> lowest_free{};
+  std::vector<MappedFile> mapped{};
 };
 
 // The process must be halted. It is of no use afterwards: its sockets and pipes have been read.

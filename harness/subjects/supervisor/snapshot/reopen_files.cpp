@@ -4,6 +4,8 @@
 #include <netinet/in.h>
 #include <sys/epoll.h>
 #include <sys/eventfd.h>
+#include <sys/file.h>
+#include <sys/mman.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
 #include <sys/un.h>
@@ -29,9 +31,12 @@ class Reopening {
       // A pair is made when its second end comes up.
       if (!file.other_end || &saved_.files[*file.other_end] < &file) reopen(file);
     }
+    for (const auto& mapped : saved_.mapped) map_again(mapped);
     for (const auto& connection : saved_.connections) reconnect(connection);
     for (const auto& file : saved_.files) {
       if (file.kind == OpenFile::Kind::poller) fill_poller(file);
+      // Last, because closing any descriptor of a file drops the process's locks on it.
+      if (file.kind == OpenFile::Kind::file) lock_again(file);
     }
     batch_.run(copy, stops);
     for (const auto& connection : saved_.connections) {
@@ -56,7 +61,7 @@ class Reopening {
       case OpenFile::Kind::socket:
         return reopen_socket(file);
       case OpenFile::Kind::file:
-        reopen_named(file);
+        open_named(file);
         break;
       case OpenFile::Kind::deleted_file:
         reopen_deleted(file);
@@ -103,7 +108,7 @@ class Reopening {
   }
 
   // The client may have taken away the permission by which it opened a private file.
-  void reopen_named(const OpenFile& file) {
+  void open_named(const OpenFile& file) {
     const auto real = view_.reopen(file.path, file.flags);
     const auto path = batch_.place_text(real);
     struct stat status {};
@@ -112,6 +117,37 @@ class Reopening {
     if (is_locked_out) batch_.must(SYS_chmod, path, 0600);
     open_at_position(file, path);
     if (is_locked_out) batch_.must(SYS_chmod, path, status.st_mode & ALLPERMS);
+  }
+
+  void map_again(const MappedFile& mapped) {
+    open_named({.flags = O_RDWR, .path = mapped.path});
+    batch_.must(SYS_mmap, mapped.start, mapped.size, mapped.protection, MAP_SHARED | MAP_FIXED,
+                first(), mapped.offset);
+    batch_.must(SYS_close, first());
+  }
+
+  // From lines such as "lock: 1: POSIX ADVISORY READ 4711 08:01:1234 128 EOF".
+  void lock_again(const OpenFile& file) {
+    for (const auto line : split(file.details, '\n')) {
+      if (!line.starts_with("lock:")) continue;
+      std::istringstream fields{std::string(line)};
+      std::string unused;
+      std::string kind;
+      std::string access;
+      off_t start = 0;
+      std::string last;
+      fields >> unused >> unused >> kind >> unused >> access >> unused >> unused >> start >> last;
+      if (kind == "FLOCK") {
+        batch_.must(SYS_flock, file.number(), LOCK_NB | (access == "READ" ? LOCK_SH : LOCK_EX));
+        continue;
+      }
+      const struct flock range {
+        static_cast<short>(access == "READ" ? F_RDLCK : F_WRLCK), SEEK_SET, start,
+            last == "EOF" ? 0 : std::stoll(last) - start + 1, 0
+      };
+      batch_.must(SYS_fcntl, file.number(), kind == "POSIX" ? F_SETLK : F_OFD_SETLK,
+                  batch_.place(range));
+    }
   }
 
   void reopen_deleted(const OpenFile& file) {

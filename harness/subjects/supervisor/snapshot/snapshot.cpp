@@ -25,6 +25,7 @@ struct Mapping {
   Word start = 0;
   Word end = 0;
   std::string permissions;
+  Word offset = 0;
   std::string name;
   bool left_out_of_forks = false;
 };
@@ -39,8 +40,8 @@ std::vector<Mapping> mappings_of(const Tracee& process) {
     std::istringstream fields{std::string(line)};
     char dash = 0;
     std::string unused;
-    fields >> std::hex >> mapping.start >> dash >> mapping.end >> mapping.permissions >> unused >>
-        unused >> unused >> std::ws;
+    fields >> std::hex >> mapping.start >> dash >> mapping.end >> mapping.permissions >>
+        mapping.offset >> unused >> unused >> std::ws;
     std::getline(fields, mapping.name);
   }
   return mappings;
@@ -108,12 +109,20 @@ void Snapshot::keep(const Tracee& client, bool is_a_copy, const files::Store& st
                     StopQueue& stops) {
   Batch preparation;
   std::vector<Word> code;
-  for (const auto& [start, end, permissions, name, left_out_of_forks] : mappings_of(client)) {
-    if (permissions.ends_with('s') && (permissions.starts_with("rw") || store.holds(name))) {
-      throw Uncopyable("the client shares memory through " +
-                       (store.holds(name) ? "a file that it has written" : printable(name)));
+  for (const auto& [start, end, permissions, offset, name, left_out_of_forks] :
+       mappings_of(client)) {
+    const bool is_shared = permissions.ends_with('s');
+    const bool is_writable = permissions.starts_with("rw");
+    if (is_shared && store.holds(name) && !name.ends_with("(deleted)")) {
+      files_.mapped.push_back({name, start, end - start, offset,
+                               (permissions.starts_with('r') ? PROT_READ : 0) |
+                                   (is_writable ? PROT_WRITE : 0) |
+                                   (contains(permissions, "x") ? PROT_EXEC : 0)});
+    } else if (is_shared && (is_writable || store.holds(name))) {
+      throw Uncopyable("the client shares memory through " + printable(name));
+    } else if (is_shared) {
+      mapped_files_.push_back(name);
     }
-    if (permissions.ends_with('s')) mapped_files_.push_back(name);
     if (contains(permissions, "x") && name.starts_with('/')) code.push_back(start);
     if (left_out_of_forks) preparation.must(SYS_madvise, start, end - start, MADV_DOFORK);
   }

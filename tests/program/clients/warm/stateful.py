@@ -195,14 +195,19 @@ def new_finalizer_after_a_fault():
     yield True
 
 
-def database():
+def database(journal="delete"):
     import sqlite3
     notes = sqlite3.connect("notes.db", isolation_level=None)
+    notes.execute(f"pragma journal_mode={journal}")
     notes.execute("create table notes(why)")
     failed = yield
     if failed:
         notes.execute("insert into notes values (1)")
     yield notes.execute("select count(*) from notes").fetchone() == (bool(failed),)
+
+
+def mapped_database():
+    return database("wal")
 
 
 def file_only_after_a_fault():
@@ -244,7 +249,7 @@ def locked_file():
     file = open(__file__)
     fcntl.flock(file, fcntl.LOCK_SH)
     yield
-    yield True
+    yield subprocess.run(["flock", "-n", __file__, "true"]).returncode == 1
 
 
 def listener():
