@@ -50,6 +50,10 @@ function(misfire_compile target)
   foreach(source IN LISTS sources)
     cmake_path(GET source PARENT_PATH folder)
     cmake_path(GET folder FILENAME folder)
+    # The tracer's many small folders include much the same.
+    if(source MATCHES "/clients/tracer/")
+      set(folder tracer)
+    endif()
     set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${folder})
   endforeach()
 endfunction()
@@ -57,7 +61,7 @@ endfunction()
 function(misfire_library target)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${ARGN})
   if(NOT CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
-    list(FILTER sources EXCLUDE REGEX "/harness/subjects/supervisor/")
+    list(FILTER sources EXCLUDE REGEX "/harness/clients/tracer/")
   endif()
   add_library(${target} STATIC ${sources})
   misfire_compile(${target})
@@ -70,11 +74,11 @@ target_link_libraries(misfire_harness PUBLIC Boost::headers Threads::Threads
 target_include_directories(misfire_harness SYSTEM PRIVATE ${NGHTTP2_INCLUDE_DIR})
 target_link_libraries(misfire_harness PRIVATE ${NGHTTP2_LIBRARY})
 # A script that runs inside clients is linted as a file, and compiled in as a string.
-set(quick_exit harness/subjects/process/quick_exit.py)
+set(quick_exit harness/clients/runtimes/quick_exit.py)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${quick_exit})
 file(READ ${quick_exit} script)
 file(CONFIGURE OUTPUT embedded/quick_exit.inc CONTENT "R\"py(@script@)py\"\n" @ONLY)
-set_source_files_properties(harness/subjects/process/runtimes.cpp PROPERTIES
+set_source_files_properties(harness/clients/runtimes/runtimes.cpp PROPERTIES
   INCLUDE_DIRECTORIES ${PROJECT_BINARY_DIR}/embedded)
 
 misfire_library(misfire_fakes fakes/*.cpp)
@@ -103,7 +107,7 @@ pkg_check_modules(RE2 REQUIRED IMPORTED_TARGET GLOBAL re2)
 misfire_library(misfire_clients scenarios/clients/*.cpp)
 target_link_libraries(misfire_clients PUBLIC misfire_harness PRIVATE Boost::url)
 
-misfire_library(misfire_import cli/import/*.cpp)
+misfire_library(misfire_import scenarios/import/*.cpp)
 target_link_libraries(misfire_import PUBLIC misfire_scenarios PRIVATE PkgConfig::RE2)
 
 file(GLOB program_sources CONFIGURE_DEPENDS cli/*.cpp cli/serve/*.cpp)

@@ -6,13 +6,13 @@
 #include <cstdio>
 
 #include "cli/commands.hpp"
-#include "cli/import/drafts.hpp"
-#include "cli/import/evidence.hpp"
 #include "harness/base/files.hpp"
 #include "harness/base/input_error.hpp"
 #include "harness/base/strings.hpp"
 #include "harness/report/terminal.hpp"
 #include "scenarios/format/secret_references.hpp"
+#include "scenarios/import/drafts.hpp"
+#include "scenarios/import/evidence.hpp"
 
 namespace misfire {
 namespace {

@@ -4,10 +4,10 @@
 
 #include "cli/commands.hpp"
 #include "fakes/providers.hpp"
+#include "harness/clients/system/scratch.hpp"
 #include "harness/faults/plan.hpp"
 #include "harness/judge/invariant.hpp"
 #include "harness/report/json.hpp"
-#include "harness/subjects/process/scratch.hpp"
 #include "scenarios/clients/builtins.hpp"
 #include "scenarios/format/json_schema.hpp"
 #include "scenarios/format/scenario_shape.hpp"

@@ -7,8 +7,9 @@
 
 #include "harness/base/input_error.hpp"
 #include "harness/base/strings.hpp"
-#include "harness/subjects/in_process.hpp"
-#include "harness/subjects/real/dial.hpp"
+#include "harness/clients/asio/in_process.hpp"
+#include "harness/clients/bridge/dial.hpp"
+#include "harness/clients/warm/child_process.hpp"
 #include "scenarios/clients/builtins.hpp"
 
 namespace misfire {

@@ -2,8 +2,6 @@
 #include <fmt/ranges.h>
 
 #include "cli/commands.hpp"
-#include "cli/error_match.hpp"
-#include "cli/import/evidence.hpp"
 #include "cli/load.hpp"
 #include "cli/progress.hpp"
 #include "harness/base/files.hpp"
@@ -13,6 +11,8 @@
 #include "harness/history/describe.hpp"
 #include "harness/report/terminal.hpp"
 #include "scenarios/format/save.hpp"
+#include "scenarios/import/error_match.hpp"
+#include "scenarios/import/evidence.hpp"
 #include "scenarios/runner/runner.hpp"
 
 namespace misfire {

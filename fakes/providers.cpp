@@ -7,7 +7,7 @@
 #include "harness/base/strings.hpp"
 
 // Each of these namespaces has a function `fake`, in the api.cpp of the folder with its name.
-#define MISFIRE_FAKES(each) each(docker) each(sandbox) each(vm) each(declared)
+#define MISFIRE_FAKES(each) each(docker) each(blaxel) each(vm) each(routes)
 
 namespace misfire {
 

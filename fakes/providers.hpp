@@ -3,8 +3,8 @@
 
 #include <memory>
 
-#include "fakes/guest/spec.hpp"
-#include "harness/service/provider.hpp"
+#include "fakes/guest/rules/spec.hpp"
+#include "harness/provider/provider.hpp"
 
 namespace misfire {
 

@@ -8,10 +8,10 @@
 #include "fakes/kit/shape.hpp"
 #include "harness/base/input_error.hpp"
 #include "harness/base/strings.hpp"
+#include "harness/clients/process/claims.hpp"
 #include "harness/history/describe.hpp"
 #include "harness/report/json.hpp"
 #include "harness/report/terminal.hpp"
-#include "harness/subjects/process/claims.hpp"
 #include "scenarios/clients/builtins.hpp"
 
 namespace misfire {

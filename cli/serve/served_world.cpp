@@ -4,7 +4,7 @@
 
 #include "fakes/providers.hpp"
 #include "harness/base/input_error.hpp"
-#include "harness/subjects/process/placeholders.hpp"
+#include "harness/clients/process/placeholders.hpp"
 
 namespace misfire {
 

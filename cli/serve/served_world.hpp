@@ -4,9 +4,9 @@
 #include <memory>
 #include <optional>
 
-#include "harness/judge/outcome.hpp"
-#include "harness/subjects/process/bridge.hpp"
-#include "harness/subjects/process/scratch.hpp"
+#include "harness/clients/bridge/bridge.hpp"
+#include "harness/clients/system/scratch.hpp"
+#include "harness/findings/outcome.hpp"
 #include "scenarios/format/read_fault.hpp"
 #include "scenarios/format/scenario.hpp"
 

@@ -7,7 +7,7 @@
 #include "fakes/docker/import_hints.hpp"
 #include "fakes/docker/options.hpp"
 #include "fakes/docker/routes.hpp"
-#include "fakes/docker/witness.hpp"
+#include "fakes/docker/traffic_observer.hpp"
 #include "fakes/kit/fake.hpp"
 #include "fakes/kit/router.hpp"
 #include "harness/base/strings.hpp"

@@ -8,7 +8,7 @@
 #include "fakes/docker/routes.hpp"
 #include "fakes/guest/relay.hpp"
 #include "harness/base/strings.hpp"
-#include "harness/service/world_view.hpp"
+#include "harness/provider/world_view.hpp"
 
 namespace misfire::docker {
 namespace {

@@ -7,7 +7,7 @@
 #include "fakes/docker/names.hpp"
 #include "fakes/guest/kernel/kernel.hpp"
 #include "harness/base/strings.hpp"
-#include "harness/service/world_view.hpp"
+#include "harness/provider/world_view.hpp"
 
 namespace misfire::docker {
 namespace {

@@ -19,7 +19,7 @@
 #include "fakes/docker/volumes.hpp"
 #include "fakes/guest/line_log.hpp"
 #include "fakes/guest/process.hpp"
-#include "harness/service/provider.hpp"
+#include "harness/provider/provider.hpp"
 #include "harness/sim/random.hpp"
 
 namespace misfire::docker {

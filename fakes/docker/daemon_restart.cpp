@@ -4,7 +4,7 @@
 #include <algorithm>
 
 #include "fakes/docker/daemon.hpp"
-#include "harness/service/world_view.hpp"
+#include "harness/provider/world_view.hpp"
 
 namespace misfire::docker {
 namespace {

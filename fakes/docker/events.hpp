@@ -5,7 +5,7 @@
 #include <functional>
 
 #include "fakes/docker/container_config.hpp"
-#include "harness/service/world_view.hpp"
+#include "harness/provider/world_view.hpp"
 
 namespace misfire::docker {
 

@@ -2,9 +2,9 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include "fakes/docker/builder/settings.hpp"
 #include "fakes/docker/descriptions.hpp"
-#include "fakes/docker/image_config.hpp"
+#include "fakes/docker/dockerfile/image_config.hpp"
+#include "fakes/docker/dockerfile/settings.hpp"
 #include "fakes/docker/pull.hpp"
 #include "fakes/docker/routes.hpp"
 #include "harness/base/strings.hpp"

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "harness/service/import_hints.hpp"
+#include "harness/provider/import_hints.hpp"
 
 namespace misfire::docker {
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "fakes/docker/container_config.hpp"
-#include "harness/service/host_ports.hpp"
+#include "harness/provider/host_ports.hpp"
 
 namespace misfire::docker {
 

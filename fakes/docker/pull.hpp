@@ -4,7 +4,7 @@
 #include <functional>
 
 #include "fakes/docker/images.hpp"
-#include "harness/service/exchange.hpp"
+#include "harness/provider/exchange.hpp"
 
 namespace misfire::docker {
 

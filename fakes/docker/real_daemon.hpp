@@ -4,7 +4,7 @@
 #include <deque>
 
 #include "fakes/kit/json_body.hpp"
-#include "fakes/kit/witness.hpp"
+#include "fakes/kit/traffic_observer.hpp"
 
 namespace misfire::docker {
 

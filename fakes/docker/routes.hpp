@@ -6,7 +6,7 @@
 #include "fakes/docker/api_version.hpp"
 #include "fakes/docker/daemon.hpp"
 #include "fakes/kit/json_body.hpp"
-#include "harness/service/exchange.hpp"
+#include "harness/provider/exchange.hpp"
 
 namespace misfire::docker {
 

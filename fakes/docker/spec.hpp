@@ -1,7 +1,7 @@
 // What a scenario says of every Docker daemon.
 #pragma once
 
-#include "fakes/guest/spec.hpp"
+#include "fakes/guest/rules/spec.hpp"
 #include "fakes/kit/fake.hpp"
 
 namespace misfire::docker {

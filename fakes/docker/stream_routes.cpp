@@ -8,7 +8,7 @@
 #include "fakes/docker/streams.hpp"
 #include "harness/base/strings.hpp"
 #include "harness/base/time.hpp"
-#include "harness/service/world_view.hpp"
+#include "harness/provider/world_view.hpp"
 
 namespace misfire::docker {
 namespace {

@@ -3,7 +3,7 @@
 #include "fakes/docker/api_version.hpp"
 #include "fakes/guest/relay.hpp"
 #include "harness/base/big_endian.hpp"
-#include "harness/service/world_view.hpp"
+#include "harness/provider/world_view.hpp"
 
 namespace misfire::docker {
 

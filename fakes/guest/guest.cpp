@@ -4,6 +4,7 @@
 
 #include "fakes/guest/kernel/kernel.hpp"
 #include "fakes/guest/kernel/programs.hpp"
+#include "fakes/guest/modelled_programs.hpp"
 
 namespace misfire {
 
@@ -26,7 +27,8 @@ Guest::Guest(WorldView& world, const GuestSpec& spec, GuestSetup setup)
     : kernel_(std::make_shared<guest::Kernel>(
           world, world.record().guest_booted(setup.provider, std::move(setup.name)), spec.commands,
           guest::Disk{&spec.files, setup.own_files, guest::assume_user(setup.owner),
-                      std::move(setup.host_name), std::move(setup.image)})) {}
+                      std::move(setup.host_name), std::move(setup.image),
+                      guest::find_modelled_program})) {}
 
 GuestId Guest::id() const {
   return kernel_->id();

@@ -5,10 +5,10 @@
 #include <optional>
 #include <string>
 
-#include "fakes/guest/command.hpp"
 #include "fakes/guest/kernel/process.hpp"
-#include "fakes/guest/script.hpp"
-#include "harness/service/world_view.hpp"
+#include "fakes/guest/rules/command.hpp"
+#include "fakes/guest/rules/script.hpp"
+#include "harness/provider/world_view.hpp"
 
 namespace misfire {
 

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "harness/service/command.hpp"
+#include "harness/provider/command.hpp"
 
 namespace misfire {
 

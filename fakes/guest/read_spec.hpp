@@ -1,7 +1,7 @@
 // The keys of a scenario's `world` that describe guests.
 #pragma once
 
-#include "fakes/guest/spec.hpp"
+#include "fakes/guest/rules/spec.hpp"
 #include "fakes/kit/shape.hpp"
 
 namespace misfire {

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "fakes/guest/kernel/programs.hpp"
+#include "fakes/guest/modelled_programs.hpp"
 #include "harness/base/strings.hpp"
 
 namespace misfire {
@@ -27,7 +28,7 @@ bool is_among(std::string_view names, std::string_view name) {
 }
 
 bool waits_for_commands(const Words& argv) {
-  if (!is_among("sh bash dash ash zsh", installed_name(argv[0]))) return false;
+  if (!is_shell(installed_name(argv[0]))) return false;
   for (std::size_t i = 1; i < argv.size(); ++i) {
     const auto& word = argv[i];
     if (!word.starts_with('-') || (!word.starts_with("--") && contains(word, "c"))) return false;
@@ -61,10 +62,10 @@ ProgramStart describe_unwatched(const GuestSpec& spec, const Command& command) {
 RealCommand describe_watched(const GuestSpec& spec, const Words& argv) {
   using enum RealCommand::Kind;
   auto start = describe_unwatched(spec, parse_command(argv));
-  const auto kind = !start.rule.empty()                                   ? program
-                    : waits_for_commands(argv)                            ? session
-                    : guest::is_modelled_program(installed_name(argv[0])) ? utility
-                                                                          : program;
+  const auto kind = !start.rule.empty()                                                ? program
+                    : waits_for_commands(argv)                                         ? session
+                    : guest::find_modelled_program(installed_name(argv[0])) != nullptr ? utility
+                                                                                       : program;
   return {kind, std::move(start)};
 }
 

@@ -1,9 +1,9 @@
 // Applies what the guest knows of commands, and the scenario's rules, to those that really run.
 #pragma once
 
-#include "fakes/guest/command.hpp"
-#include "fakes/guest/spec.hpp"
-#include "harness/service/real_servers.hpp"
+#include "fakes/guest/rules/command.hpp"
+#include "fakes/guest/rules/spec.hpp"
+#include "harness/provider/real_servers.hpp"
 
 namespace misfire {
 

@@ -5,7 +5,7 @@
 #include <functional>
 
 #include "fakes/guest/process.hpp"
-#include "harness/service/exchange.hpp"
+#include "harness/provider/exchange.hpp"
 
 namespace misfire {
 

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "fakes/kit/shape.hpp"
-#include "harness/service/provider.hpp"
+#include "harness/provider/provider.hpp"
 
 namespace misfire {
 

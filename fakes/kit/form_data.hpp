@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "harness/service/message.hpp"
+#include "harness/provider/message.hpp"
 
 namespace misfire {
 

@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "harness/service/message.hpp"
+#include "harness/provider/message.hpp"
 #include "harness/sim/random.hpp"
 
 namespace misfire {

@@ -4,8 +4,8 @@
 
 #include <string_view>
 
-#include "harness/service/host_ports.hpp"
-#include "harness/service/world_view.hpp"
+#include "harness/provider/host_ports.hpp"
+#include "harness/provider/world_view.hpp"
 
 namespace misfire {
 

@@ -5,7 +5,7 @@
 #include <csignal>
 #include <map>
 
-#include "fakes/real/plain_witness.hpp"
+#include "fakes/real/plain_observer.hpp"
 #include "harness/base/strings.hpp"
 
 namespace misfire::real {

@@ -1,13 +1,13 @@
 // The VM provider: every protocol on one port. docs/vm.md lists what is modelled.
 
+#include "fakes/e2b/service.hpp"
 #include "fakes/kit/fake.hpp"
 #include "fakes/kit/json_body.hpp"
-#include "fakes/vm/e2b.hpp"
+#include "fakes/kubernetes/routes.hpp"
+#include "fakes/kubernetes/status.hpp"
+#include "fakes/modal/service.hpp"
+#include "fakes/sprites/service.hpp"
 #include "fakes/vm/import_hints.hpp"
-#include "fakes/vm/kubernetes/routes.hpp"
-#include "fakes/vm/kubernetes/status.hpp"
-#include "fakes/vm/modal/service.hpp"
-#include "fakes/vm/sprites.hpp"
 
 namespace misfire::vm {
 namespace {

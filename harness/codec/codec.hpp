@@ -5,7 +5,7 @@
 #include <string>
 
 #include "harness/history/operation.hpp"
-#include "harness/service/message.hpp"
+#include "harness/provider/message.hpp"
 #include "harness/sim/link.hpp"
 
 namespace misfire {

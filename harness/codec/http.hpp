@@ -6,7 +6,7 @@
 #include <string>
 
 #include "harness/history/operation.hpp"
-#include "harness/service/message.hpp"
+#include "harness/provider/message.hpp"
 
 namespace misfire {
 

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "harness/history/operation.hpp"
-#include "harness/service/message.hpp"
+#include "harness/provider/message.hpp"
 
 namespace misfire {
 

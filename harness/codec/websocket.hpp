@@ -6,7 +6,7 @@
 #include <string>
 #include <string_view>
 
-#include "harness/service/message.hpp"
+#include "harness/provider/message.hpp"
 
 namespace misfire::websocket {
 

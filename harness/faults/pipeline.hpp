@@ -9,7 +9,7 @@
 #include "harness/codec/codec.hpp"
 #include "harness/faults/server_control.hpp"
 #include "harness/history/ledger.hpp"
-#include "harness/service/exchange.hpp"
+#include "harness/provider/exchange.hpp"
 
 namespace misfire {
 

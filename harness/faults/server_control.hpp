@@ -1,7 +1,7 @@
 // What a fault can do to a provider as a whole.
 #pragma once
 
-#include "harness/service/provider.hpp"
+#include "harness/provider/provider.hpp"
 
 namespace misfire {
 

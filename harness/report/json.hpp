@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "harness/judge/outcome.hpp"
+#include "harness/findings/outcome.hpp"
 
 namespace misfire {
 

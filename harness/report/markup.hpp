@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "harness/judge/outcome.hpp"
+#include "harness/findings/outcome.hpp"
 
 namespace misfire {
 

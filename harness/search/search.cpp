@@ -6,7 +6,7 @@
 
 #include "harness/base/strings.hpp"
 #include "harness/faults/plan.hpp"
-#include "harness/search/failures.hpp"
+#include "harness/findings/failures.hpp"
 #include "harness/search/follow_ups.hpp"
 #include "harness/search/parallel.hpp"
 #include "harness/search/shrink.hpp"

@@ -3,7 +3,7 @@
 
 #include <functional>
 
-#include "harness/judge/outcome.hpp"
+#include "harness/findings/outcome.hpp"
 #include "harness/search/candidates.hpp"
 #include "harness/search/trials.hpp"
 

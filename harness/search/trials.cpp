@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "harness/faults/plan.hpp"
-#include "harness/judge/fitness.hpp"
+#include "harness/judge/baseline_checks.hpp"
 #include "harness/world/world.hpp"
 
 namespace misfire {

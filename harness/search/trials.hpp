@@ -5,11 +5,11 @@
 #include <memory>
 #include <thread>
 
+#include "harness/clients/client_under_test.hpp"
 #include "harness/faults/injector.hpp"
 #include "harness/judge/invariant.hpp"
-#include "harness/service/provider.hpp"
-#include "harness/service/world_view.hpp"
-#include "harness/subjects/subject.hpp"
+#include "harness/provider/provider.hpp"
+#include "harness/provider/world_view.hpp"
 
 namespace misfire {
 

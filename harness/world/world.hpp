@@ -7,7 +7,7 @@
 
 #include "harness/faults/injector.hpp"
 #include "harness/history/ledger.hpp"
-#include "harness/service/world_view.hpp"
+#include "harness/provider/world_view.hpp"
 #include "harness/sim/link.hpp"
 #include "harness/world/server.hpp"
 

@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "harness/base/strings.hpp"
-#include "harness/subjects/tls/hosts.hpp"
+#include "harness/clients/tls/hosts.hpp"
 
 namespace misfire {
 namespace {

@@ -4,7 +4,7 @@
 #include <memory>
 
 #include "fakes/kit/document.hpp"
-#include "harness/service/provider.hpp"
+#include "harness/provider/provider.hpp"
 
 namespace misfire {
 

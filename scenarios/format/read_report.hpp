@@ -3,7 +3,7 @@
 #include <filesystem>
 #include <vector>
 
-#include "harness/judge/outcome.hpp"
+#include "harness/findings/outcome.hpp"
 
 namespace misfire {
 

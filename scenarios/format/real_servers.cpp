@@ -2,9 +2,9 @@
 
 #include <fmt/format.h>
 
-#include "fakes/declared/openapi.hpp"
-#include "fakes/declared/spec.hpp"
 #include "fakes/guest/real_command.hpp"
+#include "fakes/routes/openapi.hpp"
+#include "fakes/routes/spec.hpp"
 #include "harness/base/input_error.hpp"
 #include "harness/base/strings.hpp"
 
@@ -14,7 +14,7 @@ namespace {
 Providers namers_from_openapi(const std::filesystem::path& file) {
   const Tree scenario{{"world", {{"routes", routes_from_openapi(file)}}}};
   auto providers = read_world(Document(file.string(), scenario.dump())).providers;
-  std::erase_if(providers, [](auto& provider) { return provider.name != declared::provider_name; });
+  std::erase_if(providers, [](auto& provider) { return provider.name != routes::provider_name; });
   return providers;
 }
 
@@ -46,10 +46,10 @@ void read_real_servers(const Document& document, const Surroundings& surrounding
       service["command"].get<Words>(),
       surroundings.folder /
           service.value("workdir", usual.is_string() ? usual : Tree(".")).get<std::string>(),
-      std::string(declared::provider_name),
+      std::string(routes::provider_name),
       [guest = scenario.world.guest](const Words& argv) { return describe_watched(*guest, argv); }};
   if (program.service->directory.empty()) program.service->directory = ".";
-  put_in_front_of_real(scenario.world, declared::provider_name, /*is_service=*/true,
+  put_in_front_of_real(scenario.world, routes::provider_name, /*is_service=*/true,
                        service.contains("openapi")
                            ? namers_from_openapi(surroundings.folder / service.value("openapi", ""))
                            : Providers{});

@@ -2,7 +2,7 @@
 
 #include <filesystem>
 
-#include "harness/judge/outcome.hpp"
+#include "harness/findings/outcome.hpp"
 #include "scenarios/format/scenario.hpp"
 
 namespace misfire {

@@ -7,8 +7,8 @@
 #include <vector>
 
 #include "fakes/providers.hpp"
+#include "harness/clients/process/program.hpp"
 #include "harness/judge/invariant.hpp"
-#include "harness/subjects/process/program.hpp"
 
 namespace misfire {
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "fakes/kit/shape.hpp"
-#include "harness/service/provider.hpp"
+#include "harness/provider/provider.hpp"
 
 namespace misfire {
 

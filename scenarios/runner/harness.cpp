@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <ostream>
 
+#include "harness/clients/asio/in_process.hpp"
 #include "harness/report/terminal.hpp"
-#include "harness/subjects/in_process.hpp"
 #include "scenarios/runner/runner.hpp"
 
 namespace misfire {

@@ -8,7 +8,7 @@
 #include "fakes/providers.hpp"
 #include "harness/base/strings.hpp"
 #include "harness/history/transcript.hpp"
-#include "harness/judge/fitness.hpp"
+#include "harness/judge/baseline_checks.hpp"
 #include "harness/search/shrink.hpp"
 #include "scenarios/runner/expectations.hpp"
 

@@ -13,8 +13,8 @@
 
 #include "fakes/kit/document.hpp"
 #include "fakes/providers.hpp"
+#include "harness/clients/asio/in_process.hpp"
 #include "harness/search/trials.hpp"
-#include "harness/subjects/in_process.hpp"
 #include "scenarios/clients/transport.hpp"
 
 namespace {

@@ -2,18 +2,18 @@
 
 #include <algorithm>
 
-#include "cli/import/drafts.hpp"
-#include "cli/import/evidence.hpp"
 #include "fakes/guest/shell/parser.hpp"
 #include "fakes/guest/utilities/archive.hpp"
 #include "fakes/kit/form_data.hpp"
 #include "harness/base/input_error.hpp"
+#include "harness/clients/asio/in_process.hpp"
 #include "harness/codec/websocket.hpp"
 #include "harness/report/json.hpp"
 #include "harness/report/markup.hpp"
 #include "harness/report/terminal.hpp"
-#include "harness/subjects/in_process.hpp"
 #include "scenarios/clients/builtins.hpp"
+#include "scenarios/import/drafts.hpp"
+#include "scenarios/import/evidence.hpp"
 #include "scenarios/runner/runner.hpp"
 
 namespace misfire::fuzz {

@@ -1,17 +1,17 @@
 """Holds the source to the order of layers in docs/architecture.md."""
 
+import graphlib
 import re
+from collections import defaultdict
+from pathlib import Path
 
+import pytest
 from conftest import ROOT
 
-HARNESS = "base sim history service codec faults world judge subjects search report".split()
-LAYERS = [
-    "include", *(f"harness/{name}" for name in HARNESS), "fakes/kit", "fakes/guest",
-    "fakes/docker", "fakes/sandbox", "fakes/vm", "fakes/declared", "fakes/real", "fakes",
-    "scenarios", "cli",
-]
+HARNESS = "base sim history provider codec faults world judge findings clients search report"
+LAYERS = ["include", *(f"harness/{name}" for name in HARNESS.split()), "fakes", "scenarios", "cli"]
 ALL_THAT_A_FAKE_SEES = re.compile(
-    r"harness/(base|sim|service)/|harness/history/(facts|operation|recorder)\.hpp"
+    r"harness/(base|sim|provider)/|harness/history/(facts|operation|recorder)\.hpp"
 )
 VENDORS = "docker|e2b(?!ig)|blaxel|sprites|kube|modal|compose"
 # These are also words that any server has, so only the layers keep a fake from acting on them.
@@ -30,21 +30,60 @@ def layer_of(path):
 
 
 def includes(text):
-    return re.findall(r'^#include "(.+)"', text, re.MULTILINE)
+    return re.findall(r'^#include "(.+/.+)"', text, re.MULTILINE)
 
 
 def test_a_folder_includes_only_those_above_it():
     assert not [
         f"{path} includes {header}"
         for path, text in sources("include", "harness", "fakes", "scenarios", "cli")
-        for header in includes(text) if "/" in header and layer_of(header) > layer_of(path)
+        for header in includes(text) if layer_of(header) > layer_of(path)
     ]
+
+
+def check_for_circles(uses):
+    """Raises CycleError if two neighbours, or a folder's own files and a folder in it, use each
+    other. `uses` are pairs of paths."""
+    graph = defaultdict(set)
+    for user, used in uses:
+        user, used = Path(user).parts, Path(used).parts
+        depth = next((i for i, pair in enumerate(zip(user, used)) if len(set(pair)) == 2),
+                     min(len(user), len(used)))
+        if user != used:
+            graph[user[:depth + 1]].add(used[:depth + 1])
+    graphlib.TopologicalSorter(graph).prepare()
+
+
+def test_no_two_folders_include_each_other():
+    check_for_circles(
+        (Path(path).parent, Path(header).parent)
+        for path, text in sources("harness", "fakes", "scenarios", "cli")
+        for header in includes(text))
+
+
+@pytest.mark.parametrize("uses", [
+    [("a/b/c", "a/d"), ("a/d/e", "a/b")],
+    [("a", "a/b"), ("a/b/c", "a")],
+    [("a", "b"), ("b", "c"), ("c", "a")],
+])
+def test_a_circle_is_noticed_at_any_depth(uses):
+    with pytest.raises(graphlib.CycleError):
+        check_for_circles(uses)
+
+
+def test_the_pytest_plugins_files_do_not_import_each_other_in_a_circle():
+    files = {path.stem: path.read_text() for path in (ROOT / "integrations/pytest").rglob("*.py")}
+    imported = re.compile(r"^ *(?:from|import) (?:\.|misfire_pytest\.)?(\w+)", re.MULTILINE)
+    uses = [(name, other) for name, text in files.items() for other in imported.findall(text)
+            if other in files]
+    assert uses
+    check_for_circles(uses)
 
 
 def test_a_fake_sees_neither_the_faults_nor_the_ledger():
     assert not [
         f"{path} includes {header}"
-        for path, text in sources("fakes", "harness/service") for header in includes(text)
+        for path, text in sources("fakes", "harness/provider") for header in includes(text)
         if header == "misfire/fault.hpp"
         or header.startswith("harness/") and not ALL_THAT_A_FAKE_SEES.match(header)
     ]

@@ -3,8 +3,9 @@
 #include <gtest/gtest.h>
 
 #include "harness/base/files.hpp"
-#include "harness/subjects/process/program.hpp"
-#include "harness/subjects/process/scratch.hpp"
+#include "harness/clients/process/program.hpp"
+#include "harness/clients/system/scratch.hpp"
+#include "harness/clients/warm/child_process.hpp"
 #include "harness/world/world.hpp"
 
 namespace misfire::test {

@@ -1,8 +1,9 @@
 #include "tests/unit/guest_fixture.hpp"
 
 #include "fakes/guest/kernel/kernel.hpp"
+#include "fakes/guest/modelled_programs.hpp"
 #include "harness/base/assert.hpp"
-#include "harness/service/world_view.hpp"
+#include "harness/provider/world_view.hpp"
 
 namespace misfire::guest {
 namespace {
@@ -42,8 +43,10 @@ TrialResult run_in_guest(const Trial& trial) {
   TrialResult result;
   WorldView world(result.ledger, {});
   const auto id = world.record().guest_booted("test", "box");
-  const auto kernel = std::make_shared<Kernel>(
-      world, id, trial.rules, Disk{.files = &trial.scenario_files, .host_name = "box"});
+  const auto kernel = std::make_shared<Kernel>(world, id, trial.rules,
+                                               Disk{.files = &trial.scenario_files,
+                                                    .host_name = "box",
+                                                    .find_program = find_modelled_program});
   FirstProcess first{.arguments = trial.arguments,
                      .pid = world.next_pid(),
                      .caller = {assume_user(trial.user)},

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "fakes/guest/kernel/process.hpp"
-#include "fakes/guest/spec.hpp"
+#include "fakes/guest/rules/spec.hpp"
 #include "harness/history/ledger.hpp"
 
 namespace misfire::guest {

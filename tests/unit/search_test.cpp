@@ -2,8 +2,8 @@
 #include <gmock/gmock.h>
 
 #include "harness/base/time.hpp"
+#include "harness/clients/asio/in_process.hpp"
 #include "harness/search/waves.hpp"
-#include "harness/subjects/in_process.hpp"
 #include "misfire/gtest.hpp"
 #include "scenarios/clients/builtins.hpp"
 #include "scenarios/runner/runner.hpp"

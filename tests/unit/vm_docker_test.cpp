@@ -1,7 +1,7 @@
 // `docker` inside a VM.
 #include <algorithm>
 
-#include "fakes/guest/command.hpp"
+#include "fakes/guest/rules/command.hpp"
 #include "tests/unit/wire.hpp"
 
 namespace misfire::test {

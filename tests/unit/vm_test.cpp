@@ -1,5 +1,5 @@
 // The fake VM on the wire, and the guest that all fakes share.
-#include "fakes/guest/command.hpp"
+#include "fakes/guest/rules/command.hpp"
 #include "harness/base/big_endian.hpp"
 #include "tests/unit/wire.hpp"
 

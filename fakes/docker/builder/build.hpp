@@ -4,7 +4,7 @@
 
 #include <deque>
 
-#include "fakes/docker/builder/settings.hpp"
+#include "fakes/docker/dockerfile/settings.hpp"
 #include "fakes/docker/routes.hpp"
 
 namespace misfire::docker::builder {

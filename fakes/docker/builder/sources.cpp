@@ -9,7 +9,7 @@
 #include "fakes/guest/kernel/limits.hpp"
 #include "fakes/guest/utilities/archive.hpp"
 #include "harness/base/strings.hpp"
-#include "harness/service/message.hpp"
+#include "harness/provider/message.hpp"
 
 namespace misfire::docker::builder {
 namespace {

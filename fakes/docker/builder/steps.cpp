@@ -6,7 +6,7 @@
 
 #include "fakes/docker/builder/build.hpp"
 #include "fakes/docker/builder/sources.hpp"
-#include "fakes/docker/image_config.hpp"
+#include "fakes/docker/dockerfile/image_config.hpp"
 #include "fakes/guest/kernel/file_tree.hpp"
 #include "harness/base/strings.hpp"
 

@@ -6,9 +6,9 @@
 
 #include "fakes/guest/kernel/programs.hpp"
 #include "fakes/guest/kernel/storage.hpp"
-#include "fakes/guest/script.hpp"
+#include "fakes/guest/rules/script.hpp"
 #include "harness/base/strings.hpp"
-#include "harness/service/world_view.hpp"
+#include "harness/provider/world_view.hpp"
 
 namespace misfire::guest {
 namespace {
@@ -144,7 +144,7 @@ void FileTree::add_scenario_file(const std::string& path, const FileSpec& spec) 
 }
 
 NodePtr FileTree::child(const NodePtr& folder, std::string_view name) {
-  if (folder == programs_ && is_modelled_program(name)) assume_program(name);
+  if (folder == programs_ && find_program(name) != nullptr) assume_program(name);
   if (folder->host) look_at_host(folder, name);
   const auto found = folder->children.find(name);
   return found == folder->children.end() ? nullptr : found->second;

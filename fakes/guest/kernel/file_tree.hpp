@@ -5,7 +5,8 @@
 #include <set>
 
 #include "fakes/guest/kernel/open_file.hpp"
-#include "fakes/guest/spec.hpp"
+#include "fakes/guest/kernel/task.hpp"
+#include "fakes/guest/rules/spec.hpp"
 #include "harness/history/facts.hpp"
 #include "harness/sim/random.hpp"
 
@@ -54,6 +55,9 @@ struct Place {
   bool read_only = false;
 };
 
+class Process;
+using ModelledProgram = Task<int> (*)(Process&);
+
 // What a guest starts with. The specs must outlive it.
 struct Disk {
   const FileSpecs* files = nullptr;
@@ -61,6 +65,8 @@ struct Disk {
   User owner{};                          // Of both.
   std::string host_name{};
   std::string image{};
+  // By its bare name. Null for a program whose work is not modelled.
+  ModelledProgram (*find_program)(std::string_view name) = nullptr;
 };
 
 // What inotify would report. `renamed` is for the old name; the new one is `created`.
@@ -76,6 +82,7 @@ class FileListener {
 class FileTree {
  public:
   FileTree(WorldView& world, GuestId guest, Disk disk);
+  ModelledProgram find_program(std::string_view name) const { return disk_.find_program(name); }
 
   const Disk& disk() const { return disk_; }
   Time now() const;

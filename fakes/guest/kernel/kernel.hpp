@@ -8,8 +8,8 @@
 
 #include "fakes/guest/kernel/file_tree.hpp"
 #include "fakes/guest/kernel/terminal.hpp"
-#include "fakes/guest/script.hpp"
-#include "harness/service/command.hpp"
+#include "fakes/guest/rules/script.hpp"
+#include "harness/provider/command.hpp"
 #include "harness/sim/scheduler.hpp"
 
 namespace misfire::guest {

@@ -4,7 +4,7 @@
 #include "fakes/guest/kernel/kernel.hpp"
 #include "fakes/guest/kernel/programs.hpp"
 #include "harness/base/strings.hpp"
-#include "harness/service/world_view.hpp"
+#include "harness/provider/world_view.hpp"
 
 namespace misfire::guest {
 namespace {

@@ -17,7 +17,7 @@
 #include "fakes/guest/kernel/file_system.hpp"
 #include "fakes/guest/kernel/limits.hpp"
 #include "fakes/guest/kernel/task.hpp"
-#include "harness/service/memory.hpp"
+#include "harness/provider/memory.hpp"
 
 namespace misfire::guest {
 

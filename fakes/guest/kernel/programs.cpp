@@ -4,12 +4,10 @@
 
 #include <algorithm>
 
-#include "fakes/guest/command.hpp"
 #include "fakes/guest/kernel/kernel.hpp"
-#include "fakes/guest/shell/shell.hpp"
-#include "fakes/guest/utilities/utilities.hpp"
+#include "fakes/guest/rules/command.hpp"
 #include "harness/base/strings.hpp"
-#include "harness/service/world_view.hpp"
+#include "harness/provider/world_view.hpp"
 
 namespace misfire::guest {
 namespace {
@@ -17,10 +15,6 @@ namespace {
 constexpr int most_interpreters = 4;
 constexpr std::size_t steps_for_an_exec = 20;
 constexpr std::string_view usual_path = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin";
-
-bool is_shell(std::string_view name) {
-  return name == "sh" || name == "bash" || name == "dash" || name == "ash";
-}
 
 // "cat" for "/usr/bin/cat". Any other path stays as it is.
 std::string_view without_system_folder(std::string_view path) {
@@ -82,7 +76,7 @@ Resolution by_name(Kernel& kernel, std::string_view name, Words arguments) {
   if (const auto own = kernel.own_programs().find(name); own != kernel.own_programs().end()) {
     return {.program = own->second, .arguments = std::move(arguments)};
   }
-  if (const auto utility = is_shell(name) ? run_shell : find_utility(name)) {
+  if (const auto utility = kernel.tree().find_program(name)) {
     return {.program = utility, .arguments = std::move(arguments)};
   }
   auto script = unmodelled_script(kernel, name, arguments);
@@ -146,10 +140,6 @@ std::optional<Resolution> by_scenario(const Kernel& kernel, const Words& argumen
 std::string executable_of(const Caller& caller, const std::string& word) {
   return contains(word, "/") ? std::string(without_system_folder(normal_path(caller.folder, word)))
                              : word;
-}
-
-bool is_modelled_program(std::string_view name) {
-  return is_shell(name) || find_utility(name) != nullptr;
 }
 
 Script unmodelled_script(Kernel& kernel, std::string_view name, const Words& arguments) {

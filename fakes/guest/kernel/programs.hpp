@@ -2,7 +2,7 @@
 #pragma once
 
 #include "fakes/guest/kernel/process.hpp"
-#include "fakes/guest/script.hpp"
+#include "fakes/guest/rules/script.hpp"
 
 namespace misfire::guest {
 
@@ -10,8 +10,6 @@ class Kernel;
 
 // An absolute path, or the bare name of a program that is on the PATH.
 std::string executable_of(const Caller& caller, const std::string& word);
-// A shell or a utility.
-bool is_modelled_program(std::string_view name);
 // Does `exec` with the process's own arguments. If that fails it says so, and exits 126 or 127.
 Task<int> exec_or_complain(Process& process);
 

@@ -5,7 +5,7 @@
 #include <set>
 
 #include "fakes/guest/kernel/file_system.hpp"
-#include "fakes/guest/spec.hpp"
+#include "fakes/guest/rules/spec.hpp"
 
 namespace misfire::guest {
 

@@ -8,7 +8,7 @@
 #include "harness/base/files.hpp"
 #include "harness/base/input_error.hpp"
 #include "harness/base/strings.hpp"
-#include "harness/service/world_view.hpp"
+#include "harness/provider/world_view.hpp"
 
 namespace misfire::guest {
 namespace {

@@ -1,0 +1,18 @@
+// Blaxel's control plane: it creates, describes, lists and deletes sandboxes.
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "fakes/blaxel/workspace.hpp"
+
+namespace misfire::blaxel {
+
+// The first segment of its paths.
+inline constexpr std::string_view control_plane_root = "v0";
+
+std::vector<const Operation*> control_plane_operations();
+// Nothing if the request is for something else.
+std::optional<Route> route_control_plane(Workspace& workspace, const Request& request);
+
+}  // namespace misfire::blaxel

@@ -1,0 +1,107 @@
+#include "fakes/guest/rules/command.hpp"
+
+#include <utility>
+
+#include "harness/base/strings.hpp"
+
+namespace misfire {
+namespace {
+
+std::string_view program_name(std::string_view path) {
+  return path.substr(path.rfind('/') + 1);
+}
+
+// Splits on spaces and removes quotes. Nothing if the script has any other shell grammar.
+Words simple_words(std::string_view script) {
+  constexpr std::size_t usual_count = 4;
+  Words words;
+  words.reserve(usual_count);
+  bool in_word = false;
+  char quote = 0;
+  for (const char letter : script) {
+    const auto is = [&](auto... letters) { return ((letter == letters) || ...); };
+    if (quote != '\'' && is('$', '`', '\\')) return {};
+    if (quote == 0 && is(';', '&', '|', '<', '>', '(', ')', '*', '?', '\n')) return {};
+    if (quote == 0 && is(' ', '\t')) {
+      in_word = false;
+      continue;
+    }
+    if (!std::exchange(in_word, true)) words.emplace_back();
+    if (quote == 0 && is('\'', '"')) {
+      quote = letter;
+    } else if (letter == quote) {
+      quote = 0;
+    } else {
+      words.back() += letter;
+    }
+  }
+  if (quote != 0) words.clear();
+  return words;
+}
+
+// How many leading words belong to `sudo`.
+std::size_t sudo_length(const Words& words) {
+  if (words.empty() || program_name(words[0]) != "sudo") return 0;
+  std::size_t length = 1;
+  while (length < words.size() && words[length].starts_with('-')) {
+    length += words[length] == "-u" || words[length] == "-g" ? 2 : 1;
+  }
+  return length < words.size() ? length : 0;
+}
+
+const std::string* shell_script(const Words& words) {
+  if (words.empty() || !is_shell(program_name(words[0]))) return nullptr;
+  for (std::size_t i = 1; i + 1 < words.size() && words[i].starts_with('-'); ++i) {
+    if (!words[i].starts_with("--") && contains(words[i], "c")) return &words[i + 1];
+  }
+  return nullptr;
+}
+
+Command from_script(std::string_view script) {
+  script = trim(script);
+  return {std::string(script), simple_words(script)};
+}
+
+Command peeled(Command command, int wrappers = 0) {
+  constexpr int most_wrappers = 16;
+  for (; wrappers < most_wrappers; ++wrappers) {
+    auto& words = command.words;
+    if (const auto length = sudo_length(words)) {
+      words.erase(words.begin(), words.begin() + static_cast<long>(length));
+      command.text = with_spaces(words);
+    } else if (const auto* script = shell_script(words)) {
+      command = from_script(*script);
+    } else {
+      break;
+    }
+  }
+  if (command.words.empty() && command.text.starts_with("sudo ")) command.text.erase(0, 5);
+  return command;
+}
+
+}  // namespace
+
+bool is_shell(std::string_view name) {
+  return name == "sh" || name == "bash" || name == "ash" || name == "dash" || name == "zsh";
+}
+
+std::string with_spaces(const Words& words) {
+  std::string text;
+  for (const auto& word : words) {
+    if (&word != &words.front()) text += ' ';
+    text += word;
+  }
+  return text;
+}
+
+Command parse_command(const Words& argv) {
+  // Most are `sh -c`, whose own words need not be copied and joined.
+  if (const auto* script = shell_script(argv)) return peeled(from_script(*script), 1);
+  return peeled({with_spaces(argv), argv});
+}
+
+Command parse_shell_command(std::string_view script) {
+  return peeled(from_script(script));
+}
+
+}  // namespace misfire

@@ -1,0 +1,23 @@
+// A command as rules and the ledger know it: with `sudo` and `sh -c` peeled off.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace misfire {
+
+using Words = std::vector<std::string>;
+
+struct Command {
+  std::string text;
+  // Empty if the text needs a shell: `echo a >> log` must not pass for the harmless `echo`.
+  Words words;
+};
+
+std::string with_spaces(const Words& words);
+Command parse_command(const Words& argv);
+Command parse_shell_command(std::string_view script);
+bool is_shell(std::string_view name);
+
+}  // namespace misfire

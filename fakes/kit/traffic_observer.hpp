@@ -1,0 +1,23 @@
+// Names the requests that go to a real server, and records what its traffic shows.
+#pragma once
+
+#include "harness/provider/exchange.hpp"
+#include "harness/provider/real_servers.hpp"
+
+namespace misfire {
+
+class Witness {
+ public:
+  virtual ~Witness() = default;
+
+  // With no `serve`, and with no operation if it knows none for the request.
+  virtual Route route(const Request& request) = 0;
+  virtual Response error(int status, std::string_view message) const = 0;
+  // Calls `pass_on` once it has learnt what it must know before the server acts on the request.
+  virtual void prepare(const Route& /*route*/, const std::function<void()>& pass_on) { pass_on(); }
+  // The request is about to be passed on.
+  virtual ReplyWatcher watch(const Route& route, const ExchangePtr& exchange) = 0;
+  virtual void finish() {}
+};
+
+}  // namespace misfire

@@ -1,0 +1,34 @@
+#include "fakes/kubernetes/log.hpp"
+
+#include <utility>
+
+namespace misfire::vm::kubernetes {
+
+void Log::write(Channel channel, std::string_view bytes, Duration now) {
+  auto& line = unfinished_[channel];
+  for (const char byte : bytes) {
+    line += byte;
+    if (byte == '\n') add(std::exchange(line, {}), now);
+  }
+}
+
+void Log::close(Duration now) {
+  for (auto& [channel, line] : std::exchange(unfinished_, {})) {
+    if (!line.empty()) add(line, now);
+  }
+  open_ = false;
+  notify();
+}
+
+void Log::add(std::string_view text, Duration now) {
+  lines_.add(Channel::out, text, now);
+  notify();
+}
+
+void Log::notify() {
+  for (auto& follower : std::exchange(followers_, {})) {
+    if (follower(*this)) followers_.push_back(std::move(follower));
+  }
+}
+
+}  // namespace misfire::vm::kubernetes

@@ -1,0 +1,72 @@
+// The objects of a cluster, their resource versions, and the changes that a watch can replay.
+#pragma once
+
+#include <functional>
+#include <map>
+#include <memory>
+#include <vector>
+
+#include "fakes/kubernetes/kinds.hpp"
+#include "fakes/kubernetes/object.hpp"
+#include "harness/provider/world_view.hpp"
+#include "harness/sim/random.hpp"
+
+namespace misfire::vm::kubernetes {
+
+// One version of an object. It never changes.
+using Object = std::shared_ptr<const Json>;
+
+struct Change {
+  std::int64_t version = 0;
+  Key key;
+  Object before;  // Null if it was added.
+  Object after;   // Its last state, if it was erased.
+  bool erased = false;
+};
+
+class Store {
+ public:
+  // Returns whether it wants further changes. It must make none itself.
+  using Listener = std::function<bool(const Change&)>;
+
+  explicit Store(WorldView& world);
+
+  const std::map<Key, Object>& objects() const { return objects_; }
+  Object find(const Key& key) const;
+  // Throws ApiError if there is none.
+  Object get(const Key& key) const;
+
+  // Gives it a uid and a creation time.
+  Object add(const Key& key, Json object);
+  // An edit that changes nothing makes no new version.
+  Object update(const Key& key, const std::function<void(Json&)>& edit);
+  Object erase(const Key& key);
+
+  // The rest of a cluster is never still, so this grows with time alone too.
+  std::int64_t version() const;
+  // A watch cannot start before this.
+  std::int64_t oldest_version() const;
+  void forget_history();
+  const std::vector<Change>& history() const { return history_; }
+  void listen(Listener listener) { listeners_.push_back(std::move(listener)); }
+
+  // The present, as an object's fields have it.
+  std::string timestamp(Duration ahead = {}) const;
+  std::string generate_name(std::string_view prefix);
+
+ private:
+  std::int64_t version_at(Duration elapsed) const;
+  Object commit(const Key& key, Json object, bool erased);
+
+  WorldView& world_;
+  Random uids_;
+  Random names_;
+  std::int64_t first_version_;
+  std::int64_t last_version_ = first_version_;
+  std::int64_t forgotten_before_ = first_version_;
+  std::map<Key, Object> objects_;
+  std::vector<Change> history_;
+  std::vector<Listener> listeners_;
+};
+
+}  // namespace misfire::vm::kubernetes

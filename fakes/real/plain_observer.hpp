@@ -1,0 +1,11 @@
+// For a real server of which misfire knows only that it speaks HTTP.
+#pragma once
+
+#include "fakes/kit/traffic_observer.hpp"
+#include "fakes/real/front.hpp"
+
+namespace misfire::real {
+
+std::unique_ptr<Witness> plain_witness(WorldView& world, const Backing& backing);
+
+}  // namespace misfire::real

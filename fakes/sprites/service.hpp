@@ -1,0 +1,50 @@
+// Fly's Sprites: a control plane, and a WebSocket for each command or one for many in turn.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <set>
+
+#include "fakes/kit/json_body.hpp"
+#include "fakes/machine/fleet.hpp"
+
+namespace misfire::vm::sprites {
+
+class Service {
+ public:
+  Service(WorldView& world, Fleet& fleet, const std::optional<Words>& existing);
+
+  // Nothing if the request is for another protocol.
+  std::optional<Route> route(const Request& request);
+
+ private:
+  struct Sprite {
+    std::string id;
+    Duration created{};
+    Json settings;  // As its creator gave them.
+  };
+
+  std::optional<Route> route_control_plane(const Request& request);
+  bool exists(const std::string& name) const;
+  // Throws HttpError unless it exists, or can be taken to have been there all along.
+  void require(const std::string& name);
+  void add(const std::string& name, Json settings);
+  Json describe(const std::string& name) const;
+
+  Response create(const Request& request, const std::string& name);
+  Response get(const Request& request, const std::string& name);
+  Response remove(const Request& request, const std::string& name);
+  Response list(const Request& request, const std::string& name);
+
+  WorldView& world_;
+  Fleet& fleet_;
+  bool assumes_;
+  Random random_;
+  std::map<std::string, Sprite> sprites_;
+  std::set<std::string> not_assumed_;  // Also those that the client has tried to create.
+};
+
+// The routes inside one sprite. Nothing if the request is for something else.
+std::optional<Route> route_commands(Fleet& fleet, const Request& request);
+
+}  // namespace misfire::vm::sprites

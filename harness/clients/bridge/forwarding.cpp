@@ -1,0 +1,212 @@
+#include "harness/clients/bridge/forwarding.hpp"
+
+#include <fmt/format.h>
+#include <netinet/in.h>
+#include <netinet/tcp.h>
+#include <sys/socket.h>
+
+#include <array>
+#include <nlohmann/json.hpp>
+
+#include "harness/base/big_endian.hpp"
+#include "harness/base/strings.hpp"
+
+namespace misfire {
+
+using websocket::Opcode;
+
+Forwarding::Forwarding(WorldView& world, Duration gathering, Descriptor socket,
+                       const Request& request, ReplyWatcher watcher)
+    : world_(world),
+      gathering_(gathering),
+      socket_(std::move(socket)),
+      request_line_(request.method + ' ' + request.path),
+      watcher_(std::move(watcher)),
+      parser_(request.method == "HEAD") {}
+
+void Forwarding::start(std::string request, ExchangePtr exchange) {
+  outbox_ = std::move(request);
+  flush();
+  exchange_ = std::move(exchange);
+  is_own_ = exchange_ == nullptr;
+  in_the_world_ = !is_own_;
+  if (!exchange_) return;
+  // A client that gives up closes its socket, and a server may well stop the work then.
+  exchange_->on_input_end([weak = weak_from_this()] {
+    if (const auto self = weak.lock(); self && !self->is_awaited()) self->end_output();
+  });
+  exchange_->on_gone([weak = weak_from_this()] {
+    if (const auto self = weak.lock()) self->later(&Forwarding::on_client_gone);
+  });
+}
+
+void Forwarding::leave_the_world() {
+  on_client_gone();
+  exchange_ = nullptr;
+  in_the_world_ = false;
+  digest();
+}
+
+void Forwarding::later(void (Forwarding::*action)()) {
+  world_.scheduler().after(gathering_, [weak = weak_from_this(), action] {
+    if (const auto self = weak.lock()) (*self.*action)();
+  });
+}
+
+pollfd Forwarding::descriptor() const {
+  const int events = (input_ended_ ? 0 : POLLIN) | (outbox_.empty() ? 0 : POLLOUT);
+  return {events == 0 ? -1 : socket_.get(), static_cast<short>(events), 0};
+}
+
+void Forwarding::acknowledge() const {
+  const int on = 1;
+  if (open()) setsockopt(socket_.get(), IPPROTO_TCP, TCP_QUICKACK, &on, sizeof on);
+}
+
+void Forwarding::write(std::string_view bytes) {
+  outbox_ += bytes;
+  flush();
+}
+
+void Forwarding::end_output() {
+  output_ends_ = true;
+  flush();
+}
+
+bool Forwarding::flush() {
+  if (!open()) return false;
+  const auto before = deliveries_;
+  if (!outbox_.empty()) {
+    const auto count = send(socket_.get(), outbox_.data(), outbox_.size(), MSG_NOSIGNAL);
+    if (count < 0 && errno == EAGAIN) return false;
+    // A server may answer without reading all of the request.
+    outbox_.erase(0, count < 0 ? outbox_.size() : static_cast<std::size_t>(count));
+    ++deliveries_;
+  }
+  if (outbox_.empty() && std::exchange(output_ends_, false)) {
+    shutdown(socket_.get(), SHUT_WR);
+    ++deliveries_;
+  }
+  return deliveries_ != before;
+}
+
+bool Forwarding::pump() {
+  const bool wrote = flush();
+  if (!open() || input_ended_) return wrote;
+  std::array<char, 65536> block;  // NOLINT: filled by the read
+  const auto count = recv(socket_.get(), block.data(), block.size(), 0);
+  if (count < 0 && errno == EAGAIN) return wrote;
+  input_ended_ = count <= 0;
+  inbox_.append(block.data(), static_cast<std::size_t>(std::max<ssize_t>(0, count)));
+  if (inbox_.size() + (reply_ ? reply_->body.size() : 0) > run_data_limit) {
+    world_.record().mark_inconclusive(fmt::format("the reply to {} is over the limit of {} MiB",
+                                                  printable(request_line_), run_data_limit >> 20));
+    break_off();
+  } else if (!in_the_world_) {
+    digest();
+  } else if (!std::exchange(digest_is_due_, true)) {
+    later(&Forwarding::digest);
+  }
+  return true;
+}
+
+void Forwarding::digest() {
+  digest_is_due_ = false;
+  if (!open()) return;
+  try {
+    if (!reply_ && (reply_ = parser_.parse_head(inbox_)) && watcher_.on_head)
+      watcher_.on_head(*reply_);
+    if (reply_) parser_.framing() == Framing::websocket ? take_messages() : take_body();
+  } catch (const HttpError& error) {
+    world_.record().mark_inconclusive(fmt::format("the real server's reply to {} is not HTTP: {}",
+                                                  printable(request_line_), error.what()));
+    input_ended_ = true;
+  }
+  if (open() && input_ended_) break_off();
+}
+
+void Forwarding::take_body() {
+  const auto framing = parser_.framing();
+  const bool until_close = framing == Framing::until_close;
+  const auto pieces =
+      until_close ? std::vector{std::exchange(inbox_, {})} : parser_.parse_body(inbox_);
+  for (const auto& piece : pieces) reply_->body += piece;
+  const bool done = until_close ? input_ended_ : parser_.done();
+  // Servers also chunk a reply that is no stream, just because they did not count it first.
+  const bool is_one_piece = framing == Framing::chunked && done && !streaming_ &&
+                            (pieces.size() <= 1 || nlohmann::json::accept(reply_->body));
+  if (framing == Framing::sized || is_one_piece) {
+    if (!done) return;
+    end(/*whole=*/true);
+    if (exchange_) exchange_->reply(std::move(*reply_), framing);
+    return;
+  }
+  open_stream();
+  for (const auto& piece : pieces) {
+    if (exchange_) exchange_->send(piece);
+  }
+  if (done) end(/*whole=*/true);
+  if (done && exchange_) exchange_->finish();
+  if (!exchange_ || !exchange_->connected()) on_client_gone();
+}
+
+void Forwarding::take_messages() {
+  open_stream();
+  while (const auto message = exchange_ && open() ? decoder_.decode(inbox_) : std::nullopt) {
+    const auto& [opcode, payload] = *message;
+    if (opcode == Opcode::ping) write(websocket::client_frame(Opcode::pong, payload));
+    if (opcode == Opcode::close) {
+      write(websocket::client_frame(Opcode::close, payload.substr(0, 2)));
+      end(/*whole=*/true);
+      exchange_->set_close(payload);
+      exchange_->finish();
+    }
+    if (opcode >= Opcode::close) continue;
+    reply_->body.append(payload).append(payload.ends_with('\n') ? "" : "\n");
+    exchange_->send(payload, opcode == Opcode::text);
+  }
+  if (!exchange_ || !exchange_->connected()) on_client_gone();
+}
+
+void Forwarding::open_stream() {
+  if (std::exchange(streaming_, true) || !exchange_) return;
+  const auto framing = parser_.framing();
+  Response head{reply_->status, reply_->headers, {}, reply_->reason};
+  if (framing == Framing::until_close && head.status != 101)
+    head.headers.emplace_back("Connection", "close");
+  exchange_->open(std::move(head), framing);
+  exchange_->on_input([weak = weak_from_this(), framing](std::string_view bytes, bool text) {
+    const auto self = weak.lock();
+    if (!self) return;
+    if (framing != Framing::websocket) return self->write(bytes);
+    self->write(websocket::client_frame(text ? Opcode::text : Opcode::binary, bytes));
+  });
+}
+
+void Forwarding::on_client_gone() {
+  if (!open() || is_awaited()) return;
+  if (!streaming_) return close();
+  if (parser_.framing() == Framing::websocket && exchange_ && !exchange_->damaged())
+    write(websocket::client_frame(Opcode::close, to_big_endian(1000, 2)));
+  end(/*whole=*/false);
+}
+
+void Forwarding::end(bool whole) {
+  close();
+  if (watcher_.on_end) watcher_.on_end(*reply_, whole);
+}
+
+void Forwarding::break_off() {
+  close();
+  if (exchange_) exchange_->drop(Cause::fault);
+  if (is_own_) watcher_.on_end({0}, /*whole=*/false);
+}
+
+void Forwarding::close() {
+  // Another thread's fork may hold a copy of the descriptor for a moment.
+  shutdown(socket_.get(), SHUT_RDWR);
+  socket_.reset();
+  ++deliveries_;
+}
+
+}  // namespace misfire

@@ -1,0 +1,48 @@
+// A program to test, and all that its runs are given.
+#pragma once
+
+#include <filesystem>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "harness/clients/client_under_test.hpp"
+#include "harness/provider/real_servers.hpp"
+
+namespace misfire {
+
+enum class Clock { simulated, real };
+
+// What a service finds in PORT, and its client in the provider's address.
+inline constexpr std::uint16_t service_port = 18080;
+
+// A server of the user's own, which is started for each run.
+struct Service {
+  std::vector<std::string> argv;
+  std::filesystem::path directory;
+  std::string provider;  // That which stands in front of it.
+  std::function<RealCommand(const std::vector<std::string>& argv)> describe;
+};
+
+class Hosts;
+struct AllRuns;
+
+struct Program {
+  std::vector<std::string> argv;
+  std::filesystem::path directory = ".";
+  std::string answer_file{};  // In `directory`. If empty, standard output is the answer.
+  Clock clock = Clock::simulated;
+  std::vector<std::string> allowed{};  // Addresses that it may reach besides the fakes.
+  Fields environment{};                // With placeholders.
+  std::optional<Service> service{};
+  Fields upstreams{};                        // Addresses by provider.
+  std::shared_ptr<const Hosts> hosts{};      // Null if there are none.
+  std::vector<std::string> shared_paths{};   // Writes within these reach the machine.
+  bool keeps_files = false;                  // Each cold run's ledger gets the files that it wrote.
+  std::function<void()> on_first_discard{};  // For the first run whose changes are thrown away.
+  std::shared_ptr<AllRuns> all_runs{};       // `child_process` sets it.
+};
+
+}  // namespace misfire

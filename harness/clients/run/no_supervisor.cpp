@@ -1,0 +1,23 @@
+// The supervisor knows the registers and system calls of x86-64 only.
+#ifndef __x86_64__
+
+#include "harness/clients/run/run_context.hpp"
+
+namespace misfire {
+
+std::vector<sock_filter> filter_for(Clock, bool) {
+  throw CannotTrace("a processor other than x86-64", ENOTSUP);
+}
+
+std::unique_ptr<FileTracer> trace_files(const Stage&) {
+  throw std::logic_error("there is no supervisor on this architecture");
+}
+
+void run_on_simulated_clock(const Stage&, const std::string&, const std::vector<std::string>&,
+                            Course&) {
+  throw std::logic_error("there is no supervisor on this architecture");
+}
+
+}  // namespace misfire
+
+#endif

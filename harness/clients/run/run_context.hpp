@@ -1,0 +1,83 @@
+// The two ways to run a child program against a world.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <stdexcept>
+#include <string>
+#include <vector>
+
+#include "harness/clients/bridge/bridge.hpp"
+#include "harness/clients/client_under_test.hpp"
+#include "harness/clients/files/view.hpp"
+#include "harness/clients/process/all_runs.hpp"
+#include "harness/clients/process/child.hpp"
+
+namespace misfire {
+
+// What a client leaves running, such as `tee` or a clean-up in the background, gets at most this
+// long after the client's own end.
+inline constexpr Duration background_grace = std::chrono::seconds(30);
+
+class ServiceSite;
+
+struct Stage {
+  World& world;
+  const Budget& budget;
+  Bridge& bridge;
+  Child& child;
+  files::View& view;
+  Turn& turn;
+  Duration start{};
+  ServiceSite* service = nullptr;
+
+  // Ends the run and returns true if the client has gone over a budget or flooded its output.
+  // Throws RunAgain.
+  bool stop_if_spent() const;
+  void stop_for(const files::CannotKeepPrivate& what) const;
+  // For a client that has just ended. That was in time, so the grace stays within the budget.
+  Duration end_of_grace() const;
+  // Whether a fake has something to do by `moment` that a process of the client could notice.
+  bool fake_is_due_by(Duration moment) const;
+  // What the client sent just before it ended still counts.
+  void take_last_requests() const;
+};
+
+// The client is in a state that a copy would not have. The text says which.
+struct Uncopyable : std::runtime_error {
+  using runtime_error::runtime_error;
+};
+
+namespace tracer {
+class Snapshot;
+}
+
+// Which part of a run on the simulated clock to make. By default, all of it.
+struct Course {
+  Tape tape{};  // Up to where it starts. The run adds to it.
+  const tracer::Snapshot* from = nullptr;
+  std::optional<Moment> stop_at{};
+  std::shared_ptr<const tracer::Snapshot> snapshot{};  // Taken where it stopped.
+  std::vector<std::string> files_in_use{};             // By that snapshot.
+};
+
+// Each of these releases the child, and returns when the run is over. If the child then has no
+// status, misfire ended the run, and has said why in the ledger.
+void run_on_real_clock(const Stage& stage, bool traced);
+void run_on_simulated_clock(const Stage& stage, const std::string& scratch,
+                            const std::vector<std::string>& allowed, Course& course);
+
+std::vector<sock_filter> filter_for(Clock clock, bool at_every_file_call);
+
+// Keeps the files of a client on the real clock private. Its end kills the client's tree.
+class FileTracer {
+ public:
+  virtual ~FileTracer() = default;
+  // Readable when a thread may have stopped.
+  virtual pollfd descriptor() const = 0;
+  // Returns whether any had. Throws CannotKeepPrivate.
+  virtual bool handle_stops() = 0;
+};
+std::unique_ptr<FileTracer> trace_files(const Stage& stage);
+
+}  // namespace misfire

@@ -1,0 +1,40 @@
+// The supervisor on the real clock, where it only keeps the client's files private.
+#include <fmt/format.h>
+
+#include "harness/clients/tracer/tree/filter.hpp"
+#include "harness/clients/tracer/tree/supervisor.hpp"
+
+namespace misfire {
+namespace {
+
+class SupervisedFiles final : public FileTracer {
+ public:
+  explicit SupervisedFiles(const Stage& stage) : supervisor_(stage, nullptr, "") {
+    supervisor_.trace(stage.child.pid());
+  }
+
+  pollfd descriptor() const override { return supervisor_.descriptor(); }
+
+  bool handle_stops() override {
+    try {
+      return supervisor_.handle_stops();
+    } catch (const tracer::Unmodelled& what) {
+      throw files::CannotKeepPrivate(fmt::format("the files of {}", what.what()));
+    }
+  }
+
+ private:
+  tracer::Supervisor supervisor_;
+};
+
+}  // namespace
+
+std::vector<sock_filter> filter_for(Clock clock, bool at_every_file_call) {
+  return tracer::make_filter(clock, at_every_file_call);
+}
+
+std::unique_ptr<FileTracer> trace_files(const Stage& stage) {
+  return std::make_unique<SupervisedFiles>(stage);
+}
+
+}  // namespace misfire

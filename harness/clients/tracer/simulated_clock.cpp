@@ -1,0 +1,405 @@
+// Runs a child program on the world's clock. The clock stands still while any thread of the client
+// runs. When all of them sleep, it jumps to whatever comes next: a fake's event or their deadline.
+// Real time only decides when to look, and when to give up on a client that never pauses.
+#include <fmt/format.h>
+#include <sys/prctl.h>
+
+#include <algorithm>
+
+#include "harness/base/time.hpp"
+#include "harness/clients/run/run_context.hpp"
+#include "harness/clients/tracer/service_run.hpp"
+
+namespace misfire {
+namespace {
+
+using namespace std::chrono_literals;
+using tracer::Unmodelled;
+using RealClock = std::chrono::steady_clock;
+
+// Few runtimes ever sleep without a deadline, and a housekeeping timer looks like a real timeout.
+// So this much silence, in this many wake-ups, with nothing more to come from a fake, is a hang.
+constexpr Duration horizon = 20min;
+constexpr std::size_t horizon_wake_ups = 100;
+constexpr std::size_t most_silent_wake_ups = 250'000;
+// After this much CPU time without a pause, the clock follows CPU time until the next. Real time
+// would make that depend on the load of the machine.
+constexpr Duration patience_with_busy = 3s;
+constexpr Duration busy_sampling = 100ms;
+// The most real time that one jump gives a peer outside: if the client is waiting for it, and if it
+// may only have left a connection open.
+constexpr Duration patience_with_awaited_peer = 2min;
+constexpr Duration patience_with_other_peer = 2s;
+
+constexpr std::string_view service_is_on_no_tape = "the client has talked to its service";
+
+// The time since the client was last idle.
+struct BusyStretch {
+  RealClock::time_point since = RealClock::now();
+  RealClock::time_point sampled = since;
+  std::optional<Duration> cpu;  // At the last sample.
+  Duration used{};
+  Duration unheard{};  // The part of `used` since it last talked to a fake.
+};
+
+class SimulatedRun {
+ public:
+  SimulatedRun(const Stage& stage, const std::string& scratch,
+               const std::vector<std::string>& allowed, Course& course)
+      : stage_(stage),
+        scratch_(scratch),
+        course_(course),
+        tape_(course.tape),
+        world_(stage.world),
+        scheduler_(world_.scheduler()),
+        child_(stage.child),
+        guard_(world_, stage.bridge, allowed),
+        supervisor_(stage, &guard_, scratch) {
+    if (stage.service != nullptr) supervisor_.lead(service_.emplace(stage, guard_).supervisor());
+    stage.bridge.signal_with(std::bind_front(&tracer::Supervisor::signal_child_at, &supervisor_));
+    stage.bridge.record_on(&tape_);
+    supervisor_.before_each_step_out([this] {
+      stage_.bridge.catch_up();
+      return stops_at_this_pause(/*steps_out=*/true);
+    });
+  }
+  SimulatedRun(const SimulatedRun&) = delete;
+  SimulatedRun& operator=(const SimulatedRun&) = delete;
+  ~SimulatedRun() {
+    stage_.bridge.signal_with(nullptr);
+    stage_.bridge.record_on(nullptr);
+  }
+
+  void run() {
+    try {
+      start();
+      while (!is_over() && !stage_.stop_if_spent()) step();
+      if (service_ && child_.tree_ended()) let_service_catch_up();
+    } catch (const Unmodelled& what) {
+      world_.record().mark_inconclusive(
+          fmt::format("simulated time does not cover {}; try --clock real", what.what()));
+      world_.end(Ending::over_budget, "was stopped");
+    } catch (const files::CannotKeepPrivate& what) {
+      stage_.stop_for(what);
+    } catch (const tracer::BadAddress&) {
+      throw Uncopyable("the client died while it was being copied");
+    }
+    stage_.take_last_requests();
+    if (service_) end_service();
+  }
+
+ private:
+  void start() {
+    if (course_.from != nullptr) return start_copies(*course_.from);
+    supervisor_.trace(child_.pid());
+    service_ ? service_->start_cold() : release();
+  }
+
+  void release() {
+    is_released_ = true;
+    child_.release();
+  }
+
+  void start_copies(const tracer::Snapshot& from) {
+    const auto revive = [&](const tracer::Snapshot& snapshot, tracer::Supervisor& tracer) {
+      const auto copy = snapshot.fork();
+      tracer.adopt(copy);
+      return snapshot.revive(copy, stage_, scratch_);
+    };
+    silence_ = from.silence();
+    const auto client = revive(from, supervisor_);
+    if (service_) {
+      const auto server = revive(*from.of_service, service_->supervisor());
+      service_->start_from(server.threads.front(), server.listeners);
+      from.of_service->let_run(server, service_->supervisor());
+    }
+    from.let_run(client, supervisor_);
+  }
+
+  void wait_for_service() {
+    if (service_->is_ready()) return release();
+    if (!waits_for_outside() && !service_->stop_if_hopeless()) fire_next();
+  }
+
+  // What the client sent last still has its effect. No time passes for that.
+  void let_service_catch_up() {
+    for (const auto since = RealClock::now(); RealClock::now() - since < patience_with_busy;) {
+      if (pump() || !supervisor_.idle() || pump()) {
+        wait(100us);
+        continue;
+      }
+      service_->on_idle();
+      if (scheduler_.next_due() != world_.now()) return;
+      scheduler_.run_next();
+    }
+    world_.record().warn(
+        "the service was still computing well after its client had ended, so it was stopped, and "
+        "what it had left to do was not judged");
+  }
+
+  void end_service() {
+    tape_.stop(service_is_on_no_tape);
+    stage_.bridge.proxy().drain();
+  }
+
+  bool stops_at_this_pause(bool steps_out) {
+    const auto moment = tape_.moment_at(world_.ledger().calls.size(), steps_out);
+    stopping_ = stopping_ || (course_.stop_at && moment >= *course_.stop_at);
+    if (service_ && !world_.ledger().connects.empty()) tape_.stop(service_is_on_no_tape);
+    if (stopping_) return true;
+    auto obstacle = supervisor_.obstacle_to_copying();
+    if (obstacle.empty() && stage_.bridge.has_tls_connections())
+      obstacle = "the client has a TLS connection open";
+    if (service_ && obstacle.empty()) obstacle = service_->obstacle_to_copying();
+    tape_.add_pause(moment, std::move(obstacle));
+    return false;
+  }
+
+  void take_snapshot() {
+    if (!tape_.gap().empty()) throw Uncopyable(tape_.gap());
+    auto snapshot = std::make_shared<tracer::Snapshot>(supervisor_, stage_, silence_);
+    if (service_) snapshot->of_service = service_->take_snapshot();
+    course_.files_in_use = snapshot->files_in_use();
+    course_.snapshot = std::move(snapshot);
+  }
+
+  bool is_over() const {
+    return child_.tree_ended() || background_is_done_ || course_.snapshot ||
+           world_.ledger().ending != Ending::finished;
+  }
+
+  bool pump() {
+    const bool stopped = supervisor_.handle_stops();
+    if (course_.from != nullptr)
+      child_.note_end_of_copy(supervisor_.client_status(), supervisor_.tree_ended());
+    if (guard_.outside().were_made()) tape_.stop("the client talks to an allowed address");
+    const bool heard = stage_.bridge.pump();
+    if (heard) busy_.unheard = {};
+    const bool served = service_ && service_->pump();
+    const bool told = child_.pump();
+    if (child_.status() && !end_of_grace_) {
+      end_of_grace_ = stage_.end_of_grace();
+      busy_ = {};
+    }
+    return told || served || stopped || heard;
+  }
+
+  void step() {
+    const bool active = pump();
+    if (child_.tree_ended()) return;
+    if (const auto spin = supervisor_.take_spin_step(); spin > 0s) let_pass(spin);
+    if (const auto spin = service_ ? service_->supervisor().take_spin_step() : 0s; spin > 0s)
+      let_pass(spin);
+    if (active) {
+      backoff_ = 10us;
+      outside_waited_ = {};
+    } else if (is_idle()) {
+      return on_idle();
+    }
+    if (is_over()) return;
+    on_busy();
+    wait(backoff_);
+    backoff_ = std::min<Duration>(2 * backoff_, 1ms);
+  }
+
+  void wait(Duration timeout) {
+    descriptors_.assign(1, supervisor_.descriptor());
+    stage_.bridge.add_descriptors(descriptors_);
+    child_.add_descriptors(descriptors_);
+    if (service_) service_->add_descriptors(descriptors_);
+    wait_for(descriptors_, timeout);
+  }
+
+  bool is_idle() {
+    // The keeper is about to say so.
+    if (supervisor_.tree_ended() || (supervisor_.client_ended() && !child_.status())) return false;
+    if (!supervisor_.idle()) return false;
+    stage_.bridge.acknowledge();
+    return !pump();
+  }
+
+  void on_idle() {
+    busy_ = {};
+    backoff_ = 10us;
+    if (service_) service_->on_idle();
+    if (!is_released_) return wait_for_service();
+    if (is_over()) return;
+    // What ends the run from here on may be in the world, where a tape does not show it.
+    if (end_of_grace_) tape_.stop("the client leaves processes running");
+    if (world_.now() - last_traffic() >= horizon) tape_.stop("the client is silent for long");
+    if (stops_at_this_pause(/*steps_out=*/false)) return take_snapshot();
+    if (waits_for_outside() || stop_if_background_is_idle() || stop_if_hung()) return;
+    // Events that the client cannot notice need no new idle test between them.
+    const auto before = deliveries();
+    while (next_due() && fire_next() && deliveries() == before) {
+      if (stage_.stop_if_spent() || guard_.outside().any_is_open() || stop_if_background_is_idle())
+        return;
+    }
+    wait(backoff_);
+  }
+
+  std::size_t deliveries() {
+    return stage_.bridge.deliveries() + (service_ ? service_->actions() : 0);
+  }
+
+  // The service wins ties, as a fake does.
+  tracer::Supervisor& first_to_wake() {
+    const auto theirs = service_ ? service_->supervisor().next_deadline() : std::nullopt;
+    const bool is_theirs = theirs && *theirs <= supervisor_.next_deadline().value_or(*theirs);
+    return is_theirs ? service_->supervisor() : supervisor_;
+  }
+
+  std::optional<Duration> next_due() {
+    const auto event = scheduler_.next_due();
+    const auto deadline = first_to_wake().next_deadline();
+    return !event || (deadline && deadline < event) ? deadline : event;
+  }
+
+  Duration last_traffic() const { return std::max(stage_.start, world_.last_traffic()); }
+
+  // Returns whether it was a fake's event. Those win ties.
+  bool fire_next() {
+    const auto due = *next_due();
+    const bool is_event = scheduler_.next_due() == due;
+    scheduler_.advance_towards(due);
+    supervisor_.publish_time();
+    if (is_event) {
+      scheduler_.run_next();
+    } else {
+      if (silence_.since != last_traffic()) silence_ = {last_traffic()};
+      auto& tree = first_to_wake();
+      // A server's own timers say nothing of a client that is sleeping.
+      if (&tree == &supervisor_ || !supervisor_.next_deadline()) ++silence_.wake_ups;
+      tape_.add({Tape::Event::woke, world_.now()});
+      tree.fire_next();
+    }
+    return is_event;
+  }
+
+  // For a client that does not pause. It stops at the first thing due, so that none is overtaken.
+  void let_pass(Duration span) {
+    const auto until = world_.now() + span;
+    if (end_of_grace_ && until > *end_of_grace_) return give_up_on_background();
+    const auto recorded = tape_.events().size();
+    if (next_due().value_or(Duration::max()) <= until) {
+      fire_next();
+    } else {
+      scheduler_.advance_towards(until);
+      supervisor_.publish_time();
+    }
+    if (tape_.events().size() == recorded) tape_.add({Tape::Event::woke, world_.now()});
+  }
+
+  void on_busy() {
+    const auto now = RealClock::now();
+    if (now - busy_.sampled < busy_sampling) return;
+    busy_.sampled = now;
+    const auto cpu = supervisor_.cpu_time();
+    const auto used = std::max<Duration>(0s, cpu - std::exchange(busy_.cpu, cpu).value_or(cpu));
+    busy_.used += used;
+    busy_.unheard += used;
+    if (end_of_grace_ && busy_.unheard > patience_with_busy) return give_up_on_background();
+    const auto* fault_free = stage_.budget.fault_free();
+    const auto limit = stage_.budget.limits().busy.value_or(
+        fault_free == nullptr ? 30s : 10s + 4 * fault_free->real_time);
+    if (busy_.unheard > limit) {
+      return world_.end(Ending::over_budget,
+                        "kept computing without a pause" + waiting_clause(world_));
+    }
+    if (now - busy_.since > 20 * limit)
+      throw Unmodelled("a client that for minutes neither computes nor sleeps");
+    if (busy_.used < patience_with_busy || !next_due()) return;
+    world_.record().warn(
+        "the client computed for seconds on end, so its clock had to follow the CPU's; this run "
+        "may not replay exactly");
+    tape_.stop("the client computes for seconds on end");
+    let_pass(used);
+  }
+
+  // A peer outside answers in real time, so a jump has to give it that time.
+  bool waits_for_outside() {
+    using enum tracer::OutsideConnections::Wait;
+    if (!guard_.outside().any_is_open()) return false;
+    const bool stuck = !next_due() && !end_of_grace_;
+    if (outside_waited_ == 0s) {
+      const auto wait = guard_.outside().wait();
+      const bool is_awaited =
+          wait == for_it || (wait == among_others && world_.awaited_replies().empty());
+      outside_patience_ = is_awaited && !end_of_grace_ ? patience_with_awaited_peer
+                                                       : (stuck ? 5 : 1) * patience_with_other_peer;
+    }
+    const auto jump = next_due().value_or(Duration::max()) - world_.now();
+    if (outside_waited_ >= std::min(jump, outside_patience_)) {
+      if (stuck) throw Unmodelled("a long wait on an allowed address");
+      outside_waited_ = {};
+      return false;
+    }
+    wait(1ms);
+    outside_waited_ += 1ms;
+    return true;
+  }
+
+  // For an idle tree. Once the client has ended, only what is due within the grace is waited for.
+  bool stop_if_background_is_idle() {
+    background_is_done_ = end_of_grace_ && !stage_.fake_is_due_by(*end_of_grace_) &&
+                          supervisor_.next_deadline().value_or(Duration::max()) > *end_of_grace_;
+    return background_is_done_;
+  }
+
+  void give_up_on_background() {
+    world_.record().warn("the client left a process that kept computing, and it was killed");
+    background_is_done_ = true;
+  }
+
+  bool stop_if_hung() {
+    const bool silent = silence_.since == last_traffic();
+    if (silent && silence_.wake_ups > most_silent_wake_ups) {
+      throw Unmodelled(fmt::format("{} wake-ups in a row with no request", most_silent_wake_ups));
+    }
+    const bool past_horizon = !end_of_grace_ && !stage_.budget.limits().time && silent &&
+                              silence_.wake_ups >= horizon_wake_ups &&
+                              world_.now() - silence_.since >= horizon;
+    const bool may_wake = supervisor_.next_deadline() ||
+                          (stage_.bridge.proxy().is_waiting() && first_to_wake().next_deadline());
+    if (scheduler_.next_due() || (may_wake && !past_horizon)) return false;
+    world_.end(Ending::hung, fmt::format("{}{} ({})",
+                                         past_horizon ? "made no progress for " +
+                                                            format_duration(horizon) + " or more"
+                                                      : "hangs",
+                                         waiting_clause(world_), supervisor_.describe_waits()));
+    return true;
+  }
+
+  const Stage& stage_;
+  const std::string& scratch_;
+  Course& course_;
+  Tape& tape_;
+  World& world_;
+  Scheduler& scheduler_;
+  Child& child_;
+  tracer::Guard guard_;
+  std::optional<tracer::ServiceRun> service_;
+  tracer::Supervisor supervisor_;  // It ends both trees.
+  bool is_released_ = course_.from != nullptr;
+
+  std::vector<pollfd> descriptors_;
+  Duration backoff_ = 10us;
+  BusyStretch busy_;
+  Duration outside_waited_{};
+  Duration outside_patience_{};
+  tracer::Silence silence_{stage_.start};
+  bool stopping_ = false;
+  std::optional<Duration> end_of_grace_;  // Set when the client itself ends.
+  bool background_is_done_ = false;
+};
+
+}  // namespace
+
+void run_on_simulated_clock(const Stage& stage, const std::string& scratch,
+                            const std::vector<std::string>& allowed, Course& course) {
+  // The waits between idle tests are shorter than the default slack.
+  prctl(PR_SET_TIMERSLACK, 1000);
+  SimulatedRun(stage, scratch, allowed, course).run();
+}
+
+}  // namespace misfire

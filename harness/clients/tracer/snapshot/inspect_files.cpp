@@ -1,0 +1,242 @@
+#include <fcntl.h>
+#include <fmt/format.h>
+#include <netinet/in.h>
+#include <netinet/tcp.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <sys/sysmacros.h>
+
+#include <algorithm>
+#include <filesystem>
+#include <set>
+
+#include "harness/base/strings.hpp"
+#include "harness/clients/tracer/snapshot/open_files.hpp"
+
+namespace misfire::tracer {
+namespace {
+
+using Kind = OpenFile::Kind;
+using State = OpenFile::State;
+
+constexpr std::size_t most_unread = 16384;
+constexpr off_t largest_deleted_file = off_t{1} << 20;
+// A label with this bit came from the socket with the index in its other bits.
+constexpr Word from_own_socket = Word{1} << 63;
+constexpr auto socket_options = std::to_array<std::pair<int, int>>(
+    {{SOL_SOCKET, SO_KEEPALIVE}, {SOL_SOCKET, SO_LINGER}, {IPPROTO_TCP, TCP_NODELAY}});
+
+[[noreturn]] void refuse_open(std::string_view what) {
+  throw Uncopyable(fmt::format("the client has {} open", printable(what)));
+}
+
+std::string read_waiting(const std::string& link) {
+  const auto pipe = opened(open(link.c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC), "reading a pipe");
+  std::string bytes(most_unread, '\0');
+  bytes.resize(std::max<ssize_t>(0, read(pipe.get(), bytes.data(), bytes.size())));
+  if (bytes.size() == most_unread) refuse_open("a pipe with much unread data");
+  return bytes;
+}
+
+Kind kind_of_file(const OpenFile& file, const struct stat& status, const Stage& stage) {
+  constexpr unsigned memory_devices = 1;  // /dev/null, /dev/urandom and their like.
+  // Each copy has its own private files, and so can take the same locks on them.
+  if (contains(file.details, "\nlock:") &&
+      (!stage.view.store().holds(file.path) || status.st_nlink == 0 ||
+       contains(file.details, "LEASE")))
+    refuse_open("a locked file");
+  if (S_ISCHR(status.st_mode) && major(status.st_rdev) == memory_devices) return Kind::shared;
+  if (file.path.starts_with("pipe:"))
+    return stage.child.prints_to(file.inode) ? Kind::shared : Kind::pipe;
+  if (file.path == "anon_inode:[eventfd]") return Kind::counter;
+  if (file.path == "anon_inode:[eventpoll]") return Kind::poller;
+  if (S_ISSOCK(status.st_mode)) return Kind::socket;
+  if (!file.path.starts_with('/') || file.path.starts_with("/proc/")) refuse_open(file.path);
+  if (S_ISREG(status.st_mode) && status.st_nlink == 0 && status.st_size <= largest_deleted_file)
+    return Kind::deleted_file;
+  const bool at_start = proc_field(file.details, "pos") == "0";
+  if (status.st_nlink > 0 && (S_ISREG(status.st_mode) || (S_ISDIR(status.st_mode) && at_start)))
+    return Kind::file;
+  refuse_open(S_ISFIFO(status.st_mode) ? "a named pipe or a timerfd" : file.path);
+}
+
+std::vector<OpenFile> list_descriptors(const Tracee& process, const Stage& stage) {
+  std::vector<OpenFile> files;
+  for (const auto& link : std::filesystem::directory_iterator(process.proc("fd"))) {
+    const std::string number = link.path().filename();
+    struct stat status {};
+    if (stat(link.path().c_str(), &status) != 0) throw BadAddress{};
+    OpenFile file{.inode = status.st_ino,
+                  .path = std::filesystem::read_symlink(link),
+                  .details = '\n' + read_proc(process.proc("fdinfo/" + number))};
+    const int flags = std::stoi(std::string(proc_field(file.details, "flags")), nullptr, 8);
+    file.numbers.push_back({std::stoi(number), (flags & O_CLOEXEC) != 0});
+    file.flags = flags & ~O_CLOEXEC;
+    file.kind = kind_of_file(file, status, stage);
+    files.push_back(std::move(file));
+  }
+  return files;
+}
+
+// kcmp would tell, but container runtimes forbid it. So a flag is changed through one descriptor,
+// and looked for through the other.
+bool share_a_file(const OpenFile& one, const OpenFile& other, const Tracee& process,
+                  StopQueue& stops) {
+  if (one.inode != other.inode || one.path != other.path || one.flags != other.flags) return false;
+  Batch batch;
+  batch.may(SYS_fcntl, one.number(), F_SETFL, one.flags ^ O_NONBLOCK);
+  const auto seen = batch.must(SYS_fcntl, other.number(), F_GETFL);
+  batch.may(SYS_fcntl, one.number(), F_SETFL, one.flags);
+  batch.run(process, stops);
+  return ((batch.result(seen) ^ one.flags) & O_NONBLOCK) != 0;
+}
+
+std::vector<OpenFile> without_duplicates(std::vector<OpenFile> all, const Tracee& process,
+                                         StopQueue& stops) {
+  std::vector<OpenFile> files;
+  for (auto& file : all) {
+    const auto same = std::ranges::find_if(
+        files, [&](const OpenFile& known) { return share_a_file(known, file, process, stops); });
+    if (same == files.end()) {
+      files.push_back(std::move(file));
+    } else {
+      same->numbers.push_back(file.numbers.front());
+    }
+  }
+  return files;
+}
+
+void read_pipes_and_deleted_files(std::vector<OpenFile>& files, const Tracee& process) {
+  std::map<std::string, std::size_t> first_seen;
+  for (std::size_t index = 0; index < files.size(); ++index) {
+    auto& file = files[index];
+    if (file.kind != Kind::pipe && file.kind != Kind::deleted_file) continue;
+    const auto link = process.proc(fmt::format("fd/{}", file.number()));
+    const auto mode = file.flags & O_ACCMODE;
+    if (file.kind == Kind::deleted_file) file.bytes = read_proc(link);
+    if (file.kind == Kind::pipe && mode == O_RDONLY) file.bytes = read_waiting(link);
+    const auto [first, is_first] = first_seen.emplace(file.path, index);
+    if (is_first) continue;
+    auto& other = files[first->second];
+    if (file.kind != Kind::pipe || other.other_end || mode == (other.flags & O_ACCMODE))
+      refuse_open("a pipe or a deleted file twice");
+    file.other_end = first->second;
+    other.other_end = index;
+  }
+}
+
+// Any that is still connected passes for `paired`, until `find_peers` knows better.
+void inspect_socket(OpenFile& socket, const Tracee& process, StopQueue& stops) {
+  Batch batch;
+  const auto query = [&](long call, auto... arguments) {
+    const auto value = batch.place(sockaddr_storage{});
+    const auto size = batch.place(socklen_t{sizeof(sockaddr_storage)});
+    return std::tuple(batch.may(call, socket.number(), arguments..., value, size), value, size);
+  };
+  const auto type = std::get<1>(query(SYS_getsockopt, SOL_SOCKET, SO_TYPE));
+  const auto [named, name, name_size] = query(SYS_getsockname);
+  const auto has_peer = std::get<0>(query(SYS_getpeername));
+  std::vector<std::tuple<Batch::Call, Word, Word>> options;
+  options.reserve(socket_options.size());
+  for (const auto& [level, option] : socket_options)
+    options.push_back(query(SYS_getsockopt, level, option));
+  const auto unread = batch.place_bytes(std::string(most_unread, '\0'));
+  const auto read = batch.may(SYS_recvfrom, socket.number(), unread, most_unread, MSG_DONTWAIT);
+  const auto end = batch.may(SYS_recvfrom, socket.number(), batch.place(Word{}), 1, MSG_DONTWAIT);
+  batch.run(process, stops);
+
+  socket.family = batch.value_at<sa_family_t>(name);
+  const bool local = socket.family == AF_UNIX;
+  if (batch.value_at<int>(type) != SOCK_STREAM ||
+      (!local && socket.family != AF_INET && socket.family != AF_INET6))
+    refuse_open("a socket that is neither TCP nor a Unix stream");
+  for (std::size_t i = 0; i < options.size(); ++i) {
+    const auto& [call, value, size] = options[i];
+    if (batch.result(call) != 0) continue;
+    socket.options.push_back({socket_options.at(i).first, socket_options.at(i).second,
+                              std::string(batch.bytes_at(value, batch.value_at<socklen_t>(size)))});
+  }
+  socket.bytes = batch.bytes_at(unread, std::max(0L, batch.result(read)));
+  if (batch.result(end) > 0) refuse_open("a socket with much unread data");
+  if (batch.result(read) == -ECONNRESET || batch.result(end) == -ECONNRESET) {
+    socket.state = State::reset;
+  } else if (batch.result(end) == 0) {
+    socket.state = State::closed;
+  } else if (batch.result(has_peer) == 0) {
+    socket.state = State::paired;
+  } else if (!socket.bound_to.host.empty()) {
+    socket.state = State::listening;
+  } else if (local ? batch.value_at<socklen_t>(name_size) > sizeof(sa_family_t)
+                   : batch.value_at<sockaddr_in>(name).sin_port != 0) {
+    refuse_open("a port or a socket of its own");
+  }
+}
+
+// Sends a label through each connection, and sees where it comes out.
+void find_peers(OpenFiles& saved, const Tracee& process, Bridge& bridge, StopQueue& stops) {
+  auto connections = bridge.label_connections();
+  if (!connections) throw Uncopyable("the client has left a long reply unread");
+  saved.connections = std::move(*connections);
+  auto& files = saved.files;
+  Batch batch;
+  std::map<std::size_t, std::pair<Batch::Call, Word>> labels;
+  for (std::size_t i = 0; i < files.size(); ++i) {
+    if (files[i].state != State::paired) continue;
+    labels[i].second = batch.place(from_own_socket | i);
+    batch.may(SYS_sendto, files[i].number(), labels[i].second, sizeof(Word),
+              MSG_DONTWAIT | MSG_NOSIGNAL);
+  }
+  for (auto& [i, label] : labels)
+    label.first =
+        batch.may(SYS_recvfrom, files[i].number(), label.second, sizeof(Word), MSG_DONTWAIT);
+  batch.run(process, stops);
+  std::set<std::size_t> held;
+  for (const auto& [i, label] : labels) {
+    if (batch.result(label.first) != sizeof(Word)) refuse_open("a connection to something unknown");
+    const auto sender = batch.value_at<Word>(label.second);
+    if ((sender & from_own_socket) != 0) {
+      files[i].other_end = sender & ~from_own_socket;
+    } else {
+      files[i].state = State::to_a_fake;
+      held.insert(files[i].connection = sender);
+    }
+  }
+  const auto is_half_shut = [&](const OpenFile& file) {
+    return file.other_end && !files.at(*file.other_end).other_end;
+  };
+  const auto is_lost = [&](const Bridge::Saved& one) {
+    return !one.input_ended && !held.contains(one.id);
+  };
+  if (std::ranges::any_of(files, is_half_shut) || std::ranges::any_of(saved.connections, is_lost))
+    refuse_open("a socket that is half shut");
+}
+
+std::array<int, 2> lowest_free_among(const std::vector<OpenFile>& descriptors) {
+  std::array<int, 2> free{};
+  int number = 0;
+  for (auto& slot : free) {
+    while (std::ranges::count(descriptors, number, &OpenFile::number) > 0) ++number;
+    slot = number++;
+  }
+  return free;
+}
+
+}  // namespace
+
+OpenFiles inspect_open_files(const Tracee& process, const Stage& stage,
+                             const ServicePort::Listeners& listeners, StopQueue& stops) {
+  auto descriptors = list_descriptors(process, stage);
+  OpenFiles saved{{}, {}, lowest_free_among(descriptors)};
+  saved.files = without_duplicates(std::move(descriptors), process, stops);
+  read_pipes_and_deleted_files(saved.files, process);
+  for (auto& file : saved.files) {
+    if (file.kind != Kind::socket) continue;
+    if (listeners.contains(file.inode)) file.bound_to = listeners.at(file.inode);
+    inspect_socket(file, process, stops);
+  }
+  find_peers(saved, process, stage.bridge, stops);
+  return saved;
+}
+
+}  // namespace misfire::tracer

@@ -1,0 +1,77 @@
+// What a client's descriptors lead to. A fork shares all of that, so each copy opens its own.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "harness/clients/run/run_context.hpp"
+#include "harness/clients/tracer/network/service_port.hpp"
+#include "harness/clients/tracer/snapshot/batch.hpp"
+
+namespace misfire::tracer {
+
+// One open file, with all the descriptors that share it.
+struct OpenFile {
+  enum class Kind {
+    shared,  // misfire's own pipes, and devices with no state.
+    file,
+    deleted_file,
+    pipe,
+    counter,  // An eventfd.
+    poller,   // An epoll set.
+    socket,
+  };
+  // Of a socket. With `closed` and `reset`, that is what its peer has done.
+  enum class State { unconnected, to_a_fake, paired, closed, reset, listening };
+  struct Number {
+    int value = 0;
+    bool closes_on_exec = false;
+  };
+  struct Option {
+    int level = 0;
+    int name = 0;
+    std::string value;
+  };
+
+  Kind kind = Kind::shared;
+  std::vector<Number> numbers{};
+  int flags = 0;
+  ino_t inode = 0;
+  std::string path{};
+  std::string details{};  // Its text in /proc/PID/fdinfo.
+  std::string bytes{};    // Those that wait to be read, or a deleted file's content.
+  std::optional<std::size_t> other_end{};
+
+  int family = 0;
+  State state = State::unconnected;
+  std::size_t connection = 0;
+  std::vector<Option> options{};
+  Address bound_to{};
+
+  int number() const { return numbers.front().value; }
+};
+
+// Memory that a client shares with one of its private files, as SQLite does in WAL mode.
+struct MappedFile {
+  std::string path;
+  Word start = 0;
+  Word size = 0;
+  Word offset = 0;
+  int protection = 0;
+};
+
+struct OpenFiles {
+  std::vector<OpenFile> files;
+  std::vector<Bridge::Saved> connections;
+  std::array<int, 2> lowest_free{};
+  std::vector<MappedFile> mapped{};
+};
+
+// The process must be halted. It is of no use afterwards: its sockets and pipes have been read.
+OpenFiles inspect_open_files(const Tracee& process, const Stage& stage,
+                             const ServicePort::Listeners& listeners, StopQueue& stops);
+void reopen_files(const OpenFiles& saved, const Tracee& copy, const Stage& stage,
+                  const std::string& folder, StopQueue& stops);
+
+}  // namespace misfire::tracer

@@ -1,0 +1,53 @@
+// A client as it was at one pause. It is kept as a fork that sleeps with one thread, untraced,
+// until the client's keeper kills it. Each copy is a fork of that.
+#pragma once
+
+#include "harness/clients/tracer/snapshot/open_files.hpp"
+#include "harness/clients/tracer/snapshot/saved_thread.hpp"
+#include "harness/clients/tracer/tree/supervisor.hpp"
+
+namespace misfire::tracer {
+
+// How long a client has only woken for its own timers.
+struct Silence {
+  Duration since{};
+  std::size_t wake_ups = 0;
+};
+
+// Each of its functions throws Uncopyable.
+class Snapshot {
+ public:
+  // The client must be idle, and cannot run on afterwards.
+  Snapshot(Supervisor& supervisor, const Stage& stage, Silence silence,
+           const ServicePort::Listeners& listeners = {});
+
+  Silence silence() const { return silence_; }
+  // The real paths of the files that it has open, or shares memory with.
+  std::vector<std::string> files_in_use() const;
+  // A new process, stopped, and traced by this thread.
+  pid_t fork() const;
+  struct Revived {
+    std::vector<pid_t> threads;
+    std::map<ino_t, ino_t> new_sockets{};
+    ServicePort::Listeners listeners{};
+  };
+  // Makes that process the client, still stopped. No other tracee may be running meanwhile.
+  Revived revive(pid_t copy, const Stage& stage, const std::string& folder) const;
+  void let_run(const Revived& copy, Supervisor& supervisor) const;
+
+  std::unique_ptr<const Snapshot> of_service;  // Taken at the same pause.
+
+ private:
+  void keep(const Tracee& client, bool is_a_copy, const files::Store& store, StopQueue& stops);
+
+  Silence silence_;
+  Supervisor::Memory memory_;
+  std::vector<SavedThread> threads_;  // In the order of `memory_`.
+  OpenFiles files_;
+  std::vector<std::string> mapped_files_;
+  std::string directory_;
+  pid_t process_ = 0;
+  std::string keeper_;
+};
+
+}  // namespace misfire::tracer

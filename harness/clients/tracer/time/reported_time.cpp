@@ -1,0 +1,53 @@
+#include "harness/clients/tracer/time/reported_time.hpp"
+
+#include <sys/syscall.h>
+#include <sys/sysinfo.h>
+#include <sys/timex.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+
+#include "harness/clients/tracer/thread/vdso.hpp"
+
+namespace misfire::tracer {
+namespace {
+
+using namespace std::chrono_literals;
+
+void correct_timex(const Tracee& tracee, Word address, Duration time) {
+  auto state = tracee.read<timex>(address);
+  state.time = to_timeval(time);
+  if ((state.status & STA_NANO) != 0) state.time.tv_usec = (time % 1s).count();
+  tracee.write(address, state);
+}
+
+}  // namespace
+
+std::span<const long> calls_that_report_time() {
+  static constexpr std::array<long, 4> numbers{SYS_times, SYS_sysinfo, SYS_adjtimex,
+                                               SYS_clock_adjtime};
+  return numbers;
+}
+
+bool reports_time(long number) {
+  return std::ranges::count(calls_that_report_time(), number) > 0;
+}
+
+void correct_reported_time(const Syscall& entry, Syscall& exit, Duration now) {
+  if (!reports_time(entry.number()) || exit.result() < 0) return;
+  const auto since_boot = *clock_origin(CLOCK_BOOTTIME) + now;
+  const auto wall_time = *clock_origin(CLOCK_REALTIME) + now;
+  if (entry.number() == SYS_times) {
+    exit.set_result(since_boot / (Duration(1s) / sysconf(_SC_CLK_TCK)));
+  } else if (entry.number() == SYS_sysinfo) {
+    entry.tracee().write(entry.argument(0) + offsetof(struct sysinfo, uptime),
+                         long{since_boot / 1s});
+  } else if (entry.number() == SYS_adjtimex) {
+    correct_timex(entry.tracee(), entry.argument(0), wall_time);
+  } else if (entry.int_argument(0) == CLOCK_REALTIME) {
+    correct_timex(entry.tracee(), entry.argument(1), wall_time);
+  }
+}
+
+}  // namespace misfire::tracer

@@ -1,0 +1,62 @@
+// Timers that run while the client does something else: alarms, POSIX timers and timerfds.
+#pragma once
+
+#include <csignal>
+#include <map>
+#include <optional>
+#include <string>
+#include <tuple>
+
+#include "harness/clients/tracer/thread/vdso.hpp"
+
+namespace misfire::tracer {
+
+class Timers {
+ public:
+  explicit Timers(std::string folder) : folder_(std::move(folder)) {}
+
+  // At a call's entry. Returns whether `leave` must see its exit.
+  bool enter(Syscall& call, pid_t process, Duration now, Workspace& workspace);
+  void leave(const Syscall& entry, const Syscall& exit, pid_t process);
+  // An alarm outlives an exec, and a POSIX timer does not.
+  void forget(pid_t process, bool keep_alarm);
+
+  // Whether any has a part that a fork would lose or share.
+  bool lives_in_the_kernel() const;
+  // For a copy of a client of one process.
+  void move_to(pid_t process);
+
+  std::optional<Duration> next_due() const;
+  void fire_next(Duration now);
+
+ private:
+  enum class Kind { alarm, posix, descriptor };
+  // A timerfd belongs to no process, and is known by its inode.
+  using Key = std::tuple<Kind, pid_t, std::uint64_t>;
+
+  struct Timer {
+    Duration origin{};
+    sigevent event{};
+    std::string pipe{};
+    std::optional<Duration> due{};
+    Duration interval{};
+    std::uint64_t order = 0;
+  };
+
+  struct Setting {
+    Duration value;
+    Duration interval;
+  };
+
+  Setting set(Timer& timer, Setting setting, bool absolute, Duration now);
+  void set_alarm(Syscall& call, pid_t process, Duration now);
+  void set_or_get(Syscall& call, const Key& key, bool sets, Duration now);
+  bool create_descriptor(Syscall& call, Workspace& workspace);
+
+  std::string folder_;
+  std::map<Key, Timer> timers_;
+  std::uint64_t settings_ = 0;
+  std::size_t pipes_ = 0;
+};
+
+}  // namespace misfire::tracer

@@ -1,0 +1,77 @@
+// The supervisor's part in a snapshot: what it knows of a client, and going on with a copy.
+#include <algorithm>
+
+#include "harness/base/strings.hpp"
+#include "harness/clients/run/run_context.hpp"
+#include "harness/clients/tracer/tree/supervisor.hpp"
+
+namespace misfire::tracer {
+
+bool Supervisor::is_one_process() const {
+  return std::ranges::all_of(threads_,
+                             [&](auto& entry) { return entry.second.process == client_; });
+}
+
+std::string Supervisor::obstacle_to_copying() const {
+  if (!is_one_process()) return "the client has child processes";
+  if (const auto& path = files_.view.first_shared_change(); !path.empty())
+    return "the client changes " + printable(path) + ", which --allow-write lets through";
+  if (timers_.lives_in_the_kernel()) return "the client has a POSIX timer or a timerfd";
+  return "";
+}
+
+std::vector<const Supervisor::Thread*> Supervisor::main_thread_first() const {
+  std::vector<const Thread*> threads{&threads_.at(client_)};
+  for (const auto& [id, thread] : threads_) {
+    if (id != client_) threads.push_back(&thread);
+  }
+  return threads;
+}
+
+std::vector<Supervisor::Resting> Supervisor::resting_threads() const {
+  std::vector<Resting> resting;
+  for (const auto* thread : main_thread_first())
+    resting.push_back({thread->tracee, thread->kept_at_entry, thread->entry});
+  return resting;
+}
+
+Supervisor::Memory Supervisor::memory() const {
+  if (const auto obstacle = obstacle_to_copying(); !obstacle.empty()) throw Uncopyable(obstacle);
+  if (client_ended()) throw Uncopyable("the client has ended");
+  Memory memory{{}, timers_, socket_timeouts_, deadlines_set_};
+  for (const auto* thread : main_thread_first()) {
+    if (thread->job_stopped || thread->sleeper.ended())
+      throw Uncopyable("the client is stopped, or its main thread has ended");
+    // A copy's wait on a socket counts from when it is first seen.
+    const auto limit = socket_timeouts_.limit_on(thread->tracee, thread->sleeper.call());
+    if (!thread->wait && thread->deadline && thread->deadline != world_.now() + limit.value())
+      throw Uncopyable("the client is partway through a socket's timeout");
+    memory.threads.push_back({first_ids_.first_id_of(thread->tracee.id()), *thread->random,
+                              thread->watches_opens, thread->wait, thread->order});
+  }
+  return memory;
+}
+
+void Supervisor::take_over(const std::vector<pid_t>& ids, const Memory& memory,
+                           const std::map<ino_t, ino_t>& new_sockets) {
+  timers_ = memory.timers;
+  timers_.move_to(client_);
+  socket_timeouts_ = memory.socket_timeouts;
+  socket_timeouts_.move_to(new_sockets);
+  deadlines_set_ = memory.deadlines_set;
+  for (std::size_t i = 0; i < ids.size(); ++i) {
+    const auto& remembered = memory.threads.at(i);
+    auto& thread = threads_.try_emplace(ids[i], ids[i]).first->second;
+    thread.process = client_;
+    thread.random = remembered.random;
+    thread.watches_opens = remembered.watches_opens;
+    // It makes its call again, as after a signal, and so keeps its deadline.
+    thread.interrupted_wait = remembered.wait;
+    thread.order = remembered.order;
+    first_ids_.add(remembered.first_id, ids[i]);
+  }
+  for (const auto id : ids) first_ids_.check_new(id);
+  for (const auto& [id, thread] : threads_) resume(thread, 0);
+}
+
+}  // namespace misfire::tracer

@@ -1,0 +1,182 @@
+#include "harness/clients/tracer/tree/filter.hpp"
+
+#include <fcntl.h>
+#include <linux/audit.h>
+#include <linux/fs.h>
+#include <linux/fsverity.h>
+#include <linux/futex.h>
+#include <linux/seccomp.h>
+#include <sys/socket.h>
+#include <sys/syscall.h>
+
+#include <cerrno>
+#include <cstddef>
+#include <cstdint>
+#include <set>
+
+#include "harness/clients/tracer/file_calls/file_calls.hpp"
+#include "harness/clients/tracer/thread/pid_map.hpp"
+#include "harness/clients/tracer/thread/waits.hpp"
+#include "harness/clients/tracer/time/reported_time.hpp"
+
+namespace misfire::tracer {
+namespace {
+
+using Program = std::vector<sock_filter>;
+
+constexpr sock_filter allow = BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW);
+constexpr sock_filter trace = BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_TRACE);
+constexpr sock_filter no_such_call = BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | ENOSYS);
+
+sock_filter load(std::size_t offset) {
+  return BPF_STMT(BPF_LD | BPF_W | BPF_ABS, static_cast<std::uint32_t>(offset));
+}
+sock_filter load_low(int argument) {
+  return load(offsetof(seccomp_data, args) + 8 * static_cast<std::size_t>(argument));
+}
+sock_filter load_high(int argument) {
+  return load(offsetof(seccomp_data, args) + 8 * static_cast<std::size_t>(argument) + 4);
+}
+
+// Skips `if_so` or `if_not` instructions.
+sock_filter equals(long value, std::size_t if_so, std::size_t if_not) {
+  return BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, static_cast<std::uint32_t>(value),
+                  static_cast<std::uint8_t>(if_so), static_cast<std::uint8_t>(if_not));
+}
+
+Program if_not_null(int argument) {
+  return {load_low(argument), equals(0, 0, 2), load_high(argument), equals(0, 1, 0), trace, allow};
+}
+
+Program if_positive(int argument) {
+  return {load_low(argument), equals(0, 2, 0),
+          BPF_JUMP(BPF_JMP | BPF_JSET | BPF_K, 0x80000000, 1, 0), trace, allow};
+}
+
+// A wake leaves junk where a wait has its timeout.
+Program if_timed_futex_wait() {
+  Program program{load_low(1),
+                  BPF_STMT(BPF_ALU | BPF_AND | BPF_K, static_cast<std::uint32_t>(FUTEX_CMD_MASK)),
+                  equals(FUTEX_WAKE, 1, 0), equals(FUTEX_WAKE_BITSET, 0, 1), allow};
+  for (const auto& instruction : if_not_null(3)) program.push_back(instruction);
+  return program;
+}
+
+Program if_socket_timeout() {
+  return {load_low(1),
+          equals(SOL_SOCKET, 0, 6),
+          load_low(2),
+          equals(SO_RCVTIMEO_OLD, 3, 0),
+          equals(SO_SNDTIMEO_OLD, 2, 0),
+          equals(SO_RCVTIMEO_NEW, 1, 0),
+          equals(SO_SNDTIMEO_NEW, 0, 1),
+          trace,
+          allow};
+}
+
+Program if_one_of(int argument, std::initializer_list<unsigned long> values) {
+  Program program{load_low(argument)};
+  auto to_trace = values.size();
+  for (const auto value : values)
+    program.push_back(equals(static_cast<long>(value), to_trace--, 0));
+  program.insert(program.end(), {allow, trace});
+  return program;
+}
+
+Program on_any_bit(int argument, std::uint32_t bits, sock_filter if_so, sock_filter if_not) {
+  return {load_low(argument), BPF_JUMP(BPF_JMP | BPF_JSET | BPF_K, bits, 0, 1), if_so, if_not};
+}
+
+Program decision_for(const FileCallKind& kind, bool at_every_call) {
+  constexpr unsigned writing_flags = O_WRONLY | O_RDWR | O_CREAT | O_TRUNC;
+  if (!at_every_call) {
+    if (only_looks(kind)) return {allow};
+    if (kind.number == SYS_open || kind.number == SYS_openat)
+      return on_any_bit(kind.number == SYS_open ? 1 : 2, writing_flags, trace, allow);
+    if (kind.handle == on_status && kind.flags >= 0)
+      return on_any_bit(kind.flags, AT_EMPTY_PATH, allow, trace);
+  }
+  switch (kind.number) {
+    case SYS_fcntl:
+      return if_one_of(1, {F_GETLK, F_SETLK, F_SETLKW, F_OFD_GETLK, F_OFD_SETLK, F_OFD_SETLKW});
+    case SYS_ioctl:
+      return if_one_of(
+          1, {FS_IOC_SETFLAGS, FS_IOC_FSSETXATTR, FS_IOC_SETVERSION, FS_IOC_ENABLE_VERITY});
+    case SYS_sendto:
+      return if_not_null(4);
+    default:
+      return {trace};
+  }
+}
+
+void add_decision(Program& program, long number, const Program& decision) {
+  program.push_back(equals(number, 0, decision.size()));
+  program.insert(program.end(), decision.begin(), decision.end());
+}
+
+void add_simulated_calls(Program& program) {
+  for (const auto& call : timed_calls()) {
+    add_decision(program, call.number,
+                 call.number == SYS_futex               ? if_timed_futex_wait()
+                 : call.unit == TimedCall::milliseconds ? if_positive(call.argument)
+                                                        : if_not_null(call.argument));
+  }
+  for (const long number :
+       {SYS_clock_gettime,   SYS_gettimeofday,    SYS_time,         SYS_getrandom,
+        SYS_alarm,           SYS_setitimer,       SYS_getitimer,    SYS_timer_create,
+        SYS_timer_settime,   SYS_timer_gettime,   SYS_timer_delete, SYS_timerfd_create,
+        SYS_timerfd_settime, SYS_timerfd_gettime, SYS_listen,       SYS_sendmmsg,
+        SYS_clone3,          SYS_clone,           SYS_fork,         SYS_vfork}) {
+    add_decision(program, number, {trace});
+  }
+  for (const long number : calls_that_report_time()) add_decision(program, number, {trace});
+  add_decision(program, SYS_setsockopt, if_socket_timeout());
+  add_decision(program, SYS_getsockopt, if_socket_timeout());
+}
+
+}  // namespace
+
+std::vector<sock_filter> make_filter(Clock clock, bool at_every_file_call) {
+  // From setxattrat on, calls may change files in ways that the view does not know. Programs fall
+  // back to older ones, as on an older kernel.
+  constexpr std::uint32_t first_unknown_call = 463;
+  // A 32-bit program is noticed when it starts.
+  Program program{load(offsetof(seccomp_data, arch)),
+                  equals(AUDIT_ARCH_X86_64, 1, 0),
+                  no_such_call,
+                  load(offsetof(seccomp_data, nr)),
+                  BPF_JUMP(BPF_JMP | BPF_JGE | BPF_K, first_unknown_call, 0, 1),
+                  no_such_call};
+  if (clock == Clock::simulated) add_simulated_calls(program);
+  for (const auto& kind : file_call_kinds())
+    add_decision(program, kind.number, decision_for(kind, at_every_file_call));
+  // What these do is out of sight. Runtimes fall back to epoll and to openat.
+  for (const long number : {SYS_io_uring_setup, SYS_openat2})
+    add_decision(program, number, {no_such_call});
+  program.push_back(allow);
+  return program;
+}
+
+std::vector<sock_filter> make_filter_for_opens() {
+  return {load(offsetof(seccomp_data, nr)),
+          equals(SYS_openat, 0, 3),
+          load_low(2),
+          equals(O_RDONLY | O_CLOEXEC, 0, 1),
+          trace,
+          allow};
+}
+
+std::vector<sock_filter> make_filter_for_copies(const std::vector<unsigned long long>& code) {
+  Program program{load(offsetof(seccomp_data, nr))};
+  for (const long number : calls_with_ids())
+    program.insert(program.end(), {equals(number, 0, 1), trace});
+  program.insert(program.end(), {equals(SYS_openat, 1, 0), allow,
+                                 load(offsetof(seccomp_data, instruction_pointer) + 4)});
+  std::set<long> upper_halves;
+  for (const auto address : code) upper_halves.insert(static_cast<long>(address >> 32));
+  for (const long half : upper_halves) program.insert(program.end(), {equals(half, 0, 1), trace});
+  program.push_back(allow);
+  return program;
+}
+
+}  // namespace misfire::tracer

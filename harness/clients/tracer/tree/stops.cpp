@@ -1,0 +1,316 @@
+// What the supervisor does when a thread stops.
+#include <linux/seccomp.h>
+#include <sched.h>
+#include <sys/ptrace.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+
+#include <algorithm>
+#include <array>
+
+#include "harness/base/strings.hpp"
+#include "harness/clients/tracer/thread/vdso.hpp"
+#include "harness/clients/tracer/time/reported_time.hpp"
+#include "harness/clients/tracer/tree/filter.hpp"
+#include "harness/clients/tracer/tree/supervisor.hpp"
+
+namespace misfire::tracer {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr int syscall_exit = SIGTRAP | 0x80;
+
+pid_t event_thread(const Tracee& tracee) {
+  unsigned long id = 0;
+  if (ptrace(PTRACE_GETEVENTMSG, tracee.id(), nullptr, &id) != 0) throw BadAddress{};
+  return static_cast<pid_t>(id);
+}
+
+// 0 if the thread is gone.
+pid_t status_number(const Tracee& tracee, std::string_view name) {
+  const auto status = read_proc(tracee.proc("status"));
+  return static_cast<pid_t>(parse_integer(proc_field(status, name)).value_or(0));
+}
+
+bool is_clone(const Syscall& call) {
+  return call.number() == SYS_clone || call.number() == SYS_clone3;
+}
+
+bool starts_a_thread(const Syscall& call) {
+  if (!is_clone(call)) return false;
+  const auto first = call.argument(0);
+  return ((call.number() == SYS_clone ? first : call.tracee().read<Word>(first)) & CLONE_THREAD) !=
+         0;
+}
+
+bool steps_out(const Syscall& call) {
+  const auto number = call.number();
+  return number == SYS_connect || number == SYS_fork || number == SYS_vfork ||
+         (is_clone(call) && !starts_a_thread(call));
+}
+
+std::vector<std::string> words_of_exec(const Syscall& call) {
+  constexpr std::size_t most_words = 1000;
+  std::vector<std::string> words;
+  for (Word next = call.argument(1); next != 0 && words.size() < most_words; next += sizeof next) {
+    const auto word = call.tracee().read<Word>(next);
+    if (word == 0) break;
+    words.push_back(call.tracee().read_path(word));
+  }
+  return words;
+}
+
+void fill_with_randomness(Syscall& call, Random& random) {
+  constexpr Word most_at_once = Word{1} << 25;
+  const auto size = std::min(call.argument(1), most_at_once);
+  std::vector<std::uint64_t> words((size + 7) / 8);
+  std::ranges::generate(words, [&] { return random.next(); });
+  call.tracee().write_bytes(call.argument(0), words.data(), size);
+  call.answer(static_cast<long>(size));
+}
+
+}  // namespace
+
+void Supervisor::resume(const Thread& thread, int signal) {
+  const auto request = thread.job_stopped ? PTRACE_LISTEN
+                       : thread.entry     ? PTRACE_SYSCALL
+                                          : PTRACE_CONT;
+  ptrace(request, thread.tracee.id(), nullptr, static_cast<long>(signal));
+}
+
+Supervisor& Supervisor::owner_of(pid_t id) {
+  if (follower_ == nullptr || threads_.contains(id)) return *this;
+  const auto& theirs = follower_->threads_;
+  // A newborn may stop before its parent has reported it.
+  const bool is_theirs = theirs.contains(id) ||
+                         theirs.contains(status_number(Tracee(id), "Tgid")) ||
+                         theirs.contains(status_number(Tracee(id), "PPid"));
+  return is_theirs ? *follower_ : *this;
+}
+
+void Supervisor::handle(pid_t id, int status) {
+  if (!WIFSTOPPED(status) && watcher_ != nullptr) watcher_->on_end(id, status);
+  if (!WIFSTOPPED(status) && id == client_) client_status_ = status;
+  if (!WIFSTOPPED(status)) return on_death(id);
+  auto& thread = threads_.try_emplace(id, id).first->second;
+  // A new thread's first stop can come before its parent's report of it.
+  thread.held = !thread.random;
+  if (thread.held) return;
+  int signal = 0;
+  try {
+    signal = on_stop(thread, status >> 16, WSTOPSIG(status));
+  } catch (const BadAddress&) {
+    signal = 0;  // It is dying, or the kernel will give it EFAULT.
+  }
+  if (!thread.kept_at_entry) resume(thread, signal);
+}
+
+// Returns the signal to deliver.
+int Supervisor::on_stop(Thread& thread, int event, int signal) {
+  thread.job_stopped = event == PTRACE_EVENT_STOP && signal != SIGTRAP;
+  if (event == PTRACE_EVENT_EXEC) return on_exec(thread);
+  if (event == PTRACE_EVENT_FORK || event == PTRACE_EVENT_VFORK || event == PTRACE_EVENT_CLONE) {
+    on_birth(thread);
+  } else if (event == PTRACE_EVENT_SECCOMP || signal == syscall_exit) {
+    Syscall call(thread.tracee);
+    if (event == PTRACE_EVENT_SECCOMP) {
+      on_entry(thread, call);
+    } else {
+      on_exit(thread, call);
+    }
+    call.commit();
+  } else if (thread.timed_out && !thread.wait) {
+    // A call on a socket with a timeout. Those are not traced, so this stop stands for its exit.
+    thread.timed_out = false;
+    Syscall call(thread.tracee);
+    if (was_interrupted(call.result())) call.set_result(-EAGAIN);
+    call.commit();
+  }
+  if (event != 0 || signal == syscall_exit) return 0;
+  on_signal(thread, signal);
+  return signal;
+}
+
+void Supervisor::on_entry(Thread& thread, Syscall& call) {
+  const auto number = call.number();
+  const auto entry = call;
+  auto interrupted = std::exchange(thread.interrupted_wait, std::nullopt);
+  if (keep_ && steps_out(call) && is_one_process() && keep_()) {
+    thread.kept_at_entry = true;
+    return;
+  }
+  if (watcher_ != nullptr && number == SYS_execve) thread.next_argv = words_of_exec(call);
+  if (watcher_ != nullptr && watcher_->on_call(call)) thread.entry = entry;
+  if (number == SYS_bind) take_turn_to_bind(call);
+  if (auto finish = FileCall::enter(call, thread.process, files_)) {
+    thread.finish = std::move(*finish);
+    thread.entry = entry;
+  }
+  if (guard_ == nullptr) return;
+  if (number == SYS_clock_gettime || number == SYS_gettimeofday || number == SYS_time) {
+    read_clock(call);
+  } else if (number == SYS_getrandom) {
+    fill_with_randomness(call, *thread.random);
+  } else if (starts_a_thread(call)) {
+    if (files_.view.setup().sees_every_call || std::exchange(thread.watches_opens, true)) return;
+    begin_watching_opens(call);
+    thread.entry = entry;
+  } else if (begin_timed_call(thread, call, interrupted) || reports_time(number) ||
+             timers_.enter(call, thread.process, world_.now(), workspace_) || guard_->enter(call) ||
+             first_ids_.enter(call, thread.process)) {
+    thread.entry = entry;
+  } else {
+    socket_timeouts_.enter(call);
+  }
+}
+
+// Returns whether the call now waits for the simulated clock.
+bool Supervisor::begin_timed_call(Thread& thread, Syscall& call, std::optional<Wait>& interrupted) {
+  const auto* kind = find_timed_call(call.number());
+  if (kind == nullptr) return false;
+  const bool restarted = interrupted && interrupted->restarted_as(call);
+  thread.wait = begin_wait(*kind, call, world_.now());
+  if (!thread.wait) return false;
+  if (restarted) thread.wait->deadline = interrupted->deadline;
+  const auto order = thread.order;
+  set_deadline(thread, thread.wait->deadline);
+  if (restarted) thread.order = order;
+  return true;
+}
+
+// A program with threads may open the stand-in for the CPU's frequency. So this turns its first
+// clone into a call that adds stops at opens, and the clone is made afterwards.
+void Supervisor::begin_watching_opens(Syscall& call) {
+  const auto place = [&](const auto& words) {
+    return workspace_.place(call.tracee(), {reinterpret_cast<const char*>(words.data()),
+                                            words.size() * sizeof words[0]});
+  };
+  const auto filter = make_filter_for_opens();
+  const auto program = place(std::array<Word, 2>{filter.size(), place(filter)});
+  call.set_number(SYS_seccomp);
+  call.set_argument(0, SECCOMP_SET_MODE_FILTER);
+  call.set_argument(1, 0);
+  call.set_argument(2, program);
+}
+
+void Supervisor::take_turn_to_bind(Syscall& call) {
+  const auto address = read_address(call.tracee(), call.argument(1), call.argument(2));
+  const bool is_fixed =
+      address && (address->port.value_or(0) != 0 || address->host.starts_with('@'));
+  if (is_fixed && !turn_.take()) call.answer(-EADDRINUSE);
+}
+
+void Supervisor::on_exit(Thread& thread, Syscall& call) {
+  const auto entry = std::exchange(thread.entry, std::nullopt);
+  if (const auto wait = std::exchange(thread.wait, std::nullopt)) {
+    thread.deadline.reset();
+    if (end_wait(*wait, call, world_.now(), std::exchange(thread.timed_out, false)))
+      thread.interrupted_wait = wait;
+  } else if (entry) {
+    if (const auto finish = std::exchange(thread.finish, nullptr)) finish(call);
+    if (guard_ != nullptr) guard_->leave(call);
+    call.restore_arguments(*entry);
+    if (is_clone(*entry)) return call.repeat_as(entry->number());
+    timers_.leave(*entry, call, thread.process);
+    correct_reported_time(*entry, call, published_);
+  }
+}
+
+// A traced thread is woken even by signals that it ignores. Its wait is then restarted, and keeps
+// its deadline. After a handler the wait is over, and the next one is the client's own.
+void Supervisor::on_signal(Thread& thread, int signal) {
+  if (!thread.interrupted_wait) return;
+  const std::string caught(proc_field(read_proc(thread.tracee.proc("status")), "SigCgt"));
+  if ((std::strtoull(caught.c_str(), nullptr, 16) >> (signal - 1) & 1) != 0)
+    thread.interrupted_wait.reset();
+}
+
+void Supervisor::on_birth(Thread& parent) {
+  const auto id = event_thread(parent.tracee);
+  // Known before anything can throw, or it would be left traced.
+  auto& child = threads_.try_emplace(id, id).first->second;
+  first_ids_.check_new(id);
+  const auto process = status_number(child.tracee, "Tgid");
+  if (process == 0) return on_death(id);
+  child.watches_opens = parent.watches_opens;
+  if (watcher_ != nullptr && process == id) watcher_->on_birth(parent.process, id);
+  start(child, process, parent.random->next());
+}
+
+// A parent that is killed in the middle of a fork never reports its child.
+void Supervisor::adopt_orphans() {
+  for (auto& [id, thread] : threads_) {
+    if (thread.held && status_number(thread.tracee, "Tgid") == id &&
+        !threads_.contains(status_number(thread.tracee, "PPid"))) {
+      start(thread, id, world_.seed());
+    }
+  }
+}
+
+void Supervisor::start(Thread& thread, pid_t process, std::uint64_t seed) {
+  thread.process = process;
+  thread.random.emplace(seed, "thread");
+  try {
+    // The clock may have moved since its page was copied.
+    thread.tracee.write(clock_page_address, published_.count());
+  } catch (const BadAddress&) {
+    return;  // It has been killed already.
+  }
+  if (std::exchange(thread.held, false)) resume(thread, 0);
+}
+
+int Supervisor::on_exec(Thread& thread) {
+  // The thread that calls exec takes over the id of the main one.
+  const auto id = thread.tracee.id();
+  const auto former = event_thread(thread.tracee);
+  if (const auto caller = threads_.find(former); watcher_ != nullptr && caller != threads_.end())
+    watcher_->on_exec(id, std::move(caller->second.next_argv));
+  if (former != id) threads_.erase(former);
+  auto random = *thread.random;
+  const bool watches_opens = thread.watches_opens;
+  thread = Thread(id);
+  thread.watches_opens = watches_opens;
+  thread.process = id;
+  thread.random = random;
+  timers_.forget(id, /*keep_alarm=*/true);
+  files_.readers_of_an_index.erase(id);
+  if (guard_ == nullptr) return install_workspace(thread.tracee);
+  return install_vdso(thread.tracee, published_, *thread.random);
+}
+
+void Supervisor::on_death(pid_t id) {
+  threads_.erase(id);
+  timers_.forget(id, /*keep_alarm=*/false);
+  files_.readers_of_an_index.erase(id);
+}
+
+// The vDSO comes here when the client spins on the clock, and so does a program that bypasses it.
+void Supervisor::read_clock(Syscall& call) {
+  const auto& tracee = call.tracee();
+  const auto origin =
+      clock_origin(call.number() == SYS_clock_gettime ? call.int_argument(0) : CLOCK_REALTIME);
+  if (!origin) return;
+  // A real call costs as much as a hundred reads of the page.
+  clock_calls_ += 100;
+  if (tracee.read<ClockPage>(clock_page_address).reads_left < 0 ||
+      clock_calls_ >= reads_before_spinning) {
+    clock_calls_ = 0;
+    spin_step_wanted_ = spin_step_ = std::clamp<Duration>(2 * spin_step_, 1us, 10ms);
+    tracee.write(clock_page_address, ClockPage{published_.count()});
+  }
+  const auto time = *origin + published_;
+  long result = 0;
+  if (call.number() == SYS_clock_gettime) {
+    tracee.write(call.argument(1), to_timespec(time));
+  } else if (call.number() == SYS_gettimeofday) {
+    if (call.argument(0) != 0) tracee.write(call.argument(0), to_timeval(time));
+    if (call.argument(1) != 0) tracee.write(call.argument(1), Word{0});
+  } else {
+    result = time / 1s;
+    if (call.argument(0) != 0) tracee.write(call.argument(0), result);
+  }
+  call.answer(result);
+}
+
+}  // namespace misfire::tracer
