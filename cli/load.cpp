@@ -138,7 +138,7 @@ std::vector<std::string> replay_flags(const Options& options) {
   return flags;
 }
 
-std::shared_ptr<const Subject> subject_of(const Scenario& scenario) {
+std::shared_ptr<const ClientUnderTest> subject_of(const Scenario& scenario) {
   return scenario.builtin.empty() ? child_process(scenario.program)
                                   : in_process(clients::builtin(scenario.builtin));
 }

@@ -55,7 +55,7 @@ void print_error(std::string_view message, const std::vector<std::string>& argum
 int main(int argc, char** argv) {
   namespace status = misfire::exit_status;
   const std::vector<std::string> arguments(argv + 1, argv + argc);
-  const auto complain = [&](int exit_status, std::string_view message) {
+  const auto fail_with = [&](int exit_status, std::string_view message) {
     print_error(message, arguments);
     return exit_status;
   };
@@ -64,14 +64,14 @@ int main(int argc, char** argv) {
     const auto* options = std::get_if<misfire::Options>(&parsed);
     return options == nullptr ? std::get<int>(parsed) : dispatch(*options);
   } catch (const misfire::InputError& error) {
-    return complain(status::bad_input, error.what());
+    return fail_with(status::bad_input, error.what());
   } catch (const std::system_error& error) {
     // The machine said no: a full disk, no more descriptors, a folder that cannot be read.
-    return complain(status::bad_input, error.what());
+    return fail_with(status::bad_input, error.what());
   } catch (const std::bad_alloc&) {
-    return complain(status::bad_input, "out of memory; fewer --jobs need less");
+    return fail_with(status::bad_input, "out of memory; fewer --jobs need less");
   } catch (const std::exception& error) {
-    return complain(status::bug,
-                    fmt::format("this is a bug in misfire; please report it: {}", error.what()));
+    return fail_with(status::bug,
+                     fmt::format("this is a bug in misfire; please report it: {}", error.what()));
   }
 }

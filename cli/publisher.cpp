@@ -72,7 +72,7 @@ void Publisher::mark_known(Outcome& outcome) {
         fmt::format("the search ran {}% of its plans, and --require-coverage asks for {}%",
                     outcome.coverage->percent(), options_.required_coverage));
   }
-  settle(outcome);
+  decide_verdict(outcome);
 }
 
 void Publisher::try_writing(const std::function<void()>& write) {

@@ -56,7 +56,7 @@ void put_in_front_of_real(WorldSpec& world, std::string_view provider, bool is_s
     throw InputError("--upstream: " + unknown_name("provider", provider, names));
   more_namers.insert(more_namers.begin(), world.providers[index]);
   world.providers[index] = real::in_front_of(
-      {is_service, world.guest, std::move(more_namers), fakes()[index].make_witness});
+      {is_service, world.guest, std::move(more_namers), fakes()[index].make_observer});
 }
 
 std::vector<std::string_view> variables_of(const WorldSpec& world) {

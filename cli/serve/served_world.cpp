@@ -84,7 +84,7 @@ void ServedWorld::move_to(std::unique_ptr<World> fresh) {
 Ledger ServedWorld::ledger_with(std::vector<Claim> claims) {
   auto ledger = world_->ledger();
   ledger.ended = world_->record().stamp();
-  ledger.last_words = "asked for the verdict";
+  ledger.end_reason = "asked for the verdict";
   ledger.claims = std::move(claims);
   return ledger;
 }
@@ -132,7 +132,7 @@ Outcome ServedWorld::verdict(std::vector<Claim> claims) {
     outcome.warnings.insert(
         "with no fault-free run, only at_most_once and polite_retry were checked");
   hide_secrets(outcome, secrets());
-  settle(outcome);
+  decide_verdict(outcome);
   return outcome;
 }
 

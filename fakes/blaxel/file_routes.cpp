@@ -34,10 +34,10 @@ bool is_directory(const guest::Files& files, const std::string& path) {
 }
 
 // As Go words a failed call.
-void require_success(guest::Errno error, std::string_view complaint, std::string_view call,
+void require_success(guest::Errno error, std::string_view error_message, std::string_view call,
                      const std::string& path) {
   if (error == 0) return;
-  throw HttpError(422, fmt::format("{}: {} {}: {}", complaint, call, printable(path),
+  throw HttpError(422, fmt::format("{}: {} {}: {}", error_message, call, printable(path),
                                    lowercase(guest::error_text(error))));
 }
 
@@ -63,7 +63,7 @@ void reply_directory(const Context& context, const std::string& path) {
       directories.push_back({{"path", child}, {"name", name}});
       continue;
     }
-    if (!status.settled) {
+    if (!status.is_final) {
       context.exchange->observe({Source::Kind::size, child}, std::to_string(status.size), false);
     }
     files.push_back(file_json(*context.exchange, child, status));
@@ -78,13 +78,13 @@ void reply_done(const Context& context, const std::string& path, std::string_vie
   context.exchange->reply(json_response(200, {{"path", path}, {"message", message}}));
 }
 
-void make_directories(const guest::Files& files, std::string path, std::string_view complaint) {
+void make_directories(const guest::Files& files, std::string path, std::string_view error_message) {
   auto error = files.make_folders(path);
   if (error == EEXIST) error = ENOTDIR;
   // The message names the file that is in the way.
   while (error == ENOTDIR && !files.status(path) && path != "/")
     path = guest::normal_path(path, "..");
-  require_success(error, complaint, "mkdir", path);
+  require_success(error, error_message, "mkdir", path);
 }
 
 void make_directory(const Context& context, const std::string& path,
@@ -95,11 +95,11 @@ void make_directory(const Context& context, const std::string& path,
 
 // Missing directories are made. A file that exists keeps its mode.
 void store(const Context& context, const std::string& path, std::string content, unsigned mode) {
-  constexpr std::string_view complaint = "error writing file";
+  constexpr std::string_view error_message = "error writing file";
   const auto files = context.sandbox.guest().files();
-  make_directories(files, absolute_path(path + "/.."), complaint);
+  make_directories(files, absolute_path(path + "/.."), error_message);
   const auto stored = stored_part(*context.exchange, std::move(content));
-  require_success(files.write(path, stored, mode & 0777), complaint, "open", path);
+  require_success(files.write(path, stored, mode & 0777), error_message, "open", path);
 }
 
 // The file is written as it arrives, so permissions that come after it are too late.
@@ -126,7 +126,7 @@ void read_file(const Context& context) {
   if (!status) throw HttpError(404, "file or directory not found");
   if (status->type == FileType::folder) return reply_directory(context, path);
   auto content = std::move(*files.read(path));
-  context.exchange->observe({Source::Kind::file, path}, content, status->settled);
+  context.exchange->observe({Source::Kind::file, path}, content, status->is_final);
   if (contains(context.request.header("accept"), "application/octet-stream") ||
       context.request.parameter("download") == "true") {
     return context.exchange->reply(

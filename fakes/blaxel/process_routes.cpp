@@ -27,7 +27,7 @@ std::string output_fields(Exchange& exchange, const Entry& entry, std::size_t li
   const auto out = tail(printed);
   const auto err = tail(entry.text(Channel::err));
   exchange.observe({Source::Kind::output, process.command()}, std::move(printed),
-                   entry.finished() && process.settled());
+                   entry.finished() && process.is_final());
   return concat({R"("logs":")", out, err, R"(","stdout":")", out, R"(","stderr":")", err, "\""});
 }
 

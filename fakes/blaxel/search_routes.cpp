@@ -167,11 +167,11 @@ void search_content(const Context& context) {
   Json matches;  // Null if there are none.
   std::string lines;
   std::size_t count = 0;
-  bool settled = true;
+  bool is_final = true;
   for (const auto& entry : candidates(context, /*without_hidden=*/false)) {
     if (entry.status.type != guest::FileType::regular) continue;
     if (!pattern.empty() && !glob_matches(pattern, entry.name)) continue;
-    settled = settled && entry.status.settled;
+    is_final = is_final && entry.status.is_final;
     const auto content = files.read(entry.path);
     std::size_t number = 0;
     for (const auto line : split(*content, '\n')) {
@@ -190,7 +190,7 @@ void search_content(const Context& context) {
                                    count, queue_size));
   }
   context.exchange->observe({Source::Kind::output, fmt::format("the search for {}", query)},
-                            std::move(lines), settled);
+                            std::move(lines), is_final);
   context.exchange->reply(
       json_response(200, {{"query", query}, {"matches", matches}, {"total", matches.size()}}));
 }

@@ -255,7 +255,7 @@ void send(Exchange& exchange, Response response) {
 }
 
 Fake fake() {
-  return {world_keys(), set_up, make_witness};
+  return {world_keys(), set_up, make_observer};
 }
 
 }  // namespace misfire::docker

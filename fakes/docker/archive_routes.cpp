@@ -107,7 +107,7 @@ void get_archive(const Context& context) {
     const auto& [name, status, content, target] = packer.entries[i];
     if (status.type != FileType::regular || !target.empty()) continue;
     context.exchange->observe({Source::Kind::file, absolute_path(packer.sources[i])}, content,
-                              status.settled);
+                              status.is_final);
   }
   auto response = head_with_stat(context, files, found, "application/x-tar");
   response.body = guest::write_archive(packer.entries);

@@ -36,7 +36,7 @@ guest::Task<int> play_until_input_ends(guest::Process& process, guest::Program p
 
 }  // namespace
 
-std::optional<std::string> runtime_complaint(const Guest& guest, const LaunchSpec& launch) {
+std::optional<std::string> runtime_error_message(const Guest& guest, const LaunchSpec& launch) {
   const auto error = guest.why_it_cannot_start(launch);
   if (error == 0) return std::nullopt;
   const auto& program = launch.argv.front();
@@ -103,9 +103,9 @@ LaunchSpec Container::launch() const {
     return main;
   }
   const bool serves = config.tty || !config.bindings.empty();
-  const bool is_settled = main.script ? says_how_it_ends(*main.script)
-                                      : guest::by_scenario(kernel, main.argv).has_value();
-  if (is_settled || !(serves || interactive)) return main;
+  const bool has_known_end = main.script ? says_how_it_ends(*main.script)
+                                         : guest::by_scenario(kernel, main.argv).has_value();
+  if (has_known_end || !(serves || interactive)) return main;
   auto script =
       main.script ? *main.script : guest::unmodelled_script(kernel, image_command, main.argv);
   if (serves) {

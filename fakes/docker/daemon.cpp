@@ -18,9 +18,9 @@ constexpr std::size_t longest_log_line = 16384;
 constexpr std::size_t short_id_length = 12;
 constexpr Duration removal_time = 10ms;
 
-Reworded runtime_error_of(const std::string& complaint) {
+Reworded runtime_error_of(const std::string& error_message) {
   const auto old =
-      "failed to create shim task: OCI runtime create failed: runc create failed: " + complaint;
+      "failed to create shim task: OCI runtime create failed: runc create failed: " + error_message;
   return {400, old, "failed to create task for container: " + old};
 }
 
@@ -186,8 +186,9 @@ void Daemon::prepare(Container& container, const LaunchSpec& launch) {
                     "to mount a directory onto a file (or vice-versa)?",
                     *container.misfit_mount));
   }
-  if (const auto complaint = error ? std::nullopt : runtime_complaint(container.guest, launch))
-    error = runtime_error_of(*complaint);
+  if (const auto error_message =
+          error ? std::nullopt : runtime_error_message(container.guest, launch))
+    error = runtime_error_of(*error_message);
   if (!error) return volumes_.note_start(container.id, container.config);
   unplug(container);
   throw Reworded(*error);

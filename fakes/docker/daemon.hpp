@@ -203,6 +203,6 @@ class Daemon {
 };
 
 // What the runtime says if it cannot run that program. A shell around one starts, and exits 127.
-std::optional<std::string> runtime_complaint(const Guest& guest, const LaunchSpec& launch);
+std::optional<std::string> runtime_error_message(const Guest& guest, const LaunchSpec& launch);
 
 }  // namespace misfire::docker

@@ -17,11 +17,11 @@ std::optional<HttpError> why_it_cannot_start(Exec& exec, const LaunchSpec& launc
     return HttpError(409, fmt::format("Error: Exec command {} {}", exec.id,
                                       exec.running() ? "is already running" : "has already run"));
   }
-  const auto complaint = runtime_complaint(exec.container->guest, launch);
-  if (!complaint) return std::nullopt;
+  const auto error_message = runtime_error_message(exec.container->guest, launch);
+  if (!error_message) return std::nullopt;
   // Since Docker 28 a missing program has its own code.
-  exec.failed_with = api.at_least(48) && !contains(*complaint, "permission denied") ? 127 : 126;
-  return HttpError(400, "OCI runtime exec failed: exec failed: " + *complaint);
+  exec.failed_with = api.at_least(48) && !contains(*error_message, "permission denied") ? 127 : 126;
+  return HttpError(400, "OCI runtime exec failed: exec failed: " + *error_message);
 }
 
 void announce_exec(Daemon& daemon, const Exec& exec, std::string_view action) {

@@ -51,9 +51,9 @@ struct SeenContainer {
   std::map<std::string, SeenCommand> execs{};
 };
 
-class DaemonWitness final : public Witness {
+class DaemonObserver final : public TrafficObserver {
  public:
-  DaemonWitness(WorldView& world, const GuestSpec& guest)
+  DaemonObserver(WorldView& world, const GuestSpec& guest)
       : world_(world), record_(world.record()), guest_(guest) {}
 
   Route route(const Request& request) override {
@@ -275,7 +275,7 @@ class DaemonWitness final : public Witness {
   void record_output(const SeenCommand& seen) {
     if (!seen.line) return;
     record_.command_printed(*seen.line, seen.out);
-    record_.command_complained(*seen.line, seen.err);
+    record_.command_wrote_errors(*seen.line, seen.err);
   }
 
   void ask_about_exec(const std::string& id, SeenCommand& exec) {
@@ -313,8 +313,8 @@ class DaemonWitness final : public Witness {
 
 }  // namespace
 
-std::unique_ptr<Witness> make_witness(WorldView& world, const GuestSpec& guest) {
-  return std::make_unique<DaemonWitness>(world, guest);
+std::unique_ptr<TrafficObserver> make_observer(WorldView& world, const GuestSpec& guest) {
+  return std::make_unique<DaemonObserver>(world, guest);
 }
 
 }  // namespace misfire::docker

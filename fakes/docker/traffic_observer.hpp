@@ -6,6 +6,6 @@
 
 namespace misfire::docker {
 
-std::unique_ptr<Witness> make_witness(WorldView& world, const GuestSpec& guest);
+std::unique_ptr<TrafficObserver> make_observer(WorldView& world, const GuestSpec& guest);
 
 }  // namespace misfire::docker

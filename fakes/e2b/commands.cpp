@@ -146,7 +146,7 @@ void list(const Context& context) {
     reply["processes"].push_back(std::move(entry));
     commands += job->process->command() + '\n';
   }
-  context.exchange->observe({Source::Kind::processes}, commands, /*settled=*/false);
+  context.exchange->observe({Source::Kind::processes}, commands, /*is_final=*/false);
   context.reply(reply);
 }
 

@@ -48,7 +48,7 @@ Json entry_of(const Context& context, const std::string& path) {
 // These reads are POSTs, so nothing else would tell the judge that they are reads.
 void observe_names(const Context& context, const char* verb, std::string names) {
   context.exchange->observe({Source::Kind::reply, verb + path_in(context)}, std::move(names),
-                            /*settled=*/context.machine.jobs().empty());
+                            /*is_final=*/context.machine.jobs().empty());
 }
 
 void stat_file(const Context& context) {
@@ -150,7 +150,8 @@ Json entry_json(const Service& service, const Machine& machine, Exchange& exchan
              {"group", guest::user_name(own->gid)},
              {"modifiedTime", exchange.world().record().issue(rfc3339(own->modified - run_epoch))}};
   if (own->size != 0) entry["size"] = std::to_string(own->size);
-  if (!own->settled) exchange.observe({Source::Kind::size, path}, std::to_string(own->size), false);
+  if (!own->is_final)
+    exchange.observe({Source::Kind::size, path}, std::to_string(own->size), false);
   const auto target = files.probe(path);
   if (own->type == FileType::link) entry["symlinkTarget"] = target ? *files.real_path(path) : path;
   if (!target) return entry;

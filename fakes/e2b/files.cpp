@@ -65,7 +65,7 @@ void read_file(Service& /*service*/, Machine& machine, Exchange& exchange) {
   const auto files = machine.guest.files();
   auto file = files.read(path);
   if (!file) throw HttpError(404, fmt::format("path '{}' does not exist", path));
-  exchange.observe({Source::Kind::file, path}, *file, files.status(path)->settled);
+  exchange.observe({Source::Kind::file, path}, *file, files.status(path)->is_final);
   exchange.reply({200, {{"Content-Type", "application/octet-stream"}}, std::move(*file)});
 }
 

@@ -77,7 +77,7 @@ std::shared_ptr<Watch> begin_watch(const Context& context,
     throw HttpError(400, fmt::format("path {} not a directory", path));
   // Such a file grows only when something looks at it, so there is no moment to report.
   guest::walk_below(files, guest::start_of_walk(path), [&](const guest::Visited& entry) {
-    if (!entry.status.settled)
+    if (!entry.status.is_final)
       throw NotModelled(fmt::format("watching {} while the scenario adds to it", entry.path));
     return field<bool>(context.message, "recursive");
   });

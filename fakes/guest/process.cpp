@@ -12,11 +12,11 @@ namespace {
 
 guest::Task<int> enter_and_run(guest::Process& process, const std::string& folder) {
   if (const auto error = process.change_folder(folder)) {
-    const auto complaint = fmt::format("chdir {}: {}\n", folder, guest::error_text(error));
-    co_await process.print_error(complaint);
+    const auto error_message = fmt::format("chdir {}: {}\n", folder, guest::error_text(error));
+    co_await process.print_error(error_message);
     co_return 126;
   }
-  co_return co_await guest::exec_or_complain(process);
+  co_return co_await guest::exec_or_report_error(process);
 }
 
 guest::FirstProcess first_process_for(guest::Kernel& kernel, LaunchSpec& launch) {
@@ -112,8 +112,8 @@ std::optional<Duration> Process::due_to_end() const {
   return first->pending_signals.empty() ? std::nullopt : std::optional(world_.now());
 }
 
-bool Process::settled() const {
-  return !running() && line_->settled;
+bool Process::is_final() const {
+  return !running() && line_->is_final;
 }
 
 std::optional<std::string> Process::upcoming_output() const {
@@ -178,7 +178,8 @@ void Process::print(Channel channel, std::string_view bytes) {
   world_.memory().keep(2 * sizeof(Output));
   output_.push_back({channel, std::string(bytes), world_.now() - started_});
   if (execution_ && channel == Channel::out) world_.record().command_printed(*execution_, bytes);
-  if (execution_ && channel == Channel::err) world_.record().command_complained(*execution_, bytes);
+  if (execution_ && channel == Channel::err)
+    world_.record().command_wrote_errors(*execution_, bytes);
   // A watcher may add watchers, or end the process.
   for (std::size_t i = 0, count = watchers_.size(); i < count && running(); ++i) {
     if (const auto on_output = watchers_[i].on_output) on_output(channel, bytes);

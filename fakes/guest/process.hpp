@@ -62,7 +62,7 @@ class Process : public std::enable_shared_from_this<Process> {
   const std::vector<Output>& output() const { return output_; }
   std::string text(Channel channel) const;
   // It has ended, and would print no more if it ran at a later time.
-  bool settled() const;
+  bool is_final() const;
 
   std::optional<ExecutionId> execution() const { return execution_; }
   // What the program that is printing has yet to print, if that is known.

@@ -76,7 +76,7 @@ std::function<void(std::string_view)> stdin_writer(const ExchangePtr& exchange,
 
 void observe_output(Exchange& exchange, const Process& process) {
   exchange.observe({Source::Kind::output, process.command()}, process.text(Channel::out),
-                   process.settled());
+                   process.is_final());
 }
 
 }  // namespace misfire

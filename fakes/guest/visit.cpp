@@ -30,8 +30,8 @@ std::function<void()> waker_of(guest::Process& process) {
   };
 }
 
-void mark_unsettled(guest::Process& process) {
-  process.state().line->settled = false;
+void mark_as_changing(guest::Process& process) {
+  process.state().line->is_final = false;
 }
 
 guest::Task<int> attend(guest::Process& process, ProcessPtr inner, bool passes_input) {

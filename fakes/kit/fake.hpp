@@ -10,7 +10,7 @@
 namespace misfire {
 
 struct GuestSpec;
-class Witness;
+class TrafficObserver;
 
 // A scenario's `world`, which has been validated.
 struct WorldSettings {
@@ -23,7 +23,7 @@ struct Fake {
   std::vector<Shape> keys;  // Its own, in a scenario's `world`.
   ProviderSpec (*set_up)(const WorldSettings&);
   // Set if the real thing's traffic shows what ran in it.
-  std::unique_ptr<Witness> (*make_witness)(WorldView&, const GuestSpec&) = nullptr;
+  std::unique_ptr<TrafficObserver> (*make_observer)(WorldView&, const GuestSpec&) = nullptr;
 };
 
 }  // namespace misfire

@@ -35,11 +35,11 @@ Response json_text_response(int status, std::string body) {
   return response;
 }
 
-Json parse_object(std::string_view body, std::string_view complaint) {
+Json parse_object(std::string_view body, std::string_view error_message) {
   if (body.empty()) return Json::object();
   if (const auto over = over_json_limits(body)) throw NotModelled("a request that is " + *over);
   auto value = Json::parse(body, nullptr, false);
-  if (!value.is_object()) throw HttpError(400, fmt::format("{}: not a JSON object", complaint));
+  if (!value.is_object()) throw HttpError(400, fmt::format("{}: not a JSON object", error_message));
   return value;
 }
 

@@ -18,9 +18,9 @@ std::string json_escaped(std::string_view text);
 Response json_response(int status, const Json& body);
 Response json_text_response(int status, std::string body);
 
-// An empty body is an empty object. Throws HttpError 400, starting with `complaint`, for anything
-// but an object, and NotModelled for one that is too large or too deep.
-Json parse_object(std::string_view body, std::string_view complaint);
+// An empty body is an empty object. Throws HttpError 400, starting with `error_message`, for
+// anything but an object, and NotModelled for one that is too large or too deep.
+Json parse_object(std::string_view body, std::string_view error_message);
 
 // A missing or null field is `fallback`. Throws HttpError 400 for a field of another type.
 template <class T>

@@ -6,9 +6,9 @@
 
 namespace misfire {
 
-class Witness {
+class TrafficObserver {
  public:
-  virtual ~Witness() = default;
+  virtual ~TrafficObserver() = default;
 
   // With no `serve`, and with no operation if it knows none for the request.
   virtual Route route(const Request& request) = 0;

@@ -71,12 +71,12 @@ void Container::run(const Json& pod) {
                    },
                    [this] {
                      const auto code = process_->exit_code();
-                     end(code, code == 0 ? "Completed" : "Error", last_words(code));
+                     end(code, code == 0 ? "Completed" : "Error", end_reason(code));
                    }});
   if (!ready_) probe_after(as_seconds(number_at(spec, "readinessProbe.initialDelaySeconds")));
 }
 
-std::string Container::last_words(int exit_code) const {
+std::string Container::end_reason(int exit_code) const {
   constexpr std::size_t most_bytes = 4096;
   constexpr std::size_t most_lines = 80;
   const auto files = machine_->guest.files();

@@ -63,7 +63,7 @@ class Container {
   void begin(Machine& machine);
   void run(const Json& pod);
   void end(int exit_code, std::string_view reason, const std::string& message = {});
-  std::string last_words(int exit_code) const;
+  std::string end_reason(int exit_code) const;
   void probe_after(Duration delay);
 
   const Context& context_;

@@ -218,12 +218,12 @@ Container& Pod::container(const std::string& name) {
                               key_.name, fmt::join(choices, " ")));
 }
 
-void Pod::observe(Exchange& exchange, const std::string& state, bool settled) const {
+void Pod::observe(Exchange& exchange, const std::string& state, bool is_final) const {
   for (const auto& process : ends_shown_) process->report_exit();
   for (const auto& container : containers_) {
     const auto& process = container.process();
     if (process && process->execution())
-      exchange.observe({Source::Kind::state, process->command()}, state, settled);
+      exchange.observe({Source::Kind::state, process->command()}, state, is_final);
   }
 }
 

@@ -47,7 +47,7 @@ class Pod {
   Container& container(const std::string& name);
 
   // Records that a reply reports `state`, and with it the ends that the stored status shows.
-  void observe(Exchange& exchange, const std::string& state, bool settled) const;
+  void observe(Exchange& exchange, const std::string& state, bool is_final) const;
 
  private:
   void sync_after(Duration delay);

@@ -256,8 +256,8 @@ void await_sandbox(const Context& context) {
   const float seconds = context.message.real(timeout);
   // Written so that a NaN does not wait either.
   if (!(seconds > 0)) return answer();
-  const std::chrono::duration<float> patience(std::min(seconds, 3600.0F));
-  context.service.world.scheduler().after(std::chrono::duration_cast<Duration>(patience), answer);
+  const std::chrono::duration<float> limit(std::min(seconds, 3600.0F));
+  context.service.world.scheduler().after(std::chrono::duration_cast<Duration>(limit), answer);
   sandbox.main->await_exit(context.exchange, answer);
 }
 

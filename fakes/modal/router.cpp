@@ -102,7 +102,7 @@ void stream_output(const ExchangePtr& exchange, Command& command, std::uint64_t 
     const auto& process = command.process();
     if (channel == Channel::out) {
       exchange->observe({Source::Kind::output, process.command()}, command.text(channel),
-                        process.settled() || command.lost());
+                        process.is_final() || command.lost());
     }
     grpc::finish(*exchange);
   };

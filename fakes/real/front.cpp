@@ -41,12 +41,12 @@ class Front final : public Provider {
   Front(WorldView& world, const Table& table)
       : world_(world),
         table_(table),
-        witness_(table.backing.make_witness != nullptr
-                     ? table.backing.make_witness(world, *table.backing.guest)
-                     : plain_witness(world, table.backing)) {}
+        observer_(table.backing.make_observer != nullptr
+                      ? table.backing.make_observer(world, *table.backing.guest)
+                      : plain_observer(world, table.backing)) {}
 
   Route route(const Request& request) override {
-    auto route = witness_->route(request);
+    auto route = observer_->route(request);
     if (route.operation == nullptr) {
       route = {&table_.by_method(request), {}, request.path};
     } else {
@@ -58,7 +58,7 @@ class Front final : public Provider {
   }
 
   Response error(int status, std::string_view message) const override {
-    return witness_->error(status, message);
+    return observer_->error(status, message);
   }
 
   Duration stop(const Restart& restart) override {
@@ -90,7 +90,7 @@ class Front final : public Provider {
     return true;
   }
 
-  void finish() override { witness_->finish(); }
+  void finish() override { observer_->finish(); }
 
  private:
   // On the simulated clock each step waits until the service has done all that it can with the
@@ -106,9 +106,9 @@ class Front final : public Provider {
     if (dead_status_) throw HttpError(*dead_status_, std::string(reason_phrase(*dead_status_)));
     const auto pass_on = [this, route, exchange] {
       world_.outside().servers->forward(table_.provider, exchange,
-                                        witness_->watch(route, exchange));
+                                        observer_->watch(route, exchange));
     };
-    if (!table_.backing.is_service) return witness_->prepare(route, pass_on);
+    if (!table_.backing.is_service) return observer_->prepare(route, pass_on);
     if (world_.outside().service == nullptr)
       throw NotModelled("a service, except for a program under misfire check or run");
     in_turn([pass_on](ServiceControl&) { pass_on(); });
@@ -116,7 +116,7 @@ class Front final : public Provider {
 
   WorldView& world_;
   const Table& table_;
-  std::unique_ptr<Witness> witness_;
+  std::unique_ptr<TrafficObserver> observer_;
   std::optional<int> dead_status_;
 };
 

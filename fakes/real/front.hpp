@@ -11,7 +11,7 @@ struct Backing {
   // The fakes whose routes name its requests, the first that knows one. The first gives the
   // address.
   Providers namers;
-  decltype(Fake::make_witness) make_witness = nullptr;
+  decltype(Fake::make_observer) make_observer = nullptr;
 };
 
 ProviderSpec in_front_of(Backing backing);

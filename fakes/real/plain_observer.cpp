@@ -39,9 +39,9 @@ std::string data_in(std::string_view body) {
   return lines;
 }
 
-class PlainWitness final : public Witness {
+class PlainObserver final : public TrafficObserver {
  public:
-  PlainWitness(WorldView& world, const Backing& backing) : world_(world), backing_(backing) {
+  PlainObserver(WorldView& world, const Backing& backing) : world_(world), backing_(backing) {
     for (const auto& namer : backing.namers) namers_.push_back(namer.make(world));
   }
 
@@ -66,7 +66,7 @@ class PlainWitness final : public Witness {
     if (!backing_.is_service) record_request(route, exchange->request());
     return {.on_end = [exchange, name = name_of(exchange->request())](const Response& reply, bool) {
       if (reply.status < 400)
-        exchange->observe({Source::Kind::body, name}, data_in(reply.body), /*settled=*/true);
+        exchange->observe({Source::Kind::body, name}, data_in(reply.body), /*is_final=*/true);
     }};
   }
 
@@ -110,8 +110,8 @@ class PlainWitness final : public Witness {
 
 }  // namespace
 
-std::unique_ptr<Witness> plain_witness(WorldView& world, const Backing& backing) {
-  return std::make_unique<PlainWitness>(world, backing);
+std::unique_ptr<TrafficObserver> plain_observer(WorldView& world, const Backing& backing) {
+  return std::make_unique<PlainObserver>(world, backing);
 }
 
 }  // namespace misfire::real

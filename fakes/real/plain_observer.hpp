@@ -6,6 +6,6 @@
 
 namespace misfire::real {
 
-std::unique_ptr<Witness> plain_witness(WorldView& world, const Backing& backing);
+std::unique_ptr<TrafficObserver> plain_observer(WorldView& world, const Backing& backing);
 
 }  // namespace misfire::real

@@ -52,7 +52,7 @@ void read_guest_file(const RouteSpec& route, const Guest& guest, Exchange& excha
   const auto files = guest.files();
   const auto content = files.read(path);
   if (!content) refuse_file(path, content.error());
-  exchange.observe({Source::Kind::file, path}, *content, files.status(path)->settled);
+  exchange.observe({Source::Kind::file, path}, *content, files.status(path)->is_final);
   values["content"] = *content;
   values["size"] = content->size();
 }

@@ -71,7 +71,7 @@ void serve_list(const Machine& machine, Exchange& exchange) {
                         {"is_active", job->alone_since() == Duration::max()},
                         {"tty", job->launch.tty}});
   }
-  exchange.observe({Source::Kind::processes}, commands, /*settled=*/false);
+  exchange.observe({Source::Kind::processes}, commands, /*is_final=*/false);
   exchange.reply(with_version(json_response(200, {{"sessions", sessions}})));
 }
 
@@ -84,7 +84,7 @@ void serve_kill(Machine& machine, const std::string& id, const ExchangePtr& exch
   const auto asked = exchange->request().parameter("signal");
   const auto name = fmt::format("SIG{}", asked.empty() ? "TERM" : without_sig(asked));
   const auto signal = read_signal(name);
-  const auto patience = read_duration(exchange->request(), "timeout", 10s);
+  const auto timeout = read_duration(exchange->request(), "timeout", 10s);
   exchange->set_error_frame([](std::string_view message) { return event_line("error", message); });
   exchange->open({200, {{"Content-Type", "application/x-ndjson"}}}, Framing::chunked);
   machine.carry(exchange);
@@ -101,9 +101,9 @@ void serve_kill(Machine& machine, const std::string& id, const ExchangePtr& exch
   }});
   process->signal(signal, Cause::client, Reach::group);
   if (!process->running()) return;
-  exchange->world().scheduler().after(patience, [exchange, process, patience] {
+  exchange->world().scheduler().after(timeout, [exchange, process, timeout] {
     // With no time to wait it is a plain signal, which is what the Go SDK means by it.
-    if (patience == 0s) return exchange->finish();
+    if (timeout == 0s) return exchange->finish();
     exchange->send(event_line("timeout", "Process did not exit in time"));
     process->signal(Signal::kill, Cause::client, Reach::group);
   });

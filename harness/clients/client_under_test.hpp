@@ -54,22 +54,22 @@ class WarmStarts {
     // For a fault-free run that started warm.
     std::function<bool(const Ledger&)> equals_cold;
     // Told at most once why runs cannot start as late as they might.
-    std::function<void(const std::string&)> on_obstacle;
+    std::function<void(const std::string&)> on_slow_start;
     bool runs_every_plan = false;  // Even one that shows the client nothing new.
   };
 
   virtual ~WarmStarts() = default;
   // A cold fault-free run, which the others follow up to their first fault. It comes first.
-  virtual void lead(World& world, const Budget& budget) = 0;
+  virtual void record_fault_free(World& world, const Budget& budget) = 0;
   // Starts a client that a later run will need, if that is worth doing beside another run.
   virtual void start_ahead(const Budget& budget) noexcept = 0;
   // It may need several worlds, all alike. Called from many threads.
   virtual Ledger run(const MakeWorld& make_world, const Budget& budget) = 0;
 };
 
-class Subject {
+class ClientUnderTest {
  public:
-  virtual ~Subject() = default;
+  virtual ~ClientUnderTest() = default;
   // Runs the client to its end, or the budget's, and closes the ledger. Called from many threads.
   virtual void run(World& world, const Budget& budget) const = 0;
   virtual bool on_real_clock() const { return false; }

@@ -39,8 +39,8 @@ bool is_redis(std::string_view bytes) {
 
 }  // namespace
 
-std::optional<std::string> complaint_about_protocol(std::string_view first_bytes) {
-  const auto complaint = [](std::string_view protocol) {
+std::optional<std::string> error_about_protocol(std::string_view first_bytes) {
+  const auto error_message = [](std::string_view protocol) {
     return fmt::format("it speaks {}, and misfire speaks only HTTP/1.1, HTTP/2 and WebSocket",
                        protocol);
   };
@@ -50,13 +50,13 @@ std::optional<std::string> complaint_about_protocol(std::string_view first_bytes
   }
   for (const auto& [offset, bytes, protocol] : greetings) {
     if (first_bytes.substr(std::min(offset, first_bytes.size())).starts_with(bytes))
-      return complaint(protocol);
+      return error_message(protocol);
   }
-  if (is_redis(first_bytes)) return complaint("the protocol of Redis");
+  if (is_redis(first_bytes)) return error_message("the protocol of Redis");
   const auto first = first_bytes.empty() ? 'G' : static_cast<unsigned char>(first_bytes[0]);
   if ((first >= ' ' && first <= '~') || first == '\r' || first == '\n') return std::nullopt;
-  return complaint(fmt::format("an unknown binary protocol that starts with \"{}\"",
-                               printable(first_bytes.substr(0, 8))));
+  return error_message(fmt::format("an unknown binary protocol that starts with \"{}\"",
+                                   printable(first_bytes.substr(0, 8))));
 }
 
 }  // namespace misfire

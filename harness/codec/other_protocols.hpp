@@ -8,6 +8,6 @@
 namespace misfire {
 
 // What it speaks, for the verdict. Nothing if it may be HTTP.
-std::optional<std::string> complaint_about_protocol(std::string_view first_bytes);
+std::optional<std::string> error_about_protocol(std::string_view first_bytes);
 
 }  // namespace misfire

@@ -4,10 +4,10 @@
 
 namespace misfire {
 
-void Injector::arm(Fault fault, std::optional<Aim> aim) {
+void Injector::arm(Fault fault, std::optional<ConnectTarget> connect_target) {
   auto& plan = ledger_.plan;
   const auto* kind = &kind_of(fault);
-  auto& armed = armed_.emplace_back(Armed{fault, kind, plan.size(), aim});
+  auto& armed = armed_.emplace_back(Armed{fault, kind, plan.size(), connect_target});
   plan.push_back(std::move(fault));
   if (!is_timed(armed.fault)) return;
   world_.scheduler().at(world_.conditions().start + setting<Duration>(armed.fault, "at"),
@@ -44,7 +44,7 @@ std::vector<std::unique_ptr<Effect>> Injector::effects_for(Pipeline& pipeline) {
 void Injector::inject_at_connect(ServerControl& server, std::size_t attempt, bool ahead) {
   for (auto& armed : armed_) {
     const auto& fault = armed.fault;
-    if (armed.spent || !armed.aim || armed.aim->attempt != attempt ||
+    if (armed.spent || !armed.connect_target || armed.connect_target->attempt != attempt ||
         fault.on.substr(0, fault.on.find('.')) != server.name()) {
       continue;
     }
@@ -56,7 +56,7 @@ void Injector::inject_at_connect(ServerControl& server, std::size_t attempt, boo
     }
     const auto duration = setting<Duration>(fault, "for");
     if (ahead) {
-      server.refuse(armed.aim->lead + duration, fault.times == always ? always : 0);
+      server.refuse(armed.connect_target->lead + duration, fault.times == always ? always : 0);
     } else {
       server.refuse(duration, fault.times);
     }

@@ -14,13 +14,13 @@ namespace misfire {
 class WorldView;
 
 // A connection attempt does not say which request it will carry. So a fault that hits one is
-// aimed by a rehearsal: the same run without that fault.
-struct Aim {
+// aimed by a dry run: the same run without that fault.
+struct ConnectTarget {
   std::size_t attempt = 0;  // Among the attempts on the fault's provider, from 0.
   Duration lead{};          // How long after the attempt before it.
 };
 
-using Aims = std::vector<std::optional<Aim>>;
+using ConnectTargets = std::vector<std::optional<ConnectTarget>>;
 
 class Injector {
  public:
@@ -29,7 +29,7 @@ class Injector {
   Injector(WorldView& world, Ledger& ledger, Servers servers)
       : world_(world), ledger_(ledger), servers_(std::move(servers)) {}
 
-  void arm(Fault fault, std::optional<Aim> aim = std::nullopt);
+  void arm(Fault fault, std::optional<ConnectTarget> connect_target = std::nullopt);
   std::vector<std::unique_ptr<Effect>> effects_for(Pipeline& pipeline);
   // With `ahead`, the attempt has not come yet, and will not be seen when it does.
   void inject_at_connect(ServerControl& server, std::size_t attempt, bool ahead);
@@ -39,7 +39,7 @@ class Injector {
     Fault fault;
     const FaultKind* kind = nullptr;
     std::size_t index = 0;
-    std::optional<Aim> aim;
+    std::optional<ConnectTarget> connect_target;
     int seen = 0;
     Duration window_end{};
     bool spent = false;

@@ -9,7 +9,7 @@ bool counts_against(const Outcome& outcome, const Finding& finding) {
   return outcome.expected.empty() && !finding.known;
 }
 
-void settle(Outcome& outcome) {
+void decide_verdict(Outcome& outcome) {
   constexpr std::string_view held = " should break, but it held";
   std::erase_if(outcome.unmet, [&](const std::string& text) { return text.ends_with(held); });
   // What one shard lacks, another may have.

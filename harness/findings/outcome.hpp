@@ -119,7 +119,7 @@ void note_secrets(const Trial& trial, Outcome& outcome);
 void hide_secrets(Outcome& outcome, const Secrets& given);
 
 // Sets the verdict from all the rest.
-void settle(Outcome& outcome);
+void decide_verdict(Outcome& outcome);
 // Whether a finding is one that fails its outcome: neither expected nor known.
 bool counts_against(const Outcome& outcome, const Finding& finding);
 // Adds `finding`, or counts it towards the one with the same identity.

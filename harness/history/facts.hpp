@@ -132,7 +132,7 @@ struct Reading {
   std::size_t call = 0;
   Source source{};
   std::string text{};
-  bool settled = true;    // False while time alone can still change it.
+  bool is_final = true;   // False while time alone can still change it.
   bool in_parts = false;  // The reply carries only a part, and other reads the rest.
 };
 

@@ -112,7 +112,7 @@ struct Ledger {
 
   Ending ending = Ending::finished;
   Stamp ended;
-  std::string last_words;  // "exit 0", or what the client was waiting on.
+  std::string end_reason;  // "exit 0", or what the client was waiting on.
   std::vector<Claim> claims;
   std::string output;  // The end of what a client that failed printed. A claim holds any other's.
   std::string error_output;

@@ -48,7 +48,7 @@ void Recorder::command_printed(ExecutionId execution, std::string_view bytes) {
   fact_of(ledger_.executions, execution).output += bytes;
 }
 
-void Recorder::command_complained(ExecutionId execution, std::string_view bytes) {
+void Recorder::command_wrote_errors(ExecutionId execution, std::string_view bytes) {
   fact_of(ledger_.executions, execution).error_output += bytes;
 }
 

@@ -24,7 +24,7 @@ class Recorder {
                               std::optional<ExecutionId> restart_of = {});
   // What it wrote to the standard output that leads to the client.
   void command_printed(ExecutionId execution, std::string_view bytes);
-  void command_complained(ExecutionId execution, std::string_view bytes);
+  void command_wrote_errors(ExecutionId execution, std::string_view bytes);
   void command_ended(ExecutionId execution, int exit_code, Cause cause);
   void exit_reported(ExecutionId execution);
 

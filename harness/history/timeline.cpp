@@ -89,7 +89,7 @@ std::vector<Event> timeline(const Ledger& ledger) {
     events.push_back({firing.stamp, "FAULT", firing.avoided ? fault + ": avoided" : fault});
     if (firing.call) events.back().connection = ledger.calls[*firing.call].connection;
   }
-  events.push_back({ledger.ended, "client", ledger.last_words});
+  events.push_back({ledger.ended, "client", ledger.end_reason});
   std::ranges::stable_sort(events, {}, [](const Event& event) { return event.stamp.order; });
   return events;
 }

@@ -35,18 +35,18 @@ class Comparer {
         provenance_(evidence),
         actual_(std::move(actual)),
         only_data_(only_data) {
-    for (const auto& fate : provenance_.sources) {
-      const bool untested = fate.content == Content::scenario && !model_.knows_scenario_data();
+    for (const auto& delivery : provenance_.sources) {
+      const bool untested = delivery.content == Content::scenario && !model_.knows_scenario_data();
       uncertain_ = uncertain_ || untested;
-      if (untested || fate.content == Content::other_data)
-        model_.note_quotations_of(fate.usual->text);
-      moved_ = moved_ || (fate.moved() && fate.is_data());
+      if (untested || delivery.content == Content::other_data)
+        model_.note_quotations_of(delivery.baseline->text);
+      moved_ = moved_ || (delivery.moved() && delivery.is_data());
     }
-    for (const auto& fate : provenance_.sources) {
-      if (fate.whole == nullptr && matters(fate)) unread_.push_back(&fate);
+    for (const auto& delivery : provenance_.sources) {
+      if (delivery.whole == nullptr && matters(delivery)) unread_.push_back(&delivery);
     }
-    std::ranges::stable_sort(unread_, {}, [](const SourceFate* fate) {
-      return std::pair(!fate->is_data(), fate->usual->call);
+    std::ranges::stable_sort(unread_, {}, [](const SourceDelivery* delivery) {
+      return std::pair(!delivery->is_data(), delivery->baseline->call);
     });
   }
 
@@ -72,9 +72,9 @@ class Comparer {
   void at_least(Kind kind) { difference_.kind = std::max(difference_.kind, kind); }
 
   // Whether the answer may depend on it.
-  bool matters(const SourceFate& fate) const {
-    if (fate.content == Content::state) return !provenance_.looked_elsewhere;
-    return fate.content == Content::other_data || model_.depends_on_data() ||
+  bool matters(const SourceDelivery& delivery) const {
+    if (delivery.content == Content::state) return !provenance_.looked_elsewhere;
+    return delivery.content == Content::other_data || model_.depends_on_data() ||
            !model_.knows_scenario_data();
   }
 
@@ -123,8 +123,9 @@ class Comparer {
     if (all_read && model_.depends_on_timing(line))
       return at_least(moved_ ? Kind::moved : Kind::talk);
     // A line about each piece changes with the pieces, and so does a wrong sum of them.
-    const bool repieced = std::ranges::any_of(provenance_.sources, &SourceFate::in_other_pieces) &&
-                          difference_.extra.size() > difference_.missing.size();
+    const bool repieced =
+        std::ranges::any_of(provenance_.sources, &SourceDelivery::in_other_pieces) &&
+        difference_.extra.size() > difference_.missing.size();
     at_least(!all_read  ? Kind::wrong
              : moved_   ? Kind::moved
              : repieced ? Kind::unknown
@@ -152,10 +153,12 @@ class Comparer {
     at_least(difference_.repeats_data && !repeats_in_source() ? Kind::wrong : Kind::talk);
     if (only_data_) return;
     // What was lost can add lines, as a list of finished steps does to a list of those to do.
-    for (const auto* fate : unread_) {
-      if (fate->content == Content::scenario && (model_.depends_on_data() || fate->asked_for))
+    for (const auto* delivery : unread_) {
+      if (delivery->content == Content::scenario &&
+          (model_.depends_on_data() || delivery->asked_for))
         at_least(Kind::wrong);
-      if (fate->content != Content::placeholder && fate->asked_for && !all_extra_is_timing())
+      if (delivery->content != Content::placeholder && delivery->asked_for &&
+          !all_extra_is_timing())
         at_least(Kind::unknown);
     }
   }
@@ -167,10 +170,11 @@ class Comparer {
 
   // A log that has grown may well have one line twice.
   bool repeats_in_source() const {
-    return std::ranges::any_of(provenance_.sources, [&](const SourceFate& fate) {
-      if (!fate.moved() || !fate.whole->text.starts_with(fate.usual->text)) return false;
-      const auto grown =
-          split(std::string_view(fate.whole->text).substr(fate.usual->text.size()), '\n');
+    return std::ranges::any_of(provenance_.sources, [&](const SourceDelivery& delivery) {
+      if (!delivery.moved() || !delivery.whole->text.starts_with(delivery.baseline->text))
+        return false;
+      const auto grown = split(
+          std::string_view(delivery.whole->text).substr(delivery.baseline->text.size()), '\n');
       return set_apart({extra_.begin(), extra_.end()}, grown).first.empty();
     });
   }
@@ -184,22 +188,22 @@ class Comparer {
            std::ssize(line) > first->data() - data_line.data();
   }
 
-  void judge_order(Texts usual, Texts actual) {
-    if (usual == actual) return;
-    for (auto* lines : {&usual, &actual}) {
+  void judge_order(Texts baseline, Texts actual) {
+    if (baseline == actual) return;
+    for (auto* lines : {&baseline, &actual}) {
       std::erase_if(*lines, [&](std::string_view line) {
         return !model_.is_data(line) || model_.depends_on_timing(line);
       });
     }
-    at_least(usual != actual && provenance_.in_usual_order ? Kind::wrong : Kind::talk);
+    at_least(baseline != actual && provenance_.in_usual_order ? Kind::wrong : Kind::talk);
   }
 
   // A client that shows all of a log as it was owes all of it as it is now.
   void judge_growth() {
-    for (const auto& fate : provenance_.sources) {
-      if (!fate.moved() || !fate.is_data() || fate.usual->text.empty()) continue;
-      if (!set_apart(split(fate.usual->text, '\n'), model_.lines()).first.empty()) continue;
-      for (const auto line : set_apart(split(fate.whole->text, '\n'), actual_).first) {
+    for (const auto& delivery : provenance_.sources) {
+      if (!delivery.moved() || !delivery.is_data() || delivery.baseline->text.empty()) continue;
+      if (!set_apart(split(delivery.baseline->text, '\n'), model_.lines()).first.empty()) continue;
+      for (const auto line : set_apart(split(delivery.whole->text, '\n'), actual_).first) {
         if (std::ranges::count(difference_.missing, line) == 0)
           difference_.missing.emplace_back(line);
         at_least(Kind::wrong);
@@ -211,7 +215,7 @@ class Comparer {
   Provenance provenance_;
   Texts actual_;
   bool only_data_;
-  std::vector<const SourceFate*> unread_;
+  std::vector<const SourceDelivery*> unread_;
   bool moved_ = false;
   bool uncertain_ = false;
   std::list<std::string_view> extra_;
@@ -222,11 +226,11 @@ class Comparer {
 
 AnswerDifference compare_answers(const Evidence& evidence, const AnswerOf& answer_of,
                                  bool only_data) {
-  const auto& usual = *answer_of(evidence.fault_free);
+  const auto& baseline = *answer_of(evidence.fault_free);
   const auto& answer = *answer_of(evidence.run);
-  if (usual == answer) return {};
+  if (baseline == answer) return {};
   auto lines = answer_lines(answer, evidence.rules);
-  if (lines == answer_lines(usual, evidence.rules)) return {};
+  if (lines == answer_lines(baseline, evidence.rules)) return {};
   return Comparer(evidence, answer_of, std::move(lines), only_data).compare();
 }
 

@@ -77,7 +77,7 @@ std::optional<std::string> different_data(const Evidence& evidence, const ClaimP
   const auto theirs = answer_lines(pair.run->text, evidence.rules);
   const Changes changes(ours, theirs);
   for (const auto& reading : evidence.fault_free.readings) {
-    if (!holds_data(reading) || !reading.settled) continue;
+    if (!holds_data(reading) || !reading.is_final) continue;
     for (const auto line : split(reading.text, '\n')) {
       if (!changes.texts.contains(line) || trim(line).empty() || ours.size() == theirs.size())
         continue;
@@ -115,7 +115,7 @@ std::array<std::string, 7> aspects_of(const Ledger& run) {
   const auto removed = std::ranges::count_if(
       run.resources, [](const Resource& resource) { return resource.removed.has_value(); });
   return {trace_hash(run),
-          run.last_words,
+          run.end_reason,
           fmt::format("{} {} {} {}", run.executions.size(), run.resources.size(), removed,
                       run.local_files.size()),
           fmt::format("{}", fmt::join(run.warnings, "\n")),
@@ -135,13 +135,13 @@ std::string with_last_lines(std::string reason, std::string_view output) {
   return reason;
 }
 
-std::vector<std::string> unfit_reasons(const Ledger& fault_free, const Rules& rules,
-                                       const Texts& variables) {
+std::vector<std::string> baseline_problems(const Ledger& fault_free, const Rules& rules,
+                                           const Texts& variables) {
   if (!fault_free.inconclusive_reasons.empty()) return fault_free.inconclusive_reasons;
   if (!fault_free.touched_a_fake()) {
     return {
         with_last_lines(fmt::format("the client touched no fake ({}). It finds them in {}",
-                                    printable(fault_free.last_words), fmt::join(variables, ", ")),
+                                    printable(fault_free.end_reason), fmt::join(variables, ", ")),
                         fault_free.error_output)};
   }
   if (fault_free.ending != Ending::finished) return {};
@@ -168,7 +168,7 @@ std::vector<std::string> disagreements(const Reference& reference, const Rules& 
     return std::vector<std::string>{"two fault-free runs disagree: " + how};
   };
   if (again.ending != fault_free.ending || again.claims.size() != fault_free.claims.size()) {
-    return disagree(printable(fault_free.last_words) + ", then " + printable(again.last_words));
+    return disagree(printable(fault_free.end_reason) + ", then " + printable(again.end_reason));
   }
   const Evidence evidence(reference, again, rules);
   for (const auto& pair : evidence.claims) {

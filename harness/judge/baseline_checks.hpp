@@ -12,8 +12,8 @@ namespace misfire {
 std::string with_last_lines(std::string reason, std::string_view output);
 
 // Why it cannot. `variables` are those in which a client finds the fakes.
-std::vector<std::string> unfit_reasons(const Ledger& fault_free, const Rules& rules,
-                                       const Texts& variables);
+std::vector<std::string> baseline_problems(const Ledger& fault_free, const Rules& rules,
+                                           const Texts& variables);
 // The same, from a second fault-free run.
 std::vector<std::string> disagreements(const Reference& reference, const Rules& rules);
 // Whether `run` equals the fault-free run in all that the second fault-free run does, and differs

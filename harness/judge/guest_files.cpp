@@ -35,10 +35,10 @@ class LeftOut {
  public:
   // A file that a real server adds to even when a request only reads or removes is its log.
   explicit LeftOut(const Evidence& evidence) : rules_(evidence.rules) {
-    const auto& usual = evidence.fault_free;
-    for (const auto& change : usual.file_changes) {
-      if (!change.execution || usual[*change.execution].pid != 0) continue;
-      const auto& request = usual[*change.execution].command;
+    const auto& baseline = evidence.fault_free;
+    for (const auto& change : baseline.file_changes) {
+      if (!change.execution || baseline[*change.execution].pid != 0) continue;
+      const auto& request = baseline[*change.execution].command;
       if (request.starts_with("GET ") || request.starts_with("DELETE "))
         logs_.insert({change.path, evidence.name_of(Reference::paths, change.path)});
     }
@@ -93,9 +93,9 @@ class WriteComparer {
  public:
   explicit WriteComparer(const Evidence& evidence)
       : evidence_(evidence),
-        usual_(stored_in(evidence.fault_free)),
+        baseline_(stored_in(evidence.fault_free)),
         made_(stored_in(evidence.run)) {
-    for (const auto& stored : usual_) usual_names_.insert(name_of(stored));
+    for (const auto& stored : baseline_) baseline_names_.insert(name_of(stored));
     for (const auto& stored : made_) unclaimed_.emplace(name_of(stored), &stored);
   }
 
@@ -103,14 +103,15 @@ class WriteComparer {
     // Each looks in its own guest first, so that none takes another's counterpart.
     std::vector<const Stored*> left;
     const LeftOut left_out(evidence_);
-    for (const auto& usual : usual_) {
-      if (!usual.finished || left_out.has(usual.name)) continue;
-      if (!claim(usual, /*in_own_guest=*/true)) left.push_back(&usual);
+    for (const auto& baseline : baseline_) {
+      if (!baseline.finished || left_out.has(baseline.name)) continue;
+      if (!claim(baseline, /*in_own_guest=*/true)) left.push_back(&baseline);
     }
     std::vector<Shortfall> shortfalls;
-    for (const auto* usual : left) {
-      if (claim(*usual, /*in_own_guest=*/false) || was_stored_under_a_new_name(*usual)) continue;
-      if (auto shortfall = explain(*usual)) shortfalls.push_back(std::move(*shortfall));
+    for (const auto* baseline : left) {
+      if (claim(*baseline, /*in_own_guest=*/false) || was_stored_under_a_new_name(*baseline))
+        continue;
+      if (auto shortfall = explain(*baseline)) shortfalls.push_back(std::move(*shortfall));
     }
     return shortfalls;
   }
@@ -127,24 +128,24 @@ class WriteComparer {
     return !made.guest || !was_replaced(evidence_.run, *made.guest);
   }
 
-  bool claim(const Stored& usual, bool in_own_guest) {
-    auto [made, end] = unclaimed_.equal_range(name_of(usual));
+  bool claim(const Stored& baseline, bool in_own_guest) {
+    auto [made, end] = unclaimed_.equal_range(name_of(baseline));
     for (; made != end; ++made) {
       const auto& stored = *made->second;
-      if (in_own_guest && usual.guest &&
-          evidence_.fault_free[*usual.guest].name != evidence_.run[*stored.guest].name)
+      if (in_own_guest && baseline.guest &&
+          evidence_.fault_free[*baseline.guest].name != evidence_.run[*stored.guest].name)
         continue;
-      if (!survives(stored) || !same_content(usual, stored)) continue;
+      if (!survives(stored) || !same_content(baseline, stored)) continue;
       unclaimed_.erase(made);
       return true;
     }
     return false;
   }
 
-  bool was_stored_under_a_new_name(const Stored& usual) {
+  bool was_stored_under_a_new_name(const Stored& baseline) {
     const auto found = std::ranges::find_if(unclaimed_, [&](const auto& entry) {
-      return !usual_names_.contains(entry.first) && survives(*entry.second) &&
-             usual.kind == entry.second->kind && same_content(usual, *entry.second);
+      return !baseline_names_.contains(entry.first) && survives(*entry.second) &&
+             baseline.kind == entry.second->kind && same_content(baseline, *entry.second);
     });
     if (found == unclaimed_.end()) return false;
     unclaimed_.erase(found);
@@ -152,27 +153,27 @@ class WriteComparer {
   }
 
   // Apart from the noise that the control runs show in it.
-  bool same_content(const Stored& usual, const Stored& made) {
-    if (usual.content == made.content) return true;
-    const auto ours = split(usual.content, '\n');
+  bool same_content(const Stored& baseline, const Stored& made) {
+    if (baseline.content == made.content) return true;
+    const auto ours = split(baseline.content, '\n');
     const auto theirs = split(made.content, '\n');
     Changes noise;
     for (const auto& control : controls()) {
       for (const auto& other : control) {
         if (evidence_.reference.name_of(Reference::paths, other.name) !=
-            evidence_.reference.name_of(Reference::paths, usual.name))
+            evidence_.reference.name_of(Reference::paths, baseline.name))
           continue;
         const auto lines = split(other.content, '\n');
         // An archive that holds times, for one, differs all through. Then only its size can be
         // compared.
         if (lines.size() != ours.size() ||
-            (other.content != usual.content && usual.content.find('\0') != std::string::npos))
-          return made.content.size() * 2 > usual.content.size() &&
-                 !usual.content.starts_with(made.content);
+            (other.content != baseline.content && baseline.content.find('\0') != std::string::npos))
+          return made.content.size() * 2 > baseline.content.size() &&
+                 !baseline.content.starts_with(made.content);
         noise.merge({ours, lines});
       }
     }
-    if (ours == theirs) return made.content.size() >= usual.content.size();
+    if (ours == theirs) return made.content.size() >= baseline.content.size();
     return std::ranges::equal(ours, theirs, [&](auto our, auto their) {
       return our == their || (noise.texts.contains(our) && Pattern(our, noise.words).fits(their));
     });
@@ -188,39 +189,39 @@ class WriteComparer {
     return *controls_;
   }
 
-  std::optional<Shortfall> explain(const Stored& usual) const {
-    const auto name = name_of(usual);
-    auto place = printable(usual.name);
-    const auto copies = std::ranges::count(usual_, usual.name, &Stored::name);
-    if (copies > 1) place += " in " + printable(evidence_.fault_free[*usual.guest].name);
+  std::optional<Shortfall> explain(const Stored& baseline) const {
+    const auto name = name_of(baseline);
+    auto place = printable(baseline.name);
+    const auto copies = std::ranges::count(baseline_, baseline.name, &Stored::name);
+    if (copies > 1) place += " in " + printable(evidence_.fault_free[*baseline.guest].name);
     Shortfall shortfall{
-        usual.name,
-        place + (usual.kind == Change::replaced ? " was never written" : " was never made"),
-        usual.guest.has_value()};
+        baseline.name,
+        place + (baseline.kind == Change::replaced ? " was never written" : " was never made"),
+        baseline.guest.has_value()};
     const auto [first, end] = unclaimed_.equal_range(name);
     if (first == end) return shortfall;
     const auto& made = *std::prev(end)->second;
     if (!survives(made)) {
       shortfall.what = place + " was lost when its guest was replaced";
       shortfall.hidden = true;
-    } else if (usual.content.starts_with(made.content)) {
+    } else if (baseline.content.starts_with(made.content)) {
       shortfall.what = fmt::format("{} got {} of its {} bytes", place, made.content.size(),
-                                   usual.content.size());
-    } else if (!usual.guest || !evidence_.reference.can_experiment()) {
+                                   baseline.content.size());
+    } else if (!baseline.guest || !evidence_.reference.can_experiment()) {
       // A client may rightly type more into a command, and without control runs any noise differs.
       return std::nullopt;
     } else {
       shortfall.what =
           fmt::format("{} holds other content: {} bytes, where the fault-free run leaves {}", place,
-                      made.content.size(), usual.content.size());
+                      made.content.size(), baseline.content.size());
     }
     return shortfall;
   }
 
   const Evidence& evidence_;
-  std::vector<Stored> usual_;
+  std::vector<Stored> baseline_;
   std::vector<Stored> made_;
-  std::set<std::string> usual_names_;
+  std::set<std::string> baseline_names_;
   std::multimap<std::string, const Stored*> unclaimed_;
   std::optional<std::vector<std::vector<Stored>>> controls_;
 };
@@ -259,20 +260,20 @@ std::vector<RepeatedAppend> repeated_appends(const Evidence& evidence) {
   if (evidence.run.file_changes.empty()) return {};
   std::vector<RepeatedAppend> repeats;
   const LeftOut left_out(evidence);
-  auto usual = appenders_in(evidence, evidence.fault_free);
+  auto baseline = appenders_in(evidence, evidence.fault_free);
   for (const auto& [path, lines] : appenders_in(evidence, evidence.run)) {
     if (left_out.has(path)) continue;
-    std::map<std::string, std::size_t> usual_times;
-    for (const auto* line : usual[path])
-      ++usual_times[evidence.name_of(Reference::commands, line->command)];
+    std::map<std::string, std::size_t> baseline_times;
+    for (const auto* line : baseline[path])
+      ++baseline_times[evidence.name_of(Reference::commands, line->command)];
     std::map<std::string, std::vector<const Execution*>> by_command;
     for (const auto* line : lines)
       by_command[evidence.name_of(Reference::commands, line->command)].push_back(line);
     for (const auto& [command, starts] : by_command) {
-      const auto allowed = std::max<std::size_t>(1, usual_times[command]);
-      const bool vouched_for = usual_times[command] > 0 || !evidence.fault_free.touched_a_fake();
+      const auto allowed = std::max<std::size_t>(1, baseline_times[command]);
+      const bool vouched_for = baseline_times[command] > 0 || !evidence.fault_free.touched_a_fake();
       if (vouched_for && starts.size() > allowed)
-        repeats.push_back({starts[allowed], path, starts.size(), usual_times[command]});
+        repeats.push_back({starts[allowed], path, starts.size(), baseline_times[command]});
     }
   }
   return repeats;

@@ -23,7 +23,7 @@ struct RepeatedAppend {
   const Execution* line = nullptr;
   std::string path;
   std::size_t times = 0;
-  std::size_t usual_times = 0;
+  std::size_t baseline_times = 0;
 };
 
 std::vector<RepeatedAppend> repeated_appends(const Evidence& evidence);

@@ -66,14 +66,14 @@ bool is_as_long(const Reading& one, const Reading& other) {
 class Tracer {
  public:
   explicit Tracer(const Evidence& evidence)
-      : usual(arrivals_in(evidence.fault_free, evidence.reference)),
+      : baseline(arrivals_in(evidence.fault_free, evidence.reference)),
         run(arrivals_in(evidence.run, evidence.reference)) {
     for (const auto which : {Control::noise, Control::other_data, Control::no_data}) {
       if (const auto* control = evidence.reference.control(which))
         controls_[which] = arrivals_in(*control, evidence.reference);
     }
     for (const auto& entry : run) {
-      if (!usual.contains(entry.first)) unusual.insert(entry);
+      if (!baseline.contains(entry.first)) unusual.insert(entry);
     }
   }
 
@@ -87,14 +87,14 @@ class Tracer {
 
   const Reading* counterpart(const Source& source, const Reading& wanted) const {
     const auto found = run.find(source);
-    if (!wanted.settled)
+    if (!wanted.is_final)
       return found != run.end() && found->second.last_was_intact ? found->second.intact.back()
                                                                  : nullptr;
     const auto first_like = [&](const Arrivals& arrivals, bool is_noisy) -> const Reading* {
       for (const auto* reading : arrivals.intact) {
         if (reading->text == wanted.text
-                ? holds_data(wanted) || reading->settled
-                : is_noisy && reading->settled && is_as_long(*reading, wanted))
+                ? holds_data(wanted) || reading->is_final
+                : is_noisy && reading->is_final && is_as_long(*reading, wanted))
           return reading;
       }
       return nullptr;
@@ -111,19 +111,19 @@ class Tracer {
 
   // The last of the reads that only this run makes, if together they hold all of `wanted`.
   const Reading* pieced_together(const Reading& wanted) const {
-    if (!wanted.settled || !holds_data(wanted)) return nullptr;
+    if (!wanted.is_final || !holds_data(wanted)) return nullptr;
     std::map<std::size_t, const Reading*> pieces;  // By call.
     for (const auto& [name, arrivals] : unusual) {
       if (arrivals.intact.empty()) continue;
       const auto* last = arrivals.intact.back();
-      if (last->settled && holds_data(*last)) pieces.emplace(last->call, last);
+      if (last->is_final && holds_data(*last)) pieces.emplace(last->call, last);
     }
     std::string text;
     for (const auto& [call, piece] : pieces) text += piece->text;
     return !pieces.empty() && contains(text, wanted.text) ? pieces.rbegin()->second : nullptr;
   }
 
-  const ArrivalsBySource usual;
+  const ArrivalsBySource baseline;
   const ArrivalsBySource run;
   ArrivalsBySource unusual;  // What only this run read.
 
@@ -160,25 +160,26 @@ bool holds_data(const Reading& reading) {
 Provenance::Provenance(const Evidence& evidence) {
   const Tracer tracer(evidence);
   std::map<std::size_t, std::size_t> turns;  // The call in this run, by that in the fault-free one.
-  for (const auto& [source, arrivals] : tracer.usual) {
+  for (const auto& [source, arrivals] : tracer.baseline) {
     if (arrivals.intact.empty()) continue;
-    const auto& usual = *arrivals.intact.back();
-    if (usual.text.empty() && usual.settled) continue;
-    auto& fate =
-        sources.emplace_back(SourceFate{source, tracer.content_of(source, usual), &usual,
-                                        tracer.counterpart(source, usual), arrivals.asked_for});
-    if (fate.whole == nullptr) {
-      fate.whole = tracer.pieced_together(usual);
-      fate.in_other_pieces = fate.whole != nullptr;
+    const auto& baseline = *arrivals.intact.back();
+    if (baseline.text.empty() && baseline.is_final) continue;
+    auto& delivery = sources.emplace_back(
+        SourceDelivery{source, tracer.content_of(source, baseline), &baseline,
+                       tracer.counterpart(source, baseline), arrivals.asked_for});
+    if (delivery.whole == nullptr) {
+      delivery.whole = tracer.pieced_together(baseline);
+      delivery.in_other_pieces = delivery.whole != nullptr;
     }
-    if (fate.is_data() && fate.whole != nullptr) turns[usual.call] = fate.whole->call;
+    if (delivery.is_data() && delivery.whole != nullptr)
+      turns[baseline.call] = delivery.whole->call;
   }
   in_usual_order =
       turns.size() < 2 || (!commands_overlap(evidence.fault_free) &&
                            std::ranges::is_sorted(turns, {}, &decltype(turns)::value_type::second));
   looked_elsewhere = std::ranges::any_of(tracer.unusual, [&](const auto& entry) {
     const auto& arrivals = entry.second;
-    return !arrivals.intact.empty() && arrivals.intact.back()->settled &&
+    return !arrivals.intact.empty() && arrivals.intact.back()->is_final &&
            (evidence.run.calls[arrivals.last_call].traits & trait::self_description) == 0;
   });
 }

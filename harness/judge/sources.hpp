@@ -16,23 +16,25 @@ enum class Content {
   state,        // How a command or a container is doing.
 };
 
-struct SourceFate {
+struct SourceDelivery {
   Source source;
   Content content = Content::state;
-  const Reading* usual = nullptr;  // The last that arrived in the fault-free run.
-  const Reading* whole = nullptr;  // Its counterpart in this run. Null if none arrived whole.
-  bool asked_for = false;          // A request was made just to read it.
-  bool in_other_pieces = false;    // It arrived spread over several other reads.
+  const Reading* baseline = nullptr;  // The last that arrived in the fault-free run.
+  const Reading* whole = nullptr;     // Its counterpart in this run. Null if none arrived whole.
+  bool asked_for = false;             // A request was made just to read it.
+  bool in_other_pieces = false;       // It arrived spread over several other reads.
 
   bool is_data() const { return content != Content::state; }
   // It was still changing, and this run read it at another stage.
-  bool moved() const { return whole != nullptr && !usual->settled && whole->text != usual->text; }
+  bool moved() const {
+    return whole != nullptr && !baseline->is_final && whole->text != baseline->text;
+  }
 };
 
 struct Provenance {
   explicit Provenance(const Evidence& evidence);
 
-  std::vector<SourceFate> sources;
+  std::vector<SourceDelivery> sources;
   // After a fault, the client got an answer to a question that the fault-free run never asks.
   bool looked_elsewhere = false;
   // Whether each source arrived in its turn, with no two commands running at once.

@@ -85,15 +85,15 @@ bool is_subsequence(const Texts& shorter, const Texts& longer) {
   return next == shorter.end();
 }
 
-bool are_alike(const ProgramStart& usual, const ProgramStart& other) {
+bool are_alike(const ProgramStart& baseline, const ProgramStart& other) {
   // A scenario that gives the other a rule of its own has said that they differ.
-  if (!usual.side_effects || !other.side_effects ||
-      (!other.rule.empty() && usual.rule != other.rule))
+  if (!baseline.side_effects || !other.side_effects ||
+      (!other.rule.empty() && baseline.rule != other.rule))
     return false;
-  const auto ours = split(usual.command, ' ');
+  const auto ours = split(baseline.command, ' ');
   auto theirs = split(other.command, ' ');
   if (ours.empty() || theirs.empty() ||
-      (ours.front() != theirs.front() && usual.executable != other.executable))
+      (ours.front() != theirs.front() && baseline.executable != other.executable))
     return false;
   theirs.front() = ours.front();
   if (ours.size() != theirs.size())
@@ -126,7 +126,7 @@ bool knew_outcome(const Ledger& run, const Start& earlier, const Start& later) {
            const auto& call = run.calls[reading.call];
            // A kill is news that a damaged reply may still carry.
            const bool arrived = call.intact() || (call.delivered && !earlier.ran_to_its_end());
-           return reading.settled && reading.source.name == earlier.line->command && arrived &&
+           return reading.is_final && reading.source.name == earlier.line->command && arrived &&
                   call.asked.order < later.line->started.order &&
                   call.shape.ended >= earlier.end->stamp.at;
          });
@@ -137,23 +137,23 @@ std::vector<LookAlike> look_alikes(const std::vector<Starts>& programs) {
   for (const auto& other : programs) {
     if (!other.fault_free.empty()) continue;
     const Starts* nearest = nullptr;
-    for (const auto& usual : programs) {
-      if (&usual == &other) break;
+    for (const auto& baseline : programs) {
+      if (&baseline == &other) break;
       // Of `job 1` and `job 2`, the one that did not start is likelier to have been replaced.
       if (nearest != nullptr && nearest->falls_short()) break;
-      const bool came_before = !usual.run.empty() && usual.run.front().started().order <
-                                                         other.run.front().started().order;
-      if ((usual.falls_short() || came_before) &&
-          are_alike(*usual.example().program, *other.example().program))
-        nearest = &usual;
+      const bool came_before = !baseline.run.empty() && baseline.run.front().started().order <
+                                                            other.run.front().started().order;
+      if ((baseline.falls_short() || came_before) &&
+          are_alike(*baseline.example().program, *other.example().program))
+        nearest = &baseline;
     }
     if (nearest != nullptr) found.push_back({nearest, &other});
   }
   return found;
 }
 
-std::string LookAlike::how_to_settle() const {
-  const auto& first = usual->example().command();
+std::string LookAlike::how_to_decide() const {
+  const auto& first = baseline->example().command();
   const auto& second = other->example().command();
   const std::string shared(first.begin(), std::ranges::mismatch(first, second).in1);
   return fmt::format("If they are one command, add: {}\nIf they are not, add: {}",

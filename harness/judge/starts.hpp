@@ -49,11 +49,11 @@ bool knew_outcome(const Ledger& run, const Start& earlier, const Start& later);
 // A command that only this run has, and that is one word or some added words away from another. It
 // may be a retry or a different step, and only the scenario can say which.
 struct LookAlike {
-  const Starts* usual = nullptr;
+  const Starts* baseline = nullptr;
   const Starts* other = nullptr;
 
   // The scenario's lines for either answer.
-  std::string how_to_settle() const;
+  std::string how_to_decide() const;
 };
 
 std::vector<LookAlike> look_alikes(const std::vector<Starts>& programs);

@@ -49,7 +49,7 @@ class Exchange : public std::enable_shared_from_this<Exchange> {
   // Breaks the connection, because of a fault or of something that the client did.
   virtual void drop(Cause cause) = 0;
   // Records what is true of something that this reply reports. See `Reading`.
-  virtual void observe(Source source, std::string text, bool settled, bool in_parts = false) = 0;
+  virtual void observe(Source source, std::string text, bool is_final, bool in_parts = false) = 0;
 
   // ---- After an upgrade.
 

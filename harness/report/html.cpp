@@ -46,7 +46,7 @@ constexpr std::size_t most_connection_lanes = 6;
 
 // Lanes are the client, its connections and each provider. Connections that do not overlap share
 // one.
-struct Lanes {
+struct Pools {
   struct Span {
     std::size_t first = 0;
     std::size_t last = 0;
@@ -55,7 +55,7 @@ struct Lanes {
   std::vector<std::string> names{"client"};
   std::map<std::size_t, Span> connections;
 
-  explicit Lanes(const std::vector<Event>& events) {
+  explicit Pools(const std::vector<Event>& events) {
     for (std::size_t i = 0; i < events.size(); ++i) {
       if (events[i].connection)
         connections.try_emplace(*events[i].connection, Span{i}).first->second.last = i;
@@ -91,7 +91,7 @@ std::size_t y_of(std::size_t lane) {
 
 // An arrow to where a request or a reply goes, and a dashed line for as long as one goes
 // unanswered.
-std::string traffic_of(const Event& event, const Lanes& lanes, double x, double x_of_waiting) {
+std::string traffic_of(const Event& event, const Pools& lanes, double x, double x_of_waiting) {
   std::string svg;
   if (event.waits_until && event.connection) {
     svg += fmt::format(
@@ -110,7 +110,7 @@ std::string traffic_of(const Event& event, const Lanes& lanes, double x, double 
 std::string chart(const std::vector<Event>& events, Duration end) {
   constexpr double left = 85;
   constexpr double width = 500;
-  const Lanes lanes(events);
+  const Pools lanes(events);
   // If no time passes, only the order is left to show.
   const bool timed = end >= std::chrono::milliseconds(1);
   const auto x = [&](const Event& event) {

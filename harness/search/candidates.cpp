@@ -26,10 +26,10 @@ struct Address {
 // container, or both. It then survives changes to the client, and to the order of concurrent
 // requests.
 std::vector<Address> name_addresses(const Ledger& run, const Reference& reference) {
-  using Subject = std::pair<std::string, std::string>;
-  std::vector<Subject> subjects;
+  using ClientUnderTest = std::pair<std::string, std::string>;
+  std::vector<ClientUnderTest> subjects;
   subjects.reserve(run.calls.size());
-  std::map<std::string_view, std::set<Subject>> by_operation;
+  std::map<std::string_view, std::set<ClientUnderTest>> by_operation;
   for (const auto& call : run.calls) {
     subjects.emplace_back(reference.glob_of(Reference::commands, call.command),
                           reference.glob_of(call.operation->name, call.target));
@@ -45,9 +45,9 @@ std::vector<Address> name_addresses(const Ledger& run, const Reference& referenc
     if (others.size() == 1) continue;
     const bool by_command =
         !command.empty() &&
-        (target.empty() || std::ranges::count(others, command, &Subject::first) == 1);
+        (target.empty() || std::ranges::count(others, command, &ClientUnderTest::first) == 1);
     const bool by_target =
-        command.empty() || std::ranges::count(others, target, &Subject::second) == 1;
+        command.empty() || std::ranges::count(others, target, &ClientUnderTest::second) == 1;
     fault.match = by_command ? command : by_target ? target : fmt::format("{}@{}", command, target);
   }
   return all;

@@ -76,7 +76,7 @@ class Search {
       }
       follow_up();
       in_parallel(walks, [&](std::size_t index) {
-        wander(candidates.list, shard.index + index * shard.count);
+        random_walk(candidates.list, shard.index + index * shard.count);
         return 1;
       });
     } catch (const Interrupted&) {
@@ -208,7 +208,7 @@ class Search {
     waves.outlasted.insert(candidate.family);
   }
 
-  void wander(const std::vector<Candidate>& first, std::size_t index) {
+  void random_walk(const std::vector<Candidate>& first, std::size_t index) {
     Random random(trials_.experiment().seed + index, "search");
     auto plan = root_.ledger.plan;
     std::optional<Trial> trial;

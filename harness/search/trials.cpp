@@ -10,15 +10,15 @@ namespace misfire {
 namespace {
 
 // Nothing if the request came on a connection that was already open.
-std::optional<Aim> aim_at(const Call& call, const Ledger& rehearsal) {
+std::optional<ConnectTarget> target_for(const Call& call, const Ledger& dry_run) {
   if (call.reused) return std::nullopt;
-  const auto& carrier = rehearsal.connects[call.connection];
-  Aim aim{0, carrier.stamp.at};
+  const auto& carrier = dry_run.connects[call.connection];
+  ConnectTarget connect_target{0, carrier.stamp.at};
   for (std::size_t i = 0; i < call.connection; ++i) {
-    if (rehearsal.connects[i].provider != carrier.provider) continue;
-    aim = {aim.attempt + 1, carrier.stamp.at - rehearsal.connects[i].stamp.at};
+    if (dry_run.connects[i].provider != carrier.provider) continue;
+    connect_target = {connect_target.attempt + 1, carrier.stamp.at - dry_run.connects[i].stamp.at};
   }
-  return aim;
+  return connect_target;
 }
 
 // Every field of the date and the time differs from those of an ordinary run's first minutes.
@@ -28,12 +28,12 @@ constexpr Duration another_date = std::chrono::days(441) + std::chrono::hours(17
 // Over a second, so that a duration in whole seconds changes too.
 constexpr Duration harmless_delay = std::chrono::milliseconds(1234);
 
-bool ends_alike(const Ledger& usual, const Ledger& control) {
+bool ends_alike(const Ledger& baseline, const Ledger& control) {
   const auto same = [](const ClaimPair& pair) {
     return pair.run != nullptr && pair.run->ok == pair.fault_free->ok;
   };
-  return control.inconclusive_reasons.empty() && control.ending == usual.ending &&
-         std::ranges::all_of(pair_claims(usual, control), same);
+  return control.inconclusive_reasons.empty() && control.ending == baseline.ending &&
+         std::ranges::all_of(pair_claims(baseline, control), same);
 }
 
 template <class Run>
@@ -65,7 +65,7 @@ void Trials::prepare_warm_starts(WarmOptions options) {
        [this](const Ledger& run) {
          return passes_for_fault_free(run, reference_, experiment_.rules);
        },
-       std::move(options.on_obstacle), options.runs_every_plan});
+       std::move(options.on_slow_start), options.runs_every_plan});
 }
 
 void Trials::warm_up(std::size_t jobs) {
@@ -74,17 +74,17 @@ void Trials::warm_up(std::size_t jobs) {
   // A spare core starts a client meanwhile.
   for (const auto which : {Control::noise, Control::other_data, Control::no_data}) {
     std::jthread starting_ahead;
-    if (has_lead_ && jobs > 1 && which != Control::no_data)
+    if (has_recording_ && jobs > 1 && which != Control::no_data)
       starting_ahead = std::jthread([this, budget] { warm_->start_ahead(budget); });
     reference_.control(which);
     starting_ahead = {};
     // Only the first has another seed and date.
-    is_warm_ = has_lead_;
+    is_warm_ = has_recording_;
   }
 }
 
 void Trials::cool_down() {
-  is_warm_ = has_lead_ = false;
+  is_warm_ = has_recording_ = false;
   warm_.reset();
 }
 
@@ -92,8 +92,9 @@ Ledger Trials::run_again() const {
   if (!warm_) return execute({}, {}, &fault_free(), {experiment_.seed});
   return until_exact([&] {
     World world(experiment_.providers, {}, {experiment_.seed});
-    warm_->lead(world, Budget(experiment_.limits, &fault_free(), experiment_.interrupted));
-    has_lead_ = true;
+    warm_->record_fault_free(world,
+                             Budget(experiment_.limits, &fault_free(), experiment_.interrupted));
+    has_recording_ = true;
     ++runs_;
     return std::move(world.ledger());
   });
@@ -119,16 +120,19 @@ std::optional<Ledger> Trials::make_control(Control which) const {
   }
 }
 
-Ledger Trials::execute(const Plan& plan, const Aims& aims, const Ledger* fault_free,
-                       const Conditions& conditions) const {
+Ledger Trials::execute(const Plan& plan, const ConnectTargets& connect_targets,
+                       const Ledger* fault_free, const Conditions& conditions) const {
   const Budget budget(experiment_.limits, fault_free, experiment_.interrupted);
   auto ledger = until_exact([&] {
     if (is_warm_) {
       return warm_->run(
-          [&] { return std::make_unique<World>(experiment_.providers, plan, conditions, aims); },
+          [&] {
+            return std::make_unique<World>(experiment_.providers, plan, conditions,
+                                           connect_targets);
+          },
           budget);
     }
-    World world(experiment_.providers, plan, conditions, aims);
+    World world(experiment_.providers, plan, conditions, connect_targets);
     experiment_.subject->run(world, budget);
     return std::move(world.ledger());
   });
@@ -137,39 +141,40 @@ Ledger Trials::execute(const Plan& plan, const Aims& aims, const Ledger* fault_f
 }
 
 // Aims the faults that hit connection attempts, earliest first: each changes what follows it.
-Aims Trials::rehearse(const Plan& plan) const {
-  Aims aims(plan.size());
-  std::vector<std::size_t> unaimed;
+ConnectTargets Trials::aim_by_dry_run(const Plan& plan) const {
+  ConnectTargets connect_targets(plan.size());
+  std::vector<std::size_t> without_target;
   for (std::size_t i = 0; i < plan.size(); ++i) {
-    if (kind_of(plan[i]).at_connect) unaimed.push_back(i);
+    if (kind_of(plan[i]).at_connect) without_target.push_back(i);
   }
-  while (!unaimed.empty()) {
+  while (!without_target.empty()) {
     Plan others;
-    Aims their_aims;
+    ConnectTargets their_targets;
     for (std::size_t i = 0; i < plan.size(); ++i) {
-      if (std::ranges::find(unaimed, i) != unaimed.end()) continue;
+      if (std::ranges::find(without_target, i) != without_target.end()) continue;
       others.push_back(plan[i]);
-      their_aims.push_back(aims[i]);
+      their_targets.push_back(connect_targets[i]);
     }
-    const auto played =
-        others.empty() ? Ledger{} : execute(others, their_aims, &fault_free(), {experiment_.seed});
-    const auto& rehearsal = others.empty() ? fault_free() : played;
-    const auto next = std::ranges::min_element(unaimed, {}, [&](std::size_t i) {
-      const auto* target = first_target(plan[i], rehearsal);
+    const auto played = others.empty()
+                            ? Ledger{}
+                            : execute(others, their_targets, &fault_free(), {experiment_.seed});
+    const auto& dry_run = others.empty() ? fault_free() : played;
+    const auto next = std::ranges::min_element(without_target, {}, [&](std::size_t i) {
+      const auto* target = first_target(plan[i], dry_run);
       return target == nullptr ? UINT64_MAX : target->asked.order;
     });
-    const auto* target = first_target(plan[*next], rehearsal);
+    const auto* target = first_target(plan[*next], dry_run);
     if (target == nullptr) break;
     const bool can_apply = target->secure || !kind_of(plan[*next]).at_handshake;
     if ((target->traits & trait::transport) != 0 && can_apply)
-      aims[*next] = aim_at(*target, rehearsal);
-    unaimed.erase(next);
+      connect_targets[*next] = target_for(*target, dry_run);
+    without_target.erase(next);
   }
-  return aims;
+  return connect_targets;
 }
 
 Trial Trials::run(const Plan& plan, std::size_t own_faults) const {
-  return judged(execute(plan, rehearse(plan), &fault_free(), {experiment_.seed}), own_faults);
+  return judged(execute(plan, aim_by_dry_run(plan), &fault_free(), {experiment_.seed}), own_faults);
 }
 
 Trial Trials::judged(Ledger ledger, std::size_t own_faults) const {

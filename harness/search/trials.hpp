@@ -15,7 +15,7 @@ namespace misfire {
 
 struct Experiment {
   Providers providers;
-  std::shared_ptr<const Subject> subject;
+  std::shared_ptr<const ClientUnderTest> subject;
   Rules rules{};
   Limits limits{};
   std::uint64_t seed = 0;
@@ -25,7 +25,7 @@ struct Experiment {
 
 struct WarmOptions {
   bool runs_every_plan = false;
-  std::function<void(const std::string&)> on_obstacle{};
+  std::function<void(const std::string&)> on_slow_start{};
 };
 
 // Safe to use from many threads, apart from the functions that turn warm starts on and off.
@@ -52,16 +52,16 @@ class Trials {
   Trial judged(Ledger ledger, std::size_t own_faults = SIZE_MAX) const;
 
  private:
-  Ledger execute(const Plan& plan, const Aims& aims, const Ledger* fault_free,
+  Ledger execute(const Plan& plan, const ConnectTargets& connect_targets, const Ledger* fault_free,
                  const Conditions& conditions) const;
   std::optional<Ledger> make_control(Control which) const;
-  Aims rehearse(const Plan& plan) const;
+  ConnectTargets aim_by_dry_run(const Plan& plan) const;
   Ledger run_again() const;
 
   Experiment experiment_;
   mutable std::atomic<std::size_t> runs_ = 0;
   std::unique_ptr<WarmStarts> warm_;
-  mutable bool has_lead_ = false;
+  mutable bool has_recording_ = false;
   bool is_warm_ = false;
   Reference reference_;
 };

@@ -82,8 +82,8 @@ bool Session::knows_protocol() {
   knows_protocol_ = true;
   if (input_.starts_with(http2_preface)) {
     streams_ = std::make_unique<Streams>(*this);
-  } else if (const auto complaint = complaint_about_protocol(input_)) {
-    throw HttpError(400, *complaint);
+  } else if (const auto error_message = error_about_protocol(input_)) {
+    throw HttpError(400, *error_message);
   }
   return true;
 }

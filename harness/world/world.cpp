@@ -8,7 +8,8 @@
 
 namespace misfire {
 
-World::World(const Providers& providers, Plan plan, const Conditions& conditions, Aims aims)
+World::World(const Providers& providers, Plan plan, const Conditions& conditions,
+             ConnectTargets connect_targets)
     : WorldView(ledger_, conditions),
       injector_(*this, ledger_, [this](std::string_view name) -> Server& { return server(name); }) {
   constexpr std::size_t short_run = 8;
@@ -17,7 +18,8 @@ World::World(const Providers& providers, Plan plan, const Conditions& conditions
   ledger_.ids.reserve(short_run);
   for (const auto& spec : providers) servers_.emplace_back(*this, spec);
   for (std::size_t i = 0; i < plan.size(); ++i) {
-    injector_.arm(std::move(plan[i]), i < aims.size() ? aims[i] : std::nullopt);
+    injector_.arm(std::move(plan[i]),
+                  i < connect_targets.size() ? connect_targets[i] : std::nullopt);
   }
   // A fault at 0s comes before the client's first move.
   while (scheduler().next_due() == now()) scheduler().run_next();
@@ -47,12 +49,12 @@ std::string World::awaited_replies() {
   return fmt::format("{}", fmt::join(replies, " and "));
 }
 
-void World::end(Ending ending, std::string last_words) {
+void World::end(Ending ending, std::string end_reason) {
   // A command that takes no time is not left running.
   while (ending == Ending::finished && scheduler().next_due() == now()) scheduler().run_next();
   ledger_.ending = ending;
   ledger_.ended = record().stamp();
-  ledger_.last_words = std::move(last_words);
+  ledger_.end_reason = std::move(end_reason);
 }
 
 }  // namespace misfire

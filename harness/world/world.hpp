@@ -15,7 +15,8 @@ namespace misfire {
 
 class World final : public WorldView, public Network {
  public:
-  World(const Providers& providers, Plan plan, const Conditions& conditions, Aims aims = {});
+  World(const Providers& providers, Plan plan, const Conditions& conditions,
+        ConnectTargets connect_targets = {});
   World(const World&) = delete;
   World& operator=(const World&) = delete;
   ~World() override;
@@ -35,7 +36,7 @@ class World final : public WorldView, public Network {
   // The replies that the client has yet to get, as a phrase. Empty if there are none.
   std::string awaited_replies();
   // Closes the ledger on the client's end.
-  void end(Ending ending, std::string last_words);
+  void end(Ending ending, std::string end_reason);
 
  private:
   Ledger ledger_;

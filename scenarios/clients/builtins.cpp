@@ -43,12 +43,12 @@ const std::vector<Builtin>& builtins() {
        bound(run_in_one_container, migration)},
       {"history/ignores-exit", "Reads a gateway's history, whatever the exit code",
        bound(read_history, ignores_exit)},
-      {"history/mended", "Tries three times on exit -1, then raises", bound(read_history, mended)},
+      {"history/fixed", "Tries three times on exit -1, then raises", bound(read_history, fixed)},
       {"history/careful", "Takes only exit 0, or proof that there is no history",
        bound(read_history, careful)},
       {"deploy/needs-logs", "Lets a failed log dump stop a deploy",
        bound(deploy_gateway, ignores_exit)},
-      {"deploy/mended", "Warns of a failed log dump, and goes on", bound(deploy_gateway, mended)},
+      {"deploy/fixed", "Warns of a failed log dump, and goes on", bound(deploy_gateway, fixed)},
   };
   return table;
 }

@@ -7,7 +7,7 @@ namespace misfire::clients {
 
 enum class GatewayForm {
   ignores_exit,  // Takes whatever output came, even with exit -1.
-  mended,   // Tries three times on exit -1, and then raises. Other failures still read as empty.
+  fixed,    // Tries three times on exit -1, and then raises. Other failures still read as empty.
   careful,  // Takes only exit 0, or a failure that proves absence. Waits out the rest.
 };
 

@@ -7,6 +7,7 @@
 #include "fakes/providers.hpp"
 #include "harness/base/files.hpp"
 #include "harness/base/input_error.hpp"
+#include "harness/base/strings.hpp"
 #include "harness/report/json.hpp"
 #include "scenarios/format/read_fault.hpp"
 #include "scenarios/format/read_hosts.hpp"
@@ -42,10 +43,23 @@ void read_expectations(const Tree& expect, Scenario& scenario) {
   }
 }
 
+// Scenarios that were saved by the first releases say "mended" for a built-in client's "fixed".
+std::string current_name(std::string_view builtin) {
+  return replace_all(builtin, "/mended", "/fixed");
+}
+
+std::vector<std::string> with_old_name(std::vector<std::string> builtins, const Tree& root) {
+  const auto& name = part(part(root, "client"), "builtin");
+  if (name.is_string() && current_name(name.get<std::string>()) != name &&
+      std::ranges::count(builtins, current_name(name.get<std::string>())) > 0)
+    builtins.push_back(name);
+  return builtins;
+}
+
 void read_client(const Tree& root, Scenario& scenario) {
   const auto& client = part(root, "client");
   if (client.is_array()) scenario.program.argv = client.get<std::vector<std::string>>();
-  if (client.is_object()) scenario.builtin = client.value("builtin", "");
+  if (client.is_object()) scenario.builtin = current_name(client.value("builtin", ""));
   scenario.program.directory = root.value("workdir", ".");
   scenario.program.answer_file = part(root, "answer").value("file", "");
   if (root.value("clock", "") == "real") scenario.program.clock = Clock::real;
@@ -68,7 +82,7 @@ Scenario read_scenario(const std::string& name, std::string_view text,
   scenario.world = read_world(document);
   read_real_servers(document, surroundings, scenario);
   const auto& providers = scenario.world.providers;
-  validate(document, root, scenario_shape(providers, builtins));
+  validate(document, root, scenario_shape(providers, with_old_name(builtins, root)));
   scenario.name = root.value("name", "");
   scenario.seed = root.value("seed", scenario.seed);
   read_client(root, scenario);

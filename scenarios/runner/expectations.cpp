@@ -58,7 +58,7 @@ void check_claim(bool ok, const std::string& glob, const Ledger& run,
   }
   const auto actual =
       run.claims.empty()
-          ? run.last_words
+          ? run.end_reason
           : fmt::format("{} \"{}\"", run.claims.back().ok ? "answered" : "failed with",
                         run.claims.back().text);
   unmet.push_back(fmt::format("the client should {} \"{}\", but it {}", ok ? "answer" : "fail with",

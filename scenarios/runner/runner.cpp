@@ -36,7 +36,7 @@ std::optional<std::string> likely_typo(const std::vector<CommandRule>& rules,
 
 }  // namespace
 
-Runner::Runner(Scenario scenario, std::shared_ptr<const Subject> subject,
+Runner::Runner(Scenario scenario, std::shared_ptr<const ClientUnderTest> subject,
                const std::atomic<bool>* interrupted)
     : scenario_(std::move(scenario)),
       trials_({scenario_.world.providers, std::move(subject), scenario_.rules, scenario_.limits,
@@ -55,12 +55,13 @@ std::optional<Trial> Runner::begin(const Plan& plan, Outcome& outcome) {
   outcome.expected = scenario_.expect.violates;
   outcome.fault_free_files = fault_free.kept_files;
   outcome.fault_free_timeline = timeline(fault_free);
-  const auto unfit = unfit_reasons(fault_free, scenario_.rules, variables_of(scenario_.world));
-  outcome.inconclusive_reasons.insert(unfit.begin(), unfit.end());
+  const auto problems =
+      baseline_problems(fault_free, scenario_.rules, variables_of(scenario_.world));
+  outcome.inconclusive_reasons.insert(problems.begin(), problems.end());
   if (auto typo = likely_typo(scenario_.world.guest->commands, fault_free))
     outcome.warnings.insert(std::move(*typo));
   // A client that hangs with no fault has no answer to hold the other runs against.
-  const bool sound = unfit.empty() && fault_free.ending == Ending::finished;
+  const bool sound = problems.empty() && fault_free.ending == Ending::finished;
   const auto own = scenario_.faults.size();
   // It is needed below. Made now, it does not run while a copy of the first ledger is in memory.
   if (sound && plan.empty()) trials_.reference().control(Control::again);
@@ -72,7 +73,7 @@ std::optional<Trial> Runner::begin(const Plan& plan, Outcome& outcome) {
     outcome.fault_free_transcript = transcript(fault_free);
     outcome.answers = fault_free.claims;
   }
-  if (!unfit.empty()) return std::nullopt;
+  if (!problems.empty()) return std::nullopt;
   // A finding is only as good as the fault-free run, so that must come out the same twice.
   const bool leans =
       plan.empty() || !trial.judgement.violations.empty() || !trial.judgement.unknowns.empty();
@@ -86,7 +87,7 @@ std::optional<Trial> Runner::begin(const Plan& plan, Outcome& outcome) {
 
 Outcome Runner::conclude(Outcome outcome) {
   hide_secrets(outcome, trials_.reference().secrets());
-  settle(outcome);
+  decide_verdict(outcome);
   outcome.runs = trials_.runs() - std::exchange(runs_reported_, trials_.runs());
   return outcome;
 }

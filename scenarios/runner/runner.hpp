@@ -9,7 +9,7 @@ namespace misfire {
 class Runner {
  public:
   // Makes the fault-free run.
-  Runner(Scenario scenario, std::shared_ptr<const Subject> subject,
+  Runner(Scenario scenario, std::shared_ptr<const ClientUnderTest> subject,
          const std::atomic<bool>* interrupted = nullptr);
 
   const Scenario& scenario() const { return scenario_; }

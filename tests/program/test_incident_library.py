@@ -18,13 +18,13 @@ class Row:
     invariant: str
     found: bool
 
-    def file(self, mended=False):
+    def file(self, fixed=False):
         files = REPORTED.glob(f"{self.number:02}-*.json")
-        [path] = (file for file in files if file.stem.endswith("-mended") == mended)
+        [path] = (file for file in files if file.stem.endswith("-fixed") == fixed)
         return path
 
-    def scenario(self, mended=False):
-        return json.loads(self.file(mended).read_text())
+    def scenario(self, fixed=False):
+        return json.loads(self.file(fixed).read_text())
 
 
 ROWS = [
@@ -43,7 +43,7 @@ def each(rows):
 
 
 def test_the_table_lists_every_scenario_and_enough_of_them():
-    listed = [row.file(mended) for row in ROWS for mended in (False, True)]
+    listed = [row.file(fixed) for row in ROWS for fixed in (False, True)]
     assert sorted(listed) == sorted(REPORTED.glob("*.json"))
     assert len(ROWS) >= 30
     assert len(FOUND) >= 25
@@ -51,14 +51,14 @@ def test_the_table_lists_every_scenario_and_enough_of_them():
 
 @each(ROWS)
 def test_the_mistake_breaks_its_invariant_and_the_fix_holds(misfire, row):
-    mistaken, mended = row.scenario(), row.scenario(mended=True)
-    assert mistaken["source"] == mended["source"] == row.source
-    assert mistaken["faults"] == mended["faults"]
+    mistaken, fixed = row.scenario(), row.scenario(fixed=True)
+    assert mistaken["source"] == fixed["source"] == row.source
+    assert mistaken["faults"] == fixed["faults"]
     assert [fault["fault"] for fault in mistaken["faults"]] == [row.fault]
 
     result = misfire("run", row.file())
     assert result.status == 0 and row.invariant in result.broken, result
-    result = misfire("run", row.file(mended=True))
+    result = misfire("run", row.file(fixed=True))
     assert result.status == 0 and not result.broken, result
 
 
@@ -85,7 +85,7 @@ def test_the_default_search_finds_the_mistake(misfire, row):
 @pytest.mark.slow
 @each(ROWS)
 def test_the_fixed_client_passes_the_default_search(misfire, row):
-    scenario = row.scenario(mended=True)
+    scenario = row.scenario(fixed=True)
     # It says how the incident's own fault ends, and so demands more than the invariants do.
     if scenario.get("expect", {}).get("succeeds") is not False:
         scenario.pop("expect", None)

@@ -141,8 +141,8 @@ def test_what_is_known_of_the_fixed_gateway_does_not_excuse_the_mistaken_one(mis
         scenario = misfire.scenario(client={"builtin": client}, world=world)
         return misfire("check", scenario, "--known", "known.json", *flags)
 
-    assert search("history/mended", "--accept").report["findings"]
-    assert search("history/mended").status == 0
+    assert search("history/fixed", "--accept").report["findings"]
+    assert search("history/fixed").status == 0
     result = search("history/ignores-exit")
     new = [finding for finding in result.report["findings"] if not finding["known"]]
     assert result.status == 1 and "exit_minus_one" in {f["faults"][-1]["fault"] for f in new}

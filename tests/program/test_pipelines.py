@@ -86,8 +86,8 @@ def test_known_findings_fail_nothing_until_they_are_new_or_gone(misfire):
     assert known.read_text().startswith("// ours")
 
     misfire.scenario(client={"builtin": "container/careful"})
-    mended = misfire("check", scenario, "--known", known)
-    assert mended.status == 0 and "no longer reproduces" in mended.out
+    fixed = misfire("check", scenario, "--known", known)
+    assert fixed.status == 0 and "no longer reproduces" in fixed.out
 
 
 @pytest.mark.parallel

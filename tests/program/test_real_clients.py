@@ -1,4 +1,4 @@
-"""With no scenario, check catches mistakes made with unmodified clients, and passes their mends."""
+"""With no scenario, check catches mistakes made with unmodified clients, and passes their fixes."""
 
 import pytest
 from conftest import CLIENTS, ROOT, need
@@ -27,7 +27,7 @@ def case(request):
 
 
 @pytest.mark.slow
-def test_the_mistake_is_caught_and_its_replay_fails_until_mended(misfire, case):
+def test_the_mistake_is_caught_and_its_replay_fails_until_fixed(misfire, case):
     invariant, mistaken, careful = case
     result = misfire("check", "--jobs", 2, "--", *mistaken)
     assert result.status == 1, result

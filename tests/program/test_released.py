@@ -61,3 +61,9 @@ def test_every_flag_is_accepted(misfire, release):
         files = {"init": [], "reproduce": ["absent.json", "search.json"]}
         result = misfire(command, *files.get(command, ["absent.json"]), *flags)
         assert result.err.startswith("misfire: cannot read absent.json"), result
+
+
+def test_a_stored_scenario_may_name_a_built_in_client_by_its_old_name(misfire):
+    old, new = (misfire("run", misfire.scenario(client={"builtin": f"history/{name}"}))
+                for name in ("mended", "fixed"))
+    assert old.status == new.status != 2 and old.report["trace_hash"] == new.report["trace_hash"]

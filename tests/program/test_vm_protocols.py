@@ -45,14 +45,14 @@ def test_e2b_has_the_routes_and_fields_of_older_sdks(raw):
 
 
 def test_an_idempotency_key_replays_the_first_reply(raw):
-    first, again, other, refused, mended, malformed, listed = raw("""
+    first, again, other, refused, fixed, malformed, listed = raw("""
         for key, template in ("k", "a"), ("k", "a"), ("k", "b"), ("e", ""), ("e", "a"), ("K", "a"):
             got.append(ask("POST /v2/sandboxes", {"templateID": template}, Idempotency_Key=key))
             time.sleep(2)
         got.append(ask("GET /v2/sandboxes")[1])""")
     assert again == first and listed == [first[1]]
     assert other[1]["error_code"] == "idempotency_request_mismatch"
-    assert [reply[0] for reply in (other, refused, mended, malformed)] == [409, 400, 409, 400]
+    assert [reply[0] for reply in (other, refused, fixed, malformed)] == [409, 400, 409, 400]
 
 
 @pytest.mark.parametrize("header, broken", [("Idempotency-Key", set()), ("X-Key", {"no_leak"})])

@@ -33,7 +33,7 @@ class ChildProgram : public testing::Test {
 
   LocalFiles written_by(const std::string& script) {
     const auto ledger = run(script + "; : >answer");
-    EXPECT_EQ(ledger.last_words, "exit 0") << ledger.error_output;
+    EXPECT_EQ(ledger.end_reason, "exit 0") << ledger.error_output;
     return ledger.local_files;
   }
 
@@ -75,7 +75,7 @@ TEST_F(ChildProgram, CanStartLate) {
   const auto simulated = run("date -u +%FT%T >answer; sleep 60; date -u +%T >>answer", 23h);
   EXPECT_EQ(simulated.claims.at(0).text, "2026-01-01T23:00:00\n23:01:00\n");
   const auto real = run("sleep 0.01; : >answer", 23h, Clock::real);
-  EXPECT_EQ(real.last_words, "exit 0");
+  EXPECT_EQ(real.end_reason, "exit 0");
   EXPECT_GE(real.ended.at, 23h + 10ms);
 }
 

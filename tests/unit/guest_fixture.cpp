@@ -68,7 +68,7 @@ TrialResult run_in_guest(const Trial& trial) {
   auto& scheduler = world.scheduler();
   const auto terminal = kernel->launch(std::move(first))->terminal;
   if (terminal) scheduler.soon([&] { terminal->type(trial.input); });
-  while (scheduler.next_due().value_or(Duration::max()) <= trial.patience) scheduler.run_next();
+  while (scheduler.next_due().value_or(Duration::max()) <= trial.timeout) scheduler.run_next();
   if (const auto folder = kernel->tree().locate(trial.folder, {}, Follow::yes)->node) {
     collect_files(kernel->tree(), *folder, "", result.files);
   }

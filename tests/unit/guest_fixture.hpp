@@ -24,7 +24,7 @@ struct Trial {
   std::string folder = "/work";
   std::string user = "root";
   Environment environment{{"HOME", "/root"}, {"PATH", "/usr/local/bin:/usr/bin:/bin"}};
-  Duration patience = std::chrono::hours(1);  // Of simulated time.
+  Duration timeout = std::chrono::hours(1);  // Of simulated time.
 };
 
 struct TrialFile {

@@ -233,14 +233,14 @@ TEST(FalseAlarms, ProgressLines) {
 }
 
 TEST(FalseAlarms, AProgressLineForEachPoll) {
-  const auto poller = [](int patience) {
-    return Harness([patience](Environment& environment) -> Task<std::string> {
+  const auto poller = [](int timeout) {
+    return Harness([timeout](Environment& environment) -> Task<std::string> {
       co_await post_job(environment, "./job", "p", false);
       for (std::string printed;; printed += "waiting\n") {
         const auto reply = co_await ask(environment, "GET", "/process/p");
         if (reply.body.find(R"("completed")") != std::string::npos ||
-            environment.now() > patience * 1s) {
-          co_return printed + (environment.now() > patience * 1s ? "" : stdout_of(reply));
+            environment.now() > timeout * 1s) {
+          co_return printed + (environment.now() > timeout * 1s ? "" : stdout_of(reply));
         }
         co_await pause(environment, 300ms);
       }
@@ -272,9 +272,9 @@ TEST(CompleteRead, WhereItCannotTellItIsInconclusiveAndGivesTheSetting) {
   const auto result = Harness(client, with_log).run(lost_read);
   EXPECT_EQ(result.verdict, Verdict::inconclusive);
   EXPECT_THAT(result.text, HasSubstr(R"("answer": {"ignore": ["took *"]})"));
-  const auto settled =
+  const auto is_final =
       replace_all(with_log, R"("world")", R"("answer": {"ignore": ["took *"]}, "world")");
-  EXPECT_TRUE(holds(Harness(client, settled).run(lost_read)));
+  EXPECT_TRUE(holds(Harness(client, is_final).run(lost_read)));
 }
 
 TEST(CompleteRead, ALossThatOnlyAddsLinesIsNoPass) {

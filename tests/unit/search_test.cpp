@@ -42,7 +42,7 @@ TEST(Search, CatchesEveryMistakenClientAndShrinksItToOneFault) {
            {"container/starts-afresh", "at_most_once"},
            {"container/starts-afresh", "no_leak"},
            {"history/ignores-exit", "complete_read"},
-           {"history/mended", "complete_read"},
+           {"history/fixed", "complete_read"},
            {"deploy/needs-logs", "recovers", R"({"survives": [{"match": "docker logs *"}]})"}}) {
     auto harness = harness_for(client, expect);
     const auto result = harness.check();
@@ -55,7 +55,7 @@ TEST(Search, CatchesEveryMistakenClientAndShrinksItToOneFault) {
 
 TEST(Search, TheCorrectClientsPassTheWholeOfDepthTwo) {
   for (const char* client :
-       {"sandbox/careful", "container/careful", "history/careful", "deploy/mended"}) {
+       {"sandbox/careful", "container/careful", "history/careful", "deploy/fixed"}) {
     const auto result = harness_for(client).check({.depth = 2, .jobs = 2});
     EXPECT_TRUE(holds(result)) << client;
     EXPECT_GT(result.runs, 1000U) << client;
@@ -87,7 +87,7 @@ TEST(Search, SuccessIsNotDemandedAfterAPermanentErrorThatItAdded) {
 }
 
 TEST(Search, OnlyTheDaemonRestartGetsPastTheMendedGateway) {
-  const auto result = harness_for("history/mended").check();
+  const auto result = harness_for("history/fixed").check();
   ASSERT_FALSE(result.findings.empty()) << result;
   for (const auto& finding : result.findings)
     EXPECT_EQ(finding.faults.at(0).with, (Parameters{{"service", "docker"}})) << result;

@@ -10,14 +10,14 @@ namespace {
 class VmDocker : public testing::Test {
  protected:
   // Both streams.
-  std::string said(const std::string& script, Duration patience = 30s) {
+  std::string said(const std::string& script, Duration timeout = 30s) {
     std::string encoded;
     for (const unsigned char c : "exec 2>&1; " + script) {
       encoded += {'%', "0123456789abcdef"[c / 16], "0123456789abcdef"[c % 16]};
     }
     const auto index = wire.ledger().executions.size();
     wire.upgrade("/v1/sprites/any/exec?cmd=bash&cmd=-c&cmd=" + encoded);
-    wire.wait(patience);
+    wire.wait(timeout);
     return wire.ledger().executions.at(index).output;
   }
 

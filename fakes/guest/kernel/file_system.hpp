@@ -38,7 +38,7 @@ struct FileStatus {
   std::size_t links = 1;
   std::uint64_t inode = 0;
   Time modified{};
-  bool settled = true;  // False while the scenario is still adding to it.
+  bool is_final = true;  // False while the scenario is still adding to it.
 };
 
 enum class Follow { no, yes };  // Whether a link at the end of the path is followed.

@@ -273,7 +273,7 @@ void FileTree::catch_up(Node& node) {
   for (; node.pieces_added < pieces.size(); ++node.pieces_added) {
     const auto due = piece_time(node.pieces_added, pieces.size(), takes);
     if (due > world_.elapsed()) {
-      saw_unsettled_ = true;
+      saw_changing_ = true;
       return;
     }
     // A script is no data.
@@ -302,7 +302,7 @@ FileStatus FileTree::status_of(Node& node) {
   const bool unread = node.host && node.host->is_unread();
   if (!unread) catch_up(node);
   auto status = node.status;
-  status.settled = node.growing == nullptr;
+  status.is_final = node.growing == nullptr;
   status.links = node.paths.size();
   if (node.is(FileType::folder)) {
     status.size = folder_size;

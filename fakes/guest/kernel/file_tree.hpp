@@ -144,7 +144,7 @@ class FileTree {
   bool set_merging(bool merging);
   void flush();
   // Whether a file that still grows was looked at since the last call.
-  bool take_unsettled() { return std::exchange(saw_unsettled_, false); }
+  bool take_changing() { return std::exchange(saw_changing_, false); }
   // How many steps the work since the last call is worth.
   std::size_t take_steps() { return std::exchange(steps_, 0); }
   WaitList& watchers() { return watchers_; }
@@ -194,7 +194,7 @@ class FileTree {
   std::uint64_t last_writer_ = 0;
   bool merging_ = false;
   bool changed_ = false;
-  bool saw_unsettled_ = false;
+  bool saw_changing_ = false;
   std::size_t steps_ = 0;
   std::size_t changes_ = 0;
   WaitList watchers_;

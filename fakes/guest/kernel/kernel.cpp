@@ -70,7 +70,7 @@ ProcessState& Kernel::add(int pid, Program program) {
 }
 
 ProcessStatePtr Kernel::launch(FirstProcess first) {
-  auto& process = add(first.pid, first.program ? std::move(first.program) : exec_or_complain);
+  auto& process = add(first.pid, first.program ? std::move(first.program) : exec_or_report_error);
   process.row.arguments = std::move(first.arguments);
   process.row.group = process.row.session = first.pid;
   process.caller = std::move(first.caller);
@@ -154,7 +154,7 @@ void Kernel::run() {
   running_ = true;
   steps_ = 0;
   tree_.take_steps();
-  tree_.take_unsettled();
+  tree_.take_changing();
   tree_.set_merging(true);
   for (const auto& [ticket, process] : alarms_) {
     if (ticket.first > world_.now()) break;
@@ -193,7 +193,7 @@ void Kernel::resume(ProcessState& process) {
       code = ended.code;
     }
     current_ = nullptr;
-    if (tree_.take_unsettled()) process.line->settled = false;
+    if (tree_.take_changing()) process.line->is_final = false;
     if (process.exit) return drop_frames(process);
     if (code) finish(process, *code & 0xff);
     if (!process.next_program) return;

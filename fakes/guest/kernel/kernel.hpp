@@ -20,7 +20,7 @@ class Kernel;
 struct Line {
   std::optional<Slowdown> slowdown{};    // Until a program takes it.
   std::optional<int> fails_with{};       // Likewise.
-  bool settled = true;                   // False if the same line could print more at a later time.
+  bool is_final = true;                  // False if the same line could print more at a later time.
   std::weak_ptr<ProcessState> player{};  // The latest to begin a script.
   bool input_delayed = false;            // The client has not yet been able to send any.
   std::size_t printed = 0;               // How much it has written for the client.

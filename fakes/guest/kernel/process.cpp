@@ -302,7 +302,7 @@ Process& Process::fork(Program program) {
 }
 
 Process& Process::spawn(Words arguments) {
-  auto& child = fork(exec_or_complain);
+  auto& child = fork(exec_or_report_error);
   child.state_.row.arguments = std::move(arguments);
   child.state_.count_memory();
   return child;
@@ -340,7 +340,7 @@ std::vector<ProcessRow> Process::process_table() const {
     row.user = process->caller.user;
     row.has_terminal = process->terminal != nullptr;
   }
-  state_.line->settled = false;
+  state_.line->is_final = false;
   return table;
 }
 

@@ -155,11 +155,12 @@ Resolution resolve(Kernel& kernel, const Caller& caller, const Environment& envi
   return resolve_within(kernel, caller, environment, std::move(arguments), most_interpreters);
 }
 
-Task<int> exec_or_complain(Process& process) {
+Task<int> exec_or_report_error(Process& process) {
   const auto error = co_await process.exec(process.arguments());
   const auto& words = process.arguments();
-  const auto complaint = fmt::format("{}: {}\n", words.empty() ? "" : words[0], error_text(error));
-  co_await process.print_error(complaint);
+  const auto error_message =
+      fmt::format("{}: {}\n", words.empty() ? "" : words[0], error_text(error));
+  co_await process.print_error(error_message);
   co_return error == ENOENT ? 127 : 126;
 }
 

@@ -11,7 +11,7 @@ class Kernel;
 // An absolute path, or the bare name of a program that is on the PATH.
 std::string executable_of(const Caller& caller, const std::string& word);
 // Does `exec` with the process's own arguments. If that fails it says so, and exits 126 or 127.
-Task<int> exec_or_complain(Process& process);
+Task<int> exec_or_report_error(Process& process);
 
 // One of `error`, `program` and `script` says what `exec` would do.
 struct Resolution {

@@ -84,7 +84,7 @@ class Calculation {
            {"=", "+=", "-=", "*=", "/=", "%=", "<<=", ">>=", "&=", "^=", "|="}) {
         if (!take(operation)) continue;
         if (operation == "=") return write(*target, assignment());
-        const auto place = settled(*target);
+        const auto place = resolved(*target);
         const auto left = read(place);
         return write(place, apply(operation.substr(0, operation.size() - 1), left, assignment()));
       }
@@ -153,7 +153,7 @@ class Calculation {
     const auto level = deeper();
     if (const auto begin = at_; take("++") || take("--")) {
       if (const auto target = reference()) {
-        const auto place = settled(*target);
+        const auto place = resolved(*target);
         return write(place, apply(text_.substr(begin, 1), read(place), 1));
       }
       at_ = begin;
@@ -173,7 +173,7 @@ class Calculation {
       if (at_ < text_.size()) token_ = at_;
       fail("syntax error: operand expected");
     }
-    const auto place = settled(*target);
+    const auto place = resolved(*target);
     const auto value = read(place);
     if (take("++") || take("--")) write(place, apply(text_.substr(token_, 1), value, 1));
     return value;
@@ -226,7 +226,7 @@ class Calculation {
   }
 
   // With its subscript worked out, which must happen only once.
-  Reference settled(Reference place) {
+  Reference resolved(Reference place) {
     if (!place.subscript || skipping_) return place;
     if (const auto* variable = look_up(shell_, place.name); !variable || !variable->has('A')) {
       place.subscript = std::to_string(Calculation(shell_, *place.subscript, depth_).result());
@@ -245,7 +245,7 @@ class Calculation {
   }
 
   std::int64_t write(const Reference& place, std::int64_t value) {
-    if (!skipping_) assign(shell_, settled(place), std::to_string(value));
+    if (!skipping_) assign(shell_, resolved(place), std::to_string(value));
     return value;
   }
 

@@ -321,7 +321,7 @@ Task<int> run_builtin(Call& call) {
     const Errno error = co_await process.write(process.descriptor(piece.first), piece.second);
     if (error == 0 || piece.first == 2) continue;
     const auto message = fmt::format("{}: write error: {}", call.words[0], error_text(error));
-    co_await complain(call.shell, message);
+    co_await report_error(call.shell, message);
     co_return 1;
   }
   co_return status;

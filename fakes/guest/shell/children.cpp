@@ -209,7 +209,7 @@ Task<std::string> substitute_command(Shell& shell, const Part& part) {
   shell.status = co_await wait_in_foreground(shell, pid, "");
   shell.substitution_status = shell.status;
   if (std::erase(text, '\0') > 0) {
-    co_await complain(shell, "warning: command substitution: ignored null byte in input");
+    co_await report_error(shell, "warning: command substitution: ignored null byte in input");
   }
   text.erase(text.find_last_not_of('\n') + 1);
   co_return text;

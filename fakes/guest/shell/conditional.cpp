@@ -88,7 +88,7 @@ Task<int> evaluate_operation(Shell& shell, const Node& node, bool negated) {
     if (ends_shell(shell, error)) throw;
     problem = "[[: " + error.message;
   }
-  co_await complain(shell, problem);
+  co_await report_error(shell, problem);
   co_return 1;
 }
 

@@ -118,7 +118,7 @@ Task<> execute_while(Shell& shell, const Node& node) {
 Task<> execute_for(Shell& shell, const Node& node) {
   if (!is_name(node.text)) {
     shell.status = 1;
-    co_await complain(shell, "`" + node.text + "': not a valid identifier");
+    co_await report_error(shell, "`" + node.text + "': not a valid identifier");
     co_return;
   }
   Fields fields;
@@ -155,7 +155,7 @@ Task<int> calculate(Shell& shell, const Word& word, bool if_empty) {
     if (ends_shell(shell, error)) throw;
     problem = error.message;
   }
-  co_await complain(shell, "((: " + problem);
+  co_await report_error(shell, "((: " + problem);
   co_return 2;
 }
 
@@ -201,7 +201,7 @@ Task<> execute_leaf(Shell& shell, const Node& node) {
     shell.status = co_await evaluate_test(shell, *node.children[0]);
   } else if (node.text.find_first_of("$'\"\\") != std::string::npos) {
     shell.status = 1;
-    co_await complain(shell, "`" + node.text + "': not a valid identifier");
+    co_await report_error(shell, "`" + node.text + "': not a valid identifier");
   } else {
     auto& function = shell.functions[node.text];
     function.definition = node.shared_from_this();
@@ -313,7 +313,7 @@ Task<> execute(Shell& shell, const Node& node, Tail tail) {
 }
 
 Task<> recover(Shell& shell, ShellError error) {
-  co_await complain(shell, error.message);
+  co_await report_error(shell, error.message);
   const bool exits = (ends_shell(shell, error) || shell.on("posix")) && !shell.interactive;
   shell.status = exits && !shell.on("errexit") ? shell.fatal_status : 1;
   shell.flow = exits ? Flow::exit : Flow::drop_line;
@@ -341,7 +341,7 @@ Task<> execute_text(Shell& shell, std::string text, std::string origin, int firs
       const Tree commands = parser.next_line();
       for (const auto& warning : parser.take_warnings()) {
         shell.line = first_line + std::count(text.begin(), text.end() - 1, '\n');
-        co_await complain(shell, warning);
+        co_await report_error(shell, warning);
       }
       const Tail its_tail = parser.finished() ? tail : Tail::no;
       co_await execute(shell, *commands, its_tail);

@@ -16,7 +16,7 @@ Task<bool> Redirections::apply(const std::vector<Redirection>& redirections) {
   for (const auto& each : redirections) {
     const auto problem = co_await apply_one(each);
     if (problem.empty()) continue;
-    co_await complain(shell_, problem);
+    co_await report_error(shell_, problem);
     co_return false;
   }
   co_return true;

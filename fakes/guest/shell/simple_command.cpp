@@ -73,7 +73,7 @@ Task<> perform_assignment(Shell& shell, const Word& word, bool temporary) {
   } else if (const auto* old = shell.variables.find(assignment.name); old && old->has('r')) {
     const ShellError error{assignment.name + ": readonly variable"};
     if (ends_shell(shell, error)) throw ShellError(error);
-    co_await complain(shell, error.message);
+    co_await report_error(shell, error.message);
   } else {
     if (assignment.appends) value = text_of(shell, assignment.name) + value;
     auto& variable = shell.variables.change(assignment.name, Variables::Where::innermost);
@@ -242,7 +242,7 @@ Task<int> become(Shell& shell, Words words) {
   const bool searched = error == ENOENT && !contains(name, "/");
   const auto message =
       fmt::format("{}: {}", name, searched ? "command not found" : error_text(error));
-  co_await complain(shell, message);
+  co_await report_error(shell, message);
   co_return error == ENOENT ? 127 : 126;
 }
 

@@ -241,7 +241,7 @@ std::string message_prefix(const Shell& shell, std::string_view origin) {
                  origin.empty() ? "line " : ": line ", std::to_string(shell.line), ": "});
 }
 
-Task<> complain(Shell& shell, std::string message) {
+Task<> report_error(Shell& shell, std::string message) {
   message = message_prefix(shell) + message + "\n";
   co_await shell.process->print_error(message);
 }

@@ -175,7 +175,7 @@ std::int64_t evaluate(Shell& shell, std::string_view arithmetic);
 
 // "bash: line 3: ", or with `origin` "bash: eval: line 3: ".
 std::string message_prefix(const Shell& shell, std::string_view origin = "");
-Task<> complain(Shell& shell, std::string message);
+Task<> report_error(Shell& shell, std::string message);
 // Counts the work of handling so many bytes, `weight` being how much slower that is than a copy.
 // It also stops at the limit for one string.
 void charge(Shell& shell, std::size_t bytes, std::size_t weight = 1);

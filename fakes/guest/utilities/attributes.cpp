@@ -15,7 +15,7 @@ void visit_tree(Call& call, const std::string& path, Follow follow, const FileVi
   if (!status && call.has("f")) {
     call.status = 1;
   } else if (status.error() == ENOENT && call.name == "chmod" && is_present(call.files, path)) {
-    call.complain("cannot operate on dangling symlink {}", quote(path));
+    call.report_error("cannot operate on dangling symlink {}", quote(path));
   } else if (call.check(status.error(), "cannot access {}", quote(path))) {
     visit(path, *status);
     if (status->type != FileType::folder || !call.has("R")) return;

@@ -61,7 +61,7 @@ class Call {
   }
   // The utility carries on, and fails in the end.
   template <typename... Values>
-  void complain(fmt::format_string<Values...> format, Values&&... values) {
+  void report_error(fmt::format_string<Values...> format, Values&&... values) {
     warn(format, std::forward<Values>(values)...);
     status = failure;
   }
@@ -69,7 +69,7 @@ class Call {
   template <typename... Values>
   bool check(Errno error, fmt::format_string<Values...> format, Values&&... values) {
     if (error == 0) return true;
-    complain("{}: {}", fmt::format(format, std::forward<Values>(values)...), error_text(error));
+    report_error("{}: {}", fmt::format(format, std::forward<Values>(values)...), error_text(error));
     return false;
   }
   template <typename... Values>

@@ -4,8 +4,8 @@ namespace misfire::guest::utilities {
 namespace {
 
 // Returns only if it fails.
-Task<int> exec_or_complain(Process& process, std::string caller, Words command,
-                           std::string_view wording) {
+Task<int> exec_or_report_error(Process& process, std::string caller, Words command,
+                               std::string_view wording) {
   const auto error = co_await process.exec(command);
   const auto message = fmt::format(
       "{}: {}: {}\n", caller, fmt::format(fmt::runtime(wording), quote(command[0]), command[0]),
@@ -18,13 +18,13 @@ Task<int> exec_or_complain(Process& process, std::string caller, Words command,
 
 Task<> become(Call& call, Words command, std::string_view wording) {
   co_await call.flush();
-  call.status = co_await exec_or_complain(call.process, call.name, std::move(command), wording);
+  call.status = co_await exec_or_report_error(call.process, call.name, std::move(command), wording);
 }
 
 Process& start_child(Call& call, Words command, std::string_view wording) {
   return call.process.fork(
       [caller = call.name, command = std::move(command), wording](Process& child) {
-        return exec_or_complain(child, caller, command, wording);
+        return exec_or_report_error(child, caller, command, wording);
       });
 }
 

@@ -41,11 +41,12 @@ bool may_replace(Call& call, const Transfer& transfer, const FileStatus& source,
   if (!merges && call.has("n") && (call.name == "cp" || call.last_of({"n", "f"}) == "n"))
     return false;
   if (old->inode == source.inode && source.type != FileType::device) {
-    call.complain("{} and {} are the same file", quote(from), quote(to));
+    call.report_error("{} and {} are the same file", quote(from), quote(to));
   } else if (folder && old->type != FileType::folder) {
-    call.complain("cannot overwrite non-directory {} with directory {}", quote(to), quote(from));
+    call.report_error("cannot overwrite non-directory {} with directory {}", quote(to),
+                      quote(from));
   } else if (!folder && old->type == FileType::folder) {
-    call.complain("cannot overwrite directory {} with non-directory", quote(to));
+    call.report_error("cannot overwrite directory {} with non-directory", quote(to));
   } else {
     return folder || !call.has("u") || source.modified > old->modified;
   }
@@ -84,7 +85,7 @@ class Copier {
     }
     if (!call_.check(source.error(), "cannot stat {}", quote(from))) co_return;
     if (source->type == FileType::folder && !recursive_) {
-      call_.complain("-r not specified; omitting directory {}", quote(from));
+      call_.report_error("-r not specified; omitting directory {}", quote(from));
       co_return;
     }
     const bool link = source->type == FileType::link;
@@ -111,8 +112,8 @@ class Copier {
     const auto& files = call_.files;
     if (resolve_loosely(files, transfer.to)
             .starts_with(join_path(*files.real_path(transfer.from), ""))) {
-      call_.complain("cannot copy a directory, {}, into itself, {}", quote(transfer.from),
-                     quote(transfer.to));
+      call_.report_error("cannot copy a directory, {}, into itself, {}", quote(transfer.from),
+                         quote(transfer.to));
       co_return false;
     }
     const bool is_new = !is_folder(files, transfer.to);
@@ -188,7 +189,7 @@ void run_mv(Call& call) {
     if (!may_replace(call, transfer, *source, Follow::no)) continue;
     const auto error = call.files.rename(transfer.from, transfer.to);
     if (error == EINVAL) {
-      call.complain("cannot move {} to a subdirectory of itself, {}", from, to);
+      call.report_error("cannot move {} to a subdirectory of itself, {}", from, to);
     } else if (call.check(error, "cannot move {} to {}", from, to) && call.has("v")) {
       call.print(fmt::format("renamed {} -> {}\n", from, to));
     }
@@ -203,17 +204,17 @@ bool make_link(Call& call, const std::string& from, const std::string& to) {
       return false;
     }
     if (is_folder(files, from, Follow::no)) {
-      call.complain("{}: hard link not allowed for directory", quote_if_needed(from));
+      call.report_error("{}: hard link not allowed for directory", quote_if_needed(from));
       return false;
     }
   }
   if (call.has("f") && is_present(files, to)) {
     if (is_folder(files, to, Follow::no)) {
-      call.complain("{}: cannot overwrite directory", quote_if_needed(to));
+      call.report_error("{}: cannot overwrite directory", quote_if_needed(to));
       return false;
     }
     if (files.absolute(from) == files.absolute(to)) {
-      call.complain("{} and {} are the same file", quote(from), quote(to));
+      call.report_error("{} and {} are the same file", quote(from), quote(to));
       return false;
     }
     files.remove_file(to);

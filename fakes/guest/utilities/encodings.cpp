@@ -127,10 +127,10 @@ Task<> check_digests(Call& call, const std::string& list) {
   }
   if (input.failed()) co_return;
   if (checked == 0) {
-    co_return call.complain("{}: {}", quote_if_needed(list == "-" ? "standard input" : list),
-                            call.has("ignore-missing")
-                                ? "no file was verified"
-                                : "no properly formatted checksum lines found");
+    co_return call.report_error("{}: {}", quote_if_needed(list == "-" ? "standard input" : list),
+                                call.has("ignore-missing")
+                                    ? "no file was verified"
+                                    : "no properly formatted checksum lines found");
   }
   if (unread + wrong > 0 || (malformed > 0 && call.has("strict"))) call.status = 1;
   if (silent) co_return;

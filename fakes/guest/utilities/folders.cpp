@@ -71,11 +71,11 @@ void run_rm(Call& call) {
   if (!call.has("f")) call.need_operands();
   for (const auto& path : call.operands) {
     if (call.has("r") && is_one_of(base_name(path), {".", ".."})) {
-      call.complain("refusing to remove '.' or '..' directory: skipping {}", quote(path));
+      call.report_error("refusing to remove '.' or '..' directory: skipping {}", quote(path));
     } else if (call.has("r") && is_folder(call.files, path, Follow::no) &&
                *call.files.real_path(path) == "/") {
-      call.complain("it is dangerous to operate recursively on '/'");
-      call.complain("use --no-preserve-root to override this failsafe");
+      call.report_error("it is dangerous to operate recursively on '/'");
+      call.report_error("use --no-preserve-root to override this failsafe");
     } else {
       remove_path(call, path);
     }

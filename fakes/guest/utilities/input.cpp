@@ -6,15 +6,16 @@ Input::Input(Call& call, std::string name, InputErrors errors)
     : call_(call), name_(std::move(name)), errors_(errors), held_(call.process.memory()) {
   if (name_ == "-") {
     file_ = call.process.descriptor(0);
-    if (!file_) complain(errors_.reading, EBADF);
+    if (!file_) report_error(errors_.reading, EBADF);
     return;
   }
   auto opened = call.process.open(name_, OpenMode::read);
   file_ = *opened;
-  if (!opened) complain(opened.error() == EISDIR ? errors.reading : errors.opening, opened.error());
+  if (!opened)
+    report_error(opened.error() == EISDIR ? errors.reading : errors.opening, opened.error());
 }
 
-void Input::complain(std::string_view format, Errno error) {
+void Input::report_error(std::string_view format, Errno error) {
   failed_ = true;
   if (format.empty()) {
     call_.status = call_.failure;
@@ -34,7 +35,7 @@ Task<bool> Input::fill(std::size_t most) {
   if (failed_) co_return false;
   co_await call_.flush();
   const auto bytes = co_await call_.process.read(file_, most);
-  if (!bytes) complain(errors_.reading, bytes.error());
+  if (!bytes) report_error(errors_.reading, bytes.error());
   buffer_.erase(0, std::exchange(taken_, 0));
   buffer_ += *bytes;
   had_zero_byte_ = had_zero_byte_ || is_among('\0', *bytes);

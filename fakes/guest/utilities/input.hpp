@@ -36,7 +36,7 @@ class Input {
   Task<bool> at_end();
 
  private:
-  void complain(std::string_view format, Errno error);
+  void report_error(std::string_view format, Errno error);
   Task<bool> fill(std::size_t most = 65536);
 
   Call& call_;

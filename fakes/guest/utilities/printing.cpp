@@ -107,7 +107,7 @@ class Printf {
     const PlainLocale plain;
     char* end = nullptr;
     const Number value = parse(text.c_str(), &end);
-    if (*end != '\0') call_.complain("{}: invalid number", text);
+    if (*end != '\0') call_.report_error("{}: invalid number", text);
     return value;
   }
 
@@ -133,7 +133,7 @@ class Printf {
     const auto precision = take_prefix(format, ".") ? take_size(format) : -1;
     take_while(format, "hjlLtz");
     if (format.empty()) {
-      call_.complain("`%': missing format character");
+      call_.report_error("`%': missing format character");
       return false;
     }
     const char kind = format.front();
@@ -154,7 +154,7 @@ class Printf {
     } else if (is_among(kind, "(aAnQ")) {
       call_.not_modelled(fmt::format("conversion %{}", kind));
     } else {
-      call_.complain("`{}': invalid format character", kind);
+      call_.report_error("`{}': invalid format character", kind);
       return false;
     }
     return true;

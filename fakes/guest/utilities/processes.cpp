@@ -66,9 +66,9 @@ void run_kill(Call& call) {
   for (; next < words.size(); ++next) {
     const auto pid = parse_integer(words[next]);
     if (!pid || *pid != static_cast<int>(*pid)) {
-      call.complain("{}: arguments must be process or job IDs", words[next]);
+      call.report_error("{}: arguments must be process or job IDs", words[next]);
     } else if (const auto error = call.process.kill(static_cast<int>(*pid), *signal)) {
-      call.complain("({}) - {}", *pid, error_text(error));
+      call.report_error("({}) - {}", *pid, error_text(error));
     } else {
       any_sent = true;
     }

@@ -63,7 +63,7 @@ Task<> run_cat(Call& call) {
   for (const auto& name : names) {
     Input input(call, name);
     if (is_also_output(call, input)) {
-      call.complain("{}: input file is output file", quote_if_needed(name));
+      call.report_error("{}: input file is output file", quote_if_needed(name));
       continue;
     }
     while (co_await input.chunk(bytes)) {

@@ -130,7 +130,7 @@ class Tar {
     if (pending.size() >= tar_block) take_members(pending);
     for (const auto& folder : folders_) unpack_entry(call_.files, folder_, folder, unpacking());
     for (const auto& name : call_.values("")) {
-      if (!found_.contains(name)) call_.complain("{}: Not found in archive", name);
+      if (!found_.contains(name)) call_.report_error("{}: Not found in archive", name);
     }
   }
 
@@ -254,7 +254,7 @@ class Tar {
 
   void unpack(ArchiveEntry entry) {
     if (contains('/' + entry.path + '/', "/../"))
-      return call_.complain("{}: Member name contains '..'", entry.path);
+      return call_.report_error("{}: Member name contains '..'", entry.path);
     entry.path = without_root(entry.path);
     if (!strip(entry.path)) return;
     const auto type = entry.status.type;

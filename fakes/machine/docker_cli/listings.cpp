@@ -47,7 +47,7 @@ Containers selected(Session& session, Containers containers) {
     filters[filter.substr(0, equals)].push_back(filter.substr(equals + 1));
   }
   for (const auto& status : call.values("status")) filters["status"].push_back(status);
-  if (std::ranges::any_of(containers, may_end)) mark_unsettled(call.process);
+  if (std::ranges::any_of(containers, may_end)) mark_as_changing(call.process);
   if (!call.has("a") && !filters.contains("status")) {
     std::erase_if(containers, [](const auto& container) { return !container->running(); });
   }
@@ -69,7 +69,7 @@ void print_listing(Call& call, const std::string& table, const std::vector<Json>
   if (format == "table") format += ' ' + table;
   // These tell an age.
   if (contains(format, ".Status") || contains(format, ".RunningFor") || contains(format, "json")) {
-    mark_unsettled(call.process);
+    mark_as_changing(call.process);
   }
   print_rows(call, format, rows);
 }
@@ -120,7 +120,7 @@ Task<> inspect(Session& session) {
   std::string errors;
   for (const auto& name : call.operands) {
     if (const auto container = session.daemon.find(name)) {
-      if (may_end(container)) mark_unsettled(call.process);
+      if (may_end(container)) mark_as_changing(call.process);
       found.push_back(docker::details_of(session.world, session.daemon, *container));
     } else if (name.find_first_of(":/") != std::string::npos) {
       call.not_modelled("inspection of an image");
@@ -176,7 +176,7 @@ Task<> images(Session& session) {
 Task<> info(Session& session) {
   session.parse("f|format=");
   auto& call = session.call;
-  if (std::ranges::any_of(session.daemon.containers(), may_end)) mark_unsettled(call.process);
+  if (std::ranges::any_of(session.daemon.containers(), may_end)) mark_as_changing(call.process);
   const auto format = call.value("f").value_or(
       "Server:\n Containers: {{.Containers}}\n  Running: {{.ContainersRunning}}\n  Paused: 0\n"
       "  Stopped: {{.ContainersStopped}}\n Server Version: {{.ServerVersion}}\n"

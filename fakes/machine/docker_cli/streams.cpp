@@ -50,9 +50,9 @@ Task<> exec_in(Session& session, ContainerPtr container, bool input, bool termin
   config.user = call.value("u").value_or("");
   config.working_directory = call.value("w").value_or("");
   auto launch = container->launch(config);
-  if (const auto complaint = docker::runtime_complaint(container->guest, launch)) {
+  if (const auto error_message = docker::runtime_error_message(container->guest, launch)) {
     // The daemon sends this as the command's output.
-    call.print("OCI runtime exec failed: exec failed: " + *complaint + "\r\n");
+    call.print("OCI runtime exec failed: exec failed: " + *error_message + "\r\n");
     call.stop(126);
   }
   auto inner = Process::start(container->guest, {.caller = &call.process}, std::move(launch));
@@ -77,7 +77,7 @@ Task<> print_logs(Session& session, Containers containers, bool prefixed, bool f
     const auto size = container->log.size();
     printed.push_back(tail < 0 ? 0 : size - std::min<std::size_t>(size, tail));
     width = std::max(width, container->config.name.size());
-    if (container->running()) mark_unsettled(call.process);
+    if (container->running()) mark_as_changing(call.process);
   }
   for (;;) {
     bool any_new = false;

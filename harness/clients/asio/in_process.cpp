@@ -27,7 +27,7 @@ std::string message_of(const std::exception_ptr& error) {
   }
 }
 
-class InProcess final : public Subject {
+class InProcess final : public ClientUnderTest {
  public:
   explicit InProcess(Client client) : client_(std::move(client)) {}
 
@@ -75,7 +75,7 @@ class InProcess final : public Subject {
 
 }  // namespace
 
-std::shared_ptr<const Subject> in_process(Client client) {
+std::shared_ptr<const ClientUnderTest> in_process(Client client) {
   return std::make_shared<InProcess>(std::move(client));
 }
 

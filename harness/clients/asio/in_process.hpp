@@ -8,6 +8,6 @@
 namespace misfire {
 
 // A C++ client, run on the simulation's own streams and timers.
-std::shared_ptr<const Subject> in_process(Client client);
+std::shared_ptr<const ClientUnderTest> in_process(Client client);
 
 }  // namespace misfire

@@ -25,7 +25,7 @@ class Bridge::Connection final : public LinkEnd {
   Connection(Bridge& bridge, Descriptor socket, const Endpoint& endpoint)
       : Connection(bridge, std::move(socket), endpoint, bridge.world_->ledger().connects.size()) {
     const bool admitted = bridge.mode_ == Mode::supervised || endpoint.server.admit();
-    bridge.record(Tape::Event::accepted, id_, port_.value_or(0), provider_);
+    bridge.record(Recording::Event::accepted, id_, port_.value_or(0), provider_);
     if (admitted) link_ = endpoint.server.accept(*this);
     if (!admitted) closing_ = Close::reset;
     if (auto* opener = admitted ? dynamic_cast<PortOpener*>(&endpoint.server.provider()) : nullptr)
@@ -35,7 +35,7 @@ class Bridge::Connection final : public LinkEnd {
       : Connection(bridge, std::move(socket), endpoint, saved.id) {
     input_ended_ = saved.input_ended;
     has_heard_ = saved.has_heard;
-    link_ = bridge.player_->link(id_);
+    link_ = bridge.replayer_->link(id_);
     link_->hand_over_to(*this);
   }
   Connection(const Connection&) = delete;
@@ -52,7 +52,8 @@ class Bridge::Connection final : public LinkEnd {
   }
 
   void receive(std::string_view bytes) override {
-    if (bridge_.tape_ != nullptr) bridge_.record(Tape::Event::received, id_, stable_hash(bytes));
+    if (bridge_.recording_ != nullptr)
+      bridge_.record(Recording::Event::received, id_, stable_hash(bytes));
     if (tls_) tls_->encrypt(bytes);
     outbox_.emplace_back(tls_ ? tls_->take_output() : bytes);
     if (bridge_.mode_ == Mode::supervised) flush();
@@ -60,7 +61,7 @@ class Bridge::Connection final : public LinkEnd {
 
   void peer_closed(Close how) override {
     closing_ = as_noticed(how, tcp_, has_tls());
-    bridge_.record(Tape::Event::closed, id_, static_cast<std::uint64_t>(*closing_));
+    bridge_.record(Recording::Event::closed, id_, static_cast<std::uint64_t>(*closing_));
     if (tls_ && how == Close::fin) {
       tls_->close();
       send_tls_output();
@@ -71,7 +72,7 @@ class Bridge::Connection final : public LinkEnd {
   bool signal_owner(int signal) override {
     const bool sent = open() && bridge_.signaller_ && bridge_.signaller_(socket_.get(), signal);
     bridge_.deliveries_ += sent ? 1 : 0;
-    bridge_.record(Tape::Event::signalled, id_, signal, sent ? "sent" : "");
+    bridge_.record(Recording::Event::signalled, id_, signal, sent ? "sent" : "");
     return sent;
   }
 
@@ -137,7 +138,7 @@ class Bridge::Connection final : public LinkEnd {
     if (!std::exchange(has_heard_, true) && serves_tls_ && TlsSession::starts_with_hello(bytes)) {
       tls_.emplace(bridge_.authority());
       ignores_input_ = !link_->client_begins_tls();
-      bridge_.record(Tape::Event::secured, id_, ignores_input_ ? 0 : 1);
+      bridge_.record(Recording::Event::secured, id_, ignores_input_ ? 0 : 1);
     }
     if (ignores_input_) return;
     if (!tls_) return pass_on(bytes);
@@ -156,7 +157,7 @@ class Bridge::Connection final : public LinkEnd {
 
   void pass_on(std::string_view bytes) {
     if (bytes.empty()) return;
-    bridge_.record(Tape::Event::sent, id_, 0, bytes);
+    bridge_.record(Recording::Event::sent, id_, 0, bytes);
     link_->client_sends(bytes);
   }
 
@@ -200,7 +201,7 @@ class Bridge::Connection final : public LinkEnd {
   }
 
   void tell_of_close(Close how) {
-    bridge_.record(Tape::Event::left, id_, static_cast<std::uint64_t>(how));
+    bridge_.record(Recording::Event::left, id_, static_cast<std::uint64_t>(how));
     link_->client_closes(how);
   }
 
@@ -247,7 +248,7 @@ Bridge::Bridge(World& world, const std::string& folder, Mode mode, const Program
   variables_ = with_environment(std::move(variables_), program);
   proxy_.move_to(world);
   for (const auto& [provider, address] : program.upstreams)
-    proxy_.lead(provider, address, /*is_upstream=*/true);
+    proxy_.redirect(provider, address, /*is_upstream=*/true);
   open_and_close_endpoints();
 }
 
@@ -297,14 +298,15 @@ bool Bridge::has_tls_connections() const {
   return std::ranges::any_of(connections_, &Connection::has_tls);
 }
 
-void Bridge::record(Tape::Event::Kind kind, std::size_t connection, std::uint64_t value,
+void Bridge::record(Recording::Event::Kind kind, std::size_t connection, std::uint64_t value,
                     std::string_view text) {
-  if (tape_ != nullptr) tape_->add({kind, world_->now(), connection, value, std::string(text)});
+  if (recording_ != nullptr)
+    recording_->add({kind, world_->now(), connection, value, std::string(text)});
 }
 
 Admission Bridge::admit(Server& server) {
   const auto admission = admit_to(server);
-  record(Tape::Event::attempted, 0, static_cast<std::uint64_t>(admission), server.name());
+  record(Recording::Event::attempted, 0, static_cast<std::uint64_t>(admission), server.name());
   return admission;
 }
 
@@ -318,16 +320,16 @@ std::optional<std::vector<Bridge::Saved>> Bridge::label_connections() {
   return all;
 }
 
-void Bridge::take_over_from(const Player& player) {
-  move_to(player.world());
+void Bridge::take_over_from(const Replayer& replayer) {
+  move_to(replayer.world());
   // The last run's client may have connected just before it was killed.
   for (auto& endpoint : endpoints_) {
     while (endpoint.listener.accept()) continue;
   }
-  player_ = &player;
-  for (const auto& [port, provider] : player.open_ports()) open(port, provider);
-  ever_opened_ = player.ever_opened();
-  for (auto* opener : player.port_openers()) opener->use(*this);
+  replayer_ = &replayer;
+  for (const auto& [port, provider] : replayer.open_ports()) open(port, provider);
+  ever_opened_ = replayer.ever_opened();
+  for (auto* opener : replayer.port_openers()) opener->use(*this);
 }
 
 Bridge::Endpoint& Bridge::endpoint_for(const Saved& saved) {
@@ -357,7 +359,7 @@ bool Bridge::open(std::uint16_t port, std::string_view provider) {
     endpoints_.push_back({world_->server(provider),
                           Listener::on_loopback(mode_ == Mode::supervised ? 0 : port), port});
     ever_opened_.insert(port);
-    record(Tape::Event::port_opened, 0, stable_hash(provider, port));
+    record(Recording::Event::port_opened, 0, stable_hash(provider, port));
     return true;
   } catch (const std::system_error& error) {
     if (error.code() != std::errc::address_in_use && error.code() != std::errc::permission_denied)
@@ -367,7 +369,7 @@ bool Bridge::open(std::uint16_t port, std::string_view provider) {
 }
 
 void Bridge::close(std::uint16_t port) {
-  record(Tape::Event::port_closed, 0, port);
+  record(Recording::Event::port_closed, 0, port);
   endpoints_.remove_if([&](const Endpoint& endpoint) { return endpoint.opened_as == port; });
   for (auto& connection : connections_) connection.break_if_through(port);
 }

@@ -60,7 +60,7 @@ class Bridge final : private HostPorts {
   // Decides on one connection attempt of a supervised client.
   Admission admit(Server& server);
   // Null stops the recording.
-  void record_on(Tape* tape) { tape_ = tape; }
+  void record_on(Recording* recording) { recording_ = recording; }
 
   // A connection, as a copy of the client must have it again.
   struct Saved {
@@ -73,8 +73,8 @@ class Bridge final : private HostPorts {
   // Sends each connection's id through it, as 8 bytes, to show which socket of the client's is at
   // its other end. That ends the run. Nothing if one still has something else to send.
   std::optional<std::vector<Saved>> label_connections();
-  // Moves to the player's world, and opens the ports that are open in it.
-  void take_over_from(const Player& player);
+  // Moves to the replayer's world, and opens the ports that are open in it.
+  void take_over_from(const Replayer& replayer);
   const Listener& listener_for(const Saved& saved) { return endpoint_for(saved).listener; }
   // Accepts a copy's new connection in place of that one. Returns its socket, or -1 if none came.
   int reconnect(const Saved& saved);
@@ -108,7 +108,7 @@ class Bridge final : private HostPorts {
   Endpoint& endpoint_for(const Saved& saved);
   const Authority& authority();
   const Endpoint* tcp_endpoint_of(std::string_view provider) const;
-  void record(Tape::Event::Kind kind, std::size_t connection, std::uint64_t value,
+  void record(Recording::Event::Kind kind, std::size_t connection, std::uint64_t value,
               std::string_view text = {});
   void open_and_close_endpoints();
 
@@ -124,8 +124,8 @@ class Bridge final : private HostPorts {
   std::function<bool()> may_bind_;
   std::list<Connection> connections_;
   std::size_t deliveries_ = 0;
-  Tape* tape_ = nullptr;
-  const Player* player_ = nullptr;
+  Recording* recording_ = nullptr;
+  const Replayer* replayer_ = nullptr;
 };
 
 // Waits until a descriptor is ready, a signal arrives or `timeout` passes. Returns whether one is.

@@ -18,8 +18,8 @@ namespace {
 // Leaves `errno` set if it is empty.
 Descriptor connected_to(const sockaddr* address, socklen_t size) {
   auto made = opened(socket(address->sa_family, SOCK_STREAM | SOCK_CLOEXEC, 0), "socket");
-  const timeval patience{10, 0};
-  setsockopt(made.get(), SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof patience);
+  const timeval timeout{10, 0};
+  setsockopt(made.get(), SOL_SOCKET, SO_SNDTIMEO, &timeout, sizeof timeout);
   const int on = 1;
   setsockopt(made.get(), IPPROTO_TCP, TCP_NODELAY, &on, sizeof on);
   if (connect(made.get(), address, size) != 0) return {};

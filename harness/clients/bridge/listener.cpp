@@ -87,9 +87,9 @@ void Listener::close(bool remove_file) {
 }
 
 Descriptor Listener::accept_expected() {
-  constexpr int patience_in_milliseconds = 5000;
+  constexpr int timeout_in_milliseconds = 5000;
   pollfd waiting{descriptor(), POLLIN, 0};
-  poll(&waiting, 1, patience_in_milliseconds);
+  poll(&waiting, 1, timeout_in_milliseconds);
   return accept();
 }
 

@@ -25,7 +25,7 @@ void Proxy::move_to(WorldView& world) {
   world.outside().servers = this;
 }
 
-void Proxy::lead(const std::string& provider, std::string address, bool is_upstream) {
+void Proxy::redirect(const std::string& provider, std::string address, bool is_upstream) {
   destinations_[provider] = {std::move(address), is_upstream};
 }
 

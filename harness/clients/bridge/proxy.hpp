@@ -39,7 +39,7 @@ class Proxy final : public RealServers {
   // Drops every connection.
   void move_to(WorldView& world);
   // With an empty address its requests fail. An upstream gets its own name in the Host header.
-  void lead(const std::string& provider, std::string address, bool is_upstream);
+  void redirect(const std::string& provider, std::string address, bool is_upstream);
 
   void forward(std::string_view provider, const ExchangePtr& exchange,
                ReplyWatcher watcher) override;

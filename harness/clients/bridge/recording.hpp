@@ -1,6 +1,6 @@
 // All that passed between a client and its world in one run. A client can tell two worlds apart
-// only by that, so for as long as another world agrees with the tape, the client would do the same
-// in it.
+// only by that, so for as long as another world agrees with the recording, the client would do the
+// same in it.
 #pragma once
 
 #include <cstdint>
@@ -15,14 +15,15 @@ enum class Admission { admitted, refused, no_socket_file };
 
 // Names a pause of the client's. A runtime's own wake-ups vary from run to run, so they do not
 // count.
-struct Moment {
+struct PausePoint {
   std::size_t requests = 0;
-  std::size_t steps_out = 0;  // Connections and processes that it has begun since the last request.
+  std::size_t connects_or_forks =
+      0;  // Connections and processes that it has begun since the last request.
 
-  auto operator<=>(const Moment&) const = default;
+  auto operator<=>(const PausePoint&) const = default;
 };
 
-class Tape {
+class Recording {
  public:
   struct Event {
     enum Kind {
@@ -48,18 +49,19 @@ class Tape {
   };
 
   struct Pause {
-    Moment moment;
+    PausePoint point;
     std::size_t position = 0;  // How many events came before it.
     bool has_connected = false;
-    std::string obstacle;  // Why the client cannot be copied there, if that is known already.
+    std::string why_not_copied;  // Why the client cannot be copied there, if that is known already.
   };
 
   const std::vector<Event>& events() const { return events_; }
   const std::vector<Pause>& pauses() const { return pauses_; }
   std::size_t bytes() const { return bytes_; }
   // Of a pause that comes now.
-  Moment moment_at(std::size_t requests, bool steps_out) const {
-    return {requests, (requests == last_.requests ? last_.steps_out : 0) + (steps_out ? 1 : 0)};
+  PausePoint point_at(std::size_t requests, bool connects_or_forks) const {
+    return {requests, (requests == last_.requests ? last_.connects_or_forks : 0) +
+                          (connects_or_forks ? 1 : 0)};
   }
   // Why it does not hold the whole run. Empty if it does.
   const std::string& gap() const { return gap_; }
@@ -74,18 +76,19 @@ class Tape {
   }
 
   // Only the first pause of each moment is kept.
-  void add_pause(Moment moment, std::string obstacle) {
-    if (std::exchange(last_, moment) != moment && gap_.empty())
-      pauses_.push_back({moment, events_.size(), has_connected_, std::move(obstacle)});
+  void add_pause(PausePoint point, std::string why_not_copied) {
+    if (std::exchange(last_, point) != point && gap_.empty())
+      pauses_.push_back({point, events_.size(), has_connected_, std::move(why_not_copied)});
   }
 
-  // A tape does not hold the client's files, so a world that mounts any cannot follow such a one.
+  // A recording does not hold the client's files, so a world that mounts any cannot follow such a
+  // one.
   void note_changed_files() { has_changed_files_ = true; }
   bool has_changed_files() const { return has_changed_files_; }
 
   void forget_pauses() { pauses_ = {}; }
 
-  // From here on, the client depends on more than a tape can hold.
+  // From here on, the client depends on more than a recording can hold.
   void stop(std::string_view why) {
     if (gap_.empty()) gap_ = why;
   }
@@ -94,7 +97,7 @@ class Tape {
   std::vector<Event> events_;
   std::vector<Pause> pauses_;
   std::size_t bytes_ = 0;
-  Moment last_;
+  PausePoint last_;
   bool has_connected_ = false;
   bool has_changed_files_ = false;
   std::string gap_;

@@ -14,38 +14,38 @@ Close as_noticed(Close how, bool tcp, bool tls) {
   return (how == Close::reset && tcp) || (how == Close::unannounced && tls) ? how : Close::fin;
 }
 
-void Player::Line::receive(std::string_view bytes) {
-  player.expect(Tape::Event::received, accepted.connection, stable_hash(bytes));
+void Replayer::Line::receive(std::string_view bytes) {
+  replayer.expect(Recording::Event::received, accepted.connection, stable_hash(bytes));
 }
 
-void Player::Line::peer_closed(Close how) {
-  const bool tcp = accepted.value != 0 || !player.world_.server(accepted.text).spec().unix_socket;
-  player.expect(Tape::Event::closed, accepted.connection,
-                static_cast<std::uint64_t>(as_noticed(how, tcp, has_tls)));
+void Replayer::Line::peer_closed(Close how) {
+  const bool tcp = accepted.value != 0 || !replayer.world_.server(accepted.text).spec().unix_socket;
+  replayer.expect(Recording::Event::closed, accepted.connection,
+                  static_cast<std::uint64_t>(as_noticed(how, tcp, has_tls)));
 }
 
-bool Player::Line::signal_owner(int signal) {
-  return player.expect(Tape::Event::signalled, accepted.connection, signal) &&
-         !player.events_[player.next_ - 1].text.empty();
+bool Replayer::Line::signal_owner(int signal) {
+  return replayer.expect(Recording::Event::signalled, accepted.connection, signal) &&
+         !replayer.events_[replayer.next_ - 1].text.empty();
 }
 
-bool Player::open(std::uint16_t port, std::string_view provider) {
-  expect(Tape::Event::port_opened, 0, stable_hash(provider, port));
+bool Replayer::open(std::uint16_t port, std::string_view provider) {
+  expect(Recording::Event::port_opened, 0, stable_hash(provider, port));
   open_ports_[port] = provider;
   ever_opened_.insert(port);
   return true;
 }
 
-void Player::close(std::uint16_t port) {
-  expect(Tape::Event::port_closed, 0, port);
+void Replayer::close(std::uint16_t port) {
+  expect(Recording::Event::port_closed, 0, port);
   open_ports_.erase(port);
   for (const auto& [connection, line] : lines_) {
     if (line.accepted.value == port) line.link->client_closes(Close::reset);
   }
 }
 
-bool Player::expect(Tape::Event::Kind kind, std::size_t connection, std::uint64_t value) {
-  if (departure_) return false;
+bool Replayer::expect(Recording::Event::Kind kind, std::size_t connection, std::uint64_t value) {
+  if (divergence_) return false;
   const auto now = world_.now();
   const auto* event = next_ < events_.size() ? &events_[next_] : nullptr;
   if (event != nullptr && event->kind == kind && event->at == now &&
@@ -55,11 +55,11 @@ bool Player::expect(Tape::Event::Kind kind, std::size_t connection, std::uint64_
   }
   const std::array<std::uint64_t, 4> what{kind, static_cast<std::uint64_t>(now.count()), connection,
                                           value};
-  departure_ = {next_, stable_hash({reinterpret_cast<const char*>(what.data()), sizeof what})};
+  divergence_ = {next_, stable_hash({reinterpret_cast<const char*>(what.data()), sizeof what})};
   return false;
 }
 
-void Player::accept(const Tape::Event& event) {
+void Replayer::accept(const Recording::Event& event) {
   auto& server = world_.server(event.text);
   auto& line = lines_.try_emplace(event.connection, *this, event).first->second;
   line.link = server.accept(line);
@@ -69,46 +69,46 @@ void Player::accept(const Tape::Event& event) {
   }
 }
 
-bool Player::run_one_due_by(Duration moment) {
+bool Replayer::run_one_due_by(Duration moment) {
   auto& scheduler = world_.scheduler();
   if (scheduler.next_due().value_or(Duration::max()) > moment) return false;
   scheduler.run_next();
   return true;
 }
 
-std::optional<Departure> Player::play() {
-  while (!departure_ && next_ < events_.size()) {
+std::optional<Divergence> Replayer::play() {
+  while (!divergence_ && next_ < events_.size()) {
     const auto& event = events_[next_];
     switch (event.kind) {
-      case Tape::Event::accepted:
+      case Recording::Event::accepted:
         ++next_;
         accept(event);
         break;
-      case Tape::Event::sent:
+      case Recording::Event::sent:
         ++next_;
         link(event.connection)->client_sends(event.text);
         break;
-      case Tape::Event::left:
+      case Recording::Event::left:
         ++next_;
         link(event.connection)->client_closes(static_cast<Close>(event.value));
         break;
-      case Tape::Event::woke:
+      case Recording::Event::woke:
         if (run_one_due_by(event.at)) break;
         ++next_;
         world_.scheduler().advance_towards(event.at);
         break;
-      case Tape::Event::attempted:
+      case Recording::Event::attempted:
         expect(event.kind, 0, static_cast<std::uint64_t>(admit_to(world_.server(event.text))));
         break;
-      case Tape::Event::secured:
+      case Recording::Event::secured:
         lines_.at(event.connection).has_tls = true;
         expect(event.kind, event.connection, link(event.connection)->client_begins_tls() ? 1 : 0);
         break;
       default:
-        if (!run_one_due_by(event.at)) departure_ = {next_, 0};
+        if (!run_one_due_by(event.at)) divergence_ = {next_, 0};
     }
   }
-  return departure_;
+  return divergence_;
 }
 
 }  // namespace misfire

@@ -337,9 +337,9 @@ bool Child::pump() {
   bool told = false;
   while (!is_copy_ && !tree_ended_ && read_message(MSG_DONTWAIT)) told = true;
   const bool printed = drain(out_, output_);
-  const bool complained = drain(err_, error_output_);
+  const bool wrote_errors = drain(err_, error_output_);
   error_output_.erase(0, error_output_.size() - std::min(error_output_.size(), error_output_kept));
-  return told || printed || complained;
+  return told || printed || wrote_errors;
 }
 
 }  // namespace misfire

@@ -61,8 +61,8 @@ Claim whole_claim(const Child& child, const ClaimSources& sources) {
     }
     return {"", true, std::move(answer).value_or("")};
   }
-  const auto complaints = sources.with_aliases(child.error_output());
-  const auto lines = split(trim(complaints), '\n');
+  const auto error_output = sources.with_aliases(child.error_output());
+  const auto lines = split(trim(error_output), '\n');
   const auto status = describe_status(*child.status());
   return {"", false, lines.empty() ? status : fmt::format("{}: {}", status, lines.back())};
 }

@@ -19,7 +19,7 @@ enum class Clock { simulated, real };
 inline constexpr std::uint16_t service_port = 18080;
 
 // A server of the user's own, which is started for each run.
-struct Service {
+struct ServiceSpec {
   std::vector<std::string> argv;
   std::filesystem::path directory;
   std::string provider;  // That which stands in front of it.
@@ -36,7 +36,7 @@ struct Program {
   Clock clock = Clock::simulated;
   std::vector<std::string> allowed{};  // Addresses that it may reach besides the fakes.
   Fields environment{};                // With placeholders.
-  std::optional<Service> service{};
+  std::optional<ServiceSpec> service{};
   Fields upstreams{};                        // Addresses by provider.
   std::shared_ptr<const Hosts> hosts{};      // Null if there are none.
   std::vector<std::string> shared_paths{};   // Writes within these reach the machine.

@@ -73,7 +73,8 @@ Fields settings_with(Fields variables, const std::string& scratch, const std::st
 
 }  // namespace
 
-Site::Site(const Program& program, World& world, const Budget& budget, Teardown teardown)
+ClientInstance::ClientInstance(const Program& program, World& world, const Budget& budget,
+                               Teardown teardown)
     : program_(program),
       directory_(fs::weakly_canonical(program.directory)),
       turn_(*program.all_runs),
@@ -89,7 +90,7 @@ Site::Site(const Program& program, World& world, const Budget& budget, Teardown 
   if (program.service) service_.emplace(*program.service, launch_of_service(world));
 }
 
-Launch Site::launch(World& world, Teardown teardown) const {
+Launch ClientInstance::launch(World& world, Teardown teardown) const {
   fs::create_directory(temporary_folder_in(folder()));
   auto settings = settings_with(bridge_.variables(), folder(), directory_);
   settings.emplace_back("MISFIRE_REPORT", sources_.report_file.string());
@@ -106,7 +107,7 @@ Launch Site::launch(World& world, Teardown teardown) const {
   return launch;
 }
 
-Launch Site::launch_of_service(World& world) const {
+Launch ClientInstance::launch_of_service(World& world) const {
   const auto own = folder() + "/service";
   auto variables = bridge_.variables();
   std::erase_if(variables, [](const auto& variable) { return variable.first == "PORT"; });
@@ -129,7 +130,7 @@ Launch Site::launch_of_service(World& world) const {
   return launch;
 }
 
-void Site::clear_up_upstreams(World& world) {
+void ClientInstance::clear_up_upstreams(World& world) {
   for (const auto& [provider, address] : program_.upstreams) {
     // What a request made is known only from its reply.
     const bool knows_all = bridge_.proxy().drain();
@@ -140,21 +141,21 @@ void Site::clear_up_upstreams(World& world) {
   }
 }
 
-void Site::run_on_its_clock(const Stage& stage, Course& course) {
+void ClientInstance::run_on_its_clock(const RunContext& context, RunSegment& segment) {
   if (program_.clock == Clock::simulated) {
     const std::unique_ptr<Turn, void (*)(Turn*)> ends(&turn_, [](Turn* turn) { turn->end(); });
-    return run_on_simulated_clock(stage, folder(), program_.allowed, course);
+    return run_on_simulated_clock(context, folder(), program_.allowed, segment);
   }
   try {
-    run_on_real_clock(stage, is_traced_);
+    run_on_real_clock(context, is_traced_);
   } catch (...) {
-    clear_up_upstreams(stage.world);
+    clear_up_upstreams(context.world);
     throw;
   }
-  clear_up_upstreams(stage.world);
+  clear_up_upstreams(context.world);
 }
 
-void Site::collect_results(World& world) {
+void ClientInstance::collect_results(World& world) {
   auto& ledger = world.ledger();
   // A reply may tell the client where it has connected to, or where a real server runs.
   for (auto& call : ledger.calls) {
@@ -175,23 +176,23 @@ void Site::collect_results(World& world) {
   if (!is_traced_ && !sources_.answer_file.empty()) unlink(sources_.answer_file.c_str());
 }
 
-void Site::run(World& world, const Budget& budget, Course& course) {
-  const Stage stage{world,
-                    budget,
-                    bridge_,
-                    child_,
-                    view_,
-                    turn_,
-                    world.conditions().start,
-                    service_ ? &*service_ : nullptr};
+void ClientInstance::run(World& world, const Budget& budget, RunSegment& segment) {
+  const RunContext context{world,
+                           budget,
+                           bridge_,
+                           child_,
+                           view_,
+                           turn_,
+                           world.conditions().start,
+                           service_ ? &*service_ : nullptr};
   world.outside().files = &mounted_view_;
   turn_.begin();
   const auto start = std::chrono::steady_clock::now();
-  run_on_its_clock(stage, course);
+  run_on_its_clock(context, segment);
   if (view_.must_run_again() || turn_.was_missed()) throw RunAgain{};
   world.outside().files = nullptr;
-  if (view_.has_changes()) course.tape.note_changed_files();
-  if (course.stop_at) return;
+  if (view_.has_changes()) segment.recording.note_changed_files();
+  if (segment.stop_at) return;
   world.ledger().real_time = std::chrono::steady_clock::now() - start;
   collect_results(world);
 }

@@ -16,14 +16,14 @@ namespace misfire {
 // Whether the client's runtime is asked to cut its own shutdown short.
 enum class Teardown { whole, quick };
 
-class Site {
+class ClientInstance {
  public:
-  Site(const Program& program, World& world, const Budget& budget,
-       Teardown teardown = Teardown::whole);
+  ClientInstance(const Program& program, World& world, const Budget& budget,
+                 Teardown teardown = Teardown::whole);
 
-  // Closes the ledger, unless the course ends in a snapshot. After that, it runs copies only.
+  // Closes the ledger, unless the segment ends in a snapshot. After that, it runs copies only.
   // Throws RunAgain.
-  void run(World& world, const Budget& budget, Course& course);
+  void run(World& world, const Budget& budget, RunSegment& segment);
 
   files::View& view() { return view_; }
   Bridge& bridge() { return bridge_; }
@@ -34,7 +34,7 @@ class Site {
   Launch launch(World& world, Teardown teardown) const;
   Launch launch_of_service(World& world) const;
   void clear_up_upstreams(World& world);
-  void run_on_its_clock(const Stage& stage, Course& course);
+  void run_on_its_clock(const RunContext& context, RunSegment& segment);
   void collect_results(World& world);
 
   const Program& program_;
@@ -48,7 +48,7 @@ class Site {
   Bridge bridge_;
   ClaimSources sources_;
   Child child_;
-  std::optional<ServiceSite> service_;
+  std::optional<ServiceInstance> service_;
 };
 
 }  // namespace misfire

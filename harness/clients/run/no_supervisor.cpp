@@ -9,12 +9,12 @@ std::vector<sock_filter> filter_for(Clock, bool) {
   throw CannotTrace("a processor other than x86-64", ENOTSUP);
 }
 
-std::unique_ptr<FileTracer> trace_files(const Stage&) {
+std::unique_ptr<FileTracer> trace_files(const RunContext&) {
   throw std::logic_error("there is no supervisor on this architecture");
 }
 
-void run_on_simulated_clock(const Stage&, const std::string&, const std::vector<std::string>&,
-                            Course&) {
+void run_on_simulated_clock(const RunContext&, const std::string&, const std::vector<std::string>&,
+                            RunSegment&) {
   throw std::logic_error("there is no supervisor on this architecture");
 }
 

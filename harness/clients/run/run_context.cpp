@@ -6,7 +6,7 @@
 
 namespace misfire {
 
-void Stage::stop_for(const files::CannotKeepPrivate& what) const {
+void RunContext::stop_for(const files::CannotKeepPrivate& what) const {
   world.record().mark_inconclusive(fmt::format(
       "misfire cannot keep private {}, so it stopped the run first. --allow-write PATH lets a "
       "client's changes reach the real files",
@@ -14,7 +14,7 @@ void Stage::stop_for(const files::CannotKeepPrivate& what) const {
   world.end(Ending::over_budget, "was stopped");
 }
 
-bool Stage::stop_if_spent() const {
+bool RunContext::stop_if_spent() const {
   // A run that must be made again goes on for a moment, to learn of other such files at once.
   constexpr auto time_to_learn = std::chrono::milliseconds(300);
   if (turn.was_missed() || (view.must_run_again() && view.inexact_for() > time_to_learn))
@@ -26,16 +26,16 @@ bool Stage::stop_if_spent() const {
   return true;
 }
 
-Duration Stage::end_of_grace() const {
+Duration RunContext::end_of_grace() const {
   return std::min(world.now() + background_grace, start + budget.time());
 }
 
-bool Stage::fake_is_due_by(Duration moment) const {
+bool RunContext::fake_is_due_by(Duration moment) const {
   return bridge.has_connections() &&
          world.scheduler().next_due().value_or(Duration::max()) <= moment;
 }
 
-void Stage::take_last_requests() const {
+void RunContext::take_last_requests() const {
   // A process that is still running may never stop sending.
   if (!child.tree_ended()) return;
   while (bridge.pump() && !budget.stop_if_spent(world)) continue;

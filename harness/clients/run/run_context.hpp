@@ -19,9 +19,9 @@ namespace misfire {
 // long after the client's own end.
 inline constexpr Duration background_grace = std::chrono::seconds(30);
 
-class ServiceSite;
+class ServiceInstance;
 
-struct Stage {
+struct RunContext {
   World& world;
   const Budget& budget;
   Bridge& bridge;
@@ -29,7 +29,7 @@ struct Stage {
   files::View& view;
   Turn& turn;
   Duration start{};
-  ServiceSite* service = nullptr;
+  ServiceInstance* service = nullptr;
 
   // Ends the run and returns true if the client has gone over a budget or flooded its output.
   // Throws RunAgain.
@@ -44,7 +44,7 @@ struct Stage {
 };
 
 // The client is in a state that a copy would not have. The text says which.
-struct Uncopyable : std::runtime_error {
+struct SnapshotError : std::runtime_error {
   using runtime_error::runtime_error;
 };
 
@@ -53,19 +53,19 @@ class Snapshot;
 }
 
 // Which part of a run on the simulated clock to make. By default, all of it.
-struct Course {
-  Tape tape{};  // Up to where it starts. The run adds to it.
+struct RunSegment {
+  Recording recording{};  // Up to where it starts. The run adds to it.
   const tracer::Snapshot* from = nullptr;
-  std::optional<Moment> stop_at{};
+  std::optional<PausePoint> stop_at{};
   std::shared_ptr<const tracer::Snapshot> snapshot{};  // Taken where it stopped.
   std::vector<std::string> files_in_use{};             // By that snapshot.
 };
 
 // Each of these releases the child, and returns when the run is over. If the child then has no
 // status, misfire ended the run, and has said why in the ledger.
-void run_on_real_clock(const Stage& stage, bool traced);
-void run_on_simulated_clock(const Stage& stage, const std::string& scratch,
-                            const std::vector<std::string>& allowed, Course& course);
+void run_on_real_clock(const RunContext& context, bool traced);
+void run_on_simulated_clock(const RunContext& context, const std::string& scratch,
+                            const std::vector<std::string>& allowed, RunSegment& segment);
 
 std::vector<sock_filter> filter_for(Clock clock, bool at_every_file_call);
 
@@ -78,6 +78,6 @@ class FileTracer {
   // Returns whether any had. Throws CannotKeepPrivate.
   virtual bool handle_stops() = 0;
 };
-std::unique_ptr<FileTracer> trace_files(const Stage& stage);
+std::unique_ptr<FileTracer> trace_files(const RunContext& context);
 
 }  // namespace misfire

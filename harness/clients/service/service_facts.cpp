@@ -8,19 +8,20 @@
 namespace misfire {
 namespace {
 
-GuestId boot(World& world, const ServiceSite& site) {
-  return world.record().guest_booted(world.server(site.service().provider).name(), "the service");
+GuestId boot(World& world, const ServiceInstance& instance) {
+  return world.record().guest_booted(world.server(instance.service().provider).name(),
+                                     "the service");
 }
 
 }  // namespace
 
-ServiceFacts::ServiceFacts(World& world, const ServiceSite& site, const Proxy& proxy,
+ServiceFacts::ServiceFacts(World& world, const ServiceInstance& instance, const Proxy& proxy,
                            files::View& view)
     : world_(world),
-      site_(site),
+      instance_(instance),
       proxy_(proxy),
-      files_(world, site, proxy, view),
-      guest_(boot(world, site)) {}
+      files_(world, instance, proxy, view),
+      guest_(boot(world, instance)) {}
 
 void ServiceFacts::on_server_start(pid_t process) {
   members_[process] = {};
@@ -30,7 +31,7 @@ void ServiceFacts::on_server_start(pid_t process) {
 void ServiceFacts::replace_guest() {
   files_.forget();
   world_.record().guest_lost(guest_);
-  guest_ = boot(world_, site_);
+  guest_ = boot(world_, instance_);
 }
 
 void ServiceFacts::on_birth(pid_t parent, pid_t child) {
@@ -42,7 +43,7 @@ void ServiceFacts::on_exec(pid_t process, std::vector<std::string> argv) {
   auto& member = members_[process];
   if (member.is_inside_a_program || (!member.line && !is_ready_) || argv.empty()) return;
   for (auto& word : argv) word = files_.portable(std::move(word));
-  auto [kind, start] = site_.service().describe(argv);
+  auto [kind, start] = instance_.service().describe(argv);
   auto& record = world_.record();
   if (kind == RealCommand::Kind::session && (!member.line || member.leads_its_line)) {
     if (member.line) record.command_ended(*member.line, 0, Cause::itself);

@@ -15,7 +15,8 @@ namespace misfire {
 
 class ServiceFacts {
  public:
-  ServiceFacts(World& world, const ServiceSite& site, const Proxy& proxy, files::View& view);
+  ServiceFacts(World& world, const ServiceInstance& instance, const Proxy& proxy,
+               files::View& view);
 
   // Until `on_ready`, what that process and its children do is the server's start-up.
   void on_server_start(pid_t process);
@@ -49,7 +50,7 @@ class ServiceFacts {
   std::size_t signal_all(int signal, bool commands);
 
   World& world_;
-  const ServiceSite& site_;
+  const ServiceInstance& instance_;
   const Proxy& proxy_;
   ServiceFiles files_;
   GuestId guest_;

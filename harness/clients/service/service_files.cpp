@@ -29,11 +29,12 @@ void ServiceFiles::look() {
 }
 
 std::string ServiceFiles::portable(std::string text) const {
-  text = replace_all(text, temporary_folder_in(site_.folder()), "$TMPDIR");
-  text = replace_all(text, site_.folder().substr(0, site_.folder().rfind('/')), "$MISFIRE_FOLDER");
-  if (site_.working_folder() == "/") return text;
-  return replace_all(replace_all(text, site_.working_folder() + '/', ""), site_.working_folder(),
-                     ".");
+  text = replace_all(text, temporary_folder_in(instance_.folder()), "$TMPDIR");
+  text = replace_all(text, instance_.folder().substr(0, instance_.folder().rfind('/')),
+                     "$MISFIRE_FOLDER");
+  if (instance_.working_folder() == "/") return text;
+  return replace_all(replace_all(text, instance_.working_folder() + '/', ""),
+                     instance_.working_folder(), ".");
 }
 
 bool ServiceFiles::look_at(const std::string& path, Watched& file) {

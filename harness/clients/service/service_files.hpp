@@ -16,8 +16,8 @@ namespace misfire {
 
 class ServiceFiles {
  public:
-  ServiceFiles(World& world, const ServiceSite& site, const Proxy& proxy, files::View& view)
-      : world_(world), site_(site), proxy_(proxy), view_(view) {}
+  ServiceFiles(World& world, const ServiceInstance& instance, const Proxy& proxy, files::View& view)
+      : world_(world), instance_(instance), proxy_(proxy), view_(view) {}
 
   // For a file that is being opened for writing. With no `line`, the server itself did that.
   // `kept` is its size if it is to be appended to.
@@ -44,7 +44,7 @@ class ServiceFiles {
   ExecutionId own_work(GuestId guest);
 
   World& world_;
-  const ServiceSite& site_;
+  const ServiceInstance& instance_;
   const Proxy& proxy_;
   files::View& view_;
   std::map<std::string, Watched> files_;

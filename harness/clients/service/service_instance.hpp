@@ -9,12 +9,12 @@
 
 namespace misfire {
 
-class ServiceSite {
+class ServiceInstance {
  public:
-  ServiceSite(const Service& service, Launch launch)
+  ServiceInstance(const ServiceSpec& service, Launch launch)
       : service_(service), launch_(std::move(launch)), first_(launch_) {}
 
-  const Service& service() const { return service_; }
+  const ServiceSpec& service() const { return service_; }
   // It holds the service's temporary folder.
   const std::string& folder() const { return launch_.scratch; }
   const std::string& working_folder() const { return launch_.directory; }
@@ -22,7 +22,7 @@ class ServiceSite {
   std::unique_ptr<Child> another_start() const { return std::make_unique<Child>(launch_); }
 
  private:
-  const Service& service_;
+  const ServiceSpec& service_;
   Launch launch_;
   Child first_;
 };

@@ -9,8 +9,8 @@ namespace {
 
 class SupervisedFiles final : public FileTracer {
  public:
-  explicit SupervisedFiles(const Stage& stage) : supervisor_(stage, nullptr, "") {
-    supervisor_.trace(stage.child.pid());
+  explicit SupervisedFiles(const RunContext& context) : supervisor_(context, nullptr, "") {
+    supervisor_.trace(context.child.pid());
   }
 
   pollfd descriptor() const override { return supervisor_.descriptor(); }
@@ -33,8 +33,8 @@ std::vector<sock_filter> filter_for(Clock clock, bool at_every_file_call) {
   return tracer::make_filter(clock, at_every_file_call);
 }
 
-std::unique_ptr<FileTracer> trace_files(const Stage& stage) {
-  return std::make_unique<SupervisedFiles>(stage);
+std::unique_ptr<FileTracer> trace_files(const RunContext& context) {
+  return std::make_unique<SupervisedFiles>(context);
 }
 
 }  // namespace misfire

@@ -15,68 +15,69 @@ namespace {
 
 constexpr Duration time_to_come_up = std::chrono::minutes(2);
 
-std::string of_the_service(std::string_view obstacle) {
-  return replace_all(obstacle, "the client", "the service");
+std::string of_the_service(std::string_view why_not_copied) {
+  return replace_all(why_not_copied, "the client", "the service");
 }
 
 }  // namespace
 
-ServiceRun::ServiceRun(const Stage& stage, Guard& guard)
-    : stage_(stage),
-      site_(*stage.service),
-      facts_(stage.world, site_, stage.bridge.proxy(), stage.view),
-      supervisor_(stage, &guard, site_.folder(), this) {
-  stage.world.outside().service = this;
-  stage.bridge.open_service_port(site_.service().provider);
-  stage.bridge.proxy().lead(site_.service().provider, "", /*is_upstream=*/false);
+ServiceRun::ServiceRun(const RunContext& context, Guard& guard)
+    : context_(context),
+      instance_(*context.service),
+      facts_(context.world, instance_, context.bridge.proxy(), context.view),
+      supervisor_(context, &guard, instance_.folder(), this) {
+  context.world.outside().service = this;
+  context.bridge.open_service_port(instance_.service().provider);
+  context.bridge.proxy().redirect(instance_.service().provider, "", /*is_upstream=*/false);
 }
 
 ServiceRun::~ServiceRun() {
-  stage_.world.outside().service = nullptr;
+  context_.world.outside().service = nullptr;
 }
 
 void ServiceRun::start_cold() {
-  start(site_.first_start());
+  start(instance_.first_start());
 }
 
 void ServiceRun::start(Child& child) {
   supervisor_.trace(child.pid(), fmt::format("service {}", later_starts_.size()));
   facts_.on_server_start(child.pid());
   port_.reset();
-  started_ = stage_.world.now();
+  started_ = context_.world.now();
   child.release();
 }
 
 void ServiceRun::start_from(pid_t copy, ServicePort::Listeners listeners) {
-  site_.first_start().stand_for_copy({}, {});
+  instance_.first_start().stand_for_copy({}, {});
   facts_.on_server_start(copy);
   port_.reset(std::move(listeners));
   on_idle();
 }
 
-std::string ServiceRun::obstacle_to_copying() const {
-  if (stage_.bridge.has_connections()) return "the service connects to a fake as it starts";
-  return of_the_service(supervisor_.obstacle_to_copying());
+std::string ServiceRun::reason_not_to_copy() const {
+  if (context_.bridge.has_connections()) return "the service connects to a fake as it starts";
+  return of_the_service(supervisor_.reason_not_to_copy());
 }
 
 std::unique_ptr<Snapshot> ServiceRun::take_snapshot() {
   try {
-    if (const auto obstacle = obstacle_to_copying(); !obstacle.empty()) throw Uncopyable(obstacle);
-    const Stage own{stage_.world,        stage_.budget, stage_.bridge,
-                    site_.first_start(), stage_.view,   stage_.turn};
+    if (const auto why_not_copied = reason_not_to_copy(); !why_not_copied.empty())
+      throw SnapshotError(why_not_copied);
+    const RunContext own{context_.world,          context_.budget, context_.bridge,
+                         instance_.first_start(), context_.view,   context_.turn};
     return std::make_unique<Snapshot>(supervisor_, own, Silence{}, port_.listeners());
-  } catch (const Uncopyable& why) {
-    throw Uncopyable(of_the_service(why.what()));
+  } catch (const SnapshotError& why) {
+    throw SnapshotError(of_the_service(why.what()));
   }
 }
 
 void ServiceRun::add_descriptors(std::vector<pollfd>& descriptors) const {
-  site_.first_start().add_descriptors(descriptors);
+  instance_.first_start().add_descriptors(descriptors);
   for (const auto& child : later_starts_) child->add_descriptors(descriptors);
 }
 
 bool ServiceRun::pump() {
-  bool told = site_.first_start().pump();
+  bool told = instance_.first_start().pump();
   for (const auto& child : later_starts_) told = child->pump() || told;
   return told;
 }
@@ -87,30 +88,31 @@ void ServiceRun::on_idle() {
   if (is_ready() || port_.listeners().empty()) return;
   auto address = port_.address();
   if (address.empty()) return;
-  stage_.bridge.proxy().lead(site_.service().provider, std::move(address), /*is_upstream=*/false);
+  context_.bridge.proxy().redirect(instance_.service().provider, std::move(address),
+                                   /*is_upstream=*/false);
   facts_.on_ready();
 }
 
 void ServiceRun::report_end() {
   const int status = *std::exchange(own_end_, std::nullopt);
   const auto how = describe_status(status);
-  auto& world = stage_.world;
+  auto& world = context_.world;
   // Its port may be another's by now.
-  stage_.bridge.proxy().lead(site_.service().provider, "", /*is_upstream=*/false);
+  context_.bridge.proxy().redirect(instance_.service().provider, "", /*is_upstream=*/false);
   // A client may ask it to stop.
   if (world.ledger().firings.empty() && (status != 0 || !is_ready())) {
     return give_up(fmt::format("the service ended ({}) {}", how,
                                is_ready() ? "with no fault" : "before it listened"));
   }
-  world.record().note(world.server(site_.service().provider).name(), "ended by itself: " + how);
+  world.record().note(world.server(instance_.service().provider).name(), "ended by itself: " + how);
   if (status != 0)
     world.record().warn(fmt::format("under some faults the service ended by itself ({})", how));
 }
 
 bool ServiceRun::stop_if_hopeless() {
-  if (stage_.world.ledger().ending != Ending::finished) return true;
+  if (context_.world.ledger().ending != Ending::finished) return true;
   const auto next = std::min(supervisor_.next_deadline().value_or(Duration::max()),
-                             stage_.world.scheduler().next_due().value_or(Duration::max()));
+                             context_.world.scheduler().next_due().value_or(Duration::max()));
   if (next <= started_ + time_to_come_up) return false;
   const auto& others = port_.other_addresses();
   give_up(others.empty()
@@ -124,15 +126,15 @@ bool ServiceRun::stop_if_hopeless() {
 void ServiceRun::give_up(const std::string& why) {
   while (pump()) continue;
   const auto output = replace_all(newest().error_output(), note_of_tuning, "");
-  stage_.world.record().mark_inconclusive(
+  context_.world.record().mark_inconclusive(
       trim(output).empty() ? why + ". It printed nothing"
                            : with_last_lines(why + ". Its last output:", output));
-  stage_.world.end(Ending::over_budget, "was stopped");
+  context_.world.end(Ending::over_budget, "was stopped");
 }
 
 void ServiceRun::signal_server(int signal) {
   actions_ += facts_.signal_server(signal);
-  stage_.bridge.proxy().lead(site_.service().provider, "", /*is_upstream=*/false);
+  context_.bridge.proxy().redirect(instance_.service().provider, "", /*is_upstream=*/false);
 }
 
 void ServiceRun::kill_commands() {
@@ -143,9 +145,9 @@ void ServiceRun::start_again(bool in_an_empty_folder) {
   signal_server(SIGKILL);
   if (in_an_empty_folder) {
     facts_.replace_guest();
-    stage_.view.undo_changes_of(files::Party::service);
+    context_.view.undo_changes_of(files::Party::service);
   }
-  start(*later_starts_.emplace_back(site_.another_start()));
+  start(*later_starts_.emplace_back(instance_.another_start()));
   ++actions_;
 }
 

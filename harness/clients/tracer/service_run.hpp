@@ -13,7 +13,7 @@ namespace misfire::tracer {
 
 class ServiceRun final : public ServiceControl, private TreeWatcher {
  public:
-  ServiceRun(const Stage& stage, Guard& guard);
+  ServiceRun(const RunContext& context, Guard& guard);
   ServiceRun(const ServiceRun&) = delete;
   ServiceRun& operator=(const ServiceRun&) = delete;
   ~ServiceRun() override;
@@ -23,7 +23,7 @@ class ServiceRun final : public ServiceControl, private TreeWatcher {
   // For a copy that has been revived.
   void start_from(pid_t copy, ServicePort::Listeners listeners);
   // These two are for a service that has had no request. Both speak of it as the service.
-  std::string obstacle_to_copying() const;
+  std::string reason_not_to_copy() const;
   std::unique_ptr<Snapshot> take_snapshot();
 
   void add_descriptors(std::vector<pollfd>& descriptors) const;
@@ -48,12 +48,14 @@ class ServiceRun final : public ServiceControl, private TreeWatcher {
   void on_end(pid_t id, int status) override;
 
   void start(Child& child);
-  Child& newest() { return later_starts_.empty() ? site_.first_start() : *later_starts_.back(); }
+  Child& newest() {
+    return later_starts_.empty() ? instance_.first_start() : *later_starts_.back();
+  }
   void report_end();
   void give_up(const std::string& why);
 
-  const Stage& stage_;
-  ServiceSite& site_;
+  const RunContext& context_;
+  ServiceInstance& instance_;
   ServiceFacts facts_;
   ServicePort port_;
   std::list<std::unique_ptr<Child>> later_starts_;

@@ -24,14 +24,14 @@ constexpr std::size_t horizon_wake_ups = 100;
 constexpr std::size_t most_silent_wake_ups = 250'000;
 // After this much CPU time without a pause, the clock follows CPU time until the next. Real time
 // would make that depend on the load of the machine.
-constexpr Duration patience_with_busy = 3s;
+constexpr Duration busy_timeout = 3s;
 constexpr Duration busy_sampling = 100ms;
 // The most real time that one jump gives a peer outside: if the client is waiting for it, and if it
 // may only have left a connection open.
-constexpr Duration patience_with_awaited_peer = 2min;
-constexpr Duration patience_with_other_peer = 2s;
+constexpr Duration awaited_peer_timeout = 2min;
+constexpr Duration other_peer_timeout = 2s;
 
-constexpr std::string_view service_is_on_no_tape = "the client has talked to its service";
+constexpr std::string_view service_is_not_recorded = "the client has talked to its service";
 
 // The time since the client was last idle.
 struct BusyStretch {
@@ -44,53 +44,54 @@ struct BusyStretch {
 
 class SimulatedRun {
  public:
-  SimulatedRun(const Stage& stage, const std::string& scratch,
-               const std::vector<std::string>& allowed, Course& course)
-      : stage_(stage),
+  SimulatedRun(const RunContext& context, const std::string& scratch,
+               const std::vector<std::string>& allowed, RunSegment& segment)
+      : context_(context),
         scratch_(scratch),
-        course_(course),
-        tape_(course.tape),
-        world_(stage.world),
+        segment_(segment),
+        recording_(segment.recording),
+        world_(context.world),
         scheduler_(world_.scheduler()),
-        child_(stage.child),
-        guard_(world_, stage.bridge, allowed),
-        supervisor_(stage, &guard_, scratch) {
-    if (stage.service != nullptr) supervisor_.lead(service_.emplace(stage, guard_).supervisor());
-    stage.bridge.signal_with(std::bind_front(&tracer::Supervisor::signal_child_at, &supervisor_));
-    stage.bridge.record_on(&tape_);
+        child_(context.child),
+        guard_(world_, context.bridge, allowed),
+        supervisor_(context, &guard_, scratch) {
+    if (context.service != nullptr)
+      supervisor_.lead(service_.emplace(context, guard_).supervisor());
+    context.bridge.signal_with(std::bind_front(&tracer::Supervisor::signal_child_at, &supervisor_));
+    context.bridge.record_on(&recording_);
     supervisor_.before_each_step_out([this] {
-      stage_.bridge.catch_up();
-      return stops_at_this_pause(/*steps_out=*/true);
+      context_.bridge.catch_up();
+      return stops_at_this_pause(/*connects_or_forks=*/true);
     });
   }
   SimulatedRun(const SimulatedRun&) = delete;
   SimulatedRun& operator=(const SimulatedRun&) = delete;
   ~SimulatedRun() {
-    stage_.bridge.signal_with(nullptr);
-    stage_.bridge.record_on(nullptr);
+    context_.bridge.signal_with(nullptr);
+    context_.bridge.record_on(nullptr);
   }
 
   void run() {
     try {
       start();
-      while (!is_over() && !stage_.stop_if_spent()) step();
+      while (!is_over() && !context_.stop_if_spent()) step();
       if (service_ && child_.tree_ended()) let_service_catch_up();
     } catch (const Unmodelled& what) {
       world_.record().mark_inconclusive(
           fmt::format("simulated time does not cover {}; try --clock real", what.what()));
       world_.end(Ending::over_budget, "was stopped");
     } catch (const files::CannotKeepPrivate& what) {
-      stage_.stop_for(what);
+      context_.stop_for(what);
     } catch (const tracer::BadAddress&) {
-      throw Uncopyable("the client died while it was being copied");
+      throw SnapshotError("the client died while it was being copied");
     }
-    stage_.take_last_requests();
+    context_.take_last_requests();
     if (service_) end_service();
   }
 
  private:
   void start() {
-    if (course_.from != nullptr) return start_copies(*course_.from);
+    if (segment_.from != nullptr) return start_copies(*segment_.from);
     supervisor_.trace(child_.pid());
     service_ ? service_->start_cold() : release();
   }
@@ -104,7 +105,7 @@ class SimulatedRun {
     const auto revive = [&](const tracer::Snapshot& snapshot, tracer::Supervisor& tracer) {
       const auto copy = snapshot.fork();
       tracer.adopt(copy);
-      return snapshot.revive(copy, stage_, scratch_);
+      return snapshot.revive(copy, context_, scratch_);
     };
     silence_ = from.silence();
     const auto client = revive(from, supervisor_);
@@ -123,7 +124,7 @@ class SimulatedRun {
 
   // What the client sent last still has its effect. No time passes for that.
   void let_service_catch_up() {
-    for (const auto since = RealClock::now(); RealClock::now() - since < patience_with_busy;) {
+    for (const auto since = RealClock::now(); RealClock::now() - since < busy_timeout;) {
       if (pump() || !supervisor_.idle() || pump()) {
         wait(100us);
         continue;
@@ -138,47 +139,47 @@ class SimulatedRun {
   }
 
   void end_service() {
-    tape_.stop(service_is_on_no_tape);
-    stage_.bridge.proxy().drain();
+    recording_.stop(service_is_not_recorded);
+    context_.bridge.proxy().drain();
   }
 
-  bool stops_at_this_pause(bool steps_out) {
-    const auto moment = tape_.moment_at(world_.ledger().calls.size(), steps_out);
-    stopping_ = stopping_ || (course_.stop_at && moment >= *course_.stop_at);
-    if (service_ && !world_.ledger().connects.empty()) tape_.stop(service_is_on_no_tape);
+  bool stops_at_this_pause(bool connects_or_forks) {
+    const auto moment = recording_.point_at(world_.ledger().calls.size(), connects_or_forks);
+    stopping_ = stopping_ || (segment_.stop_at && moment >= *segment_.stop_at);
+    if (service_ && !world_.ledger().connects.empty()) recording_.stop(service_is_not_recorded);
     if (stopping_) return true;
-    auto obstacle = supervisor_.obstacle_to_copying();
-    if (obstacle.empty() && stage_.bridge.has_tls_connections())
-      obstacle = "the client has a TLS connection open";
-    if (service_ && obstacle.empty()) obstacle = service_->obstacle_to_copying();
-    tape_.add_pause(moment, std::move(obstacle));
+    auto why_not_copied = supervisor_.reason_not_to_copy();
+    if (why_not_copied.empty() && context_.bridge.has_tls_connections())
+      why_not_copied = "the client has a TLS connection open";
+    if (service_ && why_not_copied.empty()) why_not_copied = service_->reason_not_to_copy();
+    recording_.add_pause(moment, std::move(why_not_copied));
     return false;
   }
 
   void take_snapshot() {
-    if (!tape_.gap().empty()) throw Uncopyable(tape_.gap());
-    auto snapshot = std::make_shared<tracer::Snapshot>(supervisor_, stage_, silence_);
+    if (!recording_.gap().empty()) throw SnapshotError(recording_.gap());
+    auto snapshot = std::make_shared<tracer::Snapshot>(supervisor_, context_, silence_);
     if (service_) snapshot->of_service = service_->take_snapshot();
-    course_.files_in_use = snapshot->files_in_use();
-    course_.snapshot = std::move(snapshot);
+    segment_.files_in_use = snapshot->files_in_use();
+    segment_.snapshot = std::move(snapshot);
   }
 
   bool is_over() const {
-    return child_.tree_ended() || background_is_done_ || course_.snapshot ||
+    return child_.tree_ended() || background_is_done_ || segment_.snapshot ||
            world_.ledger().ending != Ending::finished;
   }
 
   bool pump() {
     const bool stopped = supervisor_.handle_stops();
-    if (course_.from != nullptr)
+    if (segment_.from != nullptr)
       child_.note_end_of_copy(supervisor_.client_status(), supervisor_.tree_ended());
-    if (guard_.outside().were_made()) tape_.stop("the client talks to an allowed address");
-    const bool heard = stage_.bridge.pump();
+    if (guard_.outside().were_made()) recording_.stop("the client talks to an allowed address");
+    const bool heard = context_.bridge.pump();
     if (heard) busy_.unheard = {};
     const bool served = service_ && service_->pump();
     const bool told = child_.pump();
     if (child_.status() && !end_of_grace_) {
-      end_of_grace_ = stage_.end_of_grace();
+      end_of_grace_ = context_.end_of_grace();
       busy_ = {};
     }
     return told || served || stopped || heard;
@@ -204,7 +205,7 @@ class SimulatedRun {
 
   void wait(Duration timeout) {
     descriptors_.assign(1, supervisor_.descriptor());
-    stage_.bridge.add_descriptors(descriptors_);
+    context_.bridge.add_descriptors(descriptors_);
     child_.add_descriptors(descriptors_);
     if (service_) service_->add_descriptors(descriptors_);
     wait_for(descriptors_, timeout);
@@ -214,7 +215,7 @@ class SimulatedRun {
     // The keeper is about to say so.
     if (supervisor_.tree_ended() || (supervisor_.client_ended() && !child_.status())) return false;
     if (!supervisor_.idle()) return false;
-    stage_.bridge.acknowledge();
+    context_.bridge.acknowledge();
     return !pump();
   }
 
@@ -224,22 +225,23 @@ class SimulatedRun {
     if (service_) service_->on_idle();
     if (!is_released_) return wait_for_service();
     if (is_over()) return;
-    // What ends the run from here on may be in the world, where a tape does not show it.
-    if (end_of_grace_) tape_.stop("the client leaves processes running");
-    if (world_.now() - last_traffic() >= horizon) tape_.stop("the client is silent for long");
-    if (stops_at_this_pause(/*steps_out=*/false)) return take_snapshot();
+    // What ends the run from here on may be in the world, where a recording does not show it.
+    if (end_of_grace_) recording_.stop("the client leaves processes running");
+    if (world_.now() - last_traffic() >= horizon) recording_.stop("the client is silent for long");
+    if (stops_at_this_pause(/*connects_or_forks=*/false)) return take_snapshot();
     if (waits_for_outside() || stop_if_background_is_idle() || stop_if_hung()) return;
     // Events that the client cannot notice need no new idle test between them.
     const auto before = deliveries();
     while (next_due() && fire_next() && deliveries() == before) {
-      if (stage_.stop_if_spent() || guard_.outside().any_is_open() || stop_if_background_is_idle())
+      if (context_.stop_if_spent() || guard_.outside().any_is_open() ||
+          stop_if_background_is_idle())
         return;
     }
     wait(backoff_);
   }
 
   std::size_t deliveries() {
-    return stage_.bridge.deliveries() + (service_ ? service_->actions() : 0);
+    return context_.bridge.deliveries() + (service_ ? service_->actions() : 0);
   }
 
   // The service wins ties, as a fake does.
@@ -255,7 +257,7 @@ class SimulatedRun {
     return !event || (deadline && deadline < event) ? deadline : event;
   }
 
-  Duration last_traffic() const { return std::max(stage_.start, world_.last_traffic()); }
+  Duration last_traffic() const { return std::max(context_.start, world_.last_traffic()); }
 
   // Returns whether it was a fake's event. Those win ties.
   bool fire_next() {
@@ -270,7 +272,7 @@ class SimulatedRun {
       auto& tree = first_to_wake();
       // A server's own timers say nothing of a client that is sleeping.
       if (&tree == &supervisor_ || !supervisor_.next_deadline()) ++silence_.wake_ups;
-      tape_.add({Tape::Event::woke, world_.now()});
+      recording_.add({Recording::Event::woke, world_.now()});
       tree.fire_next();
     }
     return is_event;
@@ -280,14 +282,15 @@ class SimulatedRun {
   void let_pass(Duration span) {
     const auto until = world_.now() + span;
     if (end_of_grace_ && until > *end_of_grace_) return give_up_on_background();
-    const auto recorded = tape_.events().size();
+    const auto recorded = recording_.events().size();
     if (next_due().value_or(Duration::max()) <= until) {
       fire_next();
     } else {
       scheduler_.advance_towards(until);
       supervisor_.publish_time();
     }
-    if (tape_.events().size() == recorded) tape_.add({Tape::Event::woke, world_.now()});
+    if (recording_.events().size() == recorded)
+      recording_.add({Recording::Event::woke, world_.now()});
   }
 
   void on_busy() {
@@ -298,9 +301,9 @@ class SimulatedRun {
     const auto used = std::max<Duration>(0s, cpu - std::exchange(busy_.cpu, cpu).value_or(cpu));
     busy_.used += used;
     busy_.unheard += used;
-    if (end_of_grace_ && busy_.unheard > patience_with_busy) return give_up_on_background();
-    const auto* fault_free = stage_.budget.fault_free();
-    const auto limit = stage_.budget.limits().busy.value_or(
+    if (end_of_grace_ && busy_.unheard > busy_timeout) return give_up_on_background();
+    const auto* fault_free = context_.budget.fault_free();
+    const auto limit = context_.budget.limits().busy.value_or(
         fault_free == nullptr ? 30s : 10s + 4 * fault_free->real_time);
     if (busy_.unheard > limit) {
       return world_.end(Ending::over_budget,
@@ -308,11 +311,11 @@ class SimulatedRun {
     }
     if (now - busy_.since > 20 * limit)
       throw Unmodelled("a client that for minutes neither computes nor sleeps");
-    if (busy_.used < patience_with_busy || !next_due()) return;
+    if (busy_.used < busy_timeout || !next_due()) return;
     world_.record().warn(
         "the client computed for seconds on end, so its clock had to follow the CPU's; this run "
         "may not replay exactly");
-    tape_.stop("the client computes for seconds on end");
+    recording_.stop("the client computes for seconds on end");
     let_pass(used);
   }
 
@@ -325,11 +328,11 @@ class SimulatedRun {
       const auto wait = guard_.outside().wait();
       const bool is_awaited =
           wait == for_it || (wait == among_others && world_.awaited_replies().empty());
-      outside_patience_ = is_awaited && !end_of_grace_ ? patience_with_awaited_peer
-                                                       : (stuck ? 5 : 1) * patience_with_other_peer;
+      outside_timeout_ = is_awaited && !end_of_grace_ ? awaited_peer_timeout
+                                                      : (stuck ? 5 : 1) * other_peer_timeout;
     }
     const auto jump = next_due().value_or(Duration::max()) - world_.now();
-    if (outside_waited_ >= std::min(jump, outside_patience_)) {
+    if (outside_waited_ >= std::min(jump, outside_timeout_)) {
       if (stuck) throw Unmodelled("a long wait on an allowed address");
       outside_waited_ = {};
       return false;
@@ -341,7 +344,7 @@ class SimulatedRun {
 
   // For an idle tree. Once the client has ended, only what is due within the grace is waited for.
   bool stop_if_background_is_idle() {
-    background_is_done_ = end_of_grace_ && !stage_.fake_is_due_by(*end_of_grace_) &&
+    background_is_done_ = end_of_grace_ && !context_.fake_is_due_by(*end_of_grace_) &&
                           supervisor_.next_deadline().value_or(Duration::max()) > *end_of_grace_;
     return background_is_done_;
   }
@@ -356,11 +359,11 @@ class SimulatedRun {
     if (silent && silence_.wake_ups > most_silent_wake_ups) {
       throw Unmodelled(fmt::format("{} wake-ups in a row with no request", most_silent_wake_ups));
     }
-    const bool past_horizon = !end_of_grace_ && !stage_.budget.limits().time && silent &&
+    const bool past_horizon = !end_of_grace_ && !context_.budget.limits().time && silent &&
                               silence_.wake_ups >= horizon_wake_ups &&
                               world_.now() - silence_.since >= horizon;
     const bool may_wake = supervisor_.next_deadline() ||
-                          (stage_.bridge.proxy().is_waiting() && first_to_wake().next_deadline());
+                          (context_.bridge.proxy().is_waiting() && first_to_wake().next_deadline());
     if (scheduler_.next_due() || (may_wake && !past_horizon)) return false;
     world_.end(Ending::hung, fmt::format("{}{} ({})",
                                          past_horizon ? "made no progress for " +
@@ -370,24 +373,24 @@ class SimulatedRun {
     return true;
   }
 
-  const Stage& stage_;
+  const RunContext& context_;
   const std::string& scratch_;
-  Course& course_;
-  Tape& tape_;
+  RunSegment& segment_;
+  Recording& recording_;
   World& world_;
   Scheduler& scheduler_;
   Child& child_;
   tracer::Guard guard_;
   std::optional<tracer::ServiceRun> service_;
   tracer::Supervisor supervisor_;  // It ends both trees.
-  bool is_released_ = course_.from != nullptr;
+  bool is_released_ = segment_.from != nullptr;
 
   std::vector<pollfd> descriptors_;
   Duration backoff_ = 10us;
   BusyStretch busy_;
   Duration outside_waited_{};
-  Duration outside_patience_{};
-  tracer::Silence silence_{stage_.start};
+  Duration outside_timeout_{};
+  tracer::Silence silence_{context_.start};
   bool stopping_ = false;
   std::optional<Duration> end_of_grace_;  // Set when the client itself ends.
   bool background_is_done_ = false;
@@ -395,11 +398,11 @@ class SimulatedRun {
 
 }  // namespace
 
-void run_on_simulated_clock(const Stage& stage, const std::string& scratch,
-                            const std::vector<std::string>& allowed, Course& course) {
+void run_on_simulated_clock(const RunContext& context, const std::string& scratch,
+                            const std::vector<std::string>& allowed, RunSegment& segment) {
   // The waits between idle tests are shorter than the default slack.
   prctl(PR_SET_TIMERSLACK, 1000);
-  SimulatedRun(stage, scratch, allowed, course).run();
+  SimulatedRun(context, scratch, allowed, segment).run();
 }
 
 }  // namespace misfire

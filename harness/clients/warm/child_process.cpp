@@ -6,7 +6,7 @@
 namespace misfire {
 namespace {
 
-class ChildProcess final : public Subject {
+class ChildProcess final : public ClientUnderTest {
  public:
   explicit ChildProcess(Program program) : program_(std::move(program)) {
     program_.all_runs = std::make_shared<AllRuns>();
@@ -16,9 +16,9 @@ class ChildProcess final : public Subject {
   bool on_real_clock() const override { return program_.clock == Clock::real; }
 
   void run(World& world, const Budget& budget) const override {
-    Course whole_run;
+    RunSegment whole_run;
     try {
-      Site(program_, world, budget).run(world, budget, whole_run);
+      ClientInstance(program_, world, budget).run(world, budget, whole_run);
     } catch (const CannotTrace&) {
       if (!on_real_clock() || program_.shared_paths.empty()) throw;
       program_.all_runs->cannot_trace = true;
@@ -36,7 +36,7 @@ class ChildProcess final : public Subject {
 
 }  // namespace
 
-std::shared_ptr<const Subject> child_process(Program program) {
+std::shared_ptr<const ClientUnderTest> child_process(Program program) {
   return std::make_shared<ChildProcess>(std::move(program));
 }
 

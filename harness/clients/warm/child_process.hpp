@@ -5,6 +5,6 @@
 
 namespace misfire {
 
-std::shared_ptr<const Subject> child_process(Program program);
+std::shared_ptr<const ClientUnderTest> child_process(Program program);
 
 }  // namespace misfire

@@ -1,5 +1,5 @@
-// The runs made so far, by their tapes. A world that keeps to one of them to its end would get the
-// same from the client again, so that plan needs no client.
+// The runs made so far, by their recordings. A world that keeps to one of them to its end would get
+// the same from the client again, so that plan needs no client.
 #pragma once
 
 #include <map>
@@ -14,25 +14,25 @@ namespace misfire {
 // Safe to use from many threads.
 class KnownRuns {
  public:
-  // Each run hangs below the one from whose tape it departs.
+  // Each run hangs below the one from whose recording it diverges.
   struct Run {
-    Tape tape;
+    Recording recording;
     std::optional<Ledger> ending;  // Only the client's part. Nothing if the run cannot be reused.
-    std::map<Departure, std::unique_ptr<Run>> others;
+    std::map<Divergence, std::unique_ptr<Run>> others;
   };
 
   struct Lookup {
     std::optional<Ledger> ledger;  // If the run is known.
-    std::size_t shared = 0;        // How many events of the fault-free tape the world keeps to.
+    std::size_t shared = 0;  // How many events of the fault-free recording the world keeps to.
     Run* nearest = nullptr;
-    Departure departure{};
+    Divergence divergence{};
   };
 
-  KnownRuns(Tape fault_free, const Ledger& ledger);
+  KnownRuns(Recording fault_free, const Ledger& ledger);
 
   Lookup find(const MakeWorld& make_world);
   // The run that was made because `missed` found none.
-  void add(const Lookup& missed, Tape tape, const Ledger& ledger);
+  void add(const Lookup& missed, Recording recording, const Ledger& ledger);
 
  private:
   Run fault_free_;

@@ -8,48 +8,48 @@
 
 namespace misfire {
 
-struct TapedRun {
+struct RecordedRun {
   Ledger ledger;
-  Tape tape;
+  Recording recording;
 };
 
-// Each of its functions throws Uncopyable, or RunAgain.
-class Lane {
+// Each of its functions throws SnapshotError, or RunAgain.
+class SnapshotPool {
  public:
-  // Starts the client, and takes the first snapshot at `moment`.
-  Lane(const Program& program, const WarmStarts::Setup& setup, const Budget& budget,
-       Teardown teardown, Moment moment);
+  // Starts the client, and takes the first snapshot at `point`.
+  SnapshotPool(const Program& program, const WarmStarts::Setup& setup, const Budget& budget,
+               Teardown teardown, PausePoint point);
 
   // Its client was started to stop at fewer calls on files than runs now need.
-  bool is_outdated() { return site_.view().is_outdated(); }
-  bool has_snapshot_at(Moment moment) const { return starts_.contains(moment); }
-  void take_snapshot_at(Moment moment, const Budget& budget);
+  bool is_outdated() { return instance_.view().is_outdated(); }
+  bool has_snapshot_at(PausePoint point) const { return starts_.contains(point); }
+  void take_snapshot_at(PausePoint point, const Budget& budget);
   // Runs a copy of it to its end with no fault, and drops it unless that equals a cold run.
-  void test_snapshot_at(Moment moment, const Budget& budget);
+  void test_snapshot_at(PausePoint point, const Budget& budget);
   // From the last snapshot, up to `latest`, that the world leads to.
-  TapedRun run(const MakeWorld& make_world, const Budget& budget, Moment latest);
+  RecordedRun run(const MakeWorld& make_world, const Budget& budget, PausePoint latest);
 
  private:
   struct Start {
     std::shared_ptr<const tracer::Snapshot> snapshot;
-    Tape tape;
+    Recording recording;
     files::View::State files;
     std::string output;
     std::string error_output;
     std::vector<std::string> warnings;
   };
 
-  // False if the world departs from the tape before that start.
+  // False if the world diverges from the recording before that start.
   bool run_from(const Start& start, const MakeWorld& make_world, const Budget& budget,
-                Course& course);
-  void run_from_latest(Moment latest, const MakeWorld& make_world, const Budget& budget,
-                       Course& course);
-  void keep(Moment moment, Course course);
+                RunSegment& segment);
+  void run_from_latest(PausePoint latest, const MakeWorld& make_world, const Budget& budget,
+                       RunSegment& segment);
+  void keep(PausePoint point, RunSegment segment);
 
   const WarmStarts::Setup& setup_;
   std::unique_ptr<World> world_;  // Of the last run. The site's bridge still points at it.
-  Site site_;
-  std::map<Moment, Start> starts_;
+  ClientInstance instance_;
+  std::map<PausePoint, Start> starts_;
 };
 
 }  // namespace misfire

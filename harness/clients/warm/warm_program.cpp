@@ -15,38 +15,38 @@ constexpr std::size_t most_snapshots = 32;
 
 // Where snapshots are worth taking, and what stands in the way of better ones.
 struct Stops {
-  std::vector<Tape::Pause> pauses;
-  std::string obstacle;
+  std::vector<Recording::Pause> pauses;
+  std::string why_not_copied;
 
-  Stops(const Tape& tape, std::size_t requests) {
-    const auto& all = tape.pauses();
+  Stops(const Recording& recording, std::size_t requests) {
+    const auto& all = recording.pauses();
     for (auto first = all.begin(); first != all.end();) {
-      const auto last = std::find_if(first, all.end(), [&](const Tape::Pause& pause) {
-        return pause.moment.requests != first->moment.requests ||
+      const auto last = std::find_if(first, all.end(), [&](const Recording::Pause& pause) {
+        return pause.point.requests != first->point.requests ||
                pause.has_connected != first->has_connected;
       });
       choose_among(first, last);
       first = last;
     }
-    if (obstacle.empty() && (all.empty() || all.back().moment.requests < requests))
-      obstacle = tape.gap();
+    if (why_not_copied.empty() && (all.empty() || all.back().point.requests < requests))
+      why_not_copied = recording.gap();
     const auto stride = (pauses.size() + most_snapshots - 1) / most_snapshots;
     std::size_t index = 0;
-    std::erase_if(pauses, [&](const Tape::Pause&) { return index++ % stride != 0; });
+    std::erase_if(pauses, [&](const Recording::Pause&) { return index++ % stride != 0; });
   }
 
  private:
-  using Iterator = std::vector<Tape::Pause>::const_iterator;
+  using Iterator = std::vector<Recording::Pause>::const_iterator;
 
   // No fault can show before the first connection, and most on a request show in the pause after
   // it. If the client cannot be copied there, the last pause at which it can serves the next
   // request.
   void choose_among(Iterator first, Iterator last) {
     const auto& best = first->has_connected ? *first : *std::prev(last);
-    if (best.obstacle.empty()) return pauses.push_back(best);
-    if (obstacle.empty()) obstacle = best.obstacle;
+    if (best.why_not_copied.empty()) return pauses.push_back(best);
+    if (why_not_copied.empty()) why_not_copied = best.why_not_copied;
     while (last-- != first) {
-      if (last->obstacle.empty()) return pauses.push_back(*last);
+      if (last->why_not_copied.empty()) return pauses.push_back(*last);
     }
   }
 };
@@ -55,21 +55,22 @@ class WarmProgram final : public WarmStarts {
  public:
   WarmProgram(const Program& program, Setup setup) : program_(program), setup_(std::move(setup)) {}
 
-  void lead(World& world, const Budget& budget) override {
-    Course course;
-    Site(program_, world, budget).run(world, budget, course);
-    // What a service does is on no tape, so its runs all start before the first request.
-    stops_.emplace(course.tape, program_.service ? 0 : world.ledger().calls.size());
+  void record_fault_free(World& world, const Budget& budget) override {
+    RunSegment segment;
+    ClientInstance(program_, world, budget).run(world, budget, segment);
+    // What a service does is on no recording, so its runs all start before the first request.
+    stops_.emplace(segment.recording, program_.service ? 0 : world.ledger().calls.size());
     can_copy_ = !stops_->pauses.empty();
-    known_.emplace(std::move(course.tape), world.ledger());
+    known_.emplace(std::move(segment.recording), world.ledger());
   }
 
   void start_ahead(const Budget& budget) noexcept override {
-    if (!can_copy_ || !stops_->obstacle.empty() || teardown_ != Teardown::quick) return;
+    if (!can_copy_ || !stops_->why_not_copied.empty() || teardown_ != Teardown::quick) return;
     try {
-      auto lane = std::make_unique<Lane>(program_, setup_, budget, Teardown::quick, first_stop());
+      auto pool =
+          std::make_unique<SnapshotPool>(program_, setup_, budget, Teardown::quick, first_stop());
       const std::lock_guard lock(mutex_);
-      started_ahead_.push_back(std::move(lane));
+      started_ahead_.push_back(std::move(pool));
     } catch (const std::exception&) {
       return;  // The run that needs it will try again, and say what went wrong.
     }
@@ -79,85 +80,85 @@ class WarmProgram final : public WarmStarts {
     auto lookup = known_->find(make_world);
     if (lookup.ledger && !setup_.runs_every_plan) return std::move(*lookup.ledger);
     auto run = can_copy_ ? run_copy(make_world, budget, lookup.shared) : std::nullopt;
-    if (!stops_->obstacle.empty()) explain(stops_->obstacle);
+    if (!stops_->why_not_copied.empty()) explain(stops_->why_not_copied);
     if (!run) run = run_cold(make_world, budget);
-    if (!setup_.runs_every_plan) known_->add(lookup, std::move(run->tape), run->ledger);
+    if (!setup_.runs_every_plan) known_->add(lookup, std::move(run->recording), run->ledger);
     return std::move(run->ledger);
   }
 
  private:
-  using Lanes = std::vector<std::unique_ptr<Lane>>;
+  using Pools = std::vector<std::unique_ptr<SnapshotPool>>;
 
-  Moment first_stop() const { return stops_->pauses.front().moment; }
+  PausePoint first_stop() const { return stops_->pauses.front().point; }
 
-  std::unique_ptr<Lane> take_from(Lanes& lanes) {
+  std::unique_ptr<SnapshotPool> take_from(Pools& pools) {
     const std::lock_guard lock(mutex_);
-    std::erase_if(lanes, [](const auto& lane) { return lane->is_outdated(); });
-    if (lanes.empty()) return nullptr;
-    auto lane = std::move(lanes.back());
-    lanes.pop_back();
-    return lane;
+    std::erase_if(pools, [](const auto& pool) { return pool->is_outdated(); });
+    if (pools.empty()) return nullptr;
+    auto pool = std::move(pools.back());
+    pools.pop_back();
+    return pool;
   }
 
-  TapedRun run_cold(const MakeWorld& make_world, const Budget& budget) {
+  RecordedRun run_cold(const MakeWorld& make_world, const Budget& budget) {
     const auto world = make_world();
-    Course course;
-    Site(program_, *world, budget).run(*world, budget, course);
-    return {std::move(world->ledger()), std::move(course.tape)};
+    RunSegment segment;
+    ClientInstance(program_, *world, budget).run(*world, budget, segment);
+    return {std::move(world->ledger()), std::move(segment.recording)};
   }
 
-  std::optional<TapedRun> run_copy(const MakeWorld& make_world, const Budget& budget,
-                                   std::size_t shared) {
+  std::optional<RecordedRun> run_copy(const MakeWorld& make_world, const Budget& budget,
+                                      std::size_t shared) {
     const auto& pauses = stops_->pauses;
-    const auto after = std::ranges::upper_bound(pauses, shared, {}, &Tape::Pause::position);
-    auto lane = after == pauses.begin() ? nullptr : take_lane(budget);
-    if (!lane) return std::nullopt;
-    const auto moment = std::prev(after)->moment;
-    std::optional<TapedRun> run;
+    const auto after = std::ranges::upper_bound(pauses, shared, {}, &Recording::Pause::position);
+    auto pool = after == pauses.begin() ? nullptr : take_pool(budget);
+    if (!pool) return std::nullopt;
+    const auto point = std::prev(after)->point;
+    std::optional<RecordedRun> run;
     try {
-      prepare(*lane, moment, budget);
-      run = lane->run(make_world, budget, moment);
-    } catch (const Uncopyable& why) {
+      prepare(*pool, point, budget);
+      run = pool->run(make_world, budget, point);
+    } catch (const SnapshotError& why) {
       explain(why.what());
     } catch (const RunAgain&) {
       run.reset();  // The snapshot may be older than what was learnt, so this plan starts cold.
     }
     const std::lock_guard lock(mutex_);
-    idle_lanes_.push_back(std::move(lane));
+    idle_pools_.push_back(std::move(pool));
     return run;
   }
 
-  void prepare(Lane& lane, Moment moment, const Budget& budget) {
-    if (const std::lock_guard lock(mutex_);
-        lane.has_snapshot_at(moment) || refused_.contains(moment))
+  void prepare(SnapshotPool& pool, PausePoint point, const Budget& budget) {
+    if (const std::lock_guard lock(mutex_); pool.has_snapshot_at(point) || refused_.contains(point))
       return;
     try {
-      lane.take_snapshot_at(moment, budget);
-      test_once(lane, moment, budget);
-    } catch (const Uncopyable& why) {
+      pool.take_snapshot_at(point, budget);
+      test_once(pool, point, budget);
+    } catch (const SnapshotError& why) {
       explain(why.what());
       const std::lock_guard lock(mutex_);
-      refused_.insert(moment);
+      refused_.insert(point);
     }
   }
 
-  void test_once(Lane& lane, Moment moment, const Budget& budget) {
-    if (const std::lock_guard lock(mutex_); sound_.contains(moment)) return;
-    lane.test_snapshot_at(moment, budget);
+  void test_once(SnapshotPool& pool, PausePoint point, const Budget& budget) {
+    if (const std::lock_guard lock(mutex_); sound_.contains(point)) return;
+    pool.test_snapshot_at(point, budget);
     const std::lock_guard lock(mutex_);
-    sound_.insert(moment);
+    sound_.insert(point);
   }
 
   // Null if the client cannot be copied at all.
-  std::unique_ptr<Lane> take_lane(const Budget& budget) {
-    if (auto lane = take_from(idle_lanes_)) return lane;
+  std::unique_ptr<SnapshotPool> take_pool(const Budget& budget) {
+    if (auto pool = take_from(idle_pools_)) return pool;
     for (auto teardown = teardown_.load();; teardown = teardown_ = Teardown::whole) {
       try {
-        auto lane = teardown == Teardown::quick ? take_from(started_ahead_) : nullptr;
-        if (!lane) lane = std::make_unique<Lane>(program_, setup_, budget, teardown, first_stop());
-        lane->test_snapshot_at(first_stop(), budget);
-        return lane;
-      } catch (const Uncopyable& why) {
+        auto pool = teardown == Teardown::quick ? take_from(started_ahead_) : nullptr;
+        if (!pool)
+          pool = std::make_unique<SnapshotPool>(program_, setup_, budget, teardown, first_stop());
+        pool->test_snapshot_at(first_stop(), budget);
+        return pool;
+      } catch (const SnapshotError& why) {
         if (teardown == Teardown::quick) continue;
         can_copy_ = false;
         explain(why.what());
@@ -166,11 +167,11 @@ class WarmProgram final : public WarmStarts {
     }
   }
 
-  void explain(const std::string& obstacle) {
-    if (explained_.exchange(true) || !setup_.on_obstacle) return;
-    setup_.on_obstacle((can_copy_ ? "some runs start from an earlier moment, which is slower: "
-                                  : "every run starts cold, which is slower: ") +
-                       obstacle);
+  void explain(const std::string& why_not_copied) {
+    if (explained_.exchange(true) || !setup_.on_slow_start) return;
+    setup_.on_slow_start((can_copy_ ? "some runs start from an earlier moment, which is slower: "
+                                    : "every run starts cold, which is slower: ") +
+                         why_not_copied);
   }
 
   const Program& program_;
@@ -181,10 +182,10 @@ class WarmProgram final : public WarmStarts {
   std::atomic<bool> explained_ = false;
   std::atomic<Teardown> teardown_ = Teardown::quick;
   std::mutex mutex_;  // Guards what is below.
-  std::set<Moment> sound_;
-  std::set<Moment> refused_;
-  Lanes idle_lanes_;
-  Lanes started_ahead_;  // Not tested yet.
+  std::set<PausePoint> sound_;
+  std::set<PausePoint> refused_;
+  Pools idle_pools_;
+  Pools started_ahead_;  // Not tested yet.
 };
 
 }  // namespace

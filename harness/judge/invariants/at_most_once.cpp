@@ -14,16 +14,16 @@ namespace misfire::checks {
 namespace {
 
 Violation too_many(const Evidence& evidence, const std::string& command, std::size_t times,
-                   std::size_t usual, Stamp culprit) {
+                   std::size_t baseline, Stamp culprit) {
   Violation violation{fmt::format("{} started {} times", printable(command, 80), times),
                       "A lost reply does not mean that the command did not run. Look it up before "
                       "sending it again."};
   // `serve` may have no fault-free run to speak of.
-  if (usual > 0)
+  if (baseline > 0)
     violation.message +=
-        "; the fault-free run starts it " + (usual == 1 ? "once" : counted(usual, "time"));
+        "; the fault-free run starts it " + (baseline == 1 ? "once" : counted(baseline, "time"));
   violation.culprit = culprit;
-  violation.mark = usual <= 1 ? "second start" : "one start too many";
+  violation.mark = baseline <= 1 ? "second start" : "one start too many";
   violation.subject = evidence.reference.name_of(Reference::commands, command);
   return violation;
 }
@@ -36,8 +36,8 @@ std::string repeatable_rule(const Evidence& evidence, const std::string& command
 
 // Whether it found any.
 bool check_count(const Evidence& evidence, const Starts& starts, Judgement& judgement) {
-  const auto usual = starts.fault_free.size();
-  const auto allowed = std::max<std::size_t>(1, usual);
+  const auto baseline = starts.fault_free.size();
+  const auto allowed = std::max<std::size_t>(1, baseline);
   if (starts.run.size() <= allowed) return false;
   std::vector<Start> counted_starts;
   for (const auto& start : starts.run) {
@@ -45,15 +45,15 @@ bool check_count(const Evidence& evidence, const Starts& starts, Judgement& judg
     // own.
     const bool decided =
         &start != &starts.run.back() &&
-        (failed_for_real(starts, start) || (usual == 0 && evidence.fault_free.touched_a_fake() &&
+        (failed_for_real(starts, start) || (baseline == 0 && evidence.fault_free.touched_a_fake() &&
                                             knew_outcome(evidence.run, start, *(&start + 1))));
     if (!decided) counted_starts.push_back(start);
   }
   if (counted_starts.size() <= allowed) return false;
   const auto& first = counted_starts.front();
-  auto violation = too_many(evidence, first.command(), counted_starts.size(), usual,
+  auto violation = too_many(evidence, first.command(), counted_starts.size(), baseline,
                             counted_starts[allowed].line->started);
-  if (first.program->opaque || usual == 0)
+  if (first.program->opaque || baseline == 0)
     violation.advice += '\n' + repeatable_rule(evidence, first.command());
   std::set<std::string_view> inputs;
   for (const auto& start : counted_starts) inputs.insert(start.input());
@@ -71,7 +71,7 @@ bool check_count(const Evidence& evidence, const Starts& starts, Judgement& judg
                     printable(first.command(), 80),
                     rule_to_paste(glob_for(first.command()), R"(, "one_command": true)"),
                     repeatable_rule(evidence, first.command())));
-  } else if (usual == 0 && first.program->opaque && evidence.fault_free.touched_a_fake()) {
+  } else if (baseline == 0 && first.program->opaque && evidence.fault_free.touched_a_fake()) {
     judgement.unknowns.push_back(
         fmt::format("only under faults does the client run {}, and it may run it twice.\n{}\nIf it "
                     "is not, add: {}",
@@ -100,18 +100,18 @@ void check_parts(const Evidence& evidence, const Starts& starts, Judgement& judg
 
 void check_look_alikes(const Evidence& evidence, Judgement& judgement) {
   for (const auto& alike : look_alikes(evidence.programs)) {
-    if (alike.usual->falls_short()) continue;
+    if (alike.baseline->falls_short()) continue;
     const auto& later = alike.other->run.front();
     const auto blind = [&](const Start& earlier) {
       return earlier.started().order < later.started().order &&
              !knew_outcome(evidence.run, earlier, later);
     };
-    if (std::ranges::none_of(alike.usual->run, blind)) continue;
+    if (std::ranges::none_of(alike.baseline->run, blind)) continue;
     judgement.unknowns.push_back(
         fmt::format("not knowing how {} had ended, the client started {}, which may be the same "
                     "command again.\n{}",
-                    printable(alike.usual->example().command(), 80), printable(later.command(), 80),
-                    alike.how_to_settle()));
+                    printable(alike.baseline->example().command(), 80),
+                    printable(later.command(), 80), alike.how_to_decide()));
   }
 }
 
@@ -123,7 +123,7 @@ void at_most_once(const Evidence& evidence, Judgement& judgement) {
     if (starts.fault_free.size() > 1) check_parts(evidence, starts, judgement);
   }
   for (const auto& repeat : repeated_appends(evidence)) {
-    auto violation = too_many(evidence, repeat.line->command, repeat.times, repeat.usual_times,
+    auto violation = too_many(evidence, repeat.line->command, repeat.times, repeat.baseline_times,
                               repeat.line->started);
     violation.advice += fmt::format(
         "\nEach start added to {}. If that does no harm, add: {}", printable(repeat.path),

@@ -7,7 +7,7 @@ void bounded_time(const Evidence& evidence, Judgement& judgement) {
   if (run.ending == Ending::finished) return;
   const bool hung = run.ending == Ending::hung;
   judgement.violations.push_back(
-      {"the client " + run.last_words,
+      {"the client " + run.end_reason,
        hung ? "Give every call a deadline, reading the body included."
             : "Cap the attempts or the total time.\nIf it would have ended, add: "
               R"("limits": {"time": "720h", "requests": 100000})",

@@ -48,10 +48,11 @@ std::optional<Leftover> leftover_process(const Evidence& evidence, const std::ve
     // A lookup that the fault-free run never needed leaves nothing that matters.
     if (starts.fault_free.empty() && !starts.example().has_side_effects()) continue;
     const auto overdue = [&](const Start& start) {
-      const auto& usual = starts.fault_free.front();
-      return running(start) && usual.exit_reported && usual.end && usual.line->end &&
-             usual.end->stamp.at <= usual.line->end->stamp.at &&
-             evidence.run.ended.at - start.started().at > usual.end->stamp.at - usual.started().at;
+      const auto& baseline = starts.fault_free.front();
+      return running(start) && baseline.exit_reported && baseline.end && baseline.line->end &&
+             baseline.end->stamp.at <= baseline.line->end->stamp.at &&
+             evidence.run.ended.at - start.started().at >
+                 baseline.end->stamp.at - baseline.started().at;
     };
     // Otherwise it is the same process as in the fault-free run, and has only had less time.
     if (starts.run.size() > starts.fault_free.size() ||

@@ -103,11 +103,11 @@ std::optional<Violation> impolite_retry(const Evidence& evidence) {
   if (damaged <= most_failures_per_second && std::ranges::none_of(run.calls, orders_a_wait)) {
     return std::nullopt;
   }
-  std::map<std::string, std::size_t> usual;
+  std::map<std::string, std::size_t> baseline;
   std::map<std::string_view, std::size_t> by_operation;
   std::size_t busiest = 0;
   for (const auto& call : evidence.fault_free.calls) {
-    ++usual[request_key(call, evidence.reference)];
+    ++baseline[request_key(call, evidence.reference)];
     busiest = std::max(busiest, ++by_operation[call.operation->name]);
   }
   std::map<std::string, std::vector<const Call*>> attempts;
@@ -120,7 +120,7 @@ std::optional<Violation> impolite_retry(const Evidence& evidence) {
       if (call->damaged) failures.push_back(call->asked);
     }
     // Any caller may need a lookup that the fault-free run never made.
-    const auto callers = usual.contains(key) ? usual[key] : busiest;
+    const auto callers = baseline.contains(key) ? baseline[key] : busiest;
     if (auto violation = early_retry(calls, callers)) return violation;
     if (auto violation = hammering(failures, callers, calls[0]->operation->name)) return violation;
   }

@@ -71,7 +71,7 @@ Violation untrue_claim(const Evidence& evidence, std::string message, std::strin
 void report(const Evidence& evidence, const Undone& work, const std::string& who,
             Judgement& judgement) {
   for (const auto& alike : look_alikes(evidence.programs)) {
-    if (alike.usual != work.starts) continue;
+    if (alike.baseline != work.starts) continue;
     // `git apply --3way` after `git apply` failed may be a second way, or a way back.
     const bool replaced = work.starts->falls_short();
     if (!replaced && std::ranges::none_of(alike.other->run, &Start::succeeded)) continue;
@@ -80,7 +80,7 @@ void report(const Evidence& evidence, const Undone& work, const std::string& who
     return judgement.unknowns.push_back(
         fmt::format("{}, but {} {}, which may be the same command.\n{}", work.what,
                     printable(alike.other->example().command(), 80), replaced ? "did" : "succeeded",
-                    alike.how_to_settle()));
+                    alike.how_to_decide()));
   }
   const auto& command = work.starts->example().command();
   const auto rule = rule_to_paste(evidence.reference.glob_of(Reference::commands, command),

@@ -24,8 +24,8 @@ def create(name: str, timeout: float = 30) -> None:
             raise
 
 
-def retry_without_key(mended: bool) -> None:
-    headers = {"X-Request-ID": "migrate-1"} if mended else {}
+def retry_without_key(fixed: bool) -> None:
+    headers = {"X-Request-ID": "migrate-1"} if fixed else {}
 
     def attempt() -> str:
         reply = Connection(API).request("POST /execute", {"command": "./migrate.sh"}, headers)
@@ -34,13 +34,13 @@ def retry_without_key(mended: bool) -> None:
     print(retry(attempt))
 
 
-def no_terminal_event(mended: bool) -> None:
+def no_terminal_event(fixed: bool) -> None:
     def run(command: str) -> int:
         for line in Connection(API).request("POST /run", {"command": command}).lines():
             event = json.loads(line.removeprefix(b"data: ") or "{}")
             if "exit_code" in event:
                 return int(event["exit_code"])
-        if mended:
+        if fixed:
             raise Failed("the stream ended without a terminal event")
         return -1
 
@@ -48,11 +48,11 @@ def no_terminal_event(mended: bool) -> None:
     print("1 of 1 runs worked")
 
 
-def destructive_poll(mended: bool) -> None:
+def destructive_poll(fixed: bool) -> None:
     received: list[str] = []
     for _ in range(30):
         time.sleep(1)
-        acknowledged = f"?ack={len(received)}" if mended else ""
+        acknowledged = f"?ack={len(received)}" if fixed else ""
         page = insist(API, f"GET /output{acknowledged}")
         received += page["chunks"]
         if page["done"]:
@@ -60,20 +60,20 @@ def destructive_poll(mended: bool) -> None:
     raise Failed("the output never ended")
 
 
-def not_found_just_after_create(mended: bool) -> None:
+def not_found_just_after_create(fixed: bool) -> None:
     retry(lambda: create("web"))
-    worth_retrying = may_appear if mended else may_pass
+    worth_retrying = may_appear if fixed else may_pass
     print(insist(API, "GET /sandboxes/web/wait", worth_retrying)["state"])
 
 
-def gateway_timeout_on_create(mended: bool) -> None:
+def gateway_timeout_on_create(fixed: bool) -> None:
     def create_or_find() -> None:
         try:
             create("dev", timeout=90)
         except HttpError as error:
             if error.status < 500:
                 raise
-            if not mended:
+            if not fixed:
                 raise Failed(f"could not create the sandbox: {error}") from error
             insist(API, "GET /sandboxes/dev", may_appear)
 
@@ -82,12 +82,12 @@ def gateway_timeout_on_create(mended: bool) -> None:
     print("dev is coming up")
 
 
-def late_sandbox_left(mended: bool) -> None:
+def late_sandbox_left(fixed: bool) -> None:
     try:
         create("run-a")
     except TimeoutError:
         create("run-b")
-        if mended:
+        if fixed:
             insist(API, "DELETE /sandboxes/run-a", may_appear, tries=7)
     print("the sandbox is ready")
 
@@ -102,21 +102,21 @@ def follow_events(seen: list[object]) -> None:
     raise ConnectionError("the event stream closed")
 
 
-def listener_stops_silently(mended: bool) -> None:
+def listener_stops_silently(fixed: bool) -> None:
     seen: list[object] = []
 
     def listen() -> None:
         try:
             follow_events(seen)
         except ConnectionError:
-            if mended or not seen:
+            if fixed or not seen:
                 raise
 
     retry(listen)
     print(*map(json.dumps, seen), sep="\n")
 
 
-def resubscribe_without_pause(mended: bool) -> None:
+def resubscribe_without_pause(fixed: bool) -> None:
     seen: list[object] = []
     for _ in range(50):
         try:
@@ -124,12 +124,12 @@ def resubscribe_without_pause(mended: bool) -> None:
             return print(*map(json.dumps, seen), sep="\n")
         except OSError as error:
             print(f"failed to get events: {error}", file=sys.stderr)
-        if mended:
+        if fixed:
             time.sleep(1)
     raise Failed("the event stream stays down")
 
 
-def startup_without_deadline(mended: bool) -> None:
+def startup_without_deadline(fixed: bool) -> None:
     def started() -> bool:
         try:
             return bool(call(API, "GET /sandboxes/task")["state"] == "started")
@@ -139,28 +139,28 @@ def startup_without_deadline(mended: bool) -> None:
     create("task")
     deadline = time.monotonic() + 120
     while not started():
-        if mended and time.monotonic() > deadline:
+        if fixed and time.monotonic() > deadline:
             raise Failed("the sandbox did not start in two minutes; try another")
         time.sleep(10)
     print("started")
 
 
-def retry_after_discarded(mended: bool) -> None:
+def retry_after_discarded(fixed: bool) -> None:
     for _ in range(20):
         try:
             create("warm")
             return print("the pool is full")
         except HttpError as error:
-            time.sleep(max(0.5, error.retry_after if mended else 0))
+            time.sleep(max(0.5, error.retry_after if fixed else 0))
     raise Failed("the pool could not be filled")
 
 
-def log_fetch_fails_job(mended: bool) -> None:
+def log_fetch_fails_job(fixed: bool) -> None:
     phase = insist(API, "GET /pods/job")["phase"]
     try:
         print(insist(API, "GET /pods/job/log")["log"], file=sys.stderr)
     except (OSError, HttpError, ValueError) as error:
-        if not mended:
+        if not fixed:
             raise Failed("SYSTEM_ERROR") from error
         print(f"warning: no log: {error}", file=sys.stderr)
     print(phase)

@@ -33,13 +33,13 @@ def require_success(exec_id: str) -> None:
         raise Failed(f"exit code {state['ExitCode']}")
 
 
-def retry_beside_orphan(mended: bool) -> None:
+def retry_beside_orphan(fixed: bool) -> None:
     def attempt() -> None:
         try:
             exec_id, stream = start_exec("./run-tests.sh")
             output = read_frames(stream)
         except TimeoutError:
-            if mended:
+            if fixed:
                 read_frames(start_exec("pkill", "-KILL", "-f", "run-tests.sh")[1])
             raise
         require_success(exec_id)
@@ -49,9 +49,9 @@ def retry_beside_orphan(mended: bool) -> None:
     retry(attempt, when=lambda error: isinstance(error, TimeoutError), tries=2)
 
 
-def timeout_on_the_host(mended: bool) -> None:
+def timeout_on_the_host(fixed: bool) -> None:
     """A tool call may time out. The evaluation notes that, and goes on to score the sample."""
-    limit = ["timeout", "-k", "5", "20"] if mended else []
+    limit = ["timeout", "-k", "5", "20"] if fixed else []
     try:
         exec_id, stream = start_exec(*limit, "./tool.sh")
         read_frames(stream)
@@ -65,30 +65,30 @@ def timeout_on_the_host(mended: bool) -> None:
     print(score, end="")
 
 
-def null_exit_code(mended: bool) -> None:
+def null_exit_code(fixed: bool) -> None:
     exec_id, stream = start_exec("./check.sh")
     print(read_frames(stream), end="")
-    for _ in range(50 if mended else 1):
+    for _ in range(50 if fixed else 1):
         code = call(DOCKER, f"GET /exec/{exec_id}/json")["ExitCode"]
         if code is not None:
             break
         time.sleep(0.1)
-    if mended and code is None:
+    if fixed and code is None:
         raise Failed("the daemon never recorded an exit code")
     sys.exit(code or 0)
 
 
-def pull_error_discarded(mended: bool) -> None:
+def pull_error_discarded(fixed: bool) -> None:
     progress = Connection(DOCKER).request("POST /images/create?fromImage=worker&tag=2")
     messages = [json.loads(line) for line in progress.lines()]
-    if mended:
+    if fixed:
         last = messages[-1] if messages else {}
         if not last.get("status", "").startswith("Status:"):
             raise Failed(last.get("error", "the pull ended without a status"))
     print("pulled worker:2")
 
 
-def wait_gives_up(mended: bool) -> None:
+def wait_gives_up(fixed: bool) -> None:
     def wait() -> int:
         result = call(DOCKER, "POST /containers/job/wait")
         if result is None:
@@ -99,22 +99,22 @@ def wait_gives_up(mended: bool) -> None:
         state = call(DOCKER, "GET /containers/job/json")["State"]
         return wait() if state["Running"] else int(state["ExitCode"])
 
-    sys.exit(retry(inspect_then_wait) if mended else wait())
+    sys.exit(retry(inspect_then_wait) if fixed else wait())
 
 
-def inspect_without_deadline(mended: bool) -> None:
-    container = call(DOCKER, "GET /containers/box/json", timeout=10 if mended else None)
+def inspect_without_deadline(fixed: bool) -> None:
+    container = call(DOCKER, "GET /containers/box/json", timeout=10 if fixed else None)
     print(container["State"]["Status"])
 
 
-def forgotten_exec(mended: bool) -> None:
+def forgotten_exec(fixed: bool) -> None:
     def attempt() -> None:
         exec_id, stream = start_exec("./backup.sh")
         output = read_frames(stream)
         try:
             retry(lambda: require_success(exec_id))
         except HttpError as error:
-            if mended:
+            if fixed:
                 raise Failed("the backup ran, but its exit code is unknown") from error
             raise
         print(output, end="")
@@ -123,22 +123,22 @@ def forgotten_exec(mended: bool) -> None:
     retry(attempt, when=lambda error: has_status(error, 404), tries=2)
 
 
-def stranded_first_frame(mended: bool) -> None:
+def stranded_first_frame(fixed: bool) -> None:
     exec_id, stream = start_exec("hostname")
-    if not mended:
+    if not fixed:
         stream.buffer = b""  # Goes on with the bare socket, past what came with the headers.
     output = read_frames(stream)
     require_success(exec_id)
     print(output, end="")
 
 
-def cleanup_hides_launch_error(mended: bool) -> None:
+def cleanup_hides_launch_error(fixed: bool) -> None:
     def clean_up() -> None:
         for step in ("GET /containers/db/logs?stderr=1", "DELETE /containers/db?force=1"):
             try:
                 print(Connection(DOCKER).request(step).body(), file=sys.stderr)
             except (OSError, HttpError) as error:
-                if not mended:
+                if not fixed:
                     raise
                 print(f"warning: {step}: {error}", file=sys.stderr)
 

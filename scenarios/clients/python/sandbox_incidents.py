@@ -18,18 +18,18 @@ def execute(command: str, link: Connection | None = None) -> str:
     return str(result["stdout"])
 
 
-def exec_retried_on_5xx(mended: bool) -> None:
-    print(retry(lambda: execute("./charge.sh"), tries=1 if mended else 6), end="")
+def exec_retried_on_5xx(fixed: bool) -> None:
+    print(retry(lambda: execute("./charge.sh"), tries=1 if fixed else 6), end="")
 
 
-def ready_too_early(mended: bool) -> None:
-    if mended:
+def ready_too_early(fixed: bool) -> None:
+    if fixed:
         retry(lambda: execute("true"))
     print(execute("./job.sh"), end="")
 
 
-def pool_expiry_at_idle_limit(mended: bool) -> None:
-    expiry = 2 if mended else 5
+def pool_expiry_at_idle_limit(fixed: bool) -> None:
+    expiry = 2 if fixed else 5
     link = Connection(SANDBOX)
     print(execute("echo one", link), end="")
     idle_since = time.monotonic()
@@ -39,9 +39,9 @@ def pool_expiry_at_idle_limit(mended: bool) -> None:
     print(execute("echo two", link), end="")
 
 
-def replacement_unnoticed(mended: bool) -> None:
+def replacement_unnoticed(fixed: bool) -> None:
     def boot() -> object:
-        return insist(SANDBOX, "GET /health")["startedAt"] if mended else None
+        return insist(SANDBOX, "GET /health")["startedAt"] if fixed else None
 
     first_boot = boot()
     call(SANDBOX, "POST /process", {"command": "./build.sh"})
@@ -57,13 +57,13 @@ def replacement_unnoticed(mended: bool) -> None:
     print("nothing is left to run")
 
 
-def dead_sandbox_taken_for_blip(mended: bool) -> None:
+def dead_sandbox_taken_for_blip(fixed: bool) -> None:
     try:
         execute("./agent.sh")
     except HttpError as error:
         if error.status != 502:
             raise
-        if mended:
+        if fixed:
             # Only the sandbox itself knows whether it lives, and what became of the command.
             states = [entry["status"] for entry in insist(SANDBOX, "GET /process")]
             if states != ["completed"]:

@@ -40,29 +40,29 @@ def pod_exec(script: str, needs_status: bool = True, stdin: bytes = b"", version
     return output.decode()
 
 
-def no_status_is_success(mended: bool) -> None:
-    print(pod_exec("./job.sh", needs_status=mended, version=4), end="")
+def no_status_is_success(fixed: bool) -> None:
+    print(pod_exec("./job.sh", needs_status=fixed, version=4), end="")
 
 
-def success_is_believed(mended: bool) -> None:
-    output = pod_exec("./job.sh && echo END" if mended else "./job.sh")
-    if mended and not output.endswith("END\n"):
+def success_is_believed(fixed: bool) -> None:
+    output = pod_exec("./job.sh && echo END" if fixed else "./job.sh")
+    if fixed and not output.endswith("END\n"):
         raise Failed("Success came without the end marker, so the outcome is unknown")
     print(output.removesuffix("END\n"), end="")
 
 
-def short_output_passed_on(mended: bool) -> None:
-    output = pod_exec("./dump.sh && echo END" if mended else "./dump.sh")
-    if mended and not output.endswith("END\n"):
+def short_output_passed_on(fixed: bool) -> None:
+    output = pod_exec("./dump.sh && echo END" if fixed else "./dump.sh")
+    if fixed and not output.endswith("END\n"):
         raise Failed("the output lacks its end marker")
     print(output.removesuffix("END\n"), end="")
 
 
-def short_upload(mended: bool) -> None:
+def short_upload(fixed: bool) -> None:
     content = b"a line of the task's input\n" * 40
-    check = " && wc -c < /task/input" if mended else ""
+    check = " && wc -c < /task/input" if fixed else ""
     written = pod_exec("mkdir -p /task && cat > /task/input" + check, stdin=content)
-    if mended and written != f"{len(content)}\n":
+    if fixed and written != f"{len(content)}\n":
         raise Failed(f"the upload of {len(content)} bytes failed: {written.strip()} arrived")
     print("uploaded")
 
@@ -77,14 +77,14 @@ def follow_sprite(path: str, on_output: Callable[[bytes], object]) -> int | None
     return None
 
 
-def close_invents_exit(mended: bool) -> None:
+def close_invents_exit(fixed: bool) -> None:
     code = follow_sprite("/exec?cmd=./job.sh", sys.stdout.buffer.write)
-    if mended and code is None:
+    if fixed and code is None:
         raise Failed("the socket closed without an exit frame")
     sys.exit(code or 0)
 
 
-def callback_lost_on_reconnect(mended: bool) -> None:
+def callback_lost_on_reconnect(fixed: bool) -> None:
     delivered = bytearray()
 
     def reattach() -> int | None:
@@ -93,7 +93,7 @@ def callback_lost_on_reconnect(mended: bool) -> None:
             raise Failed("the command is no longer there")
         replayed = bytearray()
         code = follow_sprite(f"/exec/{sessions[0]['id']}", replayed.extend)
-        if mended:
+        if fixed:
             delivered.extend(replayed[len(delivered):])
         return code
 
@@ -125,17 +125,17 @@ def e2b_run(command: str, on_output: Callable[[bytes], object]) -> int:
     raise Failed("the stream ended without an exit code")
 
 
-def sentinel_taken_for_exit_code(mended: bool) -> None:
+def sentinel_taken_for_exit_code(fixed: bool) -> None:
     code = e2b_run("./grade.sh", sys.stderr.buffer.write)
-    if mended and code == -1:
+    if fixed and code == -1:
         raise TimeoutError("the command passed its deadline")
     print("score:", 1 if code == 0 else 0)
 
 
-def chunks_decoded_alone(mended: bool) -> None:
+def chunks_decoded_alone(fixed: bool) -> None:
     decoder = codecs.getincrementaldecoder("utf-8")()
 
     def show(chunk: bytes) -> None:
-        print(decoder.decode(chunk) if mended else chunk.decode(), end="")
+        print(decoder.decode(chunk) if fixed else chunk.decode(), end="")
 
     sys.exit(e2b_run("./greet.sh", show))

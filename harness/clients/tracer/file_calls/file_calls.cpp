@@ -168,7 +168,7 @@ files::Entry FileCall::behind(int descriptor, std::string& real) {
 }
 
 files::Place FileCall::resolve(int folder, const std::string& path, Follow follow) {
-  context.first_ids.check_path(path);
+  context.pid_map.check_path(path);
   if (path.empty() || path.starts_with('/')) return view.resolve({}, path, follow, caller);
   std::string real;
   const auto base = behind(folder, real);

@@ -20,7 +20,7 @@ struct FileContext {
   files::View& view;
   files::Party party;
   Workspace& workspace;
-  const FirstIds& first_ids;
+  const PidMap& pid_map;
   TreeWatcher* watcher = nullptr;
   bool has_made_a_terminal = false;
   // By its place in the store, the path that each Unix socket was bound to.

@@ -57,7 +57,7 @@ bool Guard::enter(Syscall& call) {
       own_inodes_.insert(call.tracee().inode_of(call.argument(0)));
       return call.number() == SYS_bind;
     case SYS_connect:
-      if (lead_to_opened_port(call)) return true;
+      if (redirect_to_opened_port(call)) return true;
       check(call, call.argument(1), call.argument(2));
       break;
     case SYS_sendto:
@@ -83,7 +83,7 @@ void Guard::leave(const Syscall& exit) {
   if (address && !address->port) own_unix_sockets_.insert(*address);
 }
 
-bool Guard::lead_to_opened_port(Syscall& call) {
+bool Guard::redirect_to_opened_port(Syscall& call) {
   const auto address = read_address(call.tracee(), call.argument(1), call.argument(2));
   if (!address || !address->is_loopback()) return false;
   const auto opened = [&]() -> const Bridge::Endpoint* {

@@ -24,7 +24,7 @@ class Guard {
 
  private:
   // Returns whether it has dealt with the call.
-  bool lead_to_opened_port(Syscall& call);
+  bool redirect_to_opened_port(Syscall& call);
   void check(Syscall& call, Word pointer, Word size);
   void check_message(Syscall& call, Word header);
   // An errno, or 0 to let it through.

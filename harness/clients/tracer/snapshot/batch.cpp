@@ -68,7 +68,7 @@ int StopQueue::next(const Tracee& tracee) {
         errno == EINTR)
       continue;
     if (change.si_code != CLD_TRAPPED && change.si_code != CLD_STOPPED)
-      throw Uncopyable("the client died while it was being copied");
+      throw SnapshotError("the client died while it was being copied");
     int status = 0;
     if (waitpid(change.si_pid, &status, WNOHANG | own_threads) > 0) seen_[change.si_pid] = status;
   }
@@ -99,7 +99,7 @@ void Batch::run(const Tracee& tracee, StopQueue& stops) {
   const auto size = rows_.size() * sizeof(Row);
   if (rows_address + size > data_address ||
       data_address + data_.size() > workspace_address + workspace_size)
-    throw Uncopyable("the client has too many descriptors or mappings");
+    throw SnapshotError("the client has too many descriptors or mappings");
   tracee.write_bytes(code_address, misfire_batch_loop, offset_in_code(misfire_batch_end));
   tracee.write_bytes(rows_address, rows_.data(), size);
   tracee.write_bytes(data_address, data_.data(), data_.size());
@@ -107,7 +107,7 @@ void Batch::run(const Tracee& tracee, StopQueue& stops) {
   for (bool done = false; !done;) {
     ptrace(PTRACE_CONT, tracee.id(), nullptr, nullptr);
     const int event = stops.next(tracee) >> 16;
-    if (event == 0) throw Uncopyable("the client got a signal while it was being copied");
+    if (event == 0) throw SnapshotError("the client got a signal while it was being copied");
     done = event == PTRACE_EVENT_SECCOMP && Syscall(tracee).registers().rbx == last_row;
   }
   tracee.read_into(rows_address, rows_.data(), size);
@@ -115,9 +115,9 @@ void Batch::run(const Tracee& tracee, StopQueue& stops) {
   for (const auto index : required_) {
     const auto& row = rows_[index];
     if (row.result >= 0) continue;
-    throw Uncopyable(fmt::format("system call {} failed while the client was being copied ({})",
-                                 row.number,
-                                 std::generic_category().message(static_cast<int>(-row.result))));
+    throw SnapshotError(
+        fmt::format("system call {} failed while the client was being copied ({})", row.number,
+                    std::generic_category().message(static_cast<int>(-row.result))));
   }
 }
 

@@ -13,7 +13,8 @@ namespace misfire::tracer {
 // Waits for one traced thread at a time, and keeps the others' stops until they are asked for.
 class StopQueue {
  public:
-  // As `waitpid` gives it. Throws Uncopyable if any thread dies, and leaves that one to be reaped.
+  // As `waitpid` gives it. Throws SnapshotError if any thread dies, and leaves that one to be
+  // reaped.
   int next(const Tracee& tracee);
 
  private:
@@ -25,7 +26,7 @@ class Batch {
   enum class Call : std::size_t {};
   using Arguments = std::array<Word, 6>;
 
-  // If this one fails, `run` throws Uncopyable.
+  // If this one fails, `run` throws SnapshotError.
   template <class... Words>
   Call must(long number, Words... arguments) {
     return add(number, {static_cast<Word>(arguments)...}, true);

@@ -28,7 +28,7 @@ constexpr auto socket_options = std::to_array<std::pair<int, int>>(
     {{SOL_SOCKET, SO_KEEPALIVE}, {SOL_SOCKET, SO_LINGER}, {IPPROTO_TCP, TCP_NODELAY}});
 
 [[noreturn]] void refuse_open(std::string_view what) {
-  throw Uncopyable(fmt::format("the client has {} open", printable(what)));
+  throw SnapshotError(fmt::format("the client has {} open", printable(what)));
 }
 
 std::string read_waiting(const std::string& link) {
@@ -39,16 +39,16 @@ std::string read_waiting(const std::string& link) {
   return bytes;
 }
 
-Kind kind_of_file(const OpenFile& file, const struct stat& status, const Stage& stage) {
+Kind kind_of_file(const OpenFile& file, const struct stat& status, const RunContext& context) {
   constexpr unsigned memory_devices = 1;  // /dev/null, /dev/urandom and their like.
   // Each copy has its own private files, and so can take the same locks on them.
   if (contains(file.details, "\nlock:") &&
-      (!stage.view.store().holds(file.path) || status.st_nlink == 0 ||
+      (!context.view.store().holds(file.path) || status.st_nlink == 0 ||
        contains(file.details, "LEASE")))
     refuse_open("a locked file");
   if (S_ISCHR(status.st_mode) && major(status.st_rdev) == memory_devices) return Kind::shared;
   if (file.path.starts_with("pipe:"))
-    return stage.child.prints_to(file.inode) ? Kind::shared : Kind::pipe;
+    return context.child.prints_to(file.inode) ? Kind::shared : Kind::pipe;
   if (file.path == "anon_inode:[eventfd]") return Kind::counter;
   if (file.path == "anon_inode:[eventpoll]") return Kind::poller;
   if (S_ISSOCK(status.st_mode)) return Kind::socket;
@@ -61,7 +61,7 @@ Kind kind_of_file(const OpenFile& file, const struct stat& status, const Stage& 
   refuse_open(S_ISFIFO(status.st_mode) ? "a named pipe or a timerfd" : file.path);
 }
 
-std::vector<OpenFile> list_descriptors(const Tracee& process, const Stage& stage) {
+std::vector<OpenFile> list_descriptors(const Tracee& process, const RunContext& context) {
   std::vector<OpenFile> files;
   for (const auto& link : std::filesystem::directory_iterator(process.proc("fd"))) {
     const std::string number = link.path().filename();
@@ -73,7 +73,7 @@ std::vector<OpenFile> list_descriptors(const Tracee& process, const Stage& stage
     const int flags = std::stoi(std::string(proc_field(file.details, "flags")), nullptr, 8);
     file.numbers.push_back({std::stoi(number), (flags & O_CLOEXEC) != 0});
     file.flags = flags & ~O_CLOEXEC;
-    file.kind = kind_of_file(file, status, stage);
+    file.kind = kind_of_file(file, status, context);
     files.push_back(std::move(file));
   }
   return files;
@@ -176,7 +176,7 @@ void inspect_socket(OpenFile& socket, const Tracee& process, StopQueue& stops) {
 // Sends a label through each connection, and sees where it comes out.
 void find_peers(OpenFiles& saved, const Tracee& process, Bridge& bridge, StopQueue& stops) {
   auto connections = bridge.label_connections();
-  if (!connections) throw Uncopyable("the client has left a long reply unread");
+  if (!connections) throw SnapshotError("the client has left a long reply unread");
   saved.connections = std::move(*connections);
   auto& files = saved.files;
   Batch batch;
@@ -224,9 +224,9 @@ std::array<int, 2> lowest_free_among(const std::vector<OpenFile>& descriptors) {
 
 }  // namespace
 
-OpenFiles inspect_open_files(const Tracee& process, const Stage& stage,
+OpenFiles inspect_open_files(const Tracee& process, const RunContext& context,
                              const ServicePort::Listeners& listeners, StopQueue& stops) {
-  auto descriptors = list_descriptors(process, stage);
+  auto descriptors = list_descriptors(process, context);
   OpenFiles saved{{}, {}, lowest_free_among(descriptors)};
   saved.files = without_duplicates(std::move(descriptors), process, stops);
   read_pipes_and_deleted_files(saved.files, process);
@@ -235,7 +235,7 @@ OpenFiles inspect_open_files(const Tracee& process, const Stage& stage,
     if (listeners.contains(file.inode)) file.bound_to = listeners.at(file.inode);
     inspect_socket(file, process, stops);
   }
-  find_peers(saved, process, stage.bridge, stops);
+  find_peers(saved, process, context.bridge, stops);
   return saved;
 }
 

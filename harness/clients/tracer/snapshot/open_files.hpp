@@ -69,9 +69,9 @@ struct OpenFiles {
 };
 
 // The process must be halted. It is of no use afterwards: its sockets and pipes have been read.
-OpenFiles inspect_open_files(const Tracee& process, const Stage& stage,
+OpenFiles inspect_open_files(const Tracee& process, const RunContext& context,
                              const ServicePort::Listeners& listeners, StopQueue& stops);
-void reopen_files(const OpenFiles& saved, const Tracee& copy, const Stage& stage,
+void reopen_files(const OpenFiles& saved, const Tracee& copy, const RunContext& context,
                   const std::string& folder, StopQueue& stops);
 
 }  // namespace misfire::tracer

@@ -23,8 +23,8 @@ namespace {
 // returns is known beforehand, and one batch can do it all.
 class Reopening {
  public:
-  Reopening(const OpenFiles& saved, const Stage& stage, const std::string& folder)
-      : saved_(saved), bridge_(stage.bridge), view_(stage.view), folder_(folder) {}
+  Reopening(const OpenFiles& saved, const RunContext& context, const std::string& folder)
+      : saved_(saved), bridge_(context.bridge), view_(context.view), folder_(folder) {}
 
   void run(const Tracee& copy, StopQueue& stops) {
     for (const auto& file : saved_.files) {
@@ -236,7 +236,7 @@ class Reopening {
   static void send_unread(int socket, std::string_view bytes) {
     if (socket < 0 || (!bytes.empty() &&
                        send(socket, bytes.data(), bytes.size(), MSG_NOSIGNAL) != std::ssize(bytes)))
-      throw Uncopyable("a copy of the client could not be connected");
+      throw SnapshotError("a copy of the client could not be connected");
   }
 
   void hang_up_on(const OpenFile& socket) {
@@ -256,9 +256,9 @@ class Reopening {
 
 }  // namespace
 
-void reopen_files(const OpenFiles& saved, const Tracee& copy, const Stage& stage,
+void reopen_files(const OpenFiles& saved, const Tracee& copy, const RunContext& context,
                   const std::string& folder, StopQueue& stops) {
-  Reopening(saved, stage, folder).run(copy, stops);
+  Reopening(saved, context, folder).run(copy, stops);
 }
 
 }  // namespace misfire::tracer

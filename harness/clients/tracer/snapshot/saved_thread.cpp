@@ -37,7 +37,7 @@ SavedThread::SavedThread(Syscall call, bool has_siblings, StopQueue& stops) {
   if (!ask_kernel(PTRACE_GETREGSET, tracee, NT_X86_XSTATE, &span) ||
       !ask_kernel(PTRACE_GETSIGMASK, tracee, sizeof(Word), &blocked_signals_) ||
       !ask_kernel(PTRACE_SETSIGMASK, tracee, sizeof(Word), &all_signals))
-    throw Uncopyable("this kernel does not show a thread's registers");
+    throw SnapshotError("this kernel does not show a thread's registers");
   vector_registers_.resize(span.iov_len);
 
   Batch batch;
@@ -54,7 +54,7 @@ SavedThread::SavedThread(Syscall call, bool has_siblings, StopQueue& stops) {
   const bool knows_sequences =
       ask_kernel(get_rseq_configuration, tracee, sizeof sequences_, &sequences_);
   if (has_siblings && (!knows_sequences || batch.result(knows_cleared) != 0)) {
-    throw Uncopyable(
+    throw SnapshotError(
         "copying threads needs Linux 5.13 or later, built with CONFIG_CHECKPOINT_RESTORE");
   }
   signal_stack_ = batch.value_at<stack_t>(stack);
@@ -87,7 +87,7 @@ void SavedThread::restore_in(const Tracee& thread, bool is_main, StopQueue& stop
   if (!ask_kernel(PTRACE_SETREGS, thread, 0, &registers_) ||
       !ask_kernel(PTRACE_SETREGSET, thread, NT_X86_XSTATE, &span) ||
       !ask_kernel(PTRACE_SETSIGMASK, thread, sizeof(Word), &blocked_signals_))
-    throw Uncopyable("this kernel does not set a thread's registers");
+    throw SnapshotError("this kernel does not set a thread's registers");
 }
 
 }  // namespace misfire::tracer

@@ -51,10 +51,10 @@ void check_nothing_is_pending(const Tracee& thread) {
   const auto status = read_proc(thread.proc("status"));
   for (const auto* field : {"SigPnd", "ShdPnd"}) {
     if (proc_field(status, field).find_first_not_of('0') != std::string_view::npos)
-      throw Uncopyable("a signal is waiting for the client");
+      throw SnapshotError("a signal is waiting for the client");
   }
   if (!read_proc(thread.proc(fmt::format("task/{}/children", thread.id()))).empty())
-    throw Uncopyable("the client has a child process that it has not waited for");
+    throw SnapshotError("the client has a child process that it has not waited for");
 }
 
 // Returns the call that it was in, as the client made it.
@@ -64,7 +64,7 @@ Syscall halt(const Supervisor::Resting& thread, StopQueue& stops) {
   stops.next(thread.tracee);
   const Syscall call(thread.tracee);
   if (call.number() < 0 || !was_interrupted(call.result()))
-    throw Uncopyable("the client is halfway through a system call");
+    throw SnapshotError("the client is halfway through a system call");
   return thread.entry.value_or(call);
 }
 
@@ -88,7 +88,7 @@ std::string parent_of(const Tracee& process) {
 
 }  // namespace
 
-Snapshot::Snapshot(Supervisor& supervisor, const Stage& stage, Silence silence,
+Snapshot::Snapshot(Supervisor& supervisor, const RunContext& context, Silence silence,
                    const ServicePort::Listeners& listeners)
     : silence_(silence), memory_(supervisor.memory()) {
   const auto resting = supervisor.resting_threads();
@@ -100,9 +100,9 @@ Snapshot::Snapshot(Supervisor& supervisor, const Stage& stage, Silence silence,
     calls.push_back(halt(thread, stops));
   }
   for (const auto& call : calls) threads_.emplace_back(call, calls.size() > 1, stops);
-  files_ = inspect_open_files(client, stage, listeners, stops);
+  files_ = inspect_open_files(client, context, listeners, stops);
   directory_ = std::filesystem::read_symlink(client.proc("cwd"));
-  keep(client, memory_.threads.front().first_id != client.id(), stage.view.store(), stops);
+  keep(client, memory_.threads.front().first_id != client.id(), context.view.store(), stops);
 }
 
 void Snapshot::keep(const Tracee& client, bool is_a_copy, const files::Store& store,
@@ -119,7 +119,7 @@ void Snapshot::keep(const Tracee& client, bool is_a_copy, const files::Store& st
                                    (is_writable ? PROT_WRITE : 0) |
                                    (contains(permissions, "x") ? PROT_EXEC : 0)});
     } else if (is_shared && (is_writable || store.holds(name))) {
-      throw Uncopyable("the client shares memory through " + printable(name));
+      throw SnapshotError("the client shares memory through " + printable(name));
     } else if (is_shared) {
       mapped_files_.push_back(name);
     }
@@ -160,7 +160,7 @@ std::vector<std::string> Snapshot::files_in_use() const {
 pid_t Snapshot::fork() const {
   const Tracee kept(process_);
   // If it has been killed, its id may be a stranger's by now.
-  if (parent_of(kept) != keeper_ || !seize(kept)) throw Uncopyable("a snapshot has been killed");
+  if (parent_of(kept) != keeper_ || !seize(kept)) throw SnapshotError("a snapshot has been killed");
   try {
     StopQueue stops;
     ptrace(PTRACE_INTERRUPT, process_, nullptr, nullptr);
@@ -174,11 +174,11 @@ pid_t Snapshot::fork() const {
   }
 }
 
-Snapshot::Revived Snapshot::revive(pid_t copy, const Stage& stage,
+Snapshot::Revived Snapshot::revive(pid_t copy, const RunContext& context,
                                    const std::string& folder) const {
   const Tracee main(copy);
   StopQueue stops;
-  reopen_files(files_, main, stage, folder, stops);
+  reopen_files(files_, main, context, folder, stops);
   Batch batch;
   // A signal to its group must not reach the snapshots.
   batch.must(SYS_setpgid, 0, 0);

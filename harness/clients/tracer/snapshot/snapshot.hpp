@@ -14,11 +14,11 @@ struct Silence {
   std::size_t wake_ups = 0;
 };
 
-// Each of its functions throws Uncopyable.
+// Each of its functions throws SnapshotError.
 class Snapshot {
  public:
   // The client must be idle, and cannot run on afterwards.
-  Snapshot(Supervisor& supervisor, const Stage& stage, Silence silence,
+  Snapshot(Supervisor& supervisor, const RunContext& context, Silence silence,
            const ServicePort::Listeners& listeners = {});
 
   Silence silence() const { return silence_; }
@@ -32,7 +32,7 @@ class Snapshot {
     ServicePort::Listeners listeners{};
   };
   // Makes that process the client, still stopped. No other tracee may be running meanwhile.
-  Revived revive(pid_t copy, const Stage& stage, const std::string& folder) const;
+  Revived revive(pid_t copy, const RunContext& context, const std::string& folder) const;
   void let_run(const Revived& copy, Supervisor& supervisor) const;
 
   std::unique_ptr<const Snapshot> of_service;  // Taken at the same pause.

@@ -44,12 +44,12 @@ std::vector<long> calls_with_ids() {
   return numbers;
 }
 
-pid_t FirstIds::first_id_of(pid_t real) const {
+pid_t PidMap::first_id_of(pid_t real) const {
   const auto found = first_by_real_.find(real);
   return found == first_by_real_.end() ? real : found->second;
 }
 
-pid_t FirstIds::real_id_of(pid_t first) const {
+pid_t PidMap::real_id_of(pid_t first) const {
   for (const auto& [real, known_as] : first_by_real_) {
     // A negative one names a process group.
     if (known_as == first || -known_as == first) return first < 0 ? -real : real;
@@ -57,7 +57,7 @@ pid_t FirstIds::real_id_of(pid_t first) const {
   return first;
 }
 
-bool FirstIds::enter(Syscall& call, pid_t process) const {
+bool PidMap::enter(Syscall& call, pid_t process) const {
   const auto number = call.number();
   if (number == SYS_getpid) call.answer(first_id_of(process));
   if (number == SYS_gettid) call.answer(first_id_of(call.tracee().id()));
@@ -76,16 +76,16 @@ bool FirstIds::enter(Syscall& call, pid_t process) const {
   return changed;
 }
 
-void FirstIds::check_path(const std::string& path) const {
+void PidMap::check_path(const std::string& path) const {
   if (first_by_real_.empty() || !path.starts_with("/proc/")) return;
   for (const auto part : split(path, '/')) {
     const auto id = static_cast<pid_t>(parse_integer(part).value_or(0));
-    if (real_id_of(id) != id) throw Uncopyable("the client looks itself up in /proc by its id");
+    if (real_id_of(id) != id) throw SnapshotError("the client looks itself up in /proc by its id");
   }
 }
 
-void FirstIds::check_new(pid_t real) const {
-  if (real_id_of(real) != real) throw Uncopyable("a new thread got the id of an old one");
+void PidMap::check_new(pid_t real) const {
+  if (real_id_of(real) != real) throw SnapshotError("a new thread got the id of an old one");
 }
 
 }  // namespace misfire::tracer

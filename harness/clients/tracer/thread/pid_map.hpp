@@ -11,7 +11,7 @@ namespace misfire::tracer {
 
 std::vector<long> calls_with_ids();
 
-class FirstIds {
+class PidMap {
  public:
   void add(pid_t first, pid_t real) { first_by_real_[real] = first; }
   // Its real one, if it was not copied.
@@ -19,9 +19,9 @@ class FirstIds {
 
   // At a call's entry. Returns whether it changed arguments that must be put back at the exit.
   bool enter(Syscall& call, pid_t process) const;
-  // Throws Uncopyable if the path is under /proc and has a first id.
+  // Throws SnapshotError if the path is under /proc and has a first id.
   void check_path(const std::string& path) const;
-  // Throws Uncopyable if a new thread's id could be taken for a first one.
+  // Throws SnapshotError if a new thread's id could be taken for a first one.
   void check_new(pid_t real) const;
 
  private:

@@ -31,8 +31,8 @@ std::int64_t Sleeper::read_turns() {
 
 bool Sleeper::asleep(bool stays_stopped) {
   const auto before = std::exchange(turns_, read_turns());
-  settled_ = settled_ && turns_ == before;
-  return settled_ || read_status(stays_stopped);
+  has_not_run_ = has_not_run_ && turns_ == before;
+  return has_not_run_ || read_status(stays_stopped);
 }
 
 bool Sleeper::read_status(bool stays_stopped) {
@@ -45,11 +45,11 @@ bool Sleeper::read_status(bool stays_stopped) {
 }
 
 bool Sleeper::still_asleep(bool stays_stopped) {
-  if (settled_) {
+  if (has_not_run_) {
     // One that has been woken may still be waiting for its turn.
     const auto stat = read(stat_file_, "stat");
-    settled_ = !stat.substr(stat.rfind(')') + 1).starts_with(" R") && read_turns() == turns_;
-    return settled_;
+    has_not_run_ = !stat.substr(stat.rfind(')') + 1).starts_with(" R") && read_turns() == turns_;
+    return has_not_run_;
   }
   // The kernel answers only once the thread is off its CPU, which the state alone does not show.
   const auto line = read(syscall_file_, "syscall");
@@ -59,7 +59,7 @@ bool Sleeper::still_asleep(bool stays_stopped) {
   call_.first_argument = line.empty() ? 0 : std::strtoull(rest, nullptr, 16);
   const auto before = switches_;
   if (!read_status(stays_stopped) || switches_ != before) return false;
-  settled_ = turns_ != 0 && read_turns() == turns_;
+  has_not_run_ = turns_ != 0 && read_turns() == turns_;
   return true;
 }
 

@@ -43,7 +43,7 @@ class Sleeper {
   std::string buffer_;
   std::int64_t turns_ = 0;
   // It has not run since it passed both. Most threads have not, and their status is slow to read.
-  bool settled_ = false;
+  bool has_not_run_ = false;
   std::int64_t switches_ = -1;
   bool ended_ = false;
   BlockedCall call_;

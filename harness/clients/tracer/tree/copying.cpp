@@ -12,7 +12,7 @@ bool Supervisor::is_one_process() const {
                              [&](auto& entry) { return entry.second.process == client_; });
 }
 
-std::string Supervisor::obstacle_to_copying() const {
+std::string Supervisor::reason_not_to_copy() const {
   if (!is_one_process()) return "the client has child processes";
   if (const auto& path = files_.view.first_shared_change(); !path.empty())
     return "the client changes " + printable(path) + ", which --allow-write lets through";
@@ -36,17 +36,18 @@ std::vector<Supervisor::Resting> Supervisor::resting_threads() const {
 }
 
 Supervisor::Memory Supervisor::memory() const {
-  if (const auto obstacle = obstacle_to_copying(); !obstacle.empty()) throw Uncopyable(obstacle);
-  if (client_ended()) throw Uncopyable("the client has ended");
+  if (const auto why_not_copied = reason_not_to_copy(); !why_not_copied.empty())
+    throw SnapshotError(why_not_copied);
+  if (client_ended()) throw SnapshotError("the client has ended");
   Memory memory{{}, timers_, socket_timeouts_, deadlines_set_};
   for (const auto* thread : main_thread_first()) {
     if (thread->job_stopped || thread->sleeper.ended())
-      throw Uncopyable("the client is stopped, or its main thread has ended");
+      throw SnapshotError("the client is stopped, or its main thread has ended");
     // A copy's wait on a socket counts from when it is first seen.
     const auto limit = socket_timeouts_.limit_on(thread->tracee, thread->sleeper.call());
     if (!thread->wait && thread->deadline && thread->deadline != world_.now() + limit.value())
-      throw Uncopyable("the client is partway through a socket's timeout");
-    memory.threads.push_back({first_ids_.first_id_of(thread->tracee.id()), *thread->random,
+      throw SnapshotError("the client is partway through a socket's timeout");
+    memory.threads.push_back({pid_map_.first_id_of(thread->tracee.id()), *thread->random,
                               thread->watches_opens, thread->wait, thread->order});
   }
   return memory;
@@ -68,9 +69,9 @@ void Supervisor::take_over(const std::vector<pid_t>& ids, const Memory& memory,
     // It makes its call again, as after a signal, and so keeps its deadline.
     thread.interrupted_wait = remembered.wait;
     thread.order = remembered.order;
-    first_ids_.add(remembered.first_id, ids[i]);
+    pid_map_.add(remembered.first_id, ids[i]);
   }
-  for (const auto id : ids) first_ids_.check_new(id);
+  for (const auto id : ids) pid_map_.check_new(id);
   for (const auto& [id, thread] : threads_) resume(thread, 0);
 }
 

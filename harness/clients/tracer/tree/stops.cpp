@@ -44,7 +44,7 @@ bool starts_a_thread(const Syscall& call) {
          0;
 }
 
-bool steps_out(const Syscall& call) {
+bool connects_or_forks(const Syscall& call) {
   const auto number = call.number();
   return number == SYS_connect || number == SYS_fork || number == SYS_vfork ||
          (is_clone(call) && !starts_a_thread(call));
@@ -136,7 +136,7 @@ void Supervisor::on_entry(Thread& thread, Syscall& call) {
   const auto number = call.number();
   const auto entry = call;
   auto interrupted = std::exchange(thread.interrupted_wait, std::nullopt);
-  if (keep_ && steps_out(call) && is_one_process() && keep_()) {
+  if (keep_ && connects_or_forks(call) && is_one_process() && keep_()) {
     thread.kept_at_entry = true;
     return;
   }
@@ -158,7 +158,7 @@ void Supervisor::on_entry(Thread& thread, Syscall& call) {
     thread.entry = entry;
   } else if (begin_timed_call(thread, call, interrupted) || reports_time(number) ||
              timers_.enter(call, thread.process, world_.now(), workspace_) || guard_->enter(call) ||
-             first_ids_.enter(call, thread.process)) {
+             pid_map_.enter(call, thread.process)) {
     thread.entry = entry;
   } else {
     socket_timeouts_.enter(call);
@@ -230,7 +230,7 @@ void Supervisor::on_birth(Thread& parent) {
   const auto id = event_thread(parent.tracee);
   // Known before anything can throw, or it would be left traced.
   auto& child = threads_.try_emplace(id, id).first->second;
-  first_ids_.check_new(id);
+  pid_map_.check_new(id);
   const auto process = status_number(child.tracee, "Tgid");
   if (process == 0) return on_death(id);
   child.watches_opens = parent.watches_opens;

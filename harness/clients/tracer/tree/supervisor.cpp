@@ -55,15 +55,15 @@ void check_access_to(const Tracee& client) {
 
 }  // namespace
 
-Supervisor::Supervisor(const Stage& stage, Guard* guard, const std::string& folder,
+Supervisor::Supervisor(const RunContext& context, Guard* guard, const std::string& folder,
                        TreeWatcher* watcher)
-    : world_(stage.world),
-      turn_(stage.turn),
+    : world_(context.world),
+      turn_(context.turn),
       guard_(guard),
       watcher_(watcher),
       timers_(folder),
-      files_{stage.view, watcher == nullptr ? files::Party::client : files::Party::service,
-             workspace_, first_ids_, watcher} {
+      files_{context.view, watcher == nullptr ? files::Party::client : files::Party::service,
+             workspace_, pid_map_, watcher} {
   // Only a hint that saves polling. It works if the program keeps SIGCHLD blocked.
   sigset_t signals;
   sigemptyset(&signals);

@@ -29,7 +29,7 @@ class Supervisor {
  public:
   // With no `guard` the tree is on the real clock, and only its files are looked after. A tree with
   // a `watcher` is the service's.
-  Supervisor(const Stage& stage, Guard* guard, const std::string& folder,
+  Supervisor(const RunContext& context, Guard* guard, const std::string& folder,
              TreeWatcher* watcher = nullptr);
   Supervisor(const Supervisor&) = delete;
   Supervisor& operator=(const Supervisor&) = delete;
@@ -74,7 +74,7 @@ class Supervisor {
   // true, that thread is kept from doing so, and counts as asleep.
   void before_each_step_out(std::function<bool()> keep) { keep_ = std::move(keep); }
   // What can be told at a glance. Empty if there is none.
-  std::string obstacle_to_copying() const;
+  std::string reason_not_to_copy() const;
 
   struct Resting {
     Tracee tracee;
@@ -94,7 +94,7 @@ class Supervisor {
     SocketTimeouts socket_timeouts;
     std::uint64_t deadlines_set = 0;
   };
-  // These two are for an idle client, and list its main thread first. Throws Uncopyable.
+  // These two are for an idle client, and list its main thread first. Throws SnapshotError.
   Memory memory() const;
   std::vector<Resting> resting_threads() const;
   // Lets the stopped threads of an adopted copy run.
@@ -162,7 +162,7 @@ class Supervisor {
   pid_t last_busy_ = 0;
   Timers timers_;
   SocketTimeouts socket_timeouts_;
-  FirstIds first_ids_;
+  PidMap pid_map_;
   Workspace workspace_;
   FileContext files_;
   std::optional<TerminalBarrier> terminal_barrier_;
