@@ -1,79 +1,31 @@
-// One request and its reply, as a fake sees them. The fake writes what the real service would
-// send; faults and framing come after. Writing to an exchange that is over does nothing.
+// A channel that is one HTTP request and its reply. The fake writes what the real service would
+// send; faults and framing come after.
 #pragma once
 
-#include <functional>
 #include <memory>
-#include <string>
 
-#include "harness/provider/command.hpp"
-#include "harness/provider/provider.hpp"
-#include "harness/provider/world_view.hpp"
+#include "harness/provider/channel.hpp"
 
 namespace misfire {
 
-class Exchange : public std::enable_shared_from_this<Exchange> {
+class Exchange : public Channel, public std::enable_shared_from_this<Exchange> {
  public:
-  using InputHandler = std::function<void(std::string_view bytes, bool text)>;
-
-  virtual ~Exchange() = default;
-
   virtual const Request& request() const = 0;
-  virtual WorldView& world() = 0;
-  virtual bool connected() const = 0;
-  // When the connection ended. The far future while it has not.
-  virtual Duration gone_since() const = 0;
-  // Whether the reply was sent to its end.
-  virtual bool delivered() const = 0;
-  // Whether a fault has withheld or changed any of it.
-  virtual bool damaged() const = 0;
-  // Called once, when the connection ends or goes on to another request.
-  virtual void on_gone(std::function<void()> handler) = 0;
-
-  // ---- The reply.
-
   virtual void reply(Response response, Framing framing = Framing::sized) = 0;
   // Starts a streamed reply, and sends its head at once. The codec adds a WebSocket's handshake.
   virtual void open(Response head, Framing framing) = 0;
-  virtual void send(std::string frame, bool text = false) = 0;
-  // Ends a streamed reply, with the record that says how it ended if the protocol has one.
-  virtual void finish(std::string final_record = {}, bool text = false) = 0;
+
+  // ---- After an upgrade. Only then does the client send more than its request.
+
   // For that long from now, a WebSocket that has finished neither sends its close nor answers one.
   virtual void linger(Duration time) = 0;
   // The status code and reason that a WebSocket will close with, as they go on the wire.
   virtual void set_close(std::string payload) = 0;
-  // Says how this stream carries an error. Call it before `open`.
-  virtual void set_error_frame(std::function<std::string(std::string_view message)> encode) = 0;
-  // Says that each frame announces its length, so that a client can tell when one is torn.
-  virtual void declare_sized_frames() = 0;
-  // Breaks the connection, because of a fault or of something that the client did.
-  virtual void drop(Cause cause) = 0;
-  // Records what is true of something that this reply reports. See `Reading`.
-  virtual void observe(Source source, std::string text, bool is_final, bool in_parts = false) = 0;
-
-  // ---- After an upgrade.
-
-  // What the client sends: bytes as they come, or whole WebSocket messages.
-  virtual void on_input(InputHandler handler) = 0;
-  virtual void on_input_end(std::function<void()> handler) = 0;
   // While the reply's head is still on its way, the client cannot send. False if it is not. If it
   // is, `over` is called when it has arrived or the connection has ended.
   virtual bool await_upgrade(std::function<void()> over) = 0;
   // Serves another operation that arrived as a message on this WebSocket.
   virtual void nest(Route route) = 0;
-
-  // ---- Commands and input pass through these, so that faults can act on them.
-
-  // Call it once before starting a command that would end by itself, or any other with `endless`.
-  virtual CommandStart start_command(bool endless = false) = 0;
-  // Returns where to put the events that should reach `sink`.
-  virtual CommandSink filter(const CommandPath& path, CommandSink sink) = 0;
-  virtual ExitStatus report(ExitStatus truth) = 0;
-  // How much of a file, or of the next piece of standard input, arrives.
-  virtual std::size_t admit_input(std::size_t offered) = 0;
-
-  // For a request that asks the service to restart itself.
-  virtual void restart_service(const Restart& restart) = 0;
 };
 
 }  // namespace misfire

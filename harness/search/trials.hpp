@@ -55,7 +55,6 @@ class Trials {
   Ledger execute(const Plan& plan, const ConnectTargets& connect_targets, const Ledger* fault_free,
                  const Conditions& conditions) const;
   std::optional<Ledger> make_control(Control which) const;
-  ConnectTargets aim_by_dry_run(const Plan& plan) const;
   Ledger run_again() const;
 
   Experiment experiment_;

@@ -65,7 +65,7 @@ std::unique_ptr<Snapshot> ServiceRun::take_snapshot() {
       throw SnapshotError(why_not_copied);
     const RunContext own{context_.world,          context_.budget, context_.bridge,
                          instance_.first_start(), context_.view,   context_.turn};
-    return std::make_unique<Snapshot>(supervisor_, own, Silence{}, port_.listeners());
+    return std::make_unique<Snapshot>(supervisor_, own, Silence(), port_.listeners());
   } catch (const SnapshotError& why) {
     throw SnapshotError(of_the_service(why.what()));
   }

@@ -9,38 +9,18 @@
 #include "harness/base/time.hpp"
 #include "harness/clients/run/run_context.hpp"
 #include "harness/clients/tracer/service_run.hpp"
+#include "harness/clients/tracer/time/busy_watch.hpp"
 
 namespace misfire {
 namespace {
 
 using namespace std::chrono_literals;
+using tracer::busy_timeout;
 using tracer::Unmodelled;
 using RealClock = std::chrono::steady_clock;
 
-// Few runtimes ever sleep without a deadline, and a housekeeping timer looks like a real timeout.
-// So this much silence, in this many wake-ups, with nothing more to come from a fake, is a hang.
-constexpr Duration horizon = 20min;
-constexpr std::size_t horizon_wake_ups = 100;
-constexpr std::size_t most_silent_wake_ups = 250'000;
-// After this much CPU time without a pause, the clock follows CPU time until the next. Real time
-// would make that depend on the load of the machine.
-constexpr Duration busy_timeout = 3s;
-constexpr Duration busy_sampling = 100ms;
-// The most real time that one jump gives a peer outside: if the client is waiting for it, and if it
-// may only have left a connection open.
-constexpr Duration awaited_peer_timeout = 2min;
-constexpr Duration other_peer_timeout = 2s;
-
+constexpr auto horizon = tracer::Silence::horizon;
 constexpr std::string_view service_is_not_recorded = "the client has talked to its service";
-
-// The time since the client was last idle.
-struct BusyStretch {
-  RealClock::time_point since = RealClock::now();
-  RealClock::time_point sampled = since;
-  std::optional<Duration> cpu;  // At the last sample.
-  Duration used{};
-  Duration unheard{};  // The part of `used` since it last talked to a fake.
-};
 
 class SimulatedRun {
  public:
@@ -175,7 +155,7 @@ class SimulatedRun {
       child_.note_end_of_copy(supervisor_.client_status(), supervisor_.tree_ended());
     if (guard_.outside().were_made()) recording_.stop("the client talks to an allowed address");
     const bool heard = context_.bridge.pump();
-    if (heard) busy_.unheard = {};
+    if (heard) busy_.note_traffic();
     const bool served = service_ && service_->pump();
     const bool told = child_.pump();
     if (child_.status() && !end_of_grace_) {
@@ -193,7 +173,7 @@ class SimulatedRun {
       let_pass(spin);
     if (active) {
       backoff_ = 10us;
-      outside_waited_ = {};
+      guard_.outside().note_activity();
     } else if (is_idle()) {
       return on_idle();
     }
@@ -268,10 +248,9 @@ class SimulatedRun {
     if (is_event) {
       scheduler_.run_next();
     } else {
-      if (silence_.since != last_traffic()) silence_ = {last_traffic()};
       auto& tree = first_to_wake();
       // A server's own timers say nothing of a client that is sleeping.
-      if (&tree == &supervisor_ || !supervisor_.next_deadline()) ++silence_.wake_ups;
+      silence_.note_wake_up(last_traffic(), &tree == &supervisor_ || !supervisor_.next_deadline());
       recording_.add({Recording::Event::woke, world_.now()});
       tree.fire_next();
     }
@@ -294,24 +273,14 @@ class SimulatedRun {
   }
 
   void on_busy() {
-    const auto now = RealClock::now();
-    if (now - busy_.sampled < busy_sampling) return;
-    busy_.sampled = now;
-    const auto cpu = supervisor_.cpu_time();
-    const auto used = std::max<Duration>(0s, cpu - std::exchange(busy_.cpu, cpu).value_or(cpu));
-    busy_.used += used;
-    busy_.unheard += used;
-    if (end_of_grace_ && busy_.unheard > busy_timeout) return give_up_on_background();
-    const auto* fault_free = context_.budget.fault_free();
-    const auto limit = context_.budget.limits().busy.value_or(
-        fault_free == nullptr ? 30s : 10s + 4 * fault_free->real_time);
-    if (busy_.unheard > limit) {
+    if (!busy_.wants_a_sample()) return;
+    const auto used = busy_.add_sample(supervisor_.cpu_time());
+    if (end_of_grace_ && busy_.used_in_silence() > busy_timeout) return give_up_on_background();
+    if (busy_.is_over(context_.budget)) {
       return world_.end(Ending::over_budget,
                         "kept computing without a pause" + waiting_clause(world_));
     }
-    if (now - busy_.since > 20 * limit)
-      throw Unmodelled("a client that for minutes neither computes nor sleeps");
-    if (busy_.used < busy_timeout || !next_due()) return;
+    if (busy_.used() < busy_timeout || !next_due()) return;
     world_.record().warn(
         "the client computed for seconds on end, so its clock had to follow the CPU's; this run "
         "may not replay exactly");
@@ -321,24 +290,13 @@ class SimulatedRun {
 
   // A peer outside answers in real time, so a jump has to give it that time.
   bool waits_for_outside() {
-    using enum tracer::OutsideConnections::Wait;
-    if (!guard_.outside().any_is_open()) return false;
-    const bool stuck = !next_due() && !end_of_grace_;
-    if (outside_waited_ == 0s) {
-      const auto wait = guard_.outside().wait();
-      const bool is_awaited =
-          wait == for_it || (wait == among_others && world_.awaited_replies().empty());
-      outside_timeout_ = is_awaited && !end_of_grace_ ? awaited_peer_timeout
-                                                      : (stuck ? 5 : 1) * other_peer_timeout;
-    }
-    const auto jump = next_due().value_or(Duration::max()) - world_.now();
-    if (outside_waited_ >= std::min(jump, outside_timeout_)) {
-      if (stuck) throw Unmodelled("a long wait on an allowed address");
-      outside_waited_ = {};
+    auto& outside = guard_.outside();
+    if (!outside.any_is_open()) return false;
+    const auto due = next_due();
+    if (!outside.hold_back({due ? std::optional(*due - world_.now()) : std::nullopt,
+                            !world_.awaited_replies().empty(), end_of_grace_.has_value()}))
       return false;
-    }
-    wait(1ms);
-    outside_waited_ += 1ms;
+    wait(tracer::OutsideConnections::step);
     return true;
   }
 
@@ -355,13 +313,8 @@ class SimulatedRun {
   }
 
   bool stop_if_hung() {
-    const bool silent = silence_.since == last_traffic();
-    if (silent && silence_.wake_ups > most_silent_wake_ups) {
-      throw Unmodelled(fmt::format("{} wake-ups in a row with no request", most_silent_wake_ups));
-    }
-    const bool past_horizon = !end_of_grace_ && !context_.budget.limits().time && silent &&
-                              silence_.wake_ups >= horizon_wake_ups &&
-                              world_.now() - silence_.since >= horizon;
+    const bool past_horizon = silence_.is_past_horizon(last_traffic(), world_.now()) &&
+                              !end_of_grace_ && !context_.budget.limits().time;
     const bool may_wake = supervisor_.next_deadline() ||
                           (context_.bridge.proxy().is_waiting() && first_to_wake().next_deadline());
     if (scheduler_.next_due() || (may_wake && !past_horizon)) return false;
@@ -387,9 +340,7 @@ class SimulatedRun {
 
   std::vector<pollfd> descriptors_;
   Duration backoff_ = 10us;
-  BusyStretch busy_;
-  Duration outside_waited_{};
-  Duration outside_timeout_{};
+  tracer::BusyWatch busy_;
   tracer::Silence silence_{context_.start};
   bool stopping_ = false;
   std::optional<Duration> end_of_grace_;  // Set when the client itself ends.

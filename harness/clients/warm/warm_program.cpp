@@ -169,8 +169,9 @@ class WarmProgram final : public WarmStarts {
 
   void explain(const std::string& why_not_copied) {
     if (explained_.exchange(true) || !setup_.on_slow_start) return;
-    setup_.on_slow_start((can_copy_ ? "some runs start from an earlier moment, which is slower: "
-                                    : "every run starts cold, which is slower: ") +
+    setup_.on_slow_start((can_copy_
+                              ? "some runs cannot start just before their fault, which is slower: "
+                              : "every run starts cold, which is slower: ") +
                          why_not_copied);
   }
 

@@ -71,4 +71,25 @@ OutsideConnections::Wait OutsideConnections::wait() const {
   return plainest;
 }
 
+bool OutsideConnections::hold_back(const Jump& jump) {
+  // For a peer that the client is waiting for, and for one that it may only have left connected.
+  constexpr Duration awaited_peer_timeout = std::chrono::minutes(2);
+  constexpr Duration other_peer_timeout = std::chrono::seconds(2);
+  const bool stuck = !jump.length && !jump.client_has_ended;
+  if (waited_ == Duration::zero()) {
+    const auto how = wait();
+    const bool is_awaited =
+        how == Wait::for_it || (how == Wait::among_others && !jump.fake_owes_a_reply);
+    timeout_ = is_awaited && !jump.client_has_ended ? awaited_peer_timeout
+                                                    : (stuck ? 5 : 1) * other_peer_timeout;
+  }
+  if (waited_ < std::min(jump.length.value_or(timeout_), timeout_)) {
+    waited_ += step;
+    return true;
+  }
+  if (stuck) throw Unmodelled("a long wait on an allowed address");
+  waited_ = {};
+  return false;
+}
+
 }  // namespace misfire::tracer

@@ -4,15 +4,10 @@
 
 #include "harness/clients/tracer/snapshot/open_files.hpp"
 #include "harness/clients/tracer/snapshot/saved_thread.hpp"
+#include "harness/clients/tracer/time/silence.hpp"
 #include "harness/clients/tracer/tree/supervisor.hpp"
 
 namespace misfire::tracer {
-
-// How long a client has only woken for its own timers.
-struct Silence {
-  Duration since{};
-  std::size_t wake_ups = 0;
-};
 
 // Each of its functions throws SnapshotError.
 class Snapshot {
