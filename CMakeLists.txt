@@ -24,6 +24,7 @@ find_package(Threads REQUIRED)
 find_package(yaml-cpp REQUIRED)
 find_library(NGHTTP2_LIBRARY nghttp2 REQUIRED)
 find_path(NGHTTP2_INCLUDE_DIR nghttp2/nghttp2.h REQUIRED)
+find_path(PROTOZERO_INCLUDE_DIR protozero/pbf_reader.hpp REQUIRED)
 # A project that fetches misfire may bring its own.
 if(NOT TARGET GTest::gtest_main)
   find_package(GTest REQUIRED GLOBAL)
@@ -82,6 +83,7 @@ set_source_files_properties(harness/clients/runtimes/runtimes.cpp PROPERTIES
   INCLUDE_DIRECTORIES ${PROJECT_BINARY_DIR}/embedded)
 
 misfire_library(misfire_fakes fakes/*.cpp)
+target_include_directories(misfire_fakes SYSTEM PRIVATE ${PROTOZERO_INCLUDE_DIR})
 target_link_libraries(misfire_fakes PUBLIC misfire_harness
   PRIVATE LibArchive::LibArchive OpenSSL::Crypto ${YAML_CPP_LIBRARIES})
 

@@ -5,7 +5,7 @@ import subprocess
 from pathlib import Path
 
 # These leave no trace in the linker's map.
-HEADER_ONLY = ["libcli11-dev", "libfmt-dev", "nlohmann-json3-dev"]
+HEADER_ONLY = ["libcli11-dev", "libfmt-dev", "libprotozero-dev", "nlohmann-json3-dev"]
 
 PREFACE = """\
 Third-party software in the misfire program

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "harness/base/big_endian.hpp"
+#include "fakes/kit/rpc_frame.hpp"
 #include "harness/base/strings.hpp"
 #include "harness/base/time.hpp"
 
@@ -15,11 +15,9 @@ using namespace std::chrono_literals;
 
 constexpr char message_flag = 0;
 constexpr char end_flag = 2;
-constexpr std::size_t envelope_head_size = 5;
 
 std::string envelope(char flag, const Json& message) {
-  const auto text = to_wire(message);
-  return flag + to_big_endian(text.size(), 4) + text;
+  return RpcFrame{flag, to_wire(message)}.wire();
 }
 
 std::string end_with_error(const char* code, std::string_view message) {
@@ -32,12 +30,10 @@ Json read_message(const Method& method, const Request& request) {
   }
   std::string_view text = request.body;
   if (method.streams) {
-    if (text.size() < envelope_head_size ||
-        from_big_endian(text.substr(1, 4)) != text.size() - envelope_head_size) {
-      throw HttpError(400, "protocol error: incomplete envelope");
-    }
-    if (text[0] != message_flag) throw NotModelled("a compressed envd request");
-    text.remove_prefix(envelope_head_size);
+    const auto frame = RpcFrame::take(text);
+    if (!frame || !text.empty()) throw HttpError(400, "protocol error: incomplete envelope");
+    if (frame->flags != message_flag) throw NotModelled("a compressed envd request");
+    text = frame->message;
   }
   return parse_object(text, "unmarshal message");
 }

@@ -12,6 +12,17 @@ namespace misfire {
 
 using Kind = Shape::Kind;
 
+ShapeParts::ShapeParts(std::vector<Shape> parts)
+    : parts_(std::make_shared<const std::vector<Shape>>(std::move(parts))) {}
+
+const Shape* ShapeParts::begin() const {
+  return parts_ ? parts_->data() : nullptr;
+}
+
+const Shape* ShapeParts::end() const {
+  return parts_ ? parts_->data() + parts_->size() : nullptr;
+}
+
 Shape Shape::as(std::string name, std::string_view description) && {
   key = std::move(name);
   about = description;
@@ -43,19 +54,19 @@ Shape choice(std::string noun, std::vector<std::string> choices) {
   return {.kind = Kind::choice, .noun = std::move(noun), .choices = std::move(choices)};
 }
 Shape list(Shape item, std::int64_t least) {
-  return {.kind = Kind::list, .least = least, .parts = {std::move(item)}};
+  return {.kind = Kind::list, .least = least, .parts = ShapeParts({std::move(item)})};
 }
 Shape map(Shape item) {
-  return {.kind = Kind::map, .parts = {std::move(item)}};
+  return {.kind = Kind::map, .parts = ShapeParts({std::move(item)})};
 }
 Shape object(std::vector<Shape> fields) {
-  return {.kind = Kind::object, .parts = std::move(fields)};
+  return {.kind = Kind::object, .parts = ShapeParts(std::move(fields))};
 }
 Shape either(std::vector<Shape> options) {
-  return {.kind = Kind::either, .parts = std::move(options)};
+  return {.kind = Kind::either, .parts = ShapeParts(std::move(options))};
 }
 Shape tagged(std::vector<Shape> options) {
-  return {.kind = Kind::tagged, .parts = std::move(options)};
+  return {.kind = Kind::tagged, .parts = ShapeParts(std::move(options))};
 }
 }  // namespace shape
 
@@ -125,9 +136,9 @@ bool in_range(const Tree& value, const Shape& shape) {
   return value.get<std::int64_t>() >= shape.least && value.get<std::int64_t>() <= shape.most;
 }
 
-std::vector<std::string> keys_of(const std::vector<Shape>& fields) {
+std::vector<std::string> keys_of(const ShapeParts& fields) {
   std::vector<std::string> keys;
-  keys.reserve(fields.size());
+  keys.reserve(fields.end() - fields.begin());
   for (const auto& field : fields) keys.push_back(field.key);
   return keys;
 }
@@ -155,7 +166,6 @@ void validate_tagged(const Document& document, const Tree& value, const Shape& s
                      const std::string& path) {
   Shape tag = shape.parts.front().parts.front();
   tag.choices.clear();
-  Shape any_option = shape::object({});
   for (const auto& option : shape.parts) {
     const auto& name = option.parts.front().choices.front();
     if (value.contains(tag.key) && value[tag.key] == name)
@@ -164,14 +174,15 @@ void validate_tagged(const Document& document, const Tree& value, const Shape& s
   }
   if (value.contains(tag.key)) validate(document, value[tag.key], tag, child_path(path, tag.key));
   // The tag is missing, or its key is misspelt.
+  std::vector<Shape> all_fields;
   for (const auto& option : shape.parts) {
     for (const auto& field : option.parts) {
-      if (std::ranges::find(any_option.parts, field.key, &Shape::key) == any_option.parts.end()) {
-        any_option.parts.push_back(field.key == tag.key ? tag : Shape{.key = field.key});
+      if (std::ranges::find(all_fields, field.key, &Shape::key) == all_fields.end()) {
+        all_fields.push_back(field.key == tag.key ? tag : Shape{.key = field.key});
       }
     }
   }
-  validate(document, value, any_option, path);
+  validate(document, value, shape::object(std::move(all_fields)), path);
 }
 
 }  // namespace
@@ -194,11 +205,11 @@ void validate(const Document& document, const Tree& value, const Shape& shape,
   }
   if (shape.kind == Kind::list) {
     for (std::size_t i = 0; i < value.size(); ++i)
-      validate(document, value[i], shape.parts[0], child_path(path, i));
+      validate(document, value[i], shape.parts.front(), child_path(path, i));
   }
   if (shape.kind == Kind::map) {
     for (const auto& [key, item] : value.items())
-      validate(document, item, shape.parts[0], child_path(path, key));
+      validate(document, item, shape.parts.front(), child_path(path, key));
   }
 }
 

@@ -2,12 +2,30 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <string>
 #include <vector>
 
 #include "fakes/kit/document.hpp"
 
 namespace misfire {
+
+struct Shape;
+
+// Never changed once made, so copies share it. A shape is copied at each level that it is built
+// into.
+class ShapeParts {
+ public:
+  ShapeParts() = default;
+  explicit ShapeParts(std::vector<Shape> parts);
+
+  const Shape* begin() const;
+  const Shape* end() const;
+  const Shape& front() const { return *begin(); }
+
+ private:
+  std::shared_ptr<const std::vector<Shape>> parts_;
+};
 
 struct Shape {
   enum class Kind { flag, number, duration, text, choice, list, map, object, either, tagged, any };
@@ -21,7 +39,7 @@ struct Shape {
   std::int64_t least = 0;
   std::int64_t most = INT32_MAX;
   // The fields of an object, the options of `either` and `tagged`, or the item of a list or map.
-  std::vector<Shape> parts{};
+  ShapeParts parts{};
 
   // This shape as a field of an object.
   Shape as(std::string name, std::string_view description) &&;

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "fakes/kit/protobuf.hpp"
 #include "fakes/kubernetes/schema.hpp"
 #include "harness/base/base64.hpp"
 #include "harness/base/strings.hpp"
@@ -10,42 +11,21 @@
 namespace misfire::vm::kubernetes {
 namespace {
 
-// One field on the wire. Kubernetes uses only these two of protobuf's encodings.
-struct WireField {
-  std::uint64_t number = 0;
-  std::uint64_t integer = 0;
-  std::string_view bytes{};
-};
+using WireField = protobuf::Field;
 
 [[noreturn]] void refuse_protobuf() {
   throw HttpError(400, "proto: the body is malformed");
 }
 
-std::uint64_t take_varint(std::string_view& bytes) {
-  std::uint64_t value = 0;
-  for (int shift = 0; shift < 64 && !bytes.empty(); shift += 7) {
-    const auto byte = static_cast<unsigned char>(bytes.front());
-    bytes.remove_prefix(1);
-    value |= std::uint64_t{byte & 0x7fU} << shift;
-    if (byte < 0x80) return value;
-  }
-  refuse_protobuf();
-}
-
-WireField take_field(std::string_view& bytes) {
-  const auto tag = take_varint(bytes);
-  const auto integer = take_varint(bytes);
-  if (tag < 8) refuse_protobuf();
-  if (tag % 8 == 0) return {tag / 8, integer};
-  if (tag % 8 != 2 || integer > bytes.size()) refuse_protobuf();
-  const WireField field{tag / 8, 0, bytes.substr(0, integer)};
-  bytes.remove_prefix(integer);
-  return field;
+WireField next_field(std::string_view& bytes) {
+  const auto field = protobuf::take_field(bytes);
+  if (!field) refuse_protobuf();
+  return *field;
 }
 
 WireField field_numbered(std::string_view bytes, std::uint64_t number) {
   while (!bytes.empty()) {
-    if (const auto field = take_field(bytes); field.number == number) return field;
+    if (const auto field = next_field(bytes); field.id == number) return field;
   }
   return {};
 }
@@ -53,17 +33,17 @@ WireField field_numbered(std::string_view bytes, std::uint64_t number) {
 Json decode(const WireField& whole, std::string_view type) {
   if (type == "text") return whole.bytes;
   if (type == "bytes") return base64_encode(whole.bytes);
-  if (type == "number") return static_cast<std::int64_t>(whole.integer);
-  if (type == "flag") return whole.integer != 0;
+  if (type == "number") return static_cast<std::int64_t>(whole.number);
+  if (type == "flag") return whole.number != 0;
   auto object = Json::object();
   const auto& fields = fields_of(type);
   for (auto rest = whole.bytes; !rest.empty();) {
-    const auto wire = take_field(rest);
-    const auto field = std::ranges::find(fields, wire.number, &Field::number);
+    const auto wire = next_field(rest);
+    const auto field = std::ranges::find(fields, wire.id, &Field::number);
     // Go writes a plain field even when nobody has set it.
-    const bool is_set = wire.integer != 0 || !wire.bytes.empty();
+    const bool is_set = wire.number != 0 || !wire.bytes.empty();
     if (field == fields.end() && is_set)
-      throw NotModelled(fmt::format("protobuf field {} of a Kubernetes {}", wire.number, type));
+      throw NotModelled(fmt::format("protobuf field {} of a Kubernetes {}", wire.id, type));
     if (field == fields.end() || field->type.empty()) continue;
     if (field->shape == Field::Shape::embedded) {
       object.update(decode(wire, field->type));

@@ -2,12 +2,10 @@
 
 #include <fmt/format.h>
 
-#include "harness/base/big_endian.hpp"
+#include "fakes/kit/rpc_frame.hpp"
 
 namespace misfire::grpc {
 namespace {
-
-constexpr std::size_t prefix_size = 5;
 
 // The codec sends what comes after this mark as trailers.
 Response head_with_trailers() {
@@ -15,7 +13,7 @@ Response head_with_trailers() {
 }
 
 std::string with_prefix(const protobuf::Writer& message) {
-  return to_big_endian(message.wire().size(), prefix_size) + message.wire();
+  return RpcFrame{0, message.wire()}.wire();
 }
 
 // Clients limit the size of trailers.
@@ -35,15 +33,14 @@ std::vector<std::string_view> messages_in(const Request& request) {
   std::vector<std::string_view> messages;
   std::string_view rest = request.body;
   do {
-    if (rest.size() < prefix_size || from_big_endian(rest.substr(1, 4)) > rest.size() - prefix_size)
-      throw HttpError(400, "the request ends inside a gRPC message");
-    if (rest[0] != 0) throw NotModelled("a compressed gRPC message");
+    const auto frame = RpcFrame::take(rest);
+    if (!frame) throw HttpError(400, "the request ends inside a gRPC message");
+    if (frame->flags != 0) throw NotModelled("a compressed gRPC message");
     if (messages.size() == message_count_limit) {
       throw NotModelled(
           fmt::format("a gRPC request over the limit of {} messages", message_count_limit));
     }
-    messages.push_back(rest.substr(prefix_size, from_big_endian(rest.substr(1, 4))));
-    rest.remove_prefix(prefix_size + messages.back().size());
+    messages.push_back(frame->message);
   } while (!rest.empty());
   return messages;
 }

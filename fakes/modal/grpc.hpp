@@ -3,7 +3,7 @@
 
 #include <stdexcept>
 
-#include "fakes/modal/protobuf.hpp"
+#include "fakes/kit/protobuf.hpp"
 #include "harness/provider/exchange.hpp"
 
 namespace misfire::grpc {

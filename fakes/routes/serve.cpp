@@ -221,8 +221,7 @@ class Handler {
     const bool ended = count == feed.records.size();
     std::string text;
     for (std::size_t i = 0; i < count; ++i) text += record_text(feed.records[i]);
-    const bool in_parts = route_.drains || !route_.cursor.empty() || route_.replies[0].streamed;
-    exchange_->observe({Source::Kind::feed, route_.feed}, std::move(text), ended, in_parts);
+    exchange_->observe({Source::Kind::feed, route_.feed}, std::move(text), ended);
   }
 
   void add_pieces(const Reply& reply) {

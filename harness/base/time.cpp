@@ -71,27 +71,13 @@ std::string rfc3339_nano(Duration moment) {
 }
 
 std::string http_date(Duration moment) {
-  // Written by hand, since gmtime and fmt took a third of the time of a reply with two dates.
-  namespace chrono = std::chrono;
-  const chrono::sys_seconds time(run_epoch + chrono::floor<chrono::seconds>(moment));
-  const auto day = chrono::floor<chrono::days>(time);
-  const chrono::year_month_day date(day);
-  const chrono::hh_mm_ss clock(time - day);
-  std::string text = "Www, 00 Mmm 0000 00:00:00 GMT";
-  const auto put_name = [&](std::size_t at, std::string_view names, std::size_t index) {
-    names.copy(&text[at], 3, 3 * index);
-  };
-  const auto put_number = [&](std::size_t last, std::size_t number) {
-    for (; number > 0; number /= 10) text[last--] = static_cast<char>('0' + number % 10);
-  };
-  put_name(0, "SunMonTueWedThuFriSat", chrono::weekday(day).c_encoding());
-  put_number(6, static_cast<unsigned>(date.day()));
-  put_name(8, "JanFebMarAprMayJunJulAugSepOctNovDec", static_cast<unsigned>(date.month()) - 1);
-  put_number(15, static_cast<int>(date.year()));
-  put_number(18, clock.hours().count());
-  put_number(21, clock.minutes().count());
-  put_number(24, clock.seconds().count());
-  return text;
+  // Each reply has one, and fmt's own formats for dates are several times slower.
+  const auto time = calendar(moment);
+  const auto name = [](std::string_view names, int index) { return names.substr(3 * index, 3); };
+  return fmt::format("{}, {:02} {} {} {:02}:{:02}:{:02} GMT",
+                     name("SunMonTueWedThuFriSat", time.tm_wday), time.tm_mday,
+                     name("JanFebMarAprMayJunJulAugSepOctNovDec", time.tm_mon), 1900 + time.tm_year,
+                     time.tm_hour, time.tm_min, time.tm_sec);
 }
 
 }  // namespace misfire

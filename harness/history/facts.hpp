@@ -132,8 +132,7 @@ struct Reading {
   std::size_t call = 0;
   Source source{};
   std::string text{};
-  bool is_final = true;   // False while time alone can still change it.
-  bool in_parts = false;  // The reply carries only a part, and other reads the rest.
+  bool is_final = true;  // False while time alone can still change it.
 };
 
 struct ConnectAttempt {

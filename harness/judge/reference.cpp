@@ -17,7 +17,7 @@ void for_each_name(const Ledger& ledger, const Visit& visit) {
     if (!call.command.empty()) visit(Reference::commands, call.command);
     visit(call.operation->name, call.target);
   }
-  for (const auto& [call, source, text, is_final, in_parts] : ledger.readings) {
+  for (const auto& [call, source, text, is_final] : ledger.readings) {
     if (source.is_a_path()) visit(Reference::paths, source.name);
   }
 }

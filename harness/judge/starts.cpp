@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <map>
+#include <nlohmann/json.hpp>
 
 #include "harness/base/strings.hpp"
 #include "harness/judge/evidence.hpp"
@@ -13,11 +14,7 @@ namespace misfire {
 namespace {
 
 std::string json_quoted(std::string_view text) {
-  return '"' +
-         replace_all(
-             replace_all(replace_all(replace_all(text, "\\", "\\\\"), "\"", "\\\""), "\n", "\\n"),
-             "\t", "\\t") +
-         '"';
+  return nlohmann::json(text).dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
 }
 
 // The client asked for one start, however often the service then ran the command again.

@@ -40,7 +40,7 @@ class Channel {
   // Breaks the connection, because of a fault or of something that the client did.
   virtual void drop(Cause cause) = 0;
   // Records what is true of something that this reply reports. See `Reading`.
-  virtual void observe(Source source, std::string text, bool is_final, bool in_parts = false) = 0;
+  virtual void observe(Source source, std::string text, bool is_final) = 0;
 
   // ---- From the client.
 

@@ -195,7 +195,7 @@ void Reply::lose_connection() {
   if (http2_ && connected()) pipeline_.call().damaged = true;
 }
 
-void Reply::observe(Source source, std::string text, bool is_final, bool in_parts) {
+void Reply::observe(Source source, std::string text, bool is_final) {
   auto& readings = pipeline_.ledger().readings;
   // A stream may report an output as it ends, and again in its final record.
   if (source.kind == Source::Kind::output) {
@@ -203,13 +203,12 @@ void Reply::observe(Source source, std::string text, bool is_final, bool in_part
       return one.call != pipeline_.call_index() || one.source.kind == source.kind;
     });
     if (last != readings.rend() && last->call == pipeline_.call_index() && last->source == source &&
-        last->is_final == is_final && last->in_parts == in_parts && last->text == text)
+        last->is_final == is_final && last->text == text)
       return;
   }
   world().memory().keep(sizeof(Reading) + text.size());
   if (!has_room()) return;
-  readings.push_back(
-      {pipeline_.call_index(), std::move(source), std::move(text), is_final, in_parts});
+  readings.push_back({pipeline_.call_index(), std::move(source), std::move(text), is_final});
 }
 
 void Reply::on_gone(std::function<void()> handler) {

@@ -49,9 +49,10 @@ Tree type_schema(const Shape& shape) {
       return shape.noun == "operation" ? Tree{{"anyOf", Tree::array({named, own})}} : named;
     }
     case Kind::list:
-      return {{"type", "array"}, {"minItems", shape.least}, {"items", schema_of(shape.parts[0])}};
+      return {
+          {"type", "array"}, {"minItems", shape.least}, {"items", schema_of(shape.parts.front())}};
     case Kind::map:
-      return {{"type", "object"}, {"additionalProperties", schema_of(shape.parts[0])}};
+      return {{"type", "object"}, {"additionalProperties", schema_of(shape.parts.front())}};
     case Kind::object:
       return object_schema(shape);
     case Kind::tagged:

@@ -72,8 +72,9 @@ def test_a_circle_is_noticed_at_any_depth(uses):
 
 
 def test_the_pytest_plugins_files_do_not_import_each_other_in_a_circle():
+    """pytest_misfire.py works alone, and loads the rest from a function, only for --misfire."""
     files = {path.stem: path.read_text() for path in (ROOT / "integrations/pytest").rglob("*.py")}
-    imported = re.compile(r"^ *(?:from|import) (?:\.|misfire_pytest\.)?(\w+)", re.MULTILINE)
+    imported = re.compile(r"^(?:from|import) (?:\.|misfire_pytest\.)?(\w+)", re.MULTILINE)
     uses = [(name, other) for name, text in files.items() for other in imported.findall(text)
             if other in files]
     assert uses

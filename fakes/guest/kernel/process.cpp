@@ -301,13 +301,6 @@ Process& Process::fork(Program program) {
   return state_.kernel.fork(state_, std::move(program)).process;
 }
 
-Process& Process::spawn(Words arguments) {
-  auto& child = fork(exec_or_report_error);
-  child.state_.row.arguments = std::move(arguments);
-  child.state_.count_memory();
-  return child;
-}
-
 Task<Result<Exit>> Process::wait(int pid, Deadline deadline) {
   while (true) {
     bool has_child = false;

@@ -128,8 +128,6 @@ class Process {
   // Runs `program` in a child with the same arguments: a subshell. The reference is good until the
   // child has been waited for.
   Process& fork(Program program);
-  // A child that does `exec`. If that fails it says so as `env` would, and exits 126 or 127.
-  Process& spawn(Words arguments);
   // Becomes that command: a rule's program, a utility, a script, or else an opaque program. Handled
   // signals go back to their default. Returns only if it cannot: ENOENT, EACCES or EISDIR.
   Task<Errno> exec(Words arguments);

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <map>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -10,6 +11,15 @@
 namespace misfire::protobuf {
 
 inline constexpr std::size_t field_limit = 100'000;
+
+struct Field {
+  std::uint64_t id = 0;
+  std::uint64_t number = 0;
+  std::string_view bytes{};
+};
+
+// Removes the first from `message`. Nothing if that is malformed.
+std::optional<Field> take_field(std::string_view& message);
 
 // It points into the bytes that it was given. A missing field reads as zero or empty, and of a
 // repeated one the last counts.
@@ -29,12 +39,6 @@ class Reader {
   std::map<std::string, std::string> pairs(int field) const;
 
  private:
-  struct Field {
-    std::uint64_t id = 0;
-    std::uint64_t number = 0;
-    std::string_view bytes{};
-  };
-
   const Field* last(int field) const;
 
   std::vector<Field> fields_;
