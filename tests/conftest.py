@@ -24,6 +24,7 @@ REAL_FILES = "--allow-write=."
 def pytest_configure(config):
     config.addinivalue_line("markers", "unsanitized: it cannot work on a build with sanitizers")
     config.addinivalue_line("markers", "slow: ./dev sanitize quick leaves it out")
+    config.addinivalue_line("markers", "soak: it is too long for CI, so ./dev soak runs it")
     config.addinivalue_line("markers", "parallel: it is run under ThreadSanitizer too")
 
 

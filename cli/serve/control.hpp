@@ -1,4 +1,4 @@
-// The control API of `misfire serve`. docs/serve.md lists its routes.
+// The control API of `misfire serve`. docs/suites.md lists its routes.
 #pragma once
 
 #include <map>

@@ -1,4 +1,4 @@
-// Blaxel's sandbox API and its control plane over HTTP/1.1. docs/sandbox.md lists what is modelled.
+// Blaxel's sandbox API and its control plane over HTTP/1.1. docs/vendors.md lists what is modelled.
 
 #include "fakes/blaxel/control_plane.hpp"
 #include "fakes/blaxel/import_hints.hpp"

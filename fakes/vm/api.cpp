@@ -1,4 +1,4 @@
-// The VM provider: every protocol on one port. docs/vm.md lists what is modelled.
+// The VM provider: every protocol on one port. docs/vendors.md lists what is modelled.
 
 #include "fakes/e2b/service.hpp"
 #include "fakes/kit/fake.hpp"

@@ -1,4 +1,4 @@
-"""Holds the fake daemon's answers against a real one's. docs/docker.md says how to run it."""
+"""Holds the fake daemon's answers against a real one's. docs/contributing.md says how to run it."""
 
 import functools
 import json

@@ -1,4 +1,4 @@
-"""Compose, testcontainers, docker-py 7 and kubernetes 35 as they are. See docs/code-bases.md."""
+"""Compose, testcontainers, docker-py 7 and kubernetes 35 as they are. See docs/incidents.md."""
 
 import shutil
 
