@@ -108,6 +108,11 @@ def state_of(folder):
     return {path: state(path) for path in [folder, *folder.rglob("*")]}
 
 
+def in_soak(*values):
+    """One case of a test, which only ./dev soak runs."""
+    return pytest.param(*values, marks=pytest.mark.soak)
+
+
 def missing(what):
     """Skips loudly. CI installs everything, so there it fails."""
     if os.environ.get("CI"):

@@ -1,7 +1,7 @@
 """With no scenario, check finds the known flaws of Docker's clients, and passes careful scripts."""
 
 import pytest
-from conftest import CLIENTS, PYTHON, need
+from conftest import CLIENTS, PYTHON, in_soak, need
 
 pytestmark = pytest.mark.slow
 
@@ -36,7 +36,7 @@ def test_dockerode_wait_never_settles(misfire, node):
     assert "an empty answer" in finding["message"]
 
 
-@pytest.mark.parametrize("script", ["careful.sh", "careful.py", "careful.mjs"])
+@pytest.mark.parametrize("script", [in_soak("careful.sh"), "careful.py", in_soak("careful.mjs")])
 def test_a_careful_script_passes_the_default_search(misfire, request, script):
     if script.endswith(".mjs"):
         runner = request.getfixturevalue("node")

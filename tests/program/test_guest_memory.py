@@ -6,7 +6,7 @@ import resource
 import subprocess
 
 import pytest
-from conftest import CLIENTS, MISFIRE, PYTHON
+from conftest import CLIENTS, MISFIRE, PYTHON, in_soak
 
 pytestmark = pytest.mark.unsanitized
 
@@ -93,7 +93,8 @@ LOGS = ["sandbox_logs", "docker_logs", "kubernetes_log"]
 
 
 @pytest.mark.parametrize("words, limit", [
-    *(((way, "yes"), "limit") for way in STREAMS + LOGS),
+    *(((way, "yes"), "limit") for way in STREAMS),
+    *(in_soak((way, "yes"), "limit") for way in LOGS),
     (("sandbox_stream", "head -c 60000000 /dev/zero"), DATA),
     (("sandbox", SIXTY_MB, "9"), DATA),
     (("sandbox_polls", SIXTY_MB), HELD),
@@ -105,8 +106,9 @@ def test_a_run_past_a_limit(measure, words, limit):
 
 
 @pytest.mark.parametrize("way, script", [
-    *((way, SIXTY_MB_OF_SHORT_LINES) for way in ["sandbox", *STREAMS]),
-    *((way, SIXTY_MB) for way in LOGS),
+    *((way, SIXTY_MB_OF_SHORT_LINES) for way in ["sandbox", *STREAMS[:2]]),
+    *(in_soak(way, SIXTY_MB_OF_SHORT_LINES) for way in STREAMS[2:]),
+    *(in_soak(way, SIXTY_MB) for way in LOGS),
     ("e2b", "printf %60000000s"),
 ])
 def test_an_output_of_60_mb(measure, way, script):

@@ -1,7 +1,7 @@
 """With no scenario, check catches mistakes made with unmodified clients, and passes their fixes."""
 
 import pytest
-from conftest import CLIENTS, ROOT, need
+from conftest import CLIENTS, ROOT, in_soak, need
 
 CASES = {
     "curl": ("at_most_once", [ROOT / "examples/deploy.sh"], [ROOT / "examples/deploy-careful.sh"]),
@@ -17,7 +17,7 @@ CASES = {
 }
 
 
-@pytest.fixture(params=CASES)
+@pytest.fixture(params=["curl", in_soak("docker"), in_soak("blaxel"), "sprites"])
 def case(request):
     if request.param in ("curl", "docker"):
         need(request.param)

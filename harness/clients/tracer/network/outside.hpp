@@ -10,6 +10,8 @@ namespace misfire::tracer {
 
 class OutsideConnections {
  public:
+  // How plainly a thread is waiting for one of them.
+  enum class Wait { none, among_others, for_it };
   // An idle run that is about to move its clock.
   struct Jump {
     std::optional<Duration> length;  // Nothing if nothing is due.
@@ -27,8 +29,6 @@ class OutsideConnections {
   void note_activity() { waited_ = {}; }
 
  private:
-  // How plainly a thread is waiting for one of them.
-  enum class Wait { none, among_others, for_it };
   Wait wait() const;
 
   struct Socket {
