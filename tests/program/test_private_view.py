@@ -130,8 +130,9 @@ def test_a_program_that_the_client_made_can_be_run(misfire, work):
     ("chattr +d small", "a change to the flags of"),
     ("""python3 -c 'import ctypes; c = ctypes.CDLL(None)
 c.inotify_add_watch(c.inotify_init(), b".", 256); open("new", "w")'""", "watched with inotify"),
+    ("python3 -c 'import fcntl, os; fcntl.flock(os.open(\"small\", os.O_PATH), 2)'", "a lock on"),
     ("python3 -c 'import os; os.chroot(\".\")'", "changes its root"),
-], ids=["size", "flags", "watch", "root"])
+], ids=["size", "flags", "watch", "lock", "root"])
 @both_clocks
 def test_what_cannot_be_kept_private_is_inconclusive(misfire, work, script, what, clock):
     need(script.split()[0])
@@ -208,6 +209,10 @@ def test_bytecode_is_compiled_once_and_never_saved(misfire, work):
     result = misfire.run(script, "--allow-write", "compiled", workdir="work")
     assert result.status == 0 and "discarded" not in result.err, result
     assert (misfire.folder / "compiled").read_text() == "1\n0\n"
+
+
+def test_only_pythons_own_bytecode_reaches_the_next_run(misfire, work):
+    sees(misfire, "cat got.pyc || echo missing; echo data >got.pyc", "missing\n")
 
 
 def test_a_bind_mount_shows_what_the_client_wrote(misfire, work):

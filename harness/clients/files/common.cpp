@@ -11,9 +11,9 @@ void Common::copy_early(FileId file) {
   copied_early_.insert(file);
 }
 
-bool Common::is_copied_early(FileId file) const {
+std::set<FileId> Common::copied_early() const {
   const std::lock_guard lock(mutex_);
-  return copied_early_.contains(file);
+  return copied_early_;
 }
 
 void Common::add_pipe(const std::string& path) {

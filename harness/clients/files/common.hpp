@@ -25,7 +25,7 @@ class Common {
   // A descriptor cannot be moved to a file's private copy. So a file that a run changed after it
   // had opened it, or locked, is from then on copied before it is first opened.
   void copy_early(FileId file);
-  bool is_copied_early(FileId file) const;
+  std::set<FileId> copied_early() const;
 
   // Stopping at every call on files costs a Python program a third of its start-up, and most
   // clients change no file. So if the first run needed none of those stops, later ones make them

@@ -120,7 +120,11 @@ class View {
   void note_shared_change(const std::string& path, std::optional<std::uint64_t> old_size = {});
   // For what only a run that stops at every call on files gets right.
   void need_every_call();
-  bool is_outdated() const { return !setup_.sees_every_call && common_.needs_every_call(); }
+  // Whether runs have learnt something since this view was made.
+  bool is_outdated() const {
+    return (!setup_.sees_every_call && common_.needs_every_call()) ||
+           copied_early_ != common_.copied_early() || open_pipes_ != common_.pipes();
+  }
   // Whether this run has not been exact, in a way that the next will be.
   bool must_run_again() const { return inexact_since_.has_value(); }
   Duration inexact_for() const { return real_date() - inexact_since_.value(); }
@@ -223,6 +227,7 @@ class View {
   Store store_;
   State state_;
   std::set<std::string> open_pipes_ = common_.pipes();
+  std::set<FileId> copied_early_ = common_.copied_early();
   std::set<std::string> watched_;
   std::optional<Duration> inexact_since_;
   std::vector<int> being_written_;

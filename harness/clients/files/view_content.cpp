@@ -4,15 +4,16 @@
 
 #include <algorithm>
 
+#include "harness/base/strings.hpp"
 #include "harness/clients/files/view.hpp"
 
 namespace misfire::files {
 
 bool is_bytecode(std::string_view path) {
-  // Python writes NAME.pyc.NUMBER, and then renames it.
+  // Python writes NAME.cpython-311.pyc.NUMBER, and then renames it.
   const auto name = path.substr(path.rfind('/') + 1);
-  return name == "__pycache__" || name.ends_with(".pyc") ||
-         name.find(".pyc.") != std::string_view::npos;
+  return name == "__pycache__" || (contains(name, ".pyc") && (contains(name, ".cpython-") ||
+                                                              contains(path, "/__pycache__/")));
 }
 
 View::Record& View::own_copy(Entry& entry, bool with_content) {
@@ -44,7 +45,7 @@ int View::prepare_open(Entry& entry, int flags, Party party) {
   const bool truncates = (flags & O_TRUNC) != 0;
   const bool writes = entry.is_regular() && (mode != O_RDONLY || truncates);
   const bool is_own = entry.record != unchanged && record(entry).is_own;
-  if (!is_own && !writes && !store_.holds(entry.real) && !common_.is_copied_early(entry.id)) {
+  if (!is_own && !writes && !store_.holds(entry.real) && !copied_early_.contains(entry.id)) {
     if (entry.is_regular()) state_.opened.insert(entry.id);
     return 0;
   }
@@ -75,6 +76,9 @@ void View::begin_open(const Entry& entry, int flags, Party party) {
 bool View::prepare_lock(const Entry& entry, const std::string& real) {
   if (is_exempt(entry) || (!entry.is_regular() && !entry.is_folder()) || store_.holds(real))
     return true;
+  // No further run would help: the descriptor did not come from an ordinary open.
+  if (copied_early_.contains(entry.id))
+    throw CannotKeepPrivate("a lock on " + printable(entry.path));
   note_inexact(entry.id);
   return false;
 }

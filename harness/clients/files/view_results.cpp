@@ -45,7 +45,8 @@ void View::keep_bytecode() {
   }
   for (const auto& known : state_.records) {
     if (known.is_own && known.type == S_IFREG && known.path.ends_with(".pyc") &&
-        known.shown.stx_nlink > 0 && !is_within(known.path, setup_.folder))
+        is_bytecode(known.path) && known.shown.stx_nlink > 0 &&
+        !is_within(known.path, setup_.folder))
       common_.keep_bytecode(known.path, read_proc(known.real));
   }
 }

@@ -20,7 +20,7 @@ class SnapshotPool {
   SnapshotPool(const Program& program, const WarmStarts::Setup& setup, const Budget& budget,
                Teardown teardown, PausePoint point);
 
-  // Its client was started to stop at fewer calls on files than runs now need.
+  // Its client was started before runs learnt how to keep its files exact.
   bool is_outdated() { return instance_.view().is_outdated(); }
   bool has_snapshot_at(PausePoint point) const { return starts_.contains(point); }
   void take_snapshot_at(PausePoint point, const Budget& budget);
