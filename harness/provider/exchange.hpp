@@ -1,14 +1,14 @@
-// A channel that is one HTTP request and its reply. The fake writes what the real service would
+// A stream that is one HTTP request and its reply. The fake writes what the real service would
 // send; faults and framing come after.
 #pragma once
 
 #include <memory>
 
-#include "harness/provider/channel.hpp"
+#include "harness/provider/call_stream.hpp"
 
 namespace misfire {
 
-class Exchange : public Channel, public std::enable_shared_from_this<Exchange> {
+class Exchange : public CallStream, public std::enable_shared_from_this<Exchange> {
  public:
   virtual const Request& request() const = 0;
   virtual void reply(Response response, Framing framing = Framing::sized) = 0;

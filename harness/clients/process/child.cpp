@@ -16,6 +16,7 @@
 #include <array>
 #include <charconv>
 #include <csignal>
+#include <filesystem>
 #include <limits>
 #include <tuple>
 

@@ -1,5 +1,5 @@
 // One operation between a client and a fake, as a stream in each direction. It knows no protocol.
-// Writing to a channel that is over does nothing.
+// Writing to one that is over does nothing.
 #pragma once
 
 #include <functional>
@@ -11,11 +11,11 @@
 
 namespace misfire {
 
-class Channel {
+class CallStream {
  public:
   using InputHandler = std::function<void(std::string_view bytes, bool text)>;
 
-  virtual ~Channel() = default;
+  virtual ~CallStream() = default;
 
   virtual WorldView& world() = 0;
   virtual bool connected() const = 0;
