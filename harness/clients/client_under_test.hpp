@@ -61,8 +61,6 @@ class WarmStarts {
   virtual ~WarmStarts() = default;
   // A cold fault-free run, which the others follow up to their first fault. It comes first.
   virtual void record_fault_free(World& world, const Budget& budget) = 0;
-  // Starts a client that a later run will need, if that is worth doing beside another run.
-  virtual void start_ahead(const Budget& budget) noexcept = 0;
   // It may need several worlds, all alike. Called from many threads.
   virtual Ledger run(const MakeWorld& make_world, const Budget& budget) = 0;
 };

@@ -15,7 +15,7 @@ constexpr std::string_view unconfirmed =
     "findings were not shrunk or replayed after the interruption";
 
 bool Suspects::report_all(std::size_t jobs) {
-  for (auto& [key, suspect] : suspects_) simplify(suspect);
+  shrink_each(jobs);
   trials_.cool_down();
   run_each_cold(jobs);
   bool confirmed = true;
@@ -44,9 +44,12 @@ void Suspects::add(const Trial& trial, const Violation& violation, const Rank& r
   earliest.finding.classes.merge(finding.classes);
 }
 
-void Suspects::simplify(Suspect& suspect) {
+void Suspects::shrink_each(std::size_t jobs) {
   try {
-    suspect.trial = shrink(trials_, suspect.trial, suspect.finding.violation, own_, own_);
+    for_each_index(suspects_.size(), jobs, [&](std::size_t index) {
+      auto& suspect = std::next(suspects_.begin(), static_cast<std::ptrdiff_t>(index))->second;
+      suspect.trial = shrink(trials_, suspect.trial, suspect.finding.violation, own_, own_);
+    });
   } catch (const Interrupted&) {
     outcome_.warnings.emplace(unconfirmed);
   }

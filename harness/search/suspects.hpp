@@ -27,7 +27,7 @@ class Suspects {
     Finding finding;
   };
 
-  void simplify(Suspect& suspect);
+  void shrink_each(std::size_t jobs);
   void run_each_cold(std::size_t jobs);
   const Trial* confirm(const Plan& plan, const Violation& violation);
   bool report(const Suspect& suspect);

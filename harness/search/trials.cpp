@@ -1,8 +1,11 @@
 #include "harness/search/trials.hpp"
 
+#include <array>
+
 #include "harness/judge/baseline_checks.hpp"
 #include "harness/search/connect_targets.hpp"
 #include "harness/search/control_runs.hpp"
+#include "harness/search/parallel.hpp"
 #include "harness/world/world.hpp"
 
 namespace misfire {
@@ -29,6 +32,7 @@ Trials::Trials(Experiment experiment)
 
 void Trials::prepare_warm_starts(WarmOptions options) {
   cool_down();
+  jobs_ = options.jobs;
   warm_ = experiment_.subject->warm_starts(
       {[this] {
          return std::make_unique<World>(experiment_.providers, Plan{},
@@ -40,19 +44,13 @@ void Trials::prepare_warm_starts(WarmOptions options) {
        std::move(options.on_slow_start), options.runs_every_plan});
 }
 
-void Trials::warm_up(std::size_t jobs) {
+void Trials::warm_up() {
   reference_.control(Control::again);
-  const Budget budget(experiment_.limits, &fault_free(), experiment_.interrupted);
-  // A spare core starts a client meanwhile.
-  for (const auto which : {Control::noise, Control::other_data, Control::no_data}) {
-    std::jthread starting_ahead;
-    if (has_recording_ && jobs > 1 && which != Control::no_data)
-      starting_ahead = std::jthread([this, budget] { warm_->start_ahead(budget); });
-    reference_.control(which);
-    starting_ahead = {};
-    // Only the first has another seed and date.
-    is_warm_ = has_recording_;
-  }
+  reference_.control(Control::noise);
+  // The other two have the search's seed and date.
+  is_warm_ = has_recording_;
+  constexpr std::array others{Control::other_data, Control::no_data};
+  for_each_index(others.size(), jobs_, [&](std::size_t i) { reference_.control(others.at(i)); });
 }
 
 void Trials::cool_down() {
@@ -62,14 +60,20 @@ void Trials::cool_down() {
 
 Ledger Trials::run_again() const {
   if (!warm_) return execute({}, {}, &fault_free(), {experiment_.seed});
-  return until_exact([&] {
-    World world(experiment_.providers, {}, {experiment_.seed});
-    warm_->record_fault_free(world,
-                             Budget(experiment_.limits, &fault_free(), experiment_.interrupted));
-    has_recording_ = true;
-    ++runs_;
-    return std::move(world.ledger());
+  Ledger again;
+  // A search will need the control run for noise, which starts cold too.
+  for_each_index(std::min<std::size_t>(jobs_, 2), jobs_, [&](std::size_t task) {
+    if (task == 1) return void(reference_.control(Control::noise));
+    again = until_exact([&] {
+      World world(experiment_.providers, {}, {experiment_.seed});
+      warm_->record_fault_free(world,
+                               Budget(experiment_.limits, &fault_free(), experiment_.interrupted));
+      return std::move(world.ledger());
+    });
   });
+  has_recording_ = true;
+  ++runs_;
+  return again;
 }
 
 std::optional<Ledger> Trials::make_control(Control which) const {

@@ -3,7 +3,6 @@
 
 #include <atomic>
 #include <memory>
-#include <thread>
 
 #include "harness/clients/client_under_test.hpp"
 #include "harness/faults/injector.hpp"
@@ -26,6 +25,7 @@ struct Experiment {
 struct WarmOptions {
   bool runs_every_plan = false;
   std::function<void(const std::string&)> on_slow_start{};
+  std::size_t jobs = 1;
 };
 
 // Safe to use from many threads, apart from the functions that turn warm starts on and off.
@@ -42,7 +42,7 @@ class Trials {
   // It must come before the second fault-free run, which warm starts then follow.
   void prepare_warm_starts(WarmOptions options);
   // Makes the control runs. Later runs start warm, if that was prepared.
-  void warm_up(std::size_t jobs);
+  void warm_up();
   bool is_warm() const { return is_warm_; }
   // Later runs are cold, and the snapshots are gone.
   void cool_down();
@@ -62,6 +62,7 @@ class Trials {
   std::unique_ptr<WarmStarts> warm_;
   mutable bool has_recording_ = false;
   bool is_warm_ = false;
+  std::size_t jobs_ = 1;
   Reference reference_;
 };
 

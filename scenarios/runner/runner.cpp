@@ -103,12 +103,13 @@ Outcome Runner::run(const Plan& more) {
 Outcome Runner::check(SearchOptions options) {
   Outcome outcome;
   outcome.shard = options.shard;
-  if (!options.cold) trials_.prepare_warm_starts({options.exhaustive, options.on_slow_start});
+  if (!options.cold)
+    trials_.prepare_warm_starts({options.exhaustive, options.on_slow_start, options.jobs});
   const auto root = begin(scenario_.faults, outcome);
   if (!root || !fault_free_runs_agree(outcome)) return conclude(std::move(outcome));
   options.faults.real_clock = trials_.experiment().subject->on_real_clock();
   const auto& reference = trials_.reference();
-  trials_.warm_up(options.jobs);
+  trials_.warm_up();
   for (auto& warning : blind_spots(reference, scenario_.rules))
     outcome.warnings.insert(std::move(warning));
   search(trials_, *root, options, outcome);

@@ -78,6 +78,8 @@ class View {
   std::string read_link(const Entry& link, const Caller& caller = {});
   // The view's name for a path that the kernel has given.
   std::string path_of(const std::string& real) const;
+  // Whether the table is still empty, so that the kernel lists and finds what the view does.
+  bool is_untouched() const { return state_.records.empty(); }
   bool is_removed(const Entry& entry) const;
   // Whether changes to it are the kernel's to make: it is shared, or no file on a disk.
   bool is_exempt(const Entry& entry) const;

@@ -153,6 +153,8 @@ class SimulatedRun {
     const bool stopped = supervisor_.handle_stops();
     if (segment_.from != nullptr)
       child_.note_end_of_copy(supervisor_.client_status(), supervisor_.tree_ended());
+    if (std::exchange(only_stops_are_ready_, false) && supervisor_.is_amid_files() && stopped)
+      return true;
     if (guard_.outside().were_made()) recording_.stop("the client talks to an allowed address");
     const bool heard = context_.bridge.pump();
     if (heard) busy_.note_traffic();
@@ -172,7 +174,7 @@ class SimulatedRun {
     if (const auto spin = service_ ? service_->supervisor().take_spin_step() : 0s; spin > 0s)
       let_pass(spin);
     if (active) {
-      backoff_ = 10us;
+      backoff_ = supervisor_.is_amid_files() ? 160us : 10us;
       guard_.outside().note_activity();
     } else if (is_idle()) {
       return on_idle();
@@ -189,6 +191,8 @@ class SimulatedRun {
     child_.add_descriptors(descriptors_);
     if (service_) service_->add_descriptors(descriptors_);
     wait_for(descriptors_, timeout);
+    only_stops_are_ready_ = std::none_of(descriptors_.begin() + 1, descriptors_.end(),
+                                         [](const pollfd& one) { return one.revents != 0; });
   }
 
   bool is_idle() {
@@ -339,6 +343,7 @@ class SimulatedRun {
   bool is_released_ = segment_.from != nullptr;
 
   std::vector<pollfd> descriptors_;
+  bool only_stops_are_ready_ = false;
   Duration backoff_ = 10us;
   tracer::BusyWatch busy_;
   tracer::Silence silence_{context_.start};

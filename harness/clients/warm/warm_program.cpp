@@ -64,18 +64,6 @@ class WarmProgram final : public WarmStarts {
     known_.emplace(std::move(segment.recording), world.ledger());
   }
 
-  void start_ahead(const Budget& budget) noexcept override {
-    if (!can_copy_ || !stops_->why_not_copied.empty() || teardown_ != Teardown::quick) return;
-    try {
-      auto pool =
-          std::make_unique<SnapshotPool>(program_, setup_, budget, Teardown::quick, first_stop());
-      const std::lock_guard lock(mutex_);
-      started_ahead_.push_back(std::move(pool));
-    } catch (const std::exception&) {
-      return;  // The run that needs it will try again, and say what went wrong.
-    }
-  }
-
   Ledger run(const MakeWorld& make_world, const Budget& budget) override {
     auto lookup = known_->find(make_world);
     if (lookup.ledger && !setup_.runs_every_plan) return std::move(*lookup.ledger);
@@ -91,12 +79,12 @@ class WarmProgram final : public WarmStarts {
 
   PausePoint first_stop() const { return stops_->pauses.front().point; }
 
-  std::unique_ptr<SnapshotPool> take_from(Pools& pools) {
+  std::unique_ptr<SnapshotPool> take_idle_pool() {
     const std::lock_guard lock(mutex_);
-    std::erase_if(pools, [](const auto& pool) { return pool->is_outdated(); });
-    if (pools.empty()) return nullptr;
-    auto pool = std::move(pools.back());
-    pools.pop_back();
+    std::erase_if(idle_pools_, [](const auto& pool) { return pool->is_outdated(); });
+    if (idle_pools_.empty()) return nullptr;
+    auto pool = std::move(idle_pools_.back());
+    idle_pools_.pop_back();
     return pool;
   }
 
@@ -150,12 +138,11 @@ class WarmProgram final : public WarmStarts {
 
   // Null if the client cannot be copied at all.
   std::unique_ptr<SnapshotPool> take_pool(const Budget& budget) {
-    if (auto pool = take_from(idle_pools_)) return pool;
+    if (auto pool = take_idle_pool()) return pool;
     for (auto teardown = teardown_.load();; teardown = teardown_ = Teardown::whole) {
       try {
-        auto pool = teardown == Teardown::quick ? take_from(started_ahead_) : nullptr;
-        if (!pool)
-          pool = std::make_unique<SnapshotPool>(program_, setup_, budget, teardown, first_stop());
+        auto pool =
+            std::make_unique<SnapshotPool>(program_, setup_, budget, teardown, first_stop());
         pool->test_snapshot_at(first_stop(), budget);
         return pool;
       } catch (const SnapshotError& why) {
@@ -186,7 +173,6 @@ class WarmProgram final : public WarmStarts {
   std::set<PausePoint> sound_;
   std::set<PausePoint> refused_;
   Pools idle_pools_;
-  Pools started_ahead_;  // Not tested yet.
 };
 
 }  // namespace

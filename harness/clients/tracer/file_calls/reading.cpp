@@ -37,10 +37,11 @@ void on_look(FileCall& request) {
 
 void on_status(FileCall& request) {
   auto& view = request.view;
-  // Most of a Python program's calls end here.
-  if (const auto& path = request.read_given();
-      !view.setup().sees_every_call && view.keeps_real_times(path) && !contains(path, "/../"))
-    return;
+  // Most of a Python program's calls end here. A bundle of authorities may have a stand-in.
+  if (view.is_untouched() || !view.setup().sees_every_call) {
+    const auto& path = request.read_given();
+    if (view.keeps_real_times(path) && !contains(path, "/../") && !path.ends_with(".pem")) return;
+  }
   const auto place = request.place();
   const auto& entry = place.entry;
   const bool real_times = request.context.readers_of_an_index.contains(request.caller.process);
@@ -73,6 +74,7 @@ void on_read_link(FileCall& request) {
 }
 
 void on_get_folder(FileCall& request) {
+  if (request.view.is_untouched()) return;
   const auto place = request.resolve(AT_FDCWD, ".", files::Follow::yes);
   const auto& folder = place.folder;
   if (request.view.is_removed(folder)) return request.answer_error(ENOENT);
@@ -86,6 +88,7 @@ void on_get_folder(FileCall& request) {
 // The descriptor's own position says how far the listing has got, so that rewinding it and sharing
 // it work as usual. The call is turned into the lseek that moves it on.
 void on_list(FileCall& request) {
+  if (request.view.is_untouched()) return;
   const auto folder = request.place().entry;
   auto& call = request.call;
   if (!folder.is_folder() || !request.view.lists_differently(folder)) return;

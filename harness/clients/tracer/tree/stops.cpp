@@ -92,6 +92,7 @@ Supervisor& Supervisor::owner_of(pid_t id) {
 void Supervisor::handle(pid_t id, int status) {
   if (!WIFSTOPPED(status) && watcher_ != nullptr) watcher_->on_end(id, status);
   if (!WIFSTOPPED(status) && id == client_) client_status_ = status;
+  is_amid_files_ = false;
   if (!WIFSTOPPED(status)) return on_death(id);
   auto& thread = threads_.try_emplace(id, id).first->second;
   // A new thread's first stop can come before its parent's report of it.
@@ -147,6 +148,8 @@ void Supervisor::on_entry(Thread& thread, Syscall& call) {
     thread.finish = std::move(*finish);
     thread.entry = entry;
   }
+  is_amid_files_ =
+      std::ranges::count(std::array{SYS_newfstatat, SYS_statx, SYS_openat}, number) > 0;
   if (guard_ == nullptr) return;
   if (number == SYS_clock_gettime || number == SYS_gettimeofday || number == SYS_time) {
     read_clock(call);

@@ -10,6 +10,7 @@
 
 #include <algorithm>
 #include <set>
+#include <tuple>
 
 #include "harness/base/strings.hpp"
 #include "harness/base/time.hpp"
@@ -105,8 +106,9 @@ Supervisor::~Supervisor() {
 }
 
 bool Supervisor::handle_stops() {
+  // The kernel keeps only one SIGCHLD at a time.
   signalfd_siginfo hint{};
-  while (read(stops_.get(), &hint, sizeof hint) > 0) continue;
+  std::ignore = read(stops_.get(), &hint, sizeof hint);
   // Bounded, so that a client that makes calls without end cannot keep misfire here.
   constexpr int most_at_once = 256;
   int handled = 0;

@@ -50,6 +50,8 @@ class Supervisor {
   pollfd descriptor() const { return {stops_.get(), POLLIN, 0}; }
   // Deals with stopped threads, and returns whether there were any. Throws Unmodelled.
   bool handle_stops();
+  // Whether the last stop was at a call on files. A thread seldom goes to sleep right after one.
+  bool is_amid_files() const { return is_amid_files_; }
   bool client_ended() const { return !threads_.contains(client_); }
   bool tree_ended() const { return threads_.empty(); }
   std::optional<int> client_status() const { return client_status_; }
@@ -169,6 +171,7 @@ class Supervisor {
   std::function<bool()> keep_;
   std::uint64_t deadlines_set_ = 0;
   Duration published_ = world_.now();
+  bool is_amid_files_ = false;
   std::int64_t clock_calls_ = 0;
   Duration spin_step_{};
   Duration spin_step_wanted_{};
