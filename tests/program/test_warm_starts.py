@@ -205,3 +205,17 @@ def test_each_worker_has_its_own_snapshots(misfire, events):
     together = misfire("check", "--jobs", 3, *flags)
     assert alone.status == 0 and together.report == alone.report, together
     assert COLD_STARTS < events().count("s") <= COLD_STARTS + 2
+
+
+def test_a_client_that_reads_the_clock_while_a_fake_works_is_copied(misfire):
+    """Node may do so at any time. Each 10,000 reads let a fake take one step, which the client does
+    not always see."""
+    code = """import http.client, os, time
+box = http.client.HTTPConnection(os.environ["MISFIRE_SANDBOX_URL"][7:], timeout=30)
+for _ in range(2):
+    box.request("POST", "/process", '{"command": "echo a; echo b", "waitForCompletion": true}')
+    for _ in range(11_000):
+        time.monotonic()
+    assert b'"exitCode":0' in box.getresponse().read()"""
+    result = misfire("check", "--faults", "lose_reply,cut", "--", PYTHON, "-c", code)
+    assert result.status in (0, 1) and not notices(result), result

@@ -40,6 +40,8 @@ class Recording {
       signalled,  // `text` is empty if there was no process to signal.
       port_opened,
       port_closed,
+      // While the client was busy, a fake took one step that the client could not see.
+      stepped,
     };
     Kind kind = woke;
     Duration at{};

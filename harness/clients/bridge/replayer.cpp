@@ -97,6 +97,10 @@ std::optional<Divergence> Replayer::play() {
         ++next_;
         world_.scheduler().advance_towards(event.at);
         break;
+      case Recording::Event::stepped:
+        if (!run_one_due_by(event.at) || world_.now() != event.at) divergence_ = {next_, 0};
+        if (!divergence_) ++next_;
+        break;
       case Recording::Event::attempted:
         expect(event.kind, 0, static_cast<std::uint64_t>(admit_to(world_.server(event.text))));
         break;

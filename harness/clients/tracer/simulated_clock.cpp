@@ -266,14 +266,14 @@ class SimulatedRun {
     const auto until = world_.now() + span;
     if (end_of_grace_ && until > *end_of_grace_) return give_up_on_background();
     const auto recorded = recording_.events().size();
-    if (next_due().value_or(Duration::max()) <= until) {
-      fire_next();
-    } else {
+    if (next_due().value_or(Duration::max()) > until) {
       scheduler_.advance_towards(until);
       supervisor_.publish_time();
+      return recording_.add({Recording::Event::woke, world_.now()});
     }
+    fire_next();
     if (recording_.events().size() == recorded)
-      recording_.add({Recording::Event::woke, world_.now()});
+      recording_.add({Recording::Event::stepped, world_.now()});
   }
 
   void on_busy() {
