@@ -138,8 +138,10 @@ Secrets Secrets::with(SecretList more) const {
 std::vector<TextSpan> Secrets::find_spellings(std::string_view text, bool pieces_too) const {
   std::vector<TextSpan> spans;
   for (std::size_t at = 0; at + start_size <= text.size(); ++at) {
-    for (const auto& start :
-         std::ranges::equal_range(starts_, start_at(text, at), {}, &Start::bytes)) {
+    const auto bytes = start_at(text, at);
+    for (auto next = std::ranges::lower_bound(starts_, bytes, {}, &Start::bytes);
+         next != starts_.end() && next->bytes == bytes; ++next) {
+      const auto& start = *next;
       const auto& spelling = spellings_[start.spelling];
       const std::string_view value = spelling.text;
       // This piece was seen from its first byte.

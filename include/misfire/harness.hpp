@@ -47,7 +47,7 @@ struct CheckOptions {
 class Harness {
  public:
   /// `scenario` is the text of a scenario file. Its `client` is not used.
-  explicit Harness(Client client, std::string scenario = R"({"misfire": 1})");
+  explicit Harness(Client client, const std::string& scenario = R"({"misfire": 1})");
   Harness(Harness&& other) noexcept;
   Harness& operator=(Harness&& other) noexcept;
   ~Harness();

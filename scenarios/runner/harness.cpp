@@ -36,8 +36,8 @@ struct Harness::State : Runner {
   using Runner::Runner;
 };
 
-Harness::Harness(Client client, std::string scenario)
-    : state_(std::make_unique<State>(parse_scenario("the scenario", std::move(scenario)),
+Harness::Harness(Client client, const std::string& scenario)
+    : state_(std::make_unique<State>(parse_scenario("the scenario", scenario),
                                      in_process(std::move(client)))) {}
 Harness::Harness(Harness&&) noexcept = default;
 Harness& Harness::operator=(Harness&&) noexcept = default;

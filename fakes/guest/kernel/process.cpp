@@ -103,7 +103,7 @@ Task<Result<std::string>> read_until(ProcessState& state, File file, std::option
 
 std::size_t size_of(const Words& words) {
   std::size_t size = 0;
-  for (const auto& word : words) size += sizeof word + word.size();
+  for (const auto& word : words) size += sizeof(std::string) + word.size();
   return size;
 }
 
@@ -412,7 +412,7 @@ std::uint64_t Process::random() {
 }
 
 std::string Process::issue(std::string text) {
-  memory().keep(2 * sizeof text + text.size());
+  memory().keep(2 * sizeof(std::string) + text.size());
   return state_.kernel.world().record().issue(std::move(text));
 }
 

@@ -172,7 +172,7 @@ void Call::hold(std::size_t bytes) {
 
 std::vector<std::string_view> Call::parts_of(std::string_view text, char separator) {
   // A list doubles as it grows.
-  hold(2 * (text.size() + std::ranges::count(text, separator) * sizeof text));
+  hold(2 * (text.size() + std::ranges::count(text, separator) * sizeof(std::string_view)));
   return split(text, separator);
 }
 

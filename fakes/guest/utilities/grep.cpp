@@ -183,9 +183,9 @@ class Grep {
           --owed;
           print(line, at, '-');
         } else if (before_ > 0) {
-          call_.hold(earlier_size += sizeof line + earlier.emplace_back(line).size());
+          call_.hold(earlier_size += sizeof(std::string) + earlier.emplace_back(line).size());
           if (earlier.size() <= before_) continue;
-          earlier_size -= sizeof line + earlier.front().size();
+          earlier_size -= sizeof(std::string) + earlier.front().size();
           earlier.pop_front();
         }
         continue;
@@ -265,7 +265,7 @@ Task<> run_grep(Call& call) {
     text = call.operands.front() + '\n';
     call.operands.erase(call.operands.begin());
   }
-  call.hold(3 * text.size() + std::ranges::count(text, '\n') * 4 * sizeof text);
+  call.hold(3 * text.size() + std::ranges::count(text, '\n') * 4 * sizeof(std::string));
   const auto sources = split(text, '\n');
   Grep grep(call, Words(sources.begin(), sources.end()));
   co_await grep.run();

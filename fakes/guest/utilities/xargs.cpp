@@ -72,7 +72,7 @@ class Xargs {
         continue;
       }
       if (!std::exchange(in_item, true)) {
-        call_.hold(2 * sizeof line * items.size());
+        call_.hold(2 * sizeof(std::string) * items.size());
         items.emplace_back();
       }
       if (c == '\'' || c == '"') {
