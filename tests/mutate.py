@@ -47,13 +47,13 @@ EDITS = {
         "evidence.has_new_names": '!mutant("at_most_once/look_alike") && '},
     "judge/guest_files.cpp": {
         "vouched_for && ": '!mutant("at_most_once/append") && ',
-        "usual.content == made.content": 'mutant("truthful_outcome/content") || ',
+        "baseline.content == made.content": 'mutant("truthful_outcome/content") || ',
     },
     "judge/answers.cpp": {
-        "usual != actual && ": '!mutant("complete_read/reordered") && ',
+        "baseline != actual && ": '!mutant("complete_read/reordered") && ',
         "difference_.repeats_data && !": '!mutant("complete_read/repeated") && ',
         "!model_.is_data(line)) {": 'mutant("complete_read/missing") || ',
-        "fate->content == Content::scenario": '!mutant("complete_read/added") && ',
+        "delivery->content == Content::scenario": '!mutant("complete_read/added") && ',
         "judge_growth();": 'if (!mutant("complete_read/grown")) ',
     },
     "judge/invariants/truthful_outcome.cpp": {
