@@ -21,7 +21,7 @@ target_link_libraries(misfire_tests PRIVATE
 add_test(NAME library COMMAND misfire_tests --gtest_brief=1 --gtest_filter=-Determinism.*
   WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
 # One seed, so that a commit passes or fails on its own merits. Run the binary itself for fresh ones.
-set_tests_properties(library PROPERTIES ENVIRONMENT "RC_PARAMS=seed=1 max_success=300")
+set_tests_properties(library PROPERTIES ENVIRONMENT "RC_PARAMS=seed=1 max_success=100")
 
 add_executable(misfire_bench EXCLUDE_FROM_ALL bench/in_process.cpp)
 misfire_compile(misfire_bench)

@@ -2,17 +2,18 @@ import os
 import subprocess
 
 import pytest
-from conftest import BUILD, ROOT
+from conftest import BUILD, ROOT, in_soak
 
 
 @pytest.mark.slow
-def test_a_thousand_seeds_agree_across_processes(tmp_path):
+@pytest.mark.parametrize("seeds", [200, in_soak(1000)])
+def test_seeds_agree_across_processes(tmp_path, seeds):
     lists = [tmp_path / "first", tmp_path / "second"]
     for path in lists:
         subprocess.run(
             [BUILD / "misfire_tests", "--gtest_filter=Determinism.*"], check=True,
-            env={**os.environ, "MISFIRE_TEST_HASHES": str(path)})
-    assert len(lists[0].read_text().split()) == 1000
+            env={**os.environ, "MISFIRE_TEST_HASHES": str(path), "MISFIRE_TEST_SEEDS": str(seeds)})
+    assert len(lists[0].read_text().split()) == seeds
     assert lists[0].read_text() == lists[1].read_text()
 
 

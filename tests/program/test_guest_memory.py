@@ -75,7 +75,7 @@ def forever(body):
     (BIG + forever("(x+=a; sleep 99; :) & :"), HELD),
     (BIG + 'set -- "$x"; ' + forever("{ sleep 99; :; } & :"), HELD),
     (BIG + "export x; " + forever("sleep 99 & :"), HELD),
-    (BIG + forever('job "$x" > /dev/null & :'), HELD),
+    in_soak(BIG + forever('job "$x" > /dev/null & :'), HELD),
     (forever("yes | job > /dev/null & :"), HELD),
     (forever("{ head -c 30000000 /dev/zero; sleep 99; } | sort & :"), HELD),
     ("yes '' | head -c 40000000 | sort", HELD),

@@ -23,17 +23,19 @@ std::string hash_for(std::size_t seed) {
 }
 
 // tests/program/test_determinism.py runs this in two processes and compares the lists.
-TEST(Determinism, AThousandSeedsGiveTheSameTraceTwice) {
+TEST(Determinism, EachSeedGivesTheSameTraceTwice) {
   std::set<std::string> distinct;
   const char* path = std::getenv("MISFIRE_TEST_HASHES");
   std::ofstream list(path == nullptr ? "/dev/null" : path);
-  for (std::size_t seed = 0; seed < 1000; ++seed) {
+  const char* asked = std::getenv("MISFIRE_TEST_SEEDS");
+  const std::size_t seeds = asked == nullptr ? 1000 : std::stoul(asked);
+  for (std::size_t seed = 0; seed < seeds; ++seed) {
     const auto hash = hash_for(seed);
     ASSERT_EQ(hash, hash_for(seed)) << "seed " << seed;
     distinct.insert(hash);
     list << hash << '\n';
   }
-  EXPECT_GT(distinct.size(), 500U);
+  EXPECT_GT(distinct.size(), seeds / 2);
 }
 
 }  // namespace
