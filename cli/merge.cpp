@@ -58,7 +58,8 @@ int merge(const Options& options) {
   for (auto& outcome : merged) {
     outcome.shard = {};
     if (!missing.empty())
-      outcome.inconclusive_reasons.insert("no report was given for shard " + missing);
+      outcome.inconclusive_reasons.insert(
+          {"missing_shard", "no report was given for shard " + missing});
     publisher.mark_known(outcome);
     publisher.add(std::move(outcome));
   }

@@ -69,8 +69,9 @@ void Publisher::mark_known(Outcome& outcome) {
   }
   if (outcome.coverage && outcome.coverage->percent() < options_.required_coverage) {
     outcome.inconclusive_reasons.insert(
-        fmt::format("the search ran {}% of its plans, and --require-coverage asks for {}%",
-                    outcome.coverage->percent(), options_.required_coverage));
+        {"low_coverage",
+         fmt::format("the search ran {}% of its plans, and --require-coverage asks for {}%",
+                     outcome.coverage->percent(), options_.required_coverage)});
   }
   decide_verdict(outcome);
 }
@@ -114,7 +115,7 @@ int Publisher::finish() {
                       count(Verdict::fail), count(Verdict::inconclusive)));
   }
   if (!options_.json.empty())
-    try_writing([&] { write_file(options_.json, json_report(outcomes_)); });
+    try_writing([&] { write_file(options_.json, json_report(outcomes_, options_.verbose)); });
   if (!options_.junit.empty())
     try_writing([&] { write_file(options_.junit, junit_report(outcomes_)); });
   if (!options_.html.empty())

@@ -28,7 +28,7 @@ Outcome test(const Scenario& scenario, const Options& options, std::optional<Dur
     Outcome outcome;
     outcome.name = scenario.name;
     outcome.shard = search.shard;
-    outcome.inconclusive_reasons.insert("the run was interrupted");
+    outcome.inconclusive_reasons.insert({"interrupted", "the run was interrupted"});
     return outcome;
   }
 }
@@ -47,9 +47,11 @@ int test_client(const Options& options, const std::atomic<bool>& interrupted) {
     if (budget) budget = (*budget - (std::chrono::steady_clock::now() - start)) / left--;
     auto outcome = test(scenario, options, budget, interrupted);
     if (!scenario.stand_ins.empty()) {
-      outcome.warnings.insert(fmt::format(
-          "a made-up value stands in for {}. If the real one matters, set it as a variable",
-          fmt::join(scenario.stand_ins, ", ")));
+      outcome.warnings.insert(
+          {"stand_in_secret",
+           fmt::format(
+               "a made-up value stands in for {}. If the real one matters, set it as a variable",
+               fmt::join(scenario.stand_ins, ", "))});
     }
     publisher.mark_known(outcome);
     const Secrets secrets(outcome.secrets);

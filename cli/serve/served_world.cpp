@@ -93,7 +93,8 @@ void ServedWorld::keep_as_fault_free(std::vector<Claim> claims) {
   auto ledger = ledger_with(std::move(claims));
   if (!ledger.firings.empty()) throw InputError("a fault has fired, so this is no fault-free run");
   if (!ledger.touched_a_fake()) throw InputError("the client has touched no fake yet");
-  if (!ledger.inconclusive_reasons.empty()) throw InputError(ledger.inconclusive_reasons.front());
+  if (!ledger.inconclusive_reasons.empty())
+    throw InputError(ledger.inconclusive_reasons.front().text);
   fault_free_.emplace(std::move(ledger), nullptr, secrets_of(setting_->scenario));
   reset();
 }
@@ -127,10 +128,10 @@ Outcome ServedWorld::verdict(std::vector<Claim> claims) {
   describe_run(trial, outcome);
   add_findings(trial, reference, scenario.rules, SIZE_MAX, outcome);
   if (!trial.ledger.touched_a_fake())
-    outcome.inconclusive_reasons.insert("the client touched no fake");
+    outcome.inconclusive_reasons.insert({"touched_no_fake", "the client touched no fake"});
   if (!fault_free_)
     outcome.warnings.insert(
-        "with no fault-free run, only at_most_once and polite_retry were checked");
+        {"no_baseline", "with no fault-free run, only at_most_once and polite_retry were checked"});
   hide_secrets(outcome, secrets());
   decide_verdict(outcome);
   return outcome;

@@ -53,9 +53,10 @@ std::optional<std::string> Ports::publish(const PortBinding& binding,
   const auto address = binding.host_address.empty() ? "0.0.0.0" : binding.host_address;
   if (chosen == 0) {
     if (!taken_.contains({binding.last, protocol})) {
-      world_.record().mark_inconclusive(fmt::format(
-          "misfire could not open port {} on this machine for a container; let Docker choose one",
-          binding.first));
+      world_.record().mark_inconclusive(
+          "port_in_use", fmt::format("misfire could not open port {} on this machine for a "
+                                     "container; let Docker choose one",
+                                     binding.first));
     }
     return fmt::format("Bind for {}:{} failed: port is already allocated", address, binding.first);
   }

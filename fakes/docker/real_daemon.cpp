@@ -33,7 +33,8 @@ void RealDaemon::get(std::string path, Answered answered) {
 void RealDaemon::remove(std::string path, bool may_be_going) {
   const auto check = [this, path, may_be_going](int status, const Json&) {
     if ((status != 0 && status < 400) || status == 404 || (status == 409 && may_be_going)) return;
-    world_.record().warn(fmt::format("a run left something in the real daemon: DELETE {} got {}",
+    world_.record().warn("left_in_upstream",
+                         fmt::format("a run left something in the real daemon: DELETE {} got {}",
                                      path, status == 0 ? "no answer" : std::to_string(status)));
   };
   add({{"DELETE", std::move(path), {}, {}, {}, {}}, check});

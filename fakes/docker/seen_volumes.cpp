@@ -12,6 +12,7 @@ void SeenVolumes::look() {
     if (status != 200 || !answer.is_object() || !answer.contains("Volumes")) {
       knows_others_ = false;
       return record_.warn(
+          "left_in_upstream",
           "the real daemon did not list its volumes, so those of a run may be left there, and "
           "no_leak did not judge them");
     }

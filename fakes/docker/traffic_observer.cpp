@@ -84,6 +84,7 @@ class DaemonObserver final : public TrafficObserver {
 
   ReplyWatcher watch(const Route& route, const ExchangePtr& exchange) override {
     record_.warn(
+        "only_traffic_seen",
         "the files in a real container cannot be seen, so truthful_outcome was judged by commands "
         "alone, and no_leak by containers, networks and volumes");
     const auto verb = route.operation->verb();

@@ -173,7 +173,8 @@ void Process::print(Channel channel, std::string_view bytes) {
   // Past a limit, the writer is ended as soon as its write returns.
   if (!is_part_of_another_) line_->printed += bytes.size();
   if (line_->printed > guest::file_size_limit) return;
-  if (world_.is_full()) return world_.record().mark_inconclusive(world_.limit_passed());
+  if (world_.is_full())
+    return world_.record().mark_inconclusive("over_limit", world_.limit_passed());
   world_.record().count_data(bytes.size());
   world_.memory().keep(2 * sizeof(Output));
   output_.push_back({channel, std::string(bytes), world_.now() - started_});

@@ -131,6 +131,7 @@ Pod& Cluster::start_pod(const Key& key, Json object, PodStart start) {
     pod.start_after(settings_.pod_startup);
   } else {
     context_.world.record().mark_inconclusive(
+        "over_limit",
         fmt::format("the client went over the limit of {} pods in one run", most_pods));
   }
   return pod;

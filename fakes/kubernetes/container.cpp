@@ -30,6 +30,7 @@ void Container::start(const Json& pod, Volumes& volumes) {
     details_ = {{"reason", "CreateContainerConfigError"}, {"message", missing.what()}};
   } catch (const NotModelled& what) {
     context_.world.record().mark_inconclusive(
+        "not_modelled",
         fmt::format("misfire's fake {} does not model {}", provider_name, what.what()));
     end(128, "StartError", what.what());
   }

@@ -84,10 +84,12 @@ class PlainObserver final : public TrafficObserver {
   void record_request(const Route& route, const Request& request) {
     const auto provider = route.operation->provider();
     auto& record = world_.record();
-    record.warn(fmt::format(
-        "only the traffic of the upstream {} can be seen, so no_leak was not judged there, and "
-        "at_most_once and truthful_outcome only by the requests that reached it",
-        provider));
+    record.warn(
+        "only_traffic_seen",
+        fmt::format(
+            "only the traffic of the upstream {} can be seen, so no_leak was not judged there, and "
+            "at_most_once and truthful_outcome only by the requests that reached it",
+            provider));
     // HTTP itself says that a PUT may be repeated.
     if ((route.operation->traits & trait::starts_command) == 0 || request.method == "PUT") return;
     if (!guest_) guest_ = record.guest_booted(provider, "the upstream");

@@ -106,7 +106,8 @@ void add_findings(const Trial& trial, const Reference& reference, const Rules& r
   outcome.inconclusive_reasons.insert(trial.judgement.unknowns.begin(),
                                       trial.judgement.unknowns.end());
   for (std::size_t i = 0; i < ledger.plan.size() && ledger.inconclusive_reasons.empty(); ++i) {
-    if (!trial.fired(i)) outcome.inconclusive_reasons.insert(never_fired(ledger.plan[i], ledger));
+    if (!trial.fired(i))
+      outcome.inconclusive_reasons.insert({"never_fired", never_fired(ledger.plan[i], ledger)});
   }
 }
 

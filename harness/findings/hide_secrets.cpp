@@ -57,13 +57,13 @@ void hide_secrets(Outcome& outcome, const Secrets& given) {
   for (auto* events : {&outcome.timeline, &outcome.transcript, &outcome.fault_free_timeline,
                        &outcome.fault_free_transcript})
     hide_in_events(secrets, *events);
-  const auto hide_each = [&](std::set<std::string>& texts) {
-    for (const auto& text : std::exchange(texts, {})) texts.insert(secrets.hide(text));
-  };
-  hide_each(outcome.inconclusive_reasons);
-  hide_each(outcome.warnings);
+  for (auto* remarks : {&outcome.inconclusive_reasons, &outcome.warnings}) {
+    for (const auto& [code, text] : std::exchange(*remarks, {}))
+      remarks->insert({code, secrets.hide(text)});
+  }
   if (!outcome.coverage) return;
-  hide_each(outcome.coverage->left_out);
+  for (const auto& text : std::exchange(outcome.coverage->left_out, {}))
+    outcome.coverage->left_out.insert(secrets.hide(text));
   for (auto& [error, faults] : std::exchange(outcome.coverage->errors, {}))
     outcome.coverage->errors[secrets.hide(error)].merge(faults);
 }

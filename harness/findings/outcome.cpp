@@ -4,23 +4,32 @@
 #include <tuple>
 
 namespace misfire {
+namespace {
+
+std::string did_not_break(const std::string& invariant) {
+  return invariant + " should break, but it held";
+}
+
+}  // namespace
 
 bool counts_against(const Outcome& outcome, const Finding& finding) {
   return outcome.expected.empty() && !finding.known;
 }
 
 void decide_verdict(Outcome& outcome) {
-  constexpr std::string_view held = " should break, but it held";
-  std::erase_if(outcome.unmet, [&](const std::string& text) { return text.ends_with(held); });
+  // A shard's report, or an earlier call, may have listed it.
+  for (const auto& invariant : outcome.expected)
+    std::erase(outcome.unmet, did_not_break(invariant));
   // What one shard lacks, another may have.
   const bool whole = outcome.shard.count == 1;
   const auto& coverage = outcome.coverage;
   if (whole && coverage && coverage->plans == coverage->never_fired &&
       outcome.inconclusive_reasons.empty()) {
     outcome.inconclusive_reasons.insert(
-        coverage->complete
-            ? "none of the chosen faults could be injected into what this client does"
-            : "the budget ran out before any fault was tried");
+        {"nothing_tried",
+         coverage->complete
+             ? "none of the chosen faults could be injected into what this client does"
+             : "the budget ran out before any fault was tried"});
   }
   for (const auto& invariant : outcome.expected) {
     const auto breaks_it = [&](const Finding& finding) {
@@ -28,7 +37,7 @@ void decide_verdict(Outcome& outcome) {
     };
     if (whole && outcome.inconclusive_reasons.empty() &&
         std::ranges::none_of(outcome.findings, breaks_it)) {
-      outcome.unmet.push_back(invariant + std::string(held));
+      outcome.unmet.push_back(did_not_break(invariant));
     }
   }
   const bool unwanted = std::ranges::any_of(

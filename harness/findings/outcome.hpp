@@ -85,10 +85,10 @@ struct Outcome {
   Verdict verdict = Verdict::pass;
   std::size_t runs = 0;
   std::vector<Finding> findings;
-  std::vector<std::string> expected;           // Invariants that the scenario says must break.
-  std::vector<std::string> unmet;              // Other expectations that did not hold.
-  std::set<std::string> inconclusive_reasons;  // Why nothing, or not everything, was proved.
-  std::set<std::string> warnings;
+  std::vector<std::string> expected;      // Invariants that the scenario says must break.
+  std::vector<std::string> unmet;         // Other expectations that did not hold.
+  std::set<Remark> inconclusive_reasons;  // Why nothing, or not everything, was proved.
+  std::set<Remark> warnings;
   std::optional<Coverage> coverage;
   Shard shard;
 

@@ -3,11 +3,13 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "harness/history/operation.hpp"
+#include "harness/history/stack.hpp"
 #include "misfire/duration.hpp"
 
 namespace misfire {
@@ -43,12 +45,15 @@ struct Execution {
   Stamp started{};
   GuestId guest{};
   std::string command{};
-  int pid = 0;  // 0 for what a real server did itself. The command is then the request.
+  int pid = 0;
   std::string output{};
   std::string error_output{};
   std::optional<End> end{};
   bool exit_reported = false;               // A reply carried the exit code.
   std::optional<ExecutionId> restart_of{};  // The service started that one again by itself.
+
+  // A real server did the work itself, with no process. `command` is then the request.
+  bool is_a_request() const { return pid == 0; }
 };
 
 // One start of a program whose work misfire does not model: one that a rule answers, or an opaque
@@ -139,6 +144,7 @@ struct ConnectAttempt {
   Stamp stamp;
   std::string_view provider;
   bool refused = false;
+  std::shared_ptr<const Stack> stack{};
 };
 
 struct Firing {

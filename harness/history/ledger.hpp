@@ -13,6 +13,7 @@
 
 #include "harness/history/claim.hpp"
 #include "harness/history/facts.hpp"
+#include "harness/history/remark.hpp"
 #include "misfire/fault.hpp"
 
 namespace misfire {
@@ -54,10 +55,11 @@ struct Call {
   std::size_t connection = 0;     // Index into `Ledger::connects`.
   bool reused = false;
   bool secure = false;                 // It came over TLS.
-  bool multiplexed = false;            // It came over HTTP/2.
+  std::int32_t stream = 0;             // Its HTTP/2 stream, or 0.
   std::size_t input_size = 0;          // Of the file or standard input that it carried.
   std::optional<std::size_t> resumes;  // The broken stream that this one opens again.
   ReplyShape shape;
+  std::shared_ptr<const Stack> stack;
 
   // What went to the client.
   int status = 0;
@@ -70,6 +72,7 @@ struct Call {
   std::optional<Duration> retry_after;
   bool permanent_error = false;
 
+  bool multiplexed() const { return stream != 0; }
   bool intact() const { return delivered && !damaged; }
   bool failed() const { return damaged || status >= 400; }
   // What the request is about.
@@ -105,9 +108,9 @@ struct Ledger {
   std::vector<Firing> firings;
   std::vector<Note> notes;
 
-  std::vector<std::string> ids;                   // Ids, names and times that differ between runs.
-  std::vector<std::string> inconclusive_reasons;  // Why this run proves nothing.
-  std::vector<std::string> warnings;
+  std::vector<std::string> ids;              // Ids, names and times that differ between runs.
+  std::vector<Remark> inconclusive_reasons;  // Why this run proves nothing.
+  std::vector<Remark> warnings;
   std::set<std::string> secrets;  // Credentials and environment values that crossed the wire.
 
   Ending ending = Ending::finished;

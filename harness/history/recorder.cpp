@@ -110,20 +110,21 @@ std::string Recorder::issue(std::string id) {
   return id;
 }
 
-void Recorder::warn(std::string warning) {
+void Recorder::warn(std::string code, std::string warning) {
   auto& warnings = ledger_.warnings;
-  if (std::ranges::count(warnings, warning) == 0) warnings.push_back(std::move(warning));
+  if (std::ranges::count(warnings, warning, &Remark::text) == 0)
+    warnings.push_back({std::move(code), std::move(warning)});
 }
 
 void Recorder::saw_secret(std::string secret) {
   if (!secret.empty()) ledger_.secrets.insert(std::move(secret));
 }
 
-void Recorder::mark_inconclusive(std::string reason) {
+void Recorder::mark_inconclusive(std::string code, std::string reason) {
   constexpr std::size_t most_kept = 20;
   auto& reasons = ledger_.inconclusive_reasons;
-  if (reasons.size() < most_kept && std::ranges::find(reasons, reason) == reasons.end()) {
-    reasons.push_back(std::move(reason));
+  if (reasons.size() < most_kept && std::ranges::count(reasons, reason, &Remark::text) == 0) {
+    reasons.push_back({std::move(code), std::move(reason)});
   }
 }
 

@@ -44,8 +44,8 @@ class Recorder {
   // Marks an id, a name or a time as one that a fake made up, and returns it.
   std::string issue(std::string id);
   // Says why this run proves nothing.
-  void mark_inconclusive(std::string reason);
-  void warn(std::string warning);
+  void mark_inconclusive(std::string code, std::string reason);
+  void warn(std::string code, std::string warning);
   // Marks text that must not reach a file or a report.
   void saw_secret(std::string secret);
 

@@ -71,11 +71,11 @@ std::vector<Event> timeline(const Ledger& ledger) {
   }
   for (const auto& call : ledger.calls) add_call(events, call, ledger.ended.at);
   for (const auto& execution : ledger.executions) {
-    if (execution.pid != 0) add_execution(events, execution, ledger[execution.guest]);
+    if (!execution.is_a_request()) add_execution(events, execution, ledger[execution.guest]);
   }
   for (const auto& change : ledger.file_changes) {
     if (!change.execution) add_upload(events, change, ledger[change.guest]);
-    if (change.execution && ledger[*change.execution].pid == 0) {
+    if (change.execution && ledger[*change.execution].is_a_request()) {
       events.push_back({ledger[*change.execution].started,
                         std::string(ledger[change.guest].provider), "added to " + change.path});
     }

@@ -17,6 +17,7 @@ struct Event {
   std::string to{};                       // The actor that a request or a reply goes to.
   std::optional<Duration> waits_until{};  // For a request whose reply a fault holds up for good.
   std::string detail{};                   // In a transcript, a body or what was printed.
+  std::string line{};  // For a request, the user's line that made it: "deploy.py:12".
 };
 
 std::vector<Event> timeline(const Ledger& ledger);

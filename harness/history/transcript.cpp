@@ -52,7 +52,7 @@ std::vector<Event> transcript(const Ledger& ledger) {
     if (call.answered) by_order.at(call.answered->order)->detail = start_of(call.body);
   }
   for (const auto& line : ledger.executions) {
-    if (line.pid == 0) continue;
+    if (line.is_a_request()) continue;
     by_order.at(line.started.order)->text += ": " + line.command;
     by_order.at((line.end ? line.end->stamp : line.started).order)->detail =
         output_of(line.output, line.error_output);
@@ -60,7 +60,7 @@ std::vector<Event> transcript(const Ledger& ledger) {
   by_order.at(ledger.ended.order)->detail = client_output(ledger);
   for (const auto& program : ledger.programs) {
     const auto& line = ledger[program.execution];
-    if (line.pid == 0 || (program.command == line.command && !program.opaque)) continue;
+    if (line.is_a_request() || (program.command == line.command && !program.opaque)) continue;
     events.push_back({program.started, std::string(ledger[program.guest].provider),
                       fmt::format("pid {} runs {}{}", line.pid, program.command,
                                   program.opaque ? " (it has no rule)" : "")});

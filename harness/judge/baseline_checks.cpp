@@ -112,13 +112,15 @@ std::array<std::string, 7> aspects_of(const Ledger& run) {
   for (const auto& input : run.inputs) inputs += input.bytes;
   std::string local_files;
   for (const auto& [path, content] : run.local_files) (local_files += path + '\0') += content;
+  std::string warnings;
+  for (const auto& warning : run.warnings) warnings += warning.text;
   const auto removed = std::ranges::count_if(
       run.resources, [](const Resource& resource) { return resource.removed.has_value(); });
   return {trace_hash(run),
           run.end_reason,
           fmt::format("{} {} {} {}", run.executions.size(), run.resources.size(), removed,
                       run.local_files.size()),
-          fmt::format("{}", fmt::join(run.warnings, "\n")),
+          std::move(warnings),
           std::move(guest_files),
           std::move(inputs),
           std::move(local_files)};
@@ -135,37 +137,40 @@ std::string with_last_lines(std::string reason, std::string_view output) {
   return reason;
 }
 
-std::vector<std::string> baseline_problems(const Ledger& fault_free, const Rules& rules,
-                                           const Texts& variables) {
+std::vector<Remark> baseline_problems(const Ledger& fault_free, const Rules& rules,
+                                      const Texts& variables) {
   if (!fault_free.inconclusive_reasons.empty()) return fault_free.inconclusive_reasons;
   if (!fault_free.touched_a_fake()) {
     return {
-        with_last_lines(fmt::format("the client touched no fake ({}). It finds them in {}",
-                                    printable(fault_free.end_reason), fmt::join(variables, ", ")),
-                        fault_free.error_output)};
+        {"touched_no_fake",
+         with_last_lines(fmt::format("the client touched no fake ({}). It finds them in {}",
+                                     printable(fault_free.end_reason), fmt::join(variables, ", ")),
+                         fault_free.error_output)}};
   }
   if (fault_free.ending != Ending::finished) return {};
   const auto failure = std::ranges::find(fault_free.claims, false, &Claim::ok);
   const bool fails = failure != fault_free.claims.end();
   if (fails == (rules.succeeds == false)) return {};
-  if (!fails) return {R"(the scenario says "succeeds": false, but the fault-free run succeeds)"};
+  if (!fails)
+    return {{"succeeds_without_fault",
+             R"(the scenario says "succeeds": false, but the fault-free run succeeds)"}};
   const auto assumptions = what_was_assumed(fault_free);
-  return {with_last_lines(
-      fmt::format(
-          "{}{} fails without any fault: {}. If that is intended, add: {}",
-          assumptions.empty()
-              ? ""
-              : "misfire does not know what is in the image." + assumptions + "\nIn that world, ",
-          ClaimPair{&*failure}.who(), printable(failure->text), R"("expect": {"succeeds": false})"),
-      fault_free.error_output)};
+  return {{"fails_without_fault",
+           with_last_lines(
+               fmt::format("{}{} fails without any fault: {}",
+                           assumptions.empty() ? ""
+                                               : "misfire does not know what is in the image." +
+                                                     assumptions + "\nIn that world, ",
+                           ClaimPair{&*failure}.who(), printable(failure->text)),
+               fault_free.error_output)}};
 }
 
-std::vector<std::string> disagreements(const Reference& reference, const Rules& rules) {
+std::vector<Remark> disagreements(const Reference& reference, const Rules& rules) {
   const auto& fault_free = reference.fault_free();
   const auto& again = *reference.control(Control::again);
   if (!again.inconclusive_reasons.empty()) return again.inconclusive_reasons;
   const auto disagree = [](const std::string& how) {
-    return std::vector<std::string>{"two fault-free runs disagree: " + how};
+    return std::vector<Remark>{{"runs_disagree", "two fault-free runs disagree: " + how}};
   };
   if (again.ending != fault_free.ending || again.claims.size() != fault_free.claims.size()) {
     return disagree(printable(fault_free.end_reason) + ", then " + printable(again.end_reason));
@@ -204,38 +209,44 @@ bool passes_for_fault_free(const Ledger& run, const Reference& reference, const 
   return disagreements(in_its_place, rules).empty();
 }
 
-std::vector<std::string> blind_spots(const Reference& reference, const Rules& rules) {
+std::vector<Remark> blind_spots(const Reference& reference, const Rules& rules) {
   const auto& run = reference.fault_free();
-  std::vector<std::string> warnings;
+  std::vector<Remark> warnings;
   const bool got_data = std::ranges::any_of(run.readings, [&](const Reading& reading) {
     return holds_data(reading) && !reading.text.empty() && run.calls[reading.call].intact();
   });
   const auto printer = std::ranges::find_if(
       run.executions, [](const Execution& line) { return !line.output.empty(); });
   if (!got_data && printer != run.executions.end()) {
-    warnings.push_back(fmt::format(
-        "with no fault the client never got the output of {}, so no read of it is tested",
-        printable(printer->command, 80)));
+    warnings.push_back(
+        {"read_not_tested",
+         fmt::format(
+             "with no fault the client never got the output of {}, so no read of it is tested",
+             printable(printer->command, 80))});
   }
   if (got_data && !answer_depends_on_data(reference, rules)) {
-    warnings.emplace_back(
-        "nothing that the client prints or writes depends on the data that it read, so a partial "
-        "read would not show");
+    warnings.push_back(
+        {"answer_ignores_data",
+         "nothing that the client prints or writes depends on the data that it read, so a partial "
+         "read would not show"});
   }
   for (const auto& call : run.calls) {
     const bool left = call.shape.streamed && !call.delivered && (call.traits & trait::output) != 0;
     if (left)
-      warnings.push_back(fmt::format(
-          "with no fault the client left {} before its end, so the rest of it is not tested",
-          call.operation->name));
+      warnings.push_back(
+          {"read_not_tested",
+           fmt::format(
+               "with no fault the client left {} before its end, so the rest of it is not tested",
+               call.operation->name)});
     const auto succeeds = [&](const Call& other) {
       return other.operation == call.operation && other.target == call.target && !other.failed();
     };
     if (call.failed() && (call.traits & trait::reads_data) != 0 &&
         std::ranges::none_of(run.calls, succeeds)) {
-      warnings.push_back(fmt::format("with no fault {} of {} got {}, so that read is not tested",
-                                     call.operation->name, printable(call.subject(), 80),
-                                     call.status));
+      warnings.push_back(
+          {"read_not_tested",
+           fmt::format("with no fault {} of {} got {}, so that read is not tested",
+                       call.operation->name, printable(call.subject(), 80), call.status)});
     }
   }
   auto files = assumed(run, Assumption::Kind::file_is_missing);
@@ -243,13 +254,15 @@ std::vector<std::string> blind_spots(const Reference& reference, const Rules& ru
   for (const auto& change : run.file_changes) files.erase(change.path);
   if (!files.empty()) {
     warnings.push_back(
-        "with no fault these files could not be read, because they are not in world.files: " +
-        listed(files));
+        {"read_not_tested",
+         "with no fault these files could not be read, because they are not in world.files: " +
+             listed(files)});
   }
   if (reference.control(Control::noise) == nullptr) {
-    warnings.emplace_back(
-        "with another seed and date the client does not end in the same way, so misfire could not "
-        "learn which of its words are ids or times");
+    warnings.push_back(
+        {"noise_unknown",
+         "with another seed and date the client does not end in the same way, so misfire could not "
+         "learn which of its words are ids or times"});
   }
   return warnings;
 }

@@ -37,7 +37,7 @@ class LeftOut {
   explicit LeftOut(const Evidence& evidence) : rules_(evidence.rules) {
     const auto& baseline = evidence.fault_free;
     for (const auto& change : baseline.file_changes) {
-      if (!change.execution || baseline[*change.execution].pid != 0) continue;
+      if (!change.execution || !baseline[*change.execution].is_a_request()) continue;
       const auto& request = baseline[*change.execution].command;
       if (request.starts_with("GET ") || request.starts_with("DELETE "))
         logs_.insert({change.path, evidence.name_of(Reference::paths, change.path)});

@@ -25,8 +25,8 @@ struct Violation {
 struct Judgement {
   std::vector<Violation> violations;
   // What could not be judged, and the scenario line that settles it.
-  std::vector<std::string> unknowns;
-  std::vector<std::string> warnings;
+  std::vector<Remark> unknowns;
+  std::vector<Remark> warnings;
 
   const Violation* find(std::string_view invariant) const;
   // The one with the same invariant and subject.

@@ -44,7 +44,7 @@ std::string github_annotations(const Outcome& outcome) {
   }
   for (const auto& unmet : outcome.unmet) add("not as expected", printable(unmet, 400));
   for (const auto& reason : outcome.inconclusive_reasons)
-    add("inconclusive", printable(reason, 400));
+    add("inconclusive", printable(reason.text, 400));
   return lines;
 }
 

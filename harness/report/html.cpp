@@ -276,8 +276,8 @@ std::string html_report(const std::vector<Outcome>& outcomes) {
     };
     notes("Expected to break", outcome.expected);
     notes("Not as expected", outcome.unmet);
-    notes("Not proved", outcome.inconclusive_reasons);
-    notes("Warning", outcome.warnings);
+    notes("Not proved", texts_of(outcome.inconclusive_reasons));
+    notes("Warning", texts_of(outcome.warnings));
     for (const auto& finding : outcome.findings) html += finding_section(finding, outcome);
     if (outcome.findings.empty())
       html += side_by_side("With the scenario's faults", {outcome.timeline, outcome.transcript},

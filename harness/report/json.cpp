@@ -56,21 +56,31 @@ Json coverage_json(const Coverage& coverage) {
           {"grid", grid}};
 }
 
-Json scenario_json(const Outcome& outcome) {
+Json codes_of(const std::set<Remark>& remarks) {
+  auto codes = Json::array();
+  for (const auto& remark : remarks) codes.push_back(remark.code);
+  return codes;
+}
+
+Json scenario_json(const Outcome& outcome, bool verbose) {
   Json entry{{"name", outcome.name},
              {"file", outcome.file},
              {"verdict", to_string(outcome.verdict)},
              {"runs", outcome.runs},
              {"expected", outcome.expected},
              {"unmet", outcome.unmet},
-             {"doubts", outcome.inconclusive_reasons},
-             {"warnings", outcome.warnings},
+             {"doubts", texts_of(outcome.inconclusive_reasons)},
+             {"doubt_codes", codes_of(outcome.inconclusive_reasons)},
+             {"warnings", texts_of(outcome.warnings)},
+             {"warning_codes", codes_of(outcome.warnings)},
              {"trace_hash", outcome.trace_hash},
              {"simulated_seconds", seconds(outcome.simulated)},
              {"finding_count", outcome.findings.size()},
              {"timeline", to_json(outcome.timeline)},
              {"fault_free_timeline", to_json(outcome.fault_free_timeline)}};
   if (outcome.coverage) entry["coverage"] = coverage_json(*outcome.coverage);
+  for (const auto& [code, text] : sections_of(outcome, {.transcripts = verbose}))
+    entry["sections"].push_back({{"code", code}, {"text", text}});
   return entry;
 }
 
@@ -123,14 +133,14 @@ Verdict overall_verdict(const std::vector<Outcome>& outcomes) {
   return verdict;
 }
 
-std::string json_report(const std::vector<Outcome>& outcomes) {
+std::string json_report(const std::vector<Outcome>& outcomes, bool verbose) {
   std::size_t runs = 0;
   auto findings = Json::array();
   auto scenarios = Json::array();
   for (const auto& outcome : outcomes) {
     runs += outcome.runs;
     for (const auto& finding : outcome.findings) findings.push_back(finding_json(finding, outcome));
-    scenarios.push_back(scenario_json(outcome));
+    scenarios.push_back(scenario_json(outcome, verbose));
   }
   Json report{{"misfire", format_version},
               {"verdict", to_string(overall_verdict(outcomes))},

@@ -20,6 +20,6 @@ std::string to_text(const nlohmann::ordered_json& document);
 
 // Fail outweighs inconclusive, which outweighs pass.
 Verdict overall_verdict(const std::vector<Outcome>& outcomes);
-std::string json_report(const std::vector<Outcome>& outcomes);
+std::string json_report(const std::vector<Outcome>& outcomes, bool verbose = false);
 
 }  // namespace misfire

@@ -34,7 +34,8 @@ void add_cases(const Outcome& outcome, const std::string& suite, std::vector<Cas
     cases.push_back({suite, suite, "failure", outcome.unmet.front(), render(outcome)});
   } else if (!outcome.inconclusive_reasons.empty()) {
     cases.push_back({suite, suite, "error",
-                     "inconclusive: " + *outcome.inconclusive_reasons.begin(), render(outcome)});
+                     "inconclusive: " + outcome.inconclusive_reasons.begin()->text,
+                     render(outcome)});
   } else if (cases.size() == before) {
     cases.push_back({suite, suite, "", "", render(outcome)});
   }

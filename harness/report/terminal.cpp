@@ -218,12 +218,15 @@ std::string render(const Finding& finding, bool verbose) {
   return text + '\n';
 }
 
-std::string render(const Outcome& outcome, Detail detail) {
-  std::string text;
+std::vector<Remark> sections_of(const Outcome& outcome, Detail detail) {
+  std::vector<Remark> sections;
+  const auto add = [&](std::string_view code, std::string text) {
+    if (!text.empty()) sections.push_back({std::string(code), std::move(text)});
+  };
   for (const auto& finding : outcome.findings) {
     if (finding.known) {
-      text += fmt::format("KNOWN  {}: {}\n", finding.violation.invariant,
-                          printable(finding.violation.message));
+      add("known", fmt::format("KNOWN  {}: {}\n", finding.violation.invariant,
+                               printable(finding.violation.message)));
     } else if (outcome.verdict != Verdict::pass || detail.expected_findings) {
       auto shown = finding;
       const auto tells_it = [&](const Finding& earlier) { return is_told_by(earlier, finding); };
@@ -232,24 +235,35 @@ std::string render(const Outcome& outcome, Detail detail) {
         shown.violation.details.insert(shown.violation.details.begin(),
                                        "Under " + describe(finding.faults) + '.');
       }
-      text += render(shown, detail.transcripts);
+      add("finding", render(shown, detail.transcripts));
     }
   }
-  if (detail.transcripts && !contains(text, "FAIL  ")) {
-    text += render_timeline(outcome.transcript, /*in_full=*/true) + '\n';
+  if (detail.transcripts && std::ranges::count(sections, "finding", &Remark::code) == 0) {
+    add("timeline", render_timeline(outcome.transcript, /*in_full=*/true) + '\n');
   } else if (!outcome.unmet.empty() && outcome.findings.empty()) {
-    text += render_timeline(outcome.timeline) + '\n';
+    add("timeline", render_timeline(outcome.timeline) + '\n');
   }
-  for (const auto& unmet : outcome.unmet) text += indented("Not as expected: ", unmet);
-  if (outcome.coverage) text += render_failures(*outcome.coverage);
-  for (const auto& warning : outcome.warnings) text += indented("Warning: ", warning);
-  for (const auto& reason : outcome.inconclusive_reasons) text += indented("Not proved: ", reason);
+  for (const auto& unmet : outcome.unmet) add("unmet", indented("Not as expected: ", unmet));
+  if (outcome.coverage) add("loud_failures", render_failures(*outcome.coverage));
+  for (const auto& [code, text] : outcome.warnings) add(code, indented("Warning: ", text));
+  for (const auto& [code, text] : outcome.inconclusive_reasons) {
+    add(code, indented("Not proved: ", text));
+    if (code == "fails_without_fault")
+      add("expect_failure", R"(If that failure is intended, add: "expect": {"succeeds": false})"
+                            "\n");
+  }
   if (!detail.transcripts && !std::ranges::all_of(outcome.answers, &Claim::ok) &&
       outcome.verdict == Verdict::inconclusive)
-    text += "--verbose shows each request, reply and command of that run.\n";
-  if (outcome.verdict == Verdict::pass) text += render_answers(outcome.answers);
-  if (outcome.coverage) text += render_coverage(*outcome.coverage, outcome.runs, outcome.shard);
-  return text + closing_line(outcome);
+    add("try_verbose", "--verbose shows each request, reply and command of that run.\n");
+  if (outcome.verdict == Verdict::pass) add("answers", render_answers(outcome.answers));
+  if (outcome.coverage)
+    add("coverage", render_coverage(*outcome.coverage, outcome.runs, outcome.shard));
+  add("verdict", closing_line(outcome));
+  return sections;
+}
+
+std::string render(const Outcome& outcome, Detail detail) {
+  return fmt::format("{}", fmt::join(texts_of(sections_of(outcome, detail)), ""));
 }
 
 }  // namespace misfire

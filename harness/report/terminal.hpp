@@ -15,6 +15,8 @@ struct Detail {
   bool expected_findings = false;
   bool transcripts = false;
 };
+// The report in parts, so that a test plugin can choose among them by their codes.
+std::vector<Remark> sections_of(const Outcome& outcome, Detail detail = {});
 std::string render(const Outcome& outcome, Detail detail = {});
 // An id of 32 hexadecimal digits or more keeps its first 12.
 std::string with_short_ids(std::string_view text);

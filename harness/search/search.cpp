@@ -71,7 +71,7 @@ class Search {
         return 1;
       });
     } catch (const Interrupted&) {
-      outcome_.inconclusive_reasons.insert("the search was interrupted");
+      outcome_.inconclusive_reasons.insert({"interrupted", "the search was interrupted"});
       note_early_end("interrupted");
     } catch (const OutOfTime&) {
       note_early_end("the budget ran out");
@@ -240,10 +240,11 @@ class Search {
       ++coverage_.never_fired;
       if (is_first_fault && run.inconclusive_reasons.empty() &&
           first_target({.on = fault.on, .match = fault.match}, run) == nullptr) {
-        reasons.insert(fmt::format(
-            "some runs never made the request {} that the fault-free run makes, so no fault on it "
-            "was tried",
-            trim(fault.on + ' ' + printable(fault.match, 60))));
+        reasons.insert(
+            {"never_fired", fmt::format("some runs never made the request {} that the fault-free "
+                                        "run makes, so no fault on it "
+                                        "was tried",
+                                        trim(fault.on + ' ' + printable(fault.match, 60)))});
       }
       return;
     }
@@ -286,7 +287,8 @@ void search(Trials& trials, const Trial& root, const SearchOptions& options, Out
     return;
   outcome = before;
   outcome.warnings.insert(
-      "a finding did not show from a cold start, so the search was made again with --cold");
+      {"not_confirmed",
+       "a finding did not show from a cold start, so the search was made again with --cold"});
   Search(trials, root, options, outcome).run();
 }
 

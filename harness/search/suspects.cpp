@@ -11,8 +11,7 @@
 
 namespace misfire {
 
-constexpr std::string_view unconfirmed =
-    "findings were not shrunk or replayed after the interruption";
+constexpr const char* unconfirmed = "findings were not shrunk or replayed after the interruption";
 
 bool Suspects::report_all(std::size_t jobs) {
   shrink_each(jobs);
@@ -51,7 +50,7 @@ void Suspects::shrink_each(std::size_t jobs) {
       suspect.trial = shrink(trials_, suspect.trial, suspect.finding.violation, own_, own_);
     });
   } catch (const Interrupted&) {
-    outcome_.warnings.emplace(unconfirmed);
+    outcome_.warnings.insert({"interrupted", unconfirmed});
   }
 }
 
@@ -70,7 +69,7 @@ void Suspects::run_each_cold(std::size_t jobs) {
       cold_runs_.push_back(std::move(trial));
     });
   } catch (const Interrupted&) {
-    outcome_.warnings.emplace(unconfirmed);
+    outcome_.warnings.insert({"interrupted", unconfirmed});
   }
 }
 
@@ -94,7 +93,7 @@ bool Suspects::report(const Suspect& suspect) {
   try {
     confirmation = confirm(suspect.trial.ledger.plan, violation);
   } catch (const Interrupted&) {
-    outcome_.warnings.emplace(unconfirmed);
+    outcome_.warnings.insert({"interrupted", unconfirmed});
   }
   const bool confirmed = confirmation != nullptr;
   const auto& smallest = confirmed ? *confirmation : suspect.trial;
@@ -108,8 +107,9 @@ bool Suspects::report(const Suspect& suspect) {
     merge_finding(outcome_.findings, std::move(finding));
   } else {
     outcome_.inconclusive_reasons.insert(
-        fmt::format("{} broke once under {}, but not in three replays: {}", violation.invariant,
-                    describe(finding.faults), finding.violation.message));
+        {"not_confirmed",
+         fmt::format("{} broke once under {}, but not in three replays: {}", violation.invariant,
+                     describe(finding.faults), finding.violation.message)});
   }
   return confirmed;
 }

@@ -62,7 +62,7 @@ void Reply::begin(Session& session, StreamId stream, Request request, Route rout
   call.secure = session.secure();
   note_credentials(request, world.record());
   call.reused = session.count_request() > 1;
-  call.multiplexed = stream != 0;
+  call.stream = stream;
 
   const auto reply = std::make_shared<Reply>(session, stream, std::move(request), outer);
   if (outer == nullptr) {
@@ -168,7 +168,7 @@ bool Reply::has_room() {
   if (!world().is_full() && call().body_size <= run_data_limit) return true;
   finished_ = true;
   world().record().mark_inconclusive(
-      concat({server_.name(), " could not answer: ", world().limit_passed()}));
+      "over_limit", concat({server_.name(), " could not answer: ", world().limit_passed()}));
   // Later, because the fake may be in the middle of something that the end would change.
   world().scheduler().soon([this, held = shared_from_this()] { drop(Cause::client); });
   return false;

@@ -26,8 +26,8 @@ bool Server::admit() {
   const bool full = sessions_.size() >= open_connection_limit;
   if (full) {
     world_.record().mark_inconclusive(
-        fmt::format("the client went over the limit of {} open connections to {}",
-                    open_connection_limit, name()));
+        "over_limit", fmt::format("the client went over the limit of {} open connections to {}",
+                                  open_connection_limit, name()));
   }
   if (!refusing() && !full) return true;
   if (attempts_to_refuse_ > 0) --attempts_to_refuse_;
@@ -105,7 +105,7 @@ void Server::close_all() {
 std::string Server::not_modelled(const NotModelled& error) {
   auto message = fmt::format("misfire's fake {} does not model {}", name(), error.what());
   world_.record().note("client", fmt::format("not modelled: {}", error.what()));
-  world_.record().mark_inconclusive(message);
+  world_.record().mark_inconclusive("not_modelled", message);
   return message;
 }
 

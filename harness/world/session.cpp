@@ -68,6 +68,7 @@ void Session::read_input() {
       dispatch(arrival->stream, std::move(arrival->request));
   } catch (const HttpError& error) {
     server_.world().record().mark_inconclusive(
+        "unreadable_request",
         fmt::format("{} could not read the client: {}", server_.name(), error.what()));
     turn_away(error.status(), error.what());
   } catch (const NotModelled& error) {

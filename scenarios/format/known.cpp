@@ -86,9 +86,10 @@ void KnownFindings::apply(Outcome& outcome) const {
       });
       if (entry.subject && entry.classes) continue;
       outcome.warnings.insert(
-          fmt::format("the entry for {} on {} in {} also excuses every later bug there. To narrow "
-                      "it, remove it and run with --accept",
-                      entry.invariant, entry.cause, file_.string()));
+          {"broad_known_entry",
+           fmt::format("the entry for {} on {} in {} also excuses every later bug there. To narrow "
+                       "it, remove it and run with --accept",
+                       entry.invariant, entry.cause, file_.string())});
     }
     finding.known = listed && new_classes.empty();
     if (listed && !finding.known)
@@ -104,8 +105,9 @@ void KnownFindings::apply(Outcome& outcome) const {
     const auto is_its = [&](const Finding& finding) { return entry.is_about(finding, secrets); };
     if (!conclusive || std::ranges::any_of(outcome.findings, is_its)) continue;
     outcome.warnings.insert(
-        fmt::format("the known finding {} on {} no longer reproduces; remove it from {}",
-                    entry.invariant, entry.cause, file_.string()));
+        {"stale_known_entry",
+         fmt::format("the known finding {} on {} no longer reproduces; remove it from {}",
+                     entry.invariant, entry.cause, file_.string())});
   }
 }
 

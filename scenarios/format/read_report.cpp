@@ -81,6 +81,14 @@ Coverage read_coverage(const Tree& entry) {
   return coverage;
 }
 
+// The first release's reports have no codes.
+std::set<Remark> read_remarks(const Tree& texts, const Tree& codes) {
+  std::set<Remark> remarks;
+  for (std::size_t i = 0; i < texts.size(); ++i)
+    remarks.insert({i < codes.size() ? codes.at(i) : "other", texts.at(i)});
+  return remarks;
+}
+
 Outcome read_outcome(const Tree& entry) {
   Outcome outcome;
   entry.at("name").get_to(outcome.name);
@@ -88,8 +96,8 @@ Outcome read_outcome(const Tree& entry) {
   entry.at("runs").get_to(outcome.runs);
   entry.at("expected").get_to(outcome.expected);
   entry.at("unmet").get_to(outcome.unmet);
-  entry.at("doubts").get_to(outcome.inconclusive_reasons);
-  entry.at("warnings").get_to(outcome.warnings);
+  outcome.inconclusive_reasons = read_remarks(entry.at("doubts"), part(entry, "doubt_codes"));
+  outcome.warnings = read_remarks(entry.at("warnings"), part(entry, "warning_codes"));
   entry.at("trace_hash").get_to(outcome.trace_hash);
   outcome.simulated = from_seconds(entry.at("simulated_seconds"));
   outcome.timeline = read_events(entry.at("timeline"));

@@ -59,7 +59,7 @@ std::optional<Trial> Runner::begin(const Plan& plan, Outcome& outcome) {
       baseline_problems(fault_free, scenario_.rules, variables_of(scenario_.world));
   outcome.inconclusive_reasons.insert(problems.begin(), problems.end());
   if (auto typo = likely_typo(scenario_.world.guest->commands, fault_free))
-    outcome.warnings.insert(std::move(*typo));
+    outcome.warnings.insert({"unused_rule", std::move(*typo)});
   // A client that hangs with no fault has no answer to hold the other runs against.
   const bool sound = problems.empty() && fault_free.ending == Ending::finished;
   const auto own = scenario_.faults.size();
@@ -120,12 +120,15 @@ Outcome Runner::shrink() {
   Outcome outcome;
   begin(scenario_.faults, outcome);
   const auto found = std::exchange(outcome.findings, {});
-  if (found.empty()) outcome.warnings.insert("no invariant breaks, so there is nothing to shrink");
+  if (found.empty())
+    outcome.warnings.insert(
+        {"nothing_to_shrink", "no invariant breaks, so there is nothing to shrink"});
   for (const auto& finding : found) {
     const auto& violation = finding.violation;
     auto trial = trials_.run(finding.faults);
     if (trial.judgement.find(violation) == nullptr) {
-      outcome.inconclusive_reasons.insert(violation.invariant + " broke once, but not in a replay");
+      outcome.inconclusive_reasons.insert(
+          {"not_confirmed", violation.invariant + " broke once, but not in a replay"});
       continue;
     }
     trial = misfire::shrink(trials_, std::move(trial), violation, 0, SIZE_MAX);

@@ -28,7 +28,7 @@ class Runner {
 
   Scenario scenario_;
   Trials trials_;
-  std::optional<std::vector<std::string>> disagreements_;
+  std::optional<std::vector<Remark>> disagreements_;
   std::size_t runs_reported_ = 0;
 };
 

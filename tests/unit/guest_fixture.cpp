@@ -72,7 +72,7 @@ TrialResult run_in_guest(const Trial& trial) {
   if (const auto folder = kernel->tree().locate(trial.folder, {}, Follow::yes)->node) {
     collect_files(kernel->tree(), *folder, "", result.files);
   }
-  result.inconclusive_reasons = result.ledger.inconclusive_reasons;
+  result.inconclusive_reasons = texts_of(result.ledger.inconclusive_reasons);
   return result;
 }
 

@@ -116,7 +116,8 @@ TEST(JsonLimits, ADeclaredRouteHasThemToo) {
       wire.send(wire.connect("http"), "POST /add", std::string(300, '[') + std::string(300, ']'))
           .status(),
       501);
-  EXPECT_THAT(wire.ledger().inconclusive_reasons.at(0), HasSubstr("nested deeper than the limit"));
+  EXPECT_THAT(wire.ledger().inconclusive_reasons.at(0).text,
+              HasSubstr("nested deeper than the limit"));
 }
 
 TEST(Recorder, AFactThatContradictsAnotherIsABugOfOurs) {

@@ -137,7 +137,7 @@ TEST_F(VmDocker, WhatIsNotModelledIsOpaqueUnlessItReadsAContainer) {
             (Words{"docker build .", "docker run -v /a:/b x true", "docker compose up -d other"}));
   EXPECT_TRUE(wire.ledger().inconclusive_reasons.empty());
   said("docker ps --size");
-  EXPECT_THAT(wire.ledger().inconclusive_reasons,
+  EXPECT_THAT(texts_of(wire.ledger().inconclusive_reasons),
               testing::ElementsAre(HasSubstr("docker's option --size")));
 }
 

@@ -39,7 +39,7 @@ void Build::attempt(const std::function<void()>& work) {
     fail(error.what());
   } catch (const NotModelled& error) {
     const auto message = fmt::format("misfire's fake docker does not model {}", error.what());
-    exchange_->world().record().mark_inconclusive(message);
+    exchange_->world().record().mark_inconclusive("not_modelled", message);
     fail(message);
   }
 }

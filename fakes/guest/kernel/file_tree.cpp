@@ -318,11 +318,12 @@ FileStatus FileTree::status_of(Node& node) {
 
 bool FileTree::has_room_for(std::size_t size) {
   if (world_.memory().is_over()) {
-    world_.record().mark_inconclusive(world_.limit_passed());
+    world_.record().mark_inconclusive("over_limit", world_.limit_passed());
     return false;
   }
   if (size <= file_size_limit && !world_.record().has_too_much_data()) return true;
   world_.record().mark_inconclusive(
+      "over_limit",
       fmt::format("a guest's files passed misfire's limit of {} MiB for one, or {} MiB for all",
                   file_size_limit >> 20, run_data_limit >> 20));
   return false;

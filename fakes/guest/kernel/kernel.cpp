@@ -275,7 +275,8 @@ void Kernel::deliver(ProcessState& process, int signal, Cause cause) {
   if (action == OnSignal::ignore || is_harmless(signal)) return;
   if (process.is_init && process.script == nullptr && !forced) return;
   if (stops(signal)) {
-    return world_.record().mark_inconclusive("misfire's guest does not model stopped processes");
+    return world_.record().mark_inconclusive("not_modelled",
+                                             "misfire's guest does not model stopped processes");
   }
   end(process, signal_exit_base + signal, signal, cause);
 }

@@ -31,6 +31,7 @@ class OwnPort : public OpenFile {
  private:
   Failure refuse() {
     world_.record().mark_inconclusive(
+        "not_modelled",
         "misfire's guest does not model talking to a port; give the command a rule");
     return {EIO};
   }
@@ -418,13 +419,14 @@ std::string Process::issue(std::string text) {
 
 void Process::not_modelled(std::string_view what) {
   state_.kernel.world().record().mark_inconclusive(
+      "not_modelled",
       fmt::format("misfire's guest does not model {}; give the command a rule", printable(what)));
   exit(not_modelled_exit);
 }
 
 void Process::over_limit(std::string_view what) {
   state_.kernel.world().record().mark_inconclusive(
-      fmt::format("a command passed a limit of misfire's guest: {}", what));
+      "over_limit", fmt::format("a command passed a limit of misfire's guest: {}", what));
   end_line(state_);
 }
 

@@ -167,7 +167,8 @@ void FileTree::load_from_host(Node& node) {
     count_memory(node);
     if (host.size > small_host_file) world_.record().count_data(host.size);
   } catch (const InputError& error) {
-    world_.record().mark_inconclusive(std::string("in a bind mount, ") + error.what());
+    world_.record().mark_inconclusive("not_modelled",
+                                      std::string("in a bind mount, ") + error.what());
   }
 }
 

@@ -63,6 +63,7 @@ class InProcess final : public ClientUnderTest {
       if (loop.step()) continue;
       if (!loop.client_is_waiting() || loop.has_real_work()) {
         world.record().mark_inconclusive(
+            "not_simulated",
             "the client waits on something that misfire does not run, such as a real timer or "
             "socket, or it never called its Finish");
       }

@@ -143,11 +143,13 @@ class Bridge::Connection final : public LinkEnd {
     pass_on(tls_->decrypt(bytes));
     send_tls_output();
     if (!tls_->failure().empty()) {
-      bridge_.world_->record().mark_inconclusive(fmt::format(
-          "the client's TLS handshake with {} failed ({}). {}", provider_, tls_->failure(),
-          bridge_.hosts_
-              ? "It may trust only authorities of its own, and not those in $SSL_CERT_FILE"
-              : "It is told to trust misfire only for the names in world.hosts"));
+      bridge_.world_->record().mark_inconclusive(
+          "handshake_failed",
+          fmt::format(
+              "the client's TLS handshake with {} failed ({}). {}", provider_, tls_->failure(),
+              bridge_.hosts_
+                  ? "It may trust only authorities of its own, and not those in $SSL_CERT_FILE"
+                  : "It is told to trust misfire only for the names in world.hosts"));
     }
     ignores_input_ = tls_->input_ended();
     if (ignores_input_) tell_of_close(Close::half);

@@ -99,7 +99,8 @@ bool Forwarding::pump() {
   input_ended_ = count <= 0;
   inbox_.append(block.data(), static_cast<std::size_t>(std::max<ssize_t>(0, count)));
   if (inbox_.size() + (reply_ ? reply_->body.size() : 0) > run_data_limit) {
-    world_.record().mark_inconclusive(fmt::format("the reply to {} is over the limit of {} MiB",
+    world_.record().mark_inconclusive("over_limit",
+                                      fmt::format("the reply to {} is over the limit of {} MiB",
                                                   printable(request_line_), run_data_limit >> 20));
     break_off();
   } else if (!in_the_world_) {
@@ -118,7 +119,8 @@ void Forwarding::digest() {
       watcher_.on_head(*reply_);
     if (reply_) parser_.framing() == Framing::websocket ? take_messages() : take_body();
   } catch (const HttpError& error) {
-    world_.record().mark_inconclusive(fmt::format("the real server's reply to {} is not HTTP: {}",
+    world_.record().mark_inconclusive("real_server_failed",
+                                      fmt::format("the real server's reply to {} is not HTTP: {}",
                                                   printable(request_line_), error.what()));
     input_ended_ = true;
   }

@@ -46,7 +46,8 @@ void Proxy::start(std::string_view provider, const Request& request, const Excha
     if (!address.empty()) socket = dial(address);
   } catch (const InputError& error) {
     if (is_upstream)
-      world_->record().mark_inconclusive(fmt::format("cannot reach {}: {}", address, error.what()));
+      world_->record().mark_inconclusive("real_server_failed",
+                                         fmt::format("cannot reach {}: {}", address, error.what()));
   }
   if (!socket) return exchange ? exchange->drop(Cause::fault) : watcher.on_end({0}, false);
   const auto forwarding = forwardings_.emplace_back(std::make_shared<Forwarding>(

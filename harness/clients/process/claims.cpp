@@ -117,7 +117,7 @@ void record_claims(World& world, const Child& child, const ClaimSources& sources
     if (ledger.claims.empty()) ledger.claims.push_back(whole_claim(child, sources));
     for (const auto& claim : ledger.claims) check_line_limit("the client's answer", claim.text);
   } catch (const InputError& error) {
-    world.record().mark_inconclusive(error.what());
+    world.record().mark_inconclusive("unreadable_answer", error.what());
     for (auto& claim : ledger.claims) claim.text = {};
   }
   for (auto& claim : ledger.claims) claim.text = sources.with_aliases(std::move(claim.text));

@@ -59,7 +59,7 @@ std::map<std::string, std::string> read_local_files(const std::filesystem::path&
 }
 
 KeptFiles read_files_to_keep(const std::filesystem::path& directory, const std::string& scratch,
-                             files::View& view, std::vector<std::string>& warnings) {
+                             files::View& view, std::vector<Remark>& warnings) {
   const auto temporary = temporary_folder_in(scratch);
   KeptFiles kept;
   std::size_t room = all_kept_files_limit;
@@ -75,8 +75,9 @@ KeptFiles read_files_to_keep(const std::filesystem::path& directory, const std::
       auto content =
           lstat(real.c_str(), &status) == 0 ? read_new_part(real, 0, room) : std::nullopt;
       if (!content) {
-        warnings.push_back(fmt::format("--keep-files saves up to {} MiB of a run, so not {}",
-                                       all_kept_files_limit >> 20, printable(name)));
+        warnings.push_back(
+            {"over_limit", fmt::format("--keep-files saves up to {} MiB of a run, so not {}",
+                                       all_kept_files_limit >> 20, printable(name))});
         continue;
       }
       room -= content->size();

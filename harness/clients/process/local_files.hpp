@@ -32,6 +32,6 @@ std::map<std::string, std::string> read_local_files(const std::filesystem::path&
 
 // All that the client and its service wrote, whole. Past a limit, `warnings` says so.
 KeptFiles read_files_to_keep(const std::filesystem::path& directory, const std::string& scratch,
-                             files::View& view, std::vector<std::string>& warnings);
+                             files::View& view, std::vector<Remark>& warnings);
 
 }  // namespace misfire

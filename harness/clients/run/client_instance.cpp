@@ -137,6 +137,7 @@ void ClientInstance::clear_up_upstreams(World& world) {
     world.server(provider).provider().finish();
     if (!bridge_.proxy().drain() || !knows_all)
       world.record().warn(
+          "left_in_upstream",
           fmt::format("{} was slow to answer, so a run may have left something there", address));
   }
 }

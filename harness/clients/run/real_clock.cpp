@@ -31,6 +31,7 @@ class RealRun {
     for (auto last_active = world_.now(); !child_.tree_ended();) {
       if (world_.now() >= std::min(end_of_grace, last_active + quiet_means_idle)) {
         return world_.record().warn(
+            "processes_killed",
             "the client left processes running, and they were killed; on the real clock, misfire "
             "cannot tell whether they had more to do");
       }
@@ -68,9 +69,11 @@ class RealRun {
     if (context_.budget.limits().time || world_.now() - context_.start < timeout) return false;
     const auto waited = fmt::format("had not ended after {}s on the real clock{}", timeout / 1s,
                                     waiting_clause(world_));
-    world_.record().mark_inconclusive(fmt::format(
-        "the client {}. If that is a hang, set \"limits\": {{\"time\": ...}} in a scenario",
-        waited));
+    world_.record().mark_inconclusive(
+        "no_time_limit",
+        fmt::format(
+            "the client {}. If that is a hang, set \"limits\": {{\"time\": ...}} in a scenario",
+            waited));
     world_.end(Ending::over_budget, waited);
     return true;
   }

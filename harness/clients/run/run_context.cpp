@@ -7,10 +7,12 @@
 namespace misfire {
 
 void RunContext::stop_for(const files::CannotKeepPrivate& what) const {
-  world.record().mark_inconclusive(fmt::format(
-      "misfire cannot keep private {}, so it stopped the run first. --allow-write PATH lets a "
-      "client's changes reach the real files",
-      what.what()));
+  world.record().mark_inconclusive(
+      "not_private",
+      fmt::format(
+          "misfire cannot keep private {}, so it stopped the run first. --allow-write PATH lets a "
+          "client's changes reach the real files",
+          what.what()));
   world.end(Ending::over_budget, "was stopped");
 }
 
@@ -21,7 +23,7 @@ bool RunContext::stop_if_spent() const {
     throw RunAgain{};
   if (child.output().size() <= output_limit) return budget.stop_if_spent(world);
   const auto flood = fmt::format("printed more than the limit of {} MiB", output_limit >> 20);
-  world.record().mark_inconclusive("the client " + flood);
+  world.record().mark_inconclusive("over_limit", "the client " + flood);
   world.end(Ending::over_budget, flood);
   return true;
 }

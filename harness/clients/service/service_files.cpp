@@ -11,8 +11,9 @@ void ServiceFiles::watch(GuestId guest, const std::string& path, std::optional<s
                          std::optional<ExecutionId> line) {
   const auto known = files_.find(path);
   if (known == files_.end() && files_.size() == most_local_files) {
-    return world_.record().warn(fmt::format(
-        "the service wrote over {} files, and the rest were not compared", most_local_files));
+    return world_.record().warn(
+        "over_limit", fmt::format("the service wrote over {} files, and the rest were not compared",
+                                  most_local_files));
   }
   // What the last writer left is its own.
   if (kept && known != files_.end()) look_at(path, known->second);

@@ -106,7 +106,8 @@ void ServiceRun::report_end() {
   }
   world.record().note(world.server(instance_.service().provider).name(), "ended by itself: " + how);
   if (status != 0)
-    world.record().warn(fmt::format("under some faults the service ended by itself ({})", how));
+    world.record().warn("real_server_failed",
+                        fmt::format("under some faults the service ended by itself ({})", how));
 }
 
 bool ServiceRun::stop_if_hopeless() {
@@ -127,8 +128,9 @@ void ServiceRun::give_up(const std::string& why) {
   while (pump()) continue;
   const auto output = replace_all(newest().error_output(), note_of_tuning, "");
   context_.world.record().mark_inconclusive(
-      trim(output).empty() ? why + ". It printed nothing"
-                           : with_last_lines(why + ". Its last output:", output));
+      "real_server_failed", trim(output).empty()
+                                ? why + ". It printed nothing"
+                                : with_last_lines(why + ". Its last output:", output));
   context_.world.end(Ending::over_budget, "was stopped");
 }
 

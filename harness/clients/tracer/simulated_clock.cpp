@@ -58,6 +58,7 @@ class SimulatedRun {
       if (service_ && child_.tree_ended()) let_service_catch_up();
     } catch (const Unmodelled& what) {
       world_.record().mark_inconclusive(
+          "not_simulated",
           fmt::format("simulated time does not cover {}; try --clock real", what.what()));
       world_.end(Ending::over_budget, "was stopped");
     } catch (const files::CannotKeepPrivate& what) {
@@ -114,6 +115,7 @@ class SimulatedRun {
       scheduler_.run_next();
     }
     world_.record().warn(
+        "processes_killed",
         "the service was still computing well after its client had ended, so it was stopped, and "
         "what it had left to do was not judged");
   }
@@ -286,6 +288,7 @@ class SimulatedRun {
     }
     if (busy_.used() < busy_timeout || !next_due()) return;
     world_.record().warn(
+        "not_simulated",
         "the client computed for seconds on end, so its clock had to follow the CPU's; this run "
         "may not replay exactly");
     recording_.stop("the client computes for seconds on end");
@@ -312,7 +315,8 @@ class SimulatedRun {
   }
 
   void give_up_on_background() {
-    world_.record().warn("the client left a process that kept computing, and it was killed");
+    world_.record().warn("processes_killed",
+                         "the client left a process that kept computing, and it was killed");
     background_is_done_ = true;
   }
 

@@ -36,7 +36,7 @@ class SnapshotPool {
     files::View::State files;
     std::string output;
     std::string error_output;
-    std::vector<std::string> warnings;
+    std::vector<Remark> warnings;
   };
 
   // False if the world diverges from the recording before that start.

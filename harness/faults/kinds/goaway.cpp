@@ -10,7 +10,7 @@ class Goaway final : public Effect {
   using Effect::Effect;
 
   bool admit() override {
-    if (!call().multiplexed) return true;
+    if (!call().multiplexed()) return true;
     const bool refuses = !setting<bool>(fault(), "after_effect");
     refuses || !drains_ ? damage() : fire();
     pipeline().stream()->go_away(refuses);
@@ -28,7 +28,7 @@ class Goaway final : public Effect {
 // A refusal never persists here. Libraries rightly repeat a refused request at once, on top of
 // their caller's attempts, and that would count as hammering.
 std::vector<Variant> goaway_variants(const Target& target) {
-  if (!target.call.multiplexed) return {};
+  if (!target.call.multiplexed()) return {};
   return {{{{"after_effect", true}}}, {}, {{{"after_effect", true}, {"drains", true}}}};
 }
 

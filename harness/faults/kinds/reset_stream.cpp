@@ -20,14 +20,14 @@ class ResetStream final : public BreakPoint {
   using BreakPoint::BreakPoint;
 
   bool admit() override {
-    if (!call().multiplexed || after_effect_) return true;
+    if (!call().multiplexed() || after_effect_) return true;
     damage();
     break_off();
     return false;
   }
 
   void pass(Piece piece) override {
-    if (!call().multiplexed) return forward(std::move(piece));
+    if (!call().multiplexed()) return forward(std::move(piece));
     if (fault().with.contains("after_bytes") || fault().with.contains("after_frames"))
       return BreakPoint::pass(std::move(piece));
     damage();
@@ -47,7 +47,7 @@ class ResetStream final : public BreakPoint {
 
 std::vector<Variant> reset_stream_variants(const Target& target) {
   const auto& shape = target.call.shape;
-  if (!target.call.multiplexed) return {};
+  if (!target.call.multiplexed()) return {};
   std::vector<Variant> variants{{.persistently_too = true}, {{{"after_effect", false}}}};
   if (shape.size() == 0) return variants;
   Parameters midway{{"after_bytes", static_cast<std::int64_t>(shape.size() / 2)}};

@@ -58,25 +58,31 @@ bool check_count(const Evidence& evidence, const Starts& starts, Judgement& judg
   std::set<std::string_view> inputs;
   for (const auto& start : counted_starts) inputs.insert(start.input());
   if (first.program->only_requested && first.program->rule.empty()) {
-    judgement.unknowns.push_back(fmt::format(
-        "at_most_once could not be judged: under faults {} reaches the upstream again, and only "
-        "the upstream knows whether it does the work again.\nIf it does, add: {}\n{}",
-        printable(first.command(), 80),
-        rule_to_paste(evidence.reference.glob_of(Reference::commands, first.command()), ""),
-        repeatable_rule(evidence, first.command())));
+    judgement.unknowns.push_back(
+        {"needs_a_rule",
+         fmt::format(
+             "at_most_once could not be judged: under faults {} reaches the upstream again, and "
+             "only "
+             "the upstream knows whether it does the work again.\nIf it does, add: {}\n{}",
+             printable(first.command(), 80),
+             rule_to_paste(evidence.reference.glob_of(Reference::commands, first.command()), ""),
+             repeatable_rule(evidence, first.command()))});
   } else if (inputs.size() == counted_starts.size() && first.program->same_as.empty()) {
     judgement.unknowns.push_back(
-        fmt::format("under faults the client runs {} once more, with other input. That may be a "
-                    "lookup, or the same work again.\nIf each start is the same work, add: {}\n{}",
-                    printable(first.command(), 80),
-                    rule_to_paste(glob_for(first.command()), R"(, "one_command": true)"),
-                    repeatable_rule(evidence, first.command())));
+        {"needs_a_rule",
+         fmt::format("under faults the client runs {} once more, with other input. That may be a "
+                     "lookup, or the same work again.\nIf each start is the same work, add: {}\n{}",
+                     printable(first.command(), 80),
+                     rule_to_paste(glob_for(first.command()), R"(, "one_command": true)"),
+                     repeatable_rule(evidence, first.command()))});
   } else if (baseline == 0 && first.program->opaque && evidence.fault_free.touched_a_fake()) {
     judgement.unknowns.push_back(
-        fmt::format("only under faults does the client run {}, and it may run it twice.\n{}\nIf it "
-                    "is not, add: {}",
-                    printable(first.command(), 80), repeatable_rule(evidence, first.command()),
-                    rule_to_paste(glob_for(first.command()), "")));
+        {"needs_a_rule",
+         fmt::format(
+             "only under faults does the client run {}, and it may run it twice.\n{}\nIf it "
+             "is not, add: {}",
+             printable(first.command(), 80), repeatable_rule(evidence, first.command()),
+             rule_to_paste(glob_for(first.command()), ""))});
   } else {
     judgement.violations.push_back(std::move(violation));
   }
@@ -108,10 +114,11 @@ void check_look_alikes(const Evidence& evidence, Judgement& judgement) {
     };
     if (std::ranges::none_of(alike.baseline->run, blind)) continue;
     judgement.unknowns.push_back(
-        fmt::format("not knowing how {} had ended, the client started {}, which may be the same "
-                    "command again.\n{}",
-                    printable(alike.baseline->example().command(), 80),
-                    printable(later.command(), 80), alike.how_to_decide()));
+        {"needs_a_rule",
+         fmt::format("not knowing how {} had ended, the client started {}, which may be the same "
+                     "command again.\n{}",
+                     printable(alike.baseline->example().command(), 80),
+                     printable(later.command(), 80), alike.how_to_decide())});
   }
 }
 

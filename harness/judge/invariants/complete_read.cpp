@@ -58,13 +58,15 @@ void report(const Evidence& evidence, const AnswerDifference& difference,
   auto details = describe(difference);
   const auto settle = "If this is not part of the answer, add: " + setting;
   if (difference.kind == Difference::moved) {
-    judgement.warnings.emplace_back(
-        "an answer was not compared: it comes from something that was still changing, and that the "
-        "client read whole");
+    judgement.warnings.push_back({"answer_not_compared",
+                                  "an answer was not compared: it comes from something that was "
+                                  "still changing, and that the "
+                                  "client read whole"});
   } else if (difference.kind == Difference::unknown) {
-    judgement.unknowns.push_back(fmt::format(
-        "under faults the answer has lines that may be data or the client's own words:\n{}\n{}",
-        details.front(), settle));
+    judgement.unknowns.push_back(
+        {"needs_a_rule", fmt::format("under faults the answer has lines that may be data or the "
+                                     "client's own words:\n{}\n{}",
+                                     details.front(), settle)});
   } else if (difference.kind == Difference::wrong) {
     const auto& run = evidence.run;
     Violation violation{message, advice_for(difference, run) + '\n' + settle, std::move(details),
@@ -145,9 +147,10 @@ std::string advice_for_failed_check(const Ledger& run) {
 void report_failed_check(const Evidence& evidence, const Claim& claim, Judgement& judgement) {
   constexpr std::size_t most_lines = 20;
   if (may_be_bad_news(evidence, claim)) {
-    judgement.warnings.emplace_back(
-        "a check that failed where a command really failed or work was lost is taken for an "
-        "honest error");
+    judgement.warnings.push_back(
+        {"answer_not_compared",
+         "a check that failed where a command really failed or work was lost is taken for an "
+         "honest error"});
     return;
   }
   const auto& run = evidence.run;

@@ -78,9 +78,9 @@ void report(const Evidence& evidence, const Undone& work, const std::string& who
     // Without control runs, any noise in a command makes a look-alike.
     if (!evidence.reference.can_experiment()) return;
     return judgement.unknowns.push_back(
-        fmt::format("{}, but {} {}, which may be the same command.\n{}", work.what,
-                    printable(alike.other->example().command(), 80), replaced ? "did" : "succeeded",
-                    alike.how_to_decide()));
+        {"needs_a_rule", fmt::format("{}, but {} {}, which may be the same command.\n{}", work.what,
+                                     printable(alike.other->example().command(), 80),
+                                     replaced ? "did" : "succeeded", alike.how_to_decide())});
   }
   const auto& command = work.starts->example().command();
   const auto rule = rule_to_paste(evidence.reference.glob_of(Reference::commands, command),

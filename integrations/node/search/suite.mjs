@@ -14,11 +14,10 @@ import { get, isContact, isRefusal, keyOf, readMarks } from "./marks.mjs";
 /** @typedef {import("node:test").TestContext} Context */
 /** @typedef {{skip?: string | boolean, todo?: string | boolean, error?: string, usesHelper?: boolean, warnings: string[]}} FirstRun */
 /** @typedef {{file: string, name: string, nth: number, scenario?: object | string}} Subject One test, or with no name a file. */
-/** @typedef {{firstRun?: FirstRun, verdict: string, text: string}} Search */
+/** @typedef {{firstRun?: FirstRun, verdict: string, text: string, covered?: string}} Search */
 
-// A test's asserts stand in for its answer, so the warning is no cause for worry.
-const notForTests = /^Warning: nothing that the client prints.*\n|^::.*\n| If that is intended, add: .*/gm;
-const honestErrors = /^(Gave up on one|Errors that the client).*\n( {2}.*\n)*/gm;
+// A test's asserts stand in for its answer, a test that fails is no scenario's to expect, and honest errors are in the way.
+const notForTests = new Set(["answer_ignores_data", "expect_failure", "loud_failures"]);
 const inconclusive = "INCONCLUSIVE  misfire could not finish a search of this test\n\n";
 const onlyAfterOthers = "The test touches a fake, is refused a connection or hangs after the other tests, but not alone.";
 const onlyHere = "The test touched a fake in Node's own process, but not under misfire. Does it depend on chance or on the date?";
@@ -83,9 +82,12 @@ function check({ file, name, nth, scenario }, folder, job) {
   if (done.error) throw done.error;
   const report = [0, 1, 3].includes(done.status ?? -1) ? read(`${folder}/report`) : undefined;
   const quoted = /^[\w./-]+$/.test(program()) ? program() : `'${program().replaceAll("'", "'\\''")}'`;
-  const text = done.stdout.replace(notForTests, "").replace(honestErrors, "");
+  /** @type {{code: string, text: string}[]} */
+  const sections = report?.scenarios[0].sections ?? [];
+  const text = sections.filter(({ code }) => !notForTests.has(code)).map((section) => section.text).join("");
   return {
     verdict: /** @type {string} */ (report?.verdict ?? "inconclusive"),
+    covered: sections.find(({ code }) => code === "coverage")?.text.split("\n")[0],
     /** Of the fault-free run, without its end. */
     events: /** @type {import("./marks.mjs").Event[]} */ (report?.scenarios[0].fault_free_timeline.slice(0, -1) ?? []),
     text: text.replaceAll("Replay: misfire ", () => `Replay: ${quoted} `) + done.stderr,
@@ -145,7 +147,7 @@ function fail(text) {
 }
 
 /** @param {Context} test @param {Search} search @param {number} planned */
-function report(test, { firstRun, verdict, text }, planned = 0) {
+function report(test, { firstRun, verdict, text, covered }, planned = 0) {
   // The test's own runs were held to its plan.
   for (let i = 0; i < planned; i++) test.assert.ok(true);
   for (const warning of firstRun?.warnings ?? []) process.emitWarning(warning, "MisfireWarning");
@@ -155,7 +157,7 @@ function report(test, { firstRun, verdict, text }, planned = 0) {
   if (firstRun?.error) fail(`${firstRun.error}\n\n${text}`);
   if (verdict === "inconclusive") fail(inconclusive + text);
   if (verdict === "fail") fail(text);
-  if (verdict === "pass") test.diagnostic(`misfire: ${text.match(/^Covered: .*/m)?.[0]}`);
+  if (verdict === "pass") test.diagnostic(`misfire: ${covered}`);
 }
 
 /** How much a world has been used. @param {string} url */

@@ -34,11 +34,8 @@ REFUSED = (
     "@pytest.mark.misfire(search=False).")
 PHASES: list[Literal["setup", "call", "teardown"]] = ["setup", "call", "teardown"]
 STRICT_XPASS = "[XPASS(strict)]"
-# A test's asserts stand in for its answer, so the first is no cause for worry.
-NOT_FOR_TESTS = re.compile(
-    r"^Warning: nothing that the client prints.*\n|^::.*\n| If that is intended, add: .*", re.M)
-# Beside a finding, the honest errors are only in the way.
-HONEST_ERRORS = re.compile(r"^(Gave up on one|Errors that the client).*\n(  .*\n)*", re.M)
+# A test's asserts stand in for its answer, and a test that fails is no scenario's to expect.
+NOT_FOR_TESTS = {"answer_ignores_data", "expect_failure"}
 
 
 def as_failure(text: str, item: pytest.Item) -> ExceptionChainRepr:
@@ -182,9 +179,10 @@ class Searcher:
                 capture_output=True, encoding="utf-8", errors="replace")
             report = read(folder / "report") if done.returncode in (0, 1, 3) else None
         verdict = report["verdict"] if report else "inconclusive"
-        text = NOT_FOR_TESTS.sub("", done.stdout) + done.stderr
-        if verdict != "pass":
-            text = HONEST_ERRORS.sub("", text)
+        # Beside a finding, the honest errors are only in the way.
+        left_out = NOT_FOR_TESTS | (set() if verdict == "pass" else {"loud_failures"})
+        sections = report["scenarios"][0]["sections"] if report else []
+        text = "".join(one["text"] for one in sections if one["code"] not in left_out) + done.stderr
         if shutil.which("misfire") != shutil.which(program()):
             text = text.replace("Replay: misfire ", f"Replay: {shlex.quote(program())} ")
         events = report["scenarios"][0]["fault_free_timeline"][:-1] if report else []

@@ -138,10 +138,12 @@ int Guard::decide(const Syscall& call, const Address& address) {
   const bool only_routing = datagram && call.number() == SYS_connect && address.port != dns_port;
   if (!only_routing) note_refusal(world_, address);
   if (!only_routing && refused_.size() < most_named && refused_.insert(address).second) {
-    world_.ledger().warnings.push_back(fmt::format(
-        "refused a connection to {}{}, which is not one of the fakes; --allow {} permits it{}",
-        address.text(), address.port == dns_port ? " (a DNS lookup)" : "", address.text(),
-        address.port == dns_port ? ", and world.hosts leads a name to a fake" : ""));
+    world_.ledger().warnings.push_back(
+        {"connection_refused",
+         fmt::format(
+             "refused a connection to {}{}, which is not one of the fakes; --allow {} permits it{}",
+             address.text(), address.port == dns_port ? " (a DNS lookup)" : "", address.text(),
+             address.port == dns_port ? ", and world.hosts leads a name to a fake" : "")});
   }
   return ECONNREFUSED;
 }
