@@ -23,7 +23,7 @@ bool comment_on(const Ledger& run, const Scenario& scenario, const Secrets& secr
   const bool is_fit = run.touched_a_fake() && run.inconclusive_reasons.empty();
   if (!is_fit) {
     for (const auto& reason : baseline_problems(run, scenario.rules, variables_of(scenario.world)))
-      fmt::print("Not proved: {}\n", secrets.hide(reason));
+      fmt::print("Not proved: {}\n", secrets.hide(reason.text));
   } else if (run.ending != Ending::finished || !std::ranges::all_of(run.claims, &Claim::ok)) {
     fmt::print(
         "The client did not succeed ({}). Fill in what it needed, and check will show what it "

@@ -9,8 +9,8 @@ namespace {
 
 class SupervisedFiles final : public FileTracer {
  public:
-  explicit SupervisedFiles(const RunContext& context) : supervisor_(context, nullptr, "") {
-    supervisor_.trace(context.child.pid());
+  explicit SupervisedFiles(const RunContext& context) {
+    supervisor_.add_tree(context, nullptr, "").trace(context.child.pid());
   }
 
   pollfd descriptor() const override { return supervisor_.descriptor(); }

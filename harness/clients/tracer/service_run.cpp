@@ -21,11 +21,11 @@ std::string of_the_service(std::string_view why_not_copied) {
 
 }  // namespace
 
-ServiceRun::ServiceRun(const RunContext& context, Guard& guard)
+ServiceRun::ServiceRun(const RunContext& context, Guard& guard, Supervisor& supervisor)
     : context_(context),
       instance_(*context.service),
       facts_(context.world, instance_, context.bridge.proxy(), context.view),
-      supervisor_(context, &guard, instance_.folder(), this) {
+      tree_(supervisor.add_tree(context, &guard, instance_.folder(), this)) {
   context.world.outside().service = this;
   context.bridge.open_service_port(instance_.service().provider);
   context.bridge.proxy().redirect(instance_.service().provider, "", /*is_upstream=*/false);
@@ -40,7 +40,7 @@ void ServiceRun::start_cold() {
 }
 
 void ServiceRun::start(Child& child) {
-  supervisor_.trace(child.pid(), fmt::format("service {}", later_starts_.size()));
+  tree_.trace(child.pid(), fmt::format("service {}", later_starts_.size()));
   facts_.on_server_start(child.pid());
   port_.reset();
   started_ = context_.world.now();
@@ -56,7 +56,7 @@ void ServiceRun::start_from(pid_t copy, ServicePort::Listeners listeners) {
 
 std::string ServiceRun::reason_not_to_copy() const {
   if (context_.bridge.has_connections()) return "the service connects to a fake as it starts";
-  return of_the_service(supervisor_.reason_not_to_copy());
+  return of_the_service(tree_.reason_not_to_copy());
 }
 
 std::unique_ptr<Snapshot> ServiceRun::take_snapshot() {
@@ -65,7 +65,7 @@ std::unique_ptr<Snapshot> ServiceRun::take_snapshot() {
       throw SnapshotError(why_not_copied);
     const RunContext own{context_.world,          context_.budget, context_.bridge,
                          instance_.first_start(), context_.view,   context_.turn};
-    return std::make_unique<Snapshot>(supervisor_, own, Silence(), port_.listeners());
+    return std::make_unique<Snapshot>(tree_, own, Silence(), port_.listeners());
   } catch (const SnapshotError& why) {
     throw SnapshotError(of_the_service(why.what()));
   }
@@ -112,7 +112,7 @@ void ServiceRun::report_end() {
 
 bool ServiceRun::stop_if_hopeless() {
   if (context_.world.ledger().ending != Ending::finished) return true;
-  const auto next = std::min(supervisor_.next_deadline().value_or(Duration::max()),
+  const auto next = std::min(tree_.next_deadline().value_or(Duration::max()),
                              context_.world.scheduler().next_due().value_or(Duration::max()));
   if (next <= started_ + time_to_come_up) return false;
   const auto& others = port_.other_addresses();

@@ -8,17 +8,18 @@
 #include "harness/clients/service/service_facts.hpp"
 #include "harness/clients/tracer/network/service_port.hpp"
 #include "harness/clients/tracer/snapshot/snapshot.hpp"
+#include "harness/clients/tracer/tree/supervisor.hpp"
 
 namespace misfire::tracer {
 
 class ServiceRun final : public ServiceControl, private TreeWatcher {
  public:
-  ServiceRun(const RunContext& context, Guard& guard);
+  ServiceRun(const RunContext& context, Guard& guard, Supervisor& supervisor);
   ServiceRun(const ServiceRun&) = delete;
   ServiceRun& operator=(const ServiceRun&) = delete;
   ~ServiceRun() override;
 
-  Supervisor& supervisor() { return supervisor_; }
+  ProcessTree& tree() { return tree_; }
   void start_cold();
   // For a copy that has been revived.
   void start_from(pid_t copy, ServicePort::Listeners listeners);
@@ -59,7 +60,7 @@ class ServiceRun final : public ServiceControl, private TreeWatcher {
   ServiceFacts facts_;
   ServicePort port_;
   std::list<std::unique_ptr<Child>> later_starts_;
-  Supervisor supervisor_;  // After those, because a keeper cannot end while its tree is traced.
+  ProcessTree& tree_;
   Duration started_{};
   std::optional<int> own_end_;  // The status of a server that no fault ended, until it is reported.
   std::size_t actions_ = 0;

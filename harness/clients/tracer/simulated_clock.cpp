@@ -34,12 +34,11 @@ class SimulatedRun {
         scheduler_(world_.scheduler()),
         child_(context.child),
         guard_(world_, context.bridge, allowed),
-        supervisor_(context, &guard_, scratch) {
-    if (context.service != nullptr)
-      supervisor_.lead(service_.emplace(context, guard_).supervisor());
-    context.bridge.signal_with(std::bind_front(&tracer::Supervisor::signal_child_at, &supervisor_));
+        client_(supervisor_.add_tree(context, &guard_, scratch)) {
+    if (context.service != nullptr) service_.emplace(context, guard_, supervisor_);
+    context.bridge.signal_with(std::bind_front(&tracer::ProcessTree::signal_child_at, &client_));
     context.bridge.record_on(&recording_);
-    supervisor_.before_each_step_out([this] {
+    client_.before_connect_or_fork([this] {
       context_.bridge.catch_up();
       return stops_at_this_pause(/*connects_or_forks=*/true);
     });
@@ -73,7 +72,7 @@ class SimulatedRun {
  private:
   void start() {
     if (segment_.from != nullptr) return start_copies(*segment_.from);
-    supervisor_.trace(child_.pid());
+    client_.trace(child_.pid());
     service_ ? service_->start_cold() : release();
   }
 
@@ -83,19 +82,19 @@ class SimulatedRun {
   }
 
   void start_copies(const tracer::Snapshot& from) {
-    const auto revive = [&](const tracer::Snapshot& snapshot, tracer::Supervisor& tracer) {
+    const auto revive = [&](const tracer::Snapshot& snapshot, tracer::ProcessTree& tree) {
       const auto copy = snapshot.fork();
-      tracer.adopt(copy);
+      tree.adopt(copy);
       return snapshot.revive(copy, context_, scratch_);
     };
     silence_ = from.silence();
-    const auto client = revive(from, supervisor_);
+    const auto client = revive(from, client_);
     if (service_) {
-      const auto server = revive(*from.of_service, service_->supervisor());
+      const auto server = revive(*from.of_service, service_->tree());
       service_->start_from(server.threads.front(), server.listeners);
-      from.of_service->let_run(server, service_->supervisor());
+      from.of_service->let_run(server, service_->tree());
     }
-    from.let_run(client, supervisor_);
+    from.let_run(client, client_);
   }
 
   void wait_for_service() {
@@ -130,7 +129,7 @@ class SimulatedRun {
     stopping_ = stopping_ || (segment_.stop_at && moment >= *segment_.stop_at);
     if (service_ && !world_.ledger().connects.empty()) recording_.stop(service_is_not_recorded);
     if (stopping_) return true;
-    auto why_not_copied = supervisor_.reason_not_to_copy();
+    auto why_not_copied = client_.reason_not_to_copy();
     if (why_not_copied.empty() && context_.bridge.has_tls_connections())
       why_not_copied = "the client has a TLS connection open";
     if (service_ && why_not_copied.empty()) why_not_copied = service_->reason_not_to_copy();
@@ -140,7 +139,7 @@ class SimulatedRun {
 
   void take_snapshot() {
     if (!recording_.gap().empty()) throw SnapshotError(recording_.gap());
-    auto snapshot = std::make_shared<tracer::Snapshot>(supervisor_, context_, silence_);
+    auto snapshot = std::make_shared<tracer::Snapshot>(client_, context_, silence_);
     if (service_) snapshot->of_service = service_->take_snapshot();
     segment_.files_in_use = snapshot->files_in_use();
     segment_.snapshot = std::move(snapshot);
@@ -154,8 +153,8 @@ class SimulatedRun {
   bool pump() {
     const bool stopped = supervisor_.handle_stops();
     if (segment_.from != nullptr)
-      child_.note_end_of_copy(supervisor_.client_status(), supervisor_.tree_ended());
-    if (std::exchange(only_stops_are_ready_, false) && supervisor_.is_amid_files() && stopped)
+      child_.note_end_of_copy(client_.client_status(), client_.tree_ended());
+    if (std::exchange(only_stops_are_ready_, false) && client_.is_amid_files() && stopped)
       return true;
     if (guard_.outside().were_made()) recording_.stop("the client talks to an allowed address");
     const bool heard = context_.bridge.pump();
@@ -173,10 +172,8 @@ class SimulatedRun {
     const bool active = pump();
     if (child_.tree_ended()) return;
     if (const auto spin = supervisor_.take_spin_step(); spin > 0s) let_pass(spin);
-    if (const auto spin = service_ ? service_->supervisor().take_spin_step() : 0s; spin > 0s)
-      let_pass(spin);
     if (active) {
-      backoff_ = supervisor_.is_amid_files() ? 160us : 10us;
+      backoff_ = client_.is_amid_files() ? 160us : 10us;
       guard_.outside().note_activity();
     } else if (is_idle()) {
       return on_idle();
@@ -199,7 +196,7 @@ class SimulatedRun {
 
   bool is_idle() {
     // The keeper is about to say so.
-    if (supervisor_.tree_ended() || (supervisor_.client_ended() && !child_.status())) return false;
+    if (client_.tree_ended() || (client_.client_ended() && !child_.status())) return false;
     if (!supervisor_.idle()) return false;
     context_.bridge.acknowledge();
     return !pump();
@@ -230,16 +227,9 @@ class SimulatedRun {
     return context_.bridge.deliveries() + (service_ ? service_->actions() : 0);
   }
 
-  // The service wins ties, as a fake does.
-  tracer::Supervisor& first_to_wake() {
-    const auto theirs = service_ ? service_->supervisor().next_deadline() : std::nullopt;
-    const bool is_theirs = theirs && *theirs <= supervisor_.next_deadline().value_or(*theirs);
-    return is_theirs ? service_->supervisor() : supervisor_;
-  }
-
   std::optional<Duration> next_due() {
     const auto event = scheduler_.next_due();
-    const auto deadline = first_to_wake().next_deadline();
+    const auto deadline = supervisor_.first_to_wake().next_deadline();
     return !event || (deadline && deadline < event) ? deadline : event;
   }
 
@@ -254,9 +244,9 @@ class SimulatedRun {
     if (is_event) {
       scheduler_.run_next();
     } else {
-      auto& tree = first_to_wake();
+      auto& tree = supervisor_.first_to_wake();
       // A server's own timers say nothing of a client that is sleeping.
-      silence_.note_wake_up(last_traffic(), &tree == &supervisor_ || !supervisor_.next_deadline());
+      silence_.note_wake_up(last_traffic(), &tree == &client_ || !client_.next_deadline());
       recording_.add({Recording::Event::woke, world_.now()});
       tree.fire_next();
     }
@@ -310,7 +300,7 @@ class SimulatedRun {
   // For an idle tree. Once the client has ended, only what is due within the grace is waited for.
   bool stop_if_background_is_idle() {
     background_is_done_ = end_of_grace_ && !context_.fake_is_due_by(*end_of_grace_) &&
-                          supervisor_.next_deadline().value_or(Duration::max()) > *end_of_grace_;
+                          client_.next_deadline().value_or(Duration::max()) > *end_of_grace_;
     return background_is_done_;
   }
 
@@ -323,14 +313,14 @@ class SimulatedRun {
   bool stop_if_hung() {
     const bool past_horizon = silence_.is_past_horizon(last_traffic(), world_.now()) &&
                               !end_of_grace_ && !context_.budget.limits().time;
-    const bool may_wake = supervisor_.next_deadline() ||
-                          (context_.bridge.proxy().is_waiting() && first_to_wake().next_deadline());
+    const bool may_wake = client_.next_deadline() || (context_.bridge.proxy().is_waiting() &&
+                                                      supervisor_.first_to_wake().next_deadline());
     if (scheduler_.next_due() || (may_wake && !past_horizon)) return false;
     world_.end(Ending::hung, fmt::format("{}{} ({})",
                                          past_horizon ? "made no progress for " +
                                                             format_duration(horizon) + " or more"
                                                       : "hangs",
-                                         waiting_clause(world_), supervisor_.describe_waits()));
+                                         waiting_clause(world_), client_.describe_waits()));
     return true;
   }
 
@@ -343,7 +333,8 @@ class SimulatedRun {
   Child& child_;
   tracer::Guard guard_;
   std::optional<tracer::ServiceRun> service_;
-  tracer::Supervisor supervisor_;  // It ends both trees.
+  tracer::Supervisor supervisor_;  // After the service, whose keeper cannot end while it is traced.
+  tracer::ProcessTree& client_;
   bool is_released_ = segment_.from != nullptr;
 
   std::vector<pollfd> descriptors_;

@@ -58,7 +58,7 @@ void check_nothing_is_pending(const Tracee& thread) {
 }
 
 // Returns the call that it was in, as the client made it.
-Syscall halt(const Supervisor::Resting& thread, StopQueue& stops) {
+Syscall halt(const ProcessTree::Resting& thread, StopQueue& stops) {
   if (thread.is_stopped) return Syscall(thread.tracee);
   ptrace(PTRACE_INTERRUPT, thread.tracee.id(), nullptr, nullptr);
   stops.next(thread.tracee);
@@ -88,10 +88,10 @@ std::string parent_of(const Tracee& process) {
 
 }  // namespace
 
-Snapshot::Snapshot(Supervisor& supervisor, const RunContext& context, Silence silence,
+Snapshot::Snapshot(ProcessTree& tree, const RunContext& context, Silence silence,
                    const ServicePort::Listeners& listeners)
-    : silence_(silence), memory_(supervisor.memory()) {
-  const auto resting = supervisor.resting_threads();
+    : silence_(silence), memory_(tree.memory()) {
+  const auto resting = tree.resting_threads();
   const auto& client = resting.front().tracee;
   StopQueue stops;
   std::vector<Syscall> calls;
@@ -203,8 +203,8 @@ Snapshot::Revived Snapshot::revive(pid_t copy, const RunContext& context,
   return revived;
 }
 
-void Snapshot::let_run(const Revived& copy, Supervisor& supervisor) const {
-  supervisor.take_over(copy.threads, memory_, copy.new_sockets);
+void Snapshot::let_run(const Revived& copy, ProcessTree& tree) const {
+  tree.take_over(copy.threads, memory_, copy.new_sockets);
 }
 
 }  // namespace misfire::tracer

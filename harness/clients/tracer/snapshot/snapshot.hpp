@@ -5,7 +5,7 @@
 #include "harness/clients/tracer/snapshot/open_files.hpp"
 #include "harness/clients/tracer/snapshot/saved_thread.hpp"
 #include "harness/clients/tracer/time/silence.hpp"
-#include "harness/clients/tracer/tree/supervisor.hpp"
+#include "harness/clients/tracer/tree/process_tree.hpp"
 
 namespace misfire::tracer {
 
@@ -13,7 +13,7 @@ namespace misfire::tracer {
 class Snapshot {
  public:
   // The client must be idle, and cannot run on afterwards.
-  Snapshot(Supervisor& supervisor, const RunContext& context, Silence silence,
+  Snapshot(ProcessTree& tree, const RunContext& context, Silence silence,
            const ServicePort::Listeners& listeners = {});
 
   Silence silence() const { return silence_; }
@@ -28,7 +28,7 @@ class Snapshot {
   };
   // Makes that process the client, still stopped. No other tracee may be running meanwhile.
   Revived revive(pid_t copy, const RunContext& context, const std::string& folder) const;
-  void let_run(const Revived& copy, Supervisor& supervisor) const;
+  void let_run(const Revived& copy, ProcessTree& tree) const;
 
   std::unique_ptr<const Snapshot> of_service;  // Taken at the same pause.
 
@@ -36,7 +36,7 @@ class Snapshot {
   void keep(const Tracee& client, bool is_a_copy, const files::Store& store, StopQueue& stops);
 
   Silence silence_;
-  Supervisor::Memory memory_;
+  ProcessTree::Memory memory_;
   std::vector<SavedThread> threads_;  // In the order of `memory_`.
   OpenFiles files_;
   std::vector<std::string> mapped_files_;

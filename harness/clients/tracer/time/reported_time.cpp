@@ -5,9 +5,6 @@
 #include <sys/timex.h>
 #include <unistd.h>
 
-#include <algorithm>
-#include <array>
-
 #include "harness/clients/tracer/thread/vdso.hpp"
 
 namespace misfire::tracer {
@@ -24,18 +21,8 @@ void correct_timex(const Tracee& tracee, Word address, Duration time) {
 
 }  // namespace
 
-std::span<const long> calls_that_report_time() {
-  static constexpr std::array<long, 4> numbers{SYS_times, SYS_sysinfo, SYS_adjtimex,
-                                               SYS_clock_adjtime};
-  return numbers;
-}
-
-bool reports_time(long number) {
-  return std::ranges::count(calls_that_report_time(), number) > 0;
-}
-
 void correct_reported_time(const Syscall& entry, Syscall& exit, Duration now) {
-  if (!reports_time(entry.number()) || exit.result() < 0) return;
+  if (exit.result() < 0) return;
   const auto since_boot = *clock_origin(CLOCK_BOOTTIME) + now;
   const auto wall_time = *clock_origin(CLOCK_REALTIME) + now;
   if (entry.number() == SYS_times) {

@@ -1,14 +1,10 @@
 // Calls that report the time among other things. The kernel answers, and the time is then replaced.
 #pragma once
 
-#include <span>
-
 #include "harness/clients/tracer/thread/tracee.hpp"
 
 namespace misfire::tracer {
 
-std::span<const long> calls_that_report_time();
-bool reports_time(long number);
 // At a call's exit.
 void correct_reported_time(const Syscall& entry, Syscall& exit, Duration now);
 

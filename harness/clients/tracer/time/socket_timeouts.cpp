@@ -6,7 +6,6 @@
 namespace misfire::tracer {
 
 void SocketTimeouts::enter(Syscall& call) {
-  if (call.number() != SYS_setsockopt && call.number() != SYS_getsockopt) return;
   const auto& tracee = call.tracee();
   // Each option has two numbers, which on 64 bits take the same structure.
   const int option = call.int_argument(2);

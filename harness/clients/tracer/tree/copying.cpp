@@ -3,16 +3,16 @@
 
 #include "harness/base/strings.hpp"
 #include "harness/clients/run/run_context.hpp"
-#include "harness/clients/tracer/tree/supervisor.hpp"
+#include "harness/clients/tracer/tree/process_tree.hpp"
 
 namespace misfire::tracer {
 
-bool Supervisor::is_one_process() const {
+bool ProcessTree::is_one_process() const {
   return std::ranges::all_of(threads_,
                              [&](auto& entry) { return entry.second.process == client_; });
 }
 
-std::string Supervisor::reason_not_to_copy() const {
+std::string ProcessTree::reason_not_to_copy() const {
   if (!is_one_process()) return "the client has child processes";
   if (const auto& path = files_.view.first_shared_change(); !path.empty())
     return "the client changes " + printable(path) + ", which --allow-write lets through";
@@ -20,7 +20,7 @@ std::string Supervisor::reason_not_to_copy() const {
   return "";
 }
 
-std::vector<const Supervisor::Thread*> Supervisor::main_thread_first() const {
+std::vector<const ProcessTree::Thread*> ProcessTree::main_thread_first() const {
   std::vector<const Thread*> threads{&threads_.at(client_)};
   for (const auto& [id, thread] : threads_) {
     if (id != client_) threads.push_back(&thread);
@@ -28,14 +28,14 @@ std::vector<const Supervisor::Thread*> Supervisor::main_thread_first() const {
   return threads;
 }
 
-std::vector<Supervisor::Resting> Supervisor::resting_threads() const {
+std::vector<ProcessTree::Resting> ProcessTree::resting_threads() const {
   std::vector<Resting> resting;
   for (const auto* thread : main_thread_first())
     resting.push_back({thread->tracee, thread->kept_at_entry, thread->entry});
   return resting;
 }
 
-Supervisor::Memory Supervisor::memory() const {
+ProcessTree::Memory ProcessTree::memory() const {
   if (const auto why_not_copied = reason_not_to_copy(); !why_not_copied.empty())
     throw SnapshotError(why_not_copied);
   if (client_ended()) throw SnapshotError("the client has ended");
@@ -53,8 +53,8 @@ Supervisor::Memory Supervisor::memory() const {
   return memory;
 }
 
-void Supervisor::take_over(const std::vector<pid_t>& ids, const Memory& memory,
-                           const std::map<ino_t, ino_t>& new_sockets) {
+void ProcessTree::take_over(const std::vector<pid_t>& ids, const Memory& memory,
+                            const std::map<ino_t, ino_t>& new_sockets) {
   timers_ = memory.timers;
   timers_.move_to(client_);
   socket_timeouts_ = memory.socket_timeouts;

@@ -9,6 +9,7 @@
 #include <sys/socket.h>
 #include <sys/syscall.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <cstddef>
 #include <cstdint>
@@ -17,7 +18,7 @@
 #include "harness/clients/tracer/file_calls/file_calls.hpp"
 #include "harness/clients/tracer/thread/pid_map.hpp"
 #include "harness/clients/tracer/thread/waits.hpp"
-#include "harness/clients/tracer/time/reported_time.hpp"
+#include "harness/clients/tracer/tree/calls.hpp"
 
 namespace misfire::tracer {
 namespace {
@@ -114,24 +115,22 @@ void add_decision(Program& program, long number, const Program& decision) {
   program.insert(program.end(), decision.begin(), decision.end());
 }
 
+Program decision_for(const SimulatedCall& call) {
+  if (call.role == Role::socket_timeout) return if_socket_timeout();
+  if (call.role != Role::waits) return {trace};
+  if (call.number == SYS_futex) return if_timed_futex_wait();
+  const auto& wait = *find_timed_call(call.number);
+  return wait.unit == TimedCall::milliseconds ? if_positive(wait.argument)
+                                              : if_not_null(wait.argument);
+}
+
 void add_simulated_calls(Program& program) {
-  for (const auto& call : timed_calls()) {
-    add_decision(program, call.number,
-                 call.number == SYS_futex               ? if_timed_futex_wait()
-                 : call.unit == TimedCall::milliseconds ? if_positive(call.argument)
-                                                        : if_not_null(call.argument));
+  for (const auto& call : simulated_calls()) {
+    const bool is_on_files =
+        std::ranges::count(file_call_kinds(), call.number, &FileCallKind::number) > 0;
+    if (call.role != Role::has_ids && !is_on_files)
+      add_decision(program, call.number, decision_for(call));
   }
-  for (const long number :
-       {SYS_clock_gettime,   SYS_gettimeofday,    SYS_time,         SYS_getrandom,
-        SYS_alarm,           SYS_setitimer,       SYS_getitimer,    SYS_timer_create,
-        SYS_timer_settime,   SYS_timer_gettime,   SYS_timer_delete, SYS_timerfd_create,
-        SYS_timerfd_settime, SYS_timerfd_gettime, SYS_listen,       SYS_sendmmsg,
-        SYS_clone3,          SYS_clone,           SYS_fork,         SYS_vfork}) {
-    add_decision(program, number, {trace});
-  }
-  for (const long number : calls_that_report_time()) add_decision(program, number, {trace});
-  add_decision(program, SYS_setsockopt, if_socket_timeout());
-  add_decision(program, SYS_getsockopt, if_socket_timeout());
 }
 
 }  // namespace

@@ -12,7 +12,7 @@
 #include "harness/clients/tracer/thread/vdso.hpp"
 #include "harness/clients/tracer/time/reported_time.hpp"
 #include "harness/clients/tracer/tree/filter.hpp"
-#include "harness/clients/tracer/tree/supervisor.hpp"
+#include "harness/clients/tracer/tree/process_tree.hpp"
 
 namespace misfire::tracer {
 namespace {
@@ -72,24 +72,19 @@ void fill_with_randomness(Syscall& call, Random& random) {
 
 }  // namespace
 
-void Supervisor::resume(const Thread& thread, int signal) {
+void ProcessTree::resume(const Thread& thread, int signal) {
   const auto request = thread.job_stopped ? PTRACE_LISTEN
                        : thread.entry     ? PTRACE_SYSCALL
                                           : PTRACE_CONT;
   ptrace(request, thread.tracee.id(), nullptr, static_cast<long>(signal));
 }
 
-Supervisor& Supervisor::owner_of(pid_t id) {
-  if (follower_ == nullptr || threads_.contains(id)) return *this;
-  const auto& theirs = follower_->threads_;
-  // A newborn may stop before its parent has reported it.
-  const bool is_theirs = theirs.contains(id) ||
-                         theirs.contains(status_number(Tracee(id), "Tgid")) ||
-                         theirs.contains(status_number(Tracee(id), "PPid"));
-  return is_theirs ? *follower_ : *this;
+bool ProcessTree::has_newborn(pid_t id) const {
+  return threads_.contains(status_number(Tracee(id), "Tgid")) ||
+         threads_.contains(status_number(Tracee(id), "PPid"));
 }
 
-void Supervisor::handle(pid_t id, int status) {
+void ProcessTree::handle(pid_t id, int status) {
   if (!WIFSTOPPED(status) && watcher_ != nullptr) watcher_->on_end(id, status);
   if (!WIFSTOPPED(status) && id == client_) client_status_ = status;
   is_amid_files_ = false;
@@ -108,7 +103,7 @@ void Supervisor::handle(pid_t id, int status) {
 }
 
 // Returns the signal to deliver.
-int Supervisor::on_stop(Thread& thread, int event, int signal) {
+int ProcessTree::on_stop(Thread& thread, int event, int signal) {
   thread.job_stopped = event == PTRACE_EVENT_STOP && signal != SIGTRAP;
   if (event == PTRACE_EVENT_EXEC) return on_exec(thread);
   if (event == PTRACE_EVENT_FORK || event == PTRACE_EVENT_VFORK || event == PTRACE_EVENT_CLONE) {
@@ -133,7 +128,7 @@ int Supervisor::on_stop(Thread& thread, int event, int signal) {
   return signal;
 }
 
-void Supervisor::on_entry(Thread& thread, Syscall& call) {
+void ProcessTree::on_entry(Thread& thread, Syscall& call) {
   const auto number = call.number();
   const auto entry = call;
   auto interrupted = std::exchange(thread.interrupted_wait, std::nullopt);
@@ -150,28 +145,46 @@ void Supervisor::on_entry(Thread& thread, Syscall& call) {
   }
   is_amid_files_ =
       std::ranges::count(std::array{SYS_newfstatat, SYS_statx, SYS_openat}, number) > 0;
-  if (guard_ == nullptr) return;
-  if (number == SYS_clock_gettime || number == SYS_gettimeofday || number == SYS_time) {
-    read_clock(call);
-  } else if (number == SYS_getrandom) {
-    fill_with_randomness(call, *thread.random);
-  } else if (starts_a_thread(call)) {
-    if (files_.view.setup().sees_every_call || std::exchange(thread.watches_opens, true)) return;
-    begin_watching_opens(call);
-    thread.entry = entry;
-  } else if (begin_timed_call(thread, call, interrupted) || reports_time(number) ||
-             timers_.enter(call, thread.process, world_.now(), workspace_) || guard_->enter(call) ||
-             pid_map_.enter(call, thread.process)) {
-    thread.entry = entry;
-  } else {
-    socket_timeouts_.enter(call);
+  const auto* kind = guard_ == nullptr ? nullptr : find_simulated_call(number);
+  if (kind != nullptr && simulate(thread, kind->role, call, interrupted)) thread.entry = entry;
+}
+
+bool ProcessTree::simulate(Thread& thread, Role role, Syscall& call,
+                           std::optional<Wait>& interrupted) {
+  switch (role) {
+    case Role::reads_clock:
+      read_clock(call);
+      return false;
+    case Role::reads_randomness:
+      fill_with_randomness(call, *thread.random);
+      return false;
+    case Role::starts:
+      if (!starts_a_thread(call) || files_.view.setup().sees_every_call ||
+          std::exchange(thread.watches_opens, true))
+        return false;
+      begin_watching_opens(call);
+      return true;
+    case Role::waits:
+      return begin_timed_call(thread, call, interrupted);
+    case Role::reports_time:
+      return true;
+    case Role::timer:
+      return timers_.enter(call, thread.process, world_.now(), workspace_);
+    case Role::socket_timeout:
+      socket_timeouts_.enter(call);
+      return false;
+    case Role::network:
+      return guard_->enter(call);
+    case Role::has_ids:
+      return pid_map_.enter(call, thread.process);
   }
+  return false;
 }
 
 // Returns whether the call now waits for the simulated clock.
-bool Supervisor::begin_timed_call(Thread& thread, Syscall& call, std::optional<Wait>& interrupted) {
+bool ProcessTree::begin_timed_call(Thread& thread, Syscall& call,
+                                   std::optional<Wait>& interrupted) {
   const auto* kind = find_timed_call(call.number());
-  if (kind == nullptr) return false;
   const bool restarted = interrupted && interrupted->restarted_as(call);
   thread.wait = begin_wait(*kind, call, world_.now());
   if (!thread.wait) return false;
@@ -184,7 +197,7 @@ bool Supervisor::begin_timed_call(Thread& thread, Syscall& call, std::optional<W
 
 // A program with threads may open the stand-in for the CPU's frequency. So this turns its first
 // clone into a call that adds stops at opens, and the clone is made afterwards.
-void Supervisor::begin_watching_opens(Syscall& call) {
+void ProcessTree::begin_watching_opens(Syscall& call) {
   const auto place = [&](const auto& words) {
     return workspace_.place(call.tracee(), {reinterpret_cast<const char*>(words.data()),
                                             words.size() * sizeof words[0]});
@@ -197,14 +210,14 @@ void Supervisor::begin_watching_opens(Syscall& call) {
   call.set_argument(2, program);
 }
 
-void Supervisor::take_turn_to_bind(Syscall& call) {
+void ProcessTree::take_turn_to_bind(Syscall& call) {
   const auto address = read_address(call.tracee(), call.argument(1), call.argument(2));
   const bool is_fixed =
       address && (address->port.value_or(0) != 0 || address->host.starts_with('@'));
   if (is_fixed && !turn_.take()) call.answer(-EADDRINUSE);
 }
 
-void Supervisor::on_exit(Thread& thread, Syscall& call) {
+void ProcessTree::on_exit(Thread& thread, Syscall& call) {
   const auto entry = std::exchange(thread.entry, std::nullopt);
   if (const auto wait = std::exchange(thread.wait, std::nullopt)) {
     thread.deadline.reset();
@@ -216,20 +229,22 @@ void Supervisor::on_exit(Thread& thread, Syscall& call) {
     call.restore_arguments(*entry);
     if (is_clone(*entry)) return call.repeat_as(entry->number());
     timers_.leave(*entry, call, thread.process);
-    correct_reported_time(*entry, call, published_);
+    const auto* kind = find_simulated_call(entry->number());
+    if (kind != nullptr && kind->role == Role::reports_time)
+      correct_reported_time(*entry, call, published_);
   }
 }
 
 // A traced thread is woken even by signals that it ignores. Its wait is then restarted, and keeps
 // its deadline. After a handler the wait is over, and the next one is the client's own.
-void Supervisor::on_signal(Thread& thread, int signal) {
+void ProcessTree::on_signal(Thread& thread, int signal) {
   if (!thread.interrupted_wait) return;
   const std::string caught(proc_field(read_proc(thread.tracee.proc("status")), "SigCgt"));
   if ((std::strtoull(caught.c_str(), nullptr, 16) >> (signal - 1) & 1) != 0)
     thread.interrupted_wait.reset();
 }
 
-void Supervisor::on_birth(Thread& parent) {
+void ProcessTree::on_birth(Thread& parent) {
   const auto id = event_thread(parent.tracee);
   // Known before anything can throw, or it would be left traced.
   auto& child = threads_.try_emplace(id, id).first->second;
@@ -242,7 +257,7 @@ void Supervisor::on_birth(Thread& parent) {
 }
 
 // A parent that is killed in the middle of a fork never reports its child.
-void Supervisor::adopt_orphans() {
+void ProcessTree::adopt_orphans() {
   for (auto& [id, thread] : threads_) {
     if (thread.held && status_number(thread.tracee, "Tgid") == id &&
         !threads_.contains(status_number(thread.tracee, "PPid"))) {
@@ -251,7 +266,7 @@ void Supervisor::adopt_orphans() {
   }
 }
 
-void Supervisor::start(Thread& thread, pid_t process, std::uint64_t seed) {
+void ProcessTree::start(Thread& thread, pid_t process, std::uint64_t seed) {
   thread.process = process;
   thread.random.emplace(seed, "thread");
   try {
@@ -263,7 +278,7 @@ void Supervisor::start(Thread& thread, pid_t process, std::uint64_t seed) {
   if (std::exchange(thread.held, false)) resume(thread, 0);
 }
 
-int Supervisor::on_exec(Thread& thread) {
+int ProcessTree::on_exec(Thread& thread) {
   // The thread that calls exec takes over the id of the main one.
   const auto id = thread.tracee.id();
   const auto former = event_thread(thread.tracee);
@@ -282,14 +297,14 @@ int Supervisor::on_exec(Thread& thread) {
   return install_vdso(thread.tracee, published_, *thread.random);
 }
 
-void Supervisor::on_death(pid_t id) {
+void ProcessTree::on_death(pid_t id) {
   threads_.erase(id);
   timers_.forget(id, /*keep_alarm=*/false);
   files_.readers_of_an_index.erase(id);
 }
 
 // The vDSO comes here when the client spins on the clock, and so does a program that bypasses it.
-void Supervisor::read_clock(Syscall& call) {
+void ProcessTree::read_clock(Syscall& call) {
   const auto& tracee = call.tracee();
   const auto origin =
       clock_origin(call.number() == SYS_clock_gettime ? call.int_argument(0) : CLOCK_REALTIME);

@@ -1,180 +1,50 @@
-// Traces a client's whole process tree, leads its calls on files to the private view, and keeps
-// every deadline that it sets. It moves no clock itself: simulated_clock.cpp asks it whether the
-// tree is idle and when it next wants to wake.
+// Traces any number of process trees, such as a client and its service, and speaks for all of them.
+// It moves no clock itself: simulated_clock.cpp asks it whether they are idle and which wakes next.
 #pragma once
 
 #include <poll.h>
 
-#include <functional>
-#include <map>
-#include <optional>
-#include <string>
-#include <vector>
+#include <list>
 
-#include "harness/clients/run/run_context.hpp"
-#include "harness/clients/tracer/file_calls/file_calls.hpp"
-#include "harness/clients/tracer/network/guard.hpp"
-#include "harness/clients/tracer/thread/pid_map.hpp"
-#include "harness/clients/tracer/thread/tree_watcher.hpp"
-#include "harness/clients/tracer/thread/waits.hpp"
-#include "harness/clients/tracer/time/socket_timeouts.hpp"
 #include "harness/clients/tracer/time/terminal_barrier.hpp"
-#include "harness/clients/tracer/time/timers.hpp"
-#include "harness/sim/random.hpp"
+#include "harness/clients/tracer/tree/process_tree.hpp"
 
 namespace misfire::tracer {
 
-// Use it from one thread only: that thread is the tracer.
+// Use it from one thread only. That thread is the tracer, and can wait only for all of its tracees
+// at once, which is why the trees share a supervisor.
 class Supervisor {
  public:
-  // With no `guard` the tree is on the real clock, and only its files are looked after. A tree with
-  // a `watcher` is the service's.
-  Supervisor(const RunContext& context, Guard* guard, const std::string& folder,
-             TreeWatcher* watcher = nullptr);
+  Supervisor();
   Supervisor(const Supervisor&) = delete;
   Supervisor& operator=(const Supervisor&) = delete;
-  // Kills the tree.
+  // Kills every tree.
   ~Supervisor();
 
-  // One thread can wait only for all of its tracees at once. So from now on this one takes the
-  // other's stops too, and speaks for both trees in `idle`, `cpu_time`, `publish_time` and its
-  // destructor.
-  void lead(Supervisor& other) { follower_ = &other; }
-
-  // `client` must not have run yet. Its randomness follows from `name`. Throws CannotTrace.
-  void trace(pid_t client, std::string_view name = "client");
-  // For a process that this thread traces already.
-  void adopt(pid_t client, std::string_view name = "client");
+  ProcessTree& add_tree(const RunContext& context, Guard* guard, const std::string& folder,
+                        TreeWatcher* watcher = nullptr) {
+    return trees_.emplace_back(context, guard, folder, watcher);
+  }
 
   // Readable when a thread may have stopped.
   pollfd descriptor() const { return {stops_.get(), POLLIN, 0}; }
   // Deals with stopped threads, and returns whether there were any. Throws Unmodelled.
   bool handle_stops();
-  // Whether the last stop was at a call on files. A thread seldom goes to sleep right after one.
-  bool is_amid_files() const { return is_amid_files_; }
-  bool client_ended() const { return !threads_.contains(client_); }
-  bool tree_ended() const { return threads_.empty(); }
-  std::optional<int> client_status() const { return client_status_; }
   bool idle();
-  // Of the live processes, and of the children that they have waited for.
   Duration cpu_time() const;
-  // Signals the process at the other end of our `socket`, unless that is the client itself.
-  bool signal_child_at(int socket, int signal) const;
-
   // Writes the world's time into every process.
   void publish_time();
-  std::optional<Duration> next_deadline() const;
-  // Ends the wait, or fires the timer, that is due first.
-  void fire_next();
-  // How far to move the clock for a client that spins on it, once. Zero if none does.
-  Duration take_spin_step() { return std::exchange(spin_step_wanted_, {}); }
-
-  // "curl in poll", for each process of an idle tree. Throws Unmodelled for an unknown wait.
-  std::string describe_waits() const;
-
-  // Called when a client of one process is about to connect or to start another. If it returns
-  // true, that thread is kept from doing so, and counts as asleep.
-  void before_each_step_out(std::function<bool()> keep) { keep_ = std::move(keep); }
-  // What can be told at a glance. Empty if there is none.
-  std::string reason_not_to_copy() const;
-
-  struct Resting {
-    Tracee tracee;
-    bool is_stopped = false;
-    std::optional<Syscall> entry;
-  };
-  struct Memory {
-    struct OfThread {
-      pid_t first_id = 0;
-      Random random;
-      bool watches_opens = false;
-      std::optional<Wait> wait;
-      std::uint64_t order = 0;
-    };
-    std::vector<OfThread> threads;
-    Timers timers;
-    SocketTimeouts socket_timeouts;
-    std::uint64_t deadlines_set = 0;
-  };
-  // These two are for an idle client, and list its main thread first. Throws SnapshotError.
-  Memory memory() const;
-  std::vector<Resting> resting_threads() const;
-  // Lets the stopped threads of an adopted copy run.
-  void take_over(const std::vector<pid_t>& ids, const Memory& memory,
-                 const std::map<ino_t, ino_t>& new_sockets);
+  // The tree with the earliest deadline. One that was added later wins a tie.
+  ProcessTree& first_to_wake();
+  // How far to move the clock for a program that spins on it, once. Zero if none does.
+  Duration take_spin_step();
 
  private:
-  struct Thread {
-    explicit Thread(pid_t id) : tracee(id), sleeper(tracee) {}
+  ProcessTree& owner_of(pid_t id);
 
-    Tracee tracee;
-    Sleeper sleeper;
-    pid_t process = 0;
-    std::optional<Random> random;  // Given by its parent. Until then it is not let run.
-    bool held = false;
-    bool job_stopped = false;
-    bool kept_at_entry = false;
-    bool watches_opens = false;
-    std::optional<Syscall> entry;  // Of a call whose exit must be seen.
-    FileCall::Finish finish;
-    std::optional<Wait> wait;
-    std::optional<Wait> interrupted_wait;
-    std::optional<Duration> deadline;  // Of its wait, or of its call on a socket with a timeout.
-    std::uint64_t order = 0;
-    std::int64_t switches_at_deadline = -1;
-    bool timed_out = false;
-    std::vector<std::string> next_argv;  // Of an exec that it has begun, for the watcher.
-  };
-
-  Supervisor& owner_of(pid_t id);
-  bool all_fell_asleep();
-  bool all_stayed_asleep();
-  void note_idleness();
-  void handle(pid_t id, int status);
-  int on_stop(Thread& thread, int event, int signal);
-  void on_entry(Thread& thread, Syscall& call);
-  bool begin_timed_call(Thread& thread, Syscall& call, std::optional<Wait>& interrupted);
-  void begin_watching_opens(Syscall& call);
-  void take_turn_to_bind(Syscall& call);
-  void on_exit(Thread& thread, Syscall& call);
-  void on_birth(Thread& parent);
-  void adopt_orphans();
-  void start(Thread& thread, pid_t process, std::uint64_t seed);
-  int on_exec(Thread& thread);
-  void on_signal(Thread& thread, int signal);
-  void on_death(pid_t id);
-  void read_clock(Syscall& call);
-  bool process_is_exiting() const;
-  void time_socket_calls();
-  void set_deadline(Thread& thread, std::optional<Duration> deadline);
-  const Thread* first_to_wake() const;
-  bool is_one_process() const;
-  std::vector<const Thread*> main_thread_first() const;
-  static void resume(const Thread& thread, int signal);
-
-  World& world_;
-  Turn& turn_;
-  Guard* guard_;
-  TreeWatcher* watcher_;
-  Supervisor* follower_ = nullptr;
-  pid_t client_ = 0;
-  std::optional<int> client_status_;
   Descriptor stops_;
-  std::map<pid_t, Thread> threads_;
-  pid_t last_busy_ = 0;
-  Timers timers_;
-  SocketTimeouts socket_timeouts_;
-  PidMap pid_map_;
-  Workspace workspace_;
-  FileContext files_;
+  std::list<ProcessTree> trees_;
   std::optional<TerminalBarrier> terminal_barrier_;
-  std::function<bool()> keep_;
-  std::uint64_t deadlines_set_ = 0;
-  Duration published_ = world_.now();
-  bool is_amid_files_ = false;
-  std::int64_t clock_calls_ = 0;
-  Duration spin_step_{};
-  Duration spin_step_wanted_{};
 };
 
 }  // namespace misfire::tracer
