@@ -75,10 +75,14 @@ target_link_libraries(misfire_harness PUBLIC Boost::headers Threads::Threads
 target_include_directories(misfire_harness SYSTEM PRIVATE ${NGHTTP2_INCLUDE_DIR})
 target_link_libraries(misfire_harness PRIVATE ${NGHTTP2_LIBRARY})
 # A script that runs inside clients is linted as a file, and compiled in as a string.
-set(quick_exit harness/clients/runtimes/quick_exit.py)
-set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${quick_exit})
-file(READ ${quick_exit} script)
-file(CONFIGURE OUTPUT embedded/quick_exit.inc CONTENT "R\"py(@script@)py\"\n" @ONLY)
+file(GLOB scripts CONFIGURE_DEPENDS
+  harness/clients/runtimes/*.py harness/clients/runtimes/*.cjs harness/clients/runtimes/*.sh)
+foreach(path IN LISTS scripts)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${path})
+  cmake_path(GET path FILENAME name)
+  file(READ ${path} script)
+  file(CONFIGURE OUTPUT embedded/${name}.inc CONTENT "R\"script(@script@)script\"\n" @ONLY)
+endforeach()
 set_source_files_properties(harness/clients/runtimes/runtimes.cpp PROPERTIES
   INCLUDE_DIRECTORIES ${PROJECT_BINARY_DIR}/embedded)
 

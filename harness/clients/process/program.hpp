@@ -42,7 +42,10 @@ struct Program {
   std::vector<std::string> shared_paths{};   // Writes within these reach the machine.
   bool keeps_files = false;                  // Each cold run's ledger gets the files that it wrote.
   std::function<void()> on_first_discard{};  // For the first run whose changes are thrown away.
-  std::shared_ptr<AllRuns> all_runs{};       // `child_process` sets it.
+  std::filesystem::path root{};        // The project's, with no links. If empty, it is looked for.
+  std::vector<std::string> sources{};  // Paths of further code that counts as the user's.
+  std::vector<std::string> named_files{};  // The files that a saved finding names count too.
+  std::shared_ptr<AllRuns> all_runs{};     // `child_process` sets it.
 };
 
 }  // namespace misfire

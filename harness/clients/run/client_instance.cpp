@@ -98,7 +98,9 @@ Launch ClientInstance::launch(World& world, Teardown teardown) const {
       program_.argv,  environment_with(settings, world), program_.directory.string(), folder(), {},
       backstop_.get()};
   if (!is_traced_) return launch;
-  launch.filter = filter_for(program_.clock, view_.setup().sees_every_call);
+  const bool with_stacks = world.conditions().with_stacks;
+  launch.filter = filter_for(program_.clock, view_.setup().sees_every_call, with_stacks);
+  if (with_stacks) have_stacks_told(launch);
   allow_tracing(launch);
   if (program_.clock == Clock::real) return launch;
   tune_runtimes(launch, world.seed());
@@ -163,6 +165,14 @@ void ClientInstance::collect_results(World& world) {
     if (program_.clock == Clock::simulated && (contains(call.body, "127.0.0.1:") || service_))
       call.body = sources_.with_aliases(std::move(call.body));
   }
+  const auto with_aliases = [&](std::shared_ptr<const Stack>& stack) {
+    if (!stack) return;
+    auto copy = std::make_shared<Stack>(*stack);
+    for (auto& word : copy->command_line) word = sources_.with_aliases(std::move(word));
+    stack = std::move(copy);
+  };
+  for (auto& call : ledger.calls) with_aliases(call.stack);
+  for (auto& attempt : ledger.connects) with_aliases(attempt.stack);
   ledger.local_files = read_local_files(directory_, folder(), sources_);
   if (program_.keeps_files) {
     ledger.kept_files = std::make_shared<KeptFiles>(
@@ -178,6 +188,8 @@ void ClientInstance::collect_results(World& world) {
 }
 
 void ClientInstance::run(World& world, const Budget& budget, RunSegment& segment) {
+  std::optional<OwnCode> own_code;
+  if (world.conditions().with_stacks) own_code.emplace(program_);
   const RunContext context{world,
                            budget,
                            bridge_,
@@ -185,7 +197,8 @@ void ClientInstance::run(World& world, const Budget& budget, RunSegment& segment
                            view_,
                            turn_,
                            world.conditions().start,
-                           service_ ? &*service_ : nullptr};
+                           service_ ? &*service_ : nullptr,
+                           own_code ? &*own_code : nullptr};
   world.outside().files = &mounted_view_;
   turn_.begin();
   const auto start = std::chrono::steady_clock::now();

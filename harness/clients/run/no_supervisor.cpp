@@ -5,7 +5,7 @@
 
 namespace misfire {
 
-std::vector<sock_filter> filter_for(Clock, bool) {
+std::vector<sock_filter> filter_for(Clock, bool, bool) {
   throw CannotTrace("a processor other than x86-64", ENOTSUP);
 }
 

@@ -42,6 +42,10 @@ class RealRun {
     context_.take_last_requests();
   }
 
+  void finish() {
+    if (tracer_) tracer_->finish();
+  }
+
  private:
   // Returns whether anything was printed, sent or received.
   bool step() {
@@ -92,7 +96,9 @@ class RealRun {
 
 void run_on_real_clock(const RunContext& context, bool traced) {
   try {
-    RealRun(context, traced).run();
+    RealRun run(context, traced);
+    run.run();
+    run.finish();
   } catch (const files::CannotKeepPrivate& what) {
     context.stop_for(what);
   }

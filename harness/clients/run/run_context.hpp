@@ -12,6 +12,7 @@
 #include "harness/clients/files/view.hpp"
 #include "harness/clients/process/all_runs.hpp"
 #include "harness/clients/process/child.hpp"
+#include "harness/clients/process/own_code.hpp"
 
 namespace misfire {
 
@@ -30,6 +31,7 @@ struct RunContext {
   Turn& turn;
   Duration start{};
   ServiceInstance* service = nullptr;
+  OwnCode* own_code = nullptr;  // Set if the run records stacks.
 
   // Ends the run and returns true if the client has gone over a budget or flooded its output.
   // Throws RunAgain.
@@ -67,7 +69,7 @@ void run_on_real_clock(const RunContext& context, bool traced);
 void run_on_simulated_clock(const RunContext& context, const std::string& scratch,
                             const std::vector<std::string>& allowed, RunSegment& segment);
 
-std::vector<sock_filter> filter_for(Clock clock, bool at_every_file_call);
+std::vector<sock_filter> filter_for(Clock clock, bool at_every_file_call, bool for_stacks = false);
 
 // Keeps the files of a client on the real clock private. Its end kills the client's tree.
 class FileTracer {
@@ -77,6 +79,7 @@ class FileTracer {
   virtual pollfd descriptor() const = 0;
   // Returns whether any had. Throws CannotKeepPrivate.
   virtual bool handle_stops() = 0;
+  virtual void finish() = 0;
 };
 std::unique_ptr<FileTracer> trace_files(const RunContext& context);
 

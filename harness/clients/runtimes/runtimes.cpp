@@ -38,6 +38,12 @@ void preload_in_node(Launch& launch, std::string_view name, std::string_view scr
       fmt::format("--require \"{}\"", replace_all(replace_all(path, "\\", "\\\\"), "\"", "\\\"")));
 }
 
+void preload_in_python(Launch& launch, std::string_view script) {
+  const auto folder = launch.scratch + "/python";
+  write_file(folder + "/sitecustomize.py", script);
+  prepend_to_variable(launch, "PYTHONPATH", ":", folder);
+}
+
 // Node mixes more than getrandom into its seed, and takes no --random-seed from its environment.
 void seed_node(Launch& launch, std::uint64_t seed) {
   constexpr std::string_view script = R"js(
@@ -87,13 +93,16 @@ void have_java_trust(Launch& launch, const std::string& key_store) {
                      fmt::format("\"-Djavax.net.ssl.trustStore={}\"", key_store));
 }
 
+void have_stacks_told(Launch& launch) {
+  preload_in_python(launch,
+#include "stacks.py.inc"
+  );
+}
+
 void shorten_teardown(Launch& launch) {
-  constexpr std::string_view script =
-#include "quick_exit.inc"
-      ;
-  const auto folder = launch.scratch + "/python";
-  write_file(folder + "/sitecustomize.py", script);
-  prepend_to_variable(launch, "PYTHONPATH", ":", folder);
+  preload_in_python(launch,
+#include "quick_exit.py.inc"
+  );
   // Node would optimise fetch's HTTP parser in each copy, and wait for that before it exits.
   preload_in_node(launch, "quick", R"js(
 require("node:v8").setFlagsFromString("--no-wasm-dynamic-tiering --no-wasm-tier-up");

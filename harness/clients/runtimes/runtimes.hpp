@@ -22,6 +22,8 @@ void allow_tracing(Launch& launch);
 // For a run on the simulated clock.
 void tune_runtimes(Launch& launch, std::uint64_t seed);
 void have_java_trust(Launch& launch, const std::string& key_store);
+// For a run that records stacks: loads the adapter of each runtime that has one.
+void have_stacks_told(Launch& launch);
 // For a client that will be copied: it skips what of its exit can have no effect.
 void shorten_teardown(Launch& launch);
 

@@ -9,8 +9,9 @@ namespace {
 
 class SupervisedFiles final : public FileTracer {
  public:
-  explicit SupervisedFiles(const RunContext& context) {
-    supervisor_.add_tree(context, nullptr, "").trace(context.child.pid());
+  explicit SupervisedFiles(const RunContext& context)
+      : client_(supervisor_.add_tree(context, nullptr, "")) {
+    client_.trace(context.child.pid());
   }
 
   pollfd descriptor() const override { return supervisor_.descriptor(); }
@@ -23,14 +24,17 @@ class SupervisedFiles final : public FileTracer {
     }
   }
 
+  void finish() override { client_.finish(); }
+
  private:
   tracer::Supervisor supervisor_;
+  tracer::ProcessTree& client_;
 };
 
 }  // namespace
 
-std::vector<sock_filter> filter_for(Clock clock, bool at_every_file_call) {
-  return tracer::make_filter(clock, at_every_file_call);
+std::vector<sock_filter> filter_for(Clock clock, bool at_every_file_call, bool for_stacks) {
+  return tracer::make_filter(clock, at_every_file_call, for_stacks);
 }
 
 std::unique_ptr<FileTracer> trace_files(const RunContext& context) {

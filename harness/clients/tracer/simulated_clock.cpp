@@ -67,6 +67,7 @@ class SimulatedRun {
     }
     context_.take_last_requests();
     if (service_) end_service();
+    client_.finish();
   }
 
  private:

@@ -5,9 +5,9 @@
 #include <sys/stat.h>
 #include <sys/uio.h>
 
+#include <algorithm>
 #include <array>
 #include <cerrno>
-#include <climits>
 #include <utility>
 
 namespace misfire::tracer {
@@ -39,11 +39,12 @@ void Tracee::write_bytes(Word address, const void* bytes, std::size_t size) cons
   check_transfer(process_vm_writev(id_, &local, 1, &remote, 1, 0), size);
 }
 
-std::string Tracee::read_path(Word address) const {
+std::string Tracee::read_path(Word address, std::size_t longest) const {
   // In aligned blocks, because the page after its end may not be there.
   constexpr std::size_t block = 256;
   std::string path;
-  while (path.find('\0') == std::string::npos && path.size() < PATH_MAX) {
+  while (path.find('\0', path.size() - std::min(path.size(), block)) == std::string::npos &&
+         path.size() < longest) {
     const auto have = path.size();
     path.resize(have + block - (address + have) % block);
     read_into(address + have, &path[have], path.size() - have);

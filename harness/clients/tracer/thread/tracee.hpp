@@ -4,6 +4,7 @@
 #include <sys/types.h>
 #include <sys/user.h>
 
+#include <climits>
 #include <cstdint>
 #include <optional>
 #include <stdexcept>
@@ -34,7 +35,7 @@ class Tracee {
   // These throw BadAddress.
   void read_into(Word address, void* into, std::size_t size) const;
   void write_bytes(Word address, const void* bytes, std::size_t size) const;
-  std::string read_path(Word address) const;
+  std::string read_path(Word address, std::size_t longest = PATH_MAX) const;
 
   template <class T>
   T read(Word address) const {

@@ -11,8 +11,9 @@ namespace misfire::tracer {
 // The seccomp program that stops a client at its calls on files, and lets all others run at full
 // speed. On the simulated clock it also stops at those that involve time, randomness, an address,
 // or a new thread or process. Unless `at_every_file_call`, calls that only open a file for reading
-// or look at it do not stop, except for a path's status.
-std::vector<sock_filter> make_filter(Clock clock, bool at_every_file_call);
+// or look at it do not stop, except for a path's status. `for_stacks` adds the calls at which a
+// stack is taken.
+std::vector<sock_filter> make_filter(Clock clock, bool at_every_file_call, bool for_stacks);
 // One to add to it, which also stops at files opened for reading.
 std::vector<sock_filter> make_filter_for_opens();
 // One to add for copies. It stops at calls with process ids, and at files opened by code near one

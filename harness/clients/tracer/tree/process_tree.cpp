@@ -59,7 +59,9 @@ ProcessTree::ProcessTree(const RunContext& context, Guard* guard, const std::str
       watcher_(watcher),
       timers_(folder),
       files_{context.view, watcher == nullptr ? files::Party::client : files::Party::service,
-             workspace_, pid_map_, watcher} {}
+             workspace_, pid_map_, watcher} {
+  if (context.own_code != nullptr && watcher == nullptr) stacks_.emplace(context);
+}
 
 void ProcessTree::trace(pid_t client, std::string_view name) {
   // First, because a client that is traced cannot be reaped without the supervisor's destructor.

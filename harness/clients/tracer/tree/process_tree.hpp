@@ -2,6 +2,7 @@
 // keeps every deadline that they set. A `Supervisor` owns it, and hands it its threads' stops.
 #pragma once
 
+#include <deque>
 #include <functional>
 #include <map>
 #include <optional>
@@ -11,6 +12,7 @@
 #include "harness/clients/run/run_context.hpp"
 #include "harness/clients/tracer/file_calls/file_calls.hpp"
 #include "harness/clients/tracer/network/guard.hpp"
+#include "harness/clients/tracer/stacks/stack_recorder.hpp"
 #include "harness/clients/tracer/thread/pid_map.hpp"
 #include "harness/clients/tracer/thread/tree_watcher.hpp"
 #include "harness/clients/tracer/thread/waits.hpp"
@@ -34,6 +36,11 @@ class ProcessTree {
   void trace(pid_t client, std::string_view name = "client");
   // For a process that this thread traces already.
   void adopt(pid_t client, std::string_view name = "client");
+
+  // For a run that is over.
+  void finish() {
+    if (stacks_) stacks_->finish();
+  }
 
   // Whether the last stop was at a call on files. A thread seldom goes to sleep right after one.
   bool is_amid_files() const { return is_amid_files_; }
@@ -129,6 +136,7 @@ class ProcessTree {
   int on_exec(Thread& thread);
   void on_signal(Thread& thread, int signal);
   void on_death(pid_t id);
+  void let_next_connect(pid_t done);
   void read_clock(Syscall& call);
   bool process_is_exiting() const;
   void time_socket_calls();
@@ -151,6 +159,8 @@ class ProcessTree {
   PidMap pid_map_;
   Workspace workspace_;
   FileContext files_;
+  std::optional<StackRecorder> stacks_;
+  std::deque<pid_t> connecting_;  // To a fake, while stacks are recorded. Only the first may go on.
   std::function<bool()> keep_;
   std::uint64_t deadlines_set_ = 0;
   Duration published_ = world_.now();

@@ -86,6 +86,7 @@ bool ProcessTree::has_newborn(pid_t id) const {
 
 void ProcessTree::handle(pid_t id, int status) {
   if (!WIFSTOPPED(status) && watcher_ != nullptr) watcher_->on_end(id, status);
+  if (!WIFSTOPPED(status) && stacks_) stacks_->on_end(id, status);
   if (!WIFSTOPPED(status) && id == client_) client_status_ = status;
   is_amid_files_ = false;
   if (!WIFSTOPPED(status)) return on_death(id);
@@ -99,7 +100,8 @@ void ProcessTree::handle(pid_t id, int status) {
   } catch (const BadAddress&) {
     signal = 0;  // It is dying, or the kernel will give it EFAULT.
   }
-  if (!thread.kept_at_entry) resume(thread, signal);
+  const bool awaits_its_turn = connecting_.size() > 1 && connecting_.back() == id;
+  if (!thread.kept_at_entry && !awaits_its_turn) resume(thread, signal);
 }
 
 // Returns the signal to deliver.
@@ -132,6 +134,7 @@ void ProcessTree::on_entry(Thread& thread, Syscall& call) {
   const auto number = call.number();
   const auto entry = call;
   auto interrupted = std::exchange(thread.interrupted_wait, std::nullopt);
+  if (stacks_ && stacks_->take_marker(call, thread.process)) return;
   if (keep_ && connects_or_forks(call) && is_one_process() && keep_()) {
     thread.kept_at_entry = true;
     return;
@@ -147,6 +150,10 @@ void ProcessTree::on_entry(Thread& thread, Syscall& call) {
       std::ranges::count(std::array{SYS_newfstatat, SYS_statx, SYS_openat}, number) > 0;
   const auto* kind = guard_ == nullptr ? nullptr : find_simulated_call(number);
   if (kind != nullptr && simulate(thread, kind->role, call, interrupted)) thread.entry = entry;
+  if (stacks_ && number == SYS_connect && stacks_->begin_connect(call, thread.process)) {
+    thread.entry = entry;
+    connecting_.push_back(thread.tracee.id());
+  }
 }
 
 bool ProcessTree::simulate(Thread& thread, Role role, Syscall& call,
@@ -219,6 +226,10 @@ void ProcessTree::take_turn_to_bind(Syscall& call) {
 
 void ProcessTree::on_exit(Thread& thread, Syscall& call) {
   const auto entry = std::exchange(thread.entry, std::nullopt);
+  if (!connecting_.empty() && connecting_.front() == thread.tracee.id()) {
+    stacks_->end_connect(call, thread.process);
+    let_next_connect(thread.tracee.id());
+  }
   if (const auto wait = std::exchange(thread.wait, std::nullopt)) {
     thread.deadline.reset();
     if (end_wait(*wait, call, world_.now(), std::exchange(thread.timed_out, false)))
@@ -253,6 +264,7 @@ void ProcessTree::on_birth(Thread& parent) {
   if (process == 0) return on_death(id);
   child.watches_opens = parent.watches_opens;
   if (watcher_ != nullptr && process == id) watcher_->on_birth(parent.process, id);
+  if (stacks_) stacks_->on_birth(parent.tracee.id(), parent.process, id, process);
   start(child, process, parent.random->next());
 }
 
@@ -284,6 +296,7 @@ int ProcessTree::on_exec(Thread& thread) {
   const auto former = event_thread(thread.tracee);
   if (const auto caller = threads_.find(former); watcher_ != nullptr && caller != threads_.end())
     watcher_->on_exec(id, std::move(caller->second.next_argv));
+  if (stacks_) stacks_->on_exec(thread.tracee, former);
   if (former != id) threads_.erase(former);
   auto random = *thread.random;
   const bool watches_opens = thread.watches_opens;
@@ -297,7 +310,14 @@ int ProcessTree::on_exec(Thread& thread) {
   return install_vdso(thread.tracee, published_, *thread.random);
 }
 
+void ProcessTree::let_next_connect(pid_t done) {
+  const bool was_first = !connecting_.empty() && connecting_.front() == done;
+  std::erase(connecting_, done);
+  if (was_first && !connecting_.empty()) resume(threads_.at(connecting_.front()), 0);
+}
+
 void ProcessTree::on_death(pid_t id) {
+  let_next_connect(id);
   threads_.erase(id);
   timers_.forget(id, /*keep_alarm=*/false);
   files_.readers_of_an_index.erase(id);

@@ -1,0 +1,176 @@
+#include "harness/clients/tracer/stacks/stack_recorder.hpp"
+
+#include <sys/wait.h>
+
+#include <algorithm>
+
+#include "harness/base/files.hpp"
+#include "harness/base/strings.hpp"
+#include "harness/clients/tracer/network/address.hpp"
+
+namespace misfire::tracer {
+namespace {
+
+// A line that is waiting for the request says more than one that only started its task.
+int worth_of(const Stack& stack) {
+  const auto own = std::ranges::find_if(stack.frames, &StackFrame::is_users);
+  return own == stack.frames.end() ? 0 : own->only_started ? 1 : 2;
+}
+
+bool leads_to_a_fake(const Syscall& call, const Bridge& bridge) {
+  const auto address = read_address(call.tracee(), call.argument(1), call.argument(2));
+  return address && std::ranges::any_of(bridge.endpoints(), [&](const Bridge::Endpoint& endpoint) {
+           return address->port
+                      ? address->is_loopback() && address->port == endpoint.listener.port()
+                      : same_file(address->host, endpoint.listener.path());
+         });
+}
+
+}  // namespace
+
+StackRecorder::Frames StackRecorder::described(Frames frames, const Tracee& thread,
+                                               const Process& process) {
+  for (auto& frame : frames) {
+    if (frame.activation != 0) frame.activation += process.start->program;
+    // A shell names its script as it was given, and may have changed folder since.
+    const std::string first = process.first_folder / frame.file;
+    frame.file = frame.file.starts_with('/') || context_.own_code->has(first)
+                     ? first
+                     : files::link_text(thread.proc("cwd")) + '/' + frame.file;
+    context_.own_code->describe(frame);
+  }
+  return frames;
+}
+
+Stack StackRecorder::stack_from(Frames frames, pid_t process) {
+  const auto& start = *processes_[process].start;
+  if (std::ranges::none_of(frames, &StackFrame::is_users)) return start;
+  frames.insert(frames.end(), start.frames.begin(), start.frames.end());
+  return {std::move(frames)};
+}
+
+bool StackRecorder::take_marker(Syscall& call, pid_t process) {
+  auto marker = read_marker(call);
+  if (!marker) return false;
+  call.answer(-ENOENT);
+  const auto& thread = call.tracee();
+  auto frames = described(std::move(marker->frames), thread, processes_[process]);
+  if (marker->target == Marker::Target::socket) {
+    tell(thread.inode_of(marker->descriptor), marker->stream,
+         stack_from(std::move(frames), process));
+  } else {
+    auto& pending = threads_[thread.id()];
+    (marker->target == Marker::Target::child ? pending.for_children : pending.for_connect) =
+        std::move(frames);
+  }
+  return true;
+}
+
+void StackRecorder::tell(ino_t socket, std::int32_t stream, Stack stack) {
+  const auto connection = connection_of_.find(socket);
+  if (connection == connection_of_.end()) return void(before_connect_[socket] = std::move(stack));
+  // What was sent before belongs to earlier requests.
+  context_.bridge.catch_up();
+  const auto calls = context_.world.ledger().calls.size();
+  auto& told = connections_.at(connection->second).told;
+  if (!told.empty() && told.back().calls_before == calls && told.back().stream == stream) {
+    if (worth_of(stack) < worth_of(told.back().stack)) return;
+    told.pop_back();
+  }
+  told.push_back({calls, stream, std::move(stack)});
+}
+
+Stack StackRecorder::stack_of_connect(const Syscall& call, pid_t process) {
+  const auto told = before_connect_.find(call.tracee().inode_of(call.argument(0)));
+  return told != before_connect_.end()
+             ? told->second
+             : stack_from(threads_[call.tracee().id()].for_connect, process);
+}
+
+bool StackRecorder::begin_connect(const Syscall& call, pid_t process) {
+  auto& attempts = context_.world.ledger().connects;
+  if (call.number() >= 0 && leads_to_a_fake(call, context_.bridge)) return true;
+  if (!attempts.empty() && attempts.back().refused && !attempts.back().stack)
+    attempts.back().stack = std::make_shared<Stack>(stack_of_connect(call, process));
+  return false;
+}
+
+void StackRecorder::end_connect(const Syscall& call, pid_t process) {
+  context_.bridge.catch_up();
+  auto& attempts = context_.world.ledger().connects;
+  const auto accepted =
+      std::find_if_not(attempts.rbegin(), attempts.rend(), std::mem_fn(&ConnectAttempt::refused));
+  if (accepted == attempts.rend() || accepted->stack) return;
+  const std::size_t index = attempts.rend() - accepted - 1;
+  const auto socket = call.tracee().inode_of(call.argument(0));
+  accepted->stack = std::make_shared<Stack>(stack_of_connect(call, process));
+  threads_[call.tracee().id()].for_connect.clear();
+  connection_of_[socket] = index;
+  connections_.emplace(index, Connection{processes_[process].start, {{0, 0, *accepted->stack}}});
+}
+
+void StackRecorder::on_birth(pid_t parent, pid_t parents_process, pid_t child,
+                             pid_t childs_process) {
+  if (child != childs_process) return;
+  processes_[child] = processes_[parents_process];
+  threads_[child] = threads_[parent];
+}
+
+void StackRecorder::on_exec(const Tracee& process, pid_t former) {
+  const auto id = process.id();
+  auto start = std::make_shared<Stack>(
+      Stack{stack_from(std::move(threads_[former].for_children), id).frames});
+  threads_.erase(former);
+  threads_.erase(id);
+  programs_.push_back(start);
+  start->program = programs_.size();
+  if (!start->frames.empty()) {
+    const auto words = read_proc(process.proc("cmdline"));
+    for (const auto word : split(words, '\0')) start->command_line.emplace_back(word);
+  }
+  processes_[id] = {std::move(start), id, files::link_text(process.proc("cwd"))};
+}
+
+void StackRecorder::on_end(pid_t id, int status) {
+  constexpr int by_a_signal = 128;
+  threads_.erase(id);
+  const auto process = processes_.extract(id);
+  if (process && process.mapped().main_id == id)
+    process.mapped().start->exit_code =
+        WIFEXITED(status) ? WEXITSTATUS(status) : by_a_signal + WTERMSIG(status);
+}
+
+// The best that was told on its connection since the request before it, and the latest of those.
+const Stack& StackRecorder::stack_of(const Call& call, std::size_t index, Connection& connection) {
+  const auto& all = connection.told;
+  const auto of_its_stream = std::ranges::find(all, call.stream, &Told::stream);
+  if (call.multiplexed() && of_its_stream != all.end()) return of_its_stream->stack;
+  const auto* best = connection.start.get();
+  for (; connection.next < all.size() && all[connection.next].calls_before <= index;
+       ++connection.next) {
+    const auto& told = all[connection.next];
+    if (told.stream == 0 &&
+        (best == connection.start.get() || worth_of(told.stack) >= worth_of(*best)))
+      best = &told.stack;
+  }
+  return *best;
+}
+
+void StackRecorder::finish() {
+  auto& ledger = context_.world.ledger();
+  const auto completed = [&](Stack stack) {
+    if (stack.program != 0) stack.exit_code = programs_[stack.program - 1]->exit_code;
+    return worth_of(stack) == 0 ? nullptr : std::make_shared<const Stack>(std::move(stack));
+  };
+  for (auto& attempt : ledger.connects) {
+    if (attempt.stack) attempt.stack = completed(*attempt.stack);
+  }
+  for (std::size_t i = 0; i < ledger.calls.size(); ++i) {
+    auto& call = ledger.calls[i];
+    if (const auto connection = connections_.find(call.connection);
+        connection != connections_.end())
+      call.stack = completed(stack_of(call, i, connection->second));
+  }
+}
+
+}  // namespace misfire::tracer
