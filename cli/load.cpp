@@ -79,6 +79,7 @@ void apply_options(const Options& options, Scenario& scenario) {
   scenario.wants_transcripts = true;
   scenario.rules.survives_transient_faults = options.survive;
   scenario.program.allowed = options.allow;
+  scenario.program.sources = options.sources;
   scenario.program.shared_paths = options.allow_write;
   scenario.program.keeps_files = !options.keep_files.empty();
   if (options.keep_files.empty()) scenario.program.on_first_discard = say_that_files_were_discarded;

@@ -126,6 +126,11 @@ void add_run_options(CLI::App& command, Options& options) {
       ->type_name("N")
       ->check(whole_number(0, INT64_MAX));
   add_reach_options(command, options);
+  command
+      .add_option("--source", options.sources, "Code that counts as yours, besides the project's")
+      ->type_name("PATH")
+      ->check(CLI::ExistingPath.description(""))
+      ->allow_extra_args(false);
   command.add_option("--jobs", options.jobs, "Runs at a time; one for each core by default")
       ->type_name("N")
       ->check(whole_number(1, 256));

@@ -27,6 +27,7 @@ struct Options {
   std::string clock;
   std::vector<std::string> allow;
   std::vector<std::string> allow_write;
+  std::vector<std::string> sources;
   std::string keep_files;
   std::vector<std::pair<std::string, std::string>> upstreams;  // Addresses by provider.
   std::string openapi;

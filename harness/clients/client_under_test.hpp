@@ -71,6 +71,8 @@ class ClientUnderTest {
   // Runs the client to its end, or the budget's, and closes the ledger. Called from many threads.
   virtual void run(World& world, const Budget& budget) const = 0;
   virtual bool on_real_clock() const { return false; }
+  // Whether a run `with_stacks` can have any.
+  virtual bool tells_stacks() const { return false; }
   // Null if it has none.
   virtual std::unique_ptr<WarmStarts> warm_starts(const WarmStarts::Setup& /*setup*/) const {
     return {};

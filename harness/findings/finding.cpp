@@ -6,7 +6,8 @@
 
 #include "harness/base/strings.hpp"
 #include "harness/faults/plan.hpp"
-#include "harness/findings/outcome.hpp"
+#include "harness/findings/advice.hpp"
+#include "harness/findings/site.hpp"
 #include "harness/history/transcript.hpp"
 #include "harness/judge/survival.hpp"
 
@@ -44,15 +45,9 @@ const Call* faulted_call(const Ledger& ledger, const Ledger& fault_free) {
 
 }  // namespace
 
-std::array<std::string, 4> identity_of(const Finding& finding) {
-  // A client checks exit codes in one place, and handles broken requests in another.
-  const bool by_exit =
-      !finding.faults.empty() && kind_of(finding.faults.back()).fault_class == FaultClass::exit;
-  return {finding.violation.invariant, finding.cause, finding.subject, by_exit ? "exit" : ""};
-}
-
-Finding outline_finding(const Reference& reference, const Ledger& ledger,
-                        const Violation& violation) {
+Finding outline_finding(const Trial& trial, const Violation& violation,
+                        const Reference& reference) {
+  const auto& ledger = trial.ledger;
   Finding finding{violation, ledger.plan, {}, {}};
   finding.subject = violation.subject;
   if (!ledger.plan.empty()) {
@@ -65,13 +60,24 @@ Finding outline_finding(const Reference& reference, const Ledger& ledger,
   finding.secrets = secrets_in(ledger);
   finding.subject = reference.secrets().with(finding.secrets).hide(finding.subject);
   if (violation.hidden) finding.cause += " (hidden)";
+  finding.occurrences.insert(
+      {finding.cause, finding.subject, finding.classes.empty() ? "" : *finding.classes.begin()});
   return finding;
 }
 
-Finding make_finding(const Reference& reference, Rules rules, const Ledger& ledger,
-                     const Violation& violation, std::size_t own_faults) {
+Finding make_finding(const Trial& trial, const Violation& violation, const Reference& reference,
+                     Rules rules, std::size_t own_faults) {
+  const auto& ledger = trial.ledger;
   rules.own_faults = own_faults;
-  auto finding = outline_finding(reference, ledger, violation);
+  auto finding = outline_finding(trial, violation, reference);
+  const auto blame = blame_for(trial, violation, reference);
+  finding.mistake = blame.mistake;
+  if (trial.has_stacks) {
+    locate(finding, blame, ledger, reference);
+    finding.origins =
+        origins_in(ledger, reference, own_faults < ledger.plan.size() ? own_faults : 0);
+  }
+  fit_advice(finding.violation, blame, ledger);
   finding.timeline = timeline(ledger);
   finding.trace_hash = trace_hash(ledger);
   finding.success_demanded = success_demanded(rules, ledger);
@@ -102,7 +108,7 @@ void add_findings(const Trial& trial, const Reference& reference, const Rules& r
                   std::size_t own_faults, Outcome& outcome) {
   const auto& ledger = trial.ledger;
   for (const auto& violation : trial.judgement.violations)
-    outcome.findings.push_back(make_finding(reference, rules, ledger, violation, own_faults));
+    outcome.findings.push_back(make_finding(trial, violation, reference, rules, own_faults));
   outcome.inconclusive_reasons.insert(trial.judgement.unknowns.begin(),
                                       trial.judgement.unknowns.end());
   for (std::size_t i = 0; i < ledger.plan.size() && ledger.inconclusive_reasons.empty(); ++i) {

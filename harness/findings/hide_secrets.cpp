@@ -26,6 +26,15 @@ void hide_in_finding(const Secrets& secrets, Finding& finding) {
       if (auto* text = std::get_if<std::string>(&value)) *text = secrets.hide(*text);
     }
   }
+  for (auto* stack : {&finding.request, &finding.retry}) {
+    for (auto& frame : stack->frames) frame.code = secrets.hide(frame.code);
+    for (auto& word : stack->command_line) word = secrets.hide(word);
+  }
+  if (finding.site) finding.site->code = secrets.hide(finding.site->code);
+  for (auto occurrence : std::exchange(finding.occurrences, {})) {
+    occurrence.subject = secrets.hide(occurrence.subject);
+    finding.occurrences.insert(std::move(occurrence));
+  }
   hide_in_events(secrets, finding.timeline);
   hide_in_events(secrets, finding.transcript);
 }
@@ -66,6 +75,8 @@ void hide_secrets(Outcome& outcome, const Secrets& given) {
     outcome.coverage->left_out.insert(secrets.hide(text));
   for (auto& [error, faults] : std::exchange(outcome.coverage->errors, {}))
     outcome.coverage->errors[secrets.hide(error)].merge(faults);
+  for (const auto& [error, example] : std::exchange(outcome.coverage->error_examples, {}))
+    outcome.coverage->error_examples[secrets.hide(error)] = secrets.hide(example);
 }
 
 }  // namespace misfire

@@ -1,13 +1,24 @@
 #include "harness/findings/outcome.hpp"
 
 #include <algorithm>
-#include <tuple>
+
+#include "harness/findings/causes.hpp"
+#include "harness/findings/failures.hpp"
 
 namespace misfire {
 namespace {
 
 std::string did_not_break(const std::string& invariant) {
   return invariant + " should break, but it held";
+}
+
+void add_grid(Coverage::Grid& sum, const Coverage::Grid& grid) {
+  for (const auto& [row, cells] : grid) {
+    for (const auto& [fault, cell] : cells) {
+      sum[row][fault].tried += cell.tried;
+      sum[row][fault].broke += cell.broke;
+    }
+  }
 }
 
 }  // namespace
@@ -47,27 +58,6 @@ void decide_verdict(Outcome& outcome) {
                                                            : Verdict::inconclusive;
 }
 
-void merge_finding(std::vector<Finding>& findings, Finding finding) {
-  const auto identity = identity_of(finding);
-  const auto same = std::ranges::find_if(
-      findings, [&](const Finding& other) { return identity_of(other) == identity; });
-  if (same == findings.end()) return findings.push_back(std::move(finding));
-  if (finding.rank < same->rank) std::swap(finding, *same);
-  // Every shard makes the run with only the scenario's own faults.
-  if (finding.rank != Rank{}) same->plans += finding.plans;
-  same->reached_by.merge(finding.reached_by);
-  same->classes.merge(finding.classes);
-}
-
-void sort_findings(std::vector<Finding>& findings) {
-  std::ranges::stable_sort(findings, {}, [](const Finding& finding) {
-    return std::tuple(
-        finding.rank,
-        std::ranges::find(invariants(), finding.violation.invariant, &Invariant::name),
-        finding.subject);
-  });
-}
-
 void merge_shard(Outcome& whole, Outcome shard) {
   whole.runs += shard.runs;
   for (auto& finding : shard.findings) merge_finding(whole.findings, std::move(finding));
@@ -92,12 +82,9 @@ void merge_shard(Outcome& whole, Outcome shard) {
   for (auto& [operation, faults] : shard.coverage->gave_up) sum.gave_up[operation].merge(faults);
   for (auto& [error, faults] : shard.coverage->errors) sum.errors[error].merge(faults);
   sum.left_out.merge(shard.coverage->left_out);
-  for (const auto& [operation, cells] : shard.coverage->grid) {
-    for (const auto& [fault, cell] : cells) {
-      sum.grid[operation][fault].tried += cell.tried;
-      sum.grid[operation][fault].broke += cell.broke;
-    }
-  }
+  for (auto& [error, example] : shard.coverage->error_examples) note_example(sum, error, example);
+  add_grid(sum.grid, shard.coverage->grid);
+  add_grid(sum.sites, shard.coverage->sites);
 }
 
 }  // namespace misfire

@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "harness/findings/origin.hpp"
 #include "harness/history/secrets.hpp"
 #include "harness/history/timeline.hpp"
 #include "harness/judge/invariant.hpp"
@@ -20,6 +21,18 @@ namespace misfire {
 // for any number of jobs or shards.
 using Rank = std::array<std::size_t, 3>;
 
+// One way in which a finding is reached.
+struct Occurrence {
+  std::string operation;
+  std::string subject;
+  std::string fault_class;
+  std::string line{};    // Its site: "deploy.py:12".
+  std::string caller{};  // Of the site's function: "deploy.py:main".
+
+  auto operator<=>(const Occurrence&) const = default;
+};
+
+// One invariant that one cause breaks.
 struct Finding {
   Violation violation;
   Plan faults;
@@ -30,6 +43,14 @@ struct Finding {
   std::string subject{};            // The command, file or container.
   std::set<std::string> classes{};  // Of the faults that break it.
   bool known = false;               // It is in the known-findings file, and fails nothing.
+  std::string mistake{};
+  std::set<Occurrence> occurrences{};
+
+  // If the client's stacks are known. They hold only the user's frames.
+  std::optional<StackFrame> site{};
+  Stack request{};
+  Stack retry{};
+  Origins origins{};  // Of its faults, for the saved scenario.
 
   // From a search.
   Rank rank{};
@@ -40,15 +61,14 @@ struct Finding {
   std::vector<Event> transcript{};
   std::shared_ptr<const KeptFiles> files{};
   SecretList secrets{};  // Those of its run.
+
+  std::string provider() const { return cause.substr(0, cause.find('.')); }
 };
 
-// What makes two findings one: the invariant, the cause, the subject and what has to be fixed.
-std::array<std::string, 4> identity_of(const Finding& finding);
-Finding make_finding(const Reference& reference, Rules rules, const Ledger& ledger,
-                     const Violation& violation, std::size_t own_faults);
-// The same, without the timeline and the hash.
-Finding outline_finding(const Reference& reference, const Ledger& ledger,
-                        const Violation& violation);
+Finding make_finding(const Trial& trial, const Violation& violation, const Reference& reference,
+                     Rules rules, std::size_t own_faults);
+// The same, without the timeline, the hash, the site and the advice.
+Finding outline_finding(const Trial& trial, const Violation& violation, const Reference& reference);
 
 struct Cell {
   std::size_t tried = 0;
@@ -67,14 +87,17 @@ struct Coverage {
   std::size_t plans = 0;
   std::size_t never_fired = 0;
   std::size_t skipped = 0;  // Further plans, each of which could not differ from one of those.
-  std::map<std::string, std::map<std::string, Cell>> grid;  // By operation, then fault.
+  using Grid = std::map<std::string, std::map<std::string, Cell>>;
+  Grid grid;   // By operation, then fault.
+  Grid sites;  // By the line that made the request, as in "deploy.py:4 in once", then fault.
   std::set<std::string> left_out;
   std::size_t planned = 0;  // Plans that it meant to consider, and those that it got to.
   std::size_t done = 0;
 
   using FaultsBy = std::map<std::string, std::set<std::string>>;
   FaultsBy gave_up;  // By operation: the transient faults that the client failed on, needlessly.
-  FaultsBy errors;   // By each error that it ended with.
+  FaultsBy errors;   // By each error that it ended with, with N for each number.
+  std::map<std::string, std::string> error_examples;
 
   std::size_t percent() const { return planned == 0 ? 100 : 100 * done / planned; }
 };
@@ -122,10 +145,6 @@ void hide_secrets(Outcome& outcome, const Secrets& given);
 void decide_verdict(Outcome& outcome);
 // Whether a finding is one that fails its outcome: neither expected nor known.
 bool counts_against(const Outcome& outcome, const Finding& finding);
-// Adds `finding`, or counts it towards the one with the same identity.
-void merge_finding(std::vector<Finding>& findings, Finding finding);
-// Into the order in which a search reaches them.
-void sort_findings(std::vector<Finding>& findings);
 // Adds another shard of the same search.
 void merge_shard(Outcome& whole, Outcome shard);
 

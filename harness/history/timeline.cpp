@@ -6,15 +6,21 @@
 
 #include "harness/base/strings.hpp"
 #include "harness/history/describe.hpp"
+#include "harness/history/frames.hpp"
 
 namespace misfire {
 namespace {
+
+std::string line_that_made(const Stack* stack) {
+  return stack == nullptr ? "" : line_of(users_frames(*stack).front());
+}
 
 void add_call(std::vector<Event>& events, const Call& call, Duration end) {
   const auto asked = call.command.empty() ? call.request_line
                                           : fmt::format("{}  {}", call.request_line, call.command);
   events.push_back(
       {call.asked, "client", asked, call.connection, {}, std::string(call.operation->provider())});
+  events.back().line = line_that_made(call.stack.get());
   if (call.damaged && !call.delivered &&
       call.closed.value_or(end) > call.shape.ended.value_or(call.asked.at))
     events.back().waits_until = call.closed.value_or(end);
@@ -68,6 +74,7 @@ std::vector<Event> timeline(const Ledger& ledger) {
     if (!connect.refused) continue;
     events.push_back(
         {connect.stamp, "client", fmt::format("connect to {}: refused", connect.provider)});
+    events.back().line = line_that_made(connect.stack.get());
   }
   for (const auto& call : ledger.calls) add_call(events, call, ledger.ended.at);
   for (const auto& execution : ledger.executions) {
@@ -95,14 +102,22 @@ std::vector<Event> timeline(const Ledger& ledger) {
 }
 
 std::vector<bool> events_to_show(const std::vector<Event>& events) {
-  constexpr std::size_t short_enough = 30;
+  constexpr std::size_t short_enough = 24;
   constexpr std::size_t context = 4;
-  std::vector<bool> shown(events.size(), events.size() <= short_enough);
+  const std::size_t first_fault =
+      std::ranges::find(events, "FAULT", &Event::actor) - events.begin();
+  // A line that says how many events were left out would be no shorter than a few of them.
+  const auto set_up =
+      first_fault == events.size() || first_fault < context + 3 ? 0 : first_fault - context;
+  std::vector<bool> shown(events.size());
+  std::fill(shown.begin() + static_cast<long>(set_up), shown.end(),
+            events.size() - set_up <= short_enough);
   std::size_t faults = 0;
   for (std::size_t i = 0; i < events.size(); ++i) {
     const bool early_fault = events[i].actor == "FAULT" && ++faults <= 3;
-    if (!early_fault && events[i].mark.empty() && i != 0 && i + 1 != events.size()) continue;
-    for (auto j = i - std::min(i, context); j < std::min(events.size(), i + context + 1); ++j) {
+    if (!early_fault && events[i].mark.empty() && i != set_up && i + 1 != events.size()) continue;
+    for (auto j = i == set_up ? i : i - std::min(i, context);
+         j < std::min(events.size(), i + context + 1); ++j) {
       shown[j] = true;
     }
   }

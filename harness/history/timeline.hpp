@@ -22,7 +22,8 @@ struct Event {
 
 std::vector<Event> timeline(const Ledger& ledger);
 
-// A long timeline keeps its ends, and what surrounds its first faults and the marked event.
+// Leaves out the set-up before the first fault. If the rest is long, it keeps only its end, and
+// what surrounds its first faults and the marked event.
 std::vector<bool> events_to_show(const std::vector<Event>& events);
 
 }  // namespace misfire

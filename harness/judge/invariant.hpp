@@ -52,6 +52,7 @@ struct Trial {
   Ledger ledger;
   // Empty if the ledger is inconclusive: such a run proves nothing either way.
   Judgement judgement;
+  bool has_stacks = false;
 
   bool fired(std::size_t fault) const;
   bool all_fired() const;

@@ -20,6 +20,7 @@ enum class Control {
   noise,       // The seed, the date, the pids and the time that replies take.
   other_data,  // What opaque programs print.
   no_data,     // All output, files and logs are empty.
+  stacks,      // Each request has its stack. There is no such run if none has.
 };
 
 // Safe to use from many threads.
@@ -74,8 +75,8 @@ class Reference {
   MakeControl make_;
   Secrets secrets_;
   std::map<std::string_view, TextSet> known_;
-  mutable std::array<Once, 4> made_;
-  mutable std::array<std::optional<Ledger>, 4> controls_;
+  mutable std::array<Once, 5> made_;
+  mutable std::array<std::optional<Ledger>, 5> controls_;
   mutable Once learnt_;
   mutable std::map<std::string_view, std::vector<Pattern>> patterns_;
   mutable std::map<std::string_view, TextSet> varying_;

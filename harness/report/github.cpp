@@ -39,8 +39,9 @@ std::string github_annotations(const Outcome& outcome) {
                          escape_property(fmt::format("misfire: {}", title)),
                          escape_message(fit_annotation(trim(message))));
   };
-  for (const auto& finding : outcome.findings) {
-    if (counts_against(outcome, finding)) add(finding.violation.invariant, render(finding));
+  for (const auto& cause : causes_of(outcome.findings)) {
+    if (counts_against(outcome, cause.worst()))
+      add(cause.worst().violation.invariant, render(cause));
   }
   for (const auto& unmet : outcome.unmet) add("not as expected", printable(unmet, 400));
   for (const auto& reason : outcome.inconclusive_reasons)

@@ -14,6 +14,22 @@ double seconds(Duration duration) {
   return std::chrono::duration<double>(duration).count();
 }
 
+Json frame_json(const StackFrame& frame) {
+  Json entry{{"file", frame.file},
+             {"line", frame.line},
+             {"function", frame.function},
+             {"code", frame.code}};
+  if (frame.only_started) entry["only_started"] = true;
+  return entry;
+}
+
+Json stack_json(const Stack& stack) {
+  Json entry{{"frames", Json::array()}};
+  for (const auto& frame : stack.frames) entry["frames"].push_back(frame_json(frame));
+  if (!stack.command_line.empty()) entry["command_line"] = stack.command_line;
+  return entry;
+}
+
 Json finding_json(const Finding& finding, const Outcome& outcome) {
   const auto& violation = finding.violation;
   Json entry{{"invariant", violation.invariant}, {"scenario", outcome.name},
@@ -24,6 +40,19 @@ Json finding_json(const Finding& finding, const Outcome& outcome) {
   entry["subject"] = finding.subject;
   entry["classes"] = finding.classes;
   entry["known"] = finding.known;
+  entry["mistake"] = finding.mistake;
+  if (finding.site) {
+    entry["site"] = frame_json(*finding.site);
+    entry["request"] = stack_json(finding.request);
+  }
+  if (!finding.retry.frames.empty()) entry["retry"] = stack_json(finding.retry);
+  for (const auto& [operation, subject, fault_class, line, caller] : finding.occurrences) {
+    entry["occurrences"].push_back({{"operation", operation},
+                                    {"subject", subject},
+                                    {"class", fault_class},
+                                    {"line", line},
+                                    {"caller", caller}});
+  }
   if (outcome.coverage) {
     entry["plans"] = finding.plans;
     entry["reached_by"] = finding.reached_by;
@@ -35,13 +64,17 @@ Json finding_json(const Finding& finding, const Outcome& outcome) {
   return entry;
 }
 
-Json coverage_json(const Coverage& coverage) {
+Json grid_json(const Coverage::Grid& rows) {
   auto grid = Json::object();
-  for (const auto& [operation, cells] : coverage.grid) {
+  for (const auto& [row, cells] : rows) {
     for (const auto& [fault, cell] : cells) {
-      grid[operation][fault] = {{"tried", cell.tried}, {"broke", cell.broke}};
+      grid[row][fault] = {{"tried", cell.tried}, {"broke", cell.broke}};
     }
   }
+  return grid;
+}
+
+Json coverage_json(const Coverage& coverage) {
   return {{"search", coverage.search},
           {"complete", coverage.complete},
           {"depth", coverage.depth},
@@ -53,7 +86,9 @@ Json coverage_json(const Coverage& coverage) {
           {"done", coverage.done},
           {"gave_up", coverage.gave_up},
           {"errors", coverage.errors},
-          {"grid", grid}};
+          {"error_examples", coverage.error_examples},
+          {"grid", grid_json(coverage.grid)},
+          {"sites", grid_json(coverage.sites)}};
 }
 
 Json codes_of(const std::set<Remark>& remarks) {
@@ -114,6 +149,7 @@ Json to_json(const std::vector<Event>& events) {
     Json entry{{"at", seconds(event.stamp.at)}, {"actor", event.actor}, {"text", event.text}};
     if (event.connection) entry["connection"] = *event.connection;
     if (!event.mark.empty()) entry["mark"] = event.mark;
+    if (!event.line.empty()) entry["line"] = event.line;
     if (!event.to.empty()) entry["to"] = event.to;
     if (event.waits_until) entry["waits_until"] = seconds(*event.waits_until);
     list.push_back(std::move(entry));
@@ -139,7 +175,13 @@ std::string json_report(const std::vector<Outcome>& outcomes, bool verbose) {
   auto scenarios = Json::array();
   for (const auto& outcome : outcomes) {
     runs += outcome.runs;
-    for (const auto& finding : outcome.findings) findings.push_back(finding_json(finding, outcome));
+    for (const auto& cause : causes_of(outcome.findings)) {
+      const auto first = findings.size();
+      for (const auto* finding : cause.findings) {
+        findings.push_back(finding_json(*finding, outcome));
+        if (finding != &cause.worst()) findings.back()["same_cause_as"] = first;
+      }
+    }
     scenarios.push_back(scenario_json(outcome, verbose));
   }
   Json report{{"misfire", format_version},

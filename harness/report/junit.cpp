@@ -20,7 +20,8 @@ struct Case {
 
 void add_cases(const Outcome& outcome, const std::string& suite, std::vector<Case>& cases) {
   const auto before = cases.size();
-  for (const auto& finding : outcome.findings) {
+  for (const auto& cause : causes_of(outcome.findings)) {
+    const auto& finding = cause.worst();
     if (!finding.known && !counts_against(outcome, finding)) continue;
     const auto& violation = finding.violation;
     cases.push_back(
@@ -28,7 +29,7 @@ void add_cases(const Outcome& outcome, const std::string& suite, std::vector<Cas
          violation.invariant + (finding.cause.empty() ? "" : " on " + finding.cause) +
              (finding.subject.empty() ? "" : " for " + finding.subject) +
              (finding.classes.empty() ? "" : " under " + *finding.classes.begin() + " faults"),
-         finding.known ? "skipped" : "failure", violation.message, render(finding)});
+         finding.known ? "skipped" : "failure", violation.message, render(cause)});
   }
   if (!outcome.unmet.empty()) {
     cases.push_back({suite, suite, "failure", outcome.unmet.front(), render(outcome)});

@@ -29,7 +29,8 @@ std::optional<Ledger> make_control_run(Control which, const Ledger& fault_free, 
                                        const std::function<Ledger(const Conditions&)>& run) {
   Conditions conditions{.seed = seed,
                         .other_data = which == Control::other_data,
-                        .no_data = which == Control::no_data};
+                        .no_data = which == Control::no_data,
+                        .with_stacks = which == Control::stacks};
   if (which == Control::noise) {
     conditions = {.seed = ~seed, .start = another_date, .pids_after = 4300};
     // On the real clock each delay would really be waited out.
@@ -39,6 +40,9 @@ std::optional<Ledger> make_control_run(Control which, const Ledger& fault_free, 
     auto ledger = run(conditions);
     const bool retried = ledger.programs.size() > fault_free.programs.size() &&
                          conditions.latency > Duration::zero();
+    if (conditions.with_stacks &&
+        std::ranges::none_of(ledger.calls, [](const Call& call) { return call.stack != nullptr; }))
+      return std::nullopt;
     if (ends_alike(fault_free, ledger) && !retried) return ledger;
     // For a client with short timeouts the delays were not harmless.
     if (std::exchange(conditions.latency, {}) == Duration::zero()) return std::nullopt;

@@ -7,6 +7,8 @@
 #include "harness/base/strings.hpp"
 #include "harness/faults/plan.hpp"
 #include "harness/findings/failures.hpp"
+#include "harness/findings/site.hpp"
+#include "harness/history/frames.hpp"
 #include "harness/search/follow_ups.hpp"
 #include "harness/search/parallel.hpp"
 #include "harness/search/suspects.hpp"
@@ -261,9 +263,17 @@ class Search {
       broke = true;
       suspects_.add(trial, violation, rank);
     }
-    auto& cell = coverage_.grid[fault.on][fault.fault];
-    ++cell.tried;
-    cell.broke += broke ? 1 : 0;
+    const auto count_in = [&](Cell& cell) {
+      ++cell.tried;
+      cell.broke += broke ? 1 : 0;
+    };
+    count_in(coverage_.grid[fault.on][fault.fault]);
+    const bool came_first = run.firings.front().fault == run.plan.size() - 1;
+    if (const auto* stack =
+            came_first ? stack_of_first_target(run, trials_.reference()) : nullptr) {
+      const auto frame = users_frames(*stack).front();
+      count_in(coverage_.sites[concat({line_of(frame), " in ", frame.function})][fault.fault]);
+    }
   }
 
   Trials& trials_;

@@ -43,7 +43,7 @@ std::vector<Plan> simpler_than(const Plan& plan, std::size_t fixed) {
 }  // namespace
 
 Trial shrink(const Trials& trials, Trial failing, const Violation& violation, std::size_t fixed,
-             std::size_t own_faults) {
+             std::size_t own_faults, const std::function<bool(const Trial&)>& is_alike) {
   std::vector<Plan> tried;
   for (bool progress = true; progress;) {
     progress = false;
@@ -52,7 +52,8 @@ Trial shrink(const Trials& trials, Trial failing, const Violation& violation, st
       tried.push_back(plan);
       auto trial = plan.empty() ? trials.judged(trials.fault_free()) : trials.run(plan, own_faults);
       const auto* found = trial.judgement.find(violation);
-      if (found == nullptr || found->hidden != violation.hidden) continue;
+      if (found == nullptr || found->hidden != violation.hidden || (is_alike && !is_alike(trial)))
+        continue;
       failing = std::move(trial);
       progress = true;
       break;

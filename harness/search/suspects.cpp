@@ -6,6 +6,8 @@
 #include <mutex>
 
 #include "harness/faults/plan.hpp"
+#include "harness/findings/causes.hpp"
+#include "harness/findings/site.hpp"
 #include "harness/search/parallel.hpp"
 #include "harness/search/shrink.hpp"
 
@@ -14,104 +16,178 @@ namespace misfire {
 constexpr const char* unconfirmed = "findings were not shrunk or replayed after the interruption";
 
 bool Suspects::report_all(std::size_t jobs) {
-  shrink_each(jobs);
-  trials_.cool_down();
-  run_each_cold(jobs);
+  const auto merge_by_cause = [&] {
+    for (auto& [key, suspect] : std::exchange(suspects_, {})) {
+      const auto identity = identity_of(suspect.finding);
+      add_to(suspects_, identity, std::move(suspect));
+    }
+  };
+  try {
+    for_each_suspect(jobs, [this](Suspect& suspect) { shrink_pair_of_faults(suspect); });
+    locate_each(jobs);
+    merge_by_cause();
+    for_each_suspect(jobs, [this](Suspect& suspect) { shrink_in_place(suspect); });
+    trials_.cool_down();
+    std::vector<const Suspect*> all;
+    for (const auto& [key, suspect] : suspects_) all.push_back(&suspect);
+    run_cold(all, jobs);
+  } catch (const Interrupted&) {
+    outcome_.warnings.insert({"interrupted", unconfirmed});
+  }
   bool confirmed = true;
   for (const auto& [key, suspect] : suspects_) confirmed = report(suspect) && confirmed;
   sort_findings(outcome_.findings);
   return confirmed;
 }
 
+Suspects::Suspect Suspects::suspect_in(const Trial& trial, const Violation& violation) const {
+  const auto& reference = trials_.reference();
+  return {trial, outline_finding(trial, violation, reference),
+          location_key(trial, violation, reference)};
+}
+
+void Suspects::add_to(Groups& groups, const std::string& key, Suspect suspect) {
+  const auto group = groups.find(key);
+  if (group == groups.end()) return void(groups.emplace(key, std::move(suspect)));
+  if (suspect.finding.rank < group->second.finding.rank) std::swap(group->second, suspect);
+  add_counts(group->second.finding, suspect.finding);
+}
+
 void Suspects::add(const Trial& trial, const Violation& violation, const Rank& rank) {
   const auto& fault = trial.ledger.plan.back();
-  auto finding = outline_finding(trials_.reference(), trial.ledger, violation);
-  finding.rank = rank;
+  auto suspect = suspect_in(trial, violation);
+  suspect.finding.rank = rank;
   const bool either_way = kind_of(fault).took_effect == TookEffect::if_after_effect &&
                           kind_of(fault).fault_class == FaultClass::error;
-  finding.reached_by.insert(either_way && took_effect(fault) ? fault.fault + " after effect"
-                                                             : fault.fault);
-  const auto [entry, is_first] = suspects_.try_emplace(identity_of(finding));
-  auto& earliest = entry->second;
-  if (is_first || rank < earliest.finding.rank) {
-    earliest.trial = trial;
-    std::swap(earliest.finding, finding);
-  }
-  if (is_first) return;
-  earliest.finding.plans += finding.plans;
-  earliest.finding.reached_by.merge(finding.reached_by);
-  earliest.finding.classes.merge(finding.classes);
+  suspect.finding.reached_by.insert(either_way && took_effect(fault) ? fault.fault + " after effect"
+                                                                     : fault.fault);
+  const auto key = identity_of(suspect.finding) + '\n' + suspect.location;
+  add_to(suspects_, key, std::move(suspect));
 }
 
-void Suspects::shrink_each(std::size_t jobs) {
-  try {
-    for_each_index(suspects_.size(), jobs, [&](std::size_t index) {
-      auto& suspect = std::next(suspects_.begin(), static_cast<std::ptrdiff_t>(index))->second;
-      suspect.trial = shrink(trials_, suspect.trial, suspect.finding.violation, own_, own_);
-    });
-  } catch (const Interrupted&) {
-    outcome_.warnings.insert({"interrupted", unconfirmed});
+void Suspects::for_each_suspect(std::size_t jobs, const std::function<void(Suspect&)>& work) {
+  std::vector<Suspect*> all;
+  for (auto& [key, suspect] : suspects_) all.push_back(&suspect);
+  for_each_index(all.size(), jobs, [&](std::size_t index) { work(*all[index]); });
+}
+
+// One of the faults may be needless, so the cause is not known until the plan has been shrunk.
+void Suspects::shrink_pair_of_faults(Suspect& suspect) const {
+  if (suspect.trial.ledger.plan.size() == own_ + 1 || suspect.location.empty()) return;
+  const auto before = suspect.finding;
+  const auto trial = shrink(trials_, suspect.trial, before.violation, own_, own_);
+  suspect = suspect_in(trial, *trial.judgement.find(before.violation));
+  suspect.finding.rank = before.rank;
+  suspect.finding.plans = before.plans;
+  suspect.finding.reached_by = before.reached_by;
+  suspect.is_shrunk = true;
+}
+
+// A simpler plan that moves the fault to another line would show another cause.
+void Suspects::shrink_in_place(Suspect& suspect) const {
+  if (suspect.is_shrunk) return;
+  const auto& violation = suspect.finding.violation;
+  suspect.trial = shrink(trials_, suspect.trial, violation, own_, own_, [&](const Trial& simpler) {
+    return location_key(simpler, *simpler.judgement.find(violation), trials_.reference()) ==
+           suspect.location;
+  });
+}
+
+void Suspects::locate_each(std::size_t jobs) {
+  const auto& reference = trials_.reference();
+  if (reference.control(Control::stacks) == nullptr) return;
+  const auto locate_by = [&](Finding& finding, const Trial& trial, const Violation& violation) {
+    const auto blame = blame_for(trial, violation, reference);
+    finding.mistake = blame.mistake;
+    return locate(finding, blame, trial.ledger, reference);
+  };
+  std::vector<Suspect*> unknown;
+  std::map<std::string, const Suspect*> earliest;  // By location.
+  for (auto& [key, suspect] : suspects_) {
+    if (locate_by(suspect.finding, suspect.trial, suspect.finding.violation)) continue;
+    unknown.push_back(&suspect);
+    auto& first = earliest.try_emplace(suspect.location, &suspect).first->second;
+    if (suspect.finding.rank < first->finding.rank) first = &suspect;
+  }
+  std::vector<const Suspect*> examples;
+  examples.reserve(earliest.size());
+  for (const auto& [location, suspect] : earliest) examples.push_back(suspect);
+  run_cold(examples, jobs);
+  for (auto* suspect : unknown) {
+    const auto& example = *earliest[suspect->location];
+    if (const auto* run = cold_run_of(example))
+      locate_by(suspect->finding, *run, *run->judgement.find(example.finding.violation));
   }
 }
 
-void Suspects::run_each_cold(std::size_t jobs) {
+// One plan often breaks several invariants, and one run shows them all.
+void Suspects::run_cold(const std::vector<const Suspect*>& suspects, std::size_t jobs) {
+  std::vector<Plan> plans;
+  for (const auto* suspect : suspects) {
+    const auto& plan = suspect->trial.ledger.plan;
+    if (cold_run_of(*suspect) == nullptr && std::ranges::count(plans, plan) == 0)
+      plans.push_back(plan);
+  }
+  const bool has_stacks = trials_.reference().control(Control::stacks) != nullptr;
   std::mutex mutex;
-  std::vector<const Plan*> plans;
-  for (const auto& [key, suspect] : suspects_) {
-    const auto& plan = suspect.trial.ledger.plan;
-    if (std::ranges::none_of(plans, [&](const Plan* other) { return *other == plan; }))
-      plans.push_back(&plan);
-  }
-  try {
-    for_each_index(plans.size(), jobs, [&](std::size_t index) {
-      auto trial = trials_.run(*plans[index], own_);
-      const std::lock_guard lock(mutex);
-      cold_runs_.push_back(std::move(trial));
-    });
-  } catch (const Interrupted&) {
-    outcome_.warnings.insert({"interrupted", unconfirmed});
-  }
+  for_each_index(plans.size(), jobs, [&](std::size_t index) {
+    auto trial =
+        has_stacks ? trials_.run_with_stacks(plans[index], own_) : trials_.run(plans[index], own_);
+    const std::lock_guard lock(mutex);
+    cold_runs_.push_back(std::move(trial));
+  });
 }
 
-// One plan often breaks several invariants, and one run confirms them all.
-const Trial* Suspects::confirm(const Plan& plan, const Violation& violation) {
-  for (const auto& trial : cold_runs_) {
-    if (trial.ledger.plan == plan && trial.judgement.find(violation) != nullptr) return &trial;
-  }
+const Trial* Suspects::cold_run_of(const Suspect& suspect) const {
+  const auto found = std::ranges::find_if(cold_runs_, [&](const Trial& trial) {
+    return trial.ledger.plan == suspect.trial.ledger.plan &&
+           trial.judgement.find(suspect.finding.violation) != nullptr;
+  });
+  return found == cold_runs_.end() ? nullptr : &*found;
+}
+
+const Trial* Suspects::confirm(const Suspect& suspect) {
   // Threads and the real clock can make a true finding come and go.
-  for (int attempt = 0; attempt < 2; ++attempt) {
-    auto trial = trials_.run(plan, own_);
-    if (trial.judgement.find(violation) != nullptr)
-      return &cold_runs_.emplace_back(std::move(trial));
-  }
-  return nullptr;
+  for (int attempt = 0; attempt < 2 && cold_run_of(suspect) == nullptr; ++attempt)
+    cold_runs_.push_back(trials_.run(suspect.trial.ledger.plan, own_));
+  return cold_run_of(suspect);
 }
 
 bool Suspects::report(const Suspect& suspect) {
-  const auto& violation = suspect.finding.violation;
+  const auto& outline = suspect.finding;
   const auto* confirmation = &suspect.trial;
   try {
-    confirmation = confirm(suspect.trial.ledger.plan, violation);
+    confirmation = confirm(suspect);
   } catch (const Interrupted&) {
     outcome_.warnings.insert({"interrupted", unconfirmed});
   }
-  const bool confirmed = confirmation != nullptr;
-  const auto& smallest = confirmed ? *confirmation : suspect.trial;
-  auto finding = make_finding(trials_.reference(), trials_.experiment().rules, smallest.ledger,
-                              *smallest.judgement.find(violation), own_);
-  finding.rank = suspect.finding.rank;
-  finding.plans = suspect.finding.plans;
-  finding.reached_by = suspect.finding.reached_by;
-  finding.classes.insert(suspect.finding.classes.begin(), suspect.finding.classes.end());
-  if (confirmed) {
-    merge_finding(outcome_.findings, std::move(finding));
-  } else {
+  const auto& smallest = confirmation != nullptr ? *confirmation : suspect.trial;
+  auto finding = make_finding(smallest, *smallest.judgement.find(outline.violation),
+                              trials_.reference(), trials_.experiment().rules, own_);
+  if (confirmation == nullptr) {
     outcome_.inconclusive_reasons.insert(
-        {"not_confirmed",
-         fmt::format("{} broke once under {}, but not in three replays: {}", violation.invariant,
-                     describe(finding.faults), finding.violation.message)});
+        {"not_confirmed", fmt::format("{} broke once under {}, but not in three replays: {}",
+                                      finding.violation.invariant, describe(finding.faults),
+                                      finding.violation.message)});
+    return false;
   }
-  return confirmed;
+  if (outline.site && !finding.site) {
+    std::tie(finding.site, finding.request, finding.retry) =
+        std::tie(outline.site, outline.request, outline.retry);
+  }
+  finding.rank = outline.rank;
+  finding.plans = 0;
+  const auto own = *finding.occurrences.begin();
+  finding.occurrences.clear();
+  add_counts(finding, outline);
+  // With no site, it is known by what the plan is about now that it has been shrunk.
+  if (!outline.site) {
+    finding.occurrences.clear();
+    for (const auto& name : finding.classes)
+      finding.occurrences.insert({own.operation, own.subject, name, own.line, own.caller});
+  }
+  merge_finding(outcome_.findings, std::move(finding));
+  return true;
 }
 
 }  // namespace misfire

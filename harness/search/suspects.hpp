@@ -1,7 +1,8 @@
-// What a search has seen break. Plans that lead to one finding are grouped; the earliest is then
+// What a search has seen break. Plans are grouped by their cause; the earliest for each is then
 // shrunk, and confirmed by a cold run before it is reported.
 #pragma once
 
+#include <list>
 #include <map>
 
 #include "harness/findings/outcome.hpp"
@@ -25,18 +26,27 @@ class Suspects {
   struct Suspect {
     Trial trial;
     Finding finding;
+    std::string location;  // See `location_key`.
+    bool is_shrunk = false;
   };
+  using Groups = std::map<std::string, Suspect>;
 
-  void shrink_each(std::size_t jobs);
-  void run_each_cold(std::size_t jobs);
-  const Trial* confirm(const Plan& plan, const Violation& violation);
+  static void add_to(Groups& groups, const std::string& key, Suspect suspect);
+  Suspect suspect_in(const Trial& trial, const Violation& violation) const;
+  void for_each_suspect(std::size_t jobs, const std::function<void(Suspect&)>& work);
+  void shrink_pair_of_faults(Suspect& suspect) const;
+  void shrink_in_place(Suspect& suspect) const;
+  void locate_each(std::size_t jobs);
+  void run_cold(const std::vector<const Suspect*>& suspects, std::size_t jobs);
+  const Trial* cold_run_of(const Suspect& suspect) const;
+  const Trial* confirm(const Suspect& suspect);
   bool report(const Suspect& suspect);
 
   Trials& trials_;
   std::size_t own_;
   Outcome& outcome_;
-  std::map<std::array<std::string, 4>, Suspect> suspects_;
-  std::vector<Trial> cold_runs_;
+  Groups suspects_;
+  std::list<Trial> cold_runs_;  // With stacks, if the client has any.
 };
 
 }  // namespace misfire

@@ -1,5 +1,6 @@
 #include "harness/search/trials.hpp"
 
+#include <algorithm>
 #include <array>
 
 #include "harness/judge/baseline_checks.hpp"
@@ -47,9 +48,9 @@ void Trials::prepare_warm_starts(WarmOptions options) {
 void Trials::warm_up() {
   reference_.control(Control::again);
   reference_.control(Control::noise);
-  // The other two have the search's seed and date.
+  // The others have the search's seed and date.
   is_warm_ = has_recording_;
-  constexpr std::array others{Control::other_data, Control::no_data};
+  constexpr std::array others{Control::stacks, Control::other_data, Control::no_data};
   for_each_index(others.size(), jobs_, [&](std::size_t i) { reference_.control(others.at(i)); });
 }
 
@@ -78,6 +79,7 @@ Ledger Trials::run_again() const {
 
 std::optional<Ledger> Trials::make_control(Control which) const {
   if (which == Control::again) return run_again();
+  if (which == Control::stacks && !experiment_.subject->tells_stacks()) return std::nullopt;
   return make_control_run(
       which, fault_free(), experiment_.seed, experiment_.subject->on_real_clock(),
       [&](const Conditions& conditions) { return execute({}, {}, &fault_free(), conditions); });
@@ -87,7 +89,7 @@ Ledger Trials::execute(const Plan& plan, const ConnectTargets& connect_targets,
                        const Ledger* fault_free, const Conditions& conditions) const {
   const Budget budget(experiment_.limits, fault_free, experiment_.interrupted);
   auto ledger = until_exact([&] {
-    if (is_warm_) {
+    if (is_warm_ && !conditions.with_stacks) {
       return warm_->run(
           [&] {
             return std::make_unique<World>(experiment_.providers, plan, conditions,
@@ -103,11 +105,35 @@ Ledger Trials::execute(const Plan& plan, const ConnectTargets& connect_targets,
   return ledger;
 }
 
-Trial Trials::run(const Plan& plan, std::size_t own_faults) const {
-  const auto run = [&](const Plan& faults, const ConnectTargets& targets) {
+Ledger Trials::aim_and_execute(const Plan& plan, const Conditions& conditions) const {
+  const auto dry_run = [&](const Plan& faults, const ConnectTargets& targets) {
     return execute(faults, targets, &fault_free(), {experiment_.seed});
   };
-  return judged(run(plan, connect_targets_of(plan, fault_free(), run)), own_faults);
+  return execute(plan, connect_targets_of(plan, fault_free(), dry_run), &fault_free(), conditions);
+}
+
+Trial Trials::run(const Plan& plan, std::size_t own_faults) const {
+  return judged(aim_and_execute(plan, {experiment_.seed}), own_faults);
+}
+
+Trial Trials::run_with_stacks(const Plan& plan, std::size_t own_faults) const {
+  auto trial =
+      judged(aim_and_execute(plan, {.seed = experiment_.seed, .with_stacks = true}), own_faults);
+  trial.has_stacks = true;
+  return trial;
+}
+
+Trial Trials::with_stacks(Trial trial, std::size_t own_faults) const {
+  if (trial.judgement.violations.empty() || !experiment_.subject->tells_stacks()) return trial;
+  auto again = run_with_stacks(trial.ledger.plan, own_faults);
+  const bool agrees =
+      std::ranges::equal(trial.judgement.violations, again.judgement.violations,
+                         [](const Violation& one, const Violation& other) {
+                           return one.invariant == other.invariant && one.subject == other.subject;
+                         }) &&
+      trial.judgement.unknowns == again.judgement.unknowns &&
+      trial.all_fired() == again.all_fired();
+  return agrees ? std::move(again) : std::move(trial);
 }
 
 Trial Trials::judged(Ledger ledger, std::size_t own_faults) const {

@@ -49,9 +49,14 @@ class Trials {
 
   // The first `own_faults` of the plan are the scenario's. See `success_demanded`.
   Trial run(const Plan& plan, std::size_t own_faults = SIZE_MAX) const;
+  // Always from a cold start.
+  Trial run_with_stacks(const Plan& plan, std::size_t own_faults = SIZE_MAX) const;
+  // The same run again with stacks, if it then breaks the same invariants. Otherwise `trial`.
+  Trial with_stacks(Trial trial, std::size_t own_faults) const;
   Trial judged(Ledger ledger, std::size_t own_faults = SIZE_MAX) const;
 
  private:
+  Ledger aim_and_execute(const Plan& plan, const Conditions& conditions) const;
   Ledger execute(const Plan& plan, const ConnectTargets& connect_targets, const Ledger* fault_free,
                  const Conditions& conditions) const;
   std::optional<Ledger> make_control(Control which) const;

@@ -22,20 +22,35 @@ class KnownFindings {
   void save() const;
 
  private:
+  using Names = std::set<std::string>;
+
+  // It names a cause by its mistake and place, or for a finding with no site by its operation.
   struct Entry {
     std::string scenario;
     std::string invariant;
     std::string cause;
     std::string note;
-    // An entry from before findings had these two lacks them, and so covers any.
+    // Where one of these is missing, the entry covers any.
     std::optional<std::string> subject{};
-    std::optional<std::set<std::string>> classes{};
+    std::optional<Names> classes{};
+    std::optional<Names> callers{};
+    std::optional<Names> commands{};
+    std::string mistake{};
+    std::string file{};
+    std::string function{};
+    std::string provider{};
 
-    bool is_about(const Finding& finding, const Secrets& secrets) const;
-    // Whether they differ in no more than their notes.
-    bool is_like(const Entry& other) const;
+    bool is_about(const Finding& finding, const Occurrence& occurrence,
+                  const Secrets& secrets) const;
+    std::string describe() const;
+    bool has_the_cause_of(const Entry& other) const;
   };
 
+  static Entry entry_for(const Finding& finding, const std::string& scenario);
+  static void add(std::vector<Entry>& entries, const Entry& entry);
+  // What the entries leave uncovered, as sentences. Nothing if none is about this finding.
+  std::optional<Names> news_in(const Finding& finding, const std::string& scenario,
+                               const Secrets& secrets) const;
   std::vector<Entry> entries_in(const std::string& text) const;
   std::string with_accepted(const std::optional<std::string>& text) const;
 

@@ -69,6 +69,28 @@ Fault read_fault(const Tree& entry) {
   return fault;
 }
 
+std::optional<Origin> read_origin(const Tree& entry) {
+  if (!entry.contains("from")) return std::nullopt;
+  const auto& from = entry["from"];
+  Origin origin{from.value("callers", std::vector<std::string>{}), from.value("code", ""),
+                from.value("program", ""), from.value("subject", ""), entry.value("nth", 1)};
+  origin.functions.insert(origin.functions.begin(),
+                          from.value("file", "") + ':' + from.value("function", ""));
+  return origin;
+}
+
+Tree to_json(const Origin& origin) {
+  const auto& own = origin.functions.front();
+  Tree from{{"file", own.substr(0, own.find(':'))}, {"function", own.substr(own.find(':') + 1)}};
+  if (origin.functions.size() > 1)
+    from["callers"] = std::vector(origin.functions.begin() + 1, origin.functions.end());
+  for (const auto& [key, text] :
+       {std::pair("code", origin.code), {"program", origin.program}, {"subject", origin.subject}}) {
+    if (!text.empty()) from[key] = text;
+  }
+  return from;
+}
+
 PlanReader::PlanReader(const Providers& providers)
     : providers_(providers), shape_(plan_shape(providers)) {}
 

@@ -2,6 +2,7 @@
 
 #include "fakes/kit/document.hpp"
 #include "fakes/kit/shape.hpp"
+#include "harness/findings/origin.hpp"
 #include "harness/provider/provider.hpp"
 
 namespace misfire {
@@ -21,5 +22,7 @@ class PlanReader {
 
 // One fault whose kind is known to exist.
 Fault read_fault(const Tree& entry);
+std::optional<Origin> read_origin(const Tree& entry);
+Tree to_json(const Origin& origin);
 
 }  // namespace misfire

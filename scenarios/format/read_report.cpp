@@ -26,10 +26,41 @@ std::vector<Event> read_events(const Tree& list) {
     entry.at("text").get_to(event.text);
     if (entry.contains("connection")) event.connection = entry["connection"].get<std::size_t>();
     event.mark = entry.value("mark", "");
+    event.line = entry.value("line", "");
     event.to = entry.value("to", "");
     if (entry.contains("waits_until")) event.waits_until = from_seconds(entry["waits_until"]);
   }
   return events;
+}
+
+StackFrame read_frame(const Tree& entry) {
+  return {entry.at("file"),
+          entry.at("line"),
+          entry.at("function"),
+          0,
+          entry.value("only_started", false),
+          true,
+          entry.at("code")};
+}
+
+Stack read_stack(const Tree& entry) {
+  Stack stack{{}, entry.value("command_line", std::vector<std::string>{})};
+  for (const auto& frame : part(entry, "frames")) stack.frames.push_back(read_frame(frame));
+  return stack;
+}
+
+void read_cause(const Tree& entry, Finding& finding) {
+  finding.mistake = entry.value("mistake", "");
+  if (entry.contains("site")) finding.site = read_frame(entry["site"]);
+  finding.request = read_stack(part(entry, "request"));
+  finding.retry = read_stack(part(entry, "retry"));
+  for (const auto& one : part(entry, "occurrences"))
+    finding.occurrences.insert({one.at("operation"), one.at("subject"), one.at("class"),
+                                one.at("line"), one.at("caller")});
+  if (!finding.occurrences.empty()) return;
+  // The first release's reports list none.
+  for (const auto& name : finding.classes.empty() ? std::set<std::string>{""} : finding.classes)
+    finding.occurrences.insert({finding.cause, finding.subject, name});
 }
 
 Finding read_finding(const Document& document, const Tree& entry) {
@@ -56,7 +87,17 @@ Finding read_finding(const Document& document, const Tree& entry) {
   finding.reached_by = entry.value("reached_by", finding.reached_by);
   finding.replay = entry.value("replay", "");
   finding.replay_flags = entry.value("replay_flags", finding.replay_flags);
+  read_cause(entry, finding);
   return finding;
+}
+
+Coverage::Grid read_grid(const Tree& rows) {
+  Coverage::Grid grid;
+  for (const auto& [row, cells] : rows.items()) {
+    for (const auto& [fault, cell] : cells.items())
+      grid[row][fault] = {cell.at("tried").get<std::size_t>(), cell.at("broke").get<std::size_t>()};
+  }
+  return grid;
 }
 
 Coverage read_coverage(const Tree& entry) {
@@ -72,12 +113,9 @@ Coverage read_coverage(const Tree& entry) {
   coverage.done = entry.value("done", coverage.done);
   coverage.gave_up = entry.value("gave_up", coverage.gave_up);
   coverage.errors = entry.value("errors", coverage.errors);
-  for (const auto& [operation, cells] : entry.at("grid").items()) {
-    for (const auto& [fault, cell] : cells.items()) {
-      coverage.grid[operation][fault] = {cell.at("tried").get<std::size_t>(),
-                                         cell.at("broke").get<std::size_t>()};
-    }
-  }
+  coverage.error_examples = entry.value("error_examples", coverage.error_examples);
+  coverage.grid = read_grid(entry.at("grid"));
+  coverage.sites = read_grid(part(entry, "sites"));
   return coverage;
 }
 

@@ -9,6 +9,7 @@
 #include "harness/base/input_error.hpp"
 #include "harness/base/strings.hpp"
 #include "harness/report/json.hpp"
+#include "scenarios/format/project.hpp"
 #include "scenarios/format/read_fault.hpp"
 #include "scenarios/format/read_hosts.hpp"
 #include "scenarios/format/real_servers.hpp"
@@ -65,9 +66,39 @@ void read_client(const Tree& root, Scenario& scenario) {
   if (root.value("clock", "") == "real") scenario.program.clock = Clock::real;
 }
 
-Scenario read_scenario(const std::string& name, std::string_view text,
-                       const std::vector<std::string>& builtins, const Surroundings& surroundings) {
+// Adds to `root` what it takes from the scenario in `file`. Paths are then from `folder`.
+void extend(Tree& root, const fs::path& file, const fs::path& folder,
+            const std::vector<std::string>& builtins, Surroundings surroundings) {
+  surroundings.folder = file.parent_path();
+  surroundings.may_extend = false;
+  // Read alone first, so that a mistake in it is shown at its own line.
+  const auto base =
+      parse_scenario(file.string(), read_file(file, document_size_limit), builtins, surroundings);
+  const auto shared = shared_part_of(
+      base, base.program.root.empty() ? file.parent_path() : base.program.root, folder);
+  for (const auto& [key, value] : shared.items()) root.emplace(key, Tree(value));
+}
+
+Scenario read_scenario(const std::string& name, std::string text,
+                       const std::vector<std::string>& builtins, Surroundings surroundings) {
   Scenario scenario;
+  if (const Document given(name, text); given.root().is_object()) {
+    auto root = given.root();
+    if (part(root, "project_file").is_string())
+      surroundings.folder = scenario.program.root =
+          find_project(root["project_file"], surroundings.folder);
+    if (part(root, "extends").is_string()) {
+      const auto file = surroundings.folder / root["extends"].get<std::string>();
+      if (!surroundings.may_extend)
+        given.fail("extends", "a scenario that is extended cannot extend another");
+      if (!is_regular_file(file))
+        given.fail("extends", "there is no scenario at " + printable(file.string()));
+      const auto is_own = [&](const char* key) { return root.contains(key); };
+      if (std::ranges::none_of(shared_keys, is_own)) scenario.world_file = file;
+      extend(root, file, surroundings.folder, builtins, surroundings);
+      text = to_text(root);
+    }
+  }
   auto filled = fill_secret_references(text, surroundings.reads_environment);
   scenario.source = text;
   scenario.referred_secrets = std::move(filled.secrets);
@@ -89,6 +120,11 @@ Scenario read_scenario(const std::string& name, std::string_view text,
   scenario.program.environment = read_environment(document);
   scenario.program.hosts = read_hosts(document, providers);
   scenario.faults = PlanReader(providers).read(document);
+  for (const auto& entry : part(root, "faults")) {
+    const auto& origin = scenario.origins.emplace_back(read_origin(entry));
+    for (const auto& function : origin ? origin->functions : std::vector<std::string>{})
+      scenario.program.named_files.push_back(function.substr(0, function.find(':')));
+  }
   scenario.rules.ignored_lines = part(root, "answer").value("ignore", scenario.rules.ignored_lines);
   scenario.rules.ignored_files =
       part(root, "answer").value("ignore_files", scenario.rules.ignored_files);
@@ -105,7 +141,7 @@ Scenario read_scenario(const std::string& name, std::string_view text,
 Scenario parse_scenario(const std::string& name, std::string_view text,
                         const std::vector<std::string>& builtins,
                         const Surroundings& surroundings) try {
-  return read_scenario(name, text, builtins, surroundings);
+  return read_scenario(name, std::string(text), builtins, surroundings);
 } catch (const InputError& error) {
   // It may quote the text.
   auto secrets = fill_secret_references(text, surroundings.reads_environment).secrets;
@@ -119,8 +155,26 @@ Scenario load_scenario(const fs::path& file, const std::vector<std::string>& bui
                                  {file.parent_path(), upstreams});
   scenario.file = file;
   if (scenario.name.empty()) scenario.name = file.stem().string();
-  scenario.program.directory = file.parent_path() / scenario.program.directory;
+  auto& program = scenario.program;
+  program.directory =
+      (program.root.empty() ? file.parent_path() : program.root) / program.directory;
+  if (!Document(scenario.name, scenario.source).root().contains("extends"))
+    scenario.world_file = file;
   return scenario;
+}
+
+Tree shared_part_of(const Scenario& scenario, const fs::path& from, const fs::path& to) {
+  const Document source(scenario.name, scenario.source);
+  auto shared = Tree::object();
+  for (const char* key : shared_keys) {
+    if (source.root().contains(key)) shared[key] = source.root()[key];
+  }
+  if (const auto& service = scenario.program.service) {
+    shared["service"]["workdir"] = path_from(to, service->directory);
+    if (const auto openapi = shared["service"].value("openapi", ""); !openapi.empty())
+      shared["service"]["openapi"] = path_from(to, from / openapi);
+  }
+  return shared;
 }
 
 SecretList secrets_of(const Scenario& scenario) {

@@ -6,8 +6,10 @@
 #include <string>
 #include <vector>
 
+#include "fakes/kit/document.hpp"
 #include "fakes/providers.hpp"
 #include "harness/clients/process/program.hpp"
+#include "harness/findings/origin.hpp"
 #include "harness/judge/invariant.hpp"
 
 namespace misfire {
@@ -30,12 +32,15 @@ struct Expectations {
 struct Scenario {
   std::filesystem::path file;  // Empty if there is none.
   std::string source = R"({"misfire": 1})";
+  // The file that says what `shared_keys` do here: this one, or one that it extends.
+  std::filesystem::path world_file;
   std::string name;
   std::string builtin;  // The client, unless `program.argv` is.
   Program program;
   std::uint64_t seed = 0;
   WorldSpec world = default_world();
   Plan faults;
+  Origins origins;  // For each of those that names the code of its request.
   Rules rules;
   Limits limits;
   Expectations expect;
@@ -50,6 +55,7 @@ struct Surroundings {
   Fields upstreams{};
   // False for text from a socket, whose sender must not get at misfire's own credentials.
   bool reads_environment = true;
+  bool may_extend = true;
 };
 
 // All of these throw an InputError that names the place and the fix. `builtins` are the names
@@ -59,6 +65,9 @@ Scenario parse_scenario(const std::string& name, std::string_view text,
                         const Surroundings& surroundings = {});
 Scenario load_scenario(const std::filesystem::path& file,
                        const std::vector<std::string>& builtins = {}, const Fields& upstreams = {});
+// Its `shared_keys`. Their paths start at the folder `from`, and are rewritten to start at `to`.
+Tree shared_part_of(const Scenario& scenario, const std::filesystem::path& from,
+                    const std::filesystem::path& to);
 // The credentials in its text, in its client's command line, and in misfire's environment.
 SecretList secrets_of(const Scenario& scenario);
 // Checks a plan that was written in C++.

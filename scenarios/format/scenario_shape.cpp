@@ -42,6 +42,18 @@ Shape match_field() {
   return text().as("match", "a glob on the request's command, its target, or COMMAND@TARGET");
 }
 
+Shape origin_field() {
+  return object({
+                    text().as_required("file", "from the project's root"),
+                    text().as_required("function", "the one that makes the request"),
+                    list(text()).as("callers", "FILE:FUNCTION for each, innermost first"),
+                    text().as("code", "the text of the line"),
+                    text().as("program", "the program that the line starts, such as docker rm"),
+                    text().as("subject", "a glob on the request's command or target"),
+                })
+      .as("from", "the code that makes the request; nth then counts only its requests");
+}
+
 Shape expect(const Providers& providers) {
   const auto survival = object({
       operation(providers, true).as("on", "faults on this operation"),
@@ -79,6 +91,7 @@ Shape plan_shape(const Providers& providers) {
             .as_required("fault", "the kind of fault; see misfire list faults"),
         operation(providers, true).as_required("on", "the operation; see misfire list operations"),
         match_field(),
+        origin_field(),
         number(1, 1'000'000)
             .as("nth", "the first matching request to inject it into; 1 by default"),
         either({number(1, 1'000'000), choice("value", {"always"})})
@@ -102,6 +115,9 @@ Shape scenario_shape(const Providers& providers, const std::vector<std::string>&
       text().as("name", "the file's name by default"),
       text().as("about", "what happens, for people"),
       text().as("source", "where the incident was reported"),
+      text().as("project_file", "paths start at the nearest folder above that has this file"),
+      text().as("extends",
+                "a scenario whose env, service, world, answer and limits this one takes"),
       either({list(text(), 1), builtin}).as("client", "the program and its arguments"),
       text().as("workdir", "the client's working folder, from this file's"),
       map(either({text(), number(0, INT64_MAX), flag()}))

@@ -48,7 +48,43 @@ bool Runner::fault_free_runs_agree(Outcome& outcome) {
   return disagreements_->empty();
 }
 
-std::optional<Trial> Runner::begin(const Plan& plan, Outcome& outcome) {
+bool Runner::aim_faults(Plan& plan, Outcome& outcome) {
+  for (std::size_t i = 0; i < scenario_.origins.size(); ++i) {
+    const auto& origin = scenario_.origins[i];
+    if (!origin) continue;
+    const Plan before(plan.begin(), plan.begin() + static_cast<long>(i));
+    const auto faulted = i == 0 ? Ledger{} : trials_.run_with_stacks(before).ledger;
+    const auto* fault_free = trials_.reference().control(Control::stacks);
+    const auto& dry_run = i > 0                   ? faulted
+                          : fault_free != nullptr ? *fault_free
+                                                  : trials_.fault_free();
+    const auto request = fmt::format(
+        "the {} request{} that {} made", plan[i].on,
+        origin->subject.empty() && origin->program.empty()
+            ? ""
+            : " for " + printable(origin->subject.empty() ? origin->program : origin->subject, 80),
+        printable(origin->functions.front()));
+    const auto result = aim(plan[i], *origin, dry_run, trials_.reference());
+    if (result == Aim::lost) {
+      outcome.inconclusive_reasons.insert(
+          {"request_not_found",
+           fmt::format("{} is no longer there, so its fault was not tried. Search again with "
+                       "misfire check, and replace or remove this file",
+                       request)});
+      return false;
+    }
+    if (result == Aim::similar) {
+      doubt_about_aim_ = {
+          "request_not_found",
+          fmt::format("the code has changed too much to be sure of {}. Nothing broke under {}; if "
+                      "that is the same request, put it in this file in place of \"from\"",
+                      request, describe(plan[i]))};
+    }
+  }
+  return true;
+}
+
+std::optional<Trial> Runner::begin(const Plan& more, Outcome& outcome) {
   const auto& fault_free = trials_.fault_free();
   outcome.name = scenario_.name;
   outcome.file = scenario_.file.string();
@@ -63,9 +99,13 @@ std::optional<Trial> Runner::begin(const Plan& plan, Outcome& outcome) {
   // A client that hangs with no fault has no answer to hold the other runs against.
   const bool sound = problems.empty() && fault_free.ending == Ending::finished;
   const auto own = scenario_.faults.size();
+  auto plan = scenario_.faults;
+  if (sound && !aim_faults(plan, outcome)) return std::nullopt;
+  plan.insert(plan.end(), more.begin(), more.end());
   // It is needed below. Made now, it does not run while a copy of the first ledger is in memory.
   if (sound && plan.empty()) trials_.reference().control(Control::again);
   auto trial = sound && !plan.empty() ? trials_.run(plan, own) : trials_.judged(fault_free);
+  if (problems.empty()) trial = trials_.with_stacks(std::move(trial), own);
 
   describe_run(trial, outcome);
   if (scenario_.wants_transcripts) {
@@ -86,6 +126,8 @@ std::optional<Trial> Runner::begin(const Plan& plan, Outcome& outcome) {
 }
 
 Outcome Runner::conclude(Outcome outcome) {
+  if (auto doubt = std::exchange(doubt_about_aim_, {}); doubt && outcome.findings.empty())
+    outcome.inconclusive_reasons.insert(std::move(*doubt));
   hide_secrets(outcome, trials_.reference().secrets());
   decide_verdict(outcome);
   outcome.runs = trials_.runs() - std::exchange(runs_reported_, trials_.runs());
@@ -93,10 +135,8 @@ Outcome Runner::conclude(Outcome outcome) {
 }
 
 Outcome Runner::run(const Plan& more) {
-  auto plan = scenario_.faults;
-  plan.insert(plan.end(), more.begin(), more.end());
   Outcome outcome;
-  begin(plan, outcome);
+  begin(more, outcome);
   return conclude(std::move(outcome));
 }
 
@@ -105,7 +145,7 @@ Outcome Runner::check(SearchOptions options) {
   outcome.shard = options.shard;
   if (!options.cold)
     trials_.prepare_warm_starts({options.exhaustive, options.on_slow_start, options.jobs});
-  const auto root = begin(scenario_.faults, outcome);
+  const auto root = begin({}, outcome);
   if (!root || !fault_free_runs_agree(outcome)) return conclude(std::move(outcome));
   options.faults.real_clock = trials_.experiment().subject->on_real_clock();
   const auto& reference = trials_.reference();
@@ -118,7 +158,7 @@ Outcome Runner::check(SearchOptions options) {
 
 Outcome Runner::shrink() {
   Outcome outcome;
-  begin(scenario_.faults, outcome);
+  begin({}, outcome);
   const auto found = std::exchange(outcome.findings, {});
   if (found.empty())
     outcome.warnings.insert(
@@ -131,9 +171,10 @@ Outcome Runner::shrink() {
           {"not_confirmed", violation.invariant + " broke once, but not in a replay"});
       continue;
     }
-    trial = misfire::shrink(trials_, std::move(trial), violation, 0, SIZE_MAX);
-    outcome.findings.push_back(make_finding(trials_.reference(), scenario_.rules, trial.ledger,
-                                            *trial.judgement.find(violation), SIZE_MAX));
+    trial = trials_.with_stacks(misfire::shrink(trials_, std::move(trial), violation, 0, SIZE_MAX),
+                                SIZE_MAX);
+    outcome.findings.push_back(make_finding(trial, *trial.judgement.find(violation),
+                                            trials_.reference(), scenario_.rules, SIZE_MAX));
   }
   // A fault that never fired is just what shrinking removes.
   if (!outcome.findings.empty()) outcome.inconclusive_reasons.clear();

@@ -21,14 +21,17 @@ class Runner {
   Outcome shrink();
 
  private:
-  // Runs `plan` and reports on it. Nothing if the fault-free run leaves no ground to go on.
-  std::optional<Trial> begin(const Plan& plan, Outcome& outcome);
+  // Gives each fault that names its request's code an address. False if a request is gone.
+  bool aim_faults(Plan& plan, Outcome& outcome);
+  // Runs the scenario's faults and `more`, and reports. Nothing if there is no ground to go on.
+  std::optional<Trial> begin(const Plan& more, Outcome& outcome);
   bool fault_free_runs_agree(Outcome& outcome);
   Outcome conclude(Outcome outcome);
 
   Scenario scenario_;
   Trials trials_;
   std::optional<std::vector<Remark>> disagreements_;
+  std::optional<Remark> doubt_about_aim_;  // It stands unless something breaks.
   std::size_t runs_reported_ = 0;
 };
 

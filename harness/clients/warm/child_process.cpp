@@ -14,6 +14,7 @@ class ChildProcess final : public ClientUnderTest {
   }
 
   bool on_real_clock() const override { return program_.clock == Clock::real; }
+  bool tells_stacks() const override { return is_traced(program_); }
 
   void run(World& world, const Budget& budget) const override {
     RunSegment whole_run;

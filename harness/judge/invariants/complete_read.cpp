@@ -54,7 +54,8 @@ std::string advice_for(const AnswerDifference& difference, const Ledger& run) {
 }
 
 void report(const Evidence& evidence, const AnswerDifference& difference,
-            const std::string& message, const std::string& setting, Judgement& judgement) {
+            const std::string& message, const std::string& setting, Judgement& judgement,
+            bool is_a_side_file = false) {
   auto details = describe(difference);
   const auto settle = "If this is not part of the answer, add: " + setting;
   if (difference.kind == Difference::moved) {
@@ -69,8 +70,13 @@ void report(const Evidence& evidence, const AnswerDifference& difference,
                                      details.front(), settle)});
   } else if (difference.kind == Difference::wrong) {
     const auto& run = evidence.run;
-    Violation violation{message, advice_for(difference, run) + '\n' + settle, std::move(details),
-                        run.ended, "claims success"};
+    // Lines that are lost or changed are the answer, and ignoring them would hide the bug.
+    const bool may_be_chatter =
+        difference.missing.empty() && !difference.extra.empty() && !difference.repeats_data;
+    Violation violation{
+        message,
+        advice_for(difference, run) + (may_be_chatter || is_a_side_file ? '\n' + settle : ""),
+        std::move(details), run.ended, "claims success"};
     for (const auto& loss : run.silent_losses) violation.details.push_back(loss);
     for (const auto& change : run.file_changes)
       violation.hidden = violation.hidden || was_replaced(run, change.guest);
@@ -84,6 +90,10 @@ void report(const Evidence& evidence, const AnswerDifference& difference,
 }
 
 void check_local_files(const Evidence& evidence, Judgement& judgement) {
+  const bool has_another_answer =
+      evidence.fault_free.local_files.size() > 1 ||
+      std::ranges::any_of(evidence.fault_free.claims,
+                          [](const Claim& claim) { return !trim(claim.text).empty(); });
   for (const auto& [path, content] : evidence.fault_free.local_files) {
     const auto answer_of = answer_in_file(path);
     if (*answer_of(evidence.run) == content || evidence.rules.ignores_file(path)) continue;
@@ -97,7 +107,7 @@ void check_local_files(const Evidence& evidence, Judgement& judgement) {
                           what_is_wrong(difference, *answer_of(evidence.run)))
             : fmt::format("the client claimed success, but did not write {}", printable(path));
     report(evidence, difference, message, answer_setting_to_paste("ignore_files", glob_for(path)),
-           judgement);
+           judgement, has_another_answer);
   }
 }
 
