@@ -11,8 +11,8 @@ from conftest import CLIENTS, MISFIRE, PYTHON, ROOT, eventually, need
 
 WARM = CLIENTS / "warm"
 FEW_FAULTS = ["--faults", "lose_reply,drop_request,refuse,delay_reply"]
-# Two fault-free runs, the control run with another seed and date, and the one that is copied.
-COLD_STARTS = 4
+# Two fault-free runs, one with another seed and date, one with stacks, and the one that is copied.
+COLD_STARTS = 5
 
 
 @pytest.fixture

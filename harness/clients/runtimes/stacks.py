@@ -15,7 +15,6 @@ if TYPE_CHECKING:
 
 MOST_FRAMES = 200
 SPAWNS = {"subprocess.Popen", "os.system", "os.posix_spawn", "os.exec", "os.spawn"}
-THREAD_STARTS = {"_thread.start_new_thread", "_thread.start_joinable_thread"}
 calls = itertools.count(1)
 this_thread = _local()
 task_creator: "Any" = None  # A context variable, once asyncio is loaded.
@@ -92,14 +91,12 @@ def hook_tls(module: "ModuleType") -> None:
 def on_call_soon(loop: object, callback: object = None, *arguments: object,
                  context: "Any" = None) -> None:
     """A task's first step is scheduled by the code that creates it."""
-    task: "Any" = getattr(callback, "__self__", None)
-    coroutine = task.get_coro() if isinstance(task, sys.modules["asyncio"].Task) else None
-    inspect = sys.modules["inspect"]
-    if inspect.iscoroutine(coroutine) and inspect.getcoroutinestate(coroutine) == "CORO_CREATED":
+    task = getattr(callback, "__self__", None)
+    if context is not None and not arguments and isinstance(task, sys.modules["asyncio"].Task):
         try:
             context.run(task_creator.set, stack(as_creator=True))
         except RuntimeError:
-            pass  # The task shares its creator's context.
+            pass  # A later step, which the task schedules from inside its own context.
 
 
 def hook_tasks(module: "ModuleType") -> None:
@@ -125,34 +122,42 @@ def hook_pools(module: "ModuleType") -> None:
     module.ThreadPoolExecutor.submit = wrapper
 
 
-# Importing these here would change what the client sees, so each is hooked before its first use.
-unhooked = {"socket": hook_sockets, "ssl": hook_tls, "asyncio": hook_tasks,
-            "concurrent.futures.thread": hook_pools}
+def hook_threads(module: "ModuleType") -> None:
+    before(module.Thread, "start",
+           lambda thread: setattr(thread, "_misfire_creator", stack(as_creator=True)))
 
 
-def hook_loaded_modules() -> None:
-    for name in list(unhooked):
-        module = sys.modules.get(name)
-        if module and not getattr(module.__spec__, "_initializing", False):
-            hook = unhooked.pop(name, None)
-            if hook:
-                hook(module)
+# Importing these here would change what the client sees, so each is hooked when it is imported.
+HOOKS = {"socket": hook_sockets, "ssl": hook_tls, "asyncio": hook_tasks, "threading": hook_threads,
+         "concurrent.futures.thread": hook_pools}
+
+
+class HookingFinder:
+    def find_spec(self, name: str, *where: "Any") -> "Any":
+        others = sys.meta_path[sys.meta_path.index(self) + 1:] if name in HOOKS else []
+        spec: "Any" = next(filter(None, (other.find_spec(name, *where) for other in others)), None)
+        if spec:
+            load = spec.loader.exec_module
+
+            def load_and_hook(module: "ModuleType") -> None:
+                load(module)
+                if module.__name__ == name:
+                    HOOKS[name](module)
+
+            spec.loader.exec_module = load_and_hook
+        return spec
 
 
 def on_audit(event: str, arguments: "tuple[Any, ...]") -> None:
-    if event == "socket.__new__":
-        hook_loaded_modules()
-    elif event == "socket.connect":
+    if event == "socket.connect":
         tell(arguments[0].fileno())
     elif event in SPAWNS:
         tell("child")
-    elif event in THREAD_STARTS:
-        hook_loaded_modules()
-        thread = getattr(arguments[0], "__self__", None)
-        if hasattr(thread, "_bootstrap"):
-            setattr(thread, "_misfire_creator", stack(as_creator=True))
 
 
+for loaded in HOOKS.keys() & sys.modules.keys():
+    HOOKS[loaded](sys.modules[loaded])
+sys.meta_path.insert(0, HookingFinder())
 sys.addaudithook(on_audit)
 
 # The client must get the module that this one stands in front of.
