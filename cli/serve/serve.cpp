@@ -1,15 +1,14 @@
 // `misfire serve`: one thread polls the control socket and every world's sockets.
 #include <fmt/format.h>
-#include <sys/socket.h>
 #include <sys/stat.h>
 
-#include <array>
 #include <list>
 
 #include "cli/commands.hpp"
 #include "cli/serve/control.hpp"
 #include "harness/base/input_error.hpp"
 #include "harness/base/strings.hpp"
+#include "harness/clients/system/sockets.hpp"
 #include "harness/codec/http.hpp"
 #include "harness/report/terminal.hpp"
 #include "scenarios/clients/builtins.hpp"
@@ -30,20 +29,17 @@ class ControlConnection {
   // Returns whether it is still open.
   bool pump(ControlApi& control) {
     if (output_.empty()) read(control);
-    const auto sent =
-        output_.empty() ? 0 : send(socket_.get(), output_.data(), output_.size(), MSG_NOSIGNAL);
-    if (sent < 0) return errno == EAGAIN;
-    output_.erase(0, static_cast<std::size_t>(sent));
-    return !ending_ || !output_.empty();
+    if (output_.empty()) return !ending_;
+    const auto sent = send_some(socket_, output_);
+    output_.erase(0, sent.value_or(0));
+    return sent && (!ending_ || !output_.empty());
   }
 
  private:
   void read(ControlApi& control) {
-    std::array<char, 65536> block;  // NOLINT: filled by the read
-    const auto count = recv(socket_.get(), block.data(), block.size(), 0);
-    ending_ = count == 0 || (count < 0 && errno != EAGAIN);
-    if (count <= 0) return;
-    input_.append(block.data(), static_cast<std::size_t>(count));
+    const auto received = receive_some(socket_, input_);
+    ending_ = received == Received::end || received == Received::error;
+    if (received != Received::bytes) return;
     try {
       while (const auto request = ending_ ? std::nullopt : parser_.parse(input_)) {
         ending_ = !request->keep_alive;

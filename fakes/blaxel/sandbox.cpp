@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "fakes/kit/existence.hpp"
 #include "harness/base/strings.hpp"
 #include "harness/provider/world_view.hpp"
 
@@ -93,10 +94,8 @@ bool Sandbox::kill(Kill::Then then) {
                                               replaced ? "died, and was replaced" : "died"}));
   end_everything(Cause::fault);
   world_.record().guest_lost(guest_.id());
-  if (!replaced) {
-    dead_status_ = then == Kill::Then::dead ? 502 : 404;
-    return true;
-  }
+  dead_status_ = status_after(then);
+  if (!replaced) return true;
   guest_ = boot(world_, spec_, name_);
 
   come_up({});

@@ -29,8 +29,7 @@ Hosted* Workspace::find(std::string_view name) {
 }
 
 Hosted* Workspace::find_or_assume(const std::string& name) {
-  if (settings_.existing || name.empty() || not_assumed_.contains(name)) return find(name);
-  return &add({name}, /*seeded=*/true);
+  return assumed_.covers(name) ? &add({name}, /*seeded=*/true) : find(name);
 }
 
 std::vector<Hosted*> Workspace::all() {

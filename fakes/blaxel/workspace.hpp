@@ -3,11 +3,11 @@
 
 #include <list>
 #include <optional>
-#include <set>
 #include <string>
 #include <vector>
 
 #include "fakes/blaxel/sandbox.hpp"
+#include "fakes/kit/existence.hpp"
 #include "fakes/kit/json_body.hpp"
 #include "fakes/kit/own_ports.hpp"
 
@@ -53,8 +53,7 @@ class Workspace {
   Hosted* find(std::string_view name);
   // The same, but a name that is new to the run may be taken to have been there all along.
   Hosted* find_or_assume(const std::string& name);
-  // A client that tries to create a name does not expect it to have been there all along.
-  void never_assume(const std::string& name) { not_assumed_.insert(name); }
+  void never_assume(const std::string& name) { assumed_.exclude(name); }
   // Oldest first.
   std::vector<Hosted*> all();
 
@@ -74,7 +73,7 @@ class Workspace {
   const Settings& settings_;
   Random random_;
   std::list<Hosted> hosted_;  // A removed one stays here, since timers may refer to it.
-  std::set<std::string> not_assumed_;
+  AssumedNames assumed_{settings_.existing.has_value()};
   OwnPorts ports_{world_, OwnPorts::Range::sandbox, "sandbox gateway"};
   int gateway_port_ = 0;
 };

@@ -232,13 +232,8 @@ void Daemon::set_paused(Container& container, bool paused) {
 }
 
 void Daemon::on_output(Container& container, Channel channel, std::string_view bytes) {
-  auto& line = container.unfinished_lines[channel];
-  for (const char byte : bytes) {
-    line += byte;
-    if (byte == '\n' || line.size() == longest_log_line) {
-      add_to_log(container, channel, std::exchange(line, {}));
-    }
-  }
+  const auto log = std::bind_front(&Daemon::add_to_log, this, std::ref(container));
+  container.log_splitter.write(channel, bytes, log, longest_log_line);
 }
 
 void Daemon::add_to_log(Container& container, Channel channel, std::string_view line) {
@@ -247,9 +242,7 @@ void Daemon::add_to_log(Container& container, Channel channel, std::string_view 
 }
 
 void Daemon::on_exit(const ContainerPtr& container) {
-  for (auto& [channel, line] : std::exchange(container->unfinished_lines, {})) {
-    if (!line.empty()) add_to_log(*container, channel, line);
-  }
+  container->log_splitter.finish(std::bind_front(&Daemon::add_to_log, this, std::ref(*container)));
   container->finished = world_.now();
   if (container->health) container->health->stop();
   container->guest.kill_all(container->signalled_by);

@@ -74,7 +74,7 @@ struct Container {
   bool released = false;       // Its removal is on record.
   std::optional<std::size_t> logged_before_outage;  // If it ran on while the daemon was down.
   LineLog log;
-  std::map<Channel, std::string> unfinished_lines;
+  LineSplitter log_splitter;
   std::vector<Listener> listeners;
   ResourceId resource{};
 };

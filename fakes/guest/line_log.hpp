@@ -3,12 +3,36 @@
 // Lines that come together are kept together, since a record for each could be many times its size.
 #pragma once
 
+#include <map>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "harness/provider/command.hpp"
 
 namespace misfire {
+
+// Gathers each channel's output into lines, and passes them to `on_line(channel, line)`.
+class LineSplitter {
+ public:
+  void write(Channel channel, std::string_view bytes, auto on_line,
+             std::size_t longest = SIZE_MAX) {
+    auto& line = unfinished_[channel];
+    for (const char byte : bytes) {
+      line += byte;
+      if (byte == '\n' || line.size() == longest) on_line(channel, std::exchange(line, {}));
+    }
+  }
+
+  void finish(auto on_line) {
+    for (const auto& [channel, line] : std::exchange(unfinished_, {})) {
+      if (!line.empty()) on_line(channel, line);
+    }
+  }
+
+ private:
+  std::map<Channel, std::string> unfinished_;
+};
 
 class LineLog {
  public:

@@ -5,17 +5,11 @@
 namespace misfire::vm::kubernetes {
 
 void Log::write(Channel channel, std::string_view bytes, Duration now) {
-  auto& line = unfinished_[channel];
-  for (const char byte : bytes) {
-    line += byte;
-    if (byte == '\n') add(std::exchange(line, {}), now);
-  }
+  splitter_.write(channel, bytes, [&](Channel, std::string_view line) { add(line, now); });
 }
 
 void Log::close(Duration now) {
-  for (auto& [channel, line] : std::exchange(unfinished_, {})) {
-    if (!line.empty()) add(line, now);
-  }
+  splitter_.finish([&](Channel, std::string_view line) { add(line, now); });
   open_ = false;
   notify();
 }

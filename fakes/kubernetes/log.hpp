@@ -2,7 +2,6 @@
 #pragma once
 
 #include <functional>
-#include <map>
 #include <string>
 #include <vector>
 
@@ -28,7 +27,7 @@ class Log {
 
   bool open_ = true;
   LineLog lines_;
-  std::map<Channel, std::string> unfinished_;
+  LineSplitter splitter_;
   std::vector<Follower> followers_;
 };
 

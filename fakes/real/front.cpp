@@ -5,6 +5,7 @@
 #include <csignal>
 #include <map>
 
+#include "fakes/kit/existence.hpp"
 #include "fakes/real/plain_observer.hpp"
 #include "harness/base/strings.hpp"
 
@@ -80,7 +81,7 @@ class Front final : public Provider {
   bool kill(const Kill& kill) override {
     if (!table_.backing.is_service || dead_status_) return false;
     const bool is_replaced = kill.then == Kill::Then::replaced;
-    if (!is_replaced) dead_status_ = kill.then == Kill::Then::dead ? 502 : 404;
+    dead_status_ = status_after(kill.then);
     in_turn([this, is_replaced](ServiceControl& service) {
       world_.record().note(table_.provider, is_replaced ? "died, and was replaced" : "died");
       service.signal_server(SIGKILL);

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "fakes/kit/existence.hpp"
 #include "harness/base/strings.hpp"
 #include "harness/provider/world_view.hpp"
 
@@ -112,7 +113,7 @@ bool Service::kill(Kill::Then then) {
   end_guest(std::exchange(own_guest_, nullptr), Cause::fault);
   forget();
   reboot();
-  if (then != Kill::Then::replaced) dead_status_ = then == Kill::Then::dead ? 502 : 404;
+  dead_status_ = status_after(then);
   return true;
 }
 

@@ -27,7 +27,10 @@ std::string name_ordered(const Request& request) {
 }  // namespace
 
 Service::Service(WorldView& world, Fleet& fleet, const std::optional<Words>& existing)
-    : world_(world), fleet_(fleet), assumes_(!existing), random_(world.seed(), "sprite ids") {
+    : world_(world),
+      fleet_(fleet),
+      assumed_(existing.has_value()),
+      random_(world.seed(), "sprite ids") {
   for (const auto& name : existing.value_or(Words{})) add(name, Json::object());
 }
 
@@ -61,7 +64,7 @@ std::optional<Route> Service::route_control_plane(const Request& request) {
   const auto serve = found->row.serve;
   const auto name = serve == &Service::create ? name_ordered(request) : found->captures["name"];
   // This is no effect of the request. It is what the request tells of the world, served or not.
-  if (serve == &Service::create) not_assumed_.insert(name);
+  if (serve == &Service::create) assumed_.exclude(name);
   auto route = fleet_.route(found->row.operation, name);
   route.serve = [this, serve, name](const ExchangePtr& exchange) {
     exchange->reply((this->*serve)(exchange->request(), name));
@@ -74,12 +77,12 @@ bool Service::exists(const std::string& name) const {
 }
 
 void Service::require(const std::string& name) {
-  if (assumes_ && !name.empty() && !not_assumed_.contains(name)) add(name, Json::object());
+  if (assumed_.covers(name)) add(name, Json::object());
   if (!exists(name)) throw HttpError(404, "sprite not found");
 }
 
 void Service::add(const std::string& name, Json settings) {
-  not_assumed_.insert(name);
+  assumed_.exclude(name);
   sprites_[name] = {"sprite-" + random_.text(32), world_.now(), std::move(settings)};
 }
 

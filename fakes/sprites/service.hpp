@@ -3,8 +3,8 @@
 
 #include <map>
 #include <optional>
-#include <set>
 
+#include "fakes/kit/existence.hpp"
 #include "fakes/kit/json_body.hpp"
 #include "fakes/machine/fleet.hpp"
 
@@ -38,10 +38,9 @@ class Service {
 
   WorldView& world_;
   Fleet& fleet_;
-  bool assumes_;
+  AssumedNames assumed_;
   Random random_;
   std::map<std::string, Sprite> sprites_;
-  std::set<std::string> not_assumed_;  // Also those that the client has tried to create.
 };
 
 // The routes inside one sprite. Nothing if the request is for something else.

@@ -71,13 +71,7 @@ std::string rfc3339_nano(Duration moment) {
 }
 
 std::string http_date(Duration moment) {
-  // Each reply has one, and fmt's own formats for dates are several times slower.
-  const auto time = calendar(moment);
-  const auto name = [](std::string_view names, int index) { return names.substr(3 * index, 3); };
-  return fmt::format("{}, {:02} {} {} {:02}:{:02}:{:02} GMT",
-                     name("SunMonTueWedThuFriSat", time.tm_wday), time.tm_mday,
-                     name("JanFebMarAprMayJunJulAugSepOctNovDec", time.tm_mon), 1900 + time.tm_year,
-                     time.tm_hour, time.tm_min, time.tm_sec);
+  return fmt::format("{:%a, %d %b %Y %H:%M:%S} GMT", calendar(moment));
 }
 
 }  // namespace misfire

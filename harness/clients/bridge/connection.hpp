@@ -8,11 +8,10 @@
 #include <sys/ioctl.h>
 #include <sys/socket.h>
 
-#include <algorithm>
-#include <array>
 #include <deque>
 
 #include "harness/clients/bridge/bridge.hpp"
+#include "harness/clients/system/sockets.hpp"
 #include "harness/clients/tls/tls_session.hpp"
 #include "harness/sim/random.hpp"
 
@@ -82,16 +81,14 @@ class Bridge::Connection final : public LinkEnd {
       client_left();
       return true;
     }
-    std::array<char, 65536> block;  // NOLINT: filled by the read
-    const auto count = recv(socket_.get(), block.data(), block.size(), 0);
-    if (count < 0 && errno == EAGAIN) return false;
-    input_ended_ = count == 0;
-    if (count < 0) {
+    std::string bytes;
+    const auto received = receive_some(socket_, bytes);
+    if (received == Received::nothing_yet) return false;
+    input_ended_ = received == Received::end;
+    if (received == Received::error) {
       client_left();
-    } else if (link_ && count == 0) {
-      tell_of_close(Close::half);
     } else if (link_) {
-      take({block.data(), static_cast<std::size_t>(count)});
+      input_ended_ ? tell_of_close(Close::half) : take(bytes);
     }
     return true;
   }
@@ -112,8 +109,7 @@ class Bridge::Connection final : public LinkEnd {
   }
 
   void acknowledge() const {
-    const int on = 1;
-    if (tcp_ && open()) setsockopt(socket_.get(), IPPROTO_TCP, TCP_QUICKACK, &on, sizeof on);
+    if (tcp_ && open()) enable_option(socket_, IPPROTO_TCP, TCP_QUICKACK);
   }
 
   std::optional<Saved> label() const {
@@ -178,11 +174,11 @@ class Bridge::Connection final : public LinkEnd {
 
   bool send_front() {
     const auto rest = std::string_view(outbox_.front()).substr(front_sent_);
-    const auto count = send(socket_.get(), rest.data(), rest.size(), MSG_NOSIGNAL);
-    if (count < 0 && errno != EAGAIN) client_left();
-    if (count > 0) ++bridge_.deliveries_;
-    front_sent_ += static_cast<std::size_t>(std::max<ssize_t>(0, count));
-    blocked_ = count != std::ssize(rest);
+    const auto sent = send_some(socket_, rest);
+    if (!sent) client_left();
+    if (sent.value_or(0) > 0) ++bridge_.deliveries_;
+    front_sent_ += sent.value_or(0);
+    blocked_ = sent != rest.size();
     if (blocked_) return false;
     outbox_.pop_front();
     front_sent_ = 0;

@@ -6,11 +6,8 @@
 #include <sys/socket.h>
 #include <sys/un.h>
 
-#include <cstring>
-
 #include "harness/base/input_error.hpp"
-#include "harness/base/strings.hpp"
-#include "harness/clients/system/lookup.hpp"
+#include "harness/clients/system/sockets.hpp"
 
 namespace misfire {
 namespace {
@@ -20,8 +17,7 @@ Descriptor connected_to(const sockaddr* address, socklen_t size) {
   auto made = opened(socket(address->sa_family, SOCK_STREAM | SOCK_CLOEXEC, 0), "socket");
   const timeval timeout{10, 0};
   setsockopt(made.get(), SOL_SOCKET, SO_SNDTIMEO, &timeout, sizeof timeout);
-  const int on = 1;
-  setsockopt(made.get(), IPPROTO_TCP, TCP_NODELAY, &on, sizeof on);
+  enable_option(made, IPPROTO_TCP, TCP_NODELAY);
   if (connect(made.get(), address, size) != 0) return {};
   fcntl(made.get(), F_SETFL, O_NONBLOCK);
   return made;
@@ -47,8 +43,7 @@ Descriptor dial_host(const std::string& host) {
 }  // namespace
 
 std::string host_in(const std::string& address) {
-  if (address.starts_with("unix://") || (contains(address, "/") && !contains(address, "://")))
-    return "";
+  if (socket_path_in(address)) return "";
   std::string_view host = address;
   for (const std::string_view scheme : {"tcp://", "http://"})
     host.remove_prefix(host.starts_with(scheme) ? scheme.size() : 0);
@@ -58,10 +53,7 @@ std::string host_in(const std::string& address) {
 
 Descriptor dial(const std::string& address) {
   const auto host = host_in(address);
-  auto made =
-      host.empty()
-          ? dial_path(address.substr(address.starts_with("unix://") ? strlen("unix://") : 0))
-          : dial_host(host);
+  auto made = host.empty() ? dial_path(socket_path_in(address).value_or(address)) : dial_host(host);
   if (!made) throw InputError(std::generic_category().message(errno));
   return made;
 }

@@ -5,11 +5,11 @@
 #include <netinet/tcp.h>
 #include <sys/socket.h>
 
-#include <array>
 #include <nlohmann/json.hpp>
 
 #include "harness/base/big_endian.hpp"
 #include "harness/base/strings.hpp"
+#include "harness/clients/system/sockets.hpp"
 
 namespace misfire {
 
@@ -59,8 +59,7 @@ pollfd Forwarding::descriptor() const {
 }
 
 void Forwarding::acknowledge() const {
-  const int on = 1;
-  if (open()) setsockopt(socket_.get(), IPPROTO_TCP, TCP_QUICKACK, &on, sizeof on);
+  if (open()) enable_option(socket_, IPPROTO_TCP, TCP_QUICKACK);
 }
 
 void Forwarding::write(std::string_view bytes) {
@@ -77,10 +76,10 @@ bool Forwarding::flush() {
   if (!open()) return false;
   const auto before = deliveries_;
   if (!outbox_.empty()) {
-    const auto count = send(socket_.get(), outbox_.data(), outbox_.size(), MSG_NOSIGNAL);
-    if (count < 0 && errno == EAGAIN) return false;
+    const auto sent = send_some(socket_, outbox_);
+    if (sent == 0U) return false;
     // A server may answer without reading all of the request.
-    outbox_.erase(0, count < 0 ? outbox_.size() : static_cast<std::size_t>(count));
+    outbox_.erase(0, sent.value_or(outbox_.size()));
     ++deliveries_;
   }
   if (outbox_.empty() && std::exchange(output_ends_, false)) {
@@ -93,11 +92,9 @@ bool Forwarding::flush() {
 bool Forwarding::pump() {
   const bool wrote = flush();
   if (!open() || input_ended_) return wrote;
-  std::array<char, 65536> block;  // NOLINT: filled by the read
-  const auto count = recv(socket_.get(), block.data(), block.size(), 0);
-  if (count < 0 && errno == EAGAIN) return wrote;
-  input_ended_ = count <= 0;
-  inbox_.append(block.data(), static_cast<std::size_t>(std::max<ssize_t>(0, count)));
+  const auto received = receive_some(socket_, inbox_);
+  if (received == Received::nothing_yet) return wrote;
+  input_ended_ = received != Received::bytes;
   if (inbox_.size() + (reply_ ? reply_->body.size() : 0) > run_data_limit) {
     world_.record().mark_inconclusive("over_limit",
                                       fmt::format("the reply to {} is over the limit of {} MiB",

@@ -10,6 +10,7 @@
 #include <array>
 
 #include "harness/base/input_error.hpp"
+#include "harness/clients/system/sockets.hpp"
 
 namespace misfire {
 namespace {
@@ -17,11 +18,6 @@ namespace {
 Descriptor make_socket(int family) {
   return Descriptor(
       checked(socket(family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0), "socket"));
-}
-
-void enable(const Descriptor& socket, int level, int option) {
-  const int on = 1;
-  setsockopt(socket.get(), level, option, &on, sizeof on);
 }
 
 // Returns the port that it got.
@@ -40,11 +36,11 @@ Listener Listener::on_loopback(std::uint16_t port) {
   // So another socket gets one, and holds it until the listener has asked for it.
   const auto placeholder = make_socket(AF_INET);
   if (port == 0) port = bind_loopback(placeholder, 0);
-  enable(placeholder, SOL_SOCKET, SO_REUSEADDR);
+  enable_option(placeholder, SOL_SOCKET, SO_REUSEADDR);
   Listener listener;
   listener.socket_ = make_socket(AF_INET);
-  enable(listener.socket_, SOL_SOCKET, SO_REUSEADDR);
-  enable(listener.socket_, IPPROTO_TCP, TCP_NODELAY);
+  enable_option(listener.socket_, SOL_SOCKET, SO_REUSEADDR);
+  enable_option(listener.socket_, IPPROTO_TCP, TCP_NODELAY);
   listener.port_ = bind_loopback(listener.socket_, port);
   listener.open();
   return listener;

@@ -5,12 +5,11 @@
 #include <sys/un.h>
 
 #include <array>
-#include <cstring>
 #include <filesystem>
 
 #include "harness/base/input_error.hpp"
 #include "harness/base/strings.hpp"
-#include "harness/clients/system/lookup.hpp"
+#include "harness/clients/system/sockets.hpp"
 
 namespace misfire::tracer {
 namespace {
@@ -85,8 +84,7 @@ void replace_address(Syscall& call, const Address& address) {
 
 std::vector<Address> resolve_allowed(const std::string& text) {
   if (text.starts_with('@')) return {{text}};
-  if (text.starts_with("unix://")) return {unix_address(text.substr(std::strlen("unix://")))};
-  if (contains(text, "/") && !contains(text, "://")) return {unix_address(text)};
+  if (const auto path = socket_path_in(text)) return {unix_address(*path)};
   try {
     std::vector<Address> addresses;
     for (const auto& found : look_up(text)) addresses.push_back(internet_address(found.storage));

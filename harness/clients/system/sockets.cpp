@@ -1,7 +1,8 @@
-#include "harness/clients/system/lookup.hpp"
+#include "harness/clients/system/sockets.hpp"
 
 #include <netdb.h>
 
+#include <array>
 #include <cstring>
 #include <memory>
 
@@ -29,6 +30,31 @@ std::vector<SocketAddress> look_up(const std::string& host_and_port) {
     address.size = entry->ai_addrlen;
   }
   return addresses;
+}
+
+std::optional<std::string> socket_path_in(const std::string& address) {
+  if (address.starts_with("unix://")) return address.substr(std::strlen("unix://"));
+  if (contains(address, "/") && !contains(address, "://")) return address;
+  return std::nullopt;
+}
+
+void enable_option(const Descriptor& socket, int level, int option) {
+  const int on = 1;
+  setsockopt(socket.get(), level, option, &on, sizeof on);
+}
+
+Received receive_some(const Descriptor& socket, std::string& inbox) {
+  std::array<char, 65536> block;  // NOLINT: filled by the read
+  const auto count = recv(socket.get(), block.data(), block.size(), 0);
+  if (count < 0) return errno == EAGAIN ? Received::nothing_yet : Received::error;
+  inbox.append(block.data(), static_cast<std::size_t>(count));
+  return count == 0 ? Received::end : Received::bytes;
+}
+
+std::optional<std::size_t> send_some(const Descriptor& socket, std::string_view bytes) {
+  const auto count = send(socket.get(), bytes.data(), bytes.size(), MSG_NOSIGNAL);
+  if (count < 0 && errno != EAGAIN) return std::nullopt;
+  return count < 0 ? 0 : static_cast<std::size_t>(count);
 }
 
 }  // namespace misfire
