@@ -8,8 +8,8 @@
 
 namespace misfire {
 
-// Throws InputError if a report flag names an input of this command, another report, or any
-// scenario or known-findings file.
+// Throws InputError if a report flag names a file that this command uses otherwise, or one that
+// holds anything but an earlier report of the same kind.
 void check_report_paths(const Options& options, std::span<const Scenario> scenarios = {});
 
 }  // namespace misfire

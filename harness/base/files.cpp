@@ -143,6 +143,12 @@ bool same_file(const fs::path& first, const fs::path& second) {
   return one == other || fs::equivalent(one, other, unknown);
 }
 
+bool would_lose_content(const fs::path& path) {
+  std::error_code unknown;
+  const auto target = follow_links(path);
+  return fs::is_regular_file(fs::symlink_status(target, unknown)) && !fs::is_empty(target, unknown);
+}
+
 void write_file(const fs::path& path, std::string_view content) {
   std::error_code unknown;
   const auto target = fs::is_symlink(path, unknown) ? follow_links(path) : path;

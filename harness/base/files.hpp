@@ -14,6 +14,8 @@ std::string read_file(const std::filesystem::path& path, std::size_t size_limit)
 void check_line_limit(std::string_view what, std::string_view text);
 // Whether writing to one would change the other, by any spelling or link. Neither need exist.
 bool same_file(const std::filesystem::path& first, const std::filesystem::path& second);
+// Whether `write_file` would lose what is there now. It only adds to a pipe or to /dev/stdout.
+bool would_lose_content(const std::filesystem::path& path);
 // Writes the file whole or not at all, making its folder if need be. A file that is replaced keeps
 // its mode, and a link to it stays a link.
 void write_file(const std::filesystem::path& path, std::string_view content);

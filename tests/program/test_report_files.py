@@ -3,11 +3,12 @@
 import json
 import os
 import shlex
+import shutil
 import socket
 import subprocess
 
 import pytest
-from conftest import MISFIRE, PYTHON
+from conftest import MISFIRE, PYTHON, ROOT
 
 RETRIER = {"builtin": "sandbox/retries-exec"}
 LOST = [{"on": "sandbox.exec", "fault": "lose_reply"}]
@@ -18,25 +19,23 @@ def contents(folder):
 
 
 @pytest.fixture
-def project(misfire, monkeypatch):
+def project(misfire):
     folder = misfire.folder
     for name in ("a.json", "b.json", "all/c.json"):
         misfire.scenario(name, client=["sh", str(folder / "client.sh")])
     misfire.scenario("all/d.json", client=["touch", "ran"], answer={"file": "answer.txt"})
     misfire.scenario("known.json", known=[])
     misfire.scenario("shard.json", verdict="pass", shard={"index": 0, "count": 2})
-    (folder / "bin").mkdir()
-    for name in ("client.sh", "bin/deploy"):
-        (folder / name).write_text("#!/bin/sh\ntouch ran\n")
-        (folder / name).chmod(0o755)
-    monkeypatch.setenv("PATH", str(folder / "bin"), prepend=os.pathsep)
-    (folder / "settings.ini").write_text("[mine]\n")
+    (folder / "client.sh").write_text("touch ran\n")
+    (folder / "pytest.xml").write_text('<?xml version="1.0"?><testsuites name="pytest"/>')
+    (folder / "index.html").write_text("<!doctype html><title>My page</title>")
+    (folder / "other.json").write_text('{"verdict": "pass"}')
     (folder / "comments.json").write_text('// "verdict": mine\n{"misfire": 1}')
     (folder / "typo.json").write_text('{"misfire": 1,, "seed": 2}')
     (folder / "soft").symlink_to("client.sh")
     (folder / "dangling").symlink_to("new")
     (folder / "here").symlink_to(".")
-    os.link(folder / "client.sh", folder / "hard")
+    os.link(folder / "a.json", folder / "hard")
     return folder
 
 
@@ -45,21 +44,22 @@ def project(misfire, monkeypatch):
     ("check all --junit all/../all/c.json", "a scenario of this run"),
     ("run a.json --known known.json --html known.json", "the known-findings file"),
     ("run a.json --known new --accept --json here/new", "the known-findings file"),
-    ("run a.json --json client.sh", "the client's command"),
-    ("run a.json --json soft", "the client's command"),
-    ("run a.json --json hard", "the client's command"),
-    ("check --json bin/deploy -- deploy", "the client's program"),
-    ("check --json settings.ini -- deploy --config=settings.ini", "the client's command"),
-    ("check --json settings.ini -- sh -c 'deploy <settings.ini'", "the client's command"),
+    ("run a.json --json client.sh", "not an earlier --json report"),
+    ("run a.json --json soft", "not an earlier --json report"),
+    ("run a.json --json other.json", "not an earlier --json report"),
+    ("run a.json --junit pytest.xml", "not an earlier --junit report"),
+    ("run a.json --html index.html", "not an earlier --html report"),
+    ("run a.json --html shard.json", "not an earlier --html report"),
+    ("run a.json --json hard", "a scenario of this run"),
     ("run all/d.json --json all/answer.txt", "answer file"),
     ("run a.json --json new --html ./new", "the report of --json"),
     ("run a.json --junit dangling --html new", "the report of --junit"),
     ("merge shard.json --html shard.json", "a report to merge"),
-    ("merge --json shard.json other.json", "a shard's report"),
-    ("run --json a.json b.json", "a scenario"),
-    ("run --json comments.json b.json", "a scenario"),
-    ("run --json typo.json b.json", "a scenario"),
-    ("run --json known.json b.json", "a known-findings file"),
+    ("merge --json shard.json b.json", "a shard's report"),
+    ("run --json a.json b.json", "not an earlier --json report"),
+    ("run --json comments.json b.json", "not an earlier --json report"),
+    ("run --json typo.json b.json", "not an earlier --json report"),
+    ("run --json known.json b.json", "not an earlier --json report"),
 ])
 def test_a_report_flag_that_names_an_input_is_refused(misfire, project, command, cause):
     before = contents(project)
@@ -75,6 +75,14 @@ def test_earlier_reports_are_replaced_and_devices_are_shared(misfire):
         assert misfire("run", scenario, *flags).status == 0
         assert all(name in (misfire.folder / file).read_text() for file in flags[1::2])
     assert misfire("run", scenario, "--json", "/dev/null", "--html", "/dev/null").status == 0
+
+
+@pytest.mark.parametrize("release", ["dade493", "f389050"])
+def test_a_report_of_a_release_is_replaced(misfire, release):
+    report = misfire.folder / "r.json"
+    shutil.copy(ROOT / "tests/released" / release / "shard-0.json", report)
+    assert misfire("run", misfire.scenario(client=RETRIER), "--json", report).status == 0
+    assert json.loads(report.read_text())["verdict"] == "pass"
 
 
 @pytest.mark.parametrize("mode", [0o600, 0o664])
