@@ -382,12 +382,14 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 
 def start_searching(config: pytest.Config) -> None:
     try:
+        from misfire_pytest.host import Host, set_host
         from misfire_pytest.plugin import SearchPlugin
     except ModuleNotFoundError as error:
         raise pytest.UsageError(
             "--misfire needs the folder misfire_pytest beside pytest_misfire.py; "
             "the wheel installs both") from error
-    config.pluginmanager.register(SearchPlugin(config, __name__), "misfire-search")
+    set_host(Host(program, marked_options, uses_the_fixture))
+    config.pluginmanager.register(SearchPlugin(config, __name__, ProcessWorld), "misfire-search")
 
 
 LOADED_FIRST = pytest.StashKey[bool]()

@@ -1,8 +1,10 @@
 """Holds the source to the order of layers in docs/architecture.md."""
 
+import ast
 import graphlib
 import re
 from collections import defaultdict
+from importlib.util import resolve_name
 from pathlib import Path
 
 import pytest
@@ -71,13 +73,25 @@ def test_a_circle_is_noticed_at_any_depth(uses):
         check_for_circles(uses)
 
 
+def imported_names(path, package):
+    """Also those in functions, and strings, since a module can be loaded by its name."""
+    for node in ast.walk(ast.parse(path.read_text())):
+        if isinstance(node, ast.Import):
+            yield from (alias.name for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            module = resolve_name("." * node.level + (node.module or ""), package)
+            yield from (module, *(f"{module}.{alias.name}" for alias in node.names))
+        elif isinstance(node, ast.Constant):
+            yield node.value
+
+
 def test_the_pytest_plugins_files_do_not_import_each_other_in_a_circle():
-    """pytest_misfire.py works alone, and loads the rest from a function, only for --misfire."""
-    files = {path.stem: path.read_text() for path in (ROOT / "integrations/pytest").rglob("*.py")}
-    imported = re.compile(r"^(?:from|import) (?:\.|misfire_pytest\.)?(\w+)", re.MULTILINE)
-    uses = [(name, other) for name, text in files.items() for other in imported.findall(text)
-            if other in files]
-    assert uses
+    folder = ROOT / "integrations/pytest"
+    files = {".".join(path.relative_to(folder).with_suffix("").parts): path
+             for path in folder.rglob("*.py")}
+    uses = [(path, files[other]) for name, path in files.items()
+            for other in imported_names(path, name.rpartition(".")[0]) if other in files]
+    assert (files["pytest_misfire"], files["misfire_pytest.plugin"]) in uses
     check_for_circles(uses)
 
 

@@ -6,7 +6,7 @@ from __future__ import annotations
 
 import tempfile
 from collections import Counter
-from collections.abc import Generator, Sequence
+from collections.abc import Callable, Generator, Sequence
 from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
@@ -14,8 +14,8 @@ from typing import Any
 import pytest
 from _pytest.runner import runtestprotocol
 from _pytest.terminal import TerminalReporter
-from pytest_misfire import ProcessWorld, uses_the_fixture
 
+from .host import ProcessWorld, uses_the_fixture
 from .marks import key_of_test
 from .rehearsal import is_safe_after, safe_keys, safe_keys_with_other_workers
 from .search import INCONCLUSIVE, Search, Searcher, as_failure
@@ -53,7 +53,8 @@ def tear_down_for(item: pytest.Item, nextitem: pytest.Item | None) -> pytest.Tes
 
 
 class SearchPlugin:
-    def __init__(self, config: pytest.Config, plugin: str) -> None:
+    def __init__(self, config: pytest.Config, plugin: str,
+                 start_world: Callable[[pytest.Config], ProcessWorld]) -> None:
         self._searcher = Searcher(config, plugin)
         self._safe: set[str] = set()
         self._ran_here: list[pytest.Item] = []
@@ -61,7 +62,7 @@ class SearchPlugin:
         self._folder = tempfile.TemporaryDirectory(prefix="misfire-")
         config.add_cleanup(self._folder.cleanup)
         # For the code that does run in this process: imports, and tests that touch no fake.
-        self._world = ProcessWorld(config)
+        self._world = start_world(config)
 
     @pytest.hookimpl(optionalhook=True)
     def pytest_xdist_setupnodes(self) -> None:

@@ -22,8 +22,8 @@ from typing import Literal
 
 import pytest
 from _pytest._code.code import ExceptionChainRepr, ReprEntry, ReprFileLocation, ReprTraceback
-from pytest_misfire import Json, marked_options, program, uses_the_fixture
 
+from .host import Json, marked_options, program, uses_the_fixture
 from .marks import JOB, key_of_test, name_in_file
 
 CLIENT = Path(__file__).with_name("client.py")
