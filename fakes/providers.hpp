@@ -22,9 +22,9 @@ WorldSpec read_world(const Document& scenario);
 // Has that provider pass its requests on to a real server. Throws InputError if there is none.
 void put_in_front_of_real(WorldSpec& world, std::string_view provider, bool is_service,
                           Providers more_namers = {});
-// Those in which a client finds the fakes.
+// The environment variables in which a client finds the fakes.
 std::vector<std::string_view> variables_of(const WorldSpec& world);
-// That of a scenario which says nothing.
+// The world of a scenario that describes none.
 const WorldSpec& default_world();
 
 }  // namespace misfire

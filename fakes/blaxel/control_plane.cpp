@@ -169,7 +169,7 @@ constexpr PlaneEndpoint plane_endpoints[] = {
      delete_sandbox},
 };
 
-// Empty if the request is bad, which serving it reports.
+// The name that a create request asks for. Empty for a bad request, which the handler then refuses.
 std::string name_ordered(const Request& request) {
   try {
     return read_order(request).name;
@@ -191,7 +191,7 @@ std::optional<Route> route_control_plane(Workspace& workspace, const Request& re
   if (!found) return std::nullopt;
   const auto serve = found->row.serve;
   const auto name = serve == create_sandbox ? name_ordered(request) : found->captures["name"];
-  // This is no effect of the request. It is what the request tells of the world, served or not.
+  // Excluding the name is no effect: even a create that is not served shows that it was free.
   if (serve == create_sandbox) workspace.never_assume(name);
   return Route{
       &found->row.operation, {}, name, [&workspace, serve, name](const ExchangePtr& exchange) {

@@ -12,7 +12,7 @@ namespace misfire::blaxel {
 inline constexpr std::string_view control_plane_root = "v0";
 
 std::vector<const Operation*> control_plane_operations();
-// Nothing if the request is for something else.
+// Returns nothing if the request is not for the control plane.
 std::optional<Route> route_control_plane(Workspace& workspace, const Request& request);
 
 }  // namespace misfire::blaxel

@@ -28,7 +28,7 @@ struct ExecRequest {
 
 // A reply that lasts until the command is over.
 struct Follower {
-  bool one_run = false;  // It ends with the current run, even if the server starts another.
+  bool one_run = false;  // Following ends with this run, even if the server starts another.
   std::function<void()> on_finish;
   std::function<void(std::string_view)> on_notice{};
 };
@@ -48,11 +48,11 @@ class Entry {
   int exit_code() const { return exit_code_; }
   std::optional<Duration> completed() const { return completed_; }
   int restart_count() const { return restart_count_; }
-  // It has ended, and will not be restarted.
+  // Whether the process has ended and will not be restarted.
   bool finished() const { return finished_; }
   // The server that started it still reads its output.
   bool tailed() const { return tailed_; }
-  // Of all its runs.
+  // The output of all the process's runs.
   std::string text(Channel channel) const;
   // Gives `take` each piece that the server has read of either channel.
   void each_read(const std::function<void(Channel, std::string_view)>& take) const;
@@ -69,7 +69,7 @@ class Entry {
  private:
   struct Run {
     ProcessPtr process;
-    std::size_t pieces_read = SIZE_MAX;  // Of its output, if the server stopped before it did.
+    std::size_t pieces_read = SIZE_MAX;  // Output pieces read, if the server stopped first.
     std::string notice{};                // What the server added to its standard output.
   };
 

@@ -15,7 +15,7 @@ using namespace std::chrono_literals;
 
 constexpr std::size_t long_output_limit = std::size_t{4} << 20;
 
-// These replies are most of what a run costs, so they are formatted as text, in the real order.
+// Process replies are most of a run's cost, so they are formatted as text, in the real order.
 std::string output_fields(Exchange& exchange, const Entry& entry, std::size_t limit) {
   const auto tail = [&](const std::string& text) {
     if (text.size() <= limit) return json_escaped(text);

@@ -67,7 +67,7 @@ class Sandbox {
   Random random_;
   std::vector<EntryPtr> entries_;
   std::map<std::string, EntryPtr> by_identifier_;
-  std::vector<EntryPtr> ever_started_;  // Also those that the table has lost.
+  std::vector<EntryPtr> ever_started_;  // Includes processes that the table has lost.
   std::vector<std::function<void(Cause)>> on_death_;
   Duration started_ = world_.conditions().start - std::chrono::hours(1);
   int upgrades_ = 0;

@@ -164,7 +164,7 @@ void search_content(const Context& context) {
   const auto wanted = folded(query);
   const std::string pattern(request.parameter("filePattern"));
 
-  Json matches;  // Null if there are none.
+  Json matches;  // Null until something matches.
   std::string lines;
   std::size_t count = 0;
   bool is_final = true;

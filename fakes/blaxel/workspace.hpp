@@ -49,15 +49,15 @@ class Workspace {
  public:
   Workspace(WorldView& world, const Settings& settings);
 
-  // Null if there is none.
+  // Returns null if no sandbox has this name.
   Hosted* find(std::string_view name);
-  // The same, but a name that is new to the run may be taken to have been there all along.
+  // Like `find`, but a name that is new to the run may be taken to have been there all along.
   Hosted* find_or_assume(const std::string& name);
   void never_assume(const std::string& name) { assumed_.exclude(name); }
   // Oldest first.
   std::vector<Hosted*> all();
 
-  // It makes up a name if the order has none.
+  // Makes up a name if the order has none.
   Hosted& create(Order order);
   void remove(Hosted& hosted);
   bool kill(Hosted& hosted, Kill::Then then);

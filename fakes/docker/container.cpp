@@ -109,7 +109,7 @@ LaunchSpec Container::launch() const {
   auto script =
       main.script ? *main.script : guest::unmodelled_script(kernel, image_command, main.argv);
   if (serves) {
-    // It only waits for work, so a second one is a leak, and not work done twice.
+    // Such a command only waits for work, so a second one is a leak, and not work done twice.
     script.takes.reset();
     script.side_effects = script.opaque = false;
     main.script = std::move(script);

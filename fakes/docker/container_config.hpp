@@ -44,7 +44,7 @@ struct Port {
 struct PortBinding {
   Port port;
   std::string host_address{};
-  int first = 0;  // Of the host's ports that will do. Zero for any.
+  int first = 0;  // The first of the host's ports that will do. Zero for any.
   int last = 0;
 };
 
@@ -75,8 +75,8 @@ struct ContainerConfig {
   Labels labels{};
   bool auto_remove = false;
   bool open_stdin = false;
-  bool restarts = false;    // It comes back with its daemon, whatever its policy.
-  bool stdin_once = false;  // Its input ends with that of the first client to attach.
+  bool restarts = false;    // The container comes back with its daemon, whatever its policy.
+  bool stdin_once = false;  // Standard input ends with that of the first client to attach.
   bool tty = false;
   bool init = false;  // The command is not pid 1.
   Duration stop_grace = default_stop_grace;

@@ -124,14 +124,14 @@ void read_ports(const Json& body, const Json& host, ContainerConfig& config) {
 }
 
 void read_networks(const Json& body, const Json& host, ContainerConfig& config) {
-  const auto usual = [](const std::string& name) {
+  const auto canonical = [](const std::string& name) {
     return name.empty() || name == "default" ? "bridge" : name;
   };
-  config.network_mode = usual(field<std::string>(host, "NetworkMode"));
+  config.network_mode = canonical(field<std::string>(host, "NetworkMode"));
   config.networks.clear();
   const auto given = known_fields_in(body, "NetworkingConfig", {"EndpointsConfig"});
   for (const auto& [name, endpoint] : field<Json::object_t>(given, "EndpointsConfig"))
-    config.networks[usual(name)] = read_endpoint(endpoint);
+    config.networks[canonical(name)] = read_endpoint(endpoint);
   config.networks.try_emplace(config.network_mode);
   if (field<bool>(body, "NetworkDisabled") || config.network_mode.starts_with("container:"))
     config.networks.clear();

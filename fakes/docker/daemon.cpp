@@ -199,7 +199,7 @@ void Daemon::run_unasked(const ContainerPtr& container, const Origin& origin) {
   try {
     prepare(*container, launch);
   } catch (const HttpError&) {
-    return;  // It stays as it is, with the error in its state.
+    return;  // The container stays as it is, with the error in its state.
   }
   run(container, Process::start(container->guest, origin, std::move(launch)));
 }
@@ -260,7 +260,7 @@ void Daemon::on_exit(const ContainerPtr& container) {
   container->removing = goes;
   container->notify(ContainerEvent::exited);
   if (!goes) return;
-  // Usually one that was stopped is gone at once, and one that ended by itself lingers a moment.
+  // Normally one that was stopped is gone at once, and one that ended by itself lingers a moment.
   if (container->process->ended_by().has_value() != container->race_reversed)
     return forget(container);
   release(*container);

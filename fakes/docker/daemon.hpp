@@ -45,7 +45,7 @@ struct Container {
   void need_running() const;
   void notify(ContainerEvent event);
   void on_exit(std::function<void()> action);
-  // Of its own command, and of a further one.
+  // How to launch the container's own command, or a further one.
   LaunchSpec launch() const;
   LaunchSpec launch(const ExecConfig& exec) const;
 
@@ -54,7 +54,7 @@ struct Container {
   Command command;
   Guest guest;
   Duration created;
-  ProcessPtr process;                   // Of the latest start.
+  ProcessPtr process;                   // The main process of the latest start.
   std::optional<Reworded> start_error;  // Why the latest start failed.
   std::optional<Duration> finished;
   Cause signalled_by = Cause::client;
@@ -68,10 +68,10 @@ struct Container {
   std::vector<PublishedPort> published;
   std::optional<std::string> misfit_mount;
   const ContainerSpec* seed = nullptr;
-  bool takes_volumes = false;  // Its anonymous ones are removed with it.
+  bool takes_volumes = false;  // Removing the container also removes its anonymous volumes.
   bool removing = false;
-  bool race_reversed = false;  // Its automatic removal takes the less usual time.
-  bool released = false;       // Its removal is on record.
+  bool race_reversed = false;  // Automatic removal lingers where it would be prompt, or vice versa.
+  bool released = false;       // The ledger has recorded the container's removal.
   std::optional<std::size_t> logged_before_outage;  // If it ran on while the daemon was down.
   LineLog log;
   LineSplitter log_splitter;
@@ -98,11 +98,11 @@ struct Exec {
   ExecConfig config;
   Command command;
   ProcessPtr process{};
-  // It wrote after its client had gone. The daemon reports exit 126 for that, once it has no
+  // Streams written to after the client had gone. The daemon then reports exit 126, once it has no
   // stream left to copy: at the command's end, or while it runs on if every stream has broken.
   std::set<Channel> broken_streams{};
   bool abandoned = false;
-  std::optional<int> failed_with{};  // Its exit code, if it could not start.
+  std::optional<int> failed_with{};  // The exit code of a command that could not start.
 
   bool running() const { return process && process->running() && !abandoned; }
   std::optional<int> exit_code() const;
@@ -140,7 +140,7 @@ class Daemon {
   // False if it was running. An exited container runs its command again.
   bool start(const ContainerPtr& container, const Starter& starter);
   void signal(const ContainerPtr& container, Signal signal, Cause cause);
-  // That signal or else its own stop signal, and SIGKILL after `grace`.
+  // Sends the given signal or else the container's stop signal, and SIGKILL after `grace`.
   void stop(const ContainerPtr& container, Duration grace, Cause cause,
             std::optional<Signal> first = {});
   void remove(const ContainerPtr& container, bool force, bool with_volumes = false);
@@ -153,7 +153,7 @@ class Daemon {
   ExecPtr create_exec(const ContainerPtr& container, ExecConfig config);
   ExecPtr find_exec(std::string_view id) const;
   ExecPtr get_exec(std::string_view id) const;
-  // Of those that have not ended.
+  // The ids of the container's execs that have not ended.
   Words exec_ids(const Container& container) const;
   void forget_execs() { execs_.clear(); }
 

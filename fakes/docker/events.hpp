@@ -27,7 +27,7 @@ class Events {
   void add(std::string_view type, std::string action, std::string id, Labels attributes);
   const std::deque<Event>& recent() const { return recent_; }
   void listen(Listener listener) { listeners_.push_back(std::move(listener)); }
-  // They are kept in memory only.
+  // The daemon keeps past events in memory only, so a restart loses them.
   void forget() { recent_.clear(); }
 
  private:

@@ -23,7 +23,7 @@ struct Filters {
   bool passes_flag(const std::string& name, bool truth) const;
   // Both `label` and `label!`.
   bool passes_labels(const Labels& labels) const;
-  // Those, and `until`.
+  // Checks the filters of a prune: `label`, `label!` and `until`.
   bool lets_prune(const Labels& labels, Duration created, Duration now) const;
 
   std::map<std::string, Words> values;

@@ -35,7 +35,7 @@ class Health : public std::enable_shared_from_this<Health> {
   void wake();
 
  private:
-  // It is dropped if the checks stop first.
+  // Wraps `step` in a callback that does nothing if the checks have stopped by then.
   std::function<void()> while_checking(void (Health::*step)());
   Duration interval() const;
   void probe();

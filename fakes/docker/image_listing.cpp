@@ -45,7 +45,7 @@ void assume_named(Images& images, const std::string& pattern) {
   try {
     images.find(pattern);
   } catch (const HttpError&) {
-    return;  // It has wildcards.
+    return;  // A pattern with wildcards names no single image.
   }
 }
 

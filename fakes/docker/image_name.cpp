@@ -23,7 +23,7 @@ bool is_image_tag(std::string_view tag) {
   return is_spelt_with(tag, "_.-") && tag.size() <= longest && tag[0] != '.' && tag[0] != '-';
 }
 
-// With its slash. Empty if the repository names none.
+// The registry and its slash, or an empty string if the repository names none.
 std::string_view registry_in(std::string_view repository) {
   const auto first = repository.substr(0, repository.find('/') + 1);
   return first.find_first_of(".:") != std::string_view::npos || first == "localhost/" ? first : "";

@@ -121,7 +121,7 @@ void prune_images(const Context& context) {
     try {
       remover.remove(reference, /*force=*/false);
     } catch (const HttpError&) {
-      continue;  // It is in use, or it went with another.
+      continue;  // The image is in use, or was removed with another.
     }
   }
   send(*context.exchange,

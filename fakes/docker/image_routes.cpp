@@ -15,7 +15,7 @@ std::string pulled_reference(const Request& request) {
   const auto tag = request.parameter("tag");
   auto from = request.parameter("fromImage");
   if (tag.empty()) return std::string(from);
-  // It takes the place of one in the name.
+  // The `tag` parameter replaces any tag or digest in the name.
   from = from.substr(0, from.find_first_of(":@", from.rfind('/') + 1));
   return fmt::format("{}{}{}", from, tag.starts_with("sha256:") ? '@' : ':', tag);
 }

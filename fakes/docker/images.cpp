@@ -9,7 +9,7 @@
 namespace misfire::docker {
 namespace {
 
-// Empty if it is too short to be taken for one: any name may be an image.
+// Empty if the reference is too short to be taken for an id, since any name may be an image.
 std::string as_image_id(std::string_view reference) {
   constexpr std::size_t shortest_id = 10;
   if (reference.size() < shortest_id) return {};

@@ -34,8 +34,8 @@ struct Image {
   Duration created{};
   std::string author{};
   std::string comment{};
-  std::string made_by{};  // Its line in a history.
-  bool is_step = false;   // Of a build. One with the same parent and line is not done again.
+  std::string made_by{};  // The image's line in a history.
+  bool is_step = false;   // Made by a build's step, and reused for the same parent and line.
 };
 
 class Images {
@@ -49,14 +49,14 @@ class Images {
   // By name, id or id prefix. An image that is assumed is known from then on.
   ImagePtr find(std::string_view reference);
   ImagePtr get(std::string_view reference);
-  // The same, for a scenario's container: it may name its image in any way at all.
+  // Finds the image of a scenario's container, which may name it in any way at all.
   ImagePtr assume(const std::string& reference);
-  // Without assuming any.
+  // Like `find`, but assumes no image.
   ImagePtr find_known(std::string_view reference) const;
   ImagePtr find_by_id(std::string_view prefix) const;
   // Whether a pull would find nothing to download.
   bool is_up_to_date(const ImageName& name) const;
-  // Those that are known, newest first.
+  // The images that are known, newest first.
   const std::vector<ImagePtr>& all() const { return images_; }
   std::vector<ImageName> names_of(const Image& image) const;
   bool has_children(const Image& image) const;

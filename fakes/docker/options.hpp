@@ -12,13 +12,13 @@ Json json_body(const Request& request);
 // Each is a list of names with spaces between.
 struct KnownFields {
   std::string_view modelled;
-  std::string_view harmless = {};  // They act only on what the guest does not have.
+  std::string_view harmless = {};  // Fields that act only on what the guest does not have.
 };
 
 // The object with its keys as `known` spells them, since Go matches them in any case. Throws
 // NotModelled for any other field that is set. `place` is the object's name, as in "HostConfig.".
 Json known_fields(const Json& object, std::string_view place, const KnownFields& known);
-// The same for the object in one field, which may be missing.
+// Applies `known_fields` to the object in one field, which may be missing.
 Json known_fields_in(const Json& parent, const char* name, const KnownFields& known);
 
 bool is_among(std::string_view word, std::string_view words);

@@ -23,7 +23,7 @@ std::vector<const guest::ProcessState*> living_in(const Container& container) {
 
 Words top_row(Recorder& record, const Container& container, const guest::ProcessState& process,
               bool bsd) {
-  // These are pids on the host.
+  // The daemon lists pids as the host sees them.
   const auto outside = [&](int pid) {
     return std::to_string(pid == 1 ? container.process->pid() : pid);
   };
@@ -145,7 +145,7 @@ void container_stats(const Context& context) {
   }
   if (!container->running() || context.flag("one-shot"))
     return send(*exchange, json_reply(200, stats_sample(world, *container, std::nullopt)));
-  // It takes two samples, so that the client can work out a rate.
+  // The daemon takes two samples, so that the client can work out a rate.
   world.scheduler().after(stats_interval, [exchange, container, before = world.now()] {
     send(*exchange, json_reply(200, stats_sample(exchange->world(), *container, before)));
   });

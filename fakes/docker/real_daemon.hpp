@@ -23,7 +23,7 @@ class RealDaemon {
   explicit RealDaemon(WorldView& world) : world_(world) {}
 
   void get(std::string path, Answered answered);
-  // It warns if the daemon refuses. `may_be_going` is for what the daemon may be removing already.
+  // Warns if the daemon refuses. `may_be_going` is for what the daemon may be removing already.
   void remove(std::string path, bool may_be_going);
   // Once all that was asked so far is answered, unless the run has ended by then.
   void then(std::function<void()> action);

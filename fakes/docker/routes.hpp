@@ -25,13 +25,13 @@ struct Context {
 
 // The request's operation, which is null if there is none, and the id in its path.
 std::pair<const Operation*, std::string> identify(const Request& request);
-// With the daemon's usual headers.
+// A response with the headers that the daemon always sends.
 Response head(int status, std::string_view content_type = {}, ApiVersion api = {});
 Response json_reply(int status, const Json& body);
 // As the daemon's HTTP server does, this chunks a body that overflows its buffer.
 void send(Exchange& exchange, Response response);
 
-// Throws HttpError with the complaint of Go's strconv.`function`.
+// Throws HttpError with the error message of Go's strconv.`function`.
 std::int64_t go_integer(std::string_view text, std::string_view function = "Atoi",
                         int status = 500);
 

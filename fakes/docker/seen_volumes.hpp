@@ -39,7 +39,7 @@ class SeenVolumes {
   Recorder& record_;
   RealDaemon& daemon_;
   std::size_t looks_ = 0;
-  // Those that the run is not known to have made, each with how many lists came before its first.
+  // Volumes that the run is not known to have made, each with the number of lists before its first.
   std::map<std::string, std::size_t> others_;
   bool knows_others_ = true;  // No list has failed.
   std::deque<Made> made_;

@@ -9,14 +9,14 @@ namespace misfire::docker {
 struct ContainerSpec {
   std::string name;
   std::string image = "busybox";
-  std::string service{};  // Its Compose service, if not its name.
+  std::string service{};  // The Compose service, if that differs from the container's name.
   std::string project{};
   std::vector<std::string> command{"sleep", "infinity"};
   std::map<std::string, std::string> labels{};
   FileSpecs files{};
   std::string logs{};
   bool running = true;
-  bool restarts = false;  // It comes back with its daemon.
+  bool restarts = false;  // The container comes back with its daemon.
 };
 
 inline const std::string& service_of(const ContainerSpec& container) {

@@ -17,7 +17,7 @@ std::string path_in(const Context& context, const char* name = "path") {
   return resolve(context.request, field<std::string>(context.message, name));
 }
 
-// As Go words a failed call. What is missing is `not_found`, with the first complaint.
+// Words a failed call as Go does. A missing file is `not_found`, with the text `if_missing`.
 void require(guest::Errno error, std::string_view if_missing, std::string_view otherwise,
              std::string_view call) {
   if (error == 0) return;
@@ -45,7 +45,7 @@ Json entry_of(const Context& context, const std::string& path) {
   return entry_json(context.service, context.machine, *context.exchange, path);
 }
 
-// These reads are POSTs, so nothing else would tell the judge that they are reads.
+// Listings are POSTs, so nothing else would tell the judge that they are reads.
 void observe_names(const Context& context, const char* verb, std::string names) {
   context.exchange->observe({Source::Kind::reply, verb + path_in(context)}, std::move(names),
                             /*is_final=*/context.machine.jobs().empty());

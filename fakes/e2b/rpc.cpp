@@ -38,7 +38,7 @@ Json read_message(const Method& method, const Request& request) {
   return parse_object(text, "unmarshal message");
 }
 
-// Nothing if the header is absent or zero.
+// Reads a header as a count of `unit`. Returns nothing if it is absent or zero.
 std::optional<Duration> header_duration(const Request& request, const char* name, Duration unit) {
   if (request.header(name).empty()) return std::nullopt;
   const auto count = parse_integer(request.header(name));

@@ -113,7 +113,7 @@ void get(const ControlCall& context) {
   reply_with(context, 200, context.sandbox());
 }
 
-// It can lengthen a sandbox's life, but never shortens it.
+// Connecting can lengthen a sandbox's life, but never shortens it.
 void connect_sandbox(const ControlCall& context) {
   auto& machine = context.sandbox();
   const auto life = read_life(context.body(), context.is_v2() ? std::optional(300) : std::nullopt);

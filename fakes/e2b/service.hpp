@@ -24,12 +24,12 @@ struct Service {
     std::shared_ptr<std::vector<Json>> events;  // Since the last poll.
   };
 
-  // Nothing if the request is for another protocol.
+  // Returns nothing if the request is not for E2B.
   std::optional<Route> route(const Request& request);
 
   Fleet& fleet;
   std::map<std::string, Creation> creations{};  // By idempotency key.
-  // It is in a file's extended attributes, so it follows the inode.
+  // E2B keeps metadata in a file's extended attributes, so it follows the inode.
   std::map<std::pair<GuestId, std::uint64_t>, std::map<std::string, std::string>> file_metadata{};
   std::map<std::pair<GuestId, std::string>, Watcher> watchers{};
   std::size_t watchers_made = 0;
@@ -48,7 +48,7 @@ std::optional<Route> route_interpreter(Service& service, const Request& request)
 std::string sandbox_of(const Request& request);
 // Throws what the proxy in front of envd answers for a sandbox that does not run.
 Machine& reach(Fleet& fleet, const Request& request);
-// The one that a request to envd names, or else `user`.
+// The user that a request to envd names, or else `user`.
 std::string user_of(const Request& request);
 // A relative path starts at that user's home.
 std::string resolve(const Request& request, std::string_view path);

@@ -56,7 +56,7 @@ class Watch final : public guest::FileListener, public std::enable_shared_from_t
 
   Service& service_;
   Machine& machine_;
-  ExchangePtr exchange_;  // That asked for it.
+  ExchangePtr exchange_;  // The request that began the watch.
   std::string folder_;
   bool recursive_;
   bool with_entries_;
@@ -66,7 +66,7 @@ class Watch final : public guest::FileListener, public std::enable_shared_from_t
 
 namespace {
 
-// It lasts as long as someone holds the result.
+// The watch lasts as long as someone holds the result.
 std::shared_ptr<Watch> begin_watch(const Context& context,
                                    std::function<void(const Json&)> deliver) {
   const auto path = resolve(context.request, field<std::string>(context.message, "path"));
@@ -75,7 +75,7 @@ std::shared_ptr<Watch> begin_watch(const Context& context,
   if (!status) throw HttpError(404, fmt::format("path {} not found", path));
   if (status->type != guest::FileType::folder)
     throw HttpError(400, fmt::format("path {} not a directory", path));
-  // Such a file grows only when something looks at it, so there is no moment to report.
+  // A file that the scenario adds to grows only when it is looked at, so no event could be timed.
   guest::walk_below(files, guest::start_of_walk(path), [&](const guest::Visited& entry) {
     if (!entry.status.is_final)
       throw NotModelled(fmt::format("watching {} while the scenario adds to it", entry.path));

@@ -24,8 +24,8 @@ struct LaunchSpec {
   std::string user{};                // Empty for root.
   bool tty = false;
   bool has_input = false;
-  bool is_init = false;            // It is pid 1 of a container.
-  std::optional<Script> script{};  // It is played, whatever `argv` says.
+  bool is_init = false;            // The process is pid 1 of a container.
+  std::optional<Script> script{};  // If set, this is played whatever `argv` says.
 
   // As rules and the history know it.
   std::string text() const { return script ? script->command : parse_command(argv).text; }
@@ -38,8 +38,8 @@ struct GuestSetup {
   std::string name{};
   std::string host_name = name;
   std::string image{};
-  const FileSpecs* own_files = nullptr;  // They lie over the scenario's, and outlive the guest.
-  std::string owner{};                   // Of the scenario's files. Empty for root.
+  const FileSpecs* own_files = nullptr;  // Laid over the scenario's files. Must outlive the guest.
+  std::string owner{};                   // Who owns the scenario's files. Empty for root.
 };
 
 class Guest {

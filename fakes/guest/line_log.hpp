@@ -47,9 +47,9 @@ class LineLog {
   void truncate(std::size_t size);
 
   std::size_t size() const { return size_; }
-  // It is quickest to read them in order.
+  // Reading the entries in order is quickest.
   Entry operator[](std::size_t index) const;
-  // Of the last `count` lines.
+  // The text of the last `count` lines.
   std::string text(std::size_t count = SIZE_MAX, std::optional<Channel> only = {}) const;
 
  private:

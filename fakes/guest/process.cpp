@@ -108,7 +108,7 @@ std::optional<Duration> Process::due_to_end() const {
   if (!first) return ended_;
   if (first->ends_at) return *first->ends_at - run_epoch;
   if (first->alarm) return first->alarm->first;
-  // It is about to act on a signal, which is most often to exit.
+  // A process with a pending signal is about to act on it, most often by exiting.
   return first->pending_signals.empty() ? std::nullopt : std::optional(world_.now());
 }
 

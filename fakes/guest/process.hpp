@@ -61,7 +61,7 @@ class Process : public std::enable_shared_from_this<Process> {
   // On a terminal, this is all that it showed, as standard output.
   const std::vector<Output>& output() const { return output_; }
   std::string text(Channel channel) const;
-  // It has ended, and would print no more if it ran at a later time.
+  // Whether the command has ended, and would print no more if it ran at a later time.
   bool is_final() const;
 
   std::optional<ExecutionId> execution() const { return execution_; }
@@ -100,7 +100,7 @@ class Process : public std::enable_shared_from_this<Process> {
   CommandSink filter_;
 
   Duration started_;
-  bool is_part_of_another_ = false;  // That one passes its output on.
+  bool is_part_of_another_ = false;  // An outer command passes this one's output on.
   bool begun_ = false;
   bool lost_ = false;
   std::optional<Duration> ended_;

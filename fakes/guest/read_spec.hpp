@@ -9,7 +9,7 @@ namespace misfire {
 std::vector<Shape> guest_keys();
 Shape files_shape();
 
-// These take values that have been validated.
+// The readers below expect a scenario that has been validated.
 GuestSpec read_guest_spec(const Document& scenario, const Tree& world);
 FileSpecs read_files(const Tree& files);
 

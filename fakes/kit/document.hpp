@@ -32,7 +32,7 @@ class Document {
 std::string child_path(const std::string& path, std::string_view key);
 std::string child_path(const std::string& path, std::size_t index);
 
-// These take values that have been validated. An absent key is an empty object, which also
+// The accessors below expect validated values. An absent key is an empty object, which also
 // iterates as an empty list.
 const Tree& part(const Tree& object, const char* key);
 Duration read_duration(const Tree& object, const char* key, Duration fallback = {});

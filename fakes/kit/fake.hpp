@@ -20,7 +20,7 @@ struct WorldSettings {
 };
 
 struct Fake {
-  std::vector<Shape> keys;  // Its own, in a scenario's `world`.
+  std::vector<Shape> keys;  // The keys that this fake adds to a scenario's `world`.
   ProviderSpec (*set_up)(const WorldSettings&);
   // Set if the real thing's traffic shows what ran in it.
   std::unique_ptr<TrafficObserver> (*make_observer)(WorldView&, const GuestSpec&) = nullptr;

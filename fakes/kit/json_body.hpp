@@ -13,7 +13,7 @@ using Json = nlohmann::json;
 
 // Bytes that are not UTF-8 become U+FFFD.
 std::string to_wire(const Json& value);
-// The same for text, without its quotes.
+// Escapes text as `to_wire` does, but leaves off the quotes.
 std::string json_escaped(std::string_view text);
 Response json_response(int status, const Json& body);
 Response json_text_response(int status, std::string body);

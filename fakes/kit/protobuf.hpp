@@ -21,7 +21,7 @@ struct Field {
 // Removes the first from `message`. Nothing if that is malformed.
 std::optional<Field> take_field(std::string_view& message);
 
-// It points into the bytes that it was given. A missing field reads as zero or empty, and of a
+// A reader points into the bytes that it was given. A missing field reads as zero or empty; of a
 // repeated one the last counts.
 class Reader {
  public:

@@ -16,7 +16,7 @@ using Segments = std::span<const std::string>;
 struct Captures {
   std::vector<std::pair<std::string_view, std::string>> values;
 
-  // Empty if the path has no such placeholder.
+  // What a placeholder matched, or an empty string if the path has no such placeholder.
   std::string operator[](std::string_view name) const;
 };
 

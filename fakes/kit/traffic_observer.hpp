@@ -10,7 +10,7 @@ class TrafficObserver {
  public:
   virtual ~TrafficObserver() = default;
 
-  // With no `serve`, and with no operation if it knows none for the request.
+  // Names a request. The route has no `serve`, and no operation if the request is unknown.
   virtual Route route(const Request& request) = 0;
   virtual Response error(int status, std::string_view message) const = 0;
   // Calls `pass_on` once it has learnt what it must know before the server acts on the request.

@@ -8,7 +8,7 @@ namespace misfire::vm::kubernetes {
 
 // Fills in the defaults. Throws ApiError for an invalid object, or NotModelled.
 void admit(const Key& key, Json& object);
-// The same after a patch, which leaves the spec alone.
+// Admits an object again after a patch, which leaves the spec alone.
 void readmit(const Key& key, Json& object);
 
 }  // namespace misfire::vm::kubernetes

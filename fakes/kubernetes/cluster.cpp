@@ -150,7 +150,7 @@ void Cluster::observe(Exchange& exchange, const Key& key, const Json& object) co
   }
 }
 
-// Those of a Job of that name too. Every pod, for no name.
+// The pod of that name and the pods of a Job of that name. An empty name selects every pod.
 std::vector<Pod*> Cluster::pods_named(const std::string& target) {
   std::vector<Pod*> named;
   for (auto& pod : pods_) {
@@ -184,7 +184,7 @@ bool Cluster::kill(const Kill& kill) {
 
 void Cluster::replace(const Pod& old) {
   const auto& key = old.key();
-  // Its Job sees to that.
+  // A Job replaces its own pods.
   if (at(old.object(), "metadata.labels").contains(job_uid_label)) return;
   if (old.was_adopted()) {
     const auto& seed = seeds_.at(key);

@@ -25,7 +25,7 @@ class Cluster {
   const Context& context() const { return context_; }
   Store& store() { return store_; }
 
-  // These two throw ApiError if there is none. A pod that nobody knows of may be taken to exist.
+  // `get` and `pod` throw ApiError for a missing object. An unknown pod may be taken to exist.
   Object get(const Key& key);
   Pod& pod(const Key& key);
   // The present state of `object`. Null if it is gone, even if another now has its name.
@@ -36,7 +36,7 @@ class Cluster {
   // Returns its last state.
   Object remove(const Key& key, const Removal& removal);
   Pod& start_pod(const Key& key, Json object, PodStart start);
-  // It hits pods and Jobs, and passes anything else on to the fleet.
+  // Kills pods and Jobs, and passes any other target on to the fleet.
   bool kill(const Kill& kill);
 
   // Records that a reply reports this state of an object.
@@ -67,13 +67,13 @@ class Cluster {
   Context context_;
   const Settings& settings_;
   bool assumes_pods_ = !settings_.pods;
-  // These two keep what is gone, since timers may refer to it.
+  // Deleted pods and Jobs stay in these lists, since timers may refer to them.
   std::list<Pod> pods_;
   std::list<BatchJob> jobs_;
   std::map<Key, Pod*> latest_pods_;
   std::map<Key, PodSeed> seeds_;
   std::vector<Held> held_;              // What a client has yet to clean up.
-  std::set<std::string> deleted_uids_;  // Of those whose dependents must go.
+  std::set<std::string> deleted_uids_;  // Deleted objects whose dependents must go too.
   bool collection_is_due_ = false;
 };
 

@@ -26,7 +26,7 @@ class Container {
   Container(const Container&) = delete;
   Container& operator=(const Container&) = delete;
 
-  // It stays waiting while a ConfigMap or Secret is missing.
+  // The container stays waiting while a ConfigMap or Secret is missing.
   void start(const Json& pod, Volumes& volumes);
   // For one that was there before the run. Nothing is known of its command.
   void adopt(Machine& machine, std::string_view printed);
@@ -43,7 +43,7 @@ class Container {
   bool succeeded() const { return terminated() && exit_code_ == 0; }
   bool ready() const { return is_init ? succeeded() : running() && ready_; }
   int restarts() const { return std::max(starts_ - 1, 0); }
-  // Its entry in a pod's status. `why_waiting` is the pod's reason, if it has none of its own.
+  // The container's entry in a pod's status. `why_waiting` is used if it has no reason of its own.
   Json status(std::string_view why_waiting) const;
 
   // Null until it has started.
@@ -51,7 +51,7 @@ class Container {
   const ProcessPtr& process() const { return process_; }
   const std::shared_ptr<Log>& log() const { return log_; }
   const std::shared_ptr<Log>& previous_log() const { return backing_off_ ? log_ : previous_log_; }
-  // Its environment, user and folder, for a further command.
+  // Gives a further command the container's environment, user and folder.
   LaunchSpec launch(Words argv) const;
 
   const Json spec;
@@ -80,7 +80,7 @@ class Container {
   ProcessPtr process_;
   std::shared_ptr<Log> log_;
   std::shared_ptr<Log> previous_log_;
-  Json details_ = Json::object();  // Of its state.
+  Json details_ = Json::object();  // The fields under the state in the container's status.
   Json last_state_ = Json::object();
 };
 

@@ -12,7 +12,7 @@ constexpr std::string_view all_at_once =
     "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList";
 constexpr std::string_view named_groups[] = {"apps", "batch", "networking.k8s.io"};
 
-// Those from Service on are listed so that a client asks for them, and the run says which it was.
+// Kinds from Service on are listed only so that a client asks for one, and the run can name it.
 constexpr Kind listed_kinds[] = {
     pod_kind,
     job_kind,
@@ -82,7 +82,7 @@ Json group_list() {
   return list;
 }
 
-// It has no schemas. It says only that the server checks fields, so that a client need not.
+// A document with no schemas. It says only that the server checks fields, so a client need not.
 Json open_api_of(std::string_view group) {
   Json document{{"openapi", "3.0.0"}, {"info", {{"title", "Kubernetes"}, {"version", "v1"}}}};
   for (const auto& kind : listed_kinds) {

@@ -114,7 +114,7 @@ void exec_in_pod(const Call& call) {
   if (launch.has_input) pass_input(call.exchange, job->process, /*may_close=*/true);
 }
 
-// It carries only what is printed from now on, and its status is Success whatever the exit code.
+// An attach carries only what is printed from now on, and ends in Success whatever the exit code.
 void attach_to_pod(const Call& call) {
   const auto& container = container_for(call);
   const auto& process = container.process();

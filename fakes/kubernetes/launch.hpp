@@ -29,7 +29,7 @@ bool seems_endless(const Json& pod_spec);
 // With no command in the spec, the image's own is run. This says what that does.
 void assume_image_command(LaunchSpec& launch, const Guest& guest, const Json& pod,
                           const Json& container);
-// It only keeps the container up, for commands that are run there.
+// Whether the command only keeps the container up, for other commands that are run there.
 bool only_waits(const LaunchSpec& launch, const Guest& guest);
 
 }  // namespace misfire::vm::kubernetes

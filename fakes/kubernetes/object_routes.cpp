@@ -122,7 +122,7 @@ void get_object(const Call& call) {
   call.reply(200, as_table(call, {object}, version).value_or(*object));
 }
 
-// It is never in pages: a server is free to ignore `limit`.
+// A list is never in pages: a server is free to ignore `limit`.
 void list_objects(const Call& call) {
   if (call.parameter("resourceVersionMatch") == "Exact")
     throw NotModelled("a list at an exact resource version");
@@ -195,7 +195,7 @@ void delete_objects(const Call& call) {
   std::vector<Object> objects;
   for (const auto& [key, object] : selected(call)) {
     objects.push_back(object);
-    // It may have gone with an earlier one.
+    // Removing an earlier object may have removed this one too.
     if (call.cluster.store().find(key)) call.cluster.remove(key, removal);
   }
   reply_with_list(call, objects);

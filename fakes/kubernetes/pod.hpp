@@ -63,7 +63,7 @@ class Pod {
   Object object_;
   std::string address_;
   std::function<void()> on_change_;
-  Duration lag_{};  // Of a node that is slow to start a pod, and to report on it.
+  Duration lag_{};  // The delay of a node that is slow to start a pod, and to report on it.
   std::list<Container> containers_;
   std::optional<Volumes> volumes_;
   bool begun_ = false;

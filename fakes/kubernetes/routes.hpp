@@ -6,7 +6,7 @@
 
 namespace misfire::vm::kubernetes {
 
-// Nothing if the request is for another protocol, or is not modelled.
+// Returns nothing if the request is not for Kubernetes, or is not modelled.
 std::optional<Route> route(Cluster& cluster, const Request& request);
 
 // ---- The rest is for this folder.

@@ -22,7 +22,7 @@ struct Settings {
   Duration pod_startup{};
 };
 
-// These two are about the keys of `world.kubernetes`.
+// The shape and the reader of a scenario's `world.kubernetes`.
 Shape settings_shape();
 Settings read_settings(const Document& document, const Tree& world);
 

@@ -7,13 +7,14 @@
 namespace misfire::vm::kubernetes {
 
 Json failure(int status, std::string_view message, std::string_view reason) {
-  const auto usual = status == 500 ? "InternalError" : replace_all(reason_phrase(status), " ", "");
+  const auto default_reason =
+      status == 500 ? "InternalError" : replace_all(reason_phrase(status), " ", "");
   return {{"kind", "Status"},
           {"apiVersion", "v1"},
           {"metadata", Json::object()},
           {"status", "Failure"},
           {"message", message},
-          {"reason", reason.empty() ? std::string_view(usual) : reason},
+          {"reason", reason.empty() ? std::string_view(default_reason) : reason},
           {"code", status}};
 }
 

@@ -19,8 +19,8 @@ using Object = std::shared_ptr<const Json>;
 struct Change {
   std::int64_t version = 0;
   Key key;
-  Object before;  // Null if it was added.
-  Object after;   // Its last state, if it was erased.
+  Object before;  // Null if the object was added.
+  Object after;   // For an erased object, its last state.
   bool erased = false;
 };
 

@@ -38,7 +38,7 @@ std::string pod_summary(const Json& pod) {
   return phase;
 }
 
-// Those between the name and the age.
+// The columns between the name and the age.
 std::string_view columns_of(const Kind& kind) {
   if (&kind == &pod_kind) return "Ready Status Restarts";
   if (&kind == &job_kind) return "Status Completions Duration";

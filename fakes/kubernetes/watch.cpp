@@ -9,7 +9,7 @@ namespace misfire::vm::kubernetes {
 namespace {
 
 // A server picks a time between this and twice as much.
-constexpr Duration usual_watch_life = std::chrono::minutes(30);
+constexpr Duration default_watch_life = std::chrono::minutes(30);
 constexpr Duration bookmark_interval = std::chrono::minutes(1);
 
 std::string watch_event(std::string_view type, const Json& object) {
@@ -106,7 +106,7 @@ void watch_objects(const Call& call) {
     if (watch->is_open() && change.version > after) watch->take(change);
     return watch->is_open();
   });
-  watch->end_at(exchange.world().now() + (timeout > 0 ? as_seconds(timeout) : usual_watch_life));
+  watch->end_at(exchange.world().now() + (timeout > 0 ? as_seconds(timeout) : default_watch_life));
 }
 
 }  // namespace misfire::vm::kubernetes

@@ -55,7 +55,7 @@ class Fleet {
   Random random_;
   std::list<Machine> booted_;  // A replaced VM stays here, since timers may refer to it.
   std::map<std::string, Machine*> by_name_;
-  Machine::State unseen_state_ = Machine::State::running;  // Of names not yet used.
+  Machine::State unseen_state_ = Machine::State::running;  // The state of names not yet used.
   std::optional<Restart> docker_restart_;                  // While the daemons are down.
 };
 

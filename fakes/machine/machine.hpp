@@ -54,9 +54,9 @@ struct Lease {
 
 // What a VM starts from.
 struct Boot {
-  std::string host_name{};  // Its name, if empty.
+  std::string host_name{};  // Defaults to the machine's name.
   std::string image{};
-  std::string owner = "user";  // Of the scenario's files.
+  std::string owner = "user";  // Who owns the scenario's files.
 };
 
 class Machine {
@@ -72,9 +72,9 @@ class Machine {
   void add(JobPtr job);
   // The running commands that a client can name, oldest first.
   std::vector<JobPtr> jobs() const;
-  // Null if there is none.
+  // Returns null if no job has this pid.
   JobPtr job(std::string_view pid) const;
-  // Those that have ended and are not forgotten, oldest first.
+  // The jobs that have ended and are not forgotten, oldest first.
   std::vector<JobPtr> ended_jobs() const;
   void forget_jobs();
 
@@ -94,7 +94,7 @@ class Machine {
 
  private:
   std::vector<JobPtr> jobs_;
-  std::vector<JobPtr> ended_;  // Those that `add` has taken out of `jobs_`.
+  std::vector<JobPtr> ended_;  // Ended jobs that `add` has taken out of `jobs_`.
   std::vector<std::weak_ptr<Exchange>> streams_;
 };
 

@@ -68,7 +68,7 @@ void get_app(const Context& context) {
   context.reply(Writer().bytes(id, id_for("ap", context.message.bytes(name))));
 }
 
-// It is built at once, and holds the scenario's files whatever its commands say.
+// An image is built at once, and holds the scenario's files whatever its commands say.
 void get_image(const Context& context) {
   enum { image = 2, id = 1, result = 2, status = 1, success = 1 };
   context.reply(Writer()
@@ -165,7 +165,7 @@ void create_v2(const Context& context) {
                     .message(command_router_access, router_access(context.exchange->request())));
 }
 
-// These requests all start with the id of the sandbox, or of its task.
+// Finds the sandbox of a request that starts with the id of the sandbox, or of its task.
 Sandbox& named_sandbox(const Context& context) {
   return context.service.sandbox(context.message.bytes(1));
 }

@@ -27,7 +27,7 @@ Command& exec_named(const Context& context, const Reader& message) {
   return *found->second;
 }
 
-// Its output outlives the sandbox, unless that died.
+// The main command's output outlives the sandbox, unless the sandbox died.
 Command& main_named(const Context& context) {
   const auto& sandbox = context.service.sandbox(context.message.bytes(task_field));
   if (sandbox.ending == Sandbox::Ending::died)

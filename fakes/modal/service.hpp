@@ -32,11 +32,11 @@ struct Sandbox {
 
 // What Modal keeps that is no part of a VM.
 struct Service {
-  // Nothing if the request is for another protocol.
+  // Returns nothing if the request is not for Modal.
   std::optional<Route> route(const Request& request);
   // By its own id or its task's. Any id exists, as any VM does.
   Sandbox& sandbox(std::string_view id);
-  // The same with no effect, and so null for an id that is new.
+  // Like `sandbox`, but makes none, and so returns null for an id that is new.
   const Sandbox* find(std::string_view id) const;
   // Starts its main command, or without one a process that only waits.
   Sandbox& open(Machine& machine, const ExchangePtr& creation = {}, LaunchSpec main = {});

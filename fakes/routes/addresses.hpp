@@ -25,7 +25,7 @@ inline constexpr std::array<FakeAddress, 6> fake_addresses{{{"MISFIRE_HTTP_URL",
                                                             {"E2B_SANDBOX_URL", "vm"},
                                                             {"DOCKER_HOST", "docker", "tcp"}}};
 
-// Null if no fake has such a variable.
+// Returns null if no fake has its address in this variable.
 const FakeAddress* find_address(std::string_view variable);
 
 class Addresses {

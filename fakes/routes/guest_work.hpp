@@ -7,9 +7,9 @@
 
 namespace misfire::routes {
 
-// It has no words if the request gives no command.
+// The result has no words if the request gives no command.
 LaunchSpec launch_of(const RouteSpec& route, const Data& values);
-// These set {size} and {content}, and throw HttpError.
+// Writing and reading a file set {size} and {content} in `values`, and throw HttpError.
 void write_guest_file(const RouteSpec& route, const Guest& guest, Exchange& exchange, Data& values);
 void read_guest_file(const RouteSpec& route, const Guest& guest, Exchange& exchange, Data& values);
 

@@ -93,7 +93,7 @@ std::string looseness(std::string_view path) {
 struct Kind {
   std::string name;
   std::size_t parameter = 0;  // Which of a path's parameters is the id.
-  std::string field{};        // Of a reply, that holds the id.
+  std::string field{};        // The field of a reply that holds the id.
   bool named_by_client = false;
   const char* id_format = nullptr;    // If it is not the usual one.
   std::vector<std::string> stored{};  // Fields that every request to create one has.

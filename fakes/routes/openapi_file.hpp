@@ -9,9 +9,9 @@
 
 namespace misfire::routes {
 
-// Null if `object` is no object, or lacks the key.
+// Returns JSON's null if `object` is no object, or lacks the key.
 const Tree& member(const Tree& object, const std::string& key);
-// Empty if that is not text.
+// Returns an empty string if the member is missing or is not text.
 std::string text_member(const Tree& object, const std::string& key);
 // None if `object` is no object.
 const Tree::object_t& members(const Tree& object);

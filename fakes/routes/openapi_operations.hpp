@@ -9,7 +9,7 @@
 namespace misfire::routes {
 
 struct ApiOperation {
-  std::string id{};  // Its operationId, if it has one.
+  std::string id{};  // The operationId, if there is one.
   std::string method{};
   std::string base{};  // The server's path, with no slash at its end.
   std::string path{};  // As the file spells it, with no query.
@@ -18,9 +18,9 @@ struct ApiOperation {
   Tree request{};                       // A sample of its JSON body.
   std::vector<std::string> required{};  // Fields of that body.
 
-  // Of the first success.
+  // The first successful reply that the file describes.
   int status = 200;
-  std::string content_type{};  // Empty if there is no body.
+  std::string content_type{};  // Empty for a reply with no body.
   Tree reply{};                // A sample of the body, or of one record of a stream.
 };
 

@@ -441,7 +441,7 @@ class RouteReader {
   std::string place_;
   RouteSpec route_;
   Names known_{"query.NAME", "header.NAME", "body", "body.NAME"};  // The placeholders so far.
-  Names known_on_arrival_;  // Those that have a value before a reply is chosen.
+  Names known_on_arrival_;  // Placeholders that have a value before a reply is chosen.
 };
 
 }  // namespace

@@ -53,7 +53,7 @@ class Handler {
                          route_.choice != Choice::by_age || &reply == &route_.replies.back());
     }
     const bool recorded = script_.side_effects;
-    auto process = start_for(exchange_, service_.stage(), {.script = std::move(script_)},
+    auto process = start_for(exchange_, service_.script_guest(), {.script = std::move(script_)},
                              Loss::by_death, start_, recorded);
     // A resource exists from the start, so a client that has found it need not wait for more.
     return std::make_shared<Job>(

@@ -22,7 +22,7 @@ struct Instance {
   std::string kind;
   std::string id;
   Data created;     // The body of the request that made it.
-  Duration born{};  // Its age counts from here, which a slowdown puts off.
+  Duration born{};  // The instance's age counts from here. A slowdown makes this later.
   ResourceId resource{};
   std::map<std::string, std::size_t> drained{};  // By feed.
   Data current = created;                        // With what routes have set since.
@@ -49,7 +49,7 @@ class Service {
   // The status that every request gets once the service has been killed.
   std::optional<int> dead_status() const { return dead_status_; }
   // Where the work of a route that runs no command is played.
-  const Guest& stage() const { return stage_; }
+  const Guest& script_guest() const { return script_guest_; }
   Addresses& addresses() { return addresses_; }
   const std::string& boot() const { return boot_; }
   const std::list<Instance>& instances() const { return instances_; }
@@ -58,10 +58,10 @@ class Service {
   // An empty `id` asks for a fresh one. Throws HttpError 409 for one that is taken.
   Instance& create(const RouteSpec& route, const std::string& id, const Data& body);
   void remove(const Instance& instance, Cause cause);
-  // That of the resource, or else the service's own.
+  // The resource's guest, or else the service's own.
   const Guest& guest_of(Instance* instance);
   Turns& turns(const RouteSpec& route, const Instance* instance);
-  // Of the resource, or else of the run.
+  // The age of the resource, or else of the run.
   Duration age(const Instance* instance) const;
   // How many records of a feed destructive reads have taken.
   std::size_t& drained(const std::string& feed, Instance* instance);
@@ -80,7 +80,7 @@ class Service {
 
   WorldView& world_;
   GuestSpec no_files_or_rules_;
-  Guest stage_{world_, no_files_or_rules_, {provider_name}};
+  Guest script_guest_{world_, no_files_or_rules_, {provider_name}};
   const GuestSpec& guest_spec_;
   std::list<Guest> guests_;  // One that has ended stays, since its processes take a step to die.
   const Guest* own_guest_ = nullptr;

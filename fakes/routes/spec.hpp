@@ -42,8 +42,8 @@ struct Reply {
   int status = 200;
   Fields headers;
   Duration takes{};
-  bool has_exit = false;    // It uses {exit}.
-  bool has_output = false;  // It uses {stdout}.
+  bool has_exit = false;    // The reply uses {exit}.
+  bool has_output = false;  // The reply uses {stdout}.
 
   std::optional<Data> json;
   std::string text;
@@ -71,14 +71,14 @@ struct RouteSpec {
   Tests when;
   std::vector<Reply> replies;  // By age: in order of `from`, the first at zero.
   Choice choice = Choice::by_age;
-  std::vector<const FakeAddress*> addresses;  // Those that its patterns use.
+  std::vector<const FakeAddress*> addresses;  // The fakes' addresses that the route's patterns use.
 
   bool side_effect = false;
   std::string command;          // A pattern. Without it, the method and path name the work.
   std::string idempotency_key;  // A pattern.
 
   Action action = Action::none;
-  std::string kind;  // Of resource.
+  std::string kind;  // The kind of resource.
   std::string id;    // A pattern. Without it, a new resource gets a fresh id.
   Data item;         // The pattern for each resource in a list.
   Data sets;         // The pattern for the fields that it gives its resource.

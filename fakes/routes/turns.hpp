@@ -23,7 +23,7 @@ class Turns {
   };
 
   std::map<std::uint64_t, Asked> asked_;
-  int latest_ = 0;  // It goes back when a client starts the conversation again.
+  int latest_ = 0;  // The latest turn, which goes back when a client starts the conversation again.
 };
 
 }  // namespace misfire::routes

@@ -15,7 +15,7 @@ namespace {
 constexpr std::string_view organization = "misfire";
 constexpr std::int64_t longest_page = 50;
 
-// Empty if the request is bad, which serving it reports.
+// The name that a create request asks for. Empty for a bad request, which the handler then refuses.
 std::string name_ordered(const Request& request) {
   try {
     return field<std::string>(parse_object(request.body, "invalid request body"), "name");
@@ -63,7 +63,7 @@ std::optional<Route> Service::route_control_plane(const Request& request) {
   if (!found) return std::nullopt;
   const auto serve = found->row.serve;
   const auto name = serve == &Service::create ? name_ordered(request) : found->captures["name"];
-  // This is no effect of the request. It is what the request tells of the world, served or not.
+  // Excluding the name is no effect: even a create that is not served shows that it was free.
   if (serve == &Service::create) assumed_.exclude(name);
   auto route = fleet_.route(found->row.operation, name);
   route.serve = [this, serve, name](const ExchangePtr& exchange) {

@@ -14,7 +14,7 @@ class Service {
  public:
   Service(WorldView& world, Fleet& fleet, const std::optional<Words>& existing);
 
-  // Nothing if the request is for another protocol.
+  // Returns nothing if the request is not for Sprites.
   std::optional<Route> route(const Request& request);
 
  private:

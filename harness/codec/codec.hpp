@@ -73,7 +73,7 @@ class Codec {
   // Takes what it can from `input`. A `silent` peer answers neither a ping nor a close.
   virtual void read(std::string& input, Framing framing, bool silent,
                     const InputHandler& handler) = 0;
-  // Null if the request has the connection to itself.
+  // Controls the request's HTTP/2 stream. Null if the request has the connection to itself.
   virtual StreamControl* stream() { return nullptr; }
 };
 

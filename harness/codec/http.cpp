@@ -148,7 +148,7 @@ RequestParser::~RequestParser() = default;
 std::optional<Request> RequestParser::parse(std::string& input) {
   auto& parser = state_->parser;
   if (!parser->got_some()) input.erase(0, input.find_first_not_of("\r\n"));
-  // Such bytes may have no line end, so Beast would wait for more while the client waits for us.
+  // What is not HTTP may have no line end, so Beast would wait while the client waits for us.
   if (!parser->got_some() && !input.empty() && (input[0] < 'A' || input[0] > 'Z')) {
     throw refusal(http::error::bad_method);
   }

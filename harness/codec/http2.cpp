@@ -27,13 +27,13 @@ struct Http2Stream {
   bool arrived = false;
 
   std::string unsent;
-  std::size_t sent = 0;  // Of `unsent`, which is cleared only when all of it has gone.
+  std::size_t sent = 0;  // Bytes of `unsent` that have gone. It is cleared when all have.
   bool ends = false;
   Fields trailers;
   std::size_t piece_size = 0;
 };
 
-// It points into `fields`.
+// The result points into `fields`.
 std::vector<nghttp2_nv> name_value_pairs(Fields& fields) {
   std::vector<nghttp2_nv> pairs;
   for (auto& [name, value] : fields) {

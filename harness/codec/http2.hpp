@@ -42,12 +42,12 @@ class Http2Connection {
   Http2Connection();
   ~Http2Connection();
 
-  // These two throw HttpError for a client that breaks the protocol or a limit.
+  // Taking input throws HttpError for a client that breaks the protocol or a limit.
   void receive(std::string_view bytes);
   // The oldest request that has arrived whole, and that its client still wants.
   std::optional<Arrival> next_request();
 
-  // These do nothing to a stream that has closed.
+  // The calls below do nothing to a stream that has closed.
   void write(StreamId stream, ReplyPart part);
   void reset(StreamId stream, StreamError error);
   // Takes no new requests. Those that `next_request` gave go on, except for `refused`.

@@ -11,7 +11,7 @@
 
 namespace misfire {
 
-// Without the headers that were about the connection that it came on. `host` replaces its own,
+// Leaves out the headers about the request's earlier connection. `host` replaces its own,
 // unless it is empty.
 std::string serialize_request(const Request& request, std::string_view host);
 
@@ -22,7 +22,7 @@ class ResponseParser {
   explicit ResponseParser(bool answers_head);
   ~ResponseParser();
 
-  // Without the headers that frame it.
+  // The result lacks the headers that frame the body.
   std::optional<Response> parse_head(std::string& input);
   // After the head. What follows `until_close` or `websocket` is not for this parser.
   Framing framing() const;

@@ -24,7 +24,7 @@ class Pipeline {
     Codec& codec;
     Ledger& ledger;
     std::size_t call = 0;
-    Pipeline* outer = nullptr;  // Of the WebSocket that carries this request as a message.
+    Pipeline* outer = nullptr;  // The pipeline of the WebSocket that carries this request.
   };
 
   explicit Pipeline(const Parts& parts);

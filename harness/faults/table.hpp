@@ -78,13 +78,13 @@ struct FaultKind {
   // Set if the fault can also be injected into a provider `at` a time. Returns whether it did
   // anything.
   bool (*at_time)(ServerControl&, const Fault&) = nullptr;
-  bool windowed = false;     // It also hits every matching request in the next `for`.
-  bool destructive = false;  // It can lose work for good, so success cannot be demanded.
+  bool windowed = false;     // The fault also hits every matching request in the next `for`.
+  bool destructive = false;  // The fault can lose work for good, so success cannot be demanded.
   bool harmless = false;     // Every client must succeed in spite of it.
   bool endless = false;      // Only a timeout ends it, which is slow on the real clock.
-  bool at_connect = false;   // It hits the connection attempt that would carry the request.
+  bool at_connect = false;   // The fault hits the connection attempt that would carry the request.
 
-  bool at_handshake = false;     // It lets that attempt in, and holds up its TLS handshake.
+  bool at_handshake = false;     // The fault admits the connection, and holds up its TLS handshake.
   bool on_recovery = false;      // The default search also tries it on the requests of a recovery.
   bool changes_outcome = false;  // The command really ends differently, so other faults go with it.
 

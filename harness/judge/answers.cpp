@@ -195,7 +195,7 @@ class Comparer {
         return !model_.is_data(line) || model_.depends_on_timing(line);
       });
     }
-    at_least(baseline != actual && provenance_.in_usual_order ? Kind::wrong : Kind::talk);
+    at_least(baseline != actual && provenance_.in_baseline_order ? Kind::wrong : Kind::talk);
   }
 
   // A client that shows all of a log as it was owes all of it as it is now.

@@ -174,7 +174,7 @@ Provenance::Provenance(const Evidence& evidence) {
     if (delivery.is_data() && delivery.whole != nullptr)
       turns[baseline.call] = delivery.whole->call;
   }
-  in_usual_order =
+  in_baseline_order =
       turns.size() < 2 || (!commands_overlap(evidence.fault_free) &&
                            std::ranges::is_sorted(turns, {}, &decltype(turns)::value_type::second));
   looked_elsewhere = std::ranges::any_of(tracer.unusual, [&](const auto& entry) {

@@ -38,7 +38,7 @@ struct Provenance {
   // After a fault, the client got an answer to a question that the fault-free run never asks.
   bool looked_elsewhere = false;
   // Whether each source arrived in its turn, with no two commands running at once.
-  bool in_usual_order = true;
+  bool in_baseline_order = true;
 };
 
 std::string describe(const Source& source);

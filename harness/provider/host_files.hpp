@@ -9,7 +9,7 @@
 
 namespace misfire {
 
-// These functions read the machine's own files. A run with a private view overrides them.
+// Reads the machine's own files. A run with a private view overrides these functions.
 class HostFiles {
  public:
   struct File {
@@ -22,7 +22,7 @@ class HostFiles {
   // A link at the end of `path` is not followed.
   virtual std::optional<File> find(const std::string& path);
   virtual std::vector<std::string> list(const std::string& folder);
-  // With no links in the part that exists.
+  // Resolves the links in the part of the path that exists.
   virtual std::string follow_links(const std::string& path);
 };
 

@@ -56,7 +56,7 @@ inline constexpr std::size_t request_head_limit = std::size_t{1} << 20;
 inline constexpr std::size_t request_body_limit = std::size_t{64} << 20;
 
 std::string_view reason_phrase(int status);
-// These two throw HttpError for a bad escape.
+// Decoding throws HttpError for a bad escape.
 std::string percent_decoded(std::string_view text, bool plus_is_space = false);
 Fields parse_query(std::string_view query);
 

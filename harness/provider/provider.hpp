@@ -35,11 +35,11 @@ struct Restart {
 
 struct Kill {
   enum class Then {
-    dead,      // It is still listed, but does nothing.
-    removed,   // It is gone.
+    dead,      // The target is still listed, but does nothing.
+    removed,   // The target is gone.
     replaced,  // An empty one answers under the same name.
   };
-  std::string target;  // Of the request with the fault. Empty for everything that runs.
+  std::string target;  // What the faulted request was about. Empty for everything that runs.
   Then then = Then::dead;
 };
 
@@ -73,7 +73,7 @@ struct ProviderSpec {
   std::vector<const Operation*> operations;
   std::function<std::unique_ptr<Provider>(WorldView&)> make;
   bool unix_socket = false;
-  // It hands out its own address as `https://`, so TLS is served there even without `world.hosts`.
+  // The fake hands out its address as `https://`, so TLS is served even without `world.hosts`.
   bool serves_tls = false;
   // The variables that hold its address, as `unix://PATH` or `http://127.0.0.1:PORT`.
   std::vector<std::string_view> variables{};

@@ -11,7 +11,7 @@
 
 namespace misfire {
 
-// It sees what a real server answers, before any fault does.
+// Callbacks that see what a real server answers, before any fault does.
 struct ReplyWatcher {
   // If it is set, a reply is waited for even when the client has left, unless it is a stream.
   std::function<void(const Response& head)> on_head{};
@@ -44,12 +44,12 @@ class ServiceControl {
 // What a program that really runs is to the judge.
 struct RealCommand {
   enum class Kind {
-    program,  // Its start is the fact, and what it does in turn is not looked at.
-    utility,  // It is judged by the files that it changes and the programs that it starts.
+    program,  // Only the start is a fact. What the program does in turn is not looked at.
+    utility,  // Judged by the files that it changes and the programs that it starts.
     session,  // A shell that waits for commands, and so is part of the server.
   };
   Kind kind = Kind::program;
-  ProgramStart start{};  // Its command is without `sudo` and `sh -c`.
+  ProgramStart start{};  // The command here has `sudo` and `sh -c` taken off.
 };
 
 }  // namespace misfire

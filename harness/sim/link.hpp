@@ -75,7 +75,7 @@ class Link : public std::enable_shared_from_this<Link> {
 class Network {
  public:
   virtual ~Network() = default;
-  // Null if the connection is refused.
+  // Returns null if the connection is refused.
   virtual std::shared_ptr<Link> connect(std::string_view provider, LinkEnd& client) = 0;
 };
 

@@ -71,7 +71,7 @@ class Reply final : public Exchange {
   Session* session_;
   Server& server_;
   Request request_;
-  ExchangePtr outer_;  // It owns the codec that a nested reply writes to.
+  ExchangePtr outer_;  // Owns the codec that a nested reply writes to.
   Http1Codec http1_;
   std::unique_ptr<Http2Codec> http2_;
   Codec& codec_;  // One of those two.

@@ -46,7 +46,7 @@ std::shared_ptr<Link> Server::accept(LinkEnd& client) {
   sessions_.emplace(connection, std::make_shared<Session>(*this, link, connection));
   if (handshakes_to_stall_ != 0) sessions_.at(connection)->stall_handshake();
   if (handshakes_to_stall_ > 0) --handshakes_to_stall_;
-  // It was let in just before the service went down.
+  // The connection was let in just before the service went down.
   if (restarting_) sessions_.at(connection)->close(Close::reset);
   return link;
 }

@@ -16,7 +16,7 @@ class Streams final : public SharedConnection {
  public:
   explicit Streams(Session& session) : session_(session) {}
 
-  // These two throw HttpError for a client that breaks the protocol or a limit.
+  // Taking input throws HttpError for a client that breaks the protocol or a limit.
   void receive(std::string_view bytes);
   std::optional<Http2Connection::Arrival> next_request();
   void end_input();

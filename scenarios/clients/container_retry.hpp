@@ -1,6 +1,6 @@
 // A runner that gives each command a container, and makes three attempts, 2 s and then 4 s apart.
 //
-// It retries when the daemon is unavailable, or create or start fails. It never retries a timeout,
+// The runner retries when the daemon is unavailable, or create or start fails, but not a timeout,
 // a failed execution, a blocked network or a bad configuration. It throws the last real error.
 #pragma once
 
@@ -12,7 +12,7 @@ namespace misfire::clients {
 // reply leaks a container.
 Task<std::string> run_in_new_containers(Environment& environment, std::string command);
 
-// The same policy, with one name for all attempts, and a look before any second start.
+// Retries alike, but with one name for all attempts, and inspects before any second start.
 Task<std::string> run_in_one_container(Environment& environment, std::string command);
 
 }  // namespace misfire::clients

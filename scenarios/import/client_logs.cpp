@@ -27,7 +27,7 @@ bool read_reply(std::string_view line, std::size_t number, Clues& clues) {
   return true;
 }
 
-// Null if the error is no failure that misfire knows.
+// Returns null if the error is no failure that misfire knows.
 Clue* add_error(std::string_view error, std::string_view reader, std::size_t number, Clues& clues) {
   auto found = recognise(error);
   if (!found || found->clue.symptom == Symptom::none) return nullptr;

@@ -38,7 +38,7 @@ inline constexpr Details graceful = 1U << 6;
 inline constexpr Details vague = 1U << 7;    // Much besides a network gives this error.
 inline constexpr Details piped = 1U << 8;    // A local pipe gives it too.
 inline constexpr Details unnamed = 1U << 9;  // Any other hint at its operation is better.
-inline constexpr Details outer = 1U << 10;   // It wraps a cause, which may be on the next line.
+inline constexpr Details outer = 1U << 10;   // The error wraps a cause, maybe on the next line.
 }  // namespace sign
 
 // Either part may be empty. The path has no host and no query.

@@ -21,7 +21,7 @@ constexpr std::string_view dockerd_reader = "dockerd log";
 
 using Record = std::map<std::string, std::string>;
 
-// Empty if the line is no record. A journal's "pid" is added, if it is dockerd's.
+// A log line's fields, or none if it is no record. A journal's "pid" is added, if it is dockerd's.
 Record record_in(std::string_view line, bool wrapped = false) {
   static const Pattern start(R"re(\{\s*"|time="|level=)re");
   static const Pattern field(R"re(([\w-]+)=(?:"((?:[^"\\]|\\.)*)"?|(\S*)))re");
@@ -182,7 +182,7 @@ class DockerdReader {
   Target last_request_;
   std::optional<std::int64_t> pid_;
   std::optional<std::chrono::seconds> last_alive_;
-  std::optional<std::size_t> outage_;  // Its clue, until the daemon serves again.
+  std::optional<std::size_t> outage_;  // The outage's clue, until the daemon serves again.
 };
 
 }  // namespace

@@ -132,7 +132,7 @@ bool is_within(const std::vector<StackFrame>& some, const std::vector<StackFrame
 
 struct ErrorMatcher::State {
   ErrorText evidence;
-  std::set<std::string> usual;                         // As patterns.
+  std::set<std::string> baseline;                      // As patterns.
   std::map<std::string, std::set<std::size_t>> found;  // By pattern, the evidence's lines that fit.
 
   // A logger may have put words before a line, or fields after it.
@@ -183,10 +183,10 @@ struct ErrorMatcher::State {
   }
 };
 
-ErrorMatcher::ErrorMatcher(std::string_view evidence, std::string_view usual)
+ErrorMatcher::ErrorMatcher(std::string_view evidence, std::string_view baseline)
     : state_(std::make_unique<State>(State{read_error(evidence), {}, {}})) {
-  for (const auto& line : read_error(importer::plain_text(usual)).messages)
-    state_->usual.insert(pattern_for(line, {}));
+  for (const auto& line : read_error(importer::plain_text(baseline)).messages)
+    state_->baseline.insert(pattern_for(line, {}));
 }
 
 ErrorMatcher::~ErrorMatcher() = default;
@@ -194,7 +194,7 @@ ErrorMatcher::~ErrorMatcher() = default;
 Likeness ErrorMatcher::compare(std::string_view output, const std::vector<std::string>& ids) {
   auto own = read_error(importer::plain_text(output));
   std::erase_if(own.messages,
-                [&](const auto& line) { return state_->usual.contains(pattern_for(line, {})); });
+                [&](const auto& line) { return state_->baseline.contains(pattern_for(line, {})); });
   const bool has_exception = std::ranges::any_of(own.messages, names_an_exception);
   Likeness likeness;
   std::set<std::size_t> matched;

@@ -20,8 +20,8 @@ struct Likeness {
 
 class ErrorMatcher {
  public:
-  // `usual` is what the client prints with no fault, which is no part of any error.
-  ErrorMatcher(std::string_view evidence, std::string_view usual);
+  // `baseline` is what the client prints with no fault, which is no part of any error.
+  ErrorMatcher(std::string_view evidence, std::string_view baseline);
   ~ErrorMatcher();
 
   // `ids` are names in `output` that differ from run to run.

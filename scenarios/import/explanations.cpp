@@ -31,7 +31,7 @@ Parameters closing(const Clue& clue) {
 Explanations broken_reply(const Failure& failure) {
   const auto& clue = failure.clue;
   const auto close = closing(clue);
-  // Its one frame is the whole answer.
+  // The reply to a wait has one frame, which is the whole answer.
   if (failure.operation == "docker.wait") {
     return {by("cut", with(close, "after_frames", 0), "It took effect, and the reply broke off.")};
   }

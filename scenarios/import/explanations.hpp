@@ -9,7 +9,7 @@ struct Explanation {
   Fault fault;
   std::string_view suffix;  // Tells it from another with the same operation and kind.
   std::string story;
-  bool broken_transport = false;  // It needs VMs that show a lost transport as a broken connection.
+  bool broken_transport = false;  // The VMs must show a lost transport as a broken connection.
 };
 
 // "the connection closed before any reply"

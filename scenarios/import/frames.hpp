@@ -9,7 +9,7 @@ namespace misfire::importer {
 
 struct Frame {
   std::string_view function;
-  bool python = false;  // It comes before its error, and may have a line of source under it.
+  bool python = false;  // Python's frames precede their error, and may have a line of source.
 };
 
 std::optional<Frame> frame_in(std::string_view line);

@@ -45,7 +45,7 @@ Request probe(std::string_view method, std::string_view path, const Fields& quer
   return request;
 }
 
-// Empty if the provider has no such route.
+// Returns an empty name if the provider has no such route.
 std::string operation_of(Provider& provider, const Request& request) {
   try {
     return std::string(provider.route(request).operation->name);

@@ -19,7 +19,7 @@ struct OwnRoute {
 
 struct Naming {
   std::string operation;
-  std::string guess{};  // Empty if the evidence gives the operation.
+  std::string guess{};  // Set only if the evidence does not give the operation.
   std::string match{};  // A glob for the command, if the operation runs a known one.
   bool weak = false;    // Only the provider is named.
 };

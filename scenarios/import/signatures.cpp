@@ -38,7 +38,7 @@ constexpr Signature maybe(Symptom symptom, Details details, std::string_view gue
   return {pattern, symptom, details, {}, guess};
 }
 
-// Those that say most come first.
+// The signatures that say most come first.
 constexpr auto signatures = std::to_array<Signature>({
     // What the service says of its own state
     {"No such exec instance", forgotten_exec, 0, "docker.exec_inspect"},
@@ -225,7 +225,7 @@ std::optional<Recognised> recognise(std::string_view line) {
                     .operation = signature.operation,
                     .status = signature.status}};
   auto& clue = found.clue;
-  // A sure sign of the same symptom settles a vague one.
+  // A sure sign of the same symptom confirms a vague one.
   for (const auto row : rows) {
     const auto& other = signatures.at(row);
     if (other.symptom == clue.symptom && (other.details & vague) == 0) clue.details &= ~vague;

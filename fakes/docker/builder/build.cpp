@@ -1,4 +1,4 @@
-// A build's course, and what its client is told.
+// The steps of a build in order, and what its client is told.
 #include "fakes/docker/builder/build.hpp"
 
 #include <fmt/format.h>
@@ -12,7 +12,7 @@
 namespace misfire::docker::builder {
 namespace {
 
-// These need no ARG.
+// A build may be given the proxy variables without an ARG that declares them.
 bool is_proxy_setting(const std::string& name) {
   static const auto names = split("all_proxy ftp_proxy http_proxy https_proxy no_proxy", ' ');
   return std::ranges::count(names, lowercase(name)) > 0;

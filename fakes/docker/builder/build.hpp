@@ -47,7 +47,7 @@ class Build : public std::enable_shared_from_this<Build> {
   void show(std::string line);
   void say(const std::string& text) { show(stream_line(text)); }
   static std::string stream_line(const std::string& text);
-  // Null if it has begun to pull the image, and the instruction is to be tried again after that.
+  // Returns null if a pull of the image has begun. The instruction is tried again after the pull.
   ImagePtr image_or_stage(const std::string& reference, const Instruction& instruction);
   Words values_of(const Arguments& declared) const;
   Expander expander() const;

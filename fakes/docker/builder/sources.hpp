@@ -17,7 +17,7 @@ void drop_ignored(guest::Snapshot& context, const std::string& dockerfile);
 std::optional<std::string> find_source(const guest::Snapshot& from, std::string_view path);
 // The paths that fit a pattern. Without wildcards that is the pattern, whether it is there or not.
 Words matching_sources(const guest::Snapshot& from, std::string_view pattern);
-// It changes when a name, a mode or any content does.
+// A cache key that changes when a source's name, mode or content does.
 std::string fingerprint(const guest::Snapshot& from, const Words& sources);
 
 struct Copy {

@@ -128,7 +128,7 @@ void Build::change_settings(const Instruction& instruction) {
   auto command = settings.shell();
   command.insert(command.end(), {"#(nop) ", done});
   if (is_cached(joined(command))) return;
-  // It never starts, but creating it makes the working folder.
+  // This container never starts, but creating it makes the working folder.
   create_container(command, {});
   commit(joined(command), instruction.verb == "workdir" ? &container_->guest : nullptr);
 }

@@ -8,7 +8,7 @@
 namespace misfire::docker::builder {
 
 struct Instruction {
-  // Empty if it was not given.
+  // The value of the flag, or an empty string if it was not given.
   std::string flag(const std::string& name) const;
 
   std::string verb{};  // In lower case.
@@ -16,7 +16,7 @@ struct Instruction {
   std::map<std::string, std::string> flags{};
   // For ENV and LABEL, names and values in turn. For HEALTHCHECK, its kind comes first.
   Words arguments{};
-  bool is_list = false;  // They were a JSON list, so a command needs no shell.
+  bool is_list = false;  // The arguments were a JSON list, so a command needs no shell.
   bool expands = true;
 };
 
@@ -25,7 +25,7 @@ struct Dockerfile {
   char escape = '\\';
 };
 
-// Throws HttpError with the daemon's complaint about the file of that `name`, or NotModelled.
+// Throws HttpError with the daemon's error message for the file of that `name`, or NotModelled.
 Dockerfile read_dockerfile(std::string_view text, std::string_view name);
 
 }  // namespace misfire::docker::builder

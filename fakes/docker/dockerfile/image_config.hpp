@@ -9,7 +9,7 @@ namespace misfire::docker {
 // `own` with what it leaves open taken from `inherited`. Throws HttpError for a wrong type.
 Json merged_config(Json own, const Json& inherited);
 
-// Of a list of NAME=VALUE.
+// Finds `name` in a list of NAME=VALUE.
 Words::const_iterator find_variable(const Words& variables, std::string_view name);
 
 }  // namespace misfire::docker

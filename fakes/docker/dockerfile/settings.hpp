@@ -10,7 +10,7 @@ namespace misfire::docker::builder {
 struct Settings {
   // Returns what it did, as an image's history shows it. Throws HttpError or NotModelled.
   std::string apply(const Instruction& instruction, const Expander& expand);
-  // Of RUN, CMD or ENTRYPOINT.
+  // The command that a RUN, CMD or ENTRYPOINT gives.
   Words command_of(const Instruction& instruction) const;
   Words shell() const;
 

@@ -123,8 +123,9 @@ class Expansion {
     if (modifier == '-') return unset ? word : *value;
     if (modifier == '+') return unset ? "" : word;
     if (modifier != '?') return without_affix(value.value_or(""), word, modifier);
-    const auto* usual = value ? "is not allowed to be empty" : "is not allowed to be unset";
-    if (unset) fail(fmt::format("{}: {}", key, word.empty() ? usual : word));
+    const auto* default_message =
+        value ? "is not allowed to be empty" : "is not allowed to be unset";
+    if (unset) fail(fmt::format("{}: {}", key, word.empty() ? default_message : word));
     return *value;
   }
 

@@ -61,7 +61,7 @@ class Files {
   Files(FileTree& tree, const Caller& caller) : tree_(tree), caller_(caller) {}
 
   Result<FileStatus> status(std::string_view path, Follow follow = Follow::yes) const;
-  // The same for what is about to be made, so its absence is not recorded as an assumption.
+  // Like `status`, for a file about to be made, so its absence is not recorded as an assumption.
   Result<FileStatus> probe(std::string_view path, Follow follow = Follow::yes) const;
   Errno access(std::string_view path, Access access) const;
   // The names in a folder, in byte order, without "." and "..".

@@ -27,7 +27,7 @@ struct Node {
   std::string bytes{};               // A file's content, a link's target or a device's name.
   std::vector<std::string> paths{};  // One for each hard link, in the guest or in its storage.
   std::map<std::string, NodePtr, std::less<>> children{};
-  bool from_image = false;  // It stands in for a file whose true content is unknown.
+  bool from_image = false;  // The node stands in for a file whose true content is unknown.
   bool grows = false;       // The scenario adds to it over time, or did.
   const FileSpec* growing = nullptr;
   std::size_t pieces_added = 0;
@@ -47,11 +47,11 @@ struct Mount {
 
 // Where a path leads. All but its last name exist.
 struct Place {
-  NodePtr folder;  // Null if the path ends in no name, as "/" and ".." do.
+  NodePtr folder;  // The parent folder. Null if the path ends in no name, as "/" and ".." do.
   std::string name;
-  NodePtr node;  // Null if there is nothing of that name.
+  NodePtr node;  // Null if the folder has nothing of that name.
   std::string path;
-  const Mount* mount = nullptr;  // That it is in.
+  const Mount* mount = nullptr;  // The mount that the place is in.
   bool read_only = false;
 };
 
@@ -61,8 +61,8 @@ using ModelledProgram = Task<int> (*)(Process&);
 // What a guest starts with. The specs must outlive it.
 struct Disk {
   const FileSpecs* files = nullptr;
-  const FileSpecs* own_files = nullptr;  // They lie over the others.
-  User owner{};                          // Of both.
+  const FileSpecs* own_files = nullptr;  // Laid over the scenario's files.
+  User owner{};                          // Who owns both sets of files.
   std::string host_name{};
   std::string image{};
   // By its bare name. Null for a program whose work is not modelled.
@@ -75,7 +75,7 @@ enum class FileEvent { created, written, removed, renamed, attributes };
 class FileListener {
  public:
   virtual ~FileListener() = default;
-  // It is called in the middle of a change, so it must not use the files.
+  // Called in the middle of a change, so a listener must not use the files.
   virtual void hear(FileEvent event, const std::string& path) = 0;
 };
 
@@ -86,14 +86,14 @@ class FileTree {
 
   const Disk& disk() const { return disk_; }
   Time now() const;
-  // It has only what every image has, so looking for a client's file is pointless.
+  // Whether the tree has only what every image has, so that no file of a client's can be in it.
   bool is_pristine() const;
 
-  // Before any use. `base`, if there is one, takes the place of the usual files and the scenario's.
+  // Call before any use. `base`, if given, replaces the default files and the scenario's.
   void start_from(std::shared_ptr<const Snapshot> base, std::vector<std::string> other_images);
-  // Its image's further names, and those of the images that it was made from.
+  // Further names of the guest's image, and the names of the images that it was made from.
   const std::vector<std::string>& other_images() const { return other_images_; }
-  // Without what is mounted.
+  // Copies the tree, leaving out what is mounted.
   Snapshot snapshot();
 
   Result<Place> locate(std::string_view path, const Caller& caller, Follow follow);
@@ -112,7 +112,7 @@ class FileTree {
   // Returns what it now covers, or null if one is a file and the other a folder.
   NodePtr mount(std::string_view path, const std::shared_ptr<Storage>& storage,
                 std::string_view source, bool read_only);
-  // With the folder's owner and mode, and as no change.
+  // Also moves the folder's owner and mode, and records no change.
   void move_content(const NodePtr& from, const NodePtr& to);
   // As no change.
   void empty_mount(std::string_view path);
@@ -137,7 +137,7 @@ class FileTree {
   // Changes by one `writer` that follow each other become one fact.
   void record(const Node& node, FileChange::Kind kind, std::string_view bytes, const Caller& caller,
               std::uint64_t writer = 0);
-  // That `node` and all below it have come to be at `path`, or have gone from there.
+  // Record that `node` and all below it have come to be at `path`, or have gone from there.
   void record_arrival(Node& node, const std::string& path, const Caller& caller);
   void record_removal(const Node& node, const std::string& path, const Caller& caller);
   // Changes are merged only while this is on. Returns what it was.
@@ -155,7 +155,7 @@ class FileTree {
   void wake_watchers();
   // How often its files, or those of such a guest, have changed.
   std::size_t changes() const { return changes_; }
-  // It is called once, when the watchers are next woken. It must only schedule its work.
+  // Calls `action` once, when the watchers are next woken. It must only schedule its work.
   void on_next_activity(std::function<void()> action) { on_activity_ = std::move(action); }
 
  private:

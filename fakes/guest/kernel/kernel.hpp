@@ -19,7 +19,7 @@ class Kernel;
 // What all the processes of one command line share.
 struct Line {
   std::optional<Slowdown> slowdown{};    // Until a program takes it.
-  std::optional<int> fails_with{};       // Likewise.
+  std::optional<int> fails_with{};       // A forced exit code, until a program takes it.
   bool is_final = true;                  // False if the same line could print more at a later time.
   std::weak_ptr<ProcessState> player{};  // The latest to begin a script.
   bool input_delayed = false;            // The client has not yet been able to send any.
@@ -46,21 +46,21 @@ struct ProcessState : std::enable_shared_from_this<ProcessState> {
   std::map<int, OnSignal> signal_actions;
   std::vector<int> pending_signals;
   Cause signalled_by = Cause::itself;
-  bool is_init = false;            // It gets no signal that it has no handler for.
+  bool is_init = false;            // Pid 1 gets no signal that it has no handler for.
   const Script* script = nullptr;  // One that plays a script is assumed to have handlers.
   std::size_t pieces_played = 0;
-  std::optional<ProgramId> record;  // Of the program that it plays.
+  std::optional<ProgramId> record;  // The ledger's entry for the program that it plays.
   std::optional<Time> ends_at;      // If that is known.
   std::optional<Exit> exit;
 
   Program program;
-  Program next_program;  // It takes the place of `program` when the process next runs.
+  Program next_program;  // Replaces `program` when the process next runs.
   Task<int> task;
   std::coroutine_handle<> waiting_at;
   bool ready = false;
   std::optional<Scheduler::Ticket> alarm;
   Holding held;
-  std::size_t work = 0;  // That is yet to add up to a step.
+  std::size_t work = 0;  // Units that do not yet add up to a step.
 };
 
 using ProcessStatePtr = std::shared_ptr<ProcessState>;
@@ -102,7 +102,7 @@ class Kernel : public std::enable_shared_from_this<Kernel> {
 
   // For a process that is in no history, and so takes no pid from the run.
   int spare_pid() { return ++last_spare_pid_; }
-  // It acts only in a later step.
+  // The new process first runs in a later step.
   ProcessStatePtr launch(FirstProcess first);
   ProcessState& fork(ProcessState& parent, Program program);
   // By pid, with those that have ended and are still to be waited for.
@@ -120,7 +120,7 @@ class Kernel : public std::enable_shared_from_this<Kernel> {
     void await_suspend(std::coroutine_handle<> place) const { process.waiting_at = place; }
   };
   Pause pause(ProcessState& process, Deadline deadline = {});
-  // The same, until nothing else can run.
+  // Pauses the process until nothing else can run.
   Pause give_way(ProcessState& process);
   void wake(ProcessState& process);
   // False past the limit.

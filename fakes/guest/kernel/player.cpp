@@ -75,7 +75,7 @@ Task<int> play(Process& process, Script& script) {
   auto& state = process.state();
   state.script = &script;
   state.line->player = state.weak_from_this();
-  // Its input is part of what it is: `echo A | psql` is not `echo B | psql`.
+  // A program's input is part of its identity: `echo A | psql` is not `echo B | psql`.
   if (const auto input = process.descriptor(0); input && input->make_room()) {
     co_await state.kernel.give_way(state);
   }
@@ -86,7 +86,7 @@ Task<int> play(Process& process, Script& script) {
     std::erase_if(script.output, [](const Output& piece) { return piece.channel == Channel::out; });
   record_start(state, script);
   if (script.ignores_term) process.set_on_signal(SIGTERM, OnSignal::ignore);
-  // Its exit code is given, and does not depend on who reads its output.
+  // A script's exit code is given, and does not depend on who reads its output.
   process.set_on_signal(SIGPIPE, OnSignal::ignore);
   const auto started = process.now();
   if (script.takes) state.ends_at = started + *script.takes;

@@ -27,7 +27,7 @@ struct ProcessState;
 using Words = std::vector<std::string>;
 using Environment = std::map<std::string, std::string, std::less<>>;
 using Descriptors = std::map<int, File>;
-// It gives the exit code. The kernel keeps the function, and so its captures, while it runs.
+// A program returns its exit code. The kernel keeps the function and its captures while it runs.
 using Program = std::function<Task<int>(Process&)>;
 // On the clock of `Process::now`. Without one, a wait may last for ever.
 using Deadline = std::optional<Time>;
@@ -90,11 +90,11 @@ class Process {
   Files files();
   // As `Files::open`, with /dev/stdin, stdout, stderr, tty, fd/N and /proc/self/fd/N too.
   Result<File> open(std::string_view path, OpenMode mode, unsigned permissions = 0666);
-  File descriptor(int number) const;  // Null if it is closed.
+  File descriptor(int number) const;  // Null if that descriptor is closed.
   // This is dup2, and with null it is close. Children inherit only what is in this table.
   void set_descriptor(int number, File file);
   const Descriptors& descriptors() const;
-  Pipe pipe();  // It holds 64 KiB.
+  Pipe pipe();  // A pipe holds 64 KiB.
   // A file with no name, open for reading, as for a here-document.
   File file_holding(std::string bytes);
   bool is_terminal(const File& file) const;
@@ -143,7 +143,7 @@ class Process {
   std::vector<ProcessRow> process_table() const;  // The living, in order of pid.
 
   int group() const;
-  void set_group(int group);  // Its own pid, to lead a new one.
+  void set_group(int group);  // Pass the process's own pid to lead a new group.
   void start_session();       // As setsid(2): a new group too, and no controlling terminal.
   // The group that ^C reaches, if the process has a terminal.
   void set_foreground(int group);
@@ -170,13 +170,13 @@ class Process {
 
   // Makes the run inconclusive and ends the process. `what` is a noun phrase: "sed's command y".
   [[noreturn]] void not_modelled(std::string_view what);
-  // The same for a limit, and it ends all of the command line: "calls nested 200 deep".
+  // Like `not_modelled`, for a limit, and ends the whole command line: "calls nested 200 deep".
   [[noreturn]] void over_limit(std::string_view what);
   // Counts work against `step_limit`. Call it for each command and each turn of a loop that could
   // be endless. Reads, writes and forks count themselves.
   void step(std::size_t steps = 1);
   void count_bytes(std::size_t bytes);
-  // The same for work that comes in amounts far below a step. A unit is worth one byte.
+  // Counts work that comes in amounts far below a step. A unit is worth one byte.
   void count_work(std::size_t units);
   // Whatever can be made to grow must be on this. Each step ends the line if it is over its limit.
   MemoryAccount& memory();

@@ -14,7 +14,7 @@ namespace {
 
 constexpr int most_interpreters = 4;
 constexpr std::size_t steps_for_an_exec = 20;
-constexpr std::string_view usual_path = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin";
+constexpr std::string_view default_path = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin";
 
 // "cat" for "/usr/bin/cat". Any other path stays as it is.
 std::string_view without_system_folder(std::string_view path) {
@@ -46,8 +46,8 @@ std::optional<Place> on_path(FileTree& tree, const Caller& caller, const Environ
                              std::string_view name) {
   if (tree.is_pristine()) return std::nullopt;
   const auto variable = environment.find("PATH");
-  constexpr std::size_t longest_variable = std::size_t{128} << 10;  // That Linux passes on.
-  const std::string_view folders = variable == environment.end() ? usual_path : variable->second;
+  constexpr std::size_t longest_variable = std::size_t{128} << 10;  // Linux passes on no more.
+  const std::string_view folders = variable == environment.end() ? default_path : variable->second;
   for (const auto folder : split(folders.substr(0, longest_variable), ':')) {
     const auto path = path_in(folder.empty() ? "." : folder, name);
     auto place = tree.locate(path, caller, Follow::yes);

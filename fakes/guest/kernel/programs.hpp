@@ -18,7 +18,7 @@ struct Resolution {
   Errno error = 0;
   Program program{};
   std::optional<Script> script{};
-  Words arguments{};  // They differ from those given if a script names its interpreter.
+  Words arguments{};  // Not the caller's arguments if a script names its interpreter.
 };
 
 Resolution resolve(Kernel& kernel, const Caller& caller, const Environment& environment,

@@ -19,7 +19,7 @@ struct Storage {
 
 // What a node knows of the file on this machine that it stands for.
 struct HostFile {
-  // It differs once the file has changed. A folder's never does.
+  // A file's version differs once the file has changed. A folder's never does.
   using Version = std::tuple<unsigned, std::size_t, std::int64_t, std::int64_t>;
 
   std::string path;
@@ -27,7 +27,7 @@ struct HostFile {
   std::size_t size = 0;
   bool loaded = false;
   bool written = false;  // By a guest, since the file last changed.
-  // Of a folder's entries, when last seen. So one that a guest has removed stays away.
+  // A folder's entries as last seen, so that one which a guest has removed stays away.
   std::map<std::string, Version, std::less<>> entries{};
 
   bool is_unread() const { return !loaded && !written; }

@@ -13,9 +13,9 @@ std::string_view program_name(std::string_view path) {
 
 // Splits on spaces and removes quotes. Nothing if the script has any other shell grammar.
 Words simple_words(std::string_view script) {
-  constexpr std::size_t usual_count = 4;
+  constexpr std::size_t typical_count = 4;
   Words words;
-  words.reserve(usual_count);
+  words.reserve(typical_count);
   bool in_word = false;
   char quote = 0;
   for (const char letter : script) {

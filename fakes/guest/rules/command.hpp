@@ -11,7 +11,7 @@ using Words = std::vector<std::string>;
 
 struct Command {
   std::string text;
-  // Empty if the text needs a shell: `echo a >> log` must not pass for the harmless `echo`.
+  // No words if the text needs a shell: `echo a >> log` must not pass for the harmless `echo`.
   Words words;
 };
 

@@ -21,7 +21,7 @@ struct CommandRule {
   bool ignores_term = false;
   bool missing = false;
   bool one_command = false;
-  bool forever = false;   // It prints at once, and runs until it is stopped.
+  bool forever = false;   // The command prints at once, and runs until it is stopped.
   bool optional = false;  // Success does not depend on it.
   std::string image{};    // A glob. The rule then holds only in containers of such an image.
   std::map<std::string, std::string> files{};  // What it has written, if it ends well.

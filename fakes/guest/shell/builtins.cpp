@@ -152,7 +152,7 @@ int alias(Call& call) {
   return 0;
 }
 
-// These two only forget, and the guest keeps neither aliases nor history.
+// The guest keeps neither aliases nor history, so a builtin that only clears them does nothing.
 int forget(Call& call) {
   if (call.words.size() != 2 || call.words[1] != (call.words[0] == "history" ? "-c" : "-a")) {
     refuse_builtin(call);

@@ -51,7 +51,7 @@ int print_traps(Call& call) {
   return wanted.contains(-1) ? 1 : 0;
 }
 
-// Nothing if a signal with a trap has come.
+// Returns the job's status, or nothing if a signal with a trap came first.
 Task<std::optional<int>> await_job(Shell& shell, Job& job) {
   for (;;) {
     const Errno error = co_await wait_for_job(shell, job);
@@ -145,8 +145,8 @@ int ulimit(Call& call) {
   for (const char either : {'S', 'H'}) call.options.erase(either);
   if (call.options.size() != 1 || call.operands().size() > 1) call.not_modelled("in this form");
   const char resource = call.options.begin()->first;
-  const auto* usual = resource == 'n' ? "1048576" : resource == 's' ? "8192" : "unlimited";
-  auto& limit = call.shell.resource_limits.try_emplace(resource, usual).first->second;
+  const auto* default_limit = resource == 'n' ? "1048576" : resource == 's' ? "8192" : "unlimited";
+  auto& limit = call.shell.resource_limits.try_emplace(resource, default_limit).first->second;
   if (call.operands().empty()) call.output = limit + "\n";
   for (const auto& value : call.operands()) {
     if (!is_number(value) && value != "unlimited") return call.fail(value + ": invalid number");

@@ -25,7 +25,7 @@ inline bool is_operator(char c) {
 inline bool ends_word(char c) {
   return c == ' ' || c == '\t' || is_operator(c);
 }
-// It means nothing but itself, wherever it stands in a command's word.
+// Whether `c` means nothing but itself, wherever it stands in a command's word.
 inline bool is_ordinary(char c) {
   return continues_name(c) || c == '-' || c == '.' || c == '/';
 }

@@ -14,11 +14,11 @@ struct Piece {
     written,       // Unquoted in the script: it can be a pattern.
     expanded,      // From an unquoted expansion: it is split too.
     quoted_gap,    // Between the values of "$@". The text joins them where there is no splitting.
-    expanded_gap,  // The same for $@ and $*.
+    expanded_gap,  // Between the values of an unquoted $@ or $*.
   };
   Kind kind = Kind::quoted;
   std::string text;
-  bool unsure = false;  // Of a gap: bash joins by a space in some places, and by IFS in others.
+  bool unsure = false;  // Bash joins this gap by a space in some places, and by IFS in others.
 };
 using Pieces = std::vector<Piece>;
 
@@ -31,19 +31,19 @@ Task<> expand_parameter(Shell& shell, const Parameter& parameter, bool quoted, P
 // A word after splitting. Patterns meet the files only when all words have come this far.
 struct Field {
   std::string text;
-  std::string pattern{};  // Empty if it is not one.
+  std::string pattern{};  // Empty if the field is not a pattern.
 };
 using Fields = std::vector<Field>;
 
 Task<> expand_fields(Shell& shell, const Word& word, Fields& fields);
-// The same without a task, for a word that has nothing to expand. False for any other.
+// A quick `expand_fields` for a word that has nothing to expand. Returns false for any other.
 bool add_if_plain(Shell& shell, const Word& word, Fields& fields);
 // Moves the fields to the end of `words`, each pattern as the files that it names.
 void expand_paths(Shell& shell, Fields& fields, Words& words);
 void limit_words(Shell& shell, std::size_t count);
 // To one string, with no splitting and no file names.
 Task<std::string> expand_text(Shell& shell, const Word& word, Place place = Place::operand);
-// The same, with a backslash before each of `special` that was quoted.
+// Like `expand_text`, with a backslash before each of `special` that was quoted.
 Task<std::string> expand_pattern(Shell& shell, const Word& word,
                                  std::string_view special = pattern_characters);
 // As a here-document or a prompt.

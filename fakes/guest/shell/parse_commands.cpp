@@ -128,7 +128,7 @@ Parser::Draft Parser::command() {
   return simple();
 }
 
-// Null if none starts here.
+// Returns null if no compound command starts here.
 Parser::Draft Parser::compound() {
   const auto token = peek_token();
   if (!among(token, {"(", "{", "if", "while", "until", "for", "case", "[["})) return nullptr;

@@ -26,7 +26,7 @@ std::optional<std::bitset<256>> read_brackets(std::string_view& pattern, bool ig
   const bool negated = rest.starts_with('!') || rest.starts_with('^');
   if (negated) next();
   std::bitset<256> members;
-  std::bitset<256> classes;  // These heed case, whatever the options say.
+  std::bitset<256> classes;  // Classes such as [:upper:] heed case, whatever the options say.
   for (bool first = true; !rest.empty() && (first || rest[0] != ']'); first = false) {
     if (const auto end = rest.starts_with("[:") ? rest.find(":]", 2) : rest.npos;
         end != rest.npos) {

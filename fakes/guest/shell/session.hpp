@@ -5,7 +5,7 @@
 
 namespace misfire::guest::shell {
 
-// It reads no further than the command that it is about to run, which may read the rest.
+// Reads no further than the command that is about to run, which may read the rest.
 Task<> execute_input(Shell& shell);
 
 }  // namespace misfire::guest::shell

@@ -148,7 +148,7 @@ bool is_special_builtin(std::string_view name) {
                       "return", "set", "shift", "source", "trap", "unset"});
 }
 
-// Its redirections do not see the variables that are `assigned` in front of it.
+// A command's redirections do not see the variables that are `assigned` in front of it.
 Task<> run_words(Call& call, const Node& node, Scope assigned, Redirections& redirections,
                  Tail tail) {
   auto& shell = call.shell;

@@ -120,8 +120,8 @@ bool Options::has(std::string_view name) const {
 }
 
 void Options::turn_on(std::initializer_list<std::string_view> names) {
-  constexpr std::size_t usual_count = 8;
-  names_.reserve(usual_count);
+  constexpr std::size_t typical_count = 8;
+  names_.reserve(typical_count);
   for (const auto name : names) {
     if (!has(name)) names_.push_back(name);
   }

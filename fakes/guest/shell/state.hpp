@@ -27,7 +27,7 @@ struct Function {
   Tree definition;
   std::string source;
   bool exported = false;
-  std::shared_ptr<const Holding> syntax{};  // Of the line that defined it.
+  std::shared_ptr<const Holding> syntax{};  // The memory of the line that defined the function.
 };
 
 // A function, a sourced file or the main script.
@@ -41,7 +41,7 @@ struct Job {
   int number = 0;  // Zero if `jobs` does not show it.
   std::string text{};
   std::vector<int> pids{};
-  std::vector<Exit> exits{};  // Of the first so many of them.
+  std::vector<Exit> exits{};  // How the job's first processes ended, as far as is known.
   bool inherited = false;
 
   bool ended() const { return exits.size() == pids.size(); }
@@ -63,9 +63,9 @@ struct Shell {
   std::string name;  // $0
   Words positional;
   Variables variables;
-  Environment unnamed_environment;  // Such as a.b=1, which is no variable and yet is passed on.
+  Environment unnamed_environment;  // Entries like a.b=1, which are no variables but are passed on.
   std::map<std::string, Function> functions;
-  Options options;  // Those of `set -o` and of `shopt`.
+  Options options;  // The options of `set -o` and of `shopt`.
   std::map<int, std::string> traps;
   std::vector<int> pending_signals;
   std::vector<Job> jobs;
@@ -97,7 +97,7 @@ struct Shell {
   int trace_level = 1;
   bool input_redirected = false;
   int redirected_calls = 0;
-  bool forked = false;  // It is a subshell, a stage or a job, rather than a substitution.
+  bool forked = false;  // This is a subshell, a pipeline's stage or a job, not a substitution.
 
   Time started{};
   std::size_t option_offset = 0;  // How far getopts is within one argument.
@@ -107,7 +107,7 @@ struct Shell {
 
   Holding held;     // All of the above but the values of variables, as last counted.
   Holding in_hand;  // The expanded words of the commands that are under way.
-  std::shared_ptr<const Holding> syntax;  // Of the line that is running. A subshell shares it.
+  std::shared_ptr<const Holding> syntax;  // The running line's memory, shared with subshells.
   std::size_t uncounted = 0;  // What was taken in hand since that count, and so may have been kept.
 
   bool on(std::string_view option) const { return options.has(option); }
@@ -160,14 +160,14 @@ std::optional<Reference> parse_reference(std::string_view text);
 
 // What a name made by `declare -n` stands for. Any other stands for itself.
 std::string resolve(const Shell& shell, std::string name);
-// Null if there is none. Good until the next call that takes the shell.
+// Returns null for an unknown variable. The pointer lasts until the next call that takes the shell.
 const Variable* look_up(Shell& shell, const std::string& name);
 std::optional<std::string> value_of(Shell& shell, const Reference& reference);
 std::string text_of(Shell& shell, const std::string& name, std::string_view otherwise = "");
 bool is_set(Shell& shell, const std::string& reference);
 std::int64_t position_in(Shell& shell, const std::string& name, const std::string& subscript);
 
-// These three throw ShellError.
+// Assigning and evaluating throw ShellError.
 void assign(Shell& shell, const Reference& reference, std::string value, bool appends = false);
 void assign_array(Shell& shell, const std::string& name, const std::vector<Initial>& values,
                   bool appends = false);
@@ -177,7 +177,7 @@ std::int64_t evaluate(Shell& shell, std::string_view arithmetic);
 std::string message_prefix(const Shell& shell, std::string_view origin = "");
 Task<> report_error(Shell& shell, std::string message);
 // Counts the work of handling so many bytes, `weight` being how much slower that is than a copy.
-// It also stops at the limit for one string.
+// Also enforces the limit on the size of one string.
 void charge(Shell& shell, std::size_t bytes, std::size_t weight = 1);
 void limit_string(Shell& shell, std::size_t bytes);
 // Call it for all text that an expansion makes, or a built-in reads.

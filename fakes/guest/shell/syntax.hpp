@@ -99,7 +99,7 @@ struct Node : std::enable_shared_from_this<Node> {
   };
   Kind kind = Kind::list;
   int line = 0;
-  bool negated = false;  // It is the child of a negation.
+  bool negated = false;  // The node is the child of a negation.
   std::size_t size = 0;  // About how much memory it takes, if it is a whole line.
   std::string text;
   std::vector<Word> assignments;

@@ -54,7 +54,7 @@ class Variables {
   Variables& operator=(Variables&&) = default;
 
   // The globals are made when they are first needed, which for many a command line is never.
-  // They are on the process's account, as its environment, until they change.
+  // Until they change, their memory counts only as the process's environment.
   void start_with(MemoryAccount& memory, std::function<Scope()> make_globals) {
     memory_ = &memory;
     make_globals_ = std::move(make_globals);

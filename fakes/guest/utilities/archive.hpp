@@ -14,25 +14,25 @@ namespace misfire::guest {
 
 struct ArchiveEntry {
   std::string path;     // A folder's may end in a slash.
-  FileStatus status{};  // Its type, mode, owner and time.
+  FileStatus status{};  // The entry's type, mode, owner and time.
   std::string content{};
-  std::string target{};  // Of a symbolic link. For a regular file, the entry that it is a name for.
+  std::string target{};  // Where a symbolic link points, or the entry that a hard link names.
 };
 
 enum class ArchiveEnd {
   whole,
   cut_short,
   damaged,
-  too_large,    // It unpacks to more than `file_size_limit`.
-  unsupported,  // It has a device or a pipe, or this libarchive lacks its compression.
+  too_large,    // The archive unpacks to more than `file_size_limit`.
+  unsupported,  // An entry is a device or a pipe, or this libarchive lacks the compression.
 };
 
 struct Archive {
-  std::vector<ArchiveEntry> entries;  // Those before any error, and what there was of the next.
+  std::vector<ArchiveEntry> entries;  // After an error, the last entry may be incomplete.
   ArchiveEnd end = ArchiveEnd::whole;
 };
 
-// It may be compressed.
+// Reads a plain or a compressed archive.
 Archive read_archive(std::string_view bytes);
 std::string write_archive(const std::vector<ArchiveEntry>& entries);
 
@@ -45,7 +45,7 @@ struct Decompressed {
 
 Compression compression_of(std::string_view bytes);
 Decompressed decompress(std::string_view bytes);
-// Nothing if this libarchive lacks it.
+// Returns nothing if this libarchive lacks the compression.
 std::optional<std::string> compress(std::string_view bytes, Compression compression);
 
 // Gathers entries from a guest's files.
@@ -61,11 +61,11 @@ class Packer {
   std::vector<ArchiveEntry> entries;
   std::vector<std::string> sources;                   // The path of each entry.
   std::vector<std::pair<std::string, Errno>> unread;  // By name.
-  bool too_large = false;                             // It stopped at `file_size_limit`.
+  bool too_large = false;                             // Packing stopped at `file_size_limit`.
 
  private:
   Files files_;
-  std::map<std::uint64_t, std::string> names_;  // Of the files that have several.
+  std::map<std::uint64_t, std::string> names_;  // The first name of each file that has several.
   std::size_t size_ = 0;
 };
 

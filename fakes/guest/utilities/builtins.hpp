@@ -12,7 +12,7 @@ namespace misfire::guest {
 
 // The shell in whose process a built-in runs.
 struct CallingShell {
-  std::string prefix{};  // Of its messages: "bash: line 3: ".
+  std::string prefix{};  // The start of the shell's messages: "bash: line 3: ".
   // For `printf -v NAME` and `test -v NAME`.
   std::function<void(const std::string& name, std::string value)> assign{};
   std::function<bool(const std::string& name)> is_set{};

@@ -41,14 +41,14 @@ Task<int> Call::complete(Task<> work) {
   try {
     co_await work;
   } catch (const Stop&) {
-    // Its last words are still to be written.
+    // The utility stopped early, but its output and error message are still to be written.
   }
   for (bool written = false; !written;) {
     try {
       co_await flush();
       written = true;
     } catch (const Stop&) {
-      // So is the complaint that they could not be.
+      // The write failed, and the error message about that is still to be written.
     }
   }
   co_return status;

@@ -22,7 +22,7 @@ struct Option {
 enum class OptionOrder {
   anywhere,
   before_operands,
-  with_operands,  // Their order matters, so each operand is also an option with an empty name.
+  with_operands,  // Operands keep their place among the options, as options with an empty name.
 };
 
 class Call {
@@ -43,7 +43,7 @@ class Call {
   bool has(std::string_view option) const { return value(option).has_value(); }
   std::optional<std::string> value(std::string_view option) const;  // The last that was given.
   Words values(std::string_view option) const;
-  // Of options that override each other. Empty if none was given.
+  // The last given of some options that override each other. Empty if none was given.
   std::string last_of(std::initializer_list<std::string_view> rivals) const;
   void need_operands(std::string_view what = "operand");
   Words inputs() const { return operands.empty() ? Words{"-"} : operands; }
@@ -65,7 +65,7 @@ class Call {
     warn(format, std::forward<Values>(values)...);
     status = failure;
   }
-  // Whether there is no error. If there is, it complains, with the error's text last.
+  // Whether there is no error. If there is, prints a message that ends in the error's text.
   template <typename... Values>
   bool check(Errno error, fmt::format_string<Values...> format, Values&&... values) {
     if (error == 0) return true;
@@ -84,7 +84,7 @@ class Call {
   [[noreturn]] void not_modelled(std::string_view what);
   // For a string that input can make grow. The largest stays on the account until the call ends.
   void check_size(std::size_t size);
-  // The same for a list, before it is made. Only the account limits that.
+  // Puts a list on the memory account before it is made. Only the account limits its size.
   void hold(std::size_t bytes);
   // As `split`, for text that input can make long.
   std::vector<std::string_view> parts_of(std::string_view text, char separator);

@@ -12,7 +12,7 @@ bool is_unary_test(std::string_view word) {
          utilities::is_among(word[1], "abcdefghknprstuwxzGLOS");
 }
 
-// These name what the process has open.
+// Paths such as /dev/stdin and /dev/fd/3 name what the process has open.
 Result<FileStatus> status_for_test(Process& process, const std::string& path, Follow follow) {
   if (path.starts_with("/dev/std") || path.starts_with("/dev/fd/")) {
     if (const auto file = process.open(path, OpenMode::read)) return process.status(*file);

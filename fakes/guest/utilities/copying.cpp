@@ -167,7 +167,7 @@ class Copier {
   bool keep_owner_;
   bool keep_time_;
   bool keep_links_;
-  std::map<std::uint64_t, std::string> copies_;  // Of files with several names.
+  std::map<std::uint64_t, std::string> copies_;  // Where each file with several names was copied.
 };
 
 Task<> run_cp(Call& call) {

@@ -86,7 +86,7 @@ const EVP_MD* algorithm_of(Call& call) {
   return algorithm;
 }
 
-// Empty if the file cannot be read.
+// Returns an empty digest if the file cannot be read.
 Task<std::string> digest_of(Call& call, std::string name) {
   const std::unique_ptr<EVP_MD_CTX, decltype(&EVP_MD_CTX_free)> context(EVP_MD_CTX_new(),
                                                                         EVP_MD_CTX_free);

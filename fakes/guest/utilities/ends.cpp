@@ -182,7 +182,7 @@ Task<> follow_files(Call& call, std::vector<Followed> files, Titles& titles) {
     co_await call.flush();
     if (grew) continue;
     if (last_look) co_return;
-    // It ends with its reader, though it has nothing to write.
+    // The real tail ends when its reader does, even with nothing to write.
     if (call.process.has_lost_reader(call.process.descriptor(1))) {
       call.process.kill(call.process.pid(), SIGPIPE);
       call.stop(1);

@@ -15,7 +15,7 @@ constexpr std::string_view type_letters = "fdlcp";  // In the order of FileType.
 
 struct Found {
   std::string path;
-  std::size_t start_size = 0;  // Of the path that the search began at.
+  std::size_t start_size = 0;  // The length of the path that the search began at.
   std::size_t depth = 0;
   FileStatus status{};
   bool pruned = false;

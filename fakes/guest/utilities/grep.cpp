@@ -231,7 +231,7 @@ class Grep {
   bool has_context_;
   bool found_ = false;
   bool printed_ = false;
-  // Of the file in hand.
+  // The state of the file that is being searched.
   std::string name_;
   bool titled_ = false;
   std::optional<std::size_t> last_printed_;

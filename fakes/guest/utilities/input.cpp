@@ -40,7 +40,7 @@ Task<bool> Input::fill(std::size_t most) {
   buffer_ += *bytes;
   had_zero_byte_ = had_zero_byte_ || is_among('\0', *bytes);
   if (buffer_.size() > file_size_limit) call_.check_size(buffer_.size());
-  // Its reader has a copy, which is taken to last as long as the input.
+  // The caller has a copy of the buffer, which is taken to last as long as the input.
   held_.set(std::max(held_.bytes(), 2 * buffer_.size()));
   co_return !bytes->empty();
 }

@@ -5,7 +5,7 @@
 
 namespace misfire::guest::utilities {
 
-// How a utility words its complaints. {0} is the name in quotes, {1} the bare name, and {2} has
+// How a utility words its errors. {0} is the name in quotes, {1} the bare name, and {2} has
 // quotes if it needs them. An empty one is silent.
 struct InputErrors {
   std::string_view opening = "{2}";
@@ -14,14 +14,14 @@ struct InputErrors {
 
 class Input {
  public:
-  // If it cannot be opened or read, the call complains and the input ends.
+  // If the file cannot be opened or read, the call prints an error and the input ends.
   Input(Call& call, std::string name, InputErrors errors = {});
 
   bool is_open() const { return file_ != nullptr; }
   bool failed() const { return failed_; }
   const File& file() const { return file_; }
   const std::string& name() const { return name_; }
-  // Its status, if it is a regular file.
+  // The input's status, if it is a regular file.
   std::optional<FileStatus> regular() const;
 
   // Each first writes what the call has printed, if it has to read. False at the end.
@@ -51,7 +51,7 @@ class Input {
   bool had_zero_byte_ = false;
 };
 
-// Replaces a file's content, or complains.
+// Replaces a file's content, or prints an error.
 Task<> write_whole(Call& call, std::string path, std::string bytes);
 
 }  // namespace misfire::guest::utilities

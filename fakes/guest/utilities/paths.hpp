@@ -11,7 +11,7 @@ bool is_present(const Files& files, std::string_view path);  // A broken link is
 std::string resolve_loosely(const Files& files, std::string_view path);
 // Both are absolute.
 std::string relative_path(const std::string& path, const std::string& folder);
-// A folder's names. If it cannot be read, the call complains, with `action` first.
+// The names in a folder. If it cannot be read, the call prints an error that starts with `action`.
 Words names_in(Call& call, const std::string& folder,
                std::string_view action = "cannot read directory ");
 // "drwxr-xr-x"

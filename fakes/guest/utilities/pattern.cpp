@@ -15,7 +15,7 @@ Pattern::Pattern(Call& call, const std::string& source, int flags) : process_(&c
   try {
     compile(source, flags);
   } catch (const RegexError& error) {
-    // These are syntax errors for the C library, and grep takes them literally.
+    // A stray repetition or brace is an error to the C library, but grep takes it literally.
     if (error.code == REG_BADRPT || error.code == REG_BADBR)
       call.not_modelled("pattern " + quote(source));
     const PlainLocale plain;

@@ -197,7 +197,7 @@ PsColumn ps_column(Call& call, std::string_view name, const ProcessRow& row) {
   call.not_modelled(fmt::format("column {}", name));
 }
 
-// With no row, the titles, unless all are empty.
+// Prints one row. For a null row, prints the titles, unless all are empty.
 void print_ps_line(Call& call, const std::string& format, const ProcessRow* row) {
   std::string line;
   const auto columns = replace_all(format, " ", ",");

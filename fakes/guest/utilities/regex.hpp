@@ -31,7 +31,7 @@ struct Regex {
       choice,    // The next instruction, or else the one that is `value` further on.
       jump,      // To that one.
       save,      // The position, in slot `value`.
-      progress,  // The same, but it fails if the slot has it already. That ends an empty loop.
+      progress,  // Like `save`, but fails if the position is unchanged. That ends an empty loop.
       anchor,    // `value` is its character: one of ^$`'<>bB
       repeated,  // The text of group `value`.
       done,
@@ -58,7 +58,7 @@ struct Regex {
 struct Match {
   std::size_t begin() const { return slots[0]; }
   std::size_t end() const { return slots[1]; }
-  // Empty if it took no part.
+  // Returns an empty text for a group that took no part in the match.
   std::string_view group(std::string_view text, std::size_t number) const;
 
   std::vector<int> slots;

@@ -10,7 +10,7 @@ namespace misfire::guest::utilities {
 namespace {
 
 using RegexStep = Regex::Instruction;
-using RegexCode = std::vector<RegexStep>;  // Its jumps are relative, so it can be copied anywhere.
+using RegexCode = std::vector<RegexStep>;  // Jumps are relative, so code can be copied anywhere.
 using ByteSet = std::bitset<256>;
 
 class RegexParser {

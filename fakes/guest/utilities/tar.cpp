@@ -287,7 +287,7 @@ class Tar {
   std::string folder_ = ".";
   Words excluded_;
   std::set<std::string> found_;
-  std::set<std::string> prefixes_;  // That it has warned of.
+  std::set<std::string> prefixes_;  // The prefixes that a warning has named already.
   std::vector<ArchiveEntry> folders_;
 };
 
@@ -309,7 +309,7 @@ Task<> run_tar(Call& call) {
   if (call.status != 0) call.fail("Exiting with failure status due to previous errors");
 }
 
-// Nothing if it has complained. `name` is for messages.
+// Returns nothing after printing an error. `name` is for messages.
 std::optional<std::string> gunzipped(Call& call, const std::string& bytes, const std::string& name,
                                      bool to_output) {
   std::string_view reason = bytes.size() < 2 ? "unexpected end of file" : "not in gzip format";

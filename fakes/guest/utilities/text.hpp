@@ -51,7 +51,7 @@ bool is_one_of(std::string_view word, std::initializer_list<std::string_view> ch
 bool is_number(std::string_view text);  // Digits only.
 std::string uppercase(std::string_view text);
 
-// These remove what they read from the front of `text`.
+// Each `take_` function removes what it reads from the front of `text`.
 bool take_prefix(std::string_view& text, std::string_view prefix);
 std::string_view take_while(std::string_view& text, std::string_view set);
 std::optional<std::int64_t> take_number(std::string_view& text, int base = 10,

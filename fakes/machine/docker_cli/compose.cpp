@@ -109,7 +109,7 @@ Task<> compose_exec(Session& session) {
   const auto running = std::ranges::find_if(containers, &docker::Container::running);
   if (running == containers.end())
     session.fail(fmt::format("service \"{}\" is not running", service[0]));
-  // It asks for a terminal only if it has one itself.
+  // Compose asks for a terminal only if it has one itself.
   const auto& process = session.call.process;
   const bool terminal = !session.call.has("T") && process.is_terminal(process.descriptor(1));
   return exec_in(session, *running, true, terminal);

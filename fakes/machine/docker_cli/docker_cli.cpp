@@ -92,7 +92,7 @@ guest::Task<int> docker_cli(WorldView& world, docker::Daemon& daemon, guest::Pro
   try {
     co_return co_await call.complete(run_verb(session));
   } catch (const guest::utilities::Call::FallBack&) {
-    // It has done nothing yet.
+    // The verb has had no effect yet, so the command can still run as an unknown program.
   }
   co_return co_await guest::run_as_unmodelled(process);
 }

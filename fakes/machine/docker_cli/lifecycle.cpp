@@ -28,7 +28,7 @@ Task<std::string> fetch_image(Session& session, docker::ImageName image) {
 }
 
 docker::ContainerConfig parse_container(Session& session) {
-  // Those from -p on have nothing to act on. Mounts, health checks and restart policies would.
+  // Options from -p on have nothing to act on. Mounts, health checks and restart policies would.
   session.parse(
       "d|detach rm i|interactive t|tty init name= e|env= u|user= w|workdir= l|label= entrypoint= "
       "p|publish= network|net= add-host= m|memory= cpus= shm-size= pids-limit= ulimit= platform= "
@@ -123,7 +123,7 @@ Task<> run(Session& session) {
   if (call.has("d")) call.print_line(container->id);
   start_container(session, container);
   if (call.has("d")) co_return;
-  // It passes these on, and waits for the container to act on them.
+  // The docker CLI passes these signals on, and waits for the container to act on them.
   for (const int signal : {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2}) {
     call.process.set_on_signal(signal, guest::OnSignal::handle);
   }

@@ -37,7 +37,7 @@ Json row_of(Session& session, const docker::Container& container, bool whole) {
           {"Names", container.config.name}};
 }
 
-// Those that the options -a and --filter select.
+// The containers that the options -a and --filter select.
 Containers selected(Session& session, Containers containers) {
   auto& call = session.call;
   std::map<std::string, Words> filters;
@@ -67,7 +67,7 @@ Containers selected(Session& session, Containers containers) {
 void print_listing(Call& call, const std::string& table, const std::vector<Json>& rows) {
   auto format = call.has("q") ? "{{.ID}}" : call.value("format").value_or("table");
   if (format == "table") format += ' ' + table;
-  // These tell an age.
+  // A format that shows an age would print something else at a later time.
   if (contains(format, ".Status") || contains(format, ".RunningFor") || contains(format, "json")) {
     mark_as_changing(call.process);
   }

@@ -20,7 +20,7 @@ struct Session {
   void parse(std::string_view known, OptionOrder order = OptionOrder::anywhere);
   void need_operands(std::size_t count);
   void need_daemon();
-  // It carries on, and fails in the end.
+  // Prints the error. The command carries on, and fails in the end.
   void report(const HttpError& error);
   [[noreturn]] void fail(std::string_view message, int status = 1);
   // Records the start of a change that is safe to repeat. A fault may slow it.
@@ -53,7 +53,7 @@ Task<> logs(Session& session);
 // With `prefixed`, as Compose prints them.
 Task<> print_logs(Session& session, Containers containers, bool prefixed, bool follow);
 Task<> copy(Session& session);
-// Those of -e. A name alone takes its value from the caller.
+// The variables of the -e options. A name alone takes its value from the caller.
 Words passed_variables(Session& session);
 
 // lifecycle.cpp

@@ -40,7 +40,7 @@ class Loop {
   bool has_real_work();
 
   // The fakes run inside the client's own calls, but what they throw is not the client's failure.
-  // It is kept from the client, and thrown by `step`.
+  // So their exceptions are kept from the client, and thrown by `step`.
   template <class Action>
   void call_fakes(const Action& action) {
     try {

@@ -26,7 +26,7 @@ struct Entry {
   std::string real{};  // Where its content is on this machine.
   mode_t type = 0;     // As in S_IFMT. Zero if nothing is there.
   FileId id{};
-  int record = unchanged;  // Its index in the view's table.
+  int record = unchanged;  // The file's index in the view's table.
 
   bool exists() const { return type != 0; }
   bool is_folder() const { return type == S_IFDIR; }

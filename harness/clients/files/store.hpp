@@ -19,7 +19,7 @@ class Store {
   std::string new_name();
   // `content` is a regular file's, or where a link points.
   std::string make(mode_t mode, std::string_view content = {});
-  // With its mode and extended attributes, and its owner where that is allowed. A folder's copy
+  // Copies a file with its mode, extended attributes and, where allowed, owner. A folder's copy
   // is empty.
   std::string copy(const std::string& from, bool with_content);
 

@@ -58,7 +58,7 @@ class View {
     std::string folder;                 // The run's own, which will hold the store.
     std::vector<std::string> shared{};  // Changes within these reach the machine.
     std::string cache{};                // Shared too, and no part of the result.
-    std::string answer_file{};          // It is missing at first, and never shared.
+    std::string answer_file{};          // Hidden at the start of a run, and never shared.
     // The content that the run finds at a path in place of the machine's, if any.
     std::function<std::optional<std::string>(std::string_view path)> stand_in{};
     std::optional<Duration> date{};  // When the run starts. Nothing on the real clock.
@@ -147,7 +147,7 @@ class View {
   std::vector<Written> written_by(Party party);
   // Whether the run has changed a file that misfire did not make for it.
   bool has_changes() const { return state_.has_changes; }
-  // The same, leaving out its temporary folder and bytecode.
+  // Like `has_changes`, but leaves out the run's temporary folder and bytecode.
   bool has_lasting_changes() const { return state_.has_lasting_changes; }
   // The first file that it changed on the machine. Empty if there is none.
   const std::string& first_shared_change() const { return state_.first_shared_change; }
@@ -166,18 +166,18 @@ class View {
     std::string original;  // The machine's. Empty for a new one.
     mode_t type = 0;
     FileId id{};
-    struct statx shown {};  // Its links, owner and times count. The rest comes from `real`.
+    struct statx shown {};  // Only links, owner and times count. The rest comes from `real`.
     bool is_own = false;    // `real` is this run's to change, and no snapshot's.
     std::map<std::string, Name, std::less<>> names{};
     Party changed_by = Party::misfire;
     std::optional<std::uint64_t> old_size{};  // Set once it is part of the result.
     bool was_read_back = false;
-    bool has_older_descriptors = false;  // They lead to the machine's file.
+    bool has_older_descriptors = false;  // Descriptors from before the copy lead to the original.
     int opens_under_way = 0;
   };
   struct State {
     std::vector<Record> records;
-    std::map<FileId, int> by_id;  // Of the machine's files only.
+    std::map<FileId, int> by_id;  // Holds the machine's files only.
     std::map<std::string, int, std::less<>> by_real;
     std::set<FileId> opened;  // Files of the machine's that a descriptor may lead to.
     std::map<std::string, std::uint64_t> shared_files;  // With their old sizes.

@@ -55,7 +55,7 @@ int View::prepare_open(Entry& entry, int flags, Party party) {
   known.was_read_back = known.was_read_back || mode == O_RDONLY;
   if (!writes) return 0;
   if (known.has_older_descriptors) note_inexact(known.id);
-  // It may have been changed through another of its names, which is gone by now.
+  // The file may have been changed through another of its names, which is gone by now.
   if (!is_removed(entry) && known.old_size.value_or(1) != 0) known.path = entry.path;
   if (party != Party::misfire) note_change(entry.path);
   return 0;

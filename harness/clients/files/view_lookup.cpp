@@ -18,7 +18,7 @@ bool is_the_kernels(std::string_view path) {
   return is_within(path, "/proc") || is_within(path, "/sys") || is_within(path, "/dev/pts");
 }
 
-// It leads to an open file or a process's folder, whatever its text says.
+// A magic link in /proc leads to an open file or a process's folder, whatever its text says.
 bool is_magic(const Entry& link) {
   return link.real.starts_with("/proc/") && std::isdigit(link.real[6]) != 0;
 }

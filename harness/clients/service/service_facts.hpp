@@ -43,7 +43,7 @@ class ServiceFacts {
     bool is_inside_a_program = false;
     bool leads_its_line = false;
     std::optional<ProgramId> program{};
-    Served request{};  // That which its line began under.
+    Served request{};  // The request under which this command line began.
     bool killed_by_fault = false;
   };
 

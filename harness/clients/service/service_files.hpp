@@ -27,7 +27,7 @@ class ServiceFiles {
   // later.
   void look();
   void forget() { files_.clear(); }
-  // With this run's own paths taken out.
+  // Returns the text with this run's own paths taken out.
   std::string portable(std::string text) const;
 
  private:

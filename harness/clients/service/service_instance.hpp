@@ -15,7 +15,7 @@ class ServiceInstance {
       : service_(service), launch_(std::move(launch)), first_(launch_) {}
 
   const ServiceSpec& service() const { return service_; }
-  // It holds the service's temporary folder.
+  // The scratch folder, which holds the service's temporary folder.
   const std::string& folder() const { return launch_.scratch; }
   const std::string& working_folder() const { return launch_.directory; }
   Child& first_start() { return first_; }

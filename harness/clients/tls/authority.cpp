@@ -21,7 +21,7 @@ Key new_key() {
   return {EVP_PKEY_Q_keygen(nullptr, nullptr, "EC", "P-256"), EVP_PKEY_free};
 }
 
-// With no `issuer` it is its own.
+// With no `issuer`, the certificate signs itself.
 Certificate issue(const char* name, const Key& key, const Extensions& extensions, X509* issuer,
                   const Key& issuers_key) {
   Certificate made(X509_new(), X509_free);

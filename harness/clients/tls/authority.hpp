@@ -14,7 +14,7 @@ class Authority {
  public:
   explicit Authority(const std::vector<std::string>& names);
 
-  // Its own certificate. Its key is thrown away once it has signed.
+  // The authority's own certificate. Its key is thrown away once it has signed.
   const std::string& pem() const { return pem_; }
   const std::string& java_key_store() const { return java_key_store_; }
   ssl_ctx_st* server_settings() const { return settings_.get(); }

@@ -18,7 +18,7 @@ class Hosts {
 
   const Fields& providers_by_name() const { return names_; }
   const Authority& authority() const { return authority_; }
-  // Null if that is no name's address.
+  // Returns null if no host name has this address.
   const std::string* provider_at(std::string_view address) const;
 
   // Writes the authority's files in a run's folder, and returns the variables that lead to them.

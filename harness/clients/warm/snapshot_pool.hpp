@@ -20,7 +20,7 @@ class SnapshotPool {
   SnapshotPool(const Program& program, const WarmStarts::Setup& setup, const Budget& budget,
                Teardown teardown, PausePoint point);
 
-  // Its client was started before runs learnt how to keep its files exact.
+  // Whether the pool's client was started before runs learnt how to keep its files exact.
   bool is_outdated() { return instance_.view().is_outdated(); }
   bool has_snapshot_at(PausePoint point) const { return starts_.contains(point); }
   void take_snapshot_at(PausePoint point, const Budget& budget);
@@ -47,7 +47,7 @@ class SnapshotPool {
   void keep(PausePoint point, RunSegment segment);
 
   const WarmStarts::Setup& setup_;
-  std::unique_ptr<World> world_;  // Of the last run. The site's bridge still points at it.
+  std::unique_ptr<World> world_;  // The last run's world. The instance's bridge still points at it.
   ClientInstance instance_;
   std::map<PausePoint, Start> starts_;
 };

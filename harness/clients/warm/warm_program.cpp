@@ -136,7 +136,7 @@ class WarmProgram final : public WarmStarts {
     sound_.insert(point);
   }
 
-  // Null if the client cannot be copied at all.
+  // Returns null if the client cannot be copied at all.
   std::unique_ptr<SnapshotPool> take_pool(const Budget& budget) {
     if (auto pool = take_idle_pool()) return pool;
     for (auto teardown = teardown_.load();; teardown = teardown_ = Teardown::whole) {

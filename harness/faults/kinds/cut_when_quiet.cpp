@@ -9,7 +9,7 @@ using namespace std::chrono_literals;
 using Type = Parameter::Type;
 
 // The idle timeout of most load balancers.
-constexpr Duration usual_quiet_limit = 60s;
+constexpr Duration default_quiet_limit = 60s;
 
 class CutWhenQuiet final : public Effect {
  public:
@@ -46,7 +46,7 @@ std::vector<Variant> cut_when_quiet_variants(const Target& target) {
   for (const auto& frame : call.shape.frames)
     longest = std::max(longest, frame.at - std::exchange(last, frame.at));
   longest = std::max(longest, call.shape.ended.value_or(last) - last);
-  if (longest < usual_quiet_limit) return {};
+  if (longest < default_quiet_limit) return {};
   return {{.persistently_too = true}};
 }
 
@@ -57,7 +57,7 @@ FaultKind cut_when_quiet() {
           .took_effect = TookEffect::yes,
           .fault_class = FaultClass::partial,
           .client_sees = "The connection closes once nothing has crossed it for a while",
-          .parameters = {{"for", Type::duration, usual_quiet_limit,
+          .parameters = {{"for", Type::duration, default_quiet_limit,
                           "how long both sides may be silent"},
                          close_parameter()},
           .effect = make_effect<CutWhenQuiet>,

@@ -15,9 +15,10 @@ class FailCommand final : public Effect {
 };
 
 std::vector<Variant> fail_command_variants(const Target& target) {
-  const auto* usual = target.execution;
+  const auto* baseline = target.execution;
   // A client that never asks how a command ended claims only to have started it.
-  const bool is_awaited = usual != nullptr && usual->exit_reported && usual->end->exit_code == 0;
+  const bool is_awaited =
+      baseline != nullptr && baseline->exit_reported && baseline->end->exit_code == 0;
   return std::vector<Variant>(target.does_work && is_awaited ? 1 : 0);
 }
 

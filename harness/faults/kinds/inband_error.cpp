@@ -26,8 +26,8 @@ std::vector<Variant> inband_error_variants(const Target& target) {
   const auto& call = target.call;
   if (!call.shape.carries_errors) return {};
   // Elsewhere few clients even know of the frame.
-  const bool usual = call.shape.has_final_record || (call.traits & trait::progress) != 0;
-  return {{{}, usual ? Fairness::fair : Fairness::rare, usual}};
+  const bool is_likely = call.shape.has_final_record || (call.traits & trait::progress) != 0;
+  return {{{}, is_likely ? Fairness::fair : Fairness::rare, is_likely}};
 }
 
 }  // namespace

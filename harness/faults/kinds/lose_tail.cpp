@@ -8,7 +8,7 @@ namespace {
 
 using Type = Parameter::Type;
 
-// It holds back whatever would be lost if the command ended now.
+// Holds back whatever output would be lost if the command ended now.
 class LoseTail final : public Effect {
  public:
   using Effect::Effect;

@@ -28,7 +28,7 @@ class Misresume final : public Effect {
   }
 
  private:
-  // Of those that reached the client whole.
+  // The last of the frames that reached the client whole.
   std::vector<std::string> last_frames(const Call& broken) const {
     std::vector<std::string> frames;
     std::size_t at = 0;
