@@ -49,12 +49,12 @@ struct Start {
   bool manual_clock;
 };
 
-Start read_start(const std::string& body, const Scenario& usual) {
+Start read_start(const std::string& body, const Scenario& fallback) {
   const auto document = read_body(
       body, {Shape{}.as("scenario", "what the world starts as"),
              shape::choice("clock", {"real", "manual"}).as("clock", "what moves its time")});
   const auto& root = document.root();
-  return {root.contains("scenario") ? scenario_in(root["scenario"]) : usual,
+  return {root.contains("scenario") ? scenario_in(root["scenario"]) : fallback,
           root.value("clock", "") == "manual"};
 }
 

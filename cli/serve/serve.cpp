@@ -77,9 +77,9 @@ Listener listen_at(const std::string& where) {
     throw InputError(
         fmt::format("--listen {}: that file exists; remove it if no server is using it", where));
   }
-  const auto usual = umask(0177);
+  const auto earlier = umask(0177);
   auto listener = Listener::at_path(std::filesystem::absolute(where).string());
-  umask(usual);
+  umask(earlier);
   return listener;
 }
 

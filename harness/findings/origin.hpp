@@ -12,7 +12,7 @@ namespace misfire {
 struct Origin {
   std::vector<std::string> functions;  // "deploy.py:once", and then its callers.
   std::string code{};                  // The text of the innermost line.
-  std::string program{};               // "docker rm", if that line starts one.
+  std::string program{};               // The CLI that the line starts, with its subcommand.
   std::string subject{};               // A glob on the request's command or target.
   int nth = 1;                         // Among the requests for which all of that is the same.
 };

@@ -13,7 +13,7 @@ std::vector<StackFrame> users_frames(const Stack& stack);
 std::string line_of(const StackFrame& frame);
 // "deploy.py:with_retry"
 std::string function_of(const StackFrame& frame);
-// "docker compose up": what is left of a command line without its flags, names and ids.
+// "tool image pull": what is left of a command line without its flags, names and ids.
 std::string program_of(const Stack& stack);
 // Equal for the requests that one program makes from the same lines.
 std::string path_of(const Stack& stack);

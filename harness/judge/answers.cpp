@@ -51,7 +51,7 @@ class Comparer {
   }
 
   AnswerDifference compare() {
-    auto [missing, usual_order] = set_apart(model_.lines(), actual_);
+    auto [missing, baseline_order] = set_apart(model_.lines(), actual_);
     auto [extra, actual_order] = set_apart(actual_, model_.lines());
     extra_ = std::move(extra);
     missing.remove_if([&](std::string_view line) {
@@ -62,7 +62,7 @@ class Comparer {
     difference_.extra.assign(extra_.begin(), extra_.end());
     for (const auto line : missing) judge_missing(line);
     judge_extra();
-    judge_order(std::move(usual_order), std::move(actual_order));
+    judge_order(std::move(baseline_order), std::move(actual_order));
     judge_growth();
     if (!unread_.empty()) difference_.unread = unread_.front()->source;
     return std::move(difference_);
@@ -111,17 +111,17 @@ class Comparer {
     difference_.missing.emplace_back(line);
     const bool all_read = unread_.empty();
     if (!model_.is_data(line)) {
-      if (only_data_ || model_.depends_on_timing(line)) return at_least(Kind::talk);
+      if (only_data_ || model_.depends_on_timing(line)) return at_least(Kind::log_output);
       return at_least(!all_read    ? Kind::wrong
                       : moved_     ? Kind::moved
                       : uncertain_ ? Kind::unknown
-                                   : Kind::talk);
+                                   : Kind::log_output);
     }
     if ((all_read || only_data_ || provenance_.looked_elsewhere) &&
         take_extra([&](std::string_view other) { return has_same_data(line, other); }))
-      return at_least(Kind::talk);
+      return at_least(Kind::log_output);
     if (all_read && model_.depends_on_timing(line))
-      return at_least(moved_ ? Kind::moved : Kind::talk);
+      return at_least(moved_ ? Kind::moved : Kind::log_output);
     // A line about each piece changes with the pieces, and so does a wrong sum of them.
     const bool repieced =
         std::ranges::any_of(provenance_.sources, &SourceDelivery::in_other_pieces) &&
@@ -150,7 +150,7 @@ class Comparer {
           std::ranges::any_of(noisy_data,
                               [&](const Pattern& pattern) { return pattern.fits(line); });
     }
-    at_least(difference_.repeats_data && !repeats_in_source() ? Kind::wrong : Kind::talk);
+    at_least(difference_.repeats_data && !repeats_in_source() ? Kind::wrong : Kind::log_output);
     if (only_data_) return;
     // What was lost can add lines, as a list of finished steps does to a list of those to do.
     for (const auto* delivery : unread_) {
@@ -195,7 +195,7 @@ class Comparer {
         return !model_.is_data(line) || model_.depends_on_timing(line);
       });
     }
-    at_least(baseline != actual && provenance_.in_baseline_order ? Kind::wrong : Kind::talk);
+    at_least(baseline != actual && provenance_.in_baseline_order ? Kind::wrong : Kind::log_output);
   }
 
   // A client that shows all of a log as it was owes all of it as it is now.

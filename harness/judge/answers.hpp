@@ -13,9 +13,9 @@ struct AnswerDifference {
   // From the mildest to the worst.
   enum class Kind {
     none,
-    talk,     // Only the client's own words differ, such as "retrying".
-    moved,    // It comes from something that was still changing, and that was read whole.
-    unknown,  // The client's words, or data: no experiment could tell.
+    log_output,  // Only the client's own words differ, such as "retrying".
+    moved,       // It comes from something that was still changing, and that was read whole.
+    unknown,     // The client's words, or data: no experiment could tell.
     wrong,
   };
   Kind kind = Kind::none;

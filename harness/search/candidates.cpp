@@ -102,13 +102,13 @@ std::vector<Variant> variants_of(const FaultKind& kind, const Target& target,
                                  const FaultChoice& choice) {
   auto variants = kind.variants(target);
   if (choice.more_statuses.empty() || kind.parameter("status") == nullptr) return variants;
-  for (const auto& usual : kind.variants(target)) {
-    if (usual.with.contains("status")) continue;
+  for (const auto& plain : kind.variants(target)) {
+    if (plain.with.contains("status")) continue;
     for (const int status : choice.more_statuses) {
       const auto* range = kind.parameter("status");
       if (status < range->least || status > range->most || Value(status) == range->fallback)
         continue;
-      variants.push_back(usual);
+      variants.push_back(plain);
       variants.back().with["status"] = status;
     }
   }

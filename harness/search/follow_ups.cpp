@@ -42,15 +42,15 @@ std::optional<FollowUp> follow_up_of(const Trial& trial, const Reference& refere
       firing->call ? &run.calls[*firing->call] : first_target(fault, reference.fault_free());
   if (faulted == nullptr || (firing->call && !faulted->damaged)) return std::nullopt;
 
-  std::map<std::string, int> usual;
-  for (const auto& call : reference.fault_free().calls) ++usual[request_of(call, reference)];
+  std::map<std::string, int> baseline;
+  for (const auto& call : reference.fault_free().calls) ++baseline[request_of(call, reference)];
   const auto faulted_request = request_of(*faulted, reference);
   FollowUp follow_up{fmt::format("{} {}", faulted_request, took_effect(fault)), {}};
   std::set<std::string> seen;
   for (std::size_t i = 0; i < run.calls.size(); ++i) {
     const auto& call = run.calls[i];
     const auto request = request_of(call, reference);
-    const bool recovers = --usual[request] < 0 || request == faulted_request;
+    const bool recovers = --baseline[request] < 0 || request == faulted_request;
     // On the way to a loud failure, only starting a command can still do harm.
     const bool matters = succeeded || (call.traits & trait::starts_command) != 0;
     if (call.asked.order < firing->stamp.order || call.damaged || !recovers || !matters ||

@@ -382,14 +382,12 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 
 def start_searching(config: pytest.Config) -> None:
     try:
-        from misfire_pytest.host import Host, set_host
         from misfire_pytest.plugin import SearchPlugin
     except ModuleNotFoundError as error:
         raise pytest.UsageError(
             "--misfire needs the folder misfire_pytest beside pytest_misfire.py; "
             "the wheel installs both") from error
-    set_host(Host(program, marked_options, uses_the_fixture))
-    config.pluginmanager.register(SearchPlugin(config, __name__, ProcessWorld), "misfire-search")
+    config.pluginmanager.register(SearchPlugin(config, sys.modules[__name__]), "misfire-search")
 
 
 LOADED_FIRST = pytest.StashKey[bool]()

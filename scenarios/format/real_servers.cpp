@@ -41,11 +41,11 @@ void read_real_servers(const Document& document, const Surroundings& surrounding
   validate(document, service, service_shape(), "service");
   if (!program.upstreams.empty())
     document.fail("service", "a service needs the simulated clock, and --upstream the real one");
-  const auto& usual = part(root, "workdir");
+  const auto& clients = part(root, "workdir");
   program.service = {
       service["command"].get<Words>(),
       surroundings.folder /
-          service.value("workdir", usual.is_string() ? usual : Tree(".")).get<std::string>(),
+          service.value("workdir", clients.is_string() ? clients : Tree(".")).get<std::string>(),
       std::string(routes::provider_name),
       [guest = scenario.world.guest](const Words& argv) { return describe_watched(*guest, argv); }};
   if (program.service->directory.empty()) program.service->directory = ".";

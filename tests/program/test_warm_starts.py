@@ -37,7 +37,7 @@ def test_a_later_search_changes_nothing_in_nodes_compile_cache(misfire, node, mo
     monkeypatch.setenv("NODE_COMPILE_CACHE", str(cache))
     contents = []
     for flags in (["--cold"], []):
-        result = misfire("check", "--faults", "throttle", *flags, "--", node, WARM / "fetch.mjs")
+        result = misfire("check", "--faults", "stall", *flags, "--", node, WARM / "fetch.mjs")
         contents.append({path: path.stat().st_mtime_ns for path in cache.glob("*/*")})
     assert contents[0] and contents[0] == contents[1]
     assert not notices(result), result
@@ -182,8 +182,8 @@ def test_no_snapshot_outlives_misfire(misfire, events, tmp_path, tmp_path_factor
 
 @pytest.mark.slow
 @pytest.mark.parametrize("client, faults, copies_all", [
-    ([PYTHON, WARM / "docker_exec.py"], "cut,stall", True),
-    ([PYTHON, WARM / "httpx_async.py"], "lose_reply,restart", True),
+    ([PYTHON, WARM / "docker_exec.py"], "drop_request,end_early", True),
+    ([PYTHON, WARM / "httpx_async.py"], "drop_request,restart", True),
     (["node", CLIENTS / "vm/e2b-migrate.mjs"], "lose_reply,inband_error", True),
     (["docker", "exec", "box", "./migrate.sh"], "cut,lose_reply,refuse", True),
     (["docker", "inspect", "--format={{.Name}}", "box"], "drop_request,lose_reply", True),

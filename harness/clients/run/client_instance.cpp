@@ -58,15 +58,15 @@ Fields aliases_for(const Bridge& bridge, const Scratch& scratch) {
 // A scenario may set any of these itself.
 Fields settings_with(Fields variables, const std::string& scratch, const std::string& directory) {
   const auto temporary = temporary_folder_in(scratch);
-  for (auto& usual : Fields{{"NO_PROXY", "*"},
-                            {"no_proxy", "*"},
-                            {"DO_NOT_TRACK", "1"},
-                            {"TMPDIR", temporary},
-                            {"TMP", temporary},
-                            {"TEMP", temporary},
-                            {"PWD", directory}}) {
-    if (std::ranges::count(variables, usual.first, &Fields::value_type::first) == 0)
-      variables.push_back(std::move(usual));
+  for (auto& fallback : Fields{{"NO_PROXY", "*"},
+                               {"no_proxy", "*"},
+                               {"DO_NOT_TRACK", "1"},
+                               {"TMPDIR", temporary},
+                               {"TMP", temporary},
+                               {"TEMP", temporary},
+                               {"PWD", directory}}) {
+    if (std::ranges::count(variables, fallback.first, &Fields::value_type::first) == 0)
+      variables.push_back(std::move(fallback));
   }
   return variables;
 }

@@ -6,7 +6,7 @@ from __future__ import annotations
 
 import tempfile
 from collections import Counter
-from collections.abc import Callable, Generator, Sequence
+from collections.abc import Generator, Sequence
 from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
@@ -15,7 +15,7 @@ import pytest
 from _pytest.runner import runtestprotocol
 from _pytest.terminal import TerminalReporter
 
-from .host import ProcessWorld, uses_the_fixture
+from .host import Host
 from .marks import key_of_test
 from .rehearsal import is_safe_after, safe_keys, safe_keys_with_other_workers
 from .search import INCONCLUSIVE, Search, Searcher, as_failure
@@ -31,17 +31,6 @@ ONLY_HERE = (
     "chance, on the date, or on a test in another file?")
 
 
-def opted_out(item: pytest.Item) -> bool:
-    marker = item.get_closest_marker("misfire")
-    return (marker is not None and marker.kwargs.get("search") is False
-            and not uses_the_fixture(item))
-
-
-def is_rehearsed(item: pytest.Item) -> bool:
-    """A marker or the fixture asks for another world than the rehearsal's."""
-    return not item.get_closest_marker("misfire") and not uses_the_fixture(item)
-
-
 def tear_down_for(item: pytest.Item, nextitem: pytest.Item | None) -> pytest.TestReport:
     """Ends the fixtures of earlier tests that the next does not need, and runs none of `item`'s."""
     capture = item.config.pluginmanager.get_plugin("capturemanager")
@@ -53,16 +42,16 @@ def tear_down_for(item: pytest.Item, nextitem: pytest.Item | None) -> pytest.Tes
 
 
 class SearchPlugin:
-    def __init__(self, config: pytest.Config, plugin: str,
-                 start_world: Callable[[pytest.Config], ProcessWorld]) -> None:
-        self._searcher = Searcher(config, plugin)
+    def __init__(self, config: pytest.Config, host: Host) -> None:
+        self._host = host
+        self._searcher = Searcher(config, host)
         self._safe: set[str] = set()
         self._ran_here: list[pytest.Item] = []
         self._verdicts: Counter[object] = Counter()
         self._folder = tempfile.TemporaryDirectory(prefix="misfire-")
         config.add_cleanup(self._folder.cleanup)
         # For the code that does run in this process: imports, and tests that touch no fake.
-        self._world = start_world(config)
+        self._world = host.ProcessWorld(config)
 
     @pytest.hookimpl(optionalhook=True)
     def pytest_xdist_setupnodes(self) -> None:
@@ -78,7 +67,7 @@ class SearchPlugin:
         option = session.config.option
         stops = session.testsfailed and not option.continue_on_collection_errors
         # xdist's controller collects nothing.
-        items = list(filter(is_rehearsed, getattr(session, "items", ())))
+        items = list(filter(self._is_rehearsed, getattr(session, "items", ())))
         if worker := getattr(session.config, "workerinput", None):
             self._safe = safe_keys_with_other_workers(
                 items, self._searcher, Path(worker["misfire_folder"]),
@@ -95,8 +84,14 @@ class SearchPlugin:
         item.ihook.pytest_runtest_logfinish(nodeid=item.nodeid, location=item.location)
         return True
 
+    def _is_rehearsed(self, item: pytest.Item) -> bool:
+        """A marker or the fixture asks for another world than the rehearsal's."""
+        return not item.get_closest_marker("misfire") and not self._host.uses_the_fixture(item)
+
     def _reports_of(self, item: pytest.Item, nextitem: pytest.Item | None) -> Reports:
-        if opted_out(item):
+        marker = item.get_closest_marker("misfire")
+        if (marker and marker.kwargs.get("search") is False
+                and not self._host.uses_the_fixture(item)):
             return runtestprotocol(item, log=False, nextitem=nextitem)
         if key_of_test(item) in self._safe:
             return self._run_here(item, nextitem)

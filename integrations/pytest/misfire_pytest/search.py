@@ -23,7 +23,7 @@ from typing import Literal
 import pytest
 from _pytest._code.code import ExceptionChainRepr, ReprEntry, ReprFileLocation, ReprTraceback
 
-from .host import Json, marked_options, program, uses_the_fixture
+from .host import Host, Json
 from .marks import JOB, key_of_test, name_in_file
 
 CLIENT = Path(__file__).with_name("client.py")
@@ -125,9 +125,9 @@ def receiving(path: str) -> Iterator[Json]:
 
 
 class Searcher:
-    def __init__(self, config: pytest.Config, plugin: str) -> None:
+    def __init__(self, config: pytest.Config, host: Host) -> None:
         self._config = config
-        self._plugin = plugin
+        self._host = host
         self._env = dict(os.environ)
         self._env.pop("GITHUB_STEP_SUMMARY", None)
 
@@ -147,7 +147,7 @@ class Searcher:
         # A socket's path must be short, which one under TMPDIR may not be.
         parent = None if len(os.fsencode(tempfile.gettempdir())) < 60 else "/tmp"
         with tempfile.TemporaryDirectory(prefix="misfire-", dir=parent) as folder:
-            job = {"runner": f"{folder}/runner", "fixture": uses_the_fixture(item)}
+            job = {"runner": f"{folder}/runner", "fixture": self._host.uses_the_fixture(item)}
             with receiving(f"{folder}/runner") as sent:
                 alone = self._check(item, job, "--allow", f"{folder}/runner")
         first_run = [self._config.hook.pytest_report_from_serializable(
@@ -155,7 +155,7 @@ class Searcher:
         refusals = ", ".join(dict.fromkeys(e["text"] for e in alone.events if is_refusal(e)))
         if not first_run:
             return Search([], "inconclusive", alone.text)
-        if uses_the_fixture(item):
+        if self._host.uses_the_fixture(item):
             return Search(first_run, "fixture", refusals, warnings=sent["warnings"])
         if any(map(is_contact, alone.events)):
             check = self._check(item, None)
@@ -168,8 +168,9 @@ class Searcher:
         with tempfile.TemporaryDirectory(prefix="misfire-") as name:
             folder = Path(name)
             try:
-                command = [program(), "check", *self._scenario(item, folder), *self._flags(item),
-                           *flags, "--json", str(folder / "report"), "--", *self._client(item)]
+                command = [self._host.program(), "check", *self._scenario(item, folder),
+                           *self._flags(item), *flags, "--json", str(folder / "report"), "--",
+                           *self._client(item)]
             except (OSError, TypeError, ValueError) as error:
                 return Check("inconclusive", f"misfire: {error}", [])
             (folder / "job").write_text(json.dumps(job), "utf-8")
@@ -183,16 +184,16 @@ class Searcher:
         left_out = NOT_FOR_TESTS | (set() if verdict == "pass" else {"loud_failures"})
         sections = report["scenarios"][0]["sections"] if report else []
         text = "".join(one["text"] for one in sections if one["code"] not in left_out) + done.stderr
-        if shutil.which("misfire") != shutil.which(program()):
-            text = text.replace("Replay: misfire ", f"Replay: {shlex.quote(program())} ")
+        if shutil.which("misfire") != shutil.which(command[0]):
+            text = text.replace("Replay: misfire ", f"Replay: {shlex.quote(command[0])} ")
         events = report["scenarios"][0]["fault_free_timeline"][:-1] if report else []
         return Check(verdict, text.rstrip(), events)
 
     def _scenario(self, item: pytest.Item | None, folder: Path) -> list[str]:
         # The fixture takes the scenario to a world of its own.
-        if item is None or uses_the_fixture(item):
+        if item is None or self._host.uses_the_fixture(item):
             return []
-        scenario = marked_options(item).get("scenario")
+        scenario = self._host.marked_options(item).get("scenario")
         if scenario is None:
             return []
         file = folder / "scenario.json"
@@ -212,7 +213,8 @@ class Searcher:
         test = ["", ""]
         if item:
             test = [os.path.relpath(item.path, invocation.dir), name_in_file(item)]
-        return [sys.executable, "-B", str(CLIENT), *test, "-p", self._plugin, *invocation.args]
+        return [sys.executable, "-B", str(CLIENT), *test, "-p", self._host.__name__,
+                *invocation.args]
 
 
 def read(file: Path) -> Json | None:
