@@ -44,6 +44,17 @@ void preload_in_python(Launch& launch, std::string_view script) {
   prepend_to_variable(launch, "PYTHONPATH", ":", folder);
 }
 
+// The script loads the user's own file.
+void preload_in_bash(Launch& launch, std::string_view script) {
+  auto path = concat({launch.scratch, shell_adapter});
+  write_file(path, script);
+  // Bash expands the variable's value.
+  for (const std::string special : {"\\", "$", "`"})
+    path = replace_all(path, special, '\\' + special);
+  auto users = std::exchange(variable(launch, "BASH_ENV"), "BASH_ENV=" + path);
+  launch.environment.push_back("MISFIRE_" + users);
+}
+
 // Node mixes more than getrandom into its seed, and takes no --random-seed from its environment.
 void seed_node(Launch& launch, std::uint64_t seed) {
   constexpr std::string_view script = R"js(
@@ -96,6 +107,9 @@ void have_java_trust(Launch& launch, const std::string& key_store) {
 void have_stacks_told(Launch& launch) {
   preload_in_python(launch,
 #include "stacks.py.inc"
+  );
+  preload_in_bash(launch,
+#include "stacks.sh.inc"
   );
 }
 

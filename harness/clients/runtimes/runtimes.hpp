@@ -17,6 +17,9 @@ inline constexpr std::string_view note_of_trust =
     "Picked up JAVA_TOOL_OPTIONS: -XX:-UsePerfData "
     "\"-Djavax.net.ssl.trustStore=$MISFIRE_FOLDER/roots.jks\"\n";
 
+// How BASH_ENV ends after `have_stacks_told`.
+inline constexpr std::string_view shell_adapter = "/misfire-stacks.sh";
+
 // For any run that is traced.
 void allow_tracing(Launch& launch);
 // For a run on the simulated clock.

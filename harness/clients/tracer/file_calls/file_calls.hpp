@@ -9,6 +9,7 @@
 #include <span>
 
 #include "harness/clients/files/view.hpp"
+#include "harness/clients/process/own_code.hpp"
 #include "harness/clients/tracer/thread/pid_map.hpp"
 #include "harness/clients/tracer/thread/tree_watcher.hpp"
 #include "harness/clients/tracer/thread/vdso.hpp"
@@ -22,6 +23,7 @@ struct FileContext {
   Workspace& workspace;
   const PidMap& pid_map;
   TreeWatcher* watcher = nullptr;
+  OwnCode* own_code = nullptr;  // Set if the tree's stacks are recorded.
   bool has_made_a_terminal = false;
   // By its place in the store, the path that each Unix socket was bound to.
   std::map<std::string, std::string> socket_names{};

@@ -8,6 +8,7 @@
 #include "harness/base/strings.hpp"
 #include "harness/clients/system/descriptor.hpp"
 #include "harness/clients/tracer/file_calls/file_calls.hpp"
+#include "harness/clients/tracer/stacks/bash_for_dash.hpp"
 
 namespace misfire::tracer {
 namespace {
@@ -214,7 +215,9 @@ void on_sync(FileCall& request) {
 void on_exec(FileCall& request) {
   constexpr int most_interpreters = 4;
   auto place = request.place();
-  if (request.is_on_descriptor() || (!place.differs && !request.view.has_changes())) return;
+  const bool with_stacks = request.context.own_code != nullptr;
+  if (request.is_on_descriptor() || !(place.differs || request.view.has_changes() || with_stacks))
+    return;
   bool differs = place.differs;
   std::vector<std::string> words{request.given()};
   for (int depth = 0;; ++depth) {
@@ -226,8 +229,10 @@ void on_exec(FileCall& request) {
     place = request.resolve(AT_FDCWD, words.front(), Follow::yes);
     differs = differs || place.differs;
   }
-  if (!differs) return;
-  if (words.size() > 1) replace_program_name(request, words);
+  const auto bash = with_stacks ? bash_for_dash(request, place.entry, words) : std::nullopt;
+  if (!differs && !bash) return;
+  if (bash) words.front() = std::exchange(place, *bash).entry.path;
+  if (words.size() > 1 || bash) replace_program_name(request, words);
   place.differs = true;
   request.point_at(place);
 }

@@ -10,6 +10,7 @@
 #include <stdexcept>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "harness/clients/system/proc_files.hpp"
 #include "misfire/fault.hpp"
@@ -36,6 +37,8 @@ class Tracee {
   void read_into(Word address, void* into, std::size_t size) const;
   void write_bytes(Word address, const void* bytes, std::size_t size) const;
   std::string read_path(Word address, std::size_t longest = PATH_MAX) const;
+  // The start of a list such as exec takes.
+  std::vector<std::string> read_words(Word address) const;
 
   template <class T>
   T read(Word address) const {

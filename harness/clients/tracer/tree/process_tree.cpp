@@ -59,7 +59,8 @@ ProcessTree::ProcessTree(const RunContext& context, Guard* guard, const std::str
       watcher_(watcher),
       timers_(folder),
       files_{context.view, watcher == nullptr ? files::Party::client : files::Party::service,
-             workspace_, pid_map_, watcher} {
+             workspace_,   pid_map_,
+             watcher,      watcher == nullptr ? context.own_code : nullptr} {
   if (context.own_code != nullptr && watcher == nullptr) stacks_.emplace(context);
 }
 

@@ -50,17 +50,6 @@ bool connects_or_forks(const Syscall& call) {
          (is_clone(call) && !starts_a_thread(call));
 }
 
-std::vector<std::string> words_of_exec(const Syscall& call) {
-  constexpr std::size_t most_words = 1000;
-  std::vector<std::string> words;
-  for (Word next = call.argument(1); next != 0 && words.size() < most_words; next += sizeof next) {
-    const auto word = call.tracee().read<Word>(next);
-    if (word == 0) break;
-    words.push_back(call.tracee().read_path(word));
-  }
-  return words;
-}
-
 void fill_with_randomness(Syscall& call, Random& random) {
   constexpr Word most_at_once = Word{1} << 25;
   const auto size = std::min(call.argument(1), most_at_once);
@@ -139,7 +128,8 @@ void ProcessTree::on_entry(Thread& thread, Syscall& call) {
     thread.kept_at_entry = true;
     return;
   }
-  if (watcher_ != nullptr && number == SYS_execve) thread.next_argv = words_of_exec(call);
+  if (watcher_ != nullptr && number == SYS_execve)
+    thread.next_argv = call.tracee().read_words(call.argument(1));
   if (watcher_ != nullptr && watcher_->on_call(call)) thread.entry = entry;
   if (number == SYS_bind) take_turn_to_bind(call);
   if (auto finish = FileCall::enter(call, thread.process, files_)) {
