@@ -4,6 +4,7 @@ It builds one copy of the tree in which the variable MUTANT picks what is broken
 still says that it fired, so only a test of what it does can notice.
 """
 
+import ast
 import os
 import re
 import shutil
@@ -115,9 +116,20 @@ def mutants():
     return re.findall(r"(?m)^\w+", tables) + re.findall(r'"(\w+/\w+)"', str(list(EDITS.values())))
 
 
+def likeliest_tests(mutant):
+    """Those that name it. They come first, which saves most of the time."""
+    name = f'"{mutant.partition("/")[0]}"'
+    tests = [f"{file}::{test.name}"
+             for stage in STAGES[1:] for file in stage[len(PYTEST):]
+             for text in [(COPY / file).read_text()] for test in ast.parse(text).body
+             if isinstance(test, ast.FunctionDef) and test.name.startswith("test_")
+             and name in "".join(text.splitlines()[test.lineno - 1:test.end_lineno])]
+    return [[*PYTEST, *tests]] if tests else []
+
+
 def failing_test(mutant):
     env = {**os.environ, "MUTANT": mutant, "MISFIRE_BUILD": str(COPY / "build")}
-    for stage in STAGES:
+    for stage in [STAGES[0], *likeliest_tests(mutant), *STAGES[1:]]:
         done = subprocess.run(stage, cwd=COPY, env=env, capture_output=True, errors="replace")
         if done.returncode != 0:
             named = re.search(r"FAILED[ \]]+(\S+)", done.stdout)

@@ -43,7 +43,8 @@ class Project:
 
     def check(self, faults, *flags, **keys):
         scenario = [self.misfire.scenario(**keys)] if keys else []
-        return self.misfire("check", *scenario, "--faults", faults, *flags, "--", PYTHON, "-B", "job.py")
+        return self.misfire("check", *scenario, "--faults", faults, *flags, "--",
+                            PYTHON, "-B", "job.py")
 
     def run(self, *faults, **keys):
         return self.misfire.run([PYTHON, "-B", "job.py"], faults=list(faults), **keys)
@@ -214,7 +215,8 @@ def test_files_are_named_from_the_root_of_the_repository(project):
 
 @pytest.mark.parametrize("edited, status", [
     ('\n\n' + RETRY + 'run("true")\ndef warm(): with_retry("./warm --now")\nwarm()', 0),
-    (RETRY + 'def warm(): with_retry("./warm")\ndef again(): with_retry("./warm")\nwarm(), again()', 1),
+    (RETRY + 'def warm(): with_retry("./warm")\ndef again(): with_retry("./warm")\n'
+     'warm(), again()', 1),
     (RETRY + 'def warm(): with_retry("./warm"), with_retry("./charge")\nwarm()', 1),
 ], ids=["moved and reworded", "new caller", "new command"])
 def test_a_known_entry_covers_its_cause_and_no_more(project, edited, status):

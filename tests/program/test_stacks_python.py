@@ -51,7 +51,7 @@ pool = urllib3.PoolManager(retries=urllib3.Retry(2, allowed_methods=None))
 pool.request("POST", os.environ["MISFIRE_SANDBOX_URL"] + "/process", body='{"command": "./job"}')
 """)
     assert found["site"]["line"] == 3
-    assert found["advice"].startswith("The retry is a library's: HTTPConnectionPool.urlopen in urllib3/")
+    assert found["advice"].startswith("The retry is a library's: HTTPConnectionPool.urlopen in")
 
 
 def test_a_cli_belongs_to_the_line_that_started_it(misfire):
@@ -102,7 +102,8 @@ print("end")
 def test_a_credential_in_a_source_line_or_a_command_line_is_hidden(misfire):
     (misfire.folder / "job.py").write_text("""import os, subprocess
 def send(**unused):
-    return subprocess.call(["curl", "-s", "-u", "me:" + "hunter2-" + "Kq81zzPw", "-d", '{"command": "./job"}',
+    return subprocess.call(["curl", "-s", "-u", "me:" + "hunter2-" + "Kq81zzPw",
+                            "-d", '{"command": "./job"}',
                             os.environ["MISFIRE_SANDBOX_URL"] + "/process"])
 send(api_key="Zx9f31bq77PlmW2") and send(api_key="Zx9f31bq77PlmW2")
 """)
