@@ -7,9 +7,9 @@ LOST = [{"on": "sandbox.exec", "match": "./job", "fault": "lose_reply"}]
 
 def write(misfire, name, code):
     path = misfire.folder / name
-    path.parent.mkdir(exist_ok=True)
+    path.parent.mkdir(parents=True, exist_ok=True)
     numbered = enumerate(code.splitlines(keepends=True), 1)
-    path.write_text("".join(re.sub(r"(?<= )@", f"{name}:{n}", line) for n, line in numbered))
+    path.write_text("".join(re.sub(r"(?<=echo )@", f"{name}:{n}", line) for n, line in numbered))
     path.chmod(0o755)
 
 

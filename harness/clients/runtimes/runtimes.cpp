@@ -111,6 +111,9 @@ void have_stacks_told(Launch& launch) {
   preload_in_bash(launch,
 #include "stacks.sh.inc"
   );
+  preload_in_node(launch, "stacks",
+#include "stacks.cjs.inc"
+  );
 }
 
 void shorten_teardown(Launch& launch) {
