@@ -49,7 +49,8 @@ void add_out_option(CLI::App& command, Options& options) {
 void add_report_options(CLI::App& command, Options& options) {
   command.add_option("--json", options.json, "Write a JSON report")->type_name("FILE");
   command.add_option("--junit", options.junit, "Write JUnit XML")->type_name("FILE");
-  command.add_option("--html", options.html, "Write a page with the timelines")->type_name("FILE");
+  command.add_option("--sarif", options.sarif, "Write SARIF, for code scanning")->type_name("FILE");
+  command.add_option("--html", options.html, "Write a page with the findings")->type_name("FILE");
   auto* known = command.add_option("--known", options.known, "Findings listed here fail nothing")
                     ->type_name("FILE");
   command.add_flag("--accept", options.accept, "Add the new findings to that file")->needs(known);

@@ -18,6 +18,7 @@ struct Options {
 
   std::string json;
   std::string junit;
+  std::string sarif;
   std::string html;
   std::string known;
   bool accept = false;

@@ -15,6 +15,7 @@
 #include "harness/base/strings.hpp"
 #include "harness/report/json.hpp"
 #include "harness/report/markup.hpp"
+#include "harness/report/sarif.hpp"
 #include "harness/report/terminal.hpp"
 
 namespace misfire {
@@ -99,7 +100,7 @@ void Publisher::add(Outcome outcome) {
   if (under_github_actions()) {
     // The runner would obey a workflow command in what the client printed.
     text = fmt::format("{0}::stop-commands::misfire-{1:x}\n{2}::misfire-{1:x}::\n",
-                       github_annotations(outcome), std::random_device()(), text);
+                       github_annotations(outcome, options_.client), std::random_device()(), text);
   }
   print(text);
   outcomes_.push_back(std::move(outcome));
@@ -114,12 +115,13 @@ int Publisher::finish() {
                       counted(outcomes_.size(), "scenario"), count(Verdict::pass),
                       count(Verdict::fail), count(Verdict::inconclusive)));
   }
-  if (!options_.json.empty())
-    try_writing([&] { write_file(options_.json, json_report(outcomes_, options_.verbose)); });
-  if (!options_.junit.empty())
-    try_writing([&] { write_file(options_.junit, junit_report(outcomes_)); });
-  if (!options_.html.empty())
-    try_writing([&] { write_file(options_.html, html_report(outcomes_)); });
+  const auto write = [&](const std::string& path, const auto& report) {
+    if (!path.empty()) try_writing([&] { write_file(path, report()); });
+  };
+  write(options_.json, [&] { return json_report(outcomes_, options_.verbose); });
+  write(options_.junit, [&] { return junit_report(outcomes_); });
+  write(options_.sarif, [&] { return sarif_report(outcomes_, options_.client, MISFIRE_VERSION); });
+  write(options_.html, [&] { return html_report(outcomes_); });
   if (known_) try_writing([&] { known_->save(); });
   try_writing([&] { append_step_summary(outcomes_); });
   if (!unwritten_.empty())

@@ -26,6 +26,7 @@ struct ReportKind {
 constexpr ReportKind report_kinds[] = {
     {"--json", &Options::json, R"({"misfire":?,"verdict":*)"},
     {"--junit", &Options::junit, R"(<?xml*><testsuitesname="misfire"*)"},
+    {"--sarif", &Options::sarif, R"({"$schema":*"driver":{"name":"misfire",*)"},
     {"--html", &Options::html, "<!doctypehtml>*<title>misfirereport</title>*"},
 };
 

@@ -1,4 +1,4 @@
-// Keeps --json, --junit and --html from replacing a file that the user needs.
+// Keeps a report from replacing a file that the user needs.
 #pragma once
 
 #include <span>

@@ -86,6 +86,14 @@ std::string list_of(std::string_view label, const std::set<Occurrence>& occurren
   return fmt::format("  {}: {}{}\n", label, fmt::join(items, ", "), more);
 }
 
+std::string render_replay(std::string_view label, const Finding& finding) {
+  return finding.replay.empty()
+             ? ""
+             : fmt::format("{}{}\n", label, printable(replay_command(finding), SIZE_MAX));
+}
+
+}  // namespace
+
 std::string render_reach(const RootCause& cause) {
   const auto& worst = cause.worst();
   const auto occurrences = cause.occurrences();
@@ -106,13 +114,11 @@ std::string render_reach(const RootCause& cause) {
   return text;
 }
 
-std::string render_replay(std::string_view label, const Finding& finding) {
-  return finding.replay.empty()
-             ? ""
-             : fmt::format("{}{}\n", label, printable(replay_command(finding), SIZE_MAX));
+std::string advice_in(const Violation& violation) {
+  if (!violation.hidden) return violation.advice;
+  return "The protocol hides this loss: nothing in the reply shows it. Only a length, a checksum\n"
+         "or an end marker in the data itself can.";
 }
-
-}  // namespace
 
 std::string indented(std::string_view label, std::string_view text) {
   std::string block;
@@ -217,14 +223,8 @@ std::string render(const RootCause& cause, bool verbose, bool with_timeline) {
   }
   for (const auto& line : violation.details) text += indented("  ", line);
   if (!violation.details.empty() && with_timeline) text += '\n';
-  if (violation.hidden) {
-    text +=
-        "  The protocol hides this loss: nothing in the reply shows it. Only a length, a checksum\n"
-        "  or an end marker in the data itself can.\n";
-  } else {
-    text += indented("  ", violation.advice);
-  }
-  text += render_reach(cause) + render_replay("  Replay: ", finding);
+  text += indented("  ", advice_in(violation)) + render_reach(cause) +
+          render_replay("  Replay: ", finding);
   for (const auto* other : std::span(cause.findings).subspan(1)) {
     text +=
         indented("  It also breaks ", other->violation.invariant + ": " + other->violation.message);

@@ -13,6 +13,9 @@ std::string render(const RootCause& cause, bool verbose = false, bool with_timel
 std::string headline(const RootCause& cause);
 // What the site's line does wrong: "sends a command again that may have run".
 std::string_view describe_mistake(std::string_view name);
+// The lines, operations, commands and faults by which it is reached, if there are several.
+std::string render_reach(const RootCause& cause);
+std::string advice_in(const Violation& violation);
 std::string render_timeline(const std::vector<Event>& events, bool in_full = false);
 // The first line after `label`, and the others under it.
 std::string indented(std::string_view label, std::string_view text);

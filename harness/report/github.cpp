@@ -2,6 +2,7 @@
 
 #include "harness/base/strings.hpp"
 #include "harness/report/markup.hpp"
+#include "harness/report/place.hpp"
 #include "harness/report/terminal.hpp"
 
 namespace misfire {
@@ -29,23 +30,29 @@ std::string fit_annotation(std::string_view text) {
                      tail);
 }
 
+std::string annotation(const SourcePlace& place, std::string_view title, std::string_view message) {
+  return fmt::format("::error {}{}title={}::{}\n",
+                     place.file.empty() ? "" : "file=" + escape_property(place.file) + ",",
+                     place.line > 0 ? fmt::format("line={},", place.line) : "",
+                     escape_property(fmt::format("misfire: {}", title)),
+                     escape_message(fit_annotation(trim(message))));
+}
+
 }  // namespace
 
-std::string github_annotations(const Outcome& outcome) {
+std::string github_annotations(const Outcome& outcome, std::span<const std::string> client) {
   std::string lines;
-  const auto add = [&](std::string_view title, std::string_view message) {
-    lines += fmt::format("::error {}title={}::{}\n",
-                         outcome.file.empty() ? "" : "file=" + escape_property(outcome.file) + ",",
-                         escape_property(fmt::format("misfire: {}", title)),
-                         escape_message(fit_annotation(trim(message))));
-  };
   for (const auto& cause : causes_of(outcome.findings)) {
-    if (counts_against(outcome, cause.worst()))
-      add(cause.worst().violation.invariant, render(cause));
+    const auto& worst = cause.worst();
+    if (counts_against(outcome, worst))
+      lines +=
+          annotation(place_of(worst, outcome, client), worst.violation.invariant, render(cause));
   }
-  for (const auto& unmet : outcome.unmet) add("not as expected", printable(unmet, 400));
+  const auto place = place_of(outcome, client);
+  for (const auto& unmet : outcome.unmet)
+    lines += annotation(place, "not as expected", printable(unmet, 400));
   for (const auto& reason : outcome.inconclusive_reasons)
-    add("inconclusive", printable(reason.text, 400));
+    lines += annotation(place, "inconclusive", printable(reason.text, 400));
   return lines;
 }
 

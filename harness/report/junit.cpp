@@ -18,18 +18,23 @@ struct Case {
   std::string text;
 };
 
+// CI follows a case from run to run by its name, so that has no line number.
+std::string case_name(const Finding& finding) {
+  const auto& invariant = finding.violation.invariant;
+  if (const auto& site = finding.site)
+    return fmt::format("{} in {} ({}): {}", invariant, site->function, site->file, finding.mistake);
+  return invariant + (finding.cause.empty() ? "" : " on " + finding.cause) +
+         (finding.subject.empty() ? "" : " for " + finding.subject) +
+         (finding.classes.empty() ? "" : " under " + *finding.classes.begin() + " faults");
+}
+
 void add_cases(const Outcome& outcome, const std::string& suite, std::vector<Case>& cases) {
   const auto before = cases.size();
   for (const auto& cause : causes_of(outcome.findings)) {
     const auto& finding = cause.worst();
     if (!finding.known && !counts_against(outcome, finding)) continue;
-    const auto& violation = finding.violation;
-    cases.push_back(
-        {suite,
-         violation.invariant + (finding.cause.empty() ? "" : " on " + finding.cause) +
-             (finding.subject.empty() ? "" : " for " + finding.subject) +
-             (finding.classes.empty() ? "" : " under " + *finding.classes.begin() + " faults"),
-         finding.known ? "skipped" : "failure", violation.message, render(cause)});
+    cases.push_back({suite, case_name(finding), finding.known ? "skipped" : "failure",
+                     finding.violation.message, render(cause)});
   }
   if (!outcome.unmet.empty()) {
     cases.push_back({suite, suite, "failure", outcome.unmet.front(), render(outcome)});
@@ -61,22 +66,6 @@ std::vector<Case> distinct_cases(const std::vector<Outcome>& outcomes) {
 }
 
 }  // namespace
-
-std::string escape_markup(std::string_view text) {
-  std::string escaped;
-  for (const auto line : split(text, '\n')) {
-    for (const char letter : printable(line, SIZE_MAX)) {
-      if (contains("<>&\"'", {&letter, 1})) {
-        escaped += fmt::format("&#{};", static_cast<int>(letter));
-      } else {
-        escaped += letter;
-      }
-    }
-    escaped += '\n';
-  }
-  if (!text.empty() && !text.ends_with('\n')) escaped.pop_back();
-  return escaped;
-}
 
 std::string junit_report(const std::vector<Outcome>& outcomes) {
   const auto cases = distinct_cases(outcomes);

@@ -31,6 +31,10 @@ jobs:
     if: ${{ !cancelled() }}
     runs-on: ubuntu-latest
     container: debian:12
+    permissions:
+      actions: read
+      contents: read
+      security-events: write
     steps:
       - uses: actions/checkout@v4
       - run: apt-get update && apt-get install -y ./tools/misfire_*.deb
@@ -38,7 +42,13 @@ jobs:
         with:
           pattern: misfire-*
           merge-multiple: true
-      - run: misfire merge shard-*.json --junit misfire.xml --html misfire.html
+      - run: misfire merge shard-*.json --junit misfire.xml --html misfire.html --sarif misfire.sarif
+      # Remove this step if the repository has no code scanning.
+      - uses: github/codeql-action/upload-sarif@v4
+        if: ${{ !cancelled() && hashFiles('misfire.sarif') != '' }}
+        with:
+          sarif_file: misfire.sarif
+          category: misfire
       - uses: actions/upload-artifact@v4
         if: ${{ !cancelled() }}
         with:

@@ -10,6 +10,7 @@
 #include "harness/codec/websocket.hpp"
 #include "harness/report/json.hpp"
 #include "harness/report/markup.hpp"
+#include "harness/report/sarif.hpp"
 #include "harness/report/terminal.hpp"
 #include "scenarios/clients/builtins.hpp"
 #include "scenarios/import/drafts.hpp"
@@ -30,7 +31,9 @@ bool scenario(std::string_view bytes) {
   if (parsed.builtin.empty()) return true;
   parsed.limits.requests = std::min<std::size_t>(100, parsed.limits.requests.value_or(100));
   const auto outcome = Runner(parsed, in_process(clients::builtin(parsed.builtin))).run();
-  return !(render(outcome) + json_report({outcome}) + html_report({outcome})).empty();
+  return !(render(outcome) + json_report({outcome}) + html_report({outcome}) +
+           sarif_report({outcome}, {}, "0"))
+              .empty();
 }
 
 // Every draft must be a valid scenario.

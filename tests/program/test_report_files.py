@@ -50,6 +50,7 @@ def project(misfire):
     ("run a.json --junit pytest.xml", "not an earlier --junit report"),
     ("run a.json --html index.html", "not an earlier --html report"),
     ("run a.json --html shard.json", "not an earlier --html report"),
+    ("run a.json --sarif shard.json", "not an earlier --sarif report"),
     ("run a.json --json hard", "a scenario of this run"),
     ("run all/d.json --json all/answer.txt", "answer file"),
     ("run a.json --json new --html ./new", "the report of --json"),

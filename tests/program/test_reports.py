@@ -1,4 +1,4 @@
-"""JUnit, HTML, GitHub Actions, the terminal and the JSON Schema."""
+"""JUnit, GitHub Actions, the terminal and the JSON Schema."""
 
 import json
 import os
@@ -9,7 +9,7 @@ from xml.etree import ElementTree
 
 import jsonschema
 import pytest
-from conftest import MISFIRE, ROOT
+from conftest import MISFIRE, PYTHON, ROOT
 
 RETRIER = {"builtin": "sandbox/retries-exec"}
 MARKUP = "<script>alert('&')</script><img src=x>]]>"
@@ -21,6 +21,32 @@ HOSTILE = ["sh", "-c", r"""
            json.dumps({"command": MARKUP, "waitForCompletion": True})]
 ANY_LINE = {"commands": [{"match": "*", "stdout": "data\n"}]}
 LOST = [{"on": "sandbox.exec", "fault": "lose_reply"}]
+# It sends its argument, and retries blindly at line 13. Lines 7 and 16 wait for ever.
+DEPLOY = """\
+import json, os, sys
+from urllib.request import urlopen
+URL = os.environ["MISFIRE_SANDBOX_URL"] + "/process"
+
+def once(command):
+    body = json.dumps({"command": command, "waitForCompletion": True})
+    return urlopen(URL, body.encode()).read()
+
+def with_retry(command):
+    try:
+        once(command)
+    except OSError:
+        once(command)  # </pre><script>{0}[a](1)
+
+with_retry(sys.argv[1])
+urlopen(URL).read()
+"""
+
+
+def deploy(misfire, command="./migrate.sh", file="deploy.py", above=""):
+    path = misfire.folder / file
+    path.parent.mkdir(exist_ok=True)
+    path.write_text(above + DEPLOY)
+    return [PYTHON, str(path), command]
 
 
 class Page(HTMLParser):
@@ -31,7 +57,8 @@ class Page(HTMLParser):
 
     def handle_starttag(self, tag, attributes):
         self.tags.add(tag)
-        assert not {"src", "href"} & dict(attributes).keys()
+        assert all(name != "src" and (name != "href" or value.startswith("#"))
+                   for name, value in attributes)
 
     def handle_data(self, data):
         self.text += data
@@ -61,14 +88,14 @@ def test_junit_tells_scenarios_of_one_name_apart(misfire):
             "at_most_once on sandbox.exec for ./migrate.sh under connection faults") in names
 
 
-def test_markup_in_a_command_stays_text_on_the_page(misfire):
-    misfire("check", misfire.scenario(name=MARKUP, client=HOSTILE, world=ANY_LINE),
-            "--faults", "lose_reply", "--html", "page.html")
-    page = Page((misfire.folder / "page.html").read_text())
-    assert not {"script", "img"} & page.tags
-    assert {"svg", "table", "del"} <= page.tags
-    assert f"POST /process  {MARKUP}" in page.text
-    assert "second start" in page.text and "With no fault" in page.text
+def test_an_annotation_is_on_the_line_and_a_junit_name_has_no_line(misfire):
+    (misfire.folder / ".git").mkdir()
+    scenario = misfire.scenario(client=deploy(misfire, file="a,b/deploy.py"), faults=LOST)
+    result = misfire("run", scenario, "--junit", "../junit.xml", cwd=misfire.folder / "a,b",
+                     env={**os.environ, "GITHUB_ACTIONS": "true"})
+    assert result.out.startswith("::error file=a%2Cb/deploy.py,line=13,title="), result
+    case, = ElementTree.parse(misfire.folder / "junit.xml").iter("testcase")
+    assert case.get("name") == "at_most_once in with_retry (a,b/deploy.py): blind_retry"
 
 
 def test_github_actions_gets_annotations_and_a_summary_but_no_commands_from_the_client(misfire):

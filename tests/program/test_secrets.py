@@ -23,7 +23,8 @@ send() {
 retry() { send "$@" || send "$@"; }
 """
 SEARCH = "--faults", "lose_reply", "--jobs", 1
-REPORTS = "--verbose", "--html", "out/page.html", "--junit", "out/junit.xml"
+REPORTS = ("--verbose", "--html", "out/page.html", "--junit", "out/junit.xml",
+           "--sarif", "out/report.sarif")
 LOSE_REPLY = [{"on": "sandbox.exec", "fault": "lose_reply"}]
 
 

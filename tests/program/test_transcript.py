@@ -40,6 +40,6 @@ def test_the_page_folds_the_transcript_away_and_draws_a_stall(misfire):
         return (misfire.folder / "page.html").read_text()
 
     stalled = page("stall")
-    assert stalled.count('<details class="transcript">') >= 2 and "<script>" not in stalled
-    assert '<line class="arrow"' in stalled and "stalled until 30." in stalled
-    assert '<line class="stalled"' not in page("lose_reply")
+    assert stalled.count("<summary>The transcript") >= 2 and "<script>" not in stalled
+    assert "stalled until 30." in stalled
+    assert "stalled until" not in page("lose_reply")
