@@ -35,7 +35,8 @@ exports.close = () => session?.close();
 exports.retrying = async function retrying(command) {
   for (;;) try { return await exports.viaFetch(command); } catch { await pause(10); }
 };
-exports.later = (command) => setTimeout(() => exports.retrying(command));
+exports.later = (command) => new Promise((resolve) =>
+  setTimeout(() => exports.retrying(command).then(() => resolve())));
 const jobs = [];
 let worker;
 exports.queued = (command) => new Promise((resolve) => {
@@ -69,13 +70,18 @@ execSync(`curl -s ${api.url} -d '{"command": "echo @"}'`);
 await new Promise((resolve) => setTimeout(() => {
   api.viaHttp("echo @").then(resolve);
 }));
+await Promise.all([
+  api.viaHttp2("echo @"),
+  api.viaHttp2("echo @"),
+]);
+api.close();
 await api.queued("echo @");
 await api.queued("echo @ last");
 """ + END)
-    assert_lines_are_as_marked(found, 7)
+    assert_lines_are_as_marked(found, 9)
 
 
-@pytest.mark.parametrize("way", ["viaFetch", in_soak("viaHttp"), "viaHttp2"])
+@pytest.mark.parametrize("way", ["viaFetch", in_soak("viaHttp"), in_soak("viaHttp2")])
 def test_each_of_sixty_concurrent_requests_has_its_own_line(misfire, way):
     found = duplicate_in(misfire, IMPORT + f"const send = api.{way};" + """
 async function awaits(i) { await null; await send(`echo @ ${i}`); }
@@ -122,13 +128,18 @@ for (const _ of [1]) deploy();
     assert found["retry"]["frames"][-1]["function"] == "<module>"
 
 
-@pytest.mark.parametrize("call, only_started", [("retrying", None), ("later", True)])
-def test_a_line_is_waiting_only_if_that_is_certain(misfire, call, only_started):
-    found = duplicate_in(misfire, IMPORT + f'await api.{call}("./job");')
+@pytest.mark.parametrize("code, only_started", [
+    ('await api.later("./job");', None),
+    in_soak('api.later("./job");\nawait api.viaFetch("true");', True),
+    in_soak('const job = api.later("./job");\nawait Promise.all([job, api.later("true")]);', True),
+])
+def test_behind_a_callback_a_line_is_waiting_only_if_that_is_certain(misfire, code, only_started):
+    found = duplicate_in(misfire, IMPORT + code)
     assert (found["site"]["line"], found["site"].get("only_started")) == (2, only_started)
     assert only_started or found["advice"].startswith("The retry is a library's: retrying in api/")
 
 
+@pytest.mark.soak
 def test_a_refused_connection_has_its_line(misfire):
     write(misfire, "job.mjs", IMPORT + """await api.viaHttp("./first").catch(() => {});
 """)
@@ -146,9 +157,10 @@ try { execSync("false"); } catch (error) { console.log(error.stack, Error.stackT
     assert_stacks_change_nothing(misfire, ["node", "job.mjs"])
 
 
+@pytest.mark.soak
 @pytest.mark.parametrize("client", [
+    ["node", "--enable-source-maps", "out/job.mjs"],
     ["node", "--no-warnings", "--experimental-transform-types", "job.mts"],
-    in_soak(["node", "--enable-source-maps", "out/job.mjs"]),
 ])
 def test_a_source_map_gives_the_line_as_it_was_written(misfire, client):
     write(misfire, "job.mts", IMPORT + "interface Job {\n  command: string;\n}\n" + END)
@@ -158,3 +170,11 @@ def test_a_source_map_gives_the_line_as_it_was_written(misfire, client):
                        cwd=misfire.folder, check=True)
     site = duplicate(misfire, client)["site"]
     assert (site["file"], site["line"], site["function"]) == ("job.mts", 5, "<module>")
+
+
+@pytest.mark.soak
+def test_a_loaders_own_source_map_is_used(misfire):
+    found = duplicate_in(misfire, IMPORT + """Error.prepareStackTrace = (error, [site]) =>
+  `${error}\\n    at f (${site?.getFileName()}:${site?.getLineNumber() - 3}:1)`;
+""" + END)
+    assert found["site"]["line"] == 1

@@ -104,3 +104,14 @@ def test_the_example_has_its_line(misfire):
     result = misfire.run(client, faults=[{"on": "sandbox.exec", "fault": "lose_reply"}])
     site = result.finding("at_most_once")["site"]
     assert (site["file"], site["line"]) == ("examples/deploy.sh", 4)
+
+
+def test_a_handler_is_called_from_the_line_that_set_it(misfire):
+    write(misfire, "job.sh", START + "clean_up() {\n  " + END + """}
+trap clean_up EXIT
+finish() {
+  exit 0
+}
+finish
+""")
+    assert lines(duplicate(misfire, ["bash", "job.sh"])["retry"]) == [2, 4, 6]

@@ -2,7 +2,7 @@
 // each program, in the format that tracer/stacks/marker.hpp describes.
 "use strict";
 
-const { createHook, executionAsyncResource } = require("node:async_hooks");
+const { createHook, executionAsyncId, executionAsyncResource } = require("node:async_hooks");
 const { subscribe } = require("node:diagnostics_channel");
 const { readFileSync, statSync } = require("node:fs");
 const http = require("node:http");
@@ -16,7 +16,7 @@ const { threadId } = require("node:worker_threads");
  * @property {string} file
  * @property {number} line
  * @property {string} name Of the function.
- * @property {number} firstLine Of the function. With a source map, it is unknown and equals `line`.
+ * @property {number} firstLine Of the function, or `line` for compiled code.
  * @property {number} functionId
  * @property {number} id
  *
@@ -46,6 +46,8 @@ const turns = [];
 let lastTurn = 0;
 /** @type {Map<string, number>} The last turn in which each activation went on. */
 const resumptions = new Map();
+/** @type {Map<number, Frame>} Each open `await` or `then` outside packages, by its promise's id. */
+const waits = new Map();
 
 /** @param {string} text */
 function idOf(text) {
@@ -75,12 +77,10 @@ function sourceOf(site, file) {
   const line = Number(site.getLineNumber());
   const entry = findSourceMap(file)?.findEntry(line - 1, Number(site.getColumnNumber()) - 1);
   if (entry && "originalSource" in entry) return [entry.originalSource, entry.originalLine + 1];
-  if (Error.prepareStackTrace !== nodesFormatter && !file.includes("/node_modules/")) {
-    const text = Error.prepareStackTrace?.(new Error(), [site]);
-    const found = typeof text === "string" && /[ (]((?:file:\/\/)?\/.*):(\d+):\d+\)?$/.exec(text);
-    if (found) return [found[1], Number(found[2])];
-  }
-  return [file, line];
+  if (Error.prepareStackTrace === nodesFormatter || file.includes("/node_modules/")) return [file, line];
+  const text = Error.prepareStackTrace?.(new Error(), [site]);
+  const found = typeof text === "string" && /[ (]((?:file:\/\/)?\/.*):(\d+):\d+\)?$/.exec(text);
+  return found ? [found[1], Number(found[2])] : [file, line];
 }
 
 /** @param {NodeJS.CallSite} site */
@@ -90,16 +90,17 @@ function placeOf(site) {
   const key = `${script}:${site.getPosition()}`;
   let place = places.get(key);
   if (!place) {
-    const [source, line] = sourceOf(site, script);
-    place = {
-      file: source.startsWith("file:") ? fileURLToPath(source) : source,
-      line,
-      name: nameOf(site),
-      firstLine: source === script ? Number(site.getEnclosingLineNumber()) : line,
-      functionId: idOf(`${script}:${site.getEnclosingLineNumber()}:${site.getEnclosingColumnNumber()}`),
-      id: places.size,
-    };
+    const start = `${script}:${site.getEnclosingLineNumber()}:${site.getEnclosingColumnNumber()}`;
+    place = { file: "", line: 0, firstLine: 0, name: nameOf(site), functionId: idOf(start), id: places.size };
     places.set(key, place);
+    try {
+      const [source, line] = sourceOf(site, script);
+      const file = source.startsWith("file:") ? fileURLToPath(source) : source;
+      const isCompiled = source !== script || line !== site.getLineNumber();
+      Object.assign(place, { file, line, firstLine: isCompiled ? line : site.getEnclosingLineNumber() });
+    } catch {
+      // The client's formatter or source map is broken, so the frame has no line.
+    }
   }
   return [place];
 }
@@ -112,9 +113,12 @@ function callSites() {
     Error.prepareStackTrace = (_, sites) => sites;
     Error.stackTraceLimit = MOST_FRAMES;
     Error.captureStackTrace(holder, callSites);
-    return holder.stack;
+    return Array.isArray(holder.stack) ? holder.stack : [];
+  } catch {
+    return []; // `Error` is frozen. To throw in a hook would end the client.
   } finally {
-    Object.assign(Error, { prepareStackTrace, stackTraceLimit });
+    Reflect.set(Error, "prepareStackTrace", prepareStackTrace);
+    Reflect.set(Error, "stackTraceLimit", stackTraceLimit);
   }
 }
 
@@ -169,12 +173,33 @@ function stackFrom(/** @type {NodeJS.CallSite[]} */ sites) {
   return { waiting: waiting.slice(0, MOST_FRAMES), started: started.slice(0, MOST_FRAMES) };
 }
 
+/**
+ * V8 loses track of who waits at a library's first callback. But if all that the user's code waits
+ * for is in this stack, then the library has no one else to work for.
+ * @returns {Stack}
+ */
 function currentStack() {
-  try {
-    return stackFrom(callSites());
-  } catch {
-    return NO_STACK; // As when `Error` is frozen. To throw in a hook would end the client.
+  const stack = stackFrom(callSites());
+  const frames = [...stack.waiting, ...stack.started];
+  const all = [...waits.values()];
+  let count = stack.waiting.length;
+  for (const wait of all) {
+    const index = frames.findIndex(({ activation, turn }) => activation === wait.activation && turn === wait.turn);
+    if (index < 0) return stack;
+    const { line } = frames[index].place;
+    // An `await` may be some lines above its call. `Promise.all` has a wait for each of its calls.
+    const isAlone = () => all.every((other) => other === wait || other.activation !== wait.activation);
+    if (wait.place.line !== line && !(wait.place.line < line && isAlone())) return stack;
+    count = Math.max(count, index + 1);
   }
+  return { waiting: frames.slice(0, count), started: frames.slice(count) };
+}
+
+/** @param {NodeJS.CallSite[]} sites */
+function isInUsersCode(sites) {
+  const scripts = sites.filter((site) => !site.isAsync()).map((site) => site.getFileName());
+  const script = scripts.find((name) => name && name !== __filename && !/^node:internal.*_hooks$/.test(name));
+  return Boolean(script && !script.startsWith("node:") && !script.includes("/node_modules/"));
 }
 
 /**
@@ -310,13 +335,19 @@ function hookBlockingSpawns() {
 }
 
 createHook({
-  init(_, type, __, resource) {
-    const stack = currentStack();
+  init(id, type, cause, resource) {
+    const sites = callSites();
+    const stack = stackFrom(sites);
     creators.set(resource, stack);
-    if (type === "PROCESSWRAP") tell("child", stack);
-    if (type === "TCPCONNECTWRAP" || type === "PIPECONNECTWRAP") tell("connect", stack);
+    if (type === "PROMISE" && cause !== executionAsyncId() && isInUsersCode(sites)) waits.set(id, stack.waiting[0]);
+    if (type === "PROCESSWRAP") tell("child", currentStack());
+    if (type === "TCPCONNECTWRAP" || type === "PIPECONNECTWRAP") tell("connect", currentStack());
   },
-  before: () => turns.push(++lastTurn),
+  before(id) {
+    waits.delete(id);
+    turns.push(++lastTurn);
+  },
+  promiseResolve: (id) => waits.delete(id),
   after: () => turns.pop(),
 }).enable();
 hookHttp();
