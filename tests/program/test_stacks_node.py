@@ -81,7 +81,8 @@ await api.queued("echo @ last");
     assert_lines_are_as_marked(found, 9)
 
 
-@pytest.mark.parametrize("way", ["viaFetch", in_soak("viaHttp"), in_soak("viaHttp2")])
+@pytest.mark.soak
+@pytest.mark.parametrize("way", ["viaFetch", "viaHttp", "viaHttp2"])
 def test_each_of_sixty_concurrent_requests_has_its_own_line(misfire, way):
     found = duplicate_in(misfire, IMPORT + f"const send = api.{way};" + """
 async function awaits(i) { await null; await send(`echo @ ${i}`); }
@@ -114,6 +115,7 @@ await withRetry(() => new Box().exec("./job"));
         assert not any("only_started" in frame for frame in stack["frames"])
 
 
+@pytest.mark.soak
 def test_a_loop_of_calls_that_block_is_the_site_too(misfire):
     found = duplicate_in(misfire, """const { execFileSync } = require("node:child_process");
 const { url, post } = require("api");

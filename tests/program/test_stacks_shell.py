@@ -51,6 +51,7 @@ def test_the_site_of_a_duplicate_is_the_caller_that_tried_again(misfire, retry, 
     assert lines(found["request"])[:2] == lines(found["retry"])[:2] == [2, line]
 
 
+@pytest.mark.soak
 def test_each_of_sixty_background_jobs_has_its_own_line(misfire):
     write(misfire, "job.sh", START + r"""one() { curl -s "$URL" -d "{\"command\": \"echo @ $1\"}"; }
 for i in {1..20}; do
