@@ -14,8 +14,9 @@ The program is linked statically with parts of the Debian packages below, which 
 one's notice follows, and then the licences that those refer to. `apt-get source NAME=VERSION` gives
 a package's source.
 
-The GNU C Library is under the LGPL. You may link misfire with a changed version of it: install that
-version, and run `./dev package` in misfire's source.
+The GNU C Library is under the LGPL, and elfutils' libdw and libelf are used under its version 3.
+You may link misfire with a changed version of any of them: install that version, and run
+`./dev package` in misfire's source.
 """
 
 

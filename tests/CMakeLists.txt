@@ -54,3 +54,7 @@ endforeach()
 add_executable(outside EXCLUDE_FROM_ALL outside/retry_test.cpp)
 misfire_compile(outside)
 target_link_libraries(outside PRIVATE misfire::gtest)
+
+# The same for a client that tests/program/test_stacks_compiled.py compiles.
+add_executable(job EXCLUDE_FROM_ALL program/clients/stacks/job.cpp)
+misfire_compile(job)

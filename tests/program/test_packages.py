@@ -22,7 +22,8 @@ def use_tarball(file):
         "root/bin/misfire", "check", "--faults", "lose_reply", "--allow", "localhost:9", "--",
         "root/share/misfire/examples/deploy.sh", status=1)
     notices = open("root/share/doc/misfire/THIRD-PARTY-NOTICES").read()
-    for words in "\nglibc=", "\nlibarchive=", "\nopenssl=", "\nfmtlib=", "GNU LESSER GENERAL":
+    for words in ("\nglibc=", "\nlibarchive=", "\nopenssl=", "\nfmtlib=", "\nelfutils=",
+                  "GNU LESSER GENERAL", "/LGPL-3\n=", "/GPL-3\n="):
         assert words in notices
 
 

@@ -1,12 +1,20 @@
 // What all the runs of one program share, and how they take turns when they must.
 #pragma once
 
+#include <array>
 #include <atomic>
+#include <cstdint>
+#include <map>
+#include <memory>
 #include <mutex>
 
 #include "harness/clients/files/common.hpp"
 
 namespace misfire {
+
+namespace tracer {
+struct Binary;
+}
 
 struct AllRuns {
   files::Common files;
@@ -14,6 +22,9 @@ struct AllRuns {
   std::atomic<bool> has_discarded_files = false;
   std::atomic<bool> take_turns = false;
   std::mutex turn;
+  // The compiled files that have been looked at for stacks, by device, inode and time of change.
+  std::map<std::array<std::uint64_t, 4>, std::shared_ptr<tracer::Binary>> binaries;
+  std::mutex binaries_mutex;
 };
 
 // Two runs cannot listen on one port. So once a run has chosen its own port, they take turns.

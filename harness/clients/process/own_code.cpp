@@ -16,12 +16,13 @@ namespace fs = std::filesystem;
 bool is_installed(const fs::path& file, const fs::path& folder) {
   constexpr auto names =
       std::to_array<std::string_view>({"site-packages", "dist-packages", "node_modules", "vendor",
-                                       ".cargo", "_deps", "misfire_pytest"});
+                                       ".cargo", ".rustup", "_deps", "misfire_pytest"});
   std::error_code unreadable;
   for (auto above = file.parent_path(); above != folder && above.has_relative_path();
        above = above.parent_path()) {
     if (std::ranges::count(names, above.filename().string()) > 0 || above == "/usr" ||
-        exists(above / "pyvenv.cfg", unreadable) || exists(above / "conda-meta", unreadable))
+        above.string().ends_with("/pkg/mod") || exists(above / "pyvenv.cfg", unreadable) ||
+        exists(above / "conda-meta", unreadable))
       return true;
   }
   return false;
@@ -55,7 +56,8 @@ fs::path project_root_of(const fs::path& folder) {
 OwnCode::OwnCode(const Program& program)
     : root_(program.root.empty() ? project_root_of(program.directory) : program.root),
       folders_{root_},
-      named_files_(program.named_files) {
+      named_files_(program.named_files),
+      all_runs_(program.all_runs) {
   for (const auto& source : program.sources) folders_.emplace_back(real_path_of(source));
   for (const auto& word : program.argv) {
     std::error_code missing;

@@ -26,6 +26,8 @@ class OwnCode {
   bool has(const std::string& file) { return look_up(file).has_value(); }
   // If the frame is in the user's code, gives it the file's name in reports and its line's text.
   void describe(StackFrame& frame);
+  // Where to keep what is costly to learn about that code.
+  AllRuns& all_runs() const { return *all_runs_; }
 
  private:
   struct File {
@@ -39,6 +41,7 @@ class OwnCode {
   std::filesystem::path root_;
   std::vector<std::filesystem::path> folders_;
   std::vector<std::string> named_files_;
+  std::shared_ptr<AllRuns> all_runs_;
   std::map<std::string, std::optional<File>> files_;
 };
 

@@ -1,15 +1,24 @@
 #include "harness/clients/tracer/stacks/stack_recorder.hpp"
 
+#include <sys/syscall.h>
 #include <sys/wait.h>
 
 #include <algorithm>
+#include <array>
 
 #include "harness/base/files.hpp"
 #include "harness/base/strings.hpp"
 #include "harness/clients/tracer/network/address.hpp"
+#include "harness/history/frames.hpp"
 
 namespace misfire::tracer {
 namespace {
+
+constexpr auto calls_that_write =
+    std::to_array<long>({SYS_write, SYS_writev, SYS_sendto, SYS_sendmsg});
+constexpr auto calls_that_sleep = std::to_array<long>({SYS_nanosleep, SYS_clock_nanosleep});
+// Code that waits for a reply of its own uses `poll`, or simply reads.
+constexpr auto calls_of_event_loops = std::to_array<long>({SYS_epoll_wait, SYS_epoll_pwait});
 
 // A line that is waiting for the request says more than one that only started its task.
 int worth_of(const Stack& stack) {
@@ -66,6 +75,52 @@ bool StackRecorder::take_marker(Syscall& call, pid_t process) {
   return true;
 }
 
+std::vector<long> StackRecorder::take_calls_to_watch(pid_t process) {
+  auto& watched = processes_[process];
+  if (!watched.compiled || std::exchange(watched.is_watched, true)) return {};
+  std::vector<long> calls(calls_that_write.begin(), calls_that_write.end());
+  if (watched.compiled->waits_in_place())
+    calls.insert(calls.end(), calls_of_event_loops.begin(), calls_of_event_loops.end());
+  return calls;
+}
+
+StackRecorder::Frames StackRecorder::compiled_frames(const Tracee& thread, const Process& process) {
+  return described(process.compiled->origin_of_call(thread).frames, thread, process);
+}
+
+void StackRecorder::on_call(const Syscall& call, pid_t process) {
+  const auto& caller = processes_[process];
+  if (!caller.compiled) return;
+  const auto& thread = call.tracee();
+  const auto is_one_of = [&](const auto& calls) {
+    return std::ranges::count(calls, call.number()) > 0;
+  };
+  if (call.number() == SYS_connect) {
+    threads_[thread.id()].for_connect = compiled_frames(thread, caller);
+  } else if (is_one_of(calls_that_write)) {
+    const auto socket = thread.inode_of(call.argument(0));
+    if (!connection_of_.contains(socket)) return;
+    auto [frames, stream] = caller.compiled->origin_of_call(thread);
+    tell(socket, stream, stack_from(described(std::move(frames), thread, caller), process));
+  } else if (caller.compiled->waits_in_place() &&
+             (is_one_of(calls_that_sleep) || is_one_of(calls_of_event_loops))) {
+    const auto frames = compiled_frames(thread, caller);
+    if (is_one_of(calls_of_event_loops) && !frames.empty()) event_loops_.insert(line_of(frames[0]));
+  }
+}
+
+bool StackRecorder::take_breakpoint(const Tracee& thread, pid_t process) {
+  const auto& compiled = processes_[process].compiled;
+  return compiled && compiled->take_breakpoint(thread);
+}
+
+// A line such as `io.run()` is under every task's requests, and it makes none. Nor do its callers.
+void StackRecorder::drop_event_loops(Stack& stack) const {
+  const auto loop = std::ranges::find_if(
+      stack.frames, [&](const StackFrame& frame) { return event_loops_.contains(line_of(frame)); });
+  stack.frames.erase(loop, stack.frames.end());
+}
+
 void StackRecorder::tell(ino_t socket, std::int32_t stream, Stack stack) {
   const auto connection = connection_of_.find(socket);
   if (connection == connection_of_.end()) return void(before_connect_[socket] = std::move(stack));
@@ -106,14 +161,24 @@ void StackRecorder::end_connect(const Syscall& call, pid_t process) {
   accepted->stack = std::make_shared<Stack>(stack_of_connect(call, process));
   threads_[call.tracee().id()].for_connect.clear();
   connection_of_[socket] = index;
-  connections_.emplace(index, Connection{processes_[process].start, {{0, 0, *accepted->stack}}});
+  auto opened = *accepted->stack;
+  // Compiled code tells at each write. With no line there, another's request may be on its way.
+  const auto& opener = processes_[process];
+  for (auto i = opener.start->frames.size(); opener.compiled && i < opened.frames.size(); ++i)
+    opened.frames[opened.frames.size() - 1 - i].only_started = true;
+  connections_.emplace(index, Connection{opener.start, {{0, 0, std::move(opened)}}});
 }
 
 void StackRecorder::on_birth(pid_t parent, pid_t parents_process, pid_t child,
                              pid_t childs_process) {
-  if (child != childs_process) return;
-  processes_[child] = processes_[parents_process];
+  const auto& parents = processes_[parents_process];
+  if (child != childs_process) {
+    if (parents.compiled) parents.compiled->on_new_thread(Tracee(parent));
+    return;
+  }
+  processes_[child] = parents;
   threads_[child] = threads_[parent];
+  if (parents.compiled) threads_[child].for_children = compiled_frames(Tracee(parent), parents);
 }
 
 void StackRecorder::on_exec(const Tracee& process, pid_t former) {
@@ -128,7 +193,8 @@ void StackRecorder::on_exec(const Tracee& process, pid_t former) {
     const auto words = read_proc(process.proc("cmdline"));
     for (const auto word : split(words, '\0')) start->command_line.emplace_back(word);
   }
-  processes_[id] = {std::move(start), id, files::link_text(process.proc("cwd"))};
+  processes_[id] = {std::move(start), id, files::link_text(process.proc("cwd")),
+                    CompiledProgram::of(process, *context_.own_code)};
 }
 
 void StackRecorder::on_end(pid_t id, int status) {
@@ -158,7 +224,14 @@ const Stack& StackRecorder::stack_of(const Call& call, std::size_t index, Connec
 
 void StackRecorder::finish() {
   auto& ledger = context_.world.ledger();
+  for (auto& [index, connection] : connections_) {
+    for (auto& told : connection.told) {
+      drop_event_loops(told.stack);
+      if (worth_of(told.stack) == 0) told.stack = *connection.start;
+    }
+  }
   const auto completed = [&](Stack stack) {
+    drop_event_loops(stack);
     if (stack.program != 0) stack.exit_code = programs_[stack.program - 1]->exit_code;
     return worth_of(stack) == 0 ? nullptr : std::make_shared<const Stack>(std::move(stack));
   };

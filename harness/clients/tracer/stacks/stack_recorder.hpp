@@ -5,9 +5,11 @@
 #include <map>
 #include <memory>
 #include <optional>
+#include <set>
 #include <vector>
 
 #include "harness/clients/run/run_context.hpp"
+#include "harness/clients/tracer/stacks/compiled/compiled_program.hpp"
 #include "harness/clients/tracer/stacks/marker.hpp"
 
 namespace misfire::tracer {
@@ -18,6 +20,13 @@ class StackRecorder {
 
   // At a call's entry. Returns whether it was a marker, which has then been answered.
   bool take_marker(Syscall& call, pid_t process);
+  // The further calls at which the process must stop, on descriptors other than the standard three.
+  // It is empty unless the process has just begun a program that was compiled from the user's code.
+  std::vector<long> take_calls_to_watch(pid_t process);
+  // At a call's entry. Takes a compiled program's stack.
+  void on_call(const Syscall& call, pid_t process);
+  // At a SIGTRAP. Returns whether it came from a breakpoint of misfire's.
+  bool take_breakpoint(const Tracee& thread, pid_t process);
   // At the entry of a `connect`, once the guard has had it. Returns whether it leads to a fake.
   // Only one such call may be under way at a time, since the fake cannot tell whose connection it
   // gets.
@@ -38,6 +47,8 @@ class StackRecorder {
     std::shared_ptr<Stack> start = std::make_shared<Stack>();  // What started its program.
     pid_t main_id = 0;  // Of the process that began that program, and not of a fork.
     std::filesystem::path first_folder;
+    std::shared_ptr<CompiledProgram> compiled{};
+    bool is_watched = false;
   };
   // What a thread has told, for what it does next.
   struct Pending {
@@ -56,6 +67,8 @@ class StackRecorder {
   };
 
   Frames described(Frames frames, const Tracee& thread, const Process& process);
+  Frames compiled_frames(const Tracee& thread, const Process& process);
+  void drop_event_loops(Stack& stack) const;
   Stack stack_from(Frames frames, pid_t process);
   void tell(ino_t socket, std::int32_t stream, Stack stack);
   Stack stack_of_connect(const Syscall& call, pid_t process);
@@ -65,6 +78,7 @@ class StackRecorder {
   std::map<pid_t, Process> processes_;
   std::map<pid_t, Pending> threads_;
   std::vector<std::shared_ptr<Stack>> programs_;
+  std::set<std::string> event_loops_;  // The lines of compiled code that run one.
   std::map<ino_t, Stack> before_connect_;
   std::map<ino_t, std::size_t> connection_of_;
   std::map<std::size_t, Connection> connections_;  // By index into `Ledger::connects`.

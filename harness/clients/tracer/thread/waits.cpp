@@ -48,6 +48,7 @@ std::optional<Duration> read_timeout(const TimedCall& kind, const Syscall& call)
   const auto argument = call.argument(kind.argument);
   switch (kind.unit) {
     case TimedCall::milliseconds:
+      if (static_cast<int>(argument) < 0) return std::nullopt;
       return std::chrono::milliseconds(static_cast<int>(argument));
     case TimedCall::timespec_pointer:
       return to_duration(call.tracee().read<timespec>(argument));

@@ -166,6 +166,15 @@ std::vector<sock_filter> make_filter_for_opens() {
           allow};
 }
 
+std::vector<sock_filter> make_filter_for_descriptors(const std::vector<long>& calls) {
+  Program program{load(offsetof(seccomp_data, nr))};
+  for (const long number : calls)
+    add_decision(program, number,
+                 {load_low(0), BPF_JUMP(BPF_JMP | BPF_JGT | BPF_K, 2, 0, 1), trace, allow});
+  program.push_back(allow);
+  return program;
+}
+
 std::vector<sock_filter> make_filter_for_copies(const std::vector<unsigned long long>& code) {
   Program program{load(offsetof(seccomp_data, nr))};
   for (const long number : calls_with_ids())

@@ -16,6 +16,8 @@ namespace misfire::tracer {
 std::vector<sock_filter> make_filter(Clock clock, bool at_every_file_call, bool for_stacks);
 // One to add to it, which also stops at files opened for reading.
 std::vector<sock_filter> make_filter_for_opens();
+// One to add, which also stops at these calls on any descriptor but the standard three.
+std::vector<sock_filter> make_filter_for_descriptors(const std::vector<long>& calls);
 // One to add for copies. It stops at calls with process ids, and at files opened by code near one
 // of these addresses. That spares most of the programs that a copy starts.
 std::vector<sock_filter> make_filter_for_copies(const std::vector<unsigned long long>& code);

@@ -103,6 +103,7 @@ class ProcessTree {
     bool kept_at_entry = false;
     bool watches_opens = false;
     std::optional<Syscall> entry;  // Of a call whose exit must be seen.
+    bool adds_a_filter = false;    // In place of that call, which it then makes again.
     FileCall::Finish finish;
     std::optional<Wait> wait;
     std::optional<Wait> interrupted_wait;
@@ -127,7 +128,8 @@ class ProcessTree {
   // Returns whether the call's exit must be seen.
   bool simulate(Thread& thread, Role role, Syscall& call, std::optional<Wait>& interrupted);
   bool begin_timed_call(Thread& thread, Syscall& call, std::optional<Wait>& interrupted);
-  void begin_watching_opens(Syscall& call);
+  void add_filter_before(Thread& thread, Syscall& call, const std::vector<sock_filter>& filter,
+                         unsigned flags);
   void take_turn_to_bind(Syscall& call);
   void on_exit(Thread& thread, Syscall& call);
   void on_birth(Thread& parent);

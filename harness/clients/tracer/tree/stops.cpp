@@ -107,6 +107,9 @@ int ProcessTree::on_stop(Thread& thread, int event, int signal) {
       on_exit(thread, call);
     }
     call.commit();
+  } else if (event == 0 && signal == SIGTRAP && stacks_ &&
+             stacks_->take_breakpoint(thread.tracee, thread.process)) {
+    return 0;
   } else if (thread.timed_out && !thread.wait) {
     // A call on a socket with a timeout. Those are not traced, so this stop stands for its exit.
     thread.timed_out = false;
@@ -123,7 +126,13 @@ void ProcessTree::on_entry(Thread& thread, Syscall& call) {
   const auto number = call.number();
   const auto entry = call;
   auto interrupted = std::exchange(thread.interrupted_wait, std::nullopt);
-  if (stacks_ && stacks_->take_marker(call, thread.process)) return;
+  if (stacks_) {
+    if (const auto calls = stacks_->take_calls_to_watch(thread.process); !calls.empty())
+      return add_filter_before(thread, call, make_filter_for_descriptors(calls),
+                               SECCOMP_FILTER_FLAG_TSYNC);
+    if (stacks_->take_marker(call, thread.process)) return;
+    stacks_->on_call(call, thread.process);
+  }
   if (keep_ && connects_or_forks(call) && is_one_process() && keep_()) {
     thread.kept_at_entry = true;
     return;
@@ -159,7 +168,8 @@ bool ProcessTree::simulate(Thread& thread, Role role, Syscall& call,
       if (!starts_a_thread(call) || files_.view.setup().sees_every_call ||
           std::exchange(thread.watches_opens, true))
         return false;
-      begin_watching_opens(call);
+      // A program with threads may open the stand-in for the CPU's frequency.
+      add_filter_before(thread, call, make_filter_for_opens(), 0);
       return true;
     case Role::waits:
       return begin_timed_call(thread, call, interrupted);
@@ -192,18 +202,18 @@ bool ProcessTree::begin_timed_call(Thread& thread, Syscall& call,
   return true;
 }
 
-// A program with threads may open the stand-in for the CPU's frequency. So this turns its first
-// clone into a call that adds stops at opens, and the clone is made afterwards.
-void ProcessTree::begin_watching_opens(Syscall& call) {
+void ProcessTree::add_filter_before(Thread& thread, Syscall& call,
+                                    const std::vector<sock_filter>& filter, unsigned flags) {
   const auto place = [&](const auto& words) {
     return workspace_.place(call.tracee(), {reinterpret_cast<const char*>(words.data()),
                                             words.size() * sizeof words[0]});
   };
-  const auto filter = make_filter_for_opens();
   const auto program = place(std::array<Word, 2>{filter.size(), place(filter)});
+  thread.entry = call;
+  thread.adds_a_filter = true;
   call.set_number(SYS_seccomp);
   call.set_argument(0, SECCOMP_SET_MODE_FILTER);
-  call.set_argument(1, 0);
+  call.set_argument(1, flags);
   call.set_argument(2, program);
 }
 
@@ -228,7 +238,7 @@ void ProcessTree::on_exit(Thread& thread, Syscall& call) {
     if (const auto finish = std::exchange(thread.finish, nullptr)) finish(call);
     if (guard_ != nullptr) guard_->leave(call);
     call.restore_arguments(*entry);
-    if (is_clone(*entry)) return call.repeat_as(entry->number());
+    if (std::exchange(thread.adds_a_filter, false)) return call.repeat_as(entry->number());
     timers_.leave(*entry, call, thread.process);
     const auto* kind = find_simulated_call(entry->number());
     if (kind != nullptr && kind->role == Role::reports_time)
