@@ -116,6 +116,7 @@ int import_evidence(const Options& options) {
                            fs::relative(fs::current_path(), fs::absolute(folder)).string()};
 
   std::vector<std::string> files;
+  bool has_guessed = false;
   for (std::size_t i = 0; i < failures.size(); ++i) {
     const auto drafts = draft(failures[i], routes, client);
     if (files.size() + drafts.variants.size() > most_drafts) {
@@ -123,8 +124,14 @@ int import_evidence(const Options& options) {
                  counted(failures.size() - i, "later failure"), most_drafts);
       break;
     }
+    has_guessed = has_guessed || !drafts.guesses.empty();
     const auto saved = save(drafts, failures[i].operation_guessed, folder);
     files.insert(files.end(), saved.begin(), saved.end());
+  }
+  if (has_guessed) {
+    fmt::print(
+        "If you can run the client, this finds the request and the fault with no guessing:\n"
+        "  misfire reproduce FILE -- CLIENT...\n\n");
   }
   fmt::print("Next: misfire run {}{}\n", fmt::join(files, " "),
              options.client.empty() ? " -- CLIENT" : "");

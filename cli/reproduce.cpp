@@ -8,7 +8,9 @@
 #include "harness/base/input_error.hpp"
 #include "harness/base/strings.hpp"
 #include "harness/faults/plan.hpp"
+#include "harness/findings/blame.hpp"
 #include "harness/history/describe.hpp"
+#include "harness/history/frames.hpp"
 #include "harness/report/terminal.hpp"
 #include "scenarios/format/save.hpp"
 #include "scenarios/import/error_match.hpp"
@@ -26,8 +28,17 @@ struct Explanation {
   Likeness likeness;
   Rank rank;
   Plan plan;
+  std::size_t closeness = 0;  // Of its last fault's request to the error's frames.
   std::set<std::string> broken{};
   std::set<std::string> other_faults{};
+
+  bool is_nearer_than(const Explanation& other) const {
+    const auto nearness = [](const Explanation& one) {
+      return std::tuple(one.likeness.has_the_same_message, one.likeness.shared_words,
+                        one.likeness.shared, one.closeness);
+    };
+    return std::pair(nearness(other), rank) < std::pair(nearness(*this), other.rank);
+  }
 
   // One that a client can tell from this one only by looking afterwards is another story.
   auto story() const {
@@ -46,10 +57,29 @@ std::string printed_in(const Ledger& run) {
   return replace_all(concat({"\n", text, "\n", run.error_output}), std::string_view("\0", 1), " ");
 }
 
+void print_difference(std::string_view margin, const Likeness& likeness) {
+  if (!likeness.difference.empty())
+    fmt::print("{}Differs: {}\n", margin, printable(likeness.difference, 400));
+}
+
+Secrets with_those_in(const std::string& evidence, const Secrets& secrets) {
+  SecretList more;
+  note_text(evidence, more);
+  return secrets.with(std::move(more));
+}
+
 class Reproducer {
  public:
   Reproducer(const std::string& evidence, const Reference& reference)
-      : matcher_(evidence, printed_in(reference.fault_free())), secrets_(reference.secrets()) {}
+      : matcher_(evidence, printed_in(reference.fault_free())),
+        reference_(reference),
+        secrets_(with_those_in(evidence, reference.secrets())) {}
+
+  std::size_t closeness_of(const Fault& fault) const {
+    const auto* fault_free = reference_.control(Control::stacks);
+    const auto* call = fault_free == nullptr ? nullptr : first_target(fault, *fault_free);
+    return call == nullptr || !call->stack ? 0 : matcher_.closeness_of(*call->stack);
+  }
 
   std::set<int> statuses() const { return matcher_.statuses(); }
 
@@ -58,12 +88,14 @@ class Reproducer {
                       trial.ledger.plan};
     const auto secrets = secrets_.with(secrets_in(trial.ledger));
     found.likeness.headline = secrets.hide(found.likeness.headline);
+    found.likeness.difference = secrets.hide(found.likeness.difference);
     for (const auto& violation : trial.judgement.violations)
       found.broken.insert(violation.invariant);
+    found.closeness = closeness_of(found.plan.back());
     if (found.likeness.is_the_same) return same_.push_back(std::move(found));
     if (found.likeness.headline.empty()) return;
     const auto [known, is_new] = others_.emplace(found.likeness.headline, found);
-    if (rank < known->second.rank) known->second = std::move(found);
+    if (found.is_nearer_than(known->second)) known->second = std::move(found);
   }
 
   // Those that account for the most of the evidence, each story once, and each seen again cold.
@@ -72,8 +104,9 @@ class Reproducer {
       return std::pair(one.likeness.shared, one.likeness.has_the_same_line_numbers);
     };
     std::ranges::sort(same_, [&](const Explanation& one, const Explanation& other) {
-      return std::tuple(fit(other), one.plan.size(), one.broken.empty(), one.rank) <
-             std::tuple(fit(one), other.plan.size(), other.broken.empty(), other.rank);
+      return std::tuple(fit(other), one.plan.size(), other.closeness, one.broken.empty(),
+                        one.rank) < std::tuple(fit(one), other.plan.size(), one.closeness,
+                                               other.broken.empty(), other.rank);
     });
     std::vector<Explanation> kept;
     for (const auto& found : same_) {
@@ -98,29 +131,38 @@ class Reproducer {
   void print_nearest() const {
     std::vector<const Explanation*> nearest;
     for (const auto& [headline, other] : others_) nearest.push_back(&other);
-    std::ranges::sort(nearest, [](const Explanation* one, const Explanation* other) {
-      return std::tie(other->likeness.shared_words, one->rank) <
-             std::tie(one->likeness.shared_words, other->rank);
-    });
+    std::ranges::sort(nearest, [](auto* one, auto* other) { return one->is_nearer_than(*other); });
     nearest.resize(std::min(nearest.size(), most_near_misses));
     fmt::print("{}", nearest.empty() ? "The client printed no error under any fault.\n"
                                      : "The nearest:\n");
     for (const auto* other : nearest) {
       fmt::print("  {}\n    under {}\n", printable(other->likeness.headline, 300),
                  printable(secrets_.hide(describe(other->plan)), 300));
+      print_difference("    ", other->likeness);
     }
   }
 
  private:
   ErrorMatcher matcher_;
-  const Secrets& secrets_;
+  const Reference& reference_;
+  Secrets secrets_;
   std::vector<Explanation> same_;
   std::map<std::string, Explanation> others_;  // By headline.
   std::size_t left_out_ = 0;
 };
 
+// Gives it the code that makes each request, so that its saved file survives an edit.
+void aim_by_site(Finding& finding, const Plan& plan, const Trials& trials) {
+  if (trials.reference().control(Control::stacks) == nullptr) return;
+  const auto run = trials.run_with_stacks(plan).ledger;
+  finding.origins = origins_in(run, trials.reference(), 0);
+  const auto firing = std::ranges::find(run.firings, plan.size() - 1, &Firing::fault);
+  const auto* stack = firing == run.firings.end() ? nullptr : attempt_hit_by(*firing, run).stack();
+  if (stack != nullptr) finding.site = users_frames(*stack).front();
+}
+
 void tell_and_save(const Explanation& found, std::size_t number, const Scenario& scenario,
-                   const Options& options, const Secrets& secrets) {
+                   const Trials& trials, const Options& options, const Secrets& secrets) {
   auto plan = found.plan;
   for (auto& fault : plan) fault.match = secrets.hide_in_glob(fault.match);
   const auto& fault = found.plan.back();
@@ -136,6 +178,11 @@ void tell_and_save(const Explanation& found, std::size_t number, const Scenario&
                 plan,
                 {},
                 {}};
+  aim_by_site(saved, found.plan, trials);
+  if (const auto& site = saved.site)
+    fmt::print("   The request is made at {}, in {}.\n", printable(line_of(*site)),
+               printable(site->function));
+  print_difference("   ", found.likeness);
   saved.replay = save_finding(scenario, saved, secrets, options.out).string();
   saved.replay_flags = replay_flags(options);
   fmt::print("   Replay: {} --verbose\n\n",
@@ -169,6 +216,7 @@ int reproduce(const Options& options, const std::atomic<bool>& interrupted) try 
     // It happened, so no fault is too rare.
     search.faults.all = true;
     search.faults.more_statuses = reproducer.statuses();
+    search.priority = std::bind_front(&Reproducer::closeness_of, &reproducer);
     search.on_trial = std::bind_front(&Reproducer::consider, &reproducer);
     return runner.check(search);
   }();
@@ -179,7 +227,7 @@ int reproduce(const Options& options, const std::atomic<bool>& interrupted) try 
   const auto found = reproducer.confirmed(runner.trials());
   const Secrets secrets(outcome.secrets);
   for (const auto& one : found)
-    tell_and_save(one, &one - found.data() + 1, scenario, options, secrets);
+    tell_and_save(one, &one - found.data() + 1, scenario, runner.trials(), options, secrets);
   const auto tried = counted(outcome.coverage->plans, "plan") +
                      (outcome.coverage->complete ? "" : " of a search that was cut short");
   if (!found.empty()) {

@@ -48,7 +48,7 @@ class Search {
     coverage_.left_out = std::move(candidates.left_out);
     coverage_.search = fingerprint(candidates.list);
     const auto& shard = options_.shard;
-    Waves waves(own_share(candidates.list));
+    Waves waves(by_priority(own_share(candidates.list)));
     const auto walks = (options_.random + shard.count - 1 - shard.index) / shard.count;
     coverage_.planned = walks;
     for (const auto& wave : waves.list) {
@@ -97,6 +97,15 @@ class Search {
     std::erase_if(candidates, [&](const Candidate& candidate) {
       return turns[candidate.family] % options_.shard.count != options_.shard.index;
     });
+    return candidates;
+  }
+
+  std::vector<Candidate> by_priority(std::vector<Candidate> candidates) const {
+    if (!options_.priority) return candidates;
+    std::map<std::size_t, std::size_t> priorities;  // By position.
+    for (const auto& one : candidates) priorities[one.position] = options_.priority(one.fault);
+    std::ranges::stable_sort(candidates, std::greater(),
+                             [&](const Candidate& one) { return priorities[one.position]; });
     return candidates;
   }
 

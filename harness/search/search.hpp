@@ -18,6 +18,8 @@ struct SearchOptions {
   bool exhaustive = false;  // Also run plans that cannot differ from one already tried.
   std::string identity{};   // What is being searched, so that only its own shards are merged.
   bool cold = false;        // No warm starts.
+  // First faults with a higher priority are tried sooner. Their ranks stay the same.
+  std::function<std::size_t(const Fault&)> priority{};
   // Told why some runs cannot start warm.
   std::function<void(const std::string&)> on_slow_start{};
   // Told, before the first plan, about how many will be run.
