@@ -112,17 +112,18 @@ std::string folded(std::string_view summary, std::string_view content) {
 }
 
 std::string html_report(const std::vector<Outcome>& outcomes) {
-  std::string index;
+  std::map<Verdict, std::string> index;
   std::string body;
   for (const auto& outcome : outcomes) {
     const ScenarioPart part(outcome, &outcome - outcomes.data() + 1);
-    index += part.in_brief();
+    index[outcome.verdict] += part.in_brief();
     body += part.in_full();
   }
   if (outcomes.size() > 1) {
-    body.insert(0, fmt::format("<nav><h1>{} {}</h1><ul>{}</ul></nav>\n",
-                               verdict_tag(overall_verdict(outcomes)),
-                               counted(outcomes.size(), "scenario"), index));
+    body.insert(
+        0, fmt::format("<nav><h1>{} {}</h1><ul>{}</ul></nav>\n",
+                       verdict_tag(overall_verdict(outcomes)), counted(outcomes.size(), "scenario"),
+                       index[Verdict::fail] + index[Verdict::inconclusive] + index[Verdict::pass]));
   }
   return concat({page_start, "<style>", page_style(), "</style>\n", body, "</html>\n"});
 }

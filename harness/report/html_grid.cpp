@@ -44,7 +44,7 @@ std::string coverage_grids(const Coverage& coverage) {
   if (coverage.grid.empty()) return "";
   const std::string heading =
       "<h2>What was tried</h2><p>Each cell counts the plans that broke an invariant, of those "
-      "tried.</p>\n";
+      "tried. <span class=\"if-narrow\">The grid scrolls sideways.</span></p>\n";
   const auto by_operation = grid_table("Operation", coverage.grid);
   if (coverage.sites.empty()) return heading + by_operation;
   return heading + grid_table("Call site", coverage.sites) +

@@ -26,6 +26,7 @@ nav ul { list-style: none; padding: 0 } nav li { margin: .4em 0 }
 .causes a { color: inherit; text-decoration: none } .causes a:hover { background: var(--shade) }
 .causes code { color: var(--blue); text-decoration: underline }
 
+@media (min-width: 900px) { .if-narrow { display: none } }
 .grid { overflow-x: auto } table { border-spacing: 0; font-size: 12px }
 td, th { border: solid var(--rule); border-width: 0 1px 1px 0; padding: .25em .45em }
 td { text-align: center; white-space: nowrap } td.held { color: var(--dim) }

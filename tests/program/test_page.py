@@ -52,6 +52,14 @@ def test_with_no_sites_the_grid_has_operations(misfire):
     assert "<th>sandbox.exec</th>" in page and "Call site" not in page
 
 
+def test_failed_scenarios_are_listed_first(misfire):
+    misfire.scenario("s/a.json", client=RETRIER)
+    misfire.scenario("s/b.json", client=RETRIER, faults=LOST)
+    misfire("run", "s", "--html", "page.html")
+    page = (misfire.folder / "page.html").read_text()
+    assert page.index("b: 1 finding") < page.index("a: every invariant held")
+
+
 def test_the_set_up_is_folded_away(misfire):
     client = deploy(misfire, above="import os, urllib.request as web\n" + 9 * (
         "web.urlopen(os.environ['MISFIRE_SANDBOX_URL'] + '/process').read()\n"))
