@@ -124,7 +124,7 @@
   }
 
   if [[ $BASH == */dash ]]; then
-    # See tracer/stacks/bash_for_dash.hpp.
+    # See tracer/file_calls/bash_for_dash.hpp.
     set -o posix +o braceexpand
     unset BASH BASH_VERSION RANDOM
     # With `xpg_echo` as well, bash would print the -n.

@@ -7,8 +7,8 @@
 
 #include "harness/base/strings.hpp"
 #include "harness/clients/system/descriptor.hpp"
+#include "harness/clients/tracer/file_calls/bash_for_dash.hpp"
 #include "harness/clients/tracer/file_calls/file_calls.hpp"
-#include "harness/clients/tracer/stacks/bash_for_dash.hpp"
 
 namespace misfire::tracer {
 namespace {

@@ -80,8 +80,8 @@ bool put_byte(const Tracee& thread, Word address, std::uint8_t byte) {
 
 bool Breakpoints::set(const Tracee& thread, Word entry, std::int64_t stops) {
   constexpr std::uint8_t int3 = 0xcc;
-  if (!has(entry)) {
-    const auto code = thread.read<Word>(entry);
+  // Another library may have been loaded where an old breakpoint was.
+  if (const auto code = thread.read<Word>(entry); !has(entry) || (code & 0xff) != int3) {
     auto instruction = decode(code);
     if (!instruction) return false;
     all_[entry] = {static_cast<std::uint8_t>(code), std::move(instruction)};

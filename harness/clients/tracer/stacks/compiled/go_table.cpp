@@ -110,7 +110,8 @@ GoTable::Layout GoTable::layout_in(const Tracee& program) const {
   const auto table = table_.address + shift;
   std::vector<Word> words(module_data_.bytes.size() / sizeof(Word));
   program.read_into(module_data_.address + shift, words.data(), words.size() * sizeof(Word));
-  const auto module = std::ranges::search(words, std::array{table, table + names_}).begin();
+  const std::array pointers{table, table + names_};
+  const auto module = std::search(words.begin(), words.end(), pointers.begin(), pointers.end());
   if (words.end() - module < fields) throw BadAddress{};
   // Since Go 1.26 the functions' data is in the table's section, so new fields cannot hide it.
   const auto within = std::find_if(module + data_field, module + fields, [&](Word address) {

@@ -1,4 +1,4 @@
-#include "harness/clients/tracer/stacks/bash_for_dash.hpp"
+#include "harness/clients/tracer/file_calls/bash_for_dash.hpp"
 
 #include <fcntl.h>
 
