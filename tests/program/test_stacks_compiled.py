@@ -17,8 +17,10 @@ BUILDS = {
     "rust": ("job.rs", "rustc --edition=2021 -O -g -o job job.rs"),
     "go": ("job.go", "go build -ldflags=-s -o job"),
     "go-trimpath-pie": ("job.go", "go build -trimpath -buildmode=pie -o job"),
+    "cgo": ("job.go", "go build -trimpath -buildmode=pie -ldflags=-linkmode=external -o job"),
 }
-EVERY_BUILD = ["c++", "rust", "go", *map(in_soak, ["clang", "unoptimised", "go-trimpath-pie"])]
+EVERY_BUILD = ["c++", "rust", "go",
+               *map(in_soak, ["clang", "unoptimised", "go-trimpath-pie", "cgo"])]
 RETRYING_FUNCTION = {"job.cpp": "job::with_retry", "job.rs": "job::with_retry",
                      "job.go": "main.withRetry"}
 

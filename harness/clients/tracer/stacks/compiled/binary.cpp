@@ -9,7 +9,7 @@ namespace misfire::tracer {
 namespace {
 
 bool read_table(Binary& binary, const Tracee& process, OwnCode& own_code) {
-  if (GoTable::section_in(binary.file).bytes.empty())
+  if (binary.file.section(".go.buildinfo").bytes.empty())
     return binary.debug_info.emplace(binary.file, own_code).has_users_code();
   try {
     const std::vector<std::filesystem::path> folders{files::link_text(process.proc("exe")),

@@ -30,6 +30,20 @@ std::string module_named_in(const std::filesystem::path& go_mod) {
   return "";
 }
 
+ElfFile::Section table_in(const ElfFile& file) {
+  for (const auto* name : {".gopclntab", ".data.rel.ro.gopclntab"}) {
+    if (const auto own = file.section(name); !own.bytes.empty()) return own;
+  }
+  // A C linker merges the second into its neighbours. This is the header after its first byte.
+  constexpr std::string_view header("\xff\xff\xff\0\0\1\x08", 7);
+  const auto [address, bytes] = file.section(".data.rel.ro");
+  if (bytes.empty()) return {};
+  const auto* found = memmem(bytes.data(), bytes.size(), header.data(), header.size());
+  if (found == nullptr || found == bytes.data()) return {};
+  const std::size_t start = static_cast<const char*>(found) - bytes.data() - 1;
+  return {address + start, bytes.substr(start)};
+}
+
 // How far a position-independent program is from the addresses in its file.
 Word shift_of(const Tracee& program, Word entry_point) {
   std::ifstream vector(program.proc("auxv"), std::ios::binary);
@@ -54,16 +68,12 @@ std::string_view GoTable::text_at(Word offset) const {
   return table_.bytes.substr(offset, table_.bytes.find('\0', offset) - offset);
 }
 
-ElfFile::Section GoTable::section_in(const ElfFile& file) {
-  const auto usual = file.section(".gopclntab");
-  return usual.bytes.empty() ? file.section(".data.rel.ro.gopclntab") : usual;
-}
-
 GoTable::GoTable(const ElfFile& file, const std::vector<std::filesystem::path>& folders)
-    : table_(section_in(file)),
+    : table_(table_in(file)),
       module_data_(file.section(".go.module")),
       entry_point_(file.entry_point()),
       is_before_1_20_(read<std::uint32_t>(0) == magic_of_1_18),
+      is_before_1_26_(module_data_.bytes.empty()),
       count_(read<Word>(8)),
       names_(read<Word>(32)),
       units_(read<Word>(40)),
@@ -71,7 +81,7 @@ GoTable::GoTable(const ElfFile& file, const std::vector<std::filesystem::path>& 
       lists_(read<Word>(56)),
       functions_(read<Word>(64)) {
   if (!is_before_1_20_ && read<std::uint32_t>(0) != magic_of_1_20) throw BadAddress{};
-  if (module_data_.bytes.empty()) module_data_ = file.section(".noptrdata");
+  if (is_before_1_26_) module_data_ = file.section(".noptrdata");
   for (auto folder : folders) {
     for (; folder.has_relative_path(); folder = folder.parent_path()) {
       if (const auto name = module_named_in(folder / "go.mod"); !name.empty())
@@ -113,11 +123,13 @@ GoTable::Layout GoTable::layout_in(const Tracee& program) const {
   const std::array pointers{table, table + names_};
   const auto module = std::search(words.begin(), words.end(), pointers.begin(), pointers.end());
   if (words.end() - module < fields) throw BadAddress{};
+  if (is_before_1_26_) return {module[code_field], module[data_field]};
   // Since Go 1.26 the functions' data is in the table's section, so new fields cannot hide it.
   const auto within = std::find_if(module + data_field, module + fields, [&](Word address) {
     return address - table < table_.bytes.size();
   });
-  return {module[code_field], within == module + fields ? module[data_field] : *within};
+  if (within == module + fields) throw BadAddress{};
+  return {module[code_field], *within};
 }
 
 Word GoTable::entry_of(Word index) const {

@@ -20,7 +20,6 @@ class GoTable {
     Word function_data = 0;
   };
 
-  static ElfFile::Section section_in(const ElfFile& file);
   // A build with -trimpath names files by their module. Its go.mod is looked for in `folders`, and
   // above them.
   GoTable(const ElfFile& file, const std::vector<std::filesystem::path>& folders);
@@ -47,6 +46,7 @@ class GoTable {
   ElfFile::Section module_data_;
   Word entry_point_;
   bool is_before_1_20_;
+  bool is_before_1_26_;
   // The header's fields.
   Word count_, names_, units_, files_, lists_, functions_;
   std::map<std::string, std::string, std::greater<>> folders_by_module_;  // A nested one first.
