@@ -77,7 +77,8 @@ void apply_options(const Options& options, Scenario& scenario) {
   }
   choose_clock(options, scenario);
   scenario.wants_transcripts = true;
-  scenario.rules.survives_transient_faults = options.survive;
+  scenario.rules.survives_transient_faults = options.survive || options.strict;
+  scenario.rules.is_strict = options.strict;
   scenario.program.allowed = options.allow;
   scenario.program.sources = options.sources;
   scenario.program.shared_paths = options.allow_write;
@@ -131,7 +132,7 @@ SearchOptions search_options(const Options& options, const Scenario& scenario, P
 // They are not saved, because a file from someone else must not open the network, or change
 // real files.
 std::vector<std::string> replay_flags(const Options& options) {
-  std::vector<std::string> flags;
+  std::vector<std::string> flags(options.strict ? 1 : 0, "--strict");
   for (const auto& address : options.allow) flags.insert(flags.end(), {"--allow", address});
   for (const auto& path : options.allow_write) flags.insert(flags.end(), {"--allow-write", path});
   for (const auto& [provider, address] : options.upstreams)

@@ -57,6 +57,9 @@ int merge(const Options& options) {
   const auto missing = missing_shards(files_by_shard, merged[0].shard.count);
   for (auto& outcome : merged) {
     outcome.shard = {};
+    // What counts is the coverage of the whole.
+    std::erase_if(outcome.inconclusive_reasons,
+                  [](const Remark& reason) { return reason.code == "low_coverage"; });
     if (!missing.empty())
       outcome.inconclusive_reasons.insert(
           {"missing_shard", "no report was given for shard " + missing});

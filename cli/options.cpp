@@ -34,7 +34,7 @@ CLI::Validator whole_number(std::int64_t least, std::int64_t most) {
 void add_coverage_option(CLI::App& command, Options& options) {
   command
       .add_option("--require-coverage", options.required_coverage,
-                  "A search that ran less of its plans is inconclusive")
+                  "Let a search that its budget cut short pass, if it ran this much of its plans")
       ->type_name("PERCENT")
       ->check(whole_number(0, 100));
 }
@@ -151,6 +151,7 @@ CLI::App* add_client_command(CLI::App& app, Options& options, const char* name, 
   add_run_options(*command, options);
   command->add_flag("--survive", options.survive,
                     "Giving up on a transient fault, with a safe way on, is a finding");
+  command->add_flag("--strict", options.strict, "Every note is a finding. It includes --survive");
   return command;
 }
 

@@ -40,7 +40,8 @@ struct Options {
   bool exhaustive = false;
   bool cold = false;
   bool survive = false;
-  std::size_t required_coverage = 0;  // In per cent.
+  bool strict = false;
+  std::optional<std::size_t> required_coverage;  // In per cent.
   std::size_t jobs = 1;
   std::size_t shard = 0;
   std::size_t shards = 1;

@@ -68,11 +68,18 @@ void Publisher::mark_known(Outcome& outcome) {
     known_->accept(outcome);
     known_->apply(outcome);
   }
-  if (outcome.coverage && outcome.coverage->percent() < options_.required_coverage) {
-    outcome.inconclusive_reasons.insert(
-        {"low_coverage",
-         fmt::format("the search ran {}% of its plans, and --require-coverage asks for {}%",
-                     outcome.coverage->percent(), options_.required_coverage)});
+  if (const auto& coverage = outcome.coverage; coverage && !coverage->complete) {
+    const auto ran = fmt::format("the search stopped after {} of {} ({}%)", coverage->done,
+                                 counted(coverage->planned, "plan"), coverage->percent());
+    const auto required = options_.required_coverage;
+    if (!required) {
+      outcome.inconclusive_reasons.insert(
+          {"low_coverage",
+           ran + ". Give it a longer --budget, or accept a part with --require-coverage PERCENT"});
+    } else if (coverage->percent() < *required) {
+      outcome.inconclusive_reasons.insert(
+          {"low_coverage", fmt::format("{}, and --require-coverage asks for {}%", ran, *required)});
+    }
   }
   decide_verdict(outcome);
 }

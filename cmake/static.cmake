@@ -1,5 +1,6 @@
 # misfire-static: the program's own object files, linked again to need nothing but the kernel.
-pkg_check_modules(STATIC_PARTS QUIET libarchive libdw libnghttp2 libssl libcrypto re2 yaml-cpp)
+pkg_check_modules(STATIC_PARTS QUIET libarchive libdw libnghttp2 libssl libcrypto re2 sqlite3
+  yaml-cpp)
 
 # GCC must emit each of fmt's functions, even one that this file does not call or could inline.
 add_library(misfire_static_fmt OBJECT EXCLUDE_FROM_ALL packaging/static_fmt.cpp)

@@ -44,7 +44,12 @@ Daemon::Daemon(WorldView& world, const Spec& spec, std::string_view provider)
 void Daemon::announce(const Container& container, std::string action, Labels attributes) {
   attributes.insert({{"image", container.config.image}, {"name", container.config.name}});
   attributes.insert(container.config.labels.begin(), container.config.labels.end());
-  events_.add("container", std::move(action), container.id, std::move(attributes));
+  const auto tells_exit = [process = std::weak_ptr(container.process)] {
+    if (const auto ended = process.lock()) ended->report_exit();
+  };
+  const bool is_an_end = action == "die";
+  events_.add("container", std::move(action), container.id, std::move(attributes),
+              is_an_end ? std::function<void()>(tells_exit) : nullptr);
 }
 
 std::string Daemon::new_id() {

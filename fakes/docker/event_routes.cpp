@@ -63,8 +63,10 @@ void stream_events(const Context& context) {
   }
   const auto tell = [exchange = context.exchange,
                      filters = Filters::read(request)](const Event& event) {
-    if (is_wanted_event(filters, event))
+    if (is_wanted_event(filters, event)) {
+      if (event.on_told && exchange->connected()) event.on_told();
       exchange->send(event_line(exchange->world().record(), event));
+    }
     return exchange->connected() && !exchange->delivered();
   };
   context.exchange->open(head(200, "application/json"), Framing::chunked);

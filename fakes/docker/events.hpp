@@ -15,6 +15,7 @@ struct Event {
   std::string id;
   Labels attributes;
   Duration at{};
+  std::function<void()> on_told{};  // Called whenever a client is sent this event.
 };
 
 class Events {
@@ -24,7 +25,8 @@ class Events {
 
   explicit Events(WorldView& world) : world_(world) {}
 
-  void add(std::string_view type, std::string action, std::string id, Labels attributes);
+  void add(std::string_view type, std::string action, std::string id, Labels attributes,
+           std::function<void()> on_told = nullptr);
   const std::deque<Event>& recent() const { return recent_; }
   void listen(Listener listener) { listeners_.push_back(std::move(listener)); }
   // The daemon keeps past events in memory only, so a restart loses them.

@@ -72,6 +72,8 @@ class Images {
   void pull(const ImageName& name);
   // Gives it an id and a time.
   ImagePtr add(Image image);
+  // The client means to make an image of this name, so none is taken to have been there all along.
+  void expect(const ImageName& name) { removed_.insert(name.text()); }
   // A client asked for it, and so is to remove it. The steps of a build are only a cache.
   void hand_over(const ImagePtr& image, const std::vector<ImageName>& names);
   // The name is one more thing to remove.

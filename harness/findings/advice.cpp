@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <filesystem>
 
 #include "harness/base/strings.hpp"
@@ -102,7 +103,9 @@ std::string advice_on(const Violation& violation, const Blame& blame, const Ledg
         "The client gave up after {} attempts, before the fault had cleared. Wait longer between "
         "them.",
         blame.failures);
-  if (blame.mistake == mistake::unchecked_result || blame.mistake == mistake::leak)
+  const bool claimed_success = std::ranges::all_of(run.claims, &Claim::ok);
+  if (claimed_success &&
+      (blame.mistake == mistake::unchecked_result || blame.mistake == mistake::leak))
     return for_a_failure_that_was_passed_over(blame);
   return "";
 }

@@ -67,7 +67,8 @@ class Blamer {
     auto failures = attempts();
     std::erase_if(failures, [&](const Attempt& attempt) { return !failed(attempt); });
     const bool only_slower = kind_ != nullptr && failures.empty() &&
-                             (kind_->fault_class == FaultClass::delay || !kind_->destructive);
+                             (kind_->fault_class == FaultClass::delay ||
+                              (!kind_->destructive && kind_->fault_class != FaultClass::exit));
     Blame blame{violation.hidden                                        ? mistake::hidden_loss
                 : kind_ != nullptr && kind_->harmless                   ? mistake::split_read
                 : only_slower && otherwise == mistake::unchecked_result ? mistake::race
@@ -86,9 +87,22 @@ class Blamer {
     } else if (!lasting.empty() && (!faulted_ || was_made_good(faulted_))) {
       blame.request = lasting.front();
     }
-    if (blame.request)
-      blame.failures = std::ranges::count_if(
-          lasting, [&](const Attempt& other) { return is_like(other, blame.request); });
+    if (!blame.request) return blame;
+    // Those that the fault-free run makes too are other steps, and no further attempts.
+    const auto like = [&](const Attempt& other) { return is_like(other, blame.request); };
+    const auto steps = std::ranges::count_if(reference_.fault_free().calls,
+                                             [&](const Call& call) { return like({&call}); });
+    blame.failures = std::max<std::ptrdiff_t>(
+        1, std::ranges::count_if(lasting, like) - std::max<std::ptrdiff_t>(0, steps - 1));
+    return blame;
+  }
+
+  // Whichever request failed, the fix is a clean-up where the thing is made.
+  Blame at_the_making(const Violation& violation) const {
+    Blame blame{mistake::no_clean_up};
+    for (const auto& call : run_.calls) {
+      if (call.asked.order < violation.culprit.value_or(Stamp{}).order) blame.request = {&call};
+    }
     return blame;
   }
 
@@ -165,8 +179,8 @@ class Blamer {
 
 std::vector<std::string> mistake_names() {
   using namespace mistake;
-  const auto all = {blind_retry, unchecked_result, hidden_loss, race,         split_read,
-                    leak,        no_deadline,      missed_end,  retry_policy, gives_up};
+  const auto all = {blind_retry, unchecked_result, hidden_loss, race,         split_read, leak,
+                    no_clean_up, no_deadline,      missed_end,  retry_policy, gives_up};
   return {all.begin(), all.end()};
 }
 
@@ -187,6 +201,9 @@ Blame blame_for(const Trial& trial, const Violation& violation, const Reference&
   if (invariant == "bounded_time") return blamer.endless();
   if (invariant == "polite_retry") return blamer.impolite(violation);
   if (invariant == "recovers") return blamer.at_a_failure(mistake::gives_up, violation);
+  if (invariant == "no_leak" &&
+      (violation.is_a_note || !std::ranges::all_of(trial.ledger.claims, &Claim::ok)))
+    return blamer.at_the_making(violation);
   // A wrong answer or a leftover follows from anything worse that went wrong in the same run.
   const auto& violations = trial.judgement.violations;
   const auto& worst = violations.empty() ? violation : violations.front();

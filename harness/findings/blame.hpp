@@ -16,6 +16,7 @@ inline constexpr std::string_view hidden_loss = "hidden_loss";
 inline constexpr std::string_view race = "race";
 inline constexpr std::string_view split_read = "split_read";
 inline constexpr std::string_view leak = "leak";
+inline constexpr std::string_view no_clean_up = "no_clean_up";
 inline constexpr std::string_view no_deadline = "no_deadline";
 inline constexpr std::string_view missed_end = "missed_end";
 inline constexpr std::string_view retry_policy = "retry_policy";

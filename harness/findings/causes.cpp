@@ -24,6 +24,8 @@ std::string cause_key(const Finding& finding) {
         "{} {}", finding.mistake,
         finding.mistake == mistake::no_deadline ? finding.provider() : function_of(*finding.site));
   }
+  if (finding.mistake == mistake::no_clean_up)
+    return fmt::format("{} {}", finding.mistake, finding.subject);
   // A client checks exit codes in one place, and handles broken requests in another.
   const bool by_exit =
       !finding.faults.empty() && kind_of(finding.faults.back()).fault_class == FaultClass::exit;

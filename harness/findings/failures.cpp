@@ -46,6 +46,7 @@ std::string example_of_error(std::string_view error) {
   return with_numbers_masked(
       error, [](std::string_view number, const std::string& before) -> std::string_view {
         if (number.starts_with("0x") && number.size() > 10) return "0x...";
+        if (number.size() >= 32) return number.substr(0, 12);
         const bool is_a_port =
             number.size() == 5 &&
             contains(before.substr(before.size() - std::min<std::size_t>(before.size(), 18)),

@@ -50,6 +50,7 @@ Finding outline_finding(const Trial& trial, const Violation& violation,
   const auto& ledger = trial.ledger;
   Finding finding{violation, ledger.plan, {}, {}};
   finding.subject = violation.subject;
+  finding.mistake = blame_for(trial, violation, reference).mistake;
   if (!ledger.plan.empty()) {
     finding.cause = ledger.plan.back().on;
     finding.classes.emplace(to_string(kind_of(ledger.plan.back()).fault_class));
@@ -71,7 +72,6 @@ Finding make_finding(const Trial& trial, const Violation& violation, const Refer
   rules.own_faults = own_faults;
   auto finding = outline_finding(trial, violation, reference);
   const auto blame = blame_for(trial, violation, reference);
-  finding.mistake = blame.mistake;
   if (trial.has_stacks) {
     locate(finding, blame, ledger, reference);
     finding.origins =
@@ -102,6 +102,7 @@ void describe_run(const Trial& trial, Outcome& outcome) {
   outcome.inconclusive_reasons.insert(ledger.inconclusive_reasons.begin(),
                                       ledger.inconclusive_reasons.end());
   outcome.warnings.insert(trial.judgement.warnings.begin(), trial.judgement.warnings.end());
+  outcome.notes.insert(trial.judgement.notes.begin(), trial.judgement.notes.end());
 }
 
 void add_findings(const Trial& trial, const Reference& reference, const Rules& rules,

@@ -52,7 +52,7 @@ void hide_in_answer(const Secrets& secrets, Claim& answer) {
 void note_secrets(const Trial& trial, Outcome& outcome) {
   const auto& judgement = trial.judgement;
   if (!judgement.violations.empty() || !judgement.unknowns.empty() || !judgement.warnings.empty() ||
-      !trial.ledger.inconclusive_reasons.empty())
+      !judgement.notes.empty() || !trial.ledger.inconclusive_reasons.empty())
     outcome.secrets.merge(secrets_in(trial.ledger));
 }
 
@@ -70,6 +70,8 @@ void hide_secrets(Outcome& outcome, const Secrets& given) {
     for (const auto& [code, text] : std::exchange(*remarks, {}))
       remarks->insert({code, secrets.hide(text)});
   }
+  for (const auto& note : std::exchange(outcome.notes, {}))
+    outcome.notes.insert(secrets.hide(note));
   if (!outcome.coverage) return;
   for (const auto& text : std::exchange(outcome.coverage->left_out, {}))
     outcome.coverage->left_out.insert(secrets.hide(text));

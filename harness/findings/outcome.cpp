@@ -67,6 +67,7 @@ void merge_shard(Outcome& whole, Outcome shard) {
   }
   whole.inconclusive_reasons.merge(shard.inconclusive_reasons);
   whole.warnings.merge(shard.warnings);
+  whole.notes.merge(shard.notes);
   if (!shard.coverage || !whole.coverage) {
     if (shard.coverage) whole.coverage = std::move(shard.coverage);
     return;

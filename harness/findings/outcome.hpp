@@ -112,6 +112,7 @@ struct Outcome {
   std::vector<std::string> unmet;         // Other expectations that did not hold.
   std::set<Remark> inconclusive_reasons;  // Why nothing, or not everything, was proved.
   std::set<Remark> warnings;
+  std::set<std::string> notes;  // What --strict would make findings of.
   std::optional<Coverage> coverage;
   Shard shard;
 

@@ -88,6 +88,9 @@ std::string location_key(const Trial& trial, const Violation& violation,
   if (reference.control(Control::stacks) == nullptr) return "";
   const auto& run = trial.ledger;
   const auto blame = blame_for(trial, violation, reference);
+  if (const auto* maker = blame.request.call;
+      blame.mistake == mistake::no_clean_up && maker != nullptr)
+    return fmt::format("{} {}", blame.mistake, maker - run.calls.data());
   const auto* stack = stack_of_first_target(run, reference);
   auto key = fmt::format("{} {}", blame.mistake, stack == nullptr ? "" : path_of(*stack));
   for (std::size_t i = 0; i < run.plan.size(); ++i) {

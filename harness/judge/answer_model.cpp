@@ -4,6 +4,7 @@
 #include <unordered_map>
 
 #include "harness/base/strings.hpp"
+#include "harness/judge/sources.hpp"
 
 namespace misfire {
 namespace {
@@ -77,12 +78,61 @@ AnswerModel::AnswerModel(const Reference& reference, const Rules& rules, const A
     const bool goes_with_the_line = !other.words.contains(word) && none && none->added.empty();
     if (!is_data_word(word) || goes_with_the_line) noise_words_.insert(word);
   }
+  learn_marks(reference, rules, answer_of);
   if (reference.can_experiment()) return;
   for (const auto& id : reference.fault_free().ids) {
     for (const auto token : tokens_of(id)) {
       if (is_word(token)) noise_words_.insert(token);
     }
   }
+}
+
+void AnswerModel::learn_marks(const Reference& reference, const Rules& rules,
+                              const AnswerOf& answer_of) {
+  TextSet answer_words;
+  for (const auto line : lines_) {
+    for (const auto word : tokens_of(line)) {
+      if (is_word(word) && !noise_.words.contains(word)) answer_words.insert(word);
+    }
+  }
+  for (const auto& reading : reference.fault_free().readings) {
+    for (const auto line : holds_data(reading) ? split(reading.text, '\n') : Texts{}) {
+      for (const auto word : tokens_of(line)) {
+        if (answer_words.contains(word)) read_words_.insert(word);
+      }
+    }
+  }
+  const auto* control = reference.control(Control::noise);
+  const auto* delayed = control == nullptr ? nullptr : answer_of(*control);
+  if (delayed == nullptr) return;
+  const auto delayed_lines = answer_lines(*delayed, rules);
+  const auto is_steady = [&](auto words_in) {
+    const auto all_in = [&](const Texts& lines) {
+      Texts words;
+      for (const auto line : lines)
+        std::ranges::copy((this->*words_in)(line), std::back_inserter(words));
+      return words;
+    };
+    return all_in(delayed_lines) == all_in(lines_);
+  };
+  marks_are_steady_ = is_steady(&AnswerModel::marks_in);
+  quotes_are_steady_ = is_steady(&AnswerModel::quotes_in);
+}
+
+Texts AnswerModel::quotes_in(std::string_view line) const {
+  auto words = tokens_of(line);
+  std::erase_if(words, [&](std::string_view word) {
+    return !read_words_.contains(word) || !is_data_word(word);
+  });
+  return words;
+}
+
+Texts AnswerModel::marks_in(std::string_view line) const {
+  auto words = quotes_in(line);
+  std::erase_if(words, [](std::string_view word) {
+    return word.size() <= 3 && word.find_first_not_of("0123456789") == std::string_view::npos;
+  });
+  return words;
 }
 
 void AnswerModel::note_quotations_of(std::string_view text) {

@@ -33,13 +33,26 @@ class AnswerModel {
   // Whether harmless delays are enough to change its data, or how often it appears.
   bool depends_on_timing(std::string_view line) const;
   Pattern pattern_of(std::string_view line) const;
+  // The words of `line` that are in data that was read, and that no seed, date or delay changes.
+  Texts quotes_in(std::string_view line) const;
+  // Those but short numbers, which may be the client's own counts. Whatever else a line says, no
+  // mark may be lost, repeated or moved.
+  Texts marks_in(std::string_view line) const;
+  // Whether the run with harmless delays has the marks of the answer, in the same order.
+  bool marks_are_steady() const { return marks_are_steady_; }
+  bool quotes_are_steady() const { return quotes_are_steady_; }
 
  private:
+  void learn_marks(const Reference& reference, const Rules& rules, const AnswerOf& answer_of);
+
   Texts lines_;
   TextSet data_lines_;
   TextSet data_words_;
   Changes noise_;
   TextSet noise_words_;  // Those that are not data.
+  TextSet read_words_;
+  bool marks_are_steady_ = false;
+  bool quotes_are_steady_ = false;
   bool reacts_to_data_ = false;
   bool knows_scenario_data_ = false;
 };

@@ -54,9 +54,11 @@ class Comparer {
     auto [missing, baseline_order] = set_apart(model_.lines(), actual_);
     auto [extra, actual_order] = set_apart(actual_, model_.lines());
     extra_ = std::move(extra);
+    judge_marks(missing);
+    judge_quotes(missing);
     missing.remove_if([&](std::string_view line) {
       const auto pattern = model_.pattern_of(line);
-      return pattern.has_holes() &&
+      return pattern.has_holes() && !with_other_marks_.contains(line) &&
              take_extra([&](std::string_view other) { return pattern.fits(other); });
     });
     difference_.extra.assign(extra_.begin(), extra_.end());
@@ -107,9 +109,82 @@ class Comparer {
     return span != theirs.end() && added_data <= (last - first > 1 ? 1 : 0);
   }
 
+  // Noise and the client's own words may change a line, but each line's marks must still be in one,
+  // or else all of them must only have been laid out differently.
+  void judge_marks(const std::list<std::string_view>& missing) {
+    if (moved_ || !model_.marks_are_steady()) return;
+    std::multiset<Texts> counterparts;
+    Texts ours;
+    Texts theirs;
+    for (const auto line : extra_) {
+      const auto& marks = *counterparts.insert(model_.marks_in(line));
+      theirs.insert(theirs.end(), marks.begin(), marks.end());
+    }
+    std::vector<std::string_view> changed;
+    for (const auto line : missing) {
+      const auto marks = model_.marks_in(line);
+      ours.insert(ours.end(), marks.begin(), marks.end());
+      if (!marks.empty() && counterparts.extract(marks).empty()) changed.push_back(line);
+    }
+    if (changed.empty() || ours == theirs) return;
+    with_other_marks_ = {changed.begin(), changed.end()};
+    difference_.repeats_data = theirs.size() > ours.size();
+  }
+
+  // The lines that quote the data quote more of it or less, and have no new words of the client's
+  // that would say why. If only short numbers show that, they may be its own.
+  void judge_quotes(const std::list<std::string_view>& missing) {
+    if (moved_ || !model_.marks_are_steady()) return;
+    struct Count {
+      std::size_t quotes = 0;
+      std::size_t marks = 0;
+      std::size_t most_other_words = 0;
+    };
+    const auto add = [&](Count& count, std::string_view line, std::size_t other_words) {
+      count.quotes += model_.quotes_in(line).size();
+      count.marks += model_.marks_in(line).size();
+      count.most_other_words = std::max(count.most_other_words, other_words);
+    };
+    // Times and counts come with each record, so only the words that have a letter tell.
+    const auto other_words_in = [&](std::string_view line) {
+      const auto quotes = model_.quotes_in(line);
+      return static_cast<std::size_t>(
+          std::ranges::count_if(tokens_of(line), [&](std::string_view word) {
+            return is_word(word) &&
+                   word.find_first_not_of("0123456789") != std::string_view::npos &&
+                   std::ranges::count(quotes, word) == 0;
+          }));
+    };
+    constexpr std::size_t longest_line = 4096;
+    Count ours;
+    Count theirs;
+    for (const auto line : missing) {
+      if (line.size() > longest_line) return;
+      if (model_.is_data(line)) add(ours, line, other_words_in(line));
+    }
+    for (const auto line : extra_) {
+      if (line.size() <= 2 * longest_line && other_words_in(line) <= ours.most_other_words)
+        add(theirs, line, 0);
+    }
+    if (theirs.marks > ours.marks) difference_.repeats_data = true;
+    // A line that has gained words of the client's is not counted in `theirs`.
+    const bool is_reworded =
+        theirs.quotes < ours.quotes && std::ranges::any_of(extra_, [&](auto line) {
+          return other_words_in(line) > ours.most_other_words && !model_.quotes_in(line).empty();
+        });
+    if (ours.marks == 0 && theirs.quotes != ours.quotes && !is_reworded &&
+        model_.quotes_are_steady())
+      at_least(Kind::unknown);
+  }
+
   void judge_missing(std::string_view line) {
     difference_.missing.emplace_back(line);
+    difference_.lacks_own_words =
+        difference_.lacks_own_words || (!model_.is_data(line) && !trim(line).empty());
     const bool all_read = unread_.empty();
+    const bool repieced =
+        std::ranges::any_of(provenance_.sources, &SourceDelivery::in_other_pieces);
+    if (with_other_marks_.contains(line) && !repieced) return at_least(Kind::wrong);
     if (!model_.is_data(line)) {
       if (only_data_ || model_.depends_on_timing(line)) return at_least(Kind::log_output);
       return at_least(!all_read    ? Kind::wrong
@@ -123,13 +198,11 @@ class Comparer {
     if (all_read && model_.depends_on_timing(line))
       return at_least(moved_ ? Kind::moved : Kind::log_output);
     // A line about each piece changes with the pieces, and so does a wrong sum of them.
-    const bool repieced =
-        std::ranges::any_of(provenance_.sources, &SourceDelivery::in_other_pieces) &&
-        difference_.extra.size() > difference_.missing.size();
-    at_least(!all_read  ? Kind::wrong
-             : moved_   ? Kind::moved
-             : repieced ? Kind::unknown
-                        : Kind::wrong);
+    const bool has_more_pieces = repieced && difference_.extra.size() > difference_.missing.size();
+    at_least(!all_read         ? Kind::wrong
+             : moved_          ? Kind::moved
+             : has_more_pieces ? Kind::unknown
+                               : Kind::wrong);
   }
 
   void judge_extra() {
@@ -219,6 +292,7 @@ class Comparer {
   bool moved_ = false;
   bool uncertain_ = false;
   std::list<std::string_view> extra_;
+  TextSet with_other_marks_;
   AnswerDifference difference_;
 };
 
@@ -236,7 +310,8 @@ AnswerDifference compare_answers(const Evidence& evidence, const AnswerOf& answe
 
 std::string glob_for(const AnswerDifference& difference) {
   constexpr std::size_t longest = 60;
-  const auto& [kind, missing, extra, repeats, unread] = difference;
+  const auto& missing = difference.missing;
+  const auto& extra = difference.extra;
   if (missing.empty() && extra.empty()) return "GLOB";
   std::string_view line = missing.empty() ? extra.front() : missing.front();
   const auto size = line.size();

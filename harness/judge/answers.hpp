@@ -22,6 +22,7 @@ struct AnswerDifference {
   std::vector<std::string> missing{};  // Apart from noise, as is `extra`.
   std::vector<std::string> extra{};
   bool repeats_data = false;
+  bool lacks_own_words = false;    // A missing line is no data.
   std::optional<Source> unread{};  // Something that it depends on, and that never arrived whole.
 };
 

@@ -26,6 +26,7 @@ struct Rules {
   std::optional<bool> succeeds;            // False: the fault-free run is meant to fail.
   std::vector<Survival> survives;
   bool survives_transient_faults = false;
+  bool is_strict = false;  // Notes are violations.
   // The scenario's own faults come first in a plan; the search added the rest.
   std::size_t own_faults = SIZE_MAX;
 

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "harness/base/strings.hpp"
+
 namespace misfire {
 
 bool reports_a_failed_command(const Evidence& evidence) {
@@ -15,7 +17,11 @@ bool reports_a_failed_command(const Evidence& evidence) {
     if (!pair.both_ok()) return false;
     const auto difference =
         compare_answers(evidence, answer_of_claim(evidence.fault_free, *pair.fault_free));
-    return !difference.missing.empty() || (only_fault && !difference.extra.empty());
+    // Data that is merely missing tells nobody why.
+    const bool has_new_words =
+        std::ranges::any_of(difference.extra, [](auto& line) { return !trim(line).empty(); });
+    return difference.lacks_own_words ||
+           (has_new_words && (only_fault || !difference.missing.empty()));
   });
 }
 

@@ -20,6 +20,7 @@ struct Stored {
   std::optional<GuestId> guest{};
   Change kind = Change::replaced;
   bool uploaded = false;
+  Stamp written{};
   bool finished = true;  // Nothing that the client left running was still writing it.
 };
 
@@ -33,13 +34,15 @@ std::string phrase_for(const Input& input) {
 // The files that are no part of the result.
 class LeftOut {
  public:
-  // A file that a real server adds to even when a request only reads or removes is its log.
+  // A file that a real server adds to even when a request only reads is its log.
   explicit LeftOut(const Evidence& evidence) : rules_(evidence.rules) {
     const auto& baseline = evidence.fault_free;
     for (const auto& change : baseline.file_changes) {
       if (!change.execution || !baseline[*change.execution].is_a_request()) continue;
       const auto& request = baseline[*change.execution].command;
-      if (request.starts_with("GET ") || request.starts_with("DELETE "))
+      if (request.starts_with("DELETE "))
+        possible_logs_.insert({change.path, evidence.name_of(Reference::paths, change.path)});
+      if (request.starts_with("GET "))
         logs_.insert({change.path, evidence.name_of(Reference::paths, change.path)});
     }
   }
@@ -48,8 +51,11 @@ class LeftOut {
     return logs_.contains(path) || rules_.ignores_file(path);
   }
 
+  bool may_be_a_log(const std::string& path) const { return possible_logs_.contains(path); }
+
  private:
   const Rules& rules_;
+  std::set<std::string> possible_logs_;
   std::set<std::string> logs_;
 };
 
@@ -74,6 +80,7 @@ std::vector<Stored> stored_in(const Ledger& ledger) {
     file.content += change.bytes;
     file.kind = grows ? Change::replaced : change.kind;
     file.uploaded = !change.execution;
+    file.written = change.stamp;
     file.finished = !change.execution ||
                     (ledger[*change.execution].end && !unfinished.contains(*change.execution));
   }
@@ -104,7 +111,8 @@ class WriteComparer {
     std::vector<const Stored*> left;
     const LeftOut left_out(evidence_);
     for (const auto& baseline : baseline_) {
-      if (!baseline.finished || left_out.has(baseline.name)) continue;
+      if (!baseline.finished || left_out.has(baseline.name) || left_out.may_be_a_log(baseline.name))
+        continue;
       if (!claim(baseline, /*in_own_guest=*/true)) left.push_back(&baseline);
     }
     std::vector<Shortfall> shortfalls;
@@ -128,6 +136,24 @@ class WriteComparer {
     return !made.guest || !was_replaced(evidence_.run, *made.guest);
   }
 
+  // An upload to a guest that was then given up does not count for the one that took over its work.
+  bool is_where_it_is_used(const Stored& baseline, const Stored& made) const {
+    return !baseline.uploaded || std::ranges::all_of(evidence_.programs, [&](const Starts& starts) {
+      std::set<GuestId> guests;
+      bool follows_upload = false;
+      for (const auto& start : starts.fault_free) {
+        guests.insert(start.line->guest);
+        follows_upload = follows_upload || (start.line->guest == baseline.guest &&
+                                            start.started().order > baseline.written.order);
+      }
+      std::set<GuestId> latest;
+      for (auto start = starts.run.rbegin();
+           start != starts.run.rend() && latest.size() < guests.size(); ++start)
+        latest.insert(start->line->guest);
+      return !follows_upload || latest.size() < guests.size() || latest.contains(*made.guest);
+    });
+  }
+
   bool claim(const Stored& baseline, bool in_own_guest) {
     auto [made, end] = unclaimed_.equal_range(name_of(baseline));
     for (; made != end; ++made) {
@@ -135,7 +161,9 @@ class WriteComparer {
       if (in_own_guest && baseline.guest &&
           evidence_.fault_free[*baseline.guest].name != evidence_.run[*stored.guest].name)
         continue;
-      if (!survives(stored) || !same_content(baseline, stored)) continue;
+      if (!survives(stored) || !is_where_it_is_used(baseline, stored) ||
+          !same_content(baseline, stored))
+        continue;
       unclaimed_.erase(made);
       return true;
     }
@@ -164,11 +192,13 @@ class WriteComparer {
             evidence_.reference.name_of(Reference::paths, baseline.name))
           continue;
         const auto lines = split(other.content, '\n');
-        // An archive that holds times, for one, differs all through. Then only its size can be
-        // compared.
+        // An archive that holds times, for one, differs all through. Then its size may vary as it
+        // does
+        // between fault-free runs, and by what compressing other times can make.
         if (lines.size() != ours.size() ||
             (other.content != baseline.content && baseline.content.find('\0') != std::string::npos))
-          return made.content.size() * 2 > baseline.content.size() &&
+          return std::ssize(baseline.content) - std::ssize(made.content) <=
+                     32 + 2 * std::abs(std::ssize(other.content) - std::ssize(baseline.content)) &&
                  !baseline.content.starts_with(made.content);
         noise.merge({ours, lines});
       }
@@ -204,6 +234,8 @@ class WriteComparer {
     if (!survives(made)) {
       shortfall.what = place + " was lost when its guest was replaced";
       shortfall.hidden = true;
+    } else if (!is_where_it_is_used(baseline, made)) {
+      shortfall.what = place + " was written only in a guest that was then given up";
     } else if (baseline.content.starts_with(made.content)) {
       shortfall.what = fmt::format("{} got {} of its {} bytes", place, made.content.size(),
                                    baseline.content.size());
@@ -249,6 +281,64 @@ std::map<std::string, std::vector<const Execution*>> appenders_in(const Evidence
   return appenders;
 }
 
+// What each command line that replaced a file left in it, by guest and path, in order.
+using Versions = std::vector<std::pair<const Execution*, std::string>>;
+std::map<std::pair<GuestId, std::string>, Versions> versions_in(const Ledger& ledger) {
+  std::map<std::pair<GuestId, std::string>, Versions> all;
+  for (const auto& change : ledger.file_changes) {
+    auto& versions = all[{change.guest, change.path}];
+    const auto* line = change.execution ? &ledger[*change.execution] : nullptr;
+    if (versions.empty() || versions.back().first != line) versions.emplace_back(line, "");
+    if (change.kind != Change::extended && change.kind != Change::appended)
+      versions.back().second.clear();
+    versions.back().second += change.bytes;
+    if (change.kind == Change::appended) versions.clear();
+  }
+  return all;
+}
+
+// A line that is run again, with nothing in between, and leaves other content, has built on its own
+// result, as `sed -i` does. The control run with another date and pids rules out `date > file`.
+std::vector<RepeatedChange> repeated_edits(const Evidence& evidence, const LeftOut& left_out) {
+  const auto& run = evidence.run;
+  std::vector<RepeatedChange> repeats;
+  if (run.executions.size() < 2) return repeats;
+  for (const auto& [place, versions] : versions_in(run)) {
+    const auto again =
+        std::ranges::adjacent_find(versions, [&](const auto& first, const auto& second) {
+          return first.first != nullptr && second.first == first.first + 1 &&
+                 first.first->command == second.first->command && first.second != second.second &&
+                 !first.second.empty() && first.first->end &&
+                 first.first->end->cause == Cause::itself;
+        });
+    if (again == versions.end() || left_out.has(place.second)) continue;
+    const auto* line = again->first;
+    const auto is_between = [&](Stamp stamp) {
+      return stamp.order > line->started.order && stamp.order < (line + 1)->started.order;
+    };
+    const auto by_another = [&](const FileChange& change) {
+      return is_between(change.stamp) && (!change.execution || &run[*change.execution] != line);
+    };
+    const auto runs_a_program = [&](const ProgramStart& program) {
+      return &run[program.execution] == line;
+    };
+    if (std::ranges::count(evidence.fault_free.executions, line->command, &Execution::command) !=
+            1 ||
+        std::ranges::any_of(run.file_changes, by_another) ||
+        std::ranges::any_of(run.programs, runs_a_program))
+      continue;
+    const auto* control = evidence.reference.control(Control::noise);
+    const auto key = place;
+    const auto has_it = [&](const Ledger& ledger) {
+      return std::ranges::count(versions_in(ledger)[key], again->second,
+                                &Versions::value_type::second) > 0;
+    };
+    if (control != nullptr && has_it(evidence.fault_free) && has_it(*control))
+      repeats.push_back({line + 1, place.second, 2, 1, /*appends=*/false});
+  }
+  return repeats;
+}
+
 }  // namespace
 
 std::vector<Shortfall> missing_writes(const Evidence& evidence) {
@@ -256,10 +346,10 @@ std::vector<Shortfall> missing_writes(const Evidence& evidence) {
   return WriteComparer(evidence).compare();
 }
 
-std::vector<RepeatedAppend> repeated_appends(const Evidence& evidence) {
+std::vector<RepeatedChange> repeated_changes(const Evidence& evidence) {
   if (evidence.run.file_changes.empty()) return {};
-  std::vector<RepeatedAppend> repeats;
   const LeftOut left_out(evidence);
+  auto repeats = repeated_edits(evidence, left_out);
   auto baseline = appenders_in(evidence, evidence.fault_free);
   for (const auto& [path, lines] : appenders_in(evidence, evidence.run)) {
     if (left_out.has(path)) continue;
@@ -273,7 +363,8 @@ std::vector<RepeatedAppend> repeated_appends(const Evidence& evidence) {
       const auto allowed = std::max<std::size_t>(1, baseline_times[command]);
       const bool vouched_for = baseline_times[command] > 0 || !evidence.fault_free.touched_a_fake();
       if (vouched_for && starts.size() > allowed)
-        repeats.push_back({starts[allowed], path, starts.size(), baseline_times[command]});
+        repeats.push_back({starts[allowed], path, starts.size(), baseline_times[command], true,
+                           left_out.may_be_a_log(path)});
     }
   }
   return repeats;

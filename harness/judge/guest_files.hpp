@@ -18,14 +18,16 @@ struct Shortfall {
 // What the fault-free run stored, and this run did not store in the same way.
 std::vector<Shortfall> missing_writes(const Evidence& evidence);
 
-// A command line that added to a file more often than in the fault-free run.
-struct RepeatedAppend {
+// A command line that added to a file, or edited it, more often than in the fault-free run.
+struct RepeatedChange {
   const Execution* line = nullptr;
   std::string path;
   std::size_t times = 0;
   std::size_t baseline_times = 0;
+  bool appends = true;
+  bool may_be_a_log = false;
 };
 
-std::vector<RepeatedAppend> repeated_appends(const Evidence& evidence);
+std::vector<RepeatedChange> repeated_changes(const Evidence& evidence);
 
 }  // namespace misfire

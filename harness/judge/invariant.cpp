@@ -20,8 +20,20 @@ void recovers(const Evidence& evidence, Judgement& judgement);
 bool protocol_hid_a_loss(const Ledger& run, std::size_t among_first) {
   return std::ranges::any_of(run.firings, [&](const Firing& firing) {
     const auto hides = kind_of(run.plan[firing.fault]).hides;
-    return firing.fault < among_first && hides != nullptr && firing.call &&
-           hides(run.calls[*firing.call], firing.stamp.at);
+    if (firing.fault >= among_first || hides == nullptr || !firing.call) return false;
+    const auto& call = run.calls[*firing.call];
+    const auto is_running = [&](const Execution& line) {
+      return !line.end || line.end->stamp.order > call.asked.order;
+    };
+    // A fake stops writing when the fault breaks in. But the output of what had already ended would
+    // have come all at once, and so leaves no running command to ask about.
+    const bool was_all_there =
+        !call.shape.ended && (call.traits & (trait::output | trait::reads_data)) != 0 &&
+        !run.executions.empty() && std::ranges::none_of(run.executions, is_running);
+    if (!was_all_there) return hides(call, firing.stamp.at);
+    auto finished = call;
+    finished.shape.ended = call.asked.at;
+    return hides(finished, firing.stamp.at);
   });
 }
 
@@ -35,7 +47,9 @@ const std::vector<Invariant>& invariants() {
        "Success is claimed only if the fault-free run succeeded, its commands ran and its writes "
        "are whole",
        checks::truthful_outcome, true},
-      {"no_leak", "A claimed success leaves nothing behind that the fault-free run does not",
+      {"no_leak",
+       "The client leaves nothing behind that the fault-free run does not, if it could have "
+       "removed it",
        checks::no_leak},
       {"bounded_time", "The client ends: no hang and no endless retrying", checks::bounded_time},
       {"polite_retry", "Retries are spaced or few, obey Retry-After and follow no permanent error",
@@ -75,6 +89,11 @@ Judgement judge(const Evidence& evidence) {
           violation.hidden || (invariant.about_losses && protocol_hid_a_loss(evidence.run));
     }
   }
+  if (evidence.rules.is_strict) return judgement;
+  for (const auto& violation : judgement.violations) {
+    if (violation.is_a_note) judgement.notes.push_back(violation.message);
+  }
+  std::erase_if(judgement.violations, std::mem_fn(&Violation::is_a_note));
   return judgement;
 }
 

@@ -19,6 +19,7 @@ struct Violation {
   std::string subject{};    // The command or file, if it is not what the faulted request names.
   bool hidden = false;      // No client could have noticed the loss.
   std::string invariant{};  // Filled in by `judge`.
+  bool is_a_note = false;   // A weakness that many teams accept.
 };
 
 // An invariant holds if it adds nothing to the first two of these.
@@ -27,6 +28,7 @@ struct Judgement {
   // What could not be judged, and the scenario line that settles it.
   std::vector<Remark> unknowns;
   std::vector<Remark> warnings;
+  std::vector<std::string> notes{};
 
   const Violation* find(std::string_view invariant) const;
   // The one with the same invariant and subject.

@@ -21,8 +21,10 @@ std::string json_quoted(std::string_view text) {
 std::vector<Start> starts_in(const Ledger& ledger, bool programs) {
   std::vector<Start> starts;
   const auto add = [&](const Execution& line, const ProgramStart* program) {
-    const Start start{&line, program, program != nullptr ? program->end : line.end,
-                      line.exit_reported};
+    Start start{&line, program, program != nullptr ? program->end : line.end, line.exit_reported};
+    // A service runs on after its client, which cannot have known of that end.
+    if (start.end && ledger.ended.order != 0 && start.end->stamp.order > ledger.ended.order)
+      start.end.reset();
     const auto first =
         !line.restart_of ? starts.end() : std::ranges::find_if(starts, [&](const Start& earlier) {
           return earlier.line == &ledger[*line.restart_of] && earlier.command() == start.command();
@@ -82,7 +84,7 @@ bool is_subsequence(const Texts& shorter, const Texts& longer) {
   return next == shorter.end();
 }
 
-bool are_alike(const ProgramStart& baseline, const ProgramStart& other) {
+bool are_alike(const ProgramStart& baseline, const ProgramStart& other, Resemblance wanted) {
   // A scenario that gives the other a rule of its own has said that they differ.
   if (!baseline.side_effects || !other.side_effects ||
       (!other.rule.empty() && baseline.rule != other.rule))
@@ -92,6 +94,7 @@ bool are_alike(const ProgramStart& baseline, const ProgramStart& other) {
   if (ours.empty() || theirs.empty() ||
       (ours.front() != theirs.front() && baseline.executable != other.executable))
     return false;
+  if (wanted == Resemblance::same_program) return true;
   theirs.front() = ours.front();
   if (ours.size() != theirs.size())
     return is_subsequence(ours, theirs) || is_subsequence(theirs, ours);
@@ -129,7 +132,7 @@ bool knew_outcome(const Ledger& run, const Start& earlier, const Start& later) {
          });
 }
 
-std::vector<LookAlike> look_alikes(const std::vector<Starts>& programs) {
+std::vector<LookAlike> look_alikes(const std::vector<Starts>& programs, Resemblance wanted) {
   std::vector<LookAlike> found;
   for (const auto& other : programs) {
     if (!other.fault_free.empty()) continue;
@@ -141,7 +144,7 @@ std::vector<LookAlike> look_alikes(const std::vector<Starts>& programs) {
       const bool came_before = !baseline.run.empty() && baseline.run.front().started().order <
                                                             other.run.front().started().order;
       if ((baseline.falls_short() || came_before) &&
-          are_alike(*baseline.example().program, *other.example().program))
+          are_alike(*baseline.example().program, *other.example().program, wanted))
         nearest = &baseline;
     }
     if (nearest != nullptr) found.push_back({nearest, &other});

@@ -46,7 +46,7 @@ std::vector<Starts> pair_lines(const Evidence& evidence);
 // Whether the client could tell how `earlier` had ended by the time that it started `later`.
 bool knew_outcome(const Ledger& run, const Start& earlier, const Start& later);
 
-// A command that only this run has, and that is one word or some added words away from another. It
+// A command that only this run has, and that is like another. It
 // may be a retry or a different step, and only the scenario can say which.
 struct LookAlike {
   const Starts* baseline = nullptr;
@@ -56,7 +56,12 @@ struct LookAlike {
   std::string how_to_decide() const;
 };
 
-std::vector<LookAlike> look_alikes(const std::vector<Starts>& programs);
+enum class Resemblance {
+  same_program,
+  nearly_same_words,  // One word differs, or some are added.
+};
+
+std::vector<LookAlike> look_alikes(const std::vector<Starts>& programs, Resemblance wanted);
 
 // A line to paste into a scenario: a rule for `glob` with `keys`.
 std::string rule_to_paste(std::string_view glob, std::string_view keys);

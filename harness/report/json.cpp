@@ -108,6 +108,7 @@ Json scenario_json(const Outcome& outcome, bool verbose) {
              {"doubt_codes", codes_of(outcome.inconclusive_reasons)},
              {"warnings", texts_of(outcome.warnings)},
              {"warning_codes", codes_of(outcome.warnings)},
+             {"notes", outcome.notes},
              {"trace_hash", outcome.trace_hash},
              {"simulated_seconds", seconds(outcome.simulated)},
              {"finding_count", outcome.findings.size()},

@@ -29,6 +29,9 @@ RuleHelp help_for_rule(std::string_view rule) {
       {mistake::leak,
        "What a failed or repeated request created may exist all the same. Remove it on every way "
        "out, and check that the removal worked."},
+      {mistake::no_clean_up,
+       "The client makes a resource or starts a command, and on some path never cleans it up. "
+       "Arrange the clean-up as soon as the name is known, so that it also runs after a failure."},
       {mistake::no_deadline,
        "A connection can stay open and silent for ever. Give each request, and each program that "
        "makes one, a time limit."},

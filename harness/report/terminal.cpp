@@ -65,15 +65,15 @@ std::string render_failures(const Coverage& coverage) {
         "them findings):\n";
   for (const auto& [operation, faults] : coverage.gave_up)
     text += fmt::format("  {}: {}\n", operation, fmt::join(faults, ", "));
-  // The rarest first: an error that one fault leads to is likelier to be a crash.
-  std::multimap<std::size_t, std::string> errors;
+  // One of each type first, and of those the rarest: what only one fault leads to is likelier to be
+  // a crash.
+  std::map<std::string_view, std::size_t> types;
+  std::multimap<std::pair<std::size_t, std::size_t>, std::string> errors;
   for (const auto& [error, faults] : coverage.errors) {
     const auto example = coverage.error_examples.find(error);
-    errors.emplace(faults.size(), fmt::format("  {}  ({})\n",
-                                              printable(example == coverage.error_examples.end()
-                                                            ? error
-                                                            : with_short_ids(example->second)),
-                                              fmt::join(faults, ", ")));
+    const auto& shown = example == coverage.error_examples.end() ? error : example->second;
+    errors.emplace(std::pair(types[std::string_view(shown).substr(0, 32)]++, faults.size()),
+                   fmt::format("  {}  ({})\n", printable(shown), fmt::join(faults, ", ")));
   }
   if (!errors.empty()) text += "Errors that the client ended with:\n";
   std::size_t shown = 0;
@@ -83,6 +83,18 @@ std::string render_failures(const Coverage& coverage) {
   if (shown > most_shown)
     text += fmt::format("  and {} more, which --json lists\n", shown - most_shown);
   return text;
+}
+
+std::string render_notes(const std::set<std::string>& notes) {
+  constexpr std::size_t most_shown = 5;
+  std::string text = notes.empty() ? "" : "Notes (--strict makes them findings):\n";
+  std::size_t shown = 0;
+  for (const auto& note : notes) {
+    if (shown++ < most_shown) text += indented("  ", note);
+  }
+  return shown > most_shown
+             ? fmt::format("{}  and {} more, which --json lists\n", text, shown - most_shown)
+             : text;
 }
 
 std::string how_little_ran(const Outcome& outcome) {
@@ -165,6 +177,7 @@ std::vector<Remark> sections_of(const Outcome& outcome, Detail detail) {
   }
   for (const auto& unmet : outcome.unmet) add("unmet", indented("Not as expected: ", unmet));
   if (outcome.coverage) add("loud_failures", render_failures(*outcome.coverage));
+  add("notes", render_notes(outcome.notes));
   for (const auto& [code, text] : outcome.warnings) add(code, indented("Warning: ", text));
   for (const auto& [code, text] : outcome.inconclusive_reasons) {
     add(code, indented("Not proved: ", text));

@@ -54,7 +54,8 @@ std::vector<Address> name_addresses(const Ledger& run, const Reference& referenc
 }
 
 std::vector<Address> addresses_in(const Ledger& run, const Reference& reference,
-                                  std::uint64_t after, std::set<std::string>& left_out) {
+                                  std::uint64_t after, bool every_poll,
+                                  std::set<std::string>& left_out) {
   const auto all = name_addresses(run, reference);
   std::map<std::tuple<std::string, std::string, std::string>, std::vector<std::size_t>> repeats;
   for (const auto& address : all) {
@@ -67,7 +68,7 @@ std::vector<Address> addresses_in(const Ledger& run, const Reference& reference,
   std::vector<Address> chosen;
   for (const auto& [request, calls] : repeats) {
     for (std::size_t i = 0; i < calls.size(); ++i) {
-      if (i >= polls_at_each_end && i + polls_at_each_end < calls.size()) {
+      if (!every_poll && i >= polls_at_each_end && i + polls_at_each_end < calls.size()) {
         left_out.insert("the middle of a long run of equal " + std::get<0>(request) + " requests");
         continue;
       }
@@ -192,7 +193,7 @@ Candidates candidates_in(const Ledger& run, const Reference& reference, const Fa
     if (firing == run.firings.end()) return found;
     after = firing->stamp.order;
   }
-  const auto addresses = addresses_in(run, reference, after, found.left_out);
+  const auto addresses = addresses_in(run, reference, after, choice.every_poll, found.left_out);
 
   std::vector<Target> targets;
   targets.reserve(addresses.size());

@@ -16,6 +16,7 @@ struct FaultChoice {
   bool all = false;                  // Everything, hidden losses included.
   bool real_clock = false;           // Leaves out what only a timeout would end, unless named.
   std::set<int> more_statuses{};     // For the faults that have a status.
+  bool every_poll = false;           // Also in the middle of a long run of equal requests.
 };
 
 // From names of faults, or "all". Throws InputError for any other word.

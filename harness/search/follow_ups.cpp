@@ -19,10 +19,12 @@ FollowUp about_a_failed_command(const Ledger& run, std::size_t start) {
   FollowUp follow_up{describe(run.plan.back()), {}};
   std::set<const Operation*> seen;
   for (auto i = run.calls.size(); i-- > start;) {
-    // The last request of each operation is the one that brings the news.
-    if (run.calls[i].command == run.calls[start].command &&
-        seen.insert(run.calls[i].operation).second)
-      follow_up.calls.insert(i);
+    const auto& call = run.calls[i];
+    // The last request of each operation is the one that brings the news. So may any stream that
+    // names no command, such as one of events.
+    const bool may_tell =
+        call.command == run.calls[start].command || (call.command.empty() && call.shape.streamed);
+    if (may_tell && seen.insert(call.operation).second) follow_up.calls.insert(i);
   }
   return follow_up;
 }

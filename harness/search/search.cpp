@@ -158,7 +158,7 @@ class Search {
   void descend(const Plan& parent, Waves& waves, const Branch& branch, std::size_t levels,
                Rank& rank) {
     for (const auto& candidate : branch) {
-      if (known_endless(waves, candidate)) return;
+      if (skip_if_endless(waves, candidate)) continue;
       if (parent.size() == own_) rank = {rank[0], candidate.position, 0};
       // Only a plan's last fault: a later one may bring the client back.
       if (levels == 1 && skip_if_same_as_transient(waves, candidate)) continue;
@@ -183,11 +183,13 @@ class Search {
     }
   }
 
-  bool known_endless(const Waves& waves, const Candidate& candidate) {
-    if (candidate.fault.times != always) return false;
+  bool skip_if_endless(const Waves& waves, const Candidate& candidate) {
+    if (options_.exhaustive || candidate.fault.times != always) return false;
     const std::lock_guard lock(mutex_);
     const auto endless = waves.endless_after.find(candidate.call);
-    return endless != waves.endless_after.end() && endless->second < candidate.position;
+    const bool skips = endless != waves.endless_after.end() && endless->second < candidate.position;
+    coverage_.skipped += skips ? 1 : 0;
+    return skips;
   }
 
   bool skip_if_same_as_transient(const Waves& waves, const Candidate& candidate) {
@@ -247,6 +249,7 @@ class Search {
     reasons.insert(run.inconclusive_reasons.begin(), run.inconclusive_reasons.end());
     reasons.insert(trial.judgement.unknowns.begin(), trial.judgement.unknowns.end());
     outcome_.warnings.insert(trial.judgement.warnings.begin(), trial.judgement.warnings.end());
+    outcome_.notes.insert(trial.judgement.notes.begin(), trial.judgement.notes.end());
     if (!trial.fired(run.plan.size() - 1)) {
       ++coverage_.never_fired;
       if (is_first_fault && run.inconclusive_reasons.empty() &&
@@ -265,7 +268,11 @@ class Search {
     for (const auto& violation : trial.judgement.violations) {
       if (!is_new(violation)) continue;
       // A scenario that names a fault asks for it, hidden or not.
-      if (violation.hidden && !options_.faults.all && !protocol_hid_a_loss(run, own_)) {
+      if (violation.hidden && !options_.faults.all && !protocol_hid_a_loss(run, own_) &&
+          !trials_.experiment().rules.is_strict) {
+        outcome_.notes.insert(
+            fmt::format("under {} on {}, data is lost that only an end marker could show",
+                        fault.fault, fault.on));
         coverage_.left_out.emplace(unfair_faults);
         continue;
       }
@@ -304,11 +311,17 @@ void search(Trials& trials, const Trial& root, const SearchOptions& options, Out
   const bool was_warm = trials.is_warm();
   if (Search(trials, root, options, outcome).run() || !was_warm || !outcome.coverage->complete)
     return;
-  outcome = before;
+  const auto warm = std::exchange(outcome, before);
   outcome.warnings.insert(
       {"not_confirmed",
        "a finding did not show from a cold start, so the search was made again with --cold"});
   Search(trials, root, options, outcome).run();
+  // A command that was seen to run twice is no accident of the copying.
+  for (const auto& reason : warm.inconclusive_reasons) {
+    if (reason.code == "duplicate_not_confirmed" && outcome.findings.empty())
+      outcome.inconclusive_reasons.insert(reason);
+  }
+  outcome.secrets.insert(warm.secrets.begin(), warm.secrets.end());
 }
 
 }  // namespace misfire

@@ -98,7 +98,6 @@ void Suspects::locate_each(std::size_t jobs) {
   if (reference.control(Control::stacks) == nullptr) return;
   const auto locate_by = [&](Finding& finding, const Trial& trial, const Violation& violation) {
     const auto blame = blame_for(trial, violation, reference);
-    finding.mistake = blame.mistake;
     return locate(finding, blame, trial.ledger, reference);
   };
   std::vector<Suspect*> unknown;
@@ -166,9 +165,11 @@ bool Suspects::report(const Suspect& suspect) {
                               trials_.reference(), trials_.experiment().rules, own_);
   if (confirmation == nullptr) {
     outcome_.inconclusive_reasons.insert(
-        {"not_confirmed", fmt::format("{} broke once under {}, but not in three replays: {}",
-                                      finding.violation.invariant, describe(finding.faults),
-                                      finding.violation.message)});
+        {finding.violation.invariant == "at_most_once" ? "duplicate_not_confirmed"
+                                                       : "not_confirmed",
+         fmt::format("{} broke once under {}, but not in three replays: {}",
+                     finding.violation.invariant, describe(finding.faults),
+                     finding.violation.message)});
     return false;
   }
   if (outline.site && !finding.site) {

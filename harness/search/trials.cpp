@@ -125,6 +125,9 @@ Trial Trials::run_with_stacks(const Plan& plan, std::size_t own_faults) const {
 
 Trial Trials::with_stacks(Trial trial, std::size_t own_faults) const {
   if (trial.judgement.violations.empty() || !experiment_.subject->tells_stacks()) return trial;
+  // An endless run is long, and the fault-free one shows for less whether there are any stacks.
+  if (trial.ledger.ending == Ending::over_budget && reference_.control(Control::stacks) == nullptr)
+    return trial;
   auto again = run_with_stacks(trial.ledger.plan, own_faults);
   const bool agrees =
       std::ranges::equal(trial.judgement.violations, again.judgement.violations,

@@ -134,13 +134,17 @@ class Container {
 Task<std::string> attempt_afresh(Environment& environment, const std::string& command) {
   Container container(environment, command);
   co_await container.create();
-  co_await container.start();
   std::string output;
   std::string failure;
+  bool started = false;
   try {
+    co_await container.start();
+    started = true;
     co_await container.wait();
     output = co_await container.logs();
   } catch (const RunError& error) {
+    // The mistake: the next attempt makes a new container, and this one is forgotten.
+    if (!started && error.transient) throw;
     failure = error.what();
   }
   try {

@@ -136,6 +136,7 @@ Outcome read_outcome(const Tree& entry) {
   entry.at("unmet").get_to(outcome.unmet);
   outcome.inconclusive_reasons = read_remarks(entry.at("doubts"), part(entry, "doubt_codes"));
   outcome.warnings = read_remarks(entry.at("warnings"), part(entry, "warning_codes"));
+  outcome.notes = entry.value("notes", outcome.notes);
   entry.at("trace_hash").get_to(outcome.trace_hash);
   outcome.simulated = from_seconds(entry.at("simulated_seconds"));
   outcome.timeline = read_events(entry.at("timeline"));

@@ -78,7 +78,9 @@ fs::path save_finding(const Scenario& scenario, const Finding& finding, const Se
   const auto name = name_of(finding);
   const auto& program = scenario.program;
   const auto root = program.root.empty() ? project_root_of(program.directory) : program.root;
-  const auto project_file = file_that_marks(root, scenario, finding);
+  // From a folder outside the project, the project could not be found again.
+  const bool is_near = is_within(real_path_of(folder), root) || is_within(fs::current_path(), root);
+  const auto project_file = is_near ? file_that_marks(root, scenario, finding) : "";
   const auto& start = project_file.empty() ? folder : root;
   Tree saved{{"misfire", format_version}, {"name", name}, {"about", finding.violation.message}};
   if (!project_file.empty()) saved["project_file"] = project_file;

@@ -147,6 +147,7 @@ Outcome Runner::check(SearchOptions options) {
     trials_.prepare_warm_starts({options.exhaustive, options.on_slow_start, options.jobs});
   const auto root = begin({}, outcome);
   if (!root || !fault_free_runs_agree(outcome)) return conclude(std::move(outcome));
+  options.faults.every_poll = options.exhaustive;
   options.faults.real_clock = trials_.experiment().subject->on_real_clock();
   const auto& reference = trials_.reference();
   trials_.warm_up();

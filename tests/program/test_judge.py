@@ -185,11 +185,14 @@ def test_giving_up_is_listed_and_a_finding_under_survive(misfire):
     assert misfire("run", strict.finding("recovers")["replay"]).broken == {"recovers"}
 
 
-def test_a_short_search_says_so_last_and_can_be_made_inconclusive(misfire):
-    flags = [misfire.scenario(client={"builtin": "sandbox/careful"}), "--random", 9_000_000]
-    result = misfire("check", *flags, "--budget", "2s")
+def test_a_short_search_is_inconclusive_unless_it_has_the_coverage_that_is_asked_for(misfire):
+    flags = [misfire.scenario(client={"builtin": "sandbox/careful"}), "--random", 9_000_000,
+             "--budget", "1s"]
+    result = misfire("check", *flags)
+    assert result.status == 3 and result.report["scenarios"][0]["doubt_codes"] == ["low_coverage"]
+    result = misfire("check", *flags, "--require-coverage", 0)
     assert result.status == 0 and "the search stopped after" in result.out.splitlines()[-1]
-    result = misfire("check", *flags, "--budget", "2s", "--require-coverage", 50)
+    result = misfire("check", *flags, "--require-coverage", 50)
     assert result.status == 3 and "--require-coverage asks for 50%" in result.out
 
 

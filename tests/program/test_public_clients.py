@@ -72,12 +72,13 @@ def test_the_kubernetes_client_returns_damaged_output(python, form, faults):
     assert "complete_read" in result.broken, result
 
 
-@pytest.mark.parametrize("form, broken", [("mistaken", {"recovers"}), ("fixed", set())])
+@pytest.mark.parametrize("form, broken", [("mistaken", {"recovers", "no_leak"}),
+                                          ("fixed", set())])
 def test_a_broken_log_stream_need_not_fail_a_healthy_pod(python, form, broken):
     world = {"commands": [{"match": "./etl.sh", "stdout": ["a\n", "b\n", "c\n"], "takes": "30s"}]}
     result = python("kubernetes_log.py", form, world=world, faults=on("vm.logs", "cut"),
                     expect={"succeeds": True})
-    assert result.broken == broken and result.status == len(broken), result
+    assert result.broken == broken and result.status == bool(broken), result
 
 
 def test_a_cli_that_needs_api_1_44_connects(misfire, current_clients):

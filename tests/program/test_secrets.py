@@ -55,7 +55,7 @@ def test_no_output_has_one_wherever_a_message_is_shortened(misfire, monkeypatch)
     monkeypatch.setenv("GITHUB_STEP_SUMMARY", str(misfire.folder / "out/summary.md"))
     argv = client(misfire, "".join(f'retry "./job {"y" * n} $API_KEY"\n' for n in (40, 47, 58, 69)))
     result = check(misfire, "--", *argv)
-    assert {found["subject"] for found in result.report["findings"]} == {
+    assert {one["subject"] for one in result.finding("at_most_once")["occurrences"]} == {
         f"./job {'y' * n} <hidden>" for n in (40, 47, 58, 69)}
     assert "::error" in result.out and (misfire.folder / "out/summary.md").exists()
     assert_no_piece(all_output(misfire, result), KEY, size=4)
@@ -156,6 +156,11 @@ def test_what_a_scenario_itself_holds_is_not_saved(misfire):
                 "--password", "k9z"],
         env={"DB_PASSWORD": KEY, "DATABASE_URL": f"postgres://app:{OTHER}@db/app"},
         world={"commands": [{"match": f"./job {KEY}", "stdout": f"ready as {KEY}\n"}]})
+    # Outside the project, so that a finding must copy it.
+    (misfire.folder / "project").mkdir()
+    scenario.write_text(json.dumps({**json.loads(scenario.read_text()), "workdir": "project"}))
+    (misfire.folder / "client.sh").rename(misfire.folder / "project/client.sh")
+    (misfire.folder / "project/.git").mkdir()
     result = check(misfire, scenario)
     assert_no_piece(all_output(misfire, result), KEY, OTHER)
     assert "k9z" not in all_output(misfire, result)
@@ -174,7 +179,7 @@ def test_a_known_entry_covers_any_value_and_no_other_command(misfire, monkeypatc
 
     assert_no_piece(all_output(misfire, search(KEY, "", "--accept")), KEY)
     assert [search(value).status for value in (KEY, OTHER, "test")] == [0, 0, 0]
-    assert search(KEY, " --drop").status == 1
+    assert search(KEY, '"; retry "./job $API_KEY --drop').status == 1
 
 
 def test_a_known_entry_in_clear_still_matches_and_is_hidden_when_rewritten(misfire, monkeypatch):

@@ -110,4 +110,4 @@ send(api_key="Zx9f31bq77PlmW2") and send(api_key="Zx9f31bq77PlmW2")
     result = misfire.run([PYTHON, "job.py"], "--out", "saved", faults=LOST)
     saved = misfire.folder / result.finding("at_most_once")["replay"]
     shown = result.out + str(result.report) + saved.read_text()
-    assert "job.py:5" in result.out and "Zx9f31bq77" not in shown and "me:hunter2" not in shown
+    assert "job.py:6" in result.out and "Zx9f31bq77" not in shown and "me:hunter2" not in shown

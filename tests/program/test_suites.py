@@ -75,7 +75,7 @@ def test_honest_errors_and_true_bad_news_pass(project):
                                    faults="end_early,drop_request,fail_command,exit_minus_one")
     assert [kind for kind, _ in outcomes.values()] == ["passed"] * 3, printed
     # The library's own assert, and the test's on an exit code.
-    assert "AssertionError" in printed and "assert -1 == N" in printed
+    assert "AssertionError" in printed and "assert -1 == 0" in printed
 
 
 @pytest.mark.slow

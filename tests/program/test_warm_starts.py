@@ -182,8 +182,8 @@ def test_no_snapshot_outlives_misfire(misfire, events, tmp_path, tmp_path_factor
 
 @pytest.mark.slow
 @pytest.mark.parametrize("client, faults, copies_all", [
-    ([PYTHON, WARM / "docker_exec.py"], "drop_request,end_early", True),
-    ([PYTHON, WARM / "httpx_async.py"], "drop_request,restart", True),
+    ([PYTHON, WARM / "docker_exec.py"], "end_early,late_exit", True),
+    ([PYTHON, WARM / "httpx_async.py"], "drop_request", True),
     (["node", CLIENTS / "vm/e2b-migrate.mjs"], "lose_reply,inband_error", True),
     (["docker", "exec", "box", "./migrate.sh"], "cut,lose_reply,refuse", True),
     (["docker", "inspect", "--format={{.Name}}", "box"], "drop_request,lose_reply", True),

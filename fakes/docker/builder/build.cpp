@@ -26,6 +26,7 @@ Build::Build(const Context& context, BuildOrder order)
       exchange_(context.exchange),
       api_(context.api),
       order_(std::move(order)) {
+  for (const auto& name : order_.names) images_.expect(name);
   exchange_->set_error_frame(error_line);
   if (!order_.quiet) exchange_->open(head(200, "application/json"), Framing::chunked);
 }

@@ -34,6 +34,25 @@ const CommandRule* rule_matching(const Kernel& kernel, const std::string& text) 
   return rule == kernel.rules().end() ? nullptr : &*rule;
 }
 
+// Whether the rule is for one command of a list, as "pytest *" is in `pytest -q && printf END`. Its
+// * then stands for that command's arguments, and the shell must run the rest.
+bool is_about_one_step(const CommandRule& rule, const std::string& line) {
+  if (!rule.match.ends_with('*') || rule.match.find_first_of(";&|\n") != std::string::npos)
+    return false;
+  const auto text = replace_all(replace_all(replace_all(line, "&&", "\n"), "||", "\n"), ";", "\n");
+  const auto steps = split(text, '\n');
+  const auto is_its = [&](std::string_view step) {
+    const auto words = parse_shell_command(step).words;
+    const bool is_the_shells =
+        words.empty() ||
+        std::ranges::count(split("cd export set source . for if while until case", ' '), words[0]) >
+            0;
+    return !is_the_shells && glob_matches(rule.match, with_spaces(words));
+  };
+  return !contains(line, "<<") && std::ranges::any_of(steps, is_its) &&
+         !glob_matches(rule.match, std::string(trim(steps.back())));
+}
+
 bool is_declared_missing(const Kernel& kernel, std::string_view name) {
   return std::ranges::any_of(kernel.rules(), [&](const CommandRule& rule) {
     return rule.missing && kernel.holds(rule) &&
@@ -128,7 +147,8 @@ std::optional<Resolution> by_scenario(const Kernel& kernel, const Words& argumen
     }
   }
   const auto* rule = rule_matching(kernel, command.text);
-  if (rule == nullptr) return std::nullopt;
+  if (rule == nullptr || (command.words.empty() && is_about_one_step(*rule, command.text)))
+    return std::nullopt;
   if (rule->missing && command.words == arguments) return Resolution{ENOENT};
   // The shell will find that out itself, and may have a way on, as in `rg x || grep x`.
   if (rule->missing && rule->match.find_first_of(";&|<>$") == std::string::npos) return {};

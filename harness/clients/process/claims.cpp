@@ -111,7 +111,10 @@ void record_claims(World& world, const Child& child, const ClaimSources& sources
     ledger.output =
         sources.with_aliases(output.substr(output.size() - std::min(output.size(), output_kept)));
   if (!child.status() || ledger.ending != Ending::finished) return;
+  // A service may have run on since.
+  const auto ended = ledger.ended;
   world.end(Ending::finished, describe_status(*child.status()));
+  if (ended.order != 0) ledger.ended = ended;
   try {
     ledger.claims = reported_claims(read_if_there(sources.view, sources.report_file).value_or(""));
     if (ledger.claims.empty()) ledger.claims.push_back(whole_claim(child, sources));

@@ -5,15 +5,49 @@
 #include <sys/stat.h>
 
 #include <algorithm>
+#include <fstream>
 #include <optional>
 
 #include "harness/base/strings.hpp"
+#include "harness/clients/process/readable_form.hpp"
+#include "harness/judge/local_files.hpp"
+#include "harness/sim/random.hpp"
 
 namespace misfire {
 namespace {
 
 constexpr std::size_t all_local_files_limit = std::size_t{16} << 20;
 constexpr std::size_t all_kept_files_limit = std::size_t{256} << 20;
+
+constexpr std::size_t largest_file_read = std::size_t{64} << 20;
+
+// Stands for what is too large to keep for each run. Like any binary file, it is compared as a
+// whole.
+class Digest {
+ public:
+  Digest& add(std::string_view bytes) {
+    size_ += bytes.size();
+    hash_ = stable_hash(bytes, hash_);
+    return *this;
+  }
+
+  Digest& add_file(const std::string& path, std::uint64_t from) {
+    std::error_code gone;
+    if (!std::filesystem::is_regular_file(path, gone)) return *this;
+    std::ifstream file(path, std::ios::binary);
+    file.seekg(static_cast<std::streamoff>(from));
+    std::string block(std::size_t{1} << 20, '\0');
+    while (file.read(block.data(), std::ssize(block)).gcount() > 0)
+      add(std::string_view(block).substr(0, file.gcount()));
+    return *this;
+  }
+
+  std::string text() const { return digest_of(size_, hash_); }
+
+ private:
+  std::uint64_t size_ = 0;
+  std::uint64_t hash_ = stable_hash("");
+};
 
 }  // namespace
 
@@ -40,21 +74,31 @@ std::map<std::string, std::string> read_local_files(const std::filesystem::path&
   const std::string working_folder = directory / "";
   std::map<std::string, std::string> files;
   std::size_t room = all_local_files_limit;
+  Digest rest;
   for (const auto& [path, real, old_size, was_read_back] :
        sources.view.written_by(files::Party::client)) {
-    if (files.size() == most_local_files) break;
     // A temporary file that is written and never read can only be meant for someone else.
     const bool counts = files::is_within(path, temporary_folder_in(scratch))
                             ? !was_read_back
                             : !files::is_within(path, scratch) && !path.starts_with("/dev/");
     if (!counts || path == sources.answer_file) continue;
-    auto content = read_new_part(real, old_size, std::min(room, local_file_limit));
-    if (!content) continue;
-    room -= content->size();
-    files[sources.with_aliases(
-        path.substr(path.starts_with(working_folder) ? working_folder.size() : 0))] =
-        sources.with_aliases(std::move(*content));
+    const auto name = sources.with_aliases(
+        path.substr(path.starts_with(working_folder) ? working_folder.size() : 0));
+    auto content = read_new_part(real, old_size, largest_file_read);
+    for (auto& [part, text] :
+         readable_form(content ? std::move(*content) : Digest().add_file(real, old_size).text())) {
+      text = sources.with_aliases(std::move(text));
+      if (files.size() >= most_local_files) {
+        rest.add(name + part).add(text);
+      } else if (text.size() > std::min(room, local_file_limit)) {
+        files[name + part] = Digest().add(text).text();
+      } else {
+        room -= text.size();
+        files[name + part] = std::move(text);
+      }
+    }
   }
+  if (files.size() >= most_local_files) files["the other files"] = rest.text();
   return files;
 }
 

@@ -24,8 +24,8 @@ inline std::string temporary_folder_in(const std::string& scratch) {
 }
 
 // What the run wrote in each, for `Ledger::local_files`. `directory` is the client's working
-// folder. Leaves out the answer file, what is past a limit, and each file in the run's temporary
-// folder that the client read again.
+// folder. What is past a limit becomes a digest. Leaves out the answer file, and each file in the
+// run's temporary folder that the client read again.
 std::map<std::string, std::string> read_local_files(const std::filesystem::path& directory,
                                                     const std::string& scratch,
                                                     const ClaimSources& sources);

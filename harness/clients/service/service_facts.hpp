@@ -20,7 +20,10 @@ class ServiceFacts {
 
   // Until `on_ready`, what that process and its children do is the server's start-up.
   void on_server_start(pid_t process);
-  void on_ready() { is_ready_ = true; }
+  void on_ready() {
+    is_ready_ = true;
+    files_.watch_what_is_open(guest_);
+  }
   bool is_ready() const { return is_ready_; }
   // The next server has none of this one's files.
   void replace_guest();

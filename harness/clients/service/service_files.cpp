@@ -4,6 +4,7 @@
 
 #include "harness/base/strings.hpp"
 #include "harness/clients/process/local_files.hpp"
+#include "harness/clients/process/readable_form.hpp"
 
 namespace misfire {
 
@@ -11,13 +12,26 @@ void ServiceFiles::watch(GuestId guest, const std::string& path, std::optional<s
                          std::optional<ExecutionId> line) {
   const auto known = files_.find(path);
   if (known == files_.end() && files_.size() == most_local_files) {
-    return world_.record().warn(
+    return world_.record().mark_inconclusive(
         "over_limit", fmt::format("the service wrote over {} files, and the rest were not compared",
                                   most_local_files));
   }
   // What the last writer left is its own.
   if (kept && known != files_.end()) look_at(path, known->second);
   files_[path] = {guest, line, kept.has_value(), kept.value_or(0)};
+}
+
+void ServiceFiles::watch_what_is_open(GuestId guest) {
+  for (const auto& [path, real, old_size, was_read_back] :
+       view_.written_by(files::Party::service)) {
+    struct statx status {};
+    const auto entry = view_.resolve(path, files::Follow::never).entry;
+    if (!entry.exists() || view_.status(entry, status) != 0 || files_.contains(path)) continue;
+    // Text that grows is taken to be appended to. A database is rewritten in place.
+    const bool appends =
+        !contains(read_new_part(real, 0, local_file_limit).value_or(""), {"\0", 1});
+    files_[path] = {guest, std::nullopt, appends, status.stx_size, status.stx_mtime};
+  }
 }
 
 void ServiceFiles::look() {
@@ -53,7 +67,18 @@ bool ServiceFiles::look_at(const std::string& path, Watched& file) {
   auto bytes = read_new_part(entry.real, grew ? file.size : 0, local_file_limit);
   file.size = size;
   file.changed = status.stx_mtime;
-  if (!bytes) return true;
+  if (!bytes) {
+    world_.record().mark_inconclusive(
+        "over_limit",
+        fmt::format("the service wrote over {} MiB to {}, which is too much to compare",
+                    local_file_limit >> 20, printable(portable(path))));
+    return true;
+  }
+  if (const auto parts = grew || !bytes->starts_with("SQLite")
+                             ? std::map<std::string, std::string>{}
+                             : readable_form(*bytes);
+      parts.contains(""))
+    bytes = parts.at("");
   const auto line = grew && !file.line ? own_work(file.guest) : file.line;
   world_.record().count_data(line ? 0 : bytes->size());
   world_.record().file_changed({{},

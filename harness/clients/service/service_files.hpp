@@ -23,6 +23,8 @@ class ServiceFiles {
   // `kept` is its size if it is to be appended to.
   void watch(GuestId guest, const std::string& path, std::optional<std::uint64_t> kept,
              std::optional<ExecutionId> line);
+  // For the files that the server opened as it started. Only later changes count.
+  void watch_what_is_open(GuestId guest);
   // Records what has changed. Call it whenever the service is idle, since it may remove a file
   // later.
   void look();

@@ -54,7 +54,7 @@ class SimulatedRun {
     try {
       start();
       while (!is_over() && !context_.stop_if_spent()) step();
-      if (service_ && child_.tree_ended()) let_service_catch_up();
+      if (service_ && child_.tree_ended()) let_service_finish();
     } catch (const Unmodelled& what) {
       world_.record().mark_inconclusive(
           "not_simulated",
@@ -103,21 +103,44 @@ class SimulatedRun {
     if (!waits_for_outside() && !service_->stop_if_hopeless()) fire_next();
   }
 
-  // What the client sent last still has its effect. No time passes for that.
-  void let_service_catch_up() {
+  // What the client sent last still has its effect, and so do the timers and jobs that it set off.
+  // A server's own polling never ends, so it gets only so many wake-ups in which nothing happens.
+  void let_service_finish() {
+    constexpr int most_idle_wake_ups = 64;
+    constexpr int most_wake_ups = 1024;
+    const auto& ledger = world_.ledger();
+    const auto facts = [&] {
+      return ledger.executions.size() + ledger.programs.size() + ledger.file_changes.size();
+    };
+    if (!let_service_catch_up() || ledger.ending != Ending::finished) return;
+    world_.end(Ending::finished, "");
+    for (int wake_ups = 0, idle = 0; wake_ups < most_wake_ups && idle < most_idle_wake_ups;
+         ++wake_ups) {
+      const auto due = service_->tree().next_deadline();
+      if (!due || *due > ledger.ended.at + horizon) return;
+      const auto before = facts();
+      fire_next();
+      if (!let_service_catch_up()) return;
+      idle = facts() == before ? idle + 1 : 0;
+    }
+  }
+
+  // No time passes for this. Returns whether the service came to rest.
+  bool let_service_catch_up() {
     for (const auto since = RealClock::now(); RealClock::now() - since < busy_timeout;) {
       if (pump() || !supervisor_.idle() || pump()) {
         wait(100us);
         continue;
       }
       service_->on_idle();
-      if (scheduler_.next_due() != world_.now()) return;
+      if (scheduler_.next_due() != world_.now()) return true;
       scheduler_.run_next();
     }
-    world_.record().warn(
+    world_.record().mark_inconclusive(
         "processes_killed",
         "the service was still computing well after its client had ended, so it was stopped, and "
-        "what it had left to do was not judged");
+        "what it had left to do could not be judged");
+    return false;
   }
 
   void end_service() {

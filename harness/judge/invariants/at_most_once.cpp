@@ -105,7 +105,7 @@ void check_parts(const Evidence& evidence, const Starts& starts, Judgement& judg
 }
 
 void check_look_alikes(const Evidence& evidence, Judgement& judgement) {
-  for (const auto& alike : look_alikes(evidence.programs)) {
+  for (const auto& alike : look_alikes(evidence.programs, Resemblance::same_program)) {
     if (alike.baseline->falls_short()) continue;
     const auto& later = alike.other->run.front();
     const auto blind = [&](const Start& earlier) {
@@ -129,13 +129,22 @@ void at_most_once(const Evidence& evidence, Judgement& judgement) {
     if (!starts.example().has_side_effects() || check_count(evidence, starts, judgement)) continue;
     if (starts.fault_free.size() > 1) check_parts(evidence, starts, judgement);
   }
-  for (const auto& repeat : repeated_appends(evidence)) {
+  for (const auto& repeat : repeated_changes(evidence)) {
+    const auto ignore = answer_setting_to_paste(
+        "ignore_files", evidence.reference.glob_of(Reference::paths, repeat.path));
+    if (repeat.may_be_a_log) {
+      judgement.unknowns.push_back(
+          {"needs_a_rule",
+           fmt::format("under faults {} adds to {} again. A DELETE adds to it too, so it may be "
+                       "only a log.\nIf it is, add: {}",
+                       printable(repeat.line->command, 80), printable(repeat.path), ignore)});
+      continue;
+    }
     auto violation = too_many(evidence, repeat.line->command, repeat.times, repeat.baseline_times,
                               repeat.line->started);
-    violation.advice += fmt::format(
-        "\nEach start added to {}. If that does no harm, add: {}", printable(repeat.path),
-        answer_setting_to_paste("ignore_files",
-                                evidence.reference.glob_of(Reference::paths, repeat.path)));
+    violation.advice +=
+        fmt::format("\nEach start {} {}. If that does no harm, add: {}",
+                    repeat.appends ? "added to" : "changed", printable(repeat.path), ignore);
     judgement.violations.push_back(std::move(violation));
   }
   if (evidence.has_new_names) check_look_alikes(evidence, judgement);

@@ -6,6 +6,7 @@
 #include "harness/faults/plan.hpp"
 #include "harness/judge/failed_commands.hpp"
 #include "harness/judge/invariant.hpp"
+#include "harness/judge/local_files.hpp"
 
 namespace misfire::checks {
 namespace {
@@ -89,18 +90,28 @@ void report(const Evidence& evidence, const AnswerDifference& difference,
   }
 }
 
+// A glob on an archive covers its members.
+bool is_ignored(const std::string& path, const Rules& rules) {
+  for (auto end = path.size(); end != 0 && end != std::string::npos;
+       end = path.rfind('/', end - 1)) {
+    if (rules.ignores_file(path.substr(0, end))) return true;
+  }
+  return false;
+}
+
 void check_local_files(const Evidence& evidence, Judgement& judgement) {
   const bool has_another_answer =
       evidence.fault_free.local_files.size() > 1 ||
       std::ranges::any_of(evidence.fault_free.claims,
                           [](const Claim& claim) { return !trim(claim.text).empty(); });
+  const auto found_before = judgement.violations.size();
   for (const auto& [path, content] : evidence.fault_free.local_files) {
     const auto answer_of = answer_in_file(path);
-    if (*answer_of(evidence.run) == content || evidence.rules.ignores_file(path)) continue;
+    if (*answer_of(evidence.run) == content || is_ignored(path, evidence.rules)) continue;
     // One that only the first run writes is a cache.
     const auto* again = evidence.reference.control(Control::again);
     if (again == nullptr || !again->local_files.contains(path)) continue;
-    const auto difference = compare_answers(evidence, answer_of, /*only_data=*/true);
+    const auto difference = compare_local_file(evidence, path);
     const auto message =
         evidence.run.local_files.contains(path)
             ? fmt::format("the client claimed success, and wrote {} with {}", printable(path),
@@ -108,6 +119,8 @@ void check_local_files(const Evidence& evidence, Judgement& judgement) {
             : fmt::format("the client claimed success, but did not write {}", printable(path));
     report(evidence, difference, message, answer_setting_to_paste("ignore_files", glob_for(path)),
            judgement, has_another_answer);
+    // The members of an archive would only say the same again.
+    if (judgement.violations.size() > found_before && path.ends_with('/')) return;
   }
 }
 

@@ -65,11 +65,135 @@ std::optional<Leftover> leftover_process(const Evidence& evidence, const std::ve
   return std::nullopt;
 }
 
+const Call* last_call_before(Stamp stamp, const Ledger& ledger) {
+  const auto after = std::ranges::upper_bound(ledger.calls, stamp.order, {},
+                                              [](const Call& call) { return call.asked.order; });
+  return after == ledger.calls.begin() ? nullptr : &*std::prev(after);
+}
+
+// The operation with which the fault-free run removes everything of this kind that it makes. Null
+// if it keeps one, or if one goes by itself or along with something else.
+const Operation* remover_of(const std::string& kind, const Ledger& fault_free) {
+  const Operation* remover = nullptr;
+  for (const auto& resource : fault_free.resources) {
+    if (resource.seeded || resource.kind != kind) continue;
+    const auto* call = resource.removed ? last_call_before(*resource.removed, fault_free) : nullptr;
+    if (call == nullptr || !call->request_line.starts_with("DELETE ") ||
+        (call->answered && call->answered->order < resource.removed->order))
+      return nullptr;
+    remover = call->operation;
+  }
+  return remover;
+}
+
+// A client cannot be blamed for what it had no way to remove, or tried to.
+void check_after_a_failure(const Evidence& evidence, Judgement& judgement) {
+  const auto& run = evidence.run;
+  const auto stays = [](const Fault& fault) { return fault.times == always; };
+  if (run.firings.empty() || std::ranges::any_of(run.plan, stays) || run.calls.empty() ||
+      std::ranges::any_of(run.connects, &ConnectAttempt::refused))
+    return;
+  const auto fault = run.firings.front().stamp;
+  for (const auto& resource : run.resources) {
+    const auto* remover = resource.removed || resource.seeded
+                              ? nullptr
+                              : remover_of(resource.kind, evidence.fault_free);
+    const auto* maker = last_call_before(resource.created, run);
+    // A reply that a fault only delayed may have come after the client stopped waiting.
+    const auto hit_its_making = [&](const Firing& firing) {
+      return firing.call && &run.calls[*firing.call] == maker;
+    };
+    if (remover == nullptr || maker == nullptr || !maker->intact() || maker->failed() ||
+        std::ranges::any_of(run.firings, hit_its_making))
+      continue;
+    // The fault may have hit the clean-up, even before it came to the request that removes.
+    const auto& baseline = evidence.fault_free.calls;
+    const auto is_removal = [](const Call& call) {
+      return call.request_line.starts_with("DELETE ");
+    };
+    const auto last_work = std::find_if(
+        std::make_reverse_iterator(std::ranges::find(baseline, remover, &Call::operation)),
+        baseline.rend(), [](const Call& call) {
+          return (call.traits & (trait::starts_command | trait::output | trait::reads_data |
+                                 trait::input | trait::exit_code)) != 0;
+        });
+    const auto requests_before_fault = last_call_before(fault, run) == nullptr
+                                           ? 0
+                                           : last_call_before(fault, run) - run.calls.data() + 1;
+    if (requests_before_fault > baseline.rend() - last_work ||
+        std::any_of(maker, run.calls.data() + run.calls.size(), is_removal))
+      continue;
+    return judgement.violations.push_back(
+        {fmt::format("the client failed, and never asked to remove {} that it had made: {}",
+                     with_article(resource.kind), printable(resource.name, 80)),
+         "Clean up on the way to a failure too, and arrange that as soon as the name is known.",
+         {},
+         resource.created,
+         "left behind",
+         resource.kind});
+  }
+}
+
+// The client stopped waiting for a command that was doing fine, and that runs on.
+void note_abandoned_command(const Evidence& evidence, Judgement& judgement) {
+  const auto& run = evidence.run;
+  for (const auto& starts : evidence.programs) {
+    if (starts.run.empty() || starts.run.back().end || !starts.example().has_side_effects() ||
+        starts.fault_free.empty() || !starts.fault_free.front().exit_reported)
+      continue;
+    const auto& start = starts.run.back();
+    const auto* call = last_call_before(start.line->started, run);
+    if (call == nullptr || call->damaged || call->delivered) continue;
+    judgement.violations.push_back(
+        {fmt::format("the client gave up on {}, and left it running",
+                     printable(start.command(), 80)),
+         "Giving up on a command does not stop it. Kill it, or give it a time limit where it runs.",
+         {},
+         start.line->started,
+         "left running",
+         evidence.reference.name_of(Reference::commands, start.command())});
+    judgement.violations.back().is_a_note = true;
+    return;
+  }
+}
+
+// With no fault there is nothing to compare with, but equal requests should have equal ends.
+void note_odd_one_out(const Ledger& run, Judgement& judgement) {
+  for (const auto& left : run.resources) {
+    const auto* maker = left.removed || left.seeded ? nullptr : last_call_before(left.created, run);
+    const auto is_its_like = [&](const Resource& other) {
+      const auto* others =
+          other.removed && !other.seeded ? last_call_before(other.created, run) : nullptr;
+      // Two that exist at once, and whose names differ only after their last hyphen.
+      return others != nullptr && others->operation == maker->operation &&
+             other.kind == left.kind && other.removed->order > left.created.order &&
+             other.name.substr(0, other.name.rfind('-')) ==
+                 left.name.substr(0, left.name.rfind('-'));
+    };
+    if (maker == nullptr || std::ranges::none_of(run.resources, is_its_like)) continue;
+    judgement.violations.push_back(
+        {fmt::format("with no fault, the client leaves {} behind and removes another like it: {}",
+                     with_article(left.kind), printable(left.name, 80)),
+         "Two callers may each have made one, and only one was remembered. Hold a lock from the "
+         "check until the name is stored.",
+         {},
+         left.created,
+         "left behind",
+         left.kind + " with no fault"});
+    judgement.violations.back().is_a_note = true;
+    return;
+  }
+}
+
 }  // namespace
 
-// A client that fails loudly often cannot clean up, so only a success is held to this.
 void no_leak(const Evidence& evidence, Judgement& judgement) {
-  if (!evidence.claims_full_success()) return;
+  if (evidence.run.ending != Ending::finished) return;
+  if (!evidence.claims_full_success()) {
+    check_after_a_failure(evidence, judgement);
+    return note_abandoned_command(evidence, judgement);
+  }
+  if (evidence.run.plan.empty()) note_odd_one_out(evidence.run, judgement);
   auto leftover = leftover_resource(evidence);
   const bool is_resource = leftover.has_value();
   if (!leftover) leftover = leftover_process(evidence, evidence.programs);

@@ -18,7 +18,9 @@ constexpr std::size_t most_failures_per_second = 10;
 
 // A new name or id does not make it another request, so the target counts only without a command.
 std::string request_key(const Call& call, const Reference& reference) {
-  return fmt::format("{} {}", call.operation->name, subject_of(call, reference));
+  // Another method does: a client may fall back from HEAD to GET.
+  return fmt::format("{} {} {}", call.request_line.substr(0, call.request_line.find(' ')),
+                     call.operation->name, subject_of(call, reference));
 }
 
 std::optional<Violation> hammering(const std::vector<Stamp>& failures, std::size_t callers,

@@ -24,9 +24,10 @@ await retry(() =>
   docker.createContainer({ name: "job", Image: "busybox", Cmd: ["./migrate.sh"] })
     .catch(() => job.inspect()));
 await retry(async () => (await job.inspect()).State.Status === "created" && job.start());
-if ((await retry(() => job.wait())).StatusCode !== 0) process.exit(1);
+const { StatusCode } = await retry(() => job.wait());
 let log = await retry(() => job.logs({ stdout: true }));
-await retry(() => job.remove());
+await retry(() => job.remove({ force: true }));
+if (StatusCode !== 0) process.exit(1);
 
 const lines = [];
 while (log.length > 0) {

@@ -31,10 +31,12 @@ def start():
 
 client = docker.from_env(version="1.41")
 job = client.containers.prepare_model(retry(create))
-retry(start)
-if retry(lambda: job.wait(timeout=60))["StatusCode"] != 0:
-    sys.exit("the migration failed, or its outcome is unknown")
-# Not streamed: only the buffered read notices a body that breaks off.
-log = retry(job.logs)
-retry(job.remove)
+try:
+    retry(start)
+    if retry(lambda: job.wait(timeout=60))["StatusCode"] != 0:
+        sys.exit("the migration failed, or its outcome is unknown")
+    # Not streamed: only the buffered read notices a body that breaks off.
+    log = retry(job.logs)
+finally:
+    retry(lambda: job.remove(force=True))
 sys.stdout.buffer.write(log)

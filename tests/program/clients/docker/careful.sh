@@ -15,10 +15,12 @@ create() { docker create --name job busybox ./migrate.sh || state; }
 start() { now=$(state) && { [ "$now" != created ] || docker start job; }; }
 
 retry create
+trap 'retry docker rm -f job' EXIT
 retry start
 retry docker wait job
 [ "$answer" = 0 ]
 retry docker logs job
 log=$answer
+trap - EXIT
 retry docker rm job
 echo "$log"

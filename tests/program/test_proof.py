@@ -1,0 +1,166 @@
+"""Runs that look right and are not, and runs that look wrong and are not."""
+
+import pytest
+from conftest import PYTHON
+from test_judge import PRELUDE, on, run
+
+WORDS = {"files": {"/history": "alpha\nbravo\ncharlie\ndelta\n"}}
+CUT = on("sandbox.read_file", "cut", after_bytes=6)
+LOST = on("sandbox.exec", "lose_reply")
+# Leaves the history in $f, after what a broken read left there unless `>` replaces it.
+READ = "f=$TMPDIR/h; get history >$f || {{ sleep 2; get history {} $f; }} || exit 1; "
+INSERT = """import sqlite3, sys
+with sqlite3.connect("events.db") as db:
+    db.execute("create table if not exists events(id integer primary key autoincrement, name)")
+    db.executemany("insert into events(name) values (?)", [[x] for x in sys.stdin.read().split()])
+"""
+LAYOUTS = {
+    "one line": "echo $(cat $f)",
+    "compact JSON with times": """sed "s/.*/{\\"e\\":\\"&\\",\\"at\\":$(date +%s)}/" $f | tr -d '\\n'""",
+    "archive": "grep -q . $f; tar czf saved.tgz -C $TMPDIR h",
+    "compressed file": "gzip <$f >saved.gz",
+    "database": f"{PYTHON} -S -c '{INSERT}' <$f",
+    "other bytes": "tr '\\n' '\\0' <$f >saved.bin",
+}
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_a_repeated_record_is_found_in_any_layout(misfire, layout):
+    wrong = run(misfire, READ.format(">>") + LAYOUTS[layout], CUT, world=WORDS)
+    assert wrong.broken == {"complete_read"}, wrong
+    right = run(misfire, READ.format(">") + LAYOUTS[layout], CUT, world=WORDS)
+    assert right.status == 0, right
+
+
+def test_a_broken_archive_is_found(misfire):
+    script = "get history >$TMPDIR/h || ok=; get history >$TMPDIR/h; tar cz -C $TMPDIR h | " \
+             "if [ ${ok-1} ]; then cat; else head -c -30; fi >saved.tgz"
+    assert run(misfire, script, CUT, world=WORDS).broken == {"complete_read"}
+
+
+@pytest.mark.parametrize("save, status", [("get tmp/big >saved; true", 1),
+                                          ("get tmp/big >saved || get tmp/big >saved", 0)])
+def test_a_file_of_any_size_is_compared(misfire, save, status):
+    result = run(misfire, f'run "seq -f %099g 1 50000 >/tmp/big" || exit 1; {save}',
+                 on("sandbox.read_file", "cut"))
+    assert result.status == status, result
+
+
+def test_a_file_past_the_first_thousand_is_compared(misfire):
+    script = "for n in $(seq 1000); do : >a$n; done; get history >z; true"
+    assert run(misfire, script, CUT, world=WORDS).broken == {"complete_read"}
+
+
+def test_missing_data_does_not_tell_of_a_failed_command(misfire):
+    world = {"commands": [{"match": "./build", "files": {"/list": "app.bin\n"}}]}
+    script = "send ./build >/dev/null; echo artifacts:; get list 2>/dev/null || {}"
+    fails = on("sandbox.exec", "fail_command")
+    assert "truthful_outcome" in run(misfire, script.format("true"), fails, world=world).broken
+    assert run(misfire, script.format("echo the build failed"), fails, world=world).status == 0
+
+
+def test_a_blind_start_of_the_same_program_is_never_a_pass(misfire):
+    result = run(misfire, 'run "./pay --try 1 --wait 30" || run "./pay --try 2 --wait 60"', LOST)
+    assert result.status == 3 and '"one_command": true' in result.out
+
+
+def test_a_short_upload_is_found_though_its_bytes_vary(misfire):
+    script = """{ head -c 16 /dev/urandom; head -c 4000 /dev/zero; } >$TMPDIR/a
+        api -XPUT -F file=@$TMPDIR/a $MISFIRE_SANDBOX_URL/filesystem/tmp/a >/dev/null"""
+    short = on("sandbox.write_file", "short_write", keep_bytes=2500)
+    assert run(misfire, script, short).broken == {"truthful_outcome"}
+
+
+@pytest.mark.parametrize("edit, broken", [("sed -i s/1/11/ /n", {"at_most_once"}),
+                                          ("sed -i s/1/2/ /n", set()), ("date +%s >/n", set())])
+def test_an_edit_that_builds_on_itself_is_a_duplicate(misfire, edit, broken):
+    script = f'run "{edit}" && exit; sleep 2; run "{edit}"; exit 1'
+    assert run(misfire, script, LOST, world={"files": {"/n": "1\n"}}).broken == broken
+
+
+def test_a_removed_resource_does_not_stand_for_one_that_was_never_made(misfire):
+    script = """docker volume create scratch && docker volume rm scratch || exit 1
+        docker volume create data >/dev/null; true"""
+    result = run(misfire, script, on("docker.volume_create", "drop_request", nth=2))
+    assert result.broken == {"truthful_outcome"}
+
+
+def test_an_upload_to_a_sandbox_that_was_given_up_does_not_count(misfire):
+    script = """start() {{ box=$1; docker run -d --name $box busybox sleep infinity >/dev/null; }}
+        upload() {{ docker cp $TMPDIR/x $box:/x; }}
+        echo x >$TMPDIR/x; start old; upload
+        docker exec $box true || {{ docker rm -f $box >/dev/null; start new; {}; }}
+        docker exec $box ./test && docker rm -f $box >/dev/null"""
+    fault = on("docker.exec_create", "error")
+    assert "given up" in run(misfire, script.format(":"), fault).out
+    assert run(misfire, script.format("upload"), fault).status == 0
+
+
+CREATE = "api $MISFIRE_SANDBOX_URL/v0/sandboxes -d '{\"metadata\": {\"name\": \"s\"}}' >/dev/null; "
+REMOVE = "api -X DELETE $MISFIRE_SANDBOX_URL/v0/sandboxes/s >/dev/null"
+
+
+@pytest.mark.parametrize("script, fault, broken", [
+    (f"{CREATE} run ./job || exit 1; {REMOVE}", LOST, {"no_leak"}),
+    (f"{CREATE} trap '{REMOVE}' EXIT; run ./job", LOST, set()),
+    (f"{CREATE} run ./job || exit 1; {REMOVE}", on("sandbox.remove", "drop_request"), set()),
+    (f"{CREATE} run ./job || exit 1; {REMOVE}", on("sandbox.exec", "refuse"), set()),
+], ids=["never asks", "cleans up", "asks in vain", "cannot connect"])
+def test_a_loud_failure_must_clean_up_where_it_can(misfire, script, fault, broken):
+    assert run(misfire, script, fault).broken == broken
+
+
+def test_a_note_is_a_finding_only_under_strict(misfire):
+    scenario = misfire.scenario(client=["sh", "-c", PRELUDE + "run ./job"],
+                                faults=[on("sandbox.exec", "overrun", by="10m")])
+    noted, strict = misfire("run", scenario), misfire("run", scenario, "--strict")
+    assert noted.status == 0 and "gave up on ./job, and left it running" in noted.out
+    assert strict.broken == {"no_leak"} and strict.report["scenarios"][0]["notes"] == []
+
+
+def test_an_exit_that_an_event_tells_was_waited_for(misfire):
+    script = """docker run -d --name job app ./migrate >/dev/null || exit 1
+        curl -sN -m 5 --unix-socket ${DOCKER_HOST#unix://} http://d/events >/dev/null; true"""
+    assert run(misfire, script, on("docker.start", "fail_command")).broken == {"truthful_outcome"}
+
+
+def test_a_rules_star_does_not_swallow_the_next_command(misfire):
+    result = misfire.run("docker exec box sh -c 'cd / && pytest -q && printf END'",
+                         world={"commands": [{"match": "*pytest *", "stdout": "1 passed\n"}]},
+                         expect={"answer": "1 passed\nEND"})
+    assert result.status == 0, result
+
+
+def test_an_image_that_the_client_builds_was_not_there_before(misfire):
+    (misfire.folder / "Dockerfile").write_text("FROM alpine\nRUN true\n")
+    script = "b() { docker build -t app:1 . && docker image inspect app:1; } >/dev/null; b || b"
+    result = run(misfire, script, on("docker.build", "end_early"))
+    assert result.status == 0, result
+
+
+def test_a_fall_back_to_another_method_is_no_retry(misfire):
+    result = run(misfire, "docker ps -q", on("docker.ping", "error", status=403))
+    assert result.status == 0, result
+
+
+SERVER = """import os, sqlite3, subprocess, sys, threading
+from http.server import BaseHTTPRequestHandler, HTTPServer
+db = sqlite3.connect("new.db"); db.execute("create table if not exists ledger(entry)")
+early = open("early", "a", buffering=1)
+WORK = {"/file": lambda: early.write("charged\\n"),
+        "/database": lambda: (db.execute("insert into ledger values ('charged')"), db.commit())}
+WORK["/timer"] = lambda: threading.Timer(9, os.system, ["echo charged >>ledger"]).start()
+class Pay(BaseHTTPRequestHandler):
+    def do_POST(self):
+        WORK[self.path]()
+        self.send_response(204); self.end_headers()
+HTTPServer(("", int(os.environ["PORT"])), Pay).serve_forever()
+"""
+
+
+@pytest.mark.parametrize("work", ["timer", "file", "database"])
+def test_a_services_work_is_seen_wherever_and_whenever_it_is_done(misfire, work):
+    result = misfire.run(f"curl -fs --retry 1 --retry-all-errors -X POST $MISFIRE_HTTP_URL/{work}",
+                         service={"command": [PYTHON, "-c", SERVER]},
+                         faults=[on("http.post", "lose_reply")])
+    assert result.status == 1, result
