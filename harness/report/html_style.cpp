@@ -2,8 +2,7 @@
 
 namespace misfire {
 
-std::string_view page_style() {
-  return R"css(
+constexpr std::string_view style_sheet = R"css(
 :root { --ink: #1d2430; --dim: #566070; --rule: #d5dae1; --shade: #f3f5f8; --blue: #24549c;
         --red: #b3261e; --pink: #ffdedb; --amber: #955c00; --sand: #ffedc7; --mint: #dcf2e0 }
 * { box-sizing: border-box }
@@ -79,6 +78,9 @@ article h3:first-child { margin-top: .5em } .frames + .aside, article > div + di
 .event mark { background: var(--red); color: white; padding: 0 .4em; display: inline-block }
 .event pre { text-align: left; color: var(--dim); font-size: 12px; margin: 2px 0; max-height: 20em; overflow-y: auto }
 )css";
+
+std::string_view page_style() {
+  return style_sheet;
 }
 
 }  // namespace misfire

@@ -51,7 +51,7 @@ std::string without_logger(std::string line) {
       R"((?:\[[\w.:/-]+\]:? *)*)?)");
   static const RE2 name(R"(^[a-z_][a-z_.]*(?::| +[-|] ) *)");
   if (auto message = message_in_record(line); !message.empty()) return message;
-  const auto whole = line;
+  auto whole = line;
   RE2::Replace(&line, prefix, "");
   if (line.empty() || line == whole) return whole;
   // What looks like a name may be most of a short message.

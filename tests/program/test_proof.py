@@ -16,7 +16,8 @@ with sqlite3.connect("events.db") as db:
 """
 LAYOUTS = {
     "one line": "echo $(cat $f)",
-    "compact JSON with times": """sed "s/.*/{\\"e\\":\\"&\\",\\"at\\":$(date +%s)}/" $f | tr -d '\\n'""",
+    "compact JSON with times":
+        """sed "s/.*/{\\"e\\":\\"&\\",\\"at\\":$(date +%s)}/" $f | tr -d '\\n'""",
     "archive": "grep -q . $f; tar czf saved.tgz -C $TMPDIR h",
     "compressed file": "gzip <$f >saved.gz",
     "database": f"{PYTHON} -S -c '{INSERT}' <$f",

@@ -49,8 +49,8 @@ void preload_in_bash(Launch& launch, std::string_view script) {
   auto path = concat({launch.scratch, shell_adapter});
   write_file(path, script);
   // Bash expands the variable's value.
-  for (const std::string special : {"\\", "$", "`"})
-    path = replace_all(path, special, '\\' + special);
+  for (const std::string_view special : {"\\", "$", "`"})
+    path = replace_all(path, special, concat({"\\", special}));
   auto users = std::exchange(variable(launch, "BASH_ENV"), "BASH_ENV=" + path);
   launch.environment.push_back("MISFIRE_" + users);
 }

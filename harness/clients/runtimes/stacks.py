@@ -1,10 +1,10 @@
 """Loaded as sitecustomize in a run that records stacks. It tells misfire which lines send on each
 socket and start each program, in the format that tracer/stacks/marker.hpp describes."""
 
+import _thread
 import itertools
 import os
 import sys
-from _thread import _local
 from posix import getpid, stat
 
 TYPE_CHECKING = False
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 MOST_FRAMES = 200
 SPAWNS = {"subprocess.Popen", "os.system", "os.posix_spawn", "os.exec", "os.spawn"}
 calls = itertools.count(1)
-this_thread = _local()
+this_thread = getattr(_thread, "_local")()
 task_creator: "Any" = None  # A context variable, once asyncio is loaded.
 runs_a_callback: "object" = None  # The code of the event loop that does.
 
@@ -34,7 +34,8 @@ class Activation:
 def activation_of(frame: "FrameType") -> str:
     if frame.f_trace is None and sys.gettrace() is None:
         frame.f_trace = Activation()
-    return frame.f_trace.name if isinstance(frame.f_trace, Activation) else ""
+    tag: object = frame.f_trace
+    return tag.name if isinstance(tag, Activation) else ""
 
 
 def creator_of_thread() -> "list[str]":
@@ -54,7 +55,8 @@ def stack(as_creator: bool = False) -> "list[str]":
             frames.append(f"{code.co_filename}\x1f{frame.f_lineno}\x1f{name}\x1f"
                           f"{activation_of(frame)}\x1f{'started' if as_creator else ''}")
         frame = frame.f_back
-    return (frames + (creator_of_thread() if frame is None else task_creator.get()))[:MOST_FRAMES]
+    frames += creator_of_thread() if frame is None else task_creator.get()
+    return frames[:MOST_FRAMES]
 
 
 def tell(target: object) -> None:
