@@ -82,14 +82,17 @@ EDITS = {
     },
 }
 # The tests that look at what faults do, quickest first.
-PYTEST = [PYTHON, "-m", "pytest", "-xq", "-p", "no:cacheprovider"]
+PYTEST = [PYTHON, "-m", "pytest", "-xq", "-p", "no:cacheprovider", "-m", "not soak"]
+QUICKEST = ["build/misfire_tests", "--gtest_fail_fast",
+            "--gtest_filter=Faults.*:AtMostOnce.*:BoundedTime.*:CompleteRead.*:FalseAlarms.*:"
+            "NoLeak.*:PoliteRetry.*:TruthfulOutcome.*"]
 STAGES = [
     ["build/misfire_tests", "--gtest_fail_fast",
      "--gtest_filter=-Each/*:Determinism.*:*Clients.*:Search.TheCorrect*:Search.Skipping*"],
     [*PYTEST, "tests/program/test_own_api.py", "tests/program/test_sandbox_client.py",
      "tests/program/test_vm_clients.py", "tests/program/test_docker_clients.py"],
     [*PYTEST, "tests/program/test_judge.py", "tests/program/test_process_tree.py",
-     "tests/program/test_http2.py", "tests/program/test_https.py"],
+     "tests/program/test_http2.py", "tests/program/test_https.py", "tests/program/test_proof.py"],
 ]
 
 
@@ -129,7 +132,7 @@ def likeliest_tests(mutant):
 
 def failing_test(mutant):
     env = {**os.environ, "MUTANT": mutant, "MISFIRE_BUILD": str(COPY / "build")}
-    for stage in [STAGES[0], *likeliest_tests(mutant), *STAGES[1:]]:
+    for stage in [QUICKEST, *likeliest_tests(mutant), *STAGES]:
         done = subprocess.run(stage, cwd=COPY, env=env, capture_output=True, errors="replace")
         if done.returncode != 0:
             named = re.search(r"FAILED[ \]]+(\S+)", done.stdout)

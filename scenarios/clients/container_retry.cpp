@@ -69,7 +69,9 @@ class Container {
 
   Task<Json> state() {
     const auto reply = co_await call("inspect", "GET", "/json");
-    co_return Json::parse(reply.body).at("State");
+    const auto details = Json::parse(reply.body, nullptr, false);
+    if (!details.contains("State")) throw RunError("inspect failed: no state", true);
+    co_return details["State"];
   }
 
   Task<void> wait() {

@@ -64,11 +64,14 @@ TEST_F(ChildProgram, LeavesWhatItMovedIntoPlace) {
             (LocalFiles{{"final", "a\n"}, {"b", "b\n"}, {"folder/c", "c\n"}, {"d", "d\n"}}));
 }
 
-TEST_F(ChildProgram, LeavesNoFilesPastTheLimits) {
+TEST_F(ChildProgram, LeavesADigestOfWhatIsPastTheLimits) {
   const auto large = written_by("truncate -s 4194305 a; truncate -s 4M b c d e f");
-  EXPECT_THAT(large, testing::ElementsAre(testing::Key("b"), testing::Key("c"), testing::Key("d"),
-                                          testing::Key("e")));
-  EXPECT_EQ(written_by("touch $(seq 1001)").size(), 1000);
+  EXPECT_EQ(large.at("e").size(), 4U << 20);
+  EXPECT_THAT(large.at("a"), testing::HasSubstr("digest 4194305"));
+  EXPECT_THAT(large.at("f"), testing::HasSubstr("digest 4194304"));
+  const auto many = written_by("touch $(seq 1002)");
+  EXPECT_EQ(many.size(), 1001);
+  EXPECT_TRUE(many.contains("the other files"));
 }
 
 TEST_F(ChildProgram, CanStartLate) {

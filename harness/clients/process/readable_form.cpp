@@ -88,8 +88,10 @@ std::optional<Parts> members_of(const std::string& content) {
   archive_entry* entry = nullptr;
   int result = archive_read_open_memory(reader.get(), content.data(), content.size());
   if (result == ARCHIVE_OK) result = archive_read_next_header(reader.get(), &entry);
-  if (result < ARCHIVE_WARN || (archive_format(reader.get()) == ARCHIVE_FORMAT_RAW &&
-                                archive_filter_count(reader.get()) < 2))
+  // Any file that begins with zeros reads as an empty tar.
+  if (result < ARCHIVE_WARN || result == ARCHIVE_EOF ||
+      (archive_format(reader.get()) == ARCHIVE_FORMAT_RAW &&
+       archive_filter_count(reader.get()) < 2))
     return std::nullopt;
   Parts parts{{"/", ""}};
   std::size_t unpacked = 0;
