@@ -37,7 +37,15 @@ std::string render_stack(std::string_view title, const Stack& stack, std::size_t
   if (!stack.command_line.empty())
     text +=
         fmt::format("    $ {}\n", printable(with_short_ids(shell_line(stack.command_line)), 140));
-  const auto frames = std::span(stack.frames).first(std::min(stack.frames.size(), most_frames));
+  // The inner frames of a deep stack are often all one wrapper's, so each file then gets only one.
+  auto frames = stack.frames;
+  const auto are_in_one_file = [](const StackFrame& one, const StackFrame& other) {
+    return one.file == other.file;
+  };
+  if (frames.size() > most_frames)
+    frames.erase(std::unique(frames.begin(), frames.end(), are_in_one_file), frames.end());
+  if (frames.size() < 3) frames = stack.frames;
+  frames.resize(std::min(frames.size(), most_frames));
   for (const auto& frame : frames) {
     const bool begins_a_task =
         frame.only_started && (&frame == frames.data() || !(&frame - 1)->only_started);
@@ -49,7 +57,7 @@ std::string render_stack(std::string_view title, const Stack& stack, std::size_t
 }
 
 std::string render_site(const Finding& finding) {
-  constexpr std::size_t most_frames = 5;
+  constexpr std::size_t most_frames = 6;
   const auto& site = *finding.site;
   auto text =
       fmt::format("\n  {}: in {}: {}{}\n  {:>5} | {}\n", printable(line_of(site)),

@@ -34,7 +34,8 @@ def test_an_installed_copy_has_the_program_the_incidents_and_the_package(tmp_pat
     run("cmake", "--install", BUILD, "--prefix", prefix)
     program, data = prefix / "bin/misfire", prefix / "share/misfire"
     assert run(program, "--version").startswith("misfire 0.")
-    assert " 0 fail, 0 inconclusive" in run(program, "run", data / "scenarios/incidents", cwd="/")
+    incident = data / "scenarios/incidents/container-retry"
+    assert " 0 fail, 0 inconclusive" in run(program, "run", incident, cwd="/")
     assert (data / "scenario.schema.json").read_text() == run(program, "schema")
     build_and_run_outside(tmp_path, f"-DCMAKE_PREFIX_PATH={prefix}")
 

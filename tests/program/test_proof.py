@@ -60,6 +60,13 @@ def test_missing_data_does_not_tell_of_a_failed_command(misfire):
     assert run(misfire, script.format("echo the build failed"), fails, world=world).status == 0
 
 
+@pytest.mark.parametrize("line, broken", [
+    ("./job 2>&1 | tee log", {"truthful_outcome"}), ("./job || true", set()),
+    ("./job | tee log || true", set()), ("set -o pipefail; ./job | tee log", set())])
+def test_a_failure_that_a_pipe_hides_is_not_meant(misfire, line, broken):
+    assert run(misfire, f'run "{line}"', on("sandbox.exec", "fail_command")).broken == broken
+
+
 def test_a_blind_start_of_the_same_program_is_never_a_pass(misfire):
     result = run(misfire, 'run "./pay --try 1 --wait 30" || run "./pay --try 2 --wait 60"', LOST)
     assert result.status == 3 and '"one_command": true' in result.out

@@ -282,7 +282,7 @@ def test_in_a_container_that_allows_ptrace_alone_it_says_what_is_lacking(misfire
     assert result.status == 2 and f"trace a program ({lacking}: " in result.err, result
 
 
-@pytest.mark.slow
+@pytest.mark.soak
 def test_a_short_soak():
     done = subprocess.run([PYTHON, ROOT / "tests/soak.py", "--runs", "20", "--replays", "5",
                            "--only", "time", "warm", "replay"], capture_output=True, text=True)

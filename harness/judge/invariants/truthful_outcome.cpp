@@ -30,6 +30,15 @@ bool line_was_killed(const Ledger& run, const Starts& starts) {
   });
 }
 
+// As in `job | tee log`, where the shell drops the job's status although nobody asked it to.
+bool ends_in_a_pipe(const Start& start) {
+  const auto line = replace_all(start.line->command, ">&", ">");
+  const auto program = line.find(start.command().substr(0, start.command().find(' ')));
+  const auto next = line.find_first_of(";&|\n", program);
+  return next != std::string::npos && line[next] == '|' &&
+         line.find("||", next) == std::string::npos;
+}
+
 // The client made something, such as a job, that starts the command later and by itself. If all its
 // requests worked, it has done its part, and has only ended sooner.
 bool is_only_launched(const Evidence& evidence, const Starts& starts) {
@@ -70,8 +79,9 @@ std::optional<Undone> undone(const Evidence& evidence, const Starts& starts) {
   });
   // A line that ends well although its program failed, as `job || true` does, means to.
   const auto is_done = [&](const Start& start) {
-    return start.ran_to_its_end() && (!failed_for_real(starts, start) ||
-                                      (start.line->end && start.line->end->exit_code == 0));
+    return start.ran_to_its_end() &&
+           (!failed_for_real(starts, start) ||
+            (start.line->end && start.line->end->exit_code == 0 && !ends_in_a_pipe(start)));
   };
   if (std::ranges::count_if(starts.run, is_done) >= awaited) return std::nullopt;
   const auto& start = *std::ranges::find_if_not(starts.run, is_done);
