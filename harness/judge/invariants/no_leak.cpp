@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "harness/base/strings.hpp"
+#include "harness/faults/plan.hpp"
 #include "harness/judge/invariant.hpp"
 
 namespace misfire::checks {
@@ -89,9 +90,12 @@ const Operation* remover_of(const std::string& kind, const Ledger& fault_free) {
 // A client cannot be blamed for what it had no way to remove, or tried to.
 void check_after_a_failure(const Evidence& evidence, Judgement& judgement) {
   const auto& run = evidence.run;
-  const auto stays = [](const Fault& fault) { return fault.times == always; };
-  if (run.firings.empty() || std::ranges::any_of(run.plan, stays) || run.calls.empty() ||
-      std::ranges::any_of(run.connects, &ConnectAttempt::refused))
+  // A restart breaks idle connections too, and a request that is written to one never arrives.
+  const auto may_stop_a_removal = [](const Fault& fault) {
+    return fault.times == always || kind_of(fault).name == "restart";
+  };
+  if (run.firings.empty() || std::ranges::any_of(run.plan, may_stop_a_removal) ||
+      run.calls.empty() || std::ranges::any_of(run.connects, &ConnectAttempt::refused))
     return;
   const auto fault = run.firings.front().stamp;
   for (const auto& resource : run.resources) {
