@@ -77,7 +77,7 @@ void apply_options(const Options& options, Scenario& scenario) {
   }
   choose_clock(options, scenario);
   scenario.wants_transcripts = true;
-  scenario.rules.survives_transient_faults = options.survive || options.strict;
+  scenario.rules.survives_transient_faults = options.survive;
   scenario.rules.is_strict = options.strict;
   scenario.program.allowed = options.allow;
   scenario.program.sources = options.sources;

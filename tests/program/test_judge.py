@@ -180,6 +180,7 @@ def test_giving_up_is_listed_and_a_finding_under_survive(misfire):
     assert result.status == 0 and coverage["gave_up"] == {"sandbox.read_file": ["lose_reply"]}
     assert "Empty reply from server  (lose_reply)" in result.out
 
+    assert check(misfire, script, *flags, "--strict", world=HISTORY).status == 0
     strict = check(misfire, script, *flags, "--survive", world=HISTORY)
     assert [f["cause"] for f in strict.report["findings"]] == ["sandbox.read_file"]
     assert misfire("run", strict.finding("recovers")["replay"]).broken == {"recovers"}
