@@ -62,7 +62,7 @@ int init(const Options& options, const std::atomic<bool>& interrupted) {
                                 {},
                                 {},
                                 0,
-                                &interrupted,
+                                {&interrupted},
                                 secrets_of(scenario)});
     }
   } catch (const Interrupted&) {

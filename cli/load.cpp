@@ -117,8 +117,8 @@ SearchOptions search_options(const Options& options, const Scenario& scenario, P
                                 fmt::join(scenario.program.argv, " "));
   search.cold = options.cold;
   search.on_slow_start = [&](const std::string& why) { progress.say(why); };
-  search.out_of_time = [&] { return progress.out_of_time(); };
-  search.on_progress = [&](std::size_t done, std::size_t total) { progress.show(done, total); };
+  search.faults.only = options.only;
+  search.on_progress = std::bind_front(&Progress::show, &progress);
   // Runs at the same time would share those files, or the upstream.
   if (!options.allow_write.empty() || !options.upstreams.empty()) search.jobs = 1;
   if (!options.upstreams.empty()) {

@@ -159,7 +159,7 @@ void add_search_options(CLI::App& command, Options& options) {
   command
       .add_option_function<std::string>(
           "--budget", [&](const auto& text) { read_budget(text, options); },
-          "Stop trying new plans after this much real time")
+          "End within this much real time")
       ->type_name("TIME");
   command.add_option("--depth", options.depth, "Faults in one plan")
       ->type_name("N")
@@ -172,8 +172,13 @@ void add_search_options(CLI::App& command, Options& options) {
       ->type_name("LIST")
       ->delimiter(',')
       ->allow_extra_args(false);
+  command
+      .add_option("--only", options.only,
+                  "Fault only requests whose operation, command, source file or function matches")
+      ->type_name("GLOB")
+      ->allow_extra_args(false);
   command.add_flag("--exhaustive", options.exhaustive,
-                   "Also run plans that cannot differ from one already tried");
+                   "Try every fault on every request, and skip no plan");
   command.add_flag("--cold", options.cold, "Start the client from nothing for every plan");
 }
 

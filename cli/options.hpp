@@ -37,6 +37,7 @@ struct Options {
   std::size_t depth = 1;
   std::size_t random = 0;
   std::vector<std::string> faults;
+  std::vector<std::string> only;
   bool exhaustive = false;
   bool cold = false;
   bool survive = false;

@@ -16,8 +16,11 @@ class Progress {
   Progress& operator=(const Progress&) = delete;
   ~Progress();
 
-  bool out_of_time() const { return budget_ && elapsed() >= *budget_; }
-  void show(std::size_t done, std::size_t total);
+  std::optional<std::chrono::steady_clock::time_point> deadline() const {
+    return budget_ ? std::optional(start_ + *budget_) : std::nullopt;
+  }
+  // `what` is being counted, as in "plans". It must outlive this.
+  void show(std::size_t done, std::size_t total, std::string_view what);
   // From any thread.
   void say(std::string_view line) const;
 
@@ -30,7 +33,8 @@ class Progress {
   std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
   bool terminal_;
   std::optional<Duration> shown_;
-  std::optional<Count> first_;
+  std::string_view what_;
+  Count first_;
 };
 
 }  // namespace misfire

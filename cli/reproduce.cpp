@@ -208,18 +208,18 @@ int reproduce(const Options& options, const std::atomic<bool>& interrupted) try 
   if (scenarios.size() > 1)
     throw InputError("reproduce takes one scenario, and that is a folder of several");
   const auto& scenario = scenarios.front();
-  Runner runner(scenario, subject_of(scenario), &interrupted);
+  std::optional<Progress> progress(std::in_place, options.budget);
+  Runner runner(scenario, subject_of(scenario), {&interrupted, progress->deadline()});
   Reproducer reproducer(evidence, runner.trials().reference());
-  const auto outcome = [&] {
-    Progress progress(options.budget);
-    auto search = search_options(options, scenario, progress);
-    // It happened, so no fault is too rare.
-    search.faults.all = true;
-    search.faults.more_statuses = reproducer.statuses();
-    search.priority = std::bind_front(&Reproducer::closeness_of, &reproducer);
-    search.on_trial = std::bind_front(&Reproducer::consider, &reproducer);
-    return runner.check(search);
-  }();
+  auto search = search_options(options, scenario, *progress);
+  // It happened, so no fault is too rare, and the error may name any one command.
+  search.faults.all = true;
+  search.faults.grouping = RequestClasses::Grouping::by_subject;
+  search.faults.more_statuses = reproducer.statuses();
+  search.priority = std::bind_front(&Reproducer::closeness_of, &reproducer);
+  search.on_trial = std::bind_front(&Reproducer::consider, &reproducer);
+  const auto outcome = runner.check(search);
+  progress.reset();
   if (!outcome.coverage) {
     fmt::print("{}", render(outcome));
     return exit_status::inconclusive;
@@ -242,6 +242,9 @@ int reproduce(const Options& options, const std::atomic<bool>& interrupted) try 
       "NOT REPRODUCED  none of {} makes the client print this error. --depth 2 tries every pair of "
       "faults\n",
       tried);
+  return exit_status::inconclusive;
+} catch (const OutOfTime&) {
+  fmt::print("NOT REPRODUCED  the budget ran out\n");
   return exit_status::inconclusive;
 } catch (const Interrupted&) {
   return exit_status::inconclusive;

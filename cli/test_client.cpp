@@ -20,16 +20,21 @@ Outcome test(const Scenario& scenario, const Options& options, std::optional<Dur
   if (!options.upstreams.empty() && options.command != "check")
     announce_runs(options.command == "run" ? "a few" : "some tens of", options, progress);
   const auto search = search_options(options, scenario, progress);
-  try {
-    Runner runner(scenario, subject_of(scenario), &interrupted);
-    if (options.command == "check") return runner.check(search);
-    return options.command == "run" ? runner.run() : runner.shrink();
-  } catch (const Interrupted&) {
+  const auto cut_short = [&](Remark why) {
     Outcome outcome;
     outcome.name = scenario.name;
     outcome.shard = search.shard;
-    outcome.inconclusive_reasons.insert({"interrupted", "the run was interrupted"});
+    outcome.inconclusive_reasons.insert(std::move(why));
     return outcome;
+  };
+  try {
+    Runner runner(scenario, subject_of(scenario), {&interrupted, progress.deadline()});
+    if (options.command == "check") return runner.check(search);
+    return options.command == "run" ? runner.run() : runner.shrink();
+  } catch (const OutOfTime&) {
+    return cut_short({"nothing_tried", "the budget ran out before any fault was tried"});
+  } catch (const Interrupted&) {
+    return cut_short({"interrupted", "the run was interrupted"});
   }
 }
 

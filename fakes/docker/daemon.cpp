@@ -1,6 +1,7 @@
 #include "fakes/docker/daemon.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 
@@ -27,11 +28,7 @@ Reworded runtime_error_of(const std::string& error_message) {
 }  // namespace
 
 Daemon::Daemon(WorldView& world, const Spec& spec, std::string_view provider)
-    : world_(world),
-      spec_(spec),
-      provider_(provider),
-      random_(world.seed(), provider),
-      images_(world, spec, provider) {
+    : world_(world), spec_(spec), provider_(provider), images_(world, spec, provider) {
   images_.listener = [this](std::string_view action, const std::string& id, const std::string& name,
                             const Image& image) {
     auto attributes = field<Labels>(image.config, "Labels");
@@ -52,8 +49,15 @@ void Daemon::announce(const Container& container, std::string action, Labels att
               is_an_end ? std::function<void()>(tells_exit) : nullptr);
 }
 
-std::string Daemon::new_id() {
-  auto id = world_.record().issue(random_.text(64));
+// Each command has its own sequence. So one that is sent again changes no other's id, and the
+// client then sees those others just as it did with no fault.
+Random Daemon::random_for(std::string_view where, const Words& argv) {
+  const auto purpose = fmt::format("{} {}", where, fmt::join(argv, " "));
+  return {world_.seed() + draws_[purpose]++, purpose};
+}
+
+std::string Daemon::new_id(Random& random) {
+  auto id = world_.record().issue(random.text(64));
   world_.record().issue(id.substr(0, short_id_length));
   return id;
 }
@@ -74,7 +78,8 @@ ContainerPtr Daemon::get(std::string_view reference) const {
 }
 
 ContainerPtr Daemon::add(ContainerConfig config, const FileSpecs* files, Duration created) {
-  auto id = new_id();
+  auto own = random_for(config.image, config.argv);
+  auto id = new_id(own);
   auto host_name = config.host_name.empty() ? id.substr(0, short_id_length) : config.host_name;
   if (!config.made_from) config.made_from = images_.assume(config.image);
   auto guest = images_.boot(config.made_from, {provider_, config.name, std::move(host_name),
@@ -128,7 +133,9 @@ void Daemon::take_mounts_of_others(ContainerConfig& config) const {
 ContainerPtr Daemon::create(ContainerConfig config) {
   if (!config.made_from) config.made_from = images_.get(config.image);
   if (config.name.starts_with('/')) config.name.erase(0, 1);
-  if (config.name.empty()) config.name = "eager_" + random_.text(8, "bcdfghjklmnpqrstvwxz");
+  if (config.name.empty())
+    config.name =
+        "eager_" + random_for(config.image + " name", config.argv).text(8, "bcdfghjklmnpqrstvwxz");
   check_name(config.name);
   take_mounts_of_others(config);
   volumes_.prepare(config.mounts);
@@ -345,8 +352,13 @@ ExecPtr Daemon::create_exec(const ContainerPtr& container, ExecConfig config) {
                                      container->config.name));
   }
   auto command = parse_command(config.argv);
-  auto exec =
-      std::make_shared<Exec>(Exec{new_id(), container, std::move(config), std::move(command)});
+  auto own = random_for(container->id, config.argv);
+  auto id = new_id(own);
+  constexpr int lowest_pid = 10'000;
+  const auto host_pid = lowest_pid + static_cast<int>(own.below(4'000'000));
+  world_.record().issue(std::to_string(host_pid));
+  auto exec = std::make_shared<Exec>(
+      Exec{std::move(id), container, std::move(config), std::move(command), host_pid});
   execs_.emplace(exec->id, exec);
   return exec;
 }
@@ -359,6 +371,13 @@ ExecPtr Daemon::find_exec(std::string_view id) const {
 ExecPtr Daemon::get_exec(std::string_view id) const {
   if (auto exec = find_exec(id)) return exec;
   throw HttpError(404, fmt::format("No such exec instance: {}", id));
+}
+
+int Daemon::host_pid_of(int pid) const {
+  for (const auto& [id, exec] : execs_) {
+    if (exec->process && exec->process->pid() == pid) return exec->host_pid;
+  }
+  return pid;
 }
 
 Words Daemon::exec_ids(const Container& container) const {

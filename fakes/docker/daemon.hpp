@@ -97,6 +97,7 @@ struct Exec {
   ContainerPtr container;
   ExecConfig config;
   Command command;
+  int host_pid = 0;  // What the daemon calls its process. The container knows it by another.
   ProcessPtr process{};
   // Streams written to after the client had gone. The daemon then reports exit 126, once it has no
   // stream left to copy: at the command's end, or while it runs on if every stream has broken.
@@ -154,6 +155,7 @@ class Daemon {
   ExecPtr find_exec(std::string_view id) const;
   ExecPtr get_exec(std::string_view id) const;
   // The ids of the container's execs that have not ended.
+  int host_pid_of(int pid) const;
   Words exec_ids(const Container& container) const;
   void forget_execs() { execs_.clear(); }
 
@@ -186,12 +188,13 @@ class Daemon {
   void release(Container& container);
   void replace(const ContainerPtr& old);
   void drop_late_output(Container& container, std::size_t kept);
-  std::string new_id();
+  Random random_for(std::string_view where, const Words& argv);
+  std::string new_id(Random& random);
 
   WorldView& world_;
   const Spec& spec_;
   std::string_view provider_;
-  Random random_;
+  std::map<std::string, std::uint64_t> draws_;  // By purpose.
   Events events_{world_};
   Images images_;
   Networks networks_{world_, events_, provider_};

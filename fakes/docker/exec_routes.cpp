@@ -150,7 +150,7 @@ void inspect_exec(const Context& context) {
                         {"CanRemove", false},
                         {"ContainerID", exec->container->id},
                         {"DetachKeys", ""},
-                        {"Pid", exec->process ? exec->process->pid() : 0}}));
+                        {"Pid", exec->process ? exec->host_pid : 0}}));
 }
 
 }  // namespace misfire::docker

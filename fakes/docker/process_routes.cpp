@@ -21,11 +21,11 @@ std::vector<const guest::ProcessState*> living_in(const Container& container) {
   return living;
 }
 
-Words top_row(Recorder& record, const Container& container, const guest::ProcessState& process,
-              bool bsd) {
+Words top_row(Recorder& record, const Daemon& daemon, const Container& container,
+              const guest::ProcessState& process, bool bsd) {
   // The daemon lists pids as the host sees them.
   const auto outside = [&](int pid) {
-    return std::to_string(pid == 1 ? container.process->pid() : pid);
+    return std::to_string(pid == 1 ? container.process->pid() : daemon.host_pid_of(pid));
   };
   const auto& row = process.row;
   const auto started = record.issue(rfc3339(row.started - run_epoch).substr(11, 5));
@@ -123,7 +123,8 @@ void container_top(const Context& context) {
   std::vector<Words> rows;
   std::string commands;
   for (const auto* process : living_in(*container)) {
-    rows.push_back(top_row(context.exchange->world().record(), *container, *process, bsd));
+    rows.push_back(
+        top_row(context.exchange->world().record(), context.daemon, *container, *process, bsd));
     commands += rows.back().back() + '\n';
   }
   context.exchange->observe({Source::Kind::processes}, std::move(commands), false);

@@ -25,8 +25,13 @@ std::size_t default_request_limit(const Ledger* fault_free, Duration now) {
 
 }  // namespace
 
+void Stop::check() const {
+  if (interrupted != nullptr && *interrupted) throw Interrupted{};
+  if (time_left() <= 0s) throw OutOfTime{};
+}
+
 bool Budget::stop_if_spent(World& world) const {
-  if (interrupted_ != nullptr && *interrupted_) throw Interrupted{};
+  stop_.check();
   const auto attempts = attempts_in(world.ledger());
   if (attempts > limits_.requests.value_or(default_request_limit(fault_free_, world.elapsed()))) {
     world.end(Ending::over_budget, fmt::format("was still trying after {} requests", attempts - 1));

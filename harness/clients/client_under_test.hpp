@@ -2,6 +2,7 @@
 #pragma once
 
 #include <atomic>
+#include <chrono>
 #include <functional>
 #include <memory>
 #include <optional>
@@ -20,27 +21,41 @@ struct Limits {
   std::optional<Duration> busy;  // CPU time that a child program may use without a pause.
 };
 
+struct Interrupted : std::exception {};
+struct OutOfTime : Interrupted {};
+
+// What ends all runs early, in real time.
+struct Stop {
+  const std::atomic<bool>* interrupted = nullptr;
+  std::optional<std::chrono::steady_clock::time_point> deadline{};
+
+  Duration time_left() const {
+    return deadline ? *deadline - std::chrono::steady_clock::now() : Duration::max();
+  }
+  // Throws Interrupted if the user has asked to stop, or OutOfTime.
+  void check() const;
+};
+
 class Budget {
  public:
   // `fault_free` is null for the fault-free run itself.
-  Budget(const Limits& limits, const Ledger* fault_free, const std::atomic<bool>* interrupted)
-      : limits_(limits), fault_free_(fault_free), interrupted_(interrupted) {}
+  Budget(const Limits& limits, const Ledger* fault_free, const Stop& stop)
+      : limits_(limits), fault_free_(fault_free), stop_(stop) {}
 
   const Limits& limits() const { return limits_; }
   const Ledger* fault_free() const { return fault_free_; }
   Duration time() const { return limits_.time.value_or(std::chrono::hours(24)); }
 
   // Ends the run and returns true if it has used up its requests or its simulated time. Throws
-  // Interrupted if the user has asked to stop.
+  // what `Stop` does.
   bool stop_if_spent(World& world) const;
 
  private:
   Limits limits_;
   const Ledger* fault_free_;
-  const std::atomic<bool>* interrupted_;
+  Stop stop_;
 };
 
-struct Interrupted : std::exception {};
 // The run could not be made exactly. The subject has learnt why, and can make it in a new world.
 struct RunAgain : std::exception {};
 
@@ -61,6 +76,8 @@ class WarmStarts {
   virtual ~WarmStarts() = default;
   // A cold fault-free run, which the others follow up to their first fault. It comes first.
   virtual void record_fault_free(World& world, const Budget& budget) = 0;
+  // Makes the further cold runs that it needs. It comes second, and may throw RunAgain.
+  virtual void prepare(const Budget& budget) = 0;
   // It may need several worlds, all alike. Called from many threads.
   virtual Ledger run(const MakeWorld& make_world, const Budget& budget) = 0;
 };

@@ -84,8 +84,11 @@ struct FaultKind {
   bool endless = false;      // Only a timeout ends it, which is slow on the real clock.
   bool at_connect = false;   // The fault hits the connection attempt that would carry the request.
 
-  bool at_handshake = false;     // The fault admits the connection, and holds up its TLS handshake.
-  bool on_recovery = false;      // The default search also tries it on the requests of a recovery.
+  bool at_handshake = false;  // The fault admits the connection, and holds up its TLS handshake.
+  bool on_recovery = false;   // The default search also tries it on the requests of a recovery.
+  // The default search also tries it between the first and last of a class, on these requests.
+  bool on_every_start = false;
+  bool on_every_read = false;
   bool changes_outcome = false;  // The command really ends differently, so other faults go with it.
 
   const Parameter* parameter(std::string_view wanted) const;

@@ -14,12 +14,10 @@
 namespace misfire {
 namespace {
 
-// A request repeated more often than twice this is polling; its first and last few stand for all.
-constexpr std::size_t polls_at_each_end = 4;
-
 struct Address {
   std::size_t call = 0;
   Fault fault;  // With `on`, `match` and `nth` set.
+  Standing standing = Standing::first;
 };
 
 // Where an operation has several subjects, each address names its own: the command, the path or
@@ -54,32 +52,17 @@ std::vector<Address> name_addresses(const Ledger& run, const Reference& referenc
 }
 
 std::vector<Address> addresses_in(const Ledger& run, const Reference& reference,
-                                  std::uint64_t after, bool every_poll,
-                                  std::set<std::string>& left_out) {
-  const auto all = name_addresses(run, reference);
-  std::map<std::tuple<std::string, std::string, std::string>, std::vector<std::size_t>> repeats;
-  for (const auto& address : all) {
-    const auto& call = run.calls[address.call];
-
-    if (call.asked.order > after && !call.damaged) {
-      repeats[{address.fault.on, call.command, call.target}].push_back(address.call);
-    }
+                                  const std::vector<Standing>& standings) {
+  auto addresses = name_addresses(run, reference);
+  for (auto& address : addresses) address.standing = standings[address.call];
+  std::erase_if(addresses,
+                [](const Address& one) { return one.standing == Standing::passed_over; });
+  for (auto& address : addresses) {
+    address.fault.nth = static_cast<int>(
+        std::count_if(run.calls.begin(), run.calls.begin() + static_cast<long>(address.call) + 1,
+                      [&](const Call& call) { return misfire::addresses(address.fault, call); }));
   }
-  std::vector<Address> chosen;
-  for (const auto& [request, calls] : repeats) {
-    for (std::size_t i = 0; i < calls.size(); ++i) {
-      if (!every_poll && i >= polls_at_each_end && i + polls_at_each_end < calls.size()) {
-        left_out.insert("the middle of a long run of equal " + std::get<0>(request) + " requests");
-        continue;
-      }
-      auto& address = chosen.emplace_back(all[calls[i]]);
-      address.fault.nth = static_cast<int>(
-          std::count_if(run.calls.begin(), run.calls.begin() + static_cast<long>(address.call) + 1,
-                        [&](const Call& call) { return addresses(address.fault, call); }));
-    }
-  }
-  std::ranges::sort(chosen, {}, &Address::call);
-  return chosen;
+  return addresses;
 }
 
 // The first start of the call's command since the call.
@@ -130,36 +113,64 @@ bool wanted(const FaultKind& kind, const Variant& variant, const FaultChoice& ch
   return false;
 }
 
-// By call: whether it starts a command, streams its output or reads data. The others set things up
-// or clear them away.
-std::vector<bool> central_calls(const Ledger& run) {
-  std::vector<bool> central;
-  central.reserve(run.calls.size());
-  for (const auto& call : run.calls)
-    central.push_back((call.traits & trait::starts_command) != 0 || call.shape.streamed);
-  for (const auto& reading : run.readings) {
-    if (holds_data(reading)) central[reading.call] = true;
+// What a request is for. One that is for neither sets things up or clears them away.
+struct Purpose {
+  bool starts = false;  // A command, or anything else that must not happen twice.
+  bool reads = false;   // Data, which may reach the answer.
+  bool is_central = false;
+
+  bool gets(const FaultKind& kind) const {
+    return (starts && kind.on_every_start) || (reads && kind.on_every_read);
   }
-  return central;
+};
+
+std::vector<Purpose> purposes_in(const Ledger& run) {
+  std::vector<Purpose> purposes;
+  purposes.reserve(run.calls.size());
+  for (const auto& call : run.calls) {
+    const bool starts_command = (call.traits & trait::starts_command) != 0;
+    purposes.push_back({starts_command, false, starts_command || call.shape.streamed});
+  }
+  for (const auto& reading : run.readings) {
+    if (holds_data(reading))
+      purposes[reading.call].reads = purposes[reading.call].is_central = true;
+  }
+  const auto note_start = [&](const Stamp& stamp) {
+    const auto after = std::ranges::upper_bound(run.calls, stamp.order, {},
+                                                [](const Call& call) { return call.asked.order; });
+    if (after != run.calls.begin()) purposes[after - run.calls.begin() - 1].starts = true;
+  };
+  for (const auto& resource : run.resources) {
+    if (!resource.seeded) note_start(resource.created);
+  }
+  for (const auto& change : run.file_changes) {
+    if (!change.execution) note_start(change.stamp);
+  }
+  return purposes;
 }
 
-// Most mistakes show under any fault of one kind, or under any fault at one request. So each kind
-// gets a turn, and each request a transient fault and one that stays, before any gets more. Then
-// the central requests get all of theirs.
-void put_breadth_first(std::vector<Candidate>& candidates, const std::vector<bool>& central) {
+// Most mistakes show under any fault of one kind, or under any fault at one request. So each class
+// of request gets a transient fault, each kind gets a turn, and each class gets a fault that stays,
+// before any gets more. Then the central requests get all of theirs. The last requests of each
+// class follow the first in the same way, and those between come at the end.
+void put_breadth_first(std::vector<Candidate>& candidates, const std::vector<Purpose>& purposes) {
   std::map<std::size_t, std::size_t> lead_families;  // By call.
   for (const auto& candidate : candidates) {
     if (candidate.fault.times == always) lead_families.emplace(candidate.call, candidate.family);
   }
   std::set<std::string> kinds;
-  std::multimap<int, Candidate> rounds;
+  std::multimap<std::pair<Standing, int>, Candidate> rounds;
   for (auto& candidate : candidates) {
     const auto lead = lead_families.find(candidate.call);
     const bool leads = lead != lead_families.end() && lead->second == candidate.family;
     const bool stays = candidate.fault.times == always;
-    const bool new_kind = kinds.insert(candidate.fault.fault).second;
-    const int round = leads ? 1 : central[candidate.call] ? 3 : 5;
-    rounds.emplace(new_kind ? 0 : round + (stays ? 1 : 0), std::move(candidate));
+    const bool new_kind =
+        candidate.standing == Standing::first && kinds.insert(candidate.fault.fault).second;
+    const int round = leads ? 0 : purposes[candidate.call].is_central ? 3 : 5;
+    const std::pair turn(candidate.standing, !stays  ? (new_kind && !leads ? 1 : round)
+                                             : leads ? 2
+                                                     : round + 1);
+    rounds.emplace(turn, std::move(candidate));
   }
   candidates.clear();
   for (auto& [round, candidate] : rounds) {
@@ -184,8 +195,8 @@ FaultChoice choose_faults(const std::vector<std::string>& names) {
   return choice;
 }
 
-Candidates candidates_in(const Ledger& run, const Reference& reference, const FaultChoice& choice,
-                         std::optional<std::size_t> after_fault) {
+Candidates candidates_in(const Ledger& run, const RequestClasses& classes,
+                         const FaultChoice& choice, std::optional<std::size_t> after_fault) {
   Candidates found;
   std::uint64_t after = 0;
   if (after_fault) {
@@ -193,7 +204,8 @@ Candidates candidates_in(const Ledger& run, const Reference& reference, const Fa
     if (firing == run.firings.end()) return found;
     after = firing->stamp.order;
   }
-  const auto addresses = addresses_in(run, reference, after, choice.every_poll, found.left_out);
+  const auto addresses = addresses_in(
+      run, classes.reference(), classes.standings_in(run, choice.grouping, after, found.left_out));
 
   std::vector<Target> targets;
   targets.reserve(addresses.size());
@@ -201,12 +213,14 @@ Candidates candidates_in(const Ledger& run, const Reference& reference, const Fa
 
   // Each kind's first variant is the likeliest; so are the central requests, and a transient fault
   // is likelier than one that stays.
-  const auto is_central = central_calls(run);
+  const auto purposes = purposes_in(run);
   std::multimap<std::tuple<bool, std::size_t, bool>, Candidate> ranked;
   for (const auto& kind : fault_kinds()) {
     for (const auto& address : addresses) {
       const auto& call = run.calls[address.call];
-      const bool central = is_central[address.call];
+      const bool central = purposes[address.call].is_central;
+      const bool is_between = address.standing == Standing::between;
+      if (is_between && !purposes[address.call].gets(kind) && choice.kinds.empty()) continue;
       std::size_t position = 0;
       for (auto& variant : variants_of(kind, targets[&address - addresses.data()], choice)) {
         Candidate candidate{address.fault, variant.fairness, address.call, ranked.size()};
@@ -216,7 +230,9 @@ Candidates candidates_in(const Ledger& run, const Reference& reference, const Fa
 
         if (!wanted(kind, variant, choice, found.left_out)) continue;
         candidate.leads = position == 0;
+        candidate.standing = address.standing;
         ranked.emplace(std::tuple(false, position++, !central), candidate);
+        if (is_between) break;
         if (!variant.persistently_too) continue;
         candidate.fault.times = always;
         ranked.emplace(std::tuple(true, 0, !central), std::move(candidate));
@@ -224,7 +240,7 @@ Candidates candidates_in(const Ledger& run, const Reference& reference, const Fa
     }
   }
   for (auto& [rank, candidate] : ranked) found.list.push_back(std::move(candidate));
-  put_breadth_first(found.list, is_central);
+  put_breadth_first(found.list, purposes);
   return found;
 }
 

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "harness/faults/table.hpp"
-#include "harness/judge/reference.hpp"
+#include "harness/search/request_classes.hpp"
 
 namespace misfire {
 
@@ -16,7 +16,8 @@ struct FaultChoice {
   bool all = false;                  // Everything, hidden losses included.
   bool real_clock = false;           // Leaves out what only a timeout would end, unless named.
   std::set<int> more_statuses{};     // For the faults that have a status.
-  bool every_poll = false;           // Also in the middle of a long run of equal requests.
+  std::vector<std::string> only{};   // Globs for the requests to try them on.
+  RequestClasses::Grouping grouping = RequestClasses::Grouping::by_code;
 };
 
 // From names of faults, or "all". Throws InputError for any other word.
@@ -32,6 +33,7 @@ struct Candidate {
   std::size_t family = 0;    // Shared by a transient fault and its persistent form.
   std::size_t position = 0;  // In the list.
   bool leads = false;        // It is its kind's likeliest form at this call.
+  Standing standing = Standing::first;
 };
 
 struct Candidates {
@@ -41,7 +43,8 @@ struct Candidates {
 
 // With `after_fault`, only addresses that come after that fault of the plan first fired, so that
 // each combination is reached in one order.
-Candidates candidates_in(const Ledger& run, const Reference& reference, const FaultChoice& choice,
+Candidates candidates_in(const Ledger& run, const RequestClasses& classes,
+                         const FaultChoice& choice,
                          std::optional<std::size_t> after_fault = std::nullopt);
 
 }  // namespace misfire

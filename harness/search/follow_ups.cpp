@@ -65,9 +65,9 @@ std::optional<FollowUp> follow_up_of(const Trial& trial, const Reference& refere
 }
 
 std::vector<Candidate> second_faults(const Trial& trial, const FollowUp& follow_up,
-                                     const Reference& reference, const FaultChoice& choice) {
+                                     const RequestClasses& classes, const FaultChoice& choice) {
   const bool command_fails = kind_of(trial.ledger.plan.back()).changes_outcome;
-  auto candidates = candidates_in(trial.ledger, reference, choice).list;
+  auto candidates = candidates_in(trial.ledger, classes, choice).list;
   std::erase_if(candidates, [&](const Candidate& candidate) {
     const auto& kind = kind_of(candidate.fault);
     if (!follow_up.calls.contains(candidate.call) || candidate.fault.times == always) return true;

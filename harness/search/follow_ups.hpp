@@ -17,6 +17,6 @@ struct FollowUp {
 // Nothing if the last fault of the trial led to no requests worth a second fault.
 std::optional<FollowUp> follow_up_of(const Trial& trial, const Reference& reference);
 std::vector<Candidate> second_faults(const Trial& trial, const FollowUp& follow_up,
-                                     const Reference& reference, const FaultChoice& choice);
+                                     const RequestClasses& classes, const FaultChoice& choice);
 
 }  // namespace misfire

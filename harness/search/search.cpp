@@ -1,6 +1,7 @@
 #include "harness/search/search.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 
@@ -30,8 +31,6 @@ struct Recovery {
   std::vector<Candidate> candidates;
 };
 
-struct OutOfTime : std::exception {};
-
 class Search {
  public:
   Search(Trials& trials, const Trial& root, const SearchOptions& options, Outcome& outcome)
@@ -44,7 +43,13 @@ class Search {
 
   // Returns whether every finding was confirmed.
   bool run() {
-    auto candidates = candidates_in(root_.ledger, trials_.reference(), options_.faults);
+    auto candidates = candidates_in(root_.ledger, classes_, options_.faults);
+    if (candidates.list.empty() && !options_.faults.only.empty()) {
+      outcome_.inconclusive_reasons.insert(
+          {"nothing_tried",
+           fmt::format("--only {} leaves no request that a chosen fault fits",
+                       printable(fmt::format("{}", fmt::join(options_.faults.only, " or "))))});
+    }
     coverage_.left_out = std::move(candidates.left_out);
     coverage_.search = fingerprint(candidates.list);
     const auto& shard = options_.shard;
@@ -72,16 +77,22 @@ class Search {
         random_walk(candidates.list, shard.index + index * shard.count);
         return 1;
       });
+    } catch (const OutOfTime&) {
+      note_early_end("the budget ran out");
     } catch (const Interrupted&) {
       outcome_.inconclusive_reasons.insert({"interrupted", "the search was interrupted"});
       note_early_end("interrupted");
-    } catch (const OutOfTime&) {
-      note_early_end("the budget ran out");
     }
-    return suspects_.report_all(options_.jobs);
+    return suspects_.report_all();
   }
 
  private:
+  const Ledger* stacks_of_root() {
+    const auto* fault_free = trials_.reference().control(Control::stacks);
+    if (own_ == 0 || fault_free == nullptr) return fault_free;
+    return &root_with_stacks_.emplace(trials_.run_with_stacks(root_.ledger.plan, own_).ledger);
+  }
+
   std::string fingerprint(const std::vector<Candidate>& candidates) const {
     auto hash =
         stable_hash(fmt::format("{} {} {} {} {}", options_.identity, options_.depth,
@@ -115,7 +126,7 @@ class Search {
       const auto plans = work(index);
       const std::lock_guard lock(mutex_);
       coverage_.done += plans;
-      if (options_.on_progress) options_.on_progress(coverage_.done, coverage_.planned);
+      if (options_.on_progress) options_.on_progress(coverage_.done, coverage_.planned, "plans");
     });
   }
 
@@ -124,8 +135,12 @@ class Search {
     coverage_.left_out.insert(fmt::format("the rest of the search: {}", why));
   }
 
+  // Time is kept back to confirm what has been found, but at least half of it goes to plans.
   Trial try_plan(const Plan& plan) {
-    if (options_.out_of_time && options_.out_of_time()) throw OutOfTime{};
+    const auto left = trials_.experiment().stop.time_left();
+    if (const std::lock_guard lock(mutex_);
+        left < time_at_start_ / 2 && left < suspects_.time_to_report())
+      throw OutOfTime{};
     return trials_.run(plan, own_);
   }
 
@@ -152,7 +167,7 @@ class Search {
     const auto [known, is_new] = recoveries_.try_emplace(follow_up->path);
     if (is_new || rank < known->second.rank)
       known->second = {rank, trial.ledger.plan,
-                       second_faults(trial, *follow_up, trials_.reference(), options_.faults)};
+                       second_faults(trial, *follow_up, classes_, options_.faults)};
   }
 
   void descend(const Plan& parent, Waves& waves, const Branch& branch, std::size_t levels,
@@ -167,7 +182,8 @@ class Search {
       if (levels == 1) {
         record(trial, rank);
         // A deeper search has all of these anyway.
-        if (options_.depth == 1) note_recovery(trial, rank);
+        if (options_.depth == 1 && candidate.standing != Standing::between)
+          note_recovery(trial, rank);
         ++rank[2];
         note_if_outlasted(waves, candidate, trial);
       } else {
@@ -233,8 +249,7 @@ class Search {
 
   std::vector<Candidate> extensions(const Trial& trial) const {
     if (!is_worth_extending(trial)) return {};
-    return candidates_in(trial.ledger, trials_.reference(), options_.faults,
-                         trial.ledger.plan.size() - 1)
+    return candidates_in(trial.ledger, classes_, options_.faults, trial.ledger.plan.size() - 1)
         .list;
   }
 
@@ -296,11 +311,14 @@ class Search {
   const Trial& root_;
   std::size_t own_;
   const SearchOptions& options_;
+  std::optional<Ledger> root_with_stacks_;
+  RequestClasses classes_{trials_.reference(), stacks_of_root(), options_.faults.only};
+  Duration time_at_start_ = trials_.experiment().stop.time_left();
   std::mutex mutex_;  // Guards everything below, and what waves learn.
 
   Outcome& outcome_;
   Coverage& coverage_;
-  Suspects suspects_{trials_, own_, outcome_};
+  Suspects suspects_{trials_, own_, outcome_, options_.jobs, options_.on_progress};
   std::map<std::string, Recovery> recoveries_;
 };
 
@@ -316,6 +334,7 @@ void search(Trials& trials, const Trial& root, const SearchOptions& options, Out
       {"not_confirmed",
        "a finding did not show from a cold start, so the search was made again with --cold"});
   Search(trials, root, options, outcome).run();
+  if (!outcome.coverage->complete) return void(outcome = warm);
   // A command that was seen to run twice is no accident of the copying.
   for (const auto& reason : warm.inconclusive_reasons) {
     if (reason.code == "duplicate_not_confirmed" && outcome.findings.empty())

@@ -1,11 +1,12 @@
-// Tries every fault at every address, and then second faults where they are likeliest to matter.
+// Tries every fault on every class of request, and then second faults where they are likeliest to
+// matter.
 #pragma once
 
 #include <functional>
 
 #include "harness/findings/outcome.hpp"
 #include "harness/search/candidates.hpp"
-#include "harness/search/trials.hpp"
+#include "harness/search/suspects.hpp"
 
 namespace misfire {
 
@@ -15,7 +16,7 @@ struct SearchOptions {
   FaultChoice faults{};
   std::size_t jobs = 1;
   Shard shard{};
-  bool exhaustive = false;  // Also run plans that cannot differ from one already tried.
+  bool exhaustive = false;  // Every fault on every request, and no plan skipped.
   std::string identity{};   // What is being searched, so that only its own shards are merged.
   bool cold = false;        // No warm starts.
   // First faults with a higher priority are tried sooner. Their ranks stay the same.
@@ -27,9 +28,8 @@ struct SearchOptions {
   // If this is set, it gets each run whose fault fired, and no finding is made. Calls do not
   // overlap.
   std::function<void(const Trial&, const Rank&)> on_trial{};
-  std::function<bool()> out_of_time{};
-  // Plans done and in all, over every pass. Calls do not overlap.
-  std::function<void(std::size_t done, std::size_t total)> on_progress{};
+  // Told of plans, over every pass, and then of the runs that confirm findings.
+  OnProgress on_progress{};
 };
 
 // Adds to `outcome` what the plans that extend `root` break, shrunk and confirmed by a cold run.

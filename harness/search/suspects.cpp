@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <mutex>
 
+#include "harness/base/strings.hpp"
 #include "harness/faults/plan.hpp"
 #include "harness/findings/causes.hpp"
 #include "harness/findings/site.hpp"
@@ -15,29 +16,45 @@ namespace misfire {
 
 constexpr const char* unconfirmed = "findings were not shrunk or replayed after the interruption";
 
-bool Suspects::report_all(std::size_t jobs) {
-  const auto merge_by_cause = [&] {
+bool Suspects::report_all() {
+  try {
+    for_each_suspect("plans shrunk", [this](Suspect& suspect) { shrink_pair_of_faults(suspect); });
+    locate_each();
     for (auto& [key, suspect] : std::exchange(suspects_, {})) {
       const auto identity = identity_of(suspect.finding);
       add_to(suspects_, identity, std::move(suspect));
     }
-  };
-  try {
-    for_each_suspect(jobs, [this](Suspect& suspect) { shrink_pair_of_faults(suspect); });
-    locate_each(jobs);
-    merge_by_cause();
-    for_each_suspect(jobs, [this](Suspect& suspect) { shrink_in_place(suspect); });
+    for_each_suspect("findings shrunk", [this](Suspect& suspect) { shrink_in_place(suspect); });
     trials_.cool_down();
     std::vector<const Suspect*> all;
     for (const auto& [key, suspect] : suspects_) all.push_back(&suspect);
-    run_cold(all, jobs);
+    run_cold(std::move(all));
+  } catch (const OutOfTime&) {
+    outcome_.warnings.insert({"out_of_time", "the budget ran out before all findings were shrunk"});
   } catch (const Interrupted&) {
     outcome_.warnings.insert({"interrupted", unconfirmed});
   }
   bool confirmed = true;
   for (const auto& [key, suspect] : suspects_) confirmed = report(suspect) && confirmed;
   sort_findings(outcome_.findings);
+  if (!left_unconfirmed_.empty()) {
+    outcome_.inconclusive_reasons.insert(
+        {"out_of_time",
+         fmt::format("the budget ran out before {} could be confirmed, such as: {}",
+                     counted(left_unconfirmed_.size(), "finding"), left_unconfirmed_.front())});
+  }
   return confirmed;
+}
+
+// Each location takes a cold run, and each finding a few warm runs and a cold one. Whoever takes
+// the plans in place of findings needs some runs too.
+Duration Suspects::time_to_report() const {
+  constexpr int spare_runs = 4;
+  const auto* with_stacks = trials_.reference().control(Control::stacks);
+  const auto cold_run = (with_stacks == nullptr ? trials_.fault_free() : *with_stacks).real_time;
+  Duration sum{};
+  for (const auto& [key, time] : run_times_) sum += cold_run + 2 * time;
+  return spare_runs * cold_run + sum / static_cast<Duration::rep>(jobs_);
 }
 
 Suspects::Suspect Suspects::suspect_in(const Trial& trial, const Violation& violation) const {
@@ -61,14 +78,28 @@ void Suspects::add(const Trial& trial, const Violation& violation, const Rank& r
                           kind_of(fault).fault_class == FaultClass::error;
   suspect.finding.reached_by.insert(either_way && took_effect(fault) ? fault.fault + " after effect"
                                                                      : fault.fault);
-  const auto key = identity_of(suspect.finding) + '\n' + suspect.location;
+  const auto identity = identity_of(suspect.finding);
+  run_times_.emplace(suspect.location, trial.ledger.real_time);
+  run_times_.emplace(violation.invariant + fault.on, trial.ledger.real_time);
+  const auto key = identity + '\n' + suspect.location;
   add_to(suspects_, key, std::move(suspect));
 }
 
-void Suspects::for_each_suspect(std::size_t jobs, const std::function<void(Suspect&)>& work) {
+void Suspects::in_parallel(std::size_t count, std::string_view what,
+                           const std::function<void(std::size_t)>& work) const {
+  std::mutex mutex;
+  std::size_t done = 0;
+  for_each_index(count, jobs_, [&](std::size_t index) {
+    work(index);
+    const std::lock_guard lock(mutex);
+    if (on_progress_) on_progress_(++done, count, what);
+  });
+}
+
+void Suspects::for_each_suspect(std::string_view what, const std::function<void(Suspect&)>& work) {
   std::vector<Suspect*> all;
   for (auto& [key, suspect] : suspects_) all.push_back(&suspect);
-  for_each_index(all.size(), jobs, [&](std::size_t index) { work(*all[index]); });
+  in_parallel(all.size(), what, [&](std::size_t index) { work(*all[index]); });
 }
 
 // One of the faults may be needless, so the cause is not known until the plan has been shrunk.
@@ -87,13 +118,14 @@ void Suspects::shrink_pair_of_faults(Suspect& suspect) const {
 void Suspects::shrink_in_place(Suspect& suspect) const {
   if (suspect.is_shrunk) return;
   const auto& violation = suspect.finding.violation;
+  suspect.first_plan = suspect.trial.ledger.plan;
   suspect.trial = shrink(trials_, suspect.trial, violation, own_, own_, [&](const Trial& simpler) {
     return location_key(simpler, *simpler.judgement.find(violation), trials_.reference()) ==
            suspect.location;
   });
 }
 
-void Suspects::locate_each(std::size_t jobs) {
+void Suspects::locate_each() {
   const auto& reference = trials_.reference();
   if (reference.control(Control::stacks) == nullptr) return;
   const auto locate_by = [&](Finding& finding, const Trial& trial, const Violation& violation) {
@@ -111,7 +143,7 @@ void Suspects::locate_each(std::size_t jobs) {
   std::vector<const Suspect*> examples;
   examples.reserve(earliest.size());
   for (const auto& [location, suspect] : earliest) examples.push_back(suspect);
-  run_cold(examples, jobs);
+  run_cold(std::move(examples));
   for (auto* suspect : unknown) {
     const auto& example = *earliest[suspect->location];
     if (const auto* run = cold_run_of(example))
@@ -120,7 +152,8 @@ void Suspects::locate_each(std::size_t jobs) {
 }
 
 // One plan often breaks several invariants, and one run shows them all.
-void Suspects::run_cold(const std::vector<const Suspect*>& suspects, std::size_t jobs) {
+void Suspects::run_cold(std::vector<const Suspect*> suspects) {
+  std::ranges::stable_sort(suspects, {}, [](const Suspect* one) { return one->finding.rank; });
   std::vector<Plan> plans;
   for (const auto* suspect : suspects) {
     const auto& plan = suspect->trial.ledger.plan;
@@ -129,7 +162,7 @@ void Suspects::run_cold(const std::vector<const Suspect*>& suspects, std::size_t
   }
   const bool has_stacks = trials_.reference().control(Control::stacks) != nullptr;
   std::mutex mutex;
-  for_each_index(plans.size(), jobs, [&](std::size_t index) {
+  in_parallel(plans.size(), "runs to confirm findings", [&](std::size_t index) {
     auto trial =
         has_stacks ? trials_.run_with_stacks(plans[index], own_) : trials_.run(plans[index], own_);
     const std::lock_guard lock(mutex);
@@ -138,9 +171,12 @@ void Suspects::run_cold(const std::vector<const Suspect*>& suspects, std::size_t
 }
 
 const Trial* Suspects::cold_run_of(const Suspect& suspect) const {
+  return cold_run_of(suspect.trial.ledger.plan, suspect.finding.violation);
+}
+
+const Trial* Suspects::cold_run_of(const Plan& plan, const Violation& violation) const {
   const auto found = std::ranges::find_if(cold_runs_, [&](const Trial& trial) {
-    return trial.ledger.plan == suspect.trial.ledger.plan &&
-           trial.judgement.find(suspect.finding.violation) != nullptr;
+    return trial.ledger.plan == plan && trial.judgement.find(violation) != nullptr;
   });
   return found == cold_runs_.end() ? nullptr : &*found;
 }
@@ -157,6 +193,13 @@ bool Suspects::report(const Suspect& suspect) {
   const auto* confirmation = &suspect.trial;
   try {
     confirmation = confirm(suspect);
+  } catch (const OutOfTime&) {
+    confirmation = cold_run_of(suspect.first_plan, outline.violation);
+    if (confirmation == nullptr) {
+      left_unconfirmed_.push_back(
+          concat({outline.violation.invariant, ": ", outline.violation.message}));
+      return true;
+    }
   } catch (const Interrupted&) {
     outcome_.warnings.insert({"interrupted", unconfirmed});
   }

@@ -13,7 +13,7 @@ namespace misfire {
 namespace {
 
 template <class Run>
-Ledger until_exact(const Run& run) {
+auto until_exact(const Run& run) {
   for (;;) {
     try {
       return run();
@@ -33,7 +33,6 @@ Trials::Trials(Experiment experiment)
 
 void Trials::prepare_warm_starts(WarmOptions options) {
   cool_down();
-  jobs_ = options.jobs;
   warm_ = experiment_.subject->warm_starts(
       {[this] {
          return std::make_unique<World>(experiment_.providers, Plan{},
@@ -48,9 +47,15 @@ void Trials::prepare_warm_starts(WarmOptions options) {
 void Trials::warm_up() {
   reference_.control(Control::again);
   reference_.control(Control::noise);
+  // Neither of these needs the other, and both start cold.
+  for_each_index(2, jobs_, [&](std::size_t task) {
+    if (task == 1) return void(reference_.control(Control::stacks));
+    const Budget budget(experiment_.limits, &fault_free(), experiment_.stop);
+    if (has_recording_) until_exact([&] { warm_->prepare(budget); });
+  });
   // The others have the search's seed and date.
   is_warm_ = has_recording_;
-  constexpr std::array others{Control::stacks, Control::other_data, Control::no_data};
+  constexpr std::array others{Control::other_data, Control::no_data};
   for_each_index(others.size(), jobs_, [&](std::size_t i) { reference_.control(others.at(i)); });
 }
 
@@ -60,20 +65,19 @@ void Trials::cool_down() {
 }
 
 Ledger Trials::run_again() const {
-  if (!warm_) return execute({}, {}, &fault_free(), {experiment_.seed});
   Ledger again;
   // A search will need the control run for noise, which starts cold too.
   for_each_index(std::min<std::size_t>(jobs_, 2), jobs_, [&](std::size_t task) {
     if (task == 1) return void(reference_.control(Control::noise));
+    if (!warm_) return void(again = execute({}, {}, &fault_free(), {experiment_.seed}));
     again = until_exact([&] {
       World world(experiment_.providers, {}, {experiment_.seed});
-      warm_->record_fault_free(world,
-                               Budget(experiment_.limits, &fault_free(), experiment_.interrupted));
+      warm_->record_fault_free(world, Budget(experiment_.limits, &fault_free(), experiment_.stop));
       return std::move(world.ledger());
     });
+    has_recording_ = true;
+    ++runs_;
   });
-  has_recording_ = true;
-  ++runs_;
   return again;
 }
 
@@ -87,8 +91,9 @@ std::optional<Ledger> Trials::make_control(Control which) const {
 
 Ledger Trials::execute(const Plan& plan, const ConnectTargets& connect_targets,
                        const Ledger* fault_free, const Conditions& conditions) const {
-  const Budget budget(experiment_.limits, fault_free, experiment_.interrupted);
+  const Budget budget(experiment_.limits, fault_free, experiment_.stop);
   auto ledger = until_exact([&] {
+    experiment_.stop.check();
     if (is_warm_ && !conditions.with_stacks) {
       return warm_->run(
           [&] {

@@ -18,14 +18,13 @@ struct Experiment {
   Rules rules{};
   Limits limits{};
   std::uint64_t seed = 0;
-  const std::atomic<bool>* interrupted = nullptr;
+  Stop stop{};
   SecretList secrets{};  // Those that the client is given.
 };
 
 struct WarmOptions {
   bool runs_every_plan = false;
   std::function<void(const std::string&)> on_slow_start{};
-  std::size_t jobs = 1;
 };
 
 // Safe to use from many threads, apart from the functions that turn warm starts on and off.
@@ -39,6 +38,8 @@ class Trials {
   const Ledger& fault_free() const { return reference_.fault_free(); }
   std::size_t runs() const { return runs_; }
 
+  // How many control runs may be made at a time.
+  void set_jobs(std::size_t jobs) { jobs_ = jobs; }
   // It must come before the second fault-free run, which warm starts then follow.
   void prepare_warm_starts(WarmOptions options);
   // Makes the control runs. Later runs start warm, if that was prepared.

@@ -57,9 +57,9 @@ Plan Harness::pick(const std::vector<std::size_t>& choices) const {
   const auto& trials = state_->trials();
   auto plan = state_->scenario().faults;
   const auto own = plan.size();
-  auto candidates = candidates_in(plan.empty() ? trials.fault_free() : trials.run(plan).ledger,
-                                  trials.reference(), {})
-                        .list;
+  const RequestClasses classes(trials.reference());
+  auto candidates =
+      candidates_in(plan.empty() ? trials.fault_free() : trials.run(plan).ledger, classes, {}).list;
   for (const auto choice : choices) {
     // Moves on to the next candidate if this one turns out to hide its loss.
     for (std::size_t offset = 0; offset < candidates.size(); ++offset) {
@@ -68,7 +68,7 @@ Plan Harness::pick(const std::vector<std::size_t>& choices) const {
       if (trial.ledger.silent_losses.empty() &&
           std::ranges::none_of(trial.judgement.violations, &Violation::hidden) &&
           trial.all_fired()) {
-        candidates = candidates_in(trial.ledger, trials.reference(), {}, plan.size() - 1).list;
+        candidates = candidates_in(trial.ledger, classes, {}, plan.size() - 1).list;
         break;
       }
       plan.pop_back();

@@ -36,11 +36,10 @@ std::optional<std::string> likely_typo(const std::vector<CommandRule>& rules,
 
 }  // namespace
 
-Runner::Runner(Scenario scenario, std::shared_ptr<const ClientUnderTest> subject,
-               const std::atomic<bool>* interrupted)
+Runner::Runner(Scenario scenario, std::shared_ptr<const ClientUnderTest> subject, const Stop& stop)
     : scenario_(std::move(scenario)),
       trials_({scenario_.world.providers, std::move(subject), scenario_.rules, scenario_.limits,
-               scenario_.seed, interrupted, secrets_of(scenario_)}) {}
+               scenario_.seed, stop, secrets_of(scenario_)}) {}
 
 bool Runner::fault_free_runs_agree(Outcome& outcome) {
   if (!disagreements_) disagreements_ = disagreements(trials_.reference(), scenario_.rules);
@@ -143,11 +142,14 @@ Outcome Runner::run(const Plan& more) {
 Outcome Runner::check(SearchOptions options) {
   Outcome outcome;
   outcome.shard = options.shard;
-  if (!options.cold)
-    trials_.prepare_warm_starts({options.exhaustive, options.on_slow_start, options.jobs});
+  trials_.set_jobs(options.jobs);
+  if (!options.cold) trials_.prepare_warm_starts({options.exhaustive, options.on_slow_start});
+  using enum RequestClasses::Grouping;
+  // A deeper search promises every plan.
+  if (options.depth > 1) options.faults.grouping = by_subject;
+  if (options.exhaustive) options.faults.grouping = none;
   const auto root = begin({}, outcome);
   if (!root || !fault_free_runs_agree(outcome)) return conclude(std::move(outcome));
-  options.faults.every_poll = options.exhaustive;
   options.faults.real_clock = trials_.experiment().subject->on_real_clock();
   const auto& reference = trials_.reference();
   trials_.warm_up();

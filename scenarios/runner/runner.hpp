@@ -9,8 +9,7 @@ namespace misfire {
 class Runner {
  public:
   // Makes the fault-free run.
-  Runner(Scenario scenario, std::shared_ptr<const ClientUnderTest> subject,
-         const std::atomic<bool>* interrupted = nullptr);
+  Runner(Scenario scenario, std::shared_ptr<const ClientUnderTest> subject, const Stop& stop = {});
 
   const Scenario& scenario() const { return scenario_; }
   const Trials& trials() const { return trials_; }

@@ -121,7 +121,8 @@ class Conversation final : LinkEnd {
 
   void arm(std::size_t choice) {
     if (world_.ledger().plan.size() >= 3) return;
-    const auto candidates = candidates_in(world_.ledger(), Reference({}), {.all = true}).list;
+    const auto candidates =
+        candidates_in(world_.ledger(), RequestClasses(Reference({})), {.all = true}).list;
     if (candidates.empty()) return;
     auto fault = candidates[choice % candidates.size()].fault;
     fault.nth = 1;

@@ -113,7 +113,8 @@ TEST(Search, EveryKindAndEveryRequestComesBeforeAnyGetsMore) {
   std::set<std::string> kinds;
   std::set<std::size_t> families;
   std::set<std::size_t> persistently_hit;
-  for (const auto& candidate : candidates_in(fault_free, runner.trials().reference(), {}).list) {
+  for (const auto& candidate :
+       candidates_in(fault_free, RequestClasses(runner.trials().reference()), {}).list) {
     const bool stays = candidate.fault.times == always;
     EXPECT_NE(families.insert(candidate.family).second, stays) << candidate.fault;
     if (kinds.insert(candidate.fault.fault).second) {
@@ -160,9 +161,9 @@ TEST(Search, SkippingIsOnlyForAFaultThatWouldGiveTheSameTrace) {
   std::size_t compared = 0;
   for (const auto& [name, about, client] : clients::builtins()) {
     const Runner runner(parse_scenario("test", scenario_for(name)), in_process(client));
-    for (auto& candidate :
-         candidates_in(runner.trials().fault_free(), runner.trials().reference(), {.all = true})
-             .list) {
+    for (auto& candidate : candidates_in(runner.trials().fault_free(),
+                                         RequestClasses(runner.trials().reference()), {.all = true})
+                               .list) {
       auto& fault = candidate.fault;
       if (std::exchange(fault.times, 1) != always) continue;
       const auto once = runner.trials().run({fault}).ledger;

@@ -99,6 +99,13 @@ Admission Bridge::admit(Server& server) {
   return admission;
 }
 
+std::shared_ptr<Link> Bridge::attach(Server& server, LinkEnd& client, std::uint16_t port) {
+  record(Recording::Event::accepted, world_->ledger().connects.size(), port, server.name());
+  auto link = server.accept(client);
+  if (auto* opener = dynamic_cast<PortOpener*>(&server.provider())) opener->use(*this);
+  return link;
+}
+
 std::optional<std::vector<Bridge::Saved>> Bridge::label_connections() {
   std::vector<Saved> all;
   for (const auto& connection : connections_) {

@@ -59,8 +59,12 @@ class Bridge final : private HostPorts {
 
   // Decides on one connection attempt of a supervised client.
   Admission admit(Server& server);
+  // Joins an admitted attempt to the server. `port` is set if a service opened that.
+  std::shared_ptr<Link> attach(Server& server, LinkEnd& client, std::uint16_t port = 0);
   // Null stops the recording.
   void record_on(Recording* recording) { recording_ = recording; }
+  void record(Recording::Event::Kind kind, std::size_t connection, std::uint64_t value,
+              std::string_view text = {});
 
   // A connection, as a copy of the client must have it again.
   struct Saved {
@@ -108,8 +112,6 @@ class Bridge final : private HostPorts {
   Endpoint& endpoint_for(const Saved& saved);
   const Authority& authority();
   const Endpoint* tcp_endpoint_of(std::string_view provider) const;
-  void record(Recording::Event::Kind kind, std::size_t connection, std::uint64_t value,
-              std::string_view text = {});
   void open_and_close_endpoints();
 
   World* world_;

@@ -21,12 +21,11 @@ class Bridge::Connection final : public LinkEnd {
  public:
   Connection(Bridge& bridge, Descriptor socket, const Endpoint& endpoint)
       : Connection(bridge, std::move(socket), endpoint, bridge.world_->ledger().connects.size()) {
-    const bool admitted = bridge.mode_ == Mode::supervised || endpoint.server.admit();
-    bridge.record(Recording::Event::accepted, id_, port_.value_or(0), provider_);
-    if (admitted) link_ = endpoint.server.accept(*this);
-    if (!admitted) closing_ = Close::reset;
-    if (auto* opener = admitted ? dynamic_cast<PortOpener*>(&endpoint.server.provider()) : nullptr)
-      opener->use(bridge);
+    if (bridge.mode_ == Mode::supervised || endpoint.server.admit()) {
+      link_ = bridge.attach(endpoint.server, *this, port_.value_or(0));
+    } else {
+      closing_ = Close::reset;
+    }
   }
   Connection(Bridge& bridge, Descriptor socket, const Endpoint& endpoint, const Saved& saved)
       : Connection(bridge, std::move(socket), endpoint, saved.id) {

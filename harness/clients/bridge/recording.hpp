@@ -4,6 +4,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <string>
 #include <vector>
 
@@ -42,12 +43,21 @@ class Recording {
       port_closed,
       // While the client was busy, a fake took one step that the client could not see.
       stepped,
+      // Only in a child's recording.
+      printed,  // `connection` is the descriptor.
+      exited,
     };
     Kind kind = woke;
     Duration at{};
     std::size_t connection = 0;  // Index into `Ledger::connects`.
     std::uint64_t value = 0;
     std::string text{};
+
+    bool is_on_a_connection() const {
+      return kind == accepted || kind == sent || kind == left || kind == secured ||
+             kind == received || kind == closed || kind == signalled;
+    }
+    bool operator==(const Event&) const = default;
   };
 
   struct Pause {
@@ -88,6 +98,9 @@ class Recording {
   void note_changed_files() { has_changed_files_ = true; }
   bool has_changed_files() const { return has_changed_files_; }
 
+  // Returns how many programs with that key were started before.
+  std::size_t count_start_of(std::uint64_t key) { return starts_[key]++; }
+
   void forget_pauses() { pauses_ = {}; }
 
   // From here on, the client depends on more than a recording can hold.
@@ -98,6 +111,7 @@ class Recording {
  private:
   std::vector<Event> events_;
   std::vector<Pause> pauses_;
+  std::map<std::uint64_t, std::size_t> starts_;
   std::size_t bytes_ = 0;
   PausePoint last_;
   bool has_connected_ = false;

@@ -20,6 +20,7 @@ struct AllRuns {
   files::Common files;
   std::atomic<bool> cannot_trace = false;
   std::atomic<bool> has_discarded_files = false;
+  std::atomic<bool> starts_programs = false;
   std::atomic<bool> take_turns = false;
   std::mutex turn;
   // The compiled files that have been looked at for stacks, by device, inode and time of change.

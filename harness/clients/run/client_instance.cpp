@@ -74,7 +74,7 @@ Fields settings_with(Fields variables, const std::string& scratch, const std::st
 }  // namespace
 
 ClientInstance::ClientInstance(const Program& program, World& world, const Budget& budget,
-                               Teardown teardown)
+                               Teardown teardown, bool records_children)
     : program_(program),
       directory_(fs::weakly_canonical(program.directory)),
       turn_(*program.all_runs),
@@ -85,12 +85,12 @@ ClientInstance::ClientInstance(const Program& program, World& world, const Budge
               program),
       sources_{view_, folder() + "/report.jsonl", view_.setup().answer_file,
                aliases_for(bridge_, scratch_), budget.fault_free() == nullptr},
-      child_(launch(world, teardown)) {
+      launch_(launch(world, teardown, records_children)) {
   bridge_.ask_before_binding([this] { return turn_.take(); });
   if (program.service) service_.emplace(*program.service, launch_of_service(world));
 }
 
-Launch ClientInstance::launch(World& world, Teardown teardown) const {
+Launch ClientInstance::launch(World& world, Teardown teardown, bool records_children) const {
   fs::create_directory(temporary_folder_in(folder()));
   auto settings = settings_with(bridge_.variables(), folder(), directory_);
   settings.emplace_back("MISFIRE_REPORT", sources_.report_file.string());
@@ -99,7 +99,10 @@ Launch ClientInstance::launch(World& world, Teardown teardown) const {
       backstop_.get()};
   if (!is_traced_) return launch;
   const bool with_stacks = world.conditions().with_stacks;
-  launch.filter = filter_for(program_.clock, view_.setup().sees_every_call, with_stacks);
+  launch.filter = filter_for(program_.clock, view_.setup().sees_every_call,
+                             with_stacks        ? Recorded::stacks
+                             : records_children ? Recorded::children
+                                                : Recorded::nothing_more);
   if (with_stacks) have_stacks_told(launch);
   allow_tracing(launch);
   if (program_.clock == Clock::real) return launch;
@@ -144,10 +147,10 @@ void ClientInstance::clear_up_upstreams(World& world) {
   }
 }
 
-void ClientInstance::run_on_its_clock(const RunContext& context, RunSegment& segment) {
+void ClientInstance::run_on_its_clock(const RunContext& context) {
   if (program_.clock == Clock::simulated) {
     const std::unique_ptr<Turn, void (*)(Turn*)> ends(&turn_, [](Turn* turn) { turn->end(); });
-    return run_on_simulated_clock(context, folder(), program_.allowed, segment);
+    return run_on_simulated_clock(context, folder(), program_.allowed);
   }
   try {
     run_on_real_clock(context, is_traced_);
@@ -196,13 +199,16 @@ void ClientInstance::run(World& world, const Budget& budget, RunSegment& segment
                            child_,
                            view_,
                            turn_,
+                           particulars_,
+                           segment,
                            world.conditions().start,
                            service_ ? &*service_ : nullptr,
                            own_code ? &*own_code : nullptr};
   world.outside().files = &mounted_view_;
   turn_.begin();
   const auto start = std::chrono::steady_clock::now();
-  run_on_its_clock(context, segment);
+  run_on_its_clock(context);
+  if (segment.has_started_programs) program_.all_runs->starts_programs = true;
   if (view_.must_run_again() || turn_.was_missed()) throw RunAgain{};
   world.outside().files = nullptr;
   if (view_.has_changes()) segment.recording.note_changed_files();

@@ -19,7 +19,7 @@ enum class Teardown { whole, quick };
 class ClientInstance {
  public:
   ClientInstance(const Program& program, World& world, const Budget& budget,
-                 Teardown teardown = Teardown::whole);
+                 Teardown teardown = Teardown::whole, bool records_children = false);
 
   // Closes the ledger, unless the segment ends in a snapshot. After that, it runs copies only.
   // Throws RunAgain.
@@ -31,10 +31,10 @@ class ClientInstance {
 
  private:
   const std::string& folder() const { return scratch_.path(); }
-  Launch launch(World& world, Teardown teardown) const;
+  Launch launch(World& world, Teardown teardown, bool records_children) const;
   Launch launch_of_service(World& world) const;
   void clear_up_upstreams(World& world);
-  void run_on_its_clock(const RunContext& context, RunSegment& segment);
+  void run_on_its_clock(const RunContext& context);
   void collect_results(World& world);
 
   const Program& program_;
@@ -47,7 +47,9 @@ class ClientInstance {
   Descriptor backstop_;
   Bridge bridge_;
   ClaimSources sources_;
-  Child child_;
+  Launch launch_;
+  Particulars particulars_{sources_.aliases, launch_.environment};
+  Child child_{launch_};
   std::optional<ServiceInstance> service_;
 };
 

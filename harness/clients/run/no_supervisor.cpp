@@ -5,7 +5,7 @@
 
 namespace misfire {
 
-std::vector<sock_filter> filter_for(Clock, bool, bool) {
+std::vector<sock_filter> filter_for(Clock, bool, Recorded) {
   throw CannotTrace("a processor other than x86-64", ENOTSUP);
 }
 
@@ -13,8 +13,8 @@ std::unique_ptr<FileTracer> trace_files(const RunContext&) {
   throw std::logic_error("there is no supervisor on this architecture");
 }
 
-void run_on_simulated_clock(const RunContext&, const std::string&, const std::vector<std::string>&,
-                            RunSegment&) {
+void run_on_simulated_clock(const RunContext&, const std::string&,
+                            const std::vector<std::string>&) {
   throw std::logic_error("there is no supervisor on this architecture");
 }
 

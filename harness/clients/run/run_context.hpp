@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "harness/clients/bridge/bridge.hpp"
+#include "harness/clients/children/known_children.hpp"
 #include "harness/clients/client_under_test.hpp"
 #include "harness/clients/files/view.hpp"
 #include "harness/clients/process/all_runs.hpp"
@@ -21,6 +22,7 @@ namespace misfire {
 inline constexpr Duration background_grace = std::chrono::seconds(30);
 
 class ServiceInstance;
+struct RunSegment;
 
 struct RunContext {
   World& world;
@@ -29,6 +31,8 @@ struct RunContext {
   Child& child;
   files::View& view;
   Turn& turn;
+  const Particulars& particulars;
+  RunSegment& segment;
   Duration start{};
   ServiceInstance* service = nullptr;
   OwnCode* own_code = nullptr;  // Set if the run records stacks.
@@ -59,6 +63,8 @@ struct RunSegment {
   Recording recording{};  // Up to where it starts. The run adds to it.
   const tracer::Snapshot* from = nullptr;
   std::optional<PausePoint> stop_at{};
+  ChildHandling children{};
+  bool has_started_programs = false;
   std::shared_ptr<const tracer::Snapshot> snapshot{};  // Taken where it stopped.
   std::vector<std::string> files_in_use{};             // By that snapshot.
 };
@@ -67,9 +73,12 @@ struct RunSegment {
 // status, misfire ended the run, and has said why in the ledger.
 void run_on_real_clock(const RunContext& context, bool traced);
 void run_on_simulated_clock(const RunContext& context, const std::string& scratch,
-                            const std::vector<std::string>& allowed, RunSegment& segment);
+                            const std::vector<std::string>& allowed);
 
-std::vector<sock_filter> filter_for(Clock clock, bool at_every_file_call, bool for_stacks = false);
+// What else a run needs to stop for.
+enum class Recorded { nothing_more, stacks, children };
+std::vector<sock_filter> filter_for(Clock clock, bool at_every_file_call,
+                                    Recorded recorded = Recorded::nothing_more);
 
 // Keeps the files of a client on the real clock private. Its end kills the client's tree.
 class FileTracer {

@@ -1,5 +1,6 @@
 // The supervisor on the real clock, where it only keeps the client's files private.
 #include <fmt/format.h>
+#include <sys/syscall.h>
 
 #include "harness/clients/tracer/tree/filter.hpp"
 #include "harness/clients/tracer/tree/supervisor.hpp"
@@ -33,8 +34,13 @@ class SupervisedFiles final : public FileTracer {
 
 }  // namespace
 
-std::vector<sock_filter> filter_for(Clock clock, bool at_every_file_call, bool for_stacks) {
-  return tracer::make_filter(clock, at_every_file_call, for_stacks);
+std::vector<sock_filter> filter_for(Clock clock, bool at_every_file_call, Recorded recorded) {
+  static constexpr std::array<long, 1> for_stacks{SYS_execve};
+  using Calls = std::span<const long>;
+  return tracer::make_filter(clock, at_every_file_call,
+                             recorded == Recorded::stacks     ? Calls(for_stacks)
+                             : recorded == Recorded::children ? tracer::calls_to_record_children()
+                                                              : Calls());
 }
 
 std::unique_ptr<FileTracer> trace_files(const RunContext& context) {

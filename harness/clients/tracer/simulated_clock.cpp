@@ -25,11 +25,11 @@ constexpr std::string_view service_is_not_recorded = "the client has talked to i
 class SimulatedRun {
  public:
   SimulatedRun(const RunContext& context, const std::string& scratch,
-               const std::vector<std::string>& allowed, RunSegment& segment)
+               const std::vector<std::string>& allowed)
       : context_(context),
         scratch_(scratch),
-        segment_(segment),
-        recording_(segment.recording),
+        segment_(context.segment),
+        recording_(segment_.recording),
         world_(context.world),
         scheduler_(world_.scheduler()),
         child_(context.child),
@@ -248,7 +248,8 @@ class SimulatedRun {
   }
 
   std::size_t deliveries() {
-    return context_.bridge.deliveries() + (service_ ? service_->actions() : 0);
+    return context_.bridge.deliveries() + replayed_children_woken_ +
+           (service_ ? service_->actions() : 0);
   }
 
   std::optional<Duration> next_due() {
@@ -274,6 +275,7 @@ class SimulatedRun {
       recording_.add({Recording::Event::woke, world_.now()});
       tree.fire_next();
     }
+    replayed_children_woken_ += client_.advance_replayed_children() ? 1 : 0;
     return is_event;
   }
 
@@ -361,6 +363,7 @@ class SimulatedRun {
   tracer::ProcessTree& client_;
   bool is_released_ = segment_.from != nullptr;
 
+  std::size_t replayed_children_woken_ = 0;
   std::vector<pollfd> descriptors_;
   bool only_stops_are_ready_ = false;
   Duration backoff_ = 10us;
@@ -374,10 +377,10 @@ class SimulatedRun {
 }  // namespace
 
 void run_on_simulated_clock(const RunContext& context, const std::string& scratch,
-                            const std::vector<std::string>& allowed, RunSegment& segment) {
+                            const std::vector<std::string>& allowed) {
   // The waits between idle tests are shorter than the default slack.
   prctl(PR_SET_TIMERSLACK, 1000);
-  SimulatedRun(context, scratch, allowed, segment).run();
+  SimulatedRun(context, scratch, allowed).run();
 }
 
 }  // namespace misfire

@@ -5,8 +5,10 @@
 namespace misfire {
 
 SnapshotPool::SnapshotPool(const Program& program, const WarmStarts::Setup& setup,
-                           const Budget& budget, Teardown teardown, PausePoint point)
+                           const KnownChildren& known, const Budget& budget, Teardown teardown,
+                           PausePoint point)
     : setup_(setup),
+      known_(known),
       world_(setup.fault_free_world()),
       instance_(program, *world_, budget, teardown) {
   RunSegment segment{.stop_at = point};
@@ -46,19 +48,21 @@ void SnapshotPool::test_snapshot_at(PausePoint point, const Budget& budget) {
 
 bool SnapshotPool::run_from(const Start& start, const MakeWorld& make_world, const Budget& budget,
                             RunSegment& segment) {
-  auto world = make_world();
-  Replayer replayer(*world, start.recording);
-  if (replayer.play() || (world->has_used_host_files() && start.recording.has_changed_files()))
-    return false;
-  instance_.bridge().take_over_from(replayer);
-  world_ = std::move(world);
-  world_->ledger().warnings = start.warnings;
-  instance_.view().restore(start.files);
-  instance_.child().stand_for_copy(start.output, start.error_output);
-  segment.recording = start.recording;
-  segment.from = start.snapshot.get();
-  instance_.run(*world_, budget, segment);
-  return true;
+  return with_replayed_children(known_, segment, [&] {
+    auto world = make_world();
+    Replayer replayer(*world, start.recording);
+    if (replayer.play() || (world->has_used_host_files() && start.recording.has_changed_files()))
+      return false;
+    instance_.bridge().take_over_from(replayer);
+    world_ = std::move(world);
+    world_->ledger().warnings = start.warnings;
+    instance_.view().restore(start.files);
+    instance_.child().stand_for_copy(start.output, start.error_output);
+    segment.recording = start.recording;
+    segment.from = start.snapshot.get();
+    instance_.run(*world_, budget, segment);
+    return true;
+  });
 }
 
 void SnapshotPool::run_from_latest(PausePoint latest, const MakeWorld& make_world,

@@ -13,12 +13,26 @@ struct RecordedRun {
   Recording recording;
 };
 
-// Each of its functions throws SnapshotError, or RunAgain.
+// Makes the run again for as long as a child that was replayed turns out to need a real run.
+template <class Run>
+auto with_replayed_children(const KnownChildren& known, RunSegment& segment, const Run& run) {
+  ChildReplays replays(known);
+  if (!known.empty()) segment.children.replays = &replays;
+  for (;;) {
+    try {
+      return run();
+    } catch (const ChildDiverged& divergence) {
+      replays.note(divergence);
+    }
+  }
+}
+
+// Each of its functions throws SnapshotError, or RunAgain. Its runs replay the `known` children.
 class SnapshotPool {
  public:
   // Starts the client, and takes the first snapshot at `point`.
-  SnapshotPool(const Program& program, const WarmStarts::Setup& setup, const Budget& budget,
-               Teardown teardown, PausePoint point);
+  SnapshotPool(const Program& program, const WarmStarts::Setup& setup, const KnownChildren& known,
+               const Budget& budget, Teardown teardown, PausePoint point);
 
   // Whether the pool's client was started before runs learnt how to keep its files exact.
   bool is_outdated() { return instance_.view().is_outdated(); }
@@ -47,6 +61,7 @@ class SnapshotPool {
   void keep(PausePoint point, RunSegment segment);
 
   const WarmStarts::Setup& setup_;
+  const KnownChildren& known_;
   std::unique_ptr<World> world_;  // The last run's world. The instance's bridge still points at it.
   ClientInstance instance_;
   std::map<PausePoint, Start> starts_;

@@ -56,12 +56,28 @@ class WarmProgram final : public WarmStarts {
   WarmProgram(const Program& program, Setup setup) : program_(program), setup_(std::move(setup)) {}
 
   void record_fault_free(World& world, const Budget& budget) override {
-    RunSegment segment;
-    ClientInstance(program_, world, budget).run(world, budget, segment);
+    // What a child finds in a shared file, or sets off in a service, is on no recording.
+    const bool may_replay = program_.all_runs->starts_programs && !setup_.runs_every_plan &&
+                            program_.shared_paths.empty() && !program_.service;
+    children_.clear();
+    RunSegment segment{.children = {.record_to = may_replay ? &children_ : nullptr}};
+    ClientInstance(program_, world, budget, Teardown::whole, may_replay)
+        .run(world, budget, segment);
     // What a service does is on no recording, so its runs all start before the first request.
     stops_.emplace(segment.recording, program_.service ? 0 : world.ledger().calls.size());
     can_copy_ = !stops_->pauses.empty();
     known_.emplace(std::move(segment.recording), world.ledger());
+  }
+
+  void prepare(const Budget& budget) override {
+    if (children_.empty()) return;
+    KnownChildren varied;
+    RunSegment segment{.children = {&varied, &children_}};
+    const auto world = setup_.fault_free_world();
+    ClientInstance(program_, *world, budget, Teardown::whole, true).run(*world, budget, segment);
+    children_ = children_that_agree(std::move(children_), varied);
+    if (!children_.empty() && !setup_.equals_cold(run_cold(setup_.fault_free_world, budget).ledger))
+      children_.clear();
   }
 
   Ledger run(const MakeWorld& make_world, const Budget& budget) override {
@@ -89,10 +105,13 @@ class WarmProgram final : public WarmStarts {
   }
 
   RecordedRun run_cold(const MakeWorld& make_world, const Budget& budget) {
-    const auto world = make_world();
     RunSegment segment;
-    ClientInstance(program_, *world, budget).run(*world, budget, segment);
-    return {std::move(world->ledger()), std::move(segment.recording)};
+    return with_replayed_children(children_, segment, [&] {
+      const auto world = make_world();
+      segment.recording = {};
+      ClientInstance(program_, *world, budget).run(*world, budget, segment);
+      return RecordedRun{std::move(world->ledger()), std::move(segment.recording)};
+    });
   }
 
   std::optional<RecordedRun> run_copy(const MakeWorld& make_world, const Budget& budget,
@@ -104,7 +123,7 @@ class WarmProgram final : public WarmStarts {
     const auto point = std::prev(after)->point;
     std::optional<RecordedRun> run;
     try {
-      prepare(*pool, point, budget);
+      prepare_snapshot(*pool, point, budget);
       run = pool->run(make_world, budget, point);
     } catch (const SnapshotError& why) {
       explain(why.what());
@@ -116,7 +135,7 @@ class WarmProgram final : public WarmStarts {
     return run;
   }
 
-  void prepare(SnapshotPool& pool, PausePoint point, const Budget& budget) {
+  void prepare_snapshot(SnapshotPool& pool, PausePoint point, const Budget& budget) {
     if (const std::lock_guard lock(mutex_); pool.has_snapshot_at(point) || refused_.contains(point))
       return;
     try {
@@ -141,8 +160,8 @@ class WarmProgram final : public WarmStarts {
     if (auto pool = take_idle_pool()) return pool;
     for (auto teardown = teardown_.load();; teardown = teardown_ = Teardown::whole) {
       try {
-        auto pool =
-            std::make_unique<SnapshotPool>(program_, setup_, budget, teardown, first_stop());
+        auto pool = std::make_unique<SnapshotPool>(program_, setup_, children_, budget, teardown,
+                                                   first_stop());
         pool->test_snapshot_at(first_stop(), budget);
         return pool;
       } catch (const SnapshotError& why) {
@@ -166,6 +185,7 @@ class WarmProgram final : public WarmStarts {
   Setup setup_;
   std::optional<Stops> stops_;
   std::optional<KnownRuns> known_;
+  KnownChildren children_;
   std::atomic<bool> can_copy_ = false;
   std::atomic<bool> explained_ = false;
   std::atomic<Teardown> teardown_ = Teardown::quick;

@@ -50,7 +50,8 @@ FaultKind cut() {
           .effect = make_effect<Cut>,
           .variants = cut_variants,
           .hides = cut_is_hidden,
-          .on_recovery = true};
+          .on_recovery = true,
+          .on_every_read = true};
 }
 
 }  // namespace misfire::kinds

@@ -34,6 +34,7 @@ FaultKind fail_command() {
           .effect = make_effect<FailCommand>,
           .variants = fail_command_variants,
           .destructive = true,
+          .on_every_start = true,
           .changes_outcome = true};
 }
 

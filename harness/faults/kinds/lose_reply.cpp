@@ -46,7 +46,8 @@ FaultKind lose_reply() {
                 }
                 return variants;
               },
-          .on_recovery = true};
+          .on_recovery = true,
+          .on_every_start = true};
 }
 
 }  // namespace misfire::kinds

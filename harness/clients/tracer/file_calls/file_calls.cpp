@@ -143,6 +143,8 @@ std::optional<FileCall::Finish> FileCall::enter(Syscall& call, pid_t process,
   if (kind == kinds.end()) return std::nullopt;
   FileCall request(call, process, context, *kind);
   try {
+    if (context.on_use && kind->form != other)
+      context.on_use(process, request.place().entry, request.use());
     kind->handle(request);
   } catch (const BadAddress&) {
     // It must not go on to the kernel, which would act on the machine's own files.
@@ -153,6 +155,14 @@ std::optional<FileCall::Finish> FileCall::enter(Syscall& call, pid_t process,
     if (exit.result() == -EACCES) status_of_own_user(exit.tracee());
     if (finish) finish(exit);
   };
+}
+
+FileUse FileCall::use() const {
+  if (kind_.handle == on_list) return FileUse::lists;
+  const bool opens_to_read = kind_.handle == on_open && kind_.number != SYS_creat &&
+                             (after(0) & (O_ACCMODE | O_CREAT | O_TRUNC)) == 0;
+  return only_looks(kind_) || kind_.handle == on_status || opens_to_read ? FileUse::looks
+                                                                         : FileUse::changes;
 }
 
 files::Follow FileCall::follows() const {

@@ -16,6 +16,8 @@
 
 namespace misfire::tracer {
 
+enum class FileUse { looks, lists, changes };
+
 // What the calls of one process tree share.
 struct FileContext {
   files::View& view;
@@ -29,6 +31,8 @@ struct FileContext {
   std::map<std::string, std::string> socket_names{};
   // Git's index holds each file's real time, so a process that reads one is shown real times.
   std::set<pid_t> readers_of_an_index{};
+  // Told of each call's file, if it is set.
+  std::function<void(pid_t process, const files::Entry&, FileUse)> on_use{};
 };
 
 class FileCall;
@@ -100,6 +104,7 @@ class FileCall {
   int path_index() const { return kind_.first + (kind_.form == FileCallKind::at ? 1 : 0); }
   int flags() const { return kind_.flags < 0 ? 0 : call.int_argument(kind_.flags); }
   files::Follow follows() const;
+  FileUse use() const;
   files::Entry behind(int descriptor, std::string& real);
 
   const FileCallKind& kind_;

@@ -135,7 +135,8 @@ void add_simulated_calls(Program& program) {
 
 }  // namespace
 
-std::vector<sock_filter> make_filter(Clock clock, bool at_every_file_call, bool for_stacks) {
+std::vector<sock_filter> make_filter(Clock clock, bool at_every_file_call,
+                                     std::span<const long> further_calls) {
   // From setxattrat on, calls may change files in ways that the view does not know. Programs fall
   // back to older ones, as on an older kernel.
   constexpr std::uint32_t first_unknown_call = 463;
@@ -146,7 +147,7 @@ std::vector<sock_filter> make_filter(Clock clock, bool at_every_file_call, bool 
                   load(offsetof(seccomp_data, nr)),
                   BPF_JUMP(BPF_JMP | BPF_JGE | BPF_K, first_unknown_call, 0, 1),
                   no_such_call};
-  if (for_stacks) add_decision(program, SYS_execve, {trace});
+  for (const long number : further_calls) add_decision(program, number, {trace});
   if (clock == Clock::simulated) add_simulated_calls(program);
   for (const auto& kind : file_call_kinds())
     add_decision(program, kind.number, decision_for(kind, at_every_file_call));

@@ -2,6 +2,7 @@
 
 #include <linux/filter.h>
 
+#include <span>
 #include <vector>
 
 #include "harness/clients/process/program.hpp"
@@ -11,9 +12,9 @@ namespace misfire::tracer {
 // The seccomp program that stops a client at its calls on files, and lets all others run at full
 // speed. On the simulated clock it also stops at those that involve time, randomness, an address,
 // or a new thread or process. Unless `at_every_file_call`, calls that only open a file for reading
-// or look at it do not stop, except for a path's status. `for_stacks` adds the calls at which a
-// stack is taken.
-std::vector<sock_filter> make_filter(Clock clock, bool at_every_file_call, bool for_stacks);
+// or look at it do not stop, except for a path's status. It always stops at `further_calls`.
+std::vector<sock_filter> make_filter(Clock clock, bool at_every_file_call,
+                                     std::span<const long> further_calls);
 // One to add to it, which also stops at files opened for reading.
 std::vector<sock_filter> make_filter_for_opens();
 // One to add, which also stops at these calls on any descriptor but the standard three.

@@ -53,7 +53,8 @@ void check_access_to(const Tracee& client) {
 
 ProcessTree::ProcessTree(const RunContext& context, Guard* guard, const std::string& folder,
                          TreeWatcher* watcher)
-    : world_(context.world),
+    : context_(context),
+      world_(context.world),
       turn_(context.turn),
       guard_(guard),
       watcher_(watcher),
@@ -62,6 +63,8 @@ ProcessTree::ProcessTree(const RunContext& context, Guard* guard, const std::str
              workspace_,   pid_map_,
              watcher,      watcher == nullptr ? context.own_code : nullptr} {
   if (context.own_code != nullptr && watcher == nullptr) stacks_.emplace(context);
+  if (context.segment.children.record_to != nullptr)
+    files_.on_use = std::bind_front(&ChildRecorder::on_file, &children_.emplace(context));
 }
 
 void ProcessTree::trace(pid_t client, std::string_view name) {
@@ -161,7 +164,8 @@ void ProcessTree::publish_time() {
   for (const auto& [id, thread] : threads_) {
     if (written.contains(thread.process)) continue;
     try {
-      thread.tracee.write(clock_page_address, ClockPage{published_.count()});
+      thread.tracee.write(clock_page_address,
+                          ClockPage{(published_ + thread.clock_offset).count()});
       written.insert(thread.process);
     } catch (const BadAddress&) {
       continue;  // It has ended, or is in the middle of an exec and will get a new page.
@@ -181,6 +185,12 @@ const ProcessTree::Thread* ProcessTree::first_to_wake() const {
 }
 
 std::optional<Duration> ProcessTree::next_deadline() const {
+  const auto own = next_own_deadline();
+  const auto replayed = next_due_of_replayed_children();
+  return !own || (replayed && replayed < own) ? replayed : own;
+}
+
+std::optional<Duration> ProcessTree::next_own_deadline() const {
   auto next = timers_.next_due();
   if (const auto* thread = first_to_wake(); thread != nullptr && (!next || thread->deadline < next))
     next = thread->deadline;
@@ -188,6 +198,7 @@ std::optional<Duration> ProcessTree::next_deadline() const {
 }
 
 void ProcessTree::fire_next() {
+  if (next_own_deadline() != next_deadline()) return;
   const auto* first = first_to_wake();
   const auto timer = timers_.next_due();
   if (first == nullptr || (timer && timer <= first->deadline))

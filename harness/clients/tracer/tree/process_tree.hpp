@@ -10,6 +10,8 @@
 #include <vector>
 
 #include "harness/clients/run/run_context.hpp"
+#include "harness/clients/tracer/children/child_recorder.hpp"
+#include "harness/clients/tracer/children/replayed_child.hpp"
 #include "harness/clients/tracer/file_calls/file_calls.hpp"
 #include "harness/clients/tracer/network/guard.hpp"
 #include "harness/clients/tracer/stacks/stack_recorder.hpp"
@@ -40,6 +42,7 @@ class ProcessTree {
   // For a run that is over.
   void finish() {
     if (stacks_) stacks_->finish();
+    if (children_) children_->finish(*context_.segment.children.record_to);
   }
 
   // Whether the last stop was at a call on files. A thread seldom goes to sleep right after one.
@@ -53,6 +56,8 @@ class ProcessTree {
   std::optional<Duration> next_deadline() const;
   // Ends the wait, or fires the timer, that is due first.
   void fire_next();
+  // For after each step of the world's. Returns whether that has woken a process.
+  bool advance_replayed_children();
 
   // "curl in poll", for each process of an idle tree. Throws Unmodelled for an unknown wait.
   std::string describe_waits() const;
@@ -98,6 +103,7 @@ class ProcessTree {
     Sleeper sleeper;
     pid_t process = 0;
     std::optional<Random> random;  // Given by its parent. Until then it is not let run.
+    Duration clock_offset{};       // How far its clocks are ahead of the world's.
     bool held = false;
     bool job_stopped = false;
     bool kept_at_entry = false;
@@ -136,10 +142,14 @@ class ProcessTree {
   void adopt_orphans();
   void start(Thread& thread, pid_t process, std::uint64_t seed);
   int on_exec(Thread& thread);
+  // Returns a signal, as `install_vdso` does.
+  int begin_child_program(Thread& thread);
+  std::optional<Duration> next_due_of_replayed_children() const;
+  std::optional<Duration> next_own_deadline() const;
   void on_signal(Thread& thread, int signal);
   void on_death(pid_t id);
   void let_next_connect(pid_t done);
-  void read_clock(Syscall& call);
+  void read_clock(Syscall& call, Duration now);
   bool process_is_exiting() const;
   void time_socket_calls();
   void set_deadline(Thread& thread, std::optional<Duration> deadline);
@@ -148,6 +158,7 @@ class ProcessTree {
   std::vector<const Thread*> main_thread_first() const;
   static void resume(const Thread& thread, int signal);
 
+  const RunContext& context_;
   World& world_;
   Turn& turn_;
   Guard* guard_;
@@ -162,7 +173,9 @@ class ProcessTree {
   Workspace workspace_;
   FileContext files_;
   std::optional<StackRecorder> stacks_;
-  std::deque<pid_t> connecting_;  // To a fake, while stacks are recorded. Only the first may go on.
+  std::optional<ChildRecorder> children_;
+  std::map<pid_t, ReplayedChild> replayed_;
+  std::deque<pid_t> connecting_;  // To a fake, while either records. Only the first may go on.
   std::function<bool()> keep_;
   std::uint64_t deadlines_set_ = 0;
   Duration published_ = world_.now();

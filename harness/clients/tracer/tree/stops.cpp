@@ -74,11 +74,16 @@ bool ProcessTree::has_newborn(pid_t id) const {
 }
 
 void ProcessTree::handle(pid_t id, int status) {
-  if (!WIFSTOPPED(status) && watcher_ != nullptr) watcher_->on_end(id, status);
-  if (!WIFSTOPPED(status) && stacks_) stacks_->on_end(id, status);
-  if (!WIFSTOPPED(status) && id == client_) client_status_ = status;
   is_amid_files_ = false;
-  if (!WIFSTOPPED(status)) return on_death(id);
+  if (!WIFSTOPPED(status)) {
+    if (watcher_ != nullptr) watcher_->on_end(id, status);
+    if (stacks_) stacks_->on_end(id, status);
+    if (children_) children_->on_end(id, status);
+    if (id == client_) client_status_ = status;
+    on_death(id);
+    if (const auto replayed = replayed_.extract(id)) replayed.mapped().on_end(status);
+    return;
+  }
   auto& thread = threads_.try_emplace(id, id).first->second;
   // A new thread's first stop can come before its parent's report of it.
   thread.held = !thread.random;
@@ -125,6 +130,10 @@ int ProcessTree::on_stop(Thread& thread, int event, int signal) {
 void ProcessTree::on_entry(Thread& thread, Syscall& call) {
   const auto number = call.number();
   const auto entry = call;
+  if (const auto replayed = replayed_.find(thread.process); replayed != replayed_.end()) {
+    thread.entry = entry;
+    return replayed->second.on_entry(call);
+  }
   auto interrupted = std::exchange(thread.interrupted_wait, std::nullopt);
   if (stacks_) {
     if (const auto calls = stacks_->take_calls_to_watch(thread.process); !calls.empty())
@@ -153,13 +162,17 @@ void ProcessTree::on_entry(Thread& thread, Syscall& call) {
     thread.entry = entry;
     connecting_.push_back(thread.tracee.id());
   }
+  if (children_ && children_->on_entry(entry, call, thread.process)) {
+    thread.entry = entry;
+    if (number == SYS_connect) connecting_.push_back(thread.tracee.id());
+  }
 }
 
 bool ProcessTree::simulate(Thread& thread, Role role, Syscall& call,
                            std::optional<Wait>& interrupted) {
   switch (role) {
     case Role::reads_clock:
-      read_clock(call);
+      read_clock(call, published_ + thread.clock_offset);
       return false;
     case Role::reads_randomness:
       fill_with_randomness(call, *thread.random);
@@ -193,8 +206,9 @@ bool ProcessTree::begin_timed_call(Thread& thread, Syscall& call,
                                    std::optional<Wait>& interrupted) {
   const auto* kind = find_timed_call(call.number());
   const bool restarted = interrupted && interrupted->restarted_as(call);
-  thread.wait = begin_wait(*kind, call, world_.now());
+  thread.wait = begin_wait(*kind, call, world_.now() + thread.clock_offset);
   if (!thread.wait) return false;
+  if (thread.wait->deadline != for_ever) thread.wait->deadline -= thread.clock_offset;
   if (restarted) thread.wait->deadline = interrupted->deadline;
   const auto order = thread.order;
   set_deadline(thread, thread.wait->deadline);
@@ -226,8 +240,11 @@ void ProcessTree::take_turn_to_bind(Syscall& call) {
 
 void ProcessTree::on_exit(Thread& thread, Syscall& call) {
   const auto entry = std::exchange(thread.entry, std::nullopt);
+  if (const auto replayed = replayed_.find(thread.process); replayed != replayed_.end())
+    return replayed->second.on_exit(call);
+  if (children_ && entry) children_->on_exit(*entry, call.result(), thread.process);
   if (!connecting_.empty() && connecting_.front() == thread.tracee.id()) {
-    stacks_->end_connect(call, thread.process);
+    if (stacks_) stacks_->end_connect(call, thread.process);
     let_next_connect(thread.tracee.id());
   }
   if (const auto wait = std::exchange(thread.wait, std::nullopt)) {
@@ -249,6 +266,9 @@ void ProcessTree::on_exit(Thread& thread, Syscall& call) {
 // A traced thread is woken even by signals that it ignores. Its wait is then restarted, and keeps
 // its deadline. After a handler the wait is over, and the next one is the client's own.
 void ProcessTree::on_signal(Thread& thread, int signal) {
+  if (const auto replayed = replayed_.find(thread.process); replayed != replayed_.end())
+    replayed->second.on_signal();
+  if (children_) children_->on_signal(thread.tracee, thread.process);
   if (!thread.interrupted_wait) return;
   const std::string caught(proc_field(read_proc(thread.tracee.proc("status")), "SigCgt"));
   if ((std::strtoull(caught.c_str(), nullptr, 16) >> (signal - 1) & 1) != 0)
@@ -263,6 +283,8 @@ void ProcessTree::on_birth(Thread& parent) {
   const auto process = status_number(child.tracee, "Tgid");
   if (process == 0) return on_death(id);
   child.watches_opens = parent.watches_opens;
+  child.clock_offset = parent.clock_offset;
+  if (children_ && process == id) children_->on_birth(parent.process, id);
   if (watcher_ != nullptr && process == id) watcher_->on_birth(parent.process, id);
   if (stacks_) stacks_->on_birth(parent.tracee.id(), parent.process, id, process);
   start(child, process, parent.random->next());
@@ -283,7 +305,7 @@ void ProcessTree::start(Thread& thread, pid_t process, std::uint64_t seed) {
   thread.random.emplace(seed, "thread");
   try {
     // The clock may have moved since its page was copied.
-    thread.tracee.write(clock_page_address, published_.count());
+    thread.tracee.write(clock_page_address, (published_ + thread.clock_offset).count());
   } catch (const BadAddress&) {
     return;  // It has been killed already.
   }
@@ -300,13 +322,19 @@ int ProcessTree::on_exec(Thread& thread) {
   if (former != id) threads_.erase(former);
   auto random = *thread.random;
   const bool watches_opens = thread.watches_opens;
+  const auto clock_offset = thread.clock_offset;
   thread = Thread(id);
+  thread.clock_offset = clock_offset;
   thread.watches_opens = watches_opens;
   thread.process = id;
   thread.random = random;
   timers_.forget(id, /*keep_alarm=*/true);
   files_.readers_of_an_index.erase(id);
   if (guard_ == nullptr) return install_workspace(thread.tracee);
+  const auto& children = context_.segment.children;
+  context_.segment.has_started_programs |= id != client_;
+  if (id != client_ && (children.record_to != nullptr || children.replays != nullptr))
+    return begin_child_program(thread);
   return install_vdso(thread.tracee, published_, *thread.random);
 }
 
@@ -324,7 +352,7 @@ void ProcessTree::on_death(pid_t id) {
 }
 
 // The vDSO comes here when the client spins on the clock, and so does a program that bypasses it.
-void ProcessTree::read_clock(Syscall& call) {
+void ProcessTree::read_clock(Syscall& call, Duration now) {
   const auto& tracee = call.tracee();
   const auto origin =
       clock_origin(call.number() == SYS_clock_gettime ? call.int_argument(0) : CLOCK_REALTIME);
@@ -335,9 +363,9 @@ void ProcessTree::read_clock(Syscall& call) {
       clock_calls_ >= reads_before_spinning) {
     clock_calls_ = 0;
     spin_step_wanted_ = spin_step_ = std::clamp<Duration>(2 * spin_step_, 1us, 10ms);
-    tracee.write(clock_page_address, ClockPage{published_.count()});
+    tracee.write(clock_page_address, ClockPage{now.count()});
   }
-  const auto time = *origin + published_;
+  const auto time = *origin + now;
   long result = 0;
   if (call.number() == SYS_clock_gettime) {
     tracee.write(call.argument(1), to_timespec(time));
