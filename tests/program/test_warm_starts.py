@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from conftest import CLIENTS, MISFIRE, PYTHON, ROOT, eventually, need
+from conftest import BUILD, CLIENTS, MISFIRE, PYTHON, ROOT, eventually, need
 
 WARM = CLIENTS / "warm"
 FEW_FAULTS = ["--faults", "lose_reply,drop_request,refuse,delay_reply"]
@@ -60,7 +60,7 @@ def notices(result):
     "nothing", "pipe", "socket_pair", "epoll", "file_position", "temporary_folder", "deleted_file",
     "deadlines", "own_ids", "socket_timeout", "unread_replies", "early_output", "lock_folder",
     "own_file", "database", "mapped_database", "finalizer_in_a_cycle",
-    "finalizer_in_a_module"])
+    "finalizer_in_a_module", "timerfds", "epoll_events"])
 def test_a_copy_has_the_clients_state(misfire, events, state):
     result = check(misfire, state)
     assert result.status == 0 and not notices(result), result
@@ -71,6 +71,20 @@ def test_a_copy_has_the_clients_state(misfire, events, state):
 def test_a_copy_holds_the_clients_locks(misfire, events):
     result = check(misfire, "locked_file")
     assert result.status == 0 and not notices(result), result
+
+
+def test_a_timerfd_that_a_copy_closes_stops(misfire, events):
+    result = misfire("check", "--faults", "drop_request", "--", *stateful("closed_timerfds"))
+    assert "hangs" in result.out and not notices(result), result
+
+
+def test_a_client_with_asios_timers_is_copied(misfire):
+    # It aborts when it is refused, and a plan that ends with a signal is always run cold.
+    faults = ["--faults", "drop_request,lose_reply,delay_reply,stall,cut"]
+    warm, cold = (misfire("check", *faults, *flags, "--", BUILD / "patient_asio", 30)
+                  for flags in ([], ["--cold"]))
+    assert warm.report == cold.report and warm.report["runs"] > 2 * COLD_STARTS, warm
+    assert not notices(warm), warm
 
 
 def test_cold_starts_every_run_from_nothing(misfire, events):

@@ -2,6 +2,7 @@
 #include <fmt/format.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
+#include <sys/epoll.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
@@ -10,6 +11,7 @@
 #include <algorithm>
 #include <filesystem>
 #include <set>
+#include <sstream>
 
 #include "harness/base/strings.hpp"
 #include "harness/clients/tracer/snapshot/open_files.hpp"
@@ -58,10 +60,11 @@ Kind kind_of_file(const OpenFile& file, const struct stat& status, const RunCont
   const bool at_start = proc_field(file.details, "pos") == "0";
   if (status.st_nlink > 0 && (S_ISREG(status.st_mode) || (S_ISDIR(status.st_mode) && at_start)))
     return Kind::file;
-  refuse_open(S_ISFIFO(status.st_mode) ? "a named pipe or a timerfd" : file.path);
+  refuse_open(S_ISFIFO(status.st_mode) ? "a named pipe" : file.path);
 }
 
-std::vector<OpenFile> list_descriptors(const Tracee& process, const RunContext& context) {
+std::vector<OpenFile> list_descriptors(const Tracee& process, const RunContext& context,
+                                       const Timers& timers) {
   std::vector<OpenFile> files;
   for (const auto& link : std::filesystem::directory_iterator(process.proc("fd"))) {
     const std::string number = link.path().filename();
@@ -73,7 +76,7 @@ std::vector<OpenFile> list_descriptors(const Tracee& process, const RunContext& 
     const int flags = std::stoi(std::string(proc_field(file.details, "flags")), nullptr, 8);
     file.numbers.push_back({std::stoi(number), (flags & O_CLOEXEC) != 0});
     file.flags = flags & ~O_CLOEXEC;
-    file.kind = kind_of_file(file, status, context);
+    file.kind = timers.is_timerfd(status) ? Kind::timer : kind_of_file(file, status, context);
     files.push_back(std::move(file));
   }
   return files;
@@ -107,15 +110,67 @@ std::vector<OpenFile> without_duplicates(std::vector<OpenFile> all, const Tracee
   return files;
 }
 
+const OpenFile* file_at(int number, const std::vector<OpenFile>& files) {
+  const auto found = std::ranges::find_if(files, [&](const OpenFile& file) {
+    return std::ranges::count(file.numbers, number, &OpenFile::Number::value) > 0;
+  });
+  return found == files.end() ? nullptr : &*found;
+}
+
+// The data of the events that wait in an epoll set, in their order. /proc does not show them.
+std::vector<Word> take_events(const OpenFile& poller, std::size_t most, const Tracee& process,
+                              StopQueue& stops) {
+  Batch batch;
+  const auto events = batch.place_bytes(std::string(most * sizeof(epoll_event), '\0'));
+  const auto count = batch.must(SYS_epoll_wait, poller.number(), events, most, 0);
+  batch.run(process, stops);
+  std::vector<Word> data(batch.result(count));
+  for (std::size_t i = 0; i < data.size(); ++i)
+    data[i] = batch.value_at<epoll_event>(events + i * sizeof(epoll_event)).data.u64;
+  return data;
+}
+
+// A new socket or pipe may have room where the old one had none, and that event must not be lost.
+bool is_as_ready_in_a_copy(const OpenFile& file) {
+  return file.kind == Kind::timer || file.kind == Kind::counter ||
+         (file.kind == Kind::pipe && (file.flags & O_ACCMODE) == O_RDONLY);
+}
+
+// From lines such as "tfd: 5 events: 80000019 data: 5 pos:0 ino:2a1 sdev:f".
+void inspect_poller(OpenFile& poller, const std::vector<OpenFile>& files, const Tracee& process,
+                    StopQueue& stops) {
+  for (const auto line : split(poller.details, '\n')) {
+    if (!line.starts_with("tfd:")) continue;
+    std::istringstream fields{std::string(line)};
+    std::string label;
+    auto& watch = poller.watches.emplace_back();
+    fields >> label >> watch.number >> label >> std::hex >> watch.events >> label >> watch.data;
+  }
+  if (poller.watches.empty()) return;
+  const auto waiting = take_events(poller, poller.watches.size(), process, stops);
+  const auto turn_of = [&](const OpenFile::Watch& watch) {
+    const auto event = std::ranges::find(waiting, watch.data);
+    return event == waiting.end() ? -1 : event - waiting.begin();
+  };
+  std::ranges::stable_sort(poller.watches, {}, turn_of);
+  for (auto& watch : poller.watches) {
+    const auto* file = file_at(watch.number, files);
+    watch.is_spent = file != nullptr && is_as_ready_in_a_copy(*file) &&
+                     (watch.events & EPOLLET) != 0 && turn_of(watch) < 0;
+  }
+}
+
 void read_pipes_and_deleted_files(std::vector<OpenFile>& files, const Tracee& process) {
   std::map<std::string, std::size_t> first_seen;
   for (std::size_t index = 0; index < files.size(); ++index) {
     auto& file = files[index];
-    if (file.kind != Kind::pipe && file.kind != Kind::deleted_file) continue;
+    if (file.kind != Kind::pipe && file.kind != Kind::timer && file.kind != Kind::deleted_file)
+      continue;
     const auto link = process.proc(fmt::format("fd/{}", file.number()));
     const auto mode = file.flags & O_ACCMODE;
     if (file.kind == Kind::deleted_file) file.bytes = read_proc(link);
-    if (file.kind == Kind::pipe && mode == O_RDONLY) file.bytes = read_waiting(link);
+    if (file.kind == Kind::timer || (file.kind == Kind::pipe && mode == O_RDONLY))
+      file.bytes = read_waiting(link);
     const auto [first, is_first] = first_seen.emplace(file.path, index);
     if (is_first) continue;
     auto& other = files[first->second];
@@ -224,11 +279,15 @@ std::array<int, 2> lowest_free_among(const std::vector<OpenFile>& descriptors) {
 
 }  // namespace
 
-OpenFiles inspect_open_files(const Tracee& process, const RunContext& context,
+OpenFiles inspect_open_files(const Tracee& process, const RunContext& context, const Timers& timers,
                              const ServicePort::Listeners& listeners, StopQueue& stops) {
-  auto descriptors = list_descriptors(process, context);
+  auto descriptors = list_descriptors(process, context, timers);
   OpenFiles saved{{}, {}, lowest_free_among(descriptors)};
   saved.files = without_duplicates(std::move(descriptors), process, stops);
+  // First, because reading a descriptor takes its event away.
+  for (auto& file : saved.files) {
+    if (file.kind == Kind::poller) inspect_poller(file, saved.files, process, stops);
+  }
   read_pipes_and_deleted_files(saved.files, process);
   for (auto& file : saved.files) {
     if (file.kind != Kind::socket) continue;

@@ -8,6 +8,7 @@
 #include "harness/clients/run/run_context.hpp"
 #include "harness/clients/tracer/network/service_port.hpp"
 #include "harness/clients/tracer/snapshot/batch.hpp"
+#include "harness/clients/tracer/time/timers.hpp"
 
 namespace misfire::tracer {
 
@@ -19,6 +20,7 @@ struct OpenFile {
     deleted_file,
     pipe,
     counter,  // An eventfd.
+    timer,    // The named pipe that stands in for a timerfd.
     poller,   // An epoll set.
     socket,
   };
@@ -34,6 +36,14 @@ struct OpenFile {
     std::string value;
   };
 
+  // One descriptor in an epoll set.
+  struct Watch {
+    int number = 0;
+    std::uint32_t events = 0;
+    Word data = 0;
+    bool is_spent = false;  // It is edge-triggered, and the client has had its last event.
+  };
+
   Kind kind = Kind::shared;
   std::vector<Number> numbers{};
   int flags = 0;
@@ -42,6 +52,7 @@ struct OpenFile {
   std::string details{};  // Its text in /proc/PID/fdinfo.
   std::string bytes{};    // Those that wait to be read, or a deleted file's content.
   std::optional<std::size_t> other_end{};
+  std::vector<Watch> watches{};  // Those with an event waiting come last, in their order.
 
   int family = 0;
   State state = State::unconnected;
@@ -69,7 +80,7 @@ struct OpenFiles {
 };
 
 // The process must be halted. It is of no use afterwards: its sockets and pipes have been read.
-OpenFiles inspect_open_files(const Tracee& process, const RunContext& context,
+OpenFiles inspect_open_files(const Tracee& process, const RunContext& context, const Timers& timers,
                              const ServicePort::Listeners& listeners, StopQueue& stops);
 void reopen_files(const OpenFiles& saved, const Tracee& copy, const RunContext& context,
                   const std::string& folder, StopQueue& stops);

@@ -69,6 +69,10 @@ class Reopening {
       case OpenFile::Kind::counter:
         reopen_counter(file);
         break;
+      case OpenFile::Kind::timer:
+        batch_.must(SYS_open, batch_.place_text(file.path), O_RDWR);
+        write(first(), file.bytes);
+        break;
       case OpenFile::Kind::poller:
         batch_.must(SYS_epoll_create1, 0);
     }
@@ -167,17 +171,24 @@ class Reopening {
     batch_.must(SYS_write, first(), batch_.place(count), sizeof count);
   }
 
+  // Adding a descriptor that is ready makes an event. Those that the client has had are taken away.
   void fill_poller(const OpenFile& poller) {
-    for (const auto line : split(poller.details, '\n')) {
-      if (!line.starts_with("tfd:")) continue;
-      std::istringstream fields{std::string(line)};
-      std::string label;
-      int number = 0;
-      std::uint32_t events = 0;
-      Word data = 0;
-      fields >> label >> number >> label >> std::hex >> events >> label >> data;
-      batch_.must(SYS_epoll_ctl, poller.number(), EPOLL_CTL_ADD, number,
-                  batch_.place(epoll_event{events, {.u64 = data}}));
+    const auto add = [&](const OpenFile::Watch& watch) {
+      batch_.must(SYS_epoll_ctl, poller.number(), EPOLL_CTL_ADD, watch.number,
+                  batch_.place(epoll_event{watch.events, {.u64 = watch.data}}));
+    };
+    std::size_t spent = 0;
+    for (const auto& watch : poller.watches) {
+      if (!watch.is_spent) continue;
+      add(watch);
+      ++spent;
+    }
+    if (spent > 0) {
+      const auto events = batch_.place_bytes(std::string(spent * sizeof(epoll_event), '\0'));
+      batch_.must(SYS_epoll_wait, poller.number(), events, spent, 0);
+    }
+    for (const auto& watch : poller.watches) {
+      if (!watch.is_spent) add(watch);
     }
   }
 

@@ -100,7 +100,7 @@ Snapshot::Snapshot(ProcessTree& tree, const RunContext& context, Silence silence
     calls.push_back(halt(thread, stops));
   }
   for (const auto& call : calls) threads_.emplace_back(call, calls.size() > 1, stops);
-  files_ = inspect_open_files(client, context, listeners, stops);
+  files_ = inspect_open_files(client, context, memory_.timers, listeners, stops);
   directory_ = std::filesystem::read_symlink(client.proc("cwd"));
   keep(client, memory_.threads.front().first_id != client.id(), context.view.store(), stops);
 }
@@ -178,6 +178,7 @@ Snapshot::Revived Snapshot::revive(pid_t copy, const RunContext& context,
                                    const std::string& folder) const {
   const Tracee main(copy);
   StopQueue stops;
+  memory_.timers.make_pipes_anew();
   reopen_files(files_, main, context, folder, stops);
   Batch batch;
   // A signal to its group must not reach the snapshots.

@@ -16,14 +16,34 @@ namespace {
 
 using namespace std::chrono_literals;
 
+Descriptor open_timer_pipe(const std::string& path, int mode) {
+  return opened(open(path.c_str(), mode | O_NONBLOCK | O_CLOEXEC), "firing a timer");
+}
+
+bool has_a_reader(const std::string& path) {
+  return static_cast<bool>(open_timer_pipe(path, O_WRONLY));
+}
+
+struct stat status_of_timer_pipe(const std::string& path) {
+  struct stat status {};
+  if (stat(path.c_str(), &status) != 0)
+    throw Unmodelled("a timerfd with no named pipe to stand in for it");
+  return status;
+}
+
+// Returns its inode.
+ino_t make_timer_pipe(const std::string& path) {
+  // An earlier copy of the client may have left one.
+  unlink(path.c_str());
+  mkfifo(path.c_str(), 0600);
+  return status_of_timer_pipe(path).st_ino;
+}
+
 // A timerfd cannot be fired from outside, so the client is given a named pipe in its place. Like a
 // timerfd, that is readable when it holds a count. Returns false once the client has closed it.
 bool set_count(const std::string& path, std::uint64_t added, bool reset) {
-  const auto open_pipe = [&](int mode) {
-    return opened(open(path.c_str(), mode | O_NONBLOCK | O_CLOEXEC), "firing a timer");
-  };
-  if (!open_pipe(O_WRONLY)) return false;
-  const auto pipe = open_pipe(O_RDWR);
+  if (!has_a_reader(path)) return false;
+  const auto pipe = open_timer_pipe(path, O_RDWR);
   std::uint64_t count = 0;
   if (read(pipe.get(), &count, sizeof count) < 0 || reset) count = 0;
   count += added;
@@ -90,13 +110,7 @@ bool Timers::create_descriptor(Syscall& call, Workspace& workspace) {
   const auto origin = clock_origin(call.int_argument(0));
   if (!origin) return false;
   const auto path = fmt::format("{}/timer{}", folder_, pipes_++);
-  // An earlier copy of the client may have left one.
-  unlink(path.c_str());
-  struct stat status {};
-  if (mkfifo(path.c_str(), 0600) != 0 || stat(path.c_str(), &status) != 0) {
-    throw Unmodelled("a timerfd with no named pipe to stand in for it");
-  }
-  timers_[{Kind::descriptor, 0, status.st_ino}] = {*origin, {}, path};
+  timers_[{Kind::descriptor, 0, make_timer_pipe(path)}] = {*origin, {}, path};
   static_assert(int{TFD_NONBLOCK} == O_NONBLOCK && int{TFD_CLOEXEC} == O_CLOEXEC);
   call.set_number(SYS_openat);
   call.set_argument(2, O_RDWR | (call.argument(1) & (O_NONBLOCK | O_CLOEXEC)));
@@ -164,14 +178,37 @@ void Timers::forget(pid_t process, bool keep_alarm) {
   });
 }
 
-bool Timers::lives_in_the_kernel() const {
+bool Timers::has_posix_timer() const {
   return std::ranges::any_of(
-      timers_, [](const auto& entry) { return std::get<Kind>(entry.first) != Kind::alarm; });
+      timers_, [](const auto& entry) { return std::get<Kind>(entry.first) == Kind::posix; });
+}
+
+bool Timers::is_timerfd(const struct stat& file) const {
+  const auto timer = timers_.find({Kind::descriptor, 0, file.st_ino});
+  return timer != timers_.end() && status_of_timer_pipe(timer->second.pipe).st_dev == file.st_dev;
+}
+
+void Timers::forget_unused() {
+  std::erase_if(timers_, [](const auto& entry) {
+    const auto& timer = entry.second;
+    return !timer.pipe.empty() && !timer.due && !has_a_reader(timer.pipe);
+  });
+}
+
+void Timers::make_pipes_anew() const {
+  for (const auto& [key, timer] : timers_) {
+    if (!timer.pipe.empty()) make_timer_pipe(timer.pipe);
+  }
 }
 
 void Timers::move_to(pid_t process) {
-  for (const auto& [key, alarm] : std::exchange(timers_, {}))
-    timers_[{Kind::alarm, process, 0}] = alarm;
+  for (const auto& [key, timer] : std::exchange(timers_, {})) {
+    if (timer.pipe.empty()) {
+      timers_[{Kind::alarm, process, 0}] = timer;
+    } else {
+      timers_[{Kind::descriptor, 0, status_of_timer_pipe(timer.pipe).st_ino}] = timer;
+    }
+  }
 }
 
 std::optional<Duration> Timers::next_due() const {

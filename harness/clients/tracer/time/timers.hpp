@@ -1,6 +1,8 @@
 // Timers that run while the client does something else: alarms, POSIX timers and timerfds.
 #pragma once
 
+#include <sys/stat.h>
+
 #include <csignal>
 #include <map>
 #include <optional>
@@ -21,9 +23,15 @@ class Timers {
   // An alarm outlives an exec, and a POSIX timer does not.
   void forget(pid_t process, bool keep_alarm);
 
-  // Whether any has a part that a fork would lose or share.
-  bool lives_in_the_kernel() const;
-  // For a copy of a client of one process.
+  // A fork loses these.
+  bool has_posix_timer() const;
+  // Whether a file is the named pipe that stands in for a timerfd.
+  bool is_timerfd(const struct stat& file) const;
+  // Drops the timerfds that are closed and will never be due, so that no copy pays for them.
+  void forget_unused();
+  // A snapshot holds the old pipes open, which would hide that a copy has closed one.
+  void make_pipes_anew() const;
+  // For a copy of a client of one process, which has the new pipes open.
   void move_to(pid_t process);
 
   std::optional<Duration> next_due() const;

@@ -16,7 +16,7 @@ std::string ProcessTree::reason_not_to_copy() const {
   if (!is_one_process()) return "the client has child processes";
   if (const auto& path = files_.view.first_shared_change(); !path.empty())
     return "the client changes " + printable(path) + ", which --allow-write lets through";
-  if (timers_.lives_in_the_kernel()) return "the client has a POSIX timer or a timerfd";
+  if (timers_.has_posix_timer()) return "the client has a POSIX timer, from timer_create";
   return "";
 }
 
@@ -40,6 +40,7 @@ ProcessTree::Memory ProcessTree::memory() const {
     throw SnapshotError(why_not_copied);
   if (client_ended()) throw SnapshotError("the client has ended");
   Memory memory{{}, timers_, socket_timeouts_, deadlines_set_};
+  memory.timers.forget_unused();
   for (const auto* thread : main_thread_first()) {
     if (thread->job_stopped || thread->sleeper.ended())
       throw SnapshotError("the client is stopped, or its main thread has ended");

@@ -68,6 +68,75 @@ def epoll():
     yield not unseen and poller.poll(0) and os.eventfd_read(counter) == 26
 
 
+def libc():
+    # Not for every state, because a compiled module can change how Python ends.
+    import ctypes
+    return ctypes.CDLL(None)
+
+
+def timerfd(seconds, interval=0, flags=os.O_NONBLOCK):
+    timer = libc().timerfd_create(time.CLOCK_MONOTONIC, flags)
+    set_timerfd(timer, seconds, interval)
+    return timer
+
+
+def set_timerfd(timer, seconds, interval=0):
+    assert libc().timerfd_settime(timer, 0, struct.pack("4l", interval, 0, seconds, 0), None) == 0
+
+
+def expirations(timer):
+    try:
+        return os.eventfd_read(timer)
+    except BlockingIOError:
+        return 0
+
+
+def timerfds():
+    began, woken = time.monotonic(), []
+    armed, disarmed, unread, ticking = timerfd(5000), timerfd(0), timerfd(1), timerfd(300, 300)
+    twin, poller = os.dup(armed), select.epoll()
+    poller.register(armed, select.EPOLLIN)
+    blocking = timerfd(4000, flags=os.O_CLOEXEC)
+    reader = threading.Thread(target=lambda: woken.append(expirations(blocking)))
+    reader.start()
+    time.sleep(1000)
+    yield
+    seen = [expirations(timer) for timer in (armed, disarmed, unread, unread)]
+    set_timerfd(disarmed, 1)
+    new = timerfd(2)
+    seen += [poller.poll(), round(time.monotonic() - began), expirations(twin), expirations(armed)]
+    seen += [expirations(timer) for timer in (disarmed, new, ticking)]
+    seen += [os.get_inheritable(armed), os.get_inheritable(blocking)]
+    yield woken == [1] and seen == [
+        0, 0, 1, 0, [(armed, select.EPOLLIN)], 5000, 1, 0, 1, 1, 16, True, False]
+
+
+def closed_timerfds():
+    os.close(timerfd(0))
+    os.close(timerfd(100, 1))
+    ticking = timerfd(100, 1)
+    if (yield):
+        os.close(ticking)
+        # A timer that still ran would hide that nothing can end this.
+        signal.pause()
+    yield True
+
+
+def epoll_events():
+    poller, edge = select.epoll(), select.EPOLLIN | select.EPOLLET
+    told = [timerfd(1), os.eventfd(1), *os.pipe()]
+    os.write(told[3], b"x")
+    order = [4, 2, 6, 3, 7, 5]
+    timers = {timerfd(seconds): seconds for seconds in order}
+    for descriptor in [*told[:3], *timers]:
+        poller.register(descriptor, edge if timers.get(descriptor, 0) % 2 == 0 else select.EPOLLIN)
+    time.sleep(1.5)
+    poller.poll(0)
+    time.sleep(10)
+    yield
+    yield [timers.get(ready) for ready, _ in poller.poll(0)] == sorted(order)
+
+
 def file_position():
     source = os.open(__file__, os.O_RDONLY)
     twin, separate = os.dup(source), os.open(__file__, os.O_RDONLY)
