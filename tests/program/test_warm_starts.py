@@ -134,9 +134,9 @@ def test_the_users_own_sitecustomize_and_path_are_kept(misfire, events, monkeypa
 
 
 @pytest.mark.parametrize("state, why", [
-    ("child_process", "has child processes"),
-    ("shared_memory", "shares memory"),
-    ("listener", "a port or a socket of its own"),
+    ("child_process", "has child processes: cat\n"),
+    ("shared_memory", "shares memory through /dev/zero (deleted)"),
+    ("listener", "a port or a socket of its own open: descriptor 50 (TCP socket)"),
     ("knows_it_is_a_copy", "does not do what the client does"),
     ("looks_itself_up_after_a_fault", "looks itself up in /proc"),
     ("copy_crashes_after_a_fault", "killed by a signal"),
@@ -145,6 +145,18 @@ def test_one_line_says_what_stands_in_the_way_of_a_copy(misfire, events, state, 
     warm, cold = check(misfire, state), check(misfire, state, "--cold")
     assert len(notices(warm)) == 1 and why in warm.err and not notices(cold), warm
     assert warm.report == cold.report and warm.status == (1 if "crashes" in state else 0)
+
+
+@pytest.mark.parametrize("state, cause", [
+    ("udp_socket", "descriptor 50 (UDP socket)"),
+    ("watcher", "descriptor 50 (anon_inode:inotify)"),
+    ("proc_file", "descriptor 50 (/proc/PID/stat)"),
+    ("named_pipe", "descriptor 50 ($MISFIRE_FOLDER/tmp/queue)"),
+    ("ended_child", "has not waited for: true"),
+])
+def test_that_line_names_the_cause_alike_in_every_run(misfire, events, state, cause):
+    result = misfire("check", "--faults", "drop_request", "--", *stateful(state))
+    assert [line.endswith(cause) for line in notices(result)] == [True], result
 
 
 def test_a_finding_that_only_a_copy_shows_is_not_reported(misfire, events):

@@ -116,7 +116,8 @@ void Batch::run(const Tracee& tracee, StopQueue& stops) {
     const auto& row = rows_[index];
     if (row.result >= 0) continue;
     throw SnapshotError(
-        fmt::format("system call {} failed while the client was being copied ({})", row.number,
+        fmt::format("system call {} failed while {} was being copied ({})", row.number,
+                    std::prev(subjects_.upper_bound(index))->second,
                     std::generic_category().message(static_cast<int>(-row.result))));
   }
 }

@@ -36,6 +36,9 @@ class Batch {
     return add(number, {static_cast<Word>(arguments)...}, false);
   }
 
+  // What the calls from here on are for, to be named if one fails.
+  void now_for(std::string subject) { subjects_[rows_.size()] = std::move(subject); }
+
   // These return an address in the client, which is good until its next batch.
   Word place_bytes(std::string_view bytes);
   Word place_text(const std::string& text) { return place_bytes({text.c_str(), text.size() + 1}); }
@@ -68,6 +71,7 @@ class Batch {
 
   std::vector<Row> rows_;
   std::vector<std::size_t> required_;
+  std::map<std::size_t, std::string> subjects_{{0, "the client"}};  // By their first rows.
   std::string data_;
 };
 

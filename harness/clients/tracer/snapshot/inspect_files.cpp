@@ -1,5 +1,6 @@
 #include <fcntl.h>
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
 #include <sys/epoll.h>
@@ -7,6 +8,7 @@
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/sysmacros.h>
+#include <sys/xattr.h>
 
 #include <algorithm>
 #include <filesystem>
@@ -29,15 +31,36 @@ constexpr Word from_own_socket = Word{1} << 63;
 constexpr auto socket_options = std::to_array<std::pair<int, int>>(
     {{SOL_SOCKET, SO_KEEPALIVE}, {SOL_SOCKET, SO_LINGER}, {IPPROTO_TCP, TCP_NODELAY}});
 
-[[noreturn]] void refuse_open(std::string_view what) {
-  throw SnapshotError(fmt::format("the client has {} open", printable(what)));
+[[noreturn]] void refuse_open(std::string_view what, std::string_view name) {
+  throw SnapshotError(
+      fmt::format("the client has {} open{}{}", what, name.empty() ? "" : ": ", name));
 }
 
-std::string read_waiting(const std::string& link) {
+// For when it is not known which of them is the cause.
+template <class Test>
+std::string names_of(const std::vector<OpenFile>& files, Test is_suspect) {
+  std::vector<std::string_view> names;
+  for (const auto& file : files) {
+    if (is_suspect(file)) names.push_back(file.name);
+  }
+  return fmt::format("{}", fmt::join(names, " or "));
+}
+
+std::string name_of_descriptor(const OpenFile& file, const std::string& link,
+                               const files::View& view) {
+  auto what = steady_name(file.path, view);
+  std::array<char, 32> protocol{};
+  if (what == "socket" &&
+      getxattr(link.c_str(), "system.sockprotoname", protocol.data(), protocol.size() - 1) > 0)
+    what = fmt::format("{} socket", protocol.data());
+  return fmt::format("descriptor {} ({})", file.number(), what);
+}
+
+std::string read_waiting(const OpenFile& file, const std::string& link) {
   const auto pipe = opened(open(link.c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC), "reading a pipe");
   std::string bytes(most_unread, '\0');
   bytes.resize(std::max<ssize_t>(0, read(pipe.get(), bytes.data(), bytes.size())));
-  if (bytes.size() == most_unread) refuse_open("a pipe with much unread data");
+  if (bytes.size() == most_unread) refuse_open("a pipe with much unread data", file.name);
   return bytes;
 }
 
@@ -47,20 +70,23 @@ Kind kind_of_file(const OpenFile& file, const struct stat& status, const RunCont
   if (contains(file.details, "\nlock:") &&
       (!context.view.store().holds(file.path) || status.st_nlink == 0 ||
        contains(file.details, "LEASE")))
-    refuse_open("a locked file");
+    refuse_open("a locked file", file.name);
   if (S_ISCHR(status.st_mode) && major(status.st_rdev) == memory_devices) return Kind::shared;
   if (file.path.starts_with("pipe:"))
     return context.child.prints_to(file.inode) ? Kind::shared : Kind::pipe;
   if (file.path == "anon_inode:[eventfd]") return Kind::counter;
   if (file.path == "anon_inode:[eventpoll]") return Kind::poller;
   if (S_ISSOCK(status.st_mode)) return Kind::socket;
-  if (!file.path.starts_with('/') || file.path.starts_with("/proc/")) refuse_open(file.path);
+  if (!file.path.starts_with('/') || file.path.starts_with("/proc/"))
+    refuse_open("a special file", file.name);
   if (S_ISREG(status.st_mode) && status.st_nlink == 0 && status.st_size <= largest_deleted_file)
     return Kind::deleted_file;
   const bool at_start = proc_field(file.details, "pos") == "0";
   if (status.st_nlink > 0 && (S_ISREG(status.st_mode) || (S_ISDIR(status.st_mode) && at_start)))
     return Kind::file;
-  refuse_open(S_ISFIFO(status.st_mode) ? "a named pipe" : file.path);
+  if (S_ISREG(status.st_mode)) refuse_open("a large deleted file", file.name);
+  if (S_ISDIR(status.st_mode)) refuse_open("a folder that is deleted or partly listed", file.name);
+  refuse_open(S_ISFIFO(status.st_mode) ? "a named pipe" : "a special file", file.name);
 }
 
 std::vector<OpenFile> list_descriptors(const Tracee& process, const RunContext& context,
@@ -76,6 +102,7 @@ std::vector<OpenFile> list_descriptors(const Tracee& process, const RunContext& 
     const int flags = std::stoi(std::string(proc_field(file.details, "flags")), nullptr, 8);
     file.numbers.push_back({std::stoi(number), (flags & O_CLOEXEC) != 0});
     file.flags = flags & ~O_CLOEXEC;
+    file.name = name_of_descriptor(file, link.path(), context.view);
     file.kind = timers.is_timerfd(status) ? Kind::timer : kind_of_file(file, status, context);
     files.push_back(std::move(file));
   }
@@ -170,12 +197,12 @@ void read_pipes_and_deleted_files(std::vector<OpenFile>& files, const Tracee& pr
     const auto mode = file.flags & O_ACCMODE;
     if (file.kind == Kind::deleted_file) file.bytes = read_proc(link);
     if (file.kind == Kind::timer || (file.kind == Kind::pipe && mode == O_RDONLY))
-      file.bytes = read_waiting(link);
+      file.bytes = read_waiting(file, link);
     const auto [first, is_first] = first_seen.emplace(file.path, index);
     if (is_first) continue;
     auto& other = files[first->second];
     if (file.kind != Kind::pipe || other.other_end || mode == (other.flags & O_ACCMODE))
-      refuse_open("a pipe or a deleted file twice");
+      refuse_open("a pipe or a deleted file twice", other.name + " and " + file.name);
     file.other_end = first->second;
     other.other_end = index;
   }
@@ -205,7 +232,7 @@ void inspect_socket(OpenFile& socket, const Tracee& process, StopQueue& stops) {
   const bool local = socket.family == AF_UNIX;
   if (batch.value_at<int>(type) != SOCK_STREAM ||
       (!local && socket.family != AF_INET && socket.family != AF_INET6))
-    refuse_open("a socket that is neither TCP nor a Unix stream");
+    refuse_open("a socket that is neither TCP nor a Unix stream", socket.name);
   for (std::size_t i = 0; i < options.size(); ++i) {
     const auto& [call, value, size] = options[i];
     if (batch.result(call) != 0) continue;
@@ -213,7 +240,7 @@ void inspect_socket(OpenFile& socket, const Tracee& process, StopQueue& stops) {
                               std::string(batch.bytes_at(value, batch.value_at<socklen_t>(size)))});
   }
   socket.bytes = batch.bytes_at(unread, std::max(0L, batch.result(read)));
-  if (batch.result(end) > 0) refuse_open("a socket with much unread data");
+  if (batch.result(end) > 0) refuse_open("a socket with much unread data", socket.name);
   if (batch.result(read) == -ECONNRESET || batch.result(end) == -ECONNRESET) {
     socket.state = State::reset;
   } else if (batch.result(end) == 0) {
@@ -224,16 +251,20 @@ void inspect_socket(OpenFile& socket, const Tracee& process, StopQueue& stops) {
     socket.state = State::listening;
   } else if (local ? batch.value_at<socklen_t>(name_size) > sizeof(sa_family_t)
                    : batch.value_at<sockaddr_in>(name).sin_port != 0) {
-    refuse_open("a port or a socket of its own");
+    refuse_open("a port or a socket of its own", socket.name);
   }
 }
 
 // Sends a label through each connection, and sees where it comes out.
 void find_peers(OpenFiles& saved, const Tracee& process, Bridge& bridge, StopQueue& stops) {
   auto connections = bridge.label_connections();
-  if (!connections) throw SnapshotError("the client has left a long reply unread");
-  saved.connections = std::move(*connections);
   auto& files = saved.files;
+  if (!connections) {
+    refuse_open("a connection with a long unread reply", names_of(files, [](const OpenFile& file) {
+                  return file.kind == Kind::socket && !file.bytes.empty();
+                }));
+  }
+  saved.connections = std::move(*connections);
   Batch batch;
   std::map<std::size_t, std::pair<Batch::Call, Word>> labels;
   for (std::size_t i = 0; i < files.size(); ++i) {
@@ -248,7 +279,8 @@ void find_peers(OpenFiles& saved, const Tracee& process, Bridge& bridge, StopQue
   batch.run(process, stops);
   std::set<std::size_t> held;
   for (const auto& [i, label] : labels) {
-    if (batch.result(label.first) != sizeof(Word)) refuse_open("a connection to something unknown");
+    if (batch.result(label.first) != sizeof(Word))
+      refuse_open("a connection to something unknown", files[i].name);
     const auto sender = batch.value_at<Word>(label.second);
     if ((sender & from_own_socket) != 0) {
       files[i].other_end = sender & ~from_own_socket;
@@ -263,8 +295,11 @@ void find_peers(OpenFiles& saved, const Tracee& process, Bridge& bridge, StopQue
   const auto is_lost = [&](const Bridge::Saved& one) {
     return !one.input_ended && !held.contains(one.id);
   };
-  if (std::ranges::any_of(files, is_half_shut) || std::ranges::any_of(saved.connections, is_lost))
-    refuse_open("a socket that is half shut");
+  if (std::ranges::any_of(files, is_half_shut) || std::ranges::any_of(saved.connections, is_lost)) {
+    refuse_open("a socket that is half shut", names_of(files, [&](const OpenFile& file) {
+                  return is_half_shut(file) || file.state == State::closed;
+                }));
+  }
 }
 
 std::array<int, 2> lowest_free_among(const std::vector<OpenFile>& descriptors) {
@@ -278,6 +313,25 @@ std::array<int, 2> lowest_free_among(const std::vector<OpenFile>& descriptors) {
 }
 
 }  // namespace
+
+std::string steady_name(std::string_view name, const files::View& view) {
+  const std::string_view deleted = name.ends_with(" (deleted)") ? " (deleted)" : "";
+  name.remove_suffix(deleted.size());
+  // As in "socket:[4711]", but not "anon_inode:[signalfd]".
+  if (!name.starts_with('/') && !name.starts_with("anon_inode:"))
+    return printable(name.substr(0, name.find(":[")));
+  const auto path =
+      replace_all(view.path_of(std::string(name)), view.setup().folder, "$MISFIRE_FOLDER");
+  std::vector<std::string_view> parts;
+  for (const auto part : split(path, '/')) {
+    // A file that never had a name is shown as "#" and its inode.
+    const bool is_inode =
+        !deleted.empty() && part.starts_with('#') && parse_integer(part.substr(1));
+    const bool is_id = path.starts_with("/proc/") && parse_integer(part);
+    parts.push_back(is_inode ? "#" : is_id ? "PID" : part);
+  }
+  return printable(fmt::format("{}{}", fmt::join(parts, "/"), deleted));
+}
 
 OpenFiles inspect_open_files(const Tracee& process, const RunContext& context, const Timers& timers,
                              const ServicePort::Listeners& listeners, StopQueue& stops) {

@@ -49,6 +49,7 @@ struct OpenFile {
   int flags = 0;
   ino_t inode = 0;
   std::string path{};
+  std::string name{};     // For messages, as in "descriptor 3 (UDP socket)".
   std::string details{};  // Its text in /proc/PID/fdinfo.
   std::string bytes{};    // Those that wait to be read, or a deleted file's content.
   std::optional<std::size_t> other_end{};
@@ -78,6 +79,9 @@ struct OpenFiles {
   std::array<int, 2> lowest_free{};
   std::vector<MappedFile> mapped{};
 };
+
+// A name from /proc as the client knows it, without the parts that differ from run to run.
+std::string steady_name(std::string_view name, const files::View& view);
 
 // The process must be halted. It is of no use afterwards: its sockets and pipes have been read.
 OpenFiles inspect_open_files(const Tracee& process, const RunContext& context, const Timers& timers,

@@ -34,6 +34,7 @@ class Reopening {
     for (const auto& mapped : saved_.mapped) map_again(mapped);
     for (const auto& connection : saved_.connections) reconnect(connection);
     for (const auto& file : saved_.files) {
+      now_for(file);
       if (file.kind == OpenFile::Kind::poller) fill_poller(file);
       // Last, because closing any descriptor of a file drops the process's locks on it.
       if (file.kind == OpenFile::Kind::file) lock_again(file);
@@ -50,7 +51,10 @@ class Reopening {
   int first() const { return saved_.lowest_free[0]; }
   int second() const { return saved_.lowest_free[1]; }
 
+  void now_for(const OpenFile& file) { batch_.now_for("the client's " + file.name); }
+
   void reopen(const OpenFile& file) {
+    now_for(file);
     switch (file.kind) {
       case OpenFile::Kind::shared:
         batch_.may(SYS_fcntl, file.number(), F_SETFL, file.flags);
@@ -124,6 +128,7 @@ class Reopening {
   }
 
   void map_again(const MappedFile& mapped) {
+    batch_.now_for("the client's mapping of " + steady_name(mapped.path, view_));
     open_named({.flags = O_RDWR, .path = mapped.path});
     batch_.must(SYS_mmap, mapped.start, mapped.size, mapped.protection, MAP_SHARED | MAP_FIXED,
                 first(), mapped.offset);
@@ -225,6 +230,7 @@ class Reopening {
   void reconnect(const Bridge::Saved& connection) {
     const auto& listener = bridge_.listener_for(connection);
     const auto* socket = holder_of(connection);
+    socket == nullptr ? batch_.now_for("a connection of the client") : now_for(*socket);
     const int usual = listener.path().empty() ? AF_INET : AF_UNIX;
     const int family = socket == nullptr ? usual : socket->family;
     batch_.must(SYS_socket, family, SOCK_STREAM, 0);

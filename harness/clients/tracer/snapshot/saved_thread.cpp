@@ -1,6 +1,7 @@
 #include "harness/clients/tracer/snapshot/saved_thread.hpp"
 
 #include <elf.h>
+#include <fmt/format.h>
 #include <sched.h>
 #include <sys/prctl.h>
 #include <sys/ptrace.h>
@@ -8,6 +9,7 @@
 #include <sys/uio.h>
 
 #include "harness/clients/run/run_context.hpp"
+#include "harness/clients/tracer/snapshot/mappings.hpp"
 
 namespace misfire::tracer {
 namespace {
@@ -23,7 +25,7 @@ bool ask_kernel(long request, const Tracee& tracee, Address address, Data* data)
 
 }  // namespace
 
-SavedThread::SavedThread(Syscall call, bool has_siblings, StopQueue& stops) {
+SavedThread::SavedThread(Syscall call, bool is_main, StopQueue& stops) {
   const auto& tracee = call.tracee();
   // Of the calls that the kernel resumes under another number, only poll reaches it as it was.
   call.repeat_as(call.number() == SYS_restart_syscall ? SYS_poll : call.number());
@@ -53,9 +55,11 @@ SavedThread::SavedThread(Syscall call, bool has_siblings, StopQueue& stops) {
   batch.run(tracee, stops);
   const bool knows_sequences =
       ask_kernel(get_rseq_configuration, tracee, sizeof sequences_, &sequences_);
-  if (has_siblings && (!knows_sequences || batch.result(knows_cleared) != 0)) {
-    throw SnapshotError(
-        "copying threads needs Linux 5.13 or later, built with CONFIG_CHECKPOINT_RESTORE");
+  if (!is_main && (!knows_sequences || batch.result(knows_cleared) != 0)) {
+    throw SnapshotError(fmt::format(
+        "the client has a thread in {}, and copying threads needs Linux 5.13 or later, built with "
+        "CONFIG_CHECKPOINT_RESTORE",
+        library_of(registers_, tracee, mappings_of(tracee))));
   }
   signal_stack_ = batch.value_at<stack_t>(stack);
   signal_stack_.ss_flags &= ~SS_ONSTACK;

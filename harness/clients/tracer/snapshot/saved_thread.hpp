@@ -10,7 +10,9 @@ namespace misfire::tracer {
 class SavedThread {
  public:
   // For a stopped thread, which is to go on by making `call` again. Blocks its signals.
-  SavedThread(Syscall call, bool has_siblings, StopQueue& stops);
+  SavedThread(Syscall call, bool is_main, StopQueue& stops);
+
+  const user_regs_struct& registers() const { return registers_; }
 
   // In a copy's main thread. The result is the new thread's id.
   Batch::Call add_birth_to(Batch& batch) const;

@@ -1,6 +1,7 @@
 #include "harness/clients/tracer/snapshot/snapshot.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <linux/seccomp.h>
 #include <sched.h>
 #include <sys/mman.h>
@@ -9,10 +10,12 @@
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
+#include <bit>
 #include <filesystem>
-#include <sstream>
+#include <set>
 
 #include "harness/base/strings.hpp"
+#include "harness/clients/tracer/snapshot/mappings.hpp"
 #include "harness/clients/tracer/tree/filter.hpp"
 
 namespace misfire::tracer {
@@ -21,40 +24,19 @@ namespace {
 // The keeper is the parent of every snapshot and copy, and so reaps and kills them.
 constexpr int as_a_sibling = CLONE_PARENT | SIGCHLD;
 
-struct Mapping {
-  Word start = 0;
-  Word end = 0;
-  std::string permissions;
-  Word offset = 0;
-  std::string name;
-  bool left_out_of_forks = false;
-};
-
-std::vector<Mapping> mappings_of(const Tracee& process) {
-  std::vector<Mapping> mappings;
-  const auto text = read_proc(process.proc("smaps"));
-  for (const auto line : split(text, '\n')) {
-    if (line.starts_with("VmFlags:")) mappings.back().left_out_of_forks = contains(line, " dc");
-    if (line.empty() || std::isupper(line.front()) != 0) continue;
-    auto& mapping = mappings.emplace_back();
-    std::istringstream fields{std::string(line)};
-    char dash = 0;
-    std::string unused;
-    fields >> std::hex >> mapping.start >> dash >> mapping.end >> mapping.permissions >>
-        mapping.offset >> unused >> unused >> std::ws;
-    std::getline(fields, mapping.name);
-  }
-  return mappings;
-}
-
 void check_nothing_is_pending(const Tracee& thread) {
   const auto status = read_proc(thread.proc("status"));
   for (const auto* field : {"SigPnd", "ShdPnd"}) {
-    if (proc_field(status, field).find_first_not_of('0') != std::string_view::npos)
-      throw SnapshotError("a signal is waiting for the client");
+    const auto signals = std::strtoull(std::string(proc_field(status, field)).c_str(), nullptr, 16);
+    if (signals != 0)
+      throw SnapshotError(
+          fmt::format("signal {} is waiting for the client", std::countr_zero(signals) + 1));
   }
-  if (!read_proc(thread.proc(fmt::format("task/{}/children", thread.id()))).empty())
-    throw SnapshotError("the client has a child process that it has not waited for");
+  const auto children = read_proc(thread.proc(fmt::format("task/{}/children", thread.id())));
+  if (children.empty()) return;
+  throw SnapshotError(
+      fmt::format("the client has a child process that it has not waited for: {}",
+                  printable(trim(read_proc(Tracee(std::stoi(children)).proc("comm"))))));
 }
 
 // Returns the call that it was in, as the client made it.
@@ -62,9 +44,12 @@ Syscall halt(const ProcessTree::Resting& thread, StopQueue& stops) {
   if (thread.is_stopped) return Syscall(thread.tracee);
   ptrace(PTRACE_INTERRUPT, thread.tracee.id(), nullptr, nullptr);
   stops.next(thread.tracee);
-  const Syscall call(thread.tracee);
-  if (call.number() < 0 || !was_interrupted(call.result()))
-    throw SnapshotError("the client is halfway through a system call");
+  Syscall call(thread.tracee);
+  if (call.number() < 0 || !was_interrupted(call.result())) {
+    throw SnapshotError(
+        fmt::format("the client is halfway through a system call that {} made",
+                    library_of(call.registers(), thread.tracee, mappings_of(thread.tracee))));
+  }
   return thread.entry.value_or(call);
 }
 
@@ -99,14 +84,14 @@ Snapshot::Snapshot(ProcessTree& tree, const RunContext& context, Silence silence
     check_nothing_is_pending(thread.tracee);
     calls.push_back(halt(thread, stops));
   }
-  for (const auto& call : calls) threads_.emplace_back(call, calls.size() > 1, stops);
+  for (const auto& call : calls) threads_.emplace_back(call, threads_.empty(), stops);
   files_ = inspect_open_files(client, context, memory_.timers, listeners, stops);
   directory_ = std::filesystem::read_symlink(client.proc("cwd"));
-  keep(client, memory_.threads.front().first_id != client.id(), context.view.store(), stops);
+  keep(client, memory_.threads.front().first_id != client.id(), context.view, stops);
 }
 
-void Snapshot::keep(const Tracee& client, bool is_a_copy, const files::Store& store,
-                    StopQueue& stops) {
+void Snapshot::keep(const Tracee& client, bool is_a_copy, files::View& view, StopQueue& stops) {
+  const auto& store = view.store();
   Batch preparation;
   std::vector<Word> code;
   for (const auto& [start, end, permissions, offset, name, left_out_of_forks] :
@@ -119,7 +104,7 @@ void Snapshot::keep(const Tracee& client, bool is_a_copy, const files::Store& st
                                    (is_writable ? PROT_WRITE : 0) |
                                    (contains(permissions, "x") ? PROT_EXEC : 0)});
     } else if (is_shared && (is_writable || store.holds(name))) {
-      throw SnapshotError("the client shares memory through " + printable(name));
+      throw SnapshotError("the client shares memory through " + steady_name(name, view));
     } else if (is_shared) {
       mapped_files_.push_back(name);
     }
@@ -155,6 +140,16 @@ std::vector<std::string> Snapshot::files_in_use() const {
     if (file.kind == OpenFile::Kind::file) paths.push_back(file.path);
   }
   return paths;
+}
+
+std::string Snapshot::libraries_of_threads() const {
+  const Tracee kept(process_);
+  if (threads_.size() == 1 || parent_of(kept) != keeper_) return "";
+  const auto mappings = mappings_of(kept);
+  std::set<std::string> libraries;
+  for (std::size_t i = 1; i < threads_.size(); ++i)
+    libraries.insert(library_of(threads_[i].registers(), kept, mappings));
+  return fmt::format("{}", fmt::join(libraries, ", "));
 }
 
 pid_t Snapshot::fork() const {

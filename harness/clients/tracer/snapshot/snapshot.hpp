@@ -19,6 +19,8 @@ class Snapshot {
   Silence silence() const { return silence_; }
   // The real paths of the files that it has open, or shares memory with.
   std::vector<std::string> files_in_use() const;
+  // Where the threads other than the main one wait, as in "libgomp.so.1, node". Empty if none does.
+  std::string libraries_of_threads() const;
   // A new process, stopped, and traced by this thread.
   pid_t fork() const;
   struct Revived {
@@ -33,7 +35,7 @@ class Snapshot {
   std::unique_ptr<const Snapshot> of_service;  // Taken at the same pause.
 
  private:
-  void keep(const Tracee& client, bool is_a_copy, const files::Store& store, StopQueue& stops);
+  void keep(const Tracee& client, bool is_a_copy, files::View& view, StopQueue& stops);
 
   Silence silence_;
   ProcessTree::Memory memory_;

@@ -1,5 +1,9 @@
 // The supervisor's part in a snapshot: what it knows of a client, and going on with a copy.
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
 #include <algorithm>
+#include <set>
 
 #include "harness/base/strings.hpp"
 #include "harness/clients/run/run_context.hpp"
@@ -13,7 +17,18 @@ bool ProcessTree::is_one_process() const {
 }
 
 std::string ProcessTree::reason_not_to_copy() const {
-  if (!is_one_process()) return "the client has child processes";
+  if (!is_one_process()) {
+    // This is asked at every pause, so only the oldest few are looked up.
+    constexpr int most_children = 4;
+    int children = 0;
+    std::set<std::string> programs;
+    for (const auto& [id, thread] : threads_) {
+      if (id != client_ && id == thread.process && children++ < most_children)
+        programs.insert(printable(trim(read_proc(thread.tracee.proc("comm")))));
+    }
+    return fmt::format("the client has child processes{}{}", programs.empty() ? "" : ": ",
+                       fmt::join(programs, ", "));
+  }
   if (const auto& path = files_.view.first_shared_change(); !path.empty())
     return "the client changes " + printable(path) + ", which --allow-write lets through";
   if (timers_.has_posix_timer()) return "the client has a POSIX timer, from timer_create";
@@ -46,8 +61,11 @@ ProcessTree::Memory ProcessTree::memory() const {
       throw SnapshotError("the client is stopped, or its main thread has ended");
     // A copy's wait on a socket counts from when it is first seen.
     const auto limit = socket_timeouts_.limit_on(thread->tracee, thread->sleeper.call());
-    if (!thread->wait && thread->deadline && thread->deadline != world_.now() + limit.value())
-      throw SnapshotError("the client is partway through a socket's timeout");
+    if (!thread->wait && thread->deadline && thread->deadline != world_.now() + limit.value()) {
+      throw SnapshotError(
+          fmt::format("the client is partway through a timeout on descriptor {} (socket)",
+                      static_cast<int>(thread->sleeper.call().first_argument)));
+    }
     memory.threads.push_back({pid_map_.first_id_of(thread->tracee.id()), *thread->random,
                               thread->watches_opens, thread->wait, thread->order});
   }

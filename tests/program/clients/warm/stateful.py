@@ -323,8 +323,42 @@ def locked_file():
 
 def listener():
     server = socket.create_server(("127.0.0.1", 0))
+    os.dup2(server.fileno(), 50)
+    server.close()
+    server = socket.socket(fileno=50)
     yield
     yield socket.create_connection(server.getsockname())
+
+
+def holding(descriptor):
+    os.dup2(descriptor, 50)
+    os.close(descriptor)
+    yield
+    yield True
+
+
+def udp_socket():
+    return holding(socket.socket(type=socket.SOCK_DGRAM).detach())
+
+
+def watcher():
+    return holding(libc().inotify_init())
+
+
+def proc_file():
+    return holding(os.open("/proc/self/stat", os.O_RDONLY))
+
+
+def named_pipe():
+    os.mkfifo(TEMPORARY / "queue")
+    return holding(os.open(TEMPORARY / "queue", os.O_RDWR))
+
+
+def ended_child():
+    child = subprocess.Popen(["true"])
+    time.sleep(1)
+    yield
+    yield child.wait() == 0
 
 
 def is_a_copy():
