@@ -137,11 +137,16 @@ std::vector<OpenFile> without_duplicates(std::vector<OpenFile> all, const Tracee
   return files;
 }
 
-const OpenFile* file_at(int number, const std::vector<OpenFile>& files) {
-  const auto found = std::ranges::find_if(files, [&](const OpenFile& file) {
-    return std::ranges::count(file.numbers, number, &OpenFile::Number::value) > 0;
-  });
-  return found == files.end() ? nullptr : &*found;
+// An epoll set watches an open file, and its number may have been closed or reused since.
+const OpenFile* watched_file(int number, Word inode, const std::vector<OpenFile>& files) {
+  std::vector<const OpenFile*> alike;
+  for (const auto& file : files) {
+    const auto shown = parse_integer(proc_field(file.details, "ino"));  // Since Linux 5.14.
+    if (shown && static_cast<Word>(*shown) != inode) continue;
+    if (file.find(number) != nullptr) return &file;
+    if (shown) alike.push_back(&file);
+  }
+  return alike.size() == 1 ? alike.front() : nullptr;
 }
 
 // The data of the events that wait in an epoll set, in their order. /proc does not show them.
@@ -168,10 +173,16 @@ void inspect_poller(OpenFile& poller, const std::vector<OpenFile>& files, const 
                     StopQueue& stops) {
   for (const auto line : split(poller.details, '\n')) {
     if (!line.starts_with("tfd:")) continue;
-    std::istringstream fields{std::string(line)};
-    std::string label;
+    std::istringstream fields{replace_all(line, ":", " ")};
+    std::string unused;
+    Word inode = 0;
     auto& watch = poller.watches.emplace_back();
-    fields >> label >> watch.number >> label >> std::hex >> watch.events >> label >> watch.data;
+    fields >> unused >> watch.number >> unused >> std::hex >> watch.events >> unused >>
+        watch.data >> unused >> unused >> unused >> inode;
+    const auto* file = watched_file(watch.number, inode, files);
+    if (file == nullptr) refuse_open("an epoll set that watches a closed descriptor", poller.name);
+    watch.number_now = file->find(watch.number) != nullptr ? watch.number : file->number();
+    watch.is_spent = (watch.events & EPOLLET) != 0 && is_as_ready_in_a_copy(*file);
   }
   if (poller.watches.empty()) return;
   const auto waiting = take_events(poller, poller.watches.size(), process, stops);
@@ -180,11 +191,7 @@ void inspect_poller(OpenFile& poller, const std::vector<OpenFile>& files, const 
     return event == waiting.end() ? -1 : event - waiting.begin();
   };
   std::ranges::stable_sort(poller.watches, {}, turn_of);
-  for (auto& watch : poller.watches) {
-    const auto* file = file_at(watch.number, files);
-    watch.is_spent = file != nullptr && is_as_ready_in_a_copy(*file) &&
-                     (watch.events & EPOLLET) != 0 && turn_of(watch) < 0;
-  }
+  for (auto& watch : poller.watches) watch.is_spent = watch.is_spent && turn_of(watch) < 0;
 }
 
 void read_pipes_and_deleted_files(std::vector<OpenFile>& files, const Tracee& process) {

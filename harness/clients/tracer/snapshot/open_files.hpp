@@ -1,6 +1,7 @@
 // What a client's descriptors lead to. A fork shares all of that, so each copy opens its own.
 #pragma once
 
+#include <algorithm>
 #include <optional>
 #include <string>
 #include <vector>
@@ -38,7 +39,8 @@ struct OpenFile {
 
   // One descriptor in an epoll set.
   struct Watch {
-    int number = 0;
+    int number = 0;      // As it was added.
+    int number_now = 0;  // Another, if that one has been closed and only a duplicate is left.
     std::uint32_t events = 0;
     Word data = 0;
     bool is_spent = false;  // It is edge-triggered, and the client has had its last event.
@@ -62,6 +64,10 @@ struct OpenFile {
   Address bound_to{};
 
   int number() const { return numbers.front().value; }
+  const Number* find(int wanted) const {
+    const auto found = std::ranges::find(numbers, wanted, &Number::value);
+    return found == numbers.end() ? nullptr : &*found;
+  }
 };
 
 // Memory that a client shares with one of its private files, as SQLite does in WAL mode.

@@ -36,7 +36,10 @@ class Reopening {
     for (const auto& file : saved_.files) {
       now_for(file);
       if (file.kind == OpenFile::Kind::poller) fill_poller(file);
-      // Last, because closing any descriptor of a file drops the process's locks on it.
+    }
+    // Last, because closing any descriptor of a file drops the process's locks on it.
+    for (const auto& file : saved_.files) {
+      now_for(file);
       if (file.kind == OpenFile::Kind::file) lock_again(file);
     }
     batch_.run(copy, stops);
@@ -178,14 +181,10 @@ class Reopening {
 
   // Adding a descriptor that is ready makes an event. Those that the client has had are taken away.
   void fill_poller(const OpenFile& poller) {
-    const auto add = [&](const OpenFile::Watch& watch) {
-      batch_.must(SYS_epoll_ctl, poller.number(), EPOLL_CTL_ADD, watch.number,
-                  batch_.place(epoll_event{watch.events, {.u64 = watch.data}}));
-    };
     std::size_t spent = 0;
     for (const auto& watch : poller.watches) {
       if (!watch.is_spent) continue;
-      add(watch);
+      add_to(poller, watch);
       ++spent;
     }
     if (spent > 0) {
@@ -193,8 +192,27 @@ class Reopening {
       batch_.must(SYS_epoll_wait, poller.number(), events, spent, 0);
     }
     for (const auto& watch : poller.watches) {
-      if (!watch.is_spent) add(watch);
+      if (!watch.is_spent) add_to(poller, watch);
     }
+  }
+
+  // A file whose number has been closed is lent that number again, so that the set is as it was.
+  void add_to(const OpenFile& poller, const OpenFile::Watch& watch) {
+    const auto add = [&](int set) {
+      batch_.must(SYS_epoll_ctl, set, EPOLL_CTL_ADD, watch.number,
+                  batch_.place(epoll_event{watch.events, {.u64 = watch.data}}));
+    };
+    if (watch.number == watch.number_now) return add(poller.number());
+    const OpenFile::Number* user = nullptr;
+    for (const auto& file : saved_.files) {
+      if (user == nullptr) user = file.find(watch.number);
+    }
+    if (user != nullptr) batch_.must(SYS_dup3, watch.number, first(), 0);
+    batch_.must(SYS_dup3, watch.number_now, watch.number, 0);
+    add(poller.number() == watch.number ? first() : poller.number());
+    if (user != nullptr)
+      batch_.must(SYS_dup3, first(), watch.number, user->closes_on_exec ? O_CLOEXEC : 0);
+    batch_.must(SYS_close, user != nullptr ? first() : watch.number);
   }
 
   void reopen_socket(const OpenFile& socket) {

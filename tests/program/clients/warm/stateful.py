@@ -137,6 +137,19 @@ def epoll_events():
     yield [timers.get(ready) for ready, _ in poller.poll(0)] == sorted(order)
 
 
+def moved_timerfds():
+    """An epoll set goes on watching a timer under a number that is closed, or is another's."""
+    poller, first, second = select.epoll(), timerfd(5000), timerfd(6000)
+    for timer in (first, second):
+        poller.register(timer, select.EPOLLIN | select.EPOLLONESHOT)
+        os.dup(timer)
+    os.dup2(timerfd(0), second, inheritable=False)
+    os.close(first)
+    yield
+    seen = [poller.poll(9000), poller.poll(9000), expirations(second), os.get_inheritable(second)]
+    yield seen == [[(first, select.EPOLLIN)], [(second, select.EPOLLIN)], 0, False]
+
+
 def file_position():
     source = os.open(__file__, os.O_RDONLY)
     twin, separate = os.dup(source), os.open(__file__, os.O_RDONLY)
