@@ -60,7 +60,7 @@ def notices(result):
     "nothing", "pipe", "socket_pair", "epoll", "file_position", "temporary_folder", "deleted_file",
     "deadlines", "own_ids", "socket_timeout", "unread_replies", "early_output", "lock_folder",
     "own_file", "database", "mapped_database", "finalizer_in_a_cycle",
-    "finalizer_in_a_module", "timerfds", "moved_timerfds", "epoll_events"])
+    "finalizer_in_a_module", "timerfds", "closed_timerfds", "moved_timerfds", "epoll_events"])
 def test_a_copy_has_the_clients_state(misfire, events, state):
     result = check(misfire, state)
     assert result.status == 0 and not notices(result), result
@@ -71,11 +71,6 @@ def test_a_copy_has_the_clients_state(misfire, events, state):
 def test_a_copy_holds_the_clients_locks(misfire, events):
     result = check(misfire, "locked_file")
     assert result.status == 0 and not notices(result), result
-
-
-def test_a_timerfd_that_a_copy_closes_stops(misfire, events):
-    result = misfire("check", "--faults", "drop_request", "--", *stateful("closed_timerfds"))
-    assert "hangs" in result.out and not notices(result), result
 
 
 def test_a_client_with_asios_timers_is_copied(misfire):

@@ -115,10 +115,10 @@ def closed_timerfds():
     os.close(timerfd(0))
     os.close(timerfd(100, 1))
     ticking = timerfd(100, 1)
-    if (yield):
-        os.close(ticking)
-        # A timer that still ran would hide that nothing can end this.
-        signal.pause()
+    yield
+    os.close(ticking)
+    # If a timer went on waking it, this would count as making no progress.
+    time.sleep(2000)
     yield True
 
 
