@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from conftest import CLIENTS, MISFIRE, PYTHON, ROOT, eventually, need
+from conftest import BUILD, CLIENTS, MISFIRE, PYTHON, ROOT, eventually, need
 
 WARM = CLIENTS / "warm"
 FEW_FAULTS = ["--faults", "lose_reply,drop_request,refuse,delay_reply"]
@@ -60,7 +60,7 @@ def notices(result):
     "nothing", "pipe", "socket_pair", "epoll", "file_position", "temporary_folder", "deleted_file",
     "deadlines", "own_ids", "socket_timeout", "unread_replies", "early_output", "lock_folder",
     "own_file", "database", "mapped_database", "finalizer_in_a_cycle",
-    "finalizer_in_a_module"])
+    "finalizer_in_a_module", "timerfds", "closed_timerfds", "moved_timerfds", "epoll_events"])
 def test_a_copy_has_the_clients_state(misfire, events, state):
     result = check(misfire, state)
     assert result.status == 0 and not notices(result), result
@@ -71,6 +71,15 @@ def test_a_copy_has_the_clients_state(misfire, events, state):
 def test_a_copy_holds_the_clients_locks(misfire, events):
     result = check(misfire, "locked_file")
     assert result.status == 0 and not notices(result), result
+
+
+def test_a_client_with_asios_timers_is_copied(misfire):
+    # It aborts when it is refused, and a plan that ends with a signal is always run cold.
+    faults = ["--faults", "drop_request,lose_reply,delay_reply,stall,cut"]
+    warm, cold = (misfire("check", *faults, *flags, "--", BUILD / "patient_asio", 30)
+                  for flags in ([], ["--cold"]))
+    assert warm.report == cold.report and warm.report["runs"] > 2 * COLD_STARTS, warm
+    assert not notices(warm), warm
 
 
 def test_cold_starts_every_run_from_nothing(misfire, events):
@@ -120,9 +129,9 @@ def test_the_users_own_sitecustomize_and_path_are_kept(misfire, events, monkeypa
 
 
 @pytest.mark.parametrize("state, why", [
-    ("child_process", "has child processes"),
-    ("shared_memory", "shares memory"),
-    ("listener", "a port or a socket of its own"),
+    ("child_process", "has child processes: cat\n"),
+    ("shared_memory", "shares memory through /dev/zero (deleted)"),
+    ("listener", "a port or a socket of its own open: descriptor 50 (TCP socket)"),
     ("knows_it_is_a_copy", "does not do what the client does"),
     ("looks_itself_up_after_a_fault", "looks itself up in /proc"),
     ("copy_crashes_after_a_fault", "killed by a signal"),
@@ -131,6 +140,18 @@ def test_one_line_says_what_stands_in_the_way_of_a_copy(misfire, events, state, 
     warm, cold = check(misfire, state), check(misfire, state, "--cold")
     assert len(notices(warm)) == 1 and why in warm.err and not notices(cold), warm
     assert warm.report == cold.report and warm.status == (1 if "crashes" in state else 0)
+
+
+@pytest.mark.parametrize("state, cause", [
+    ("udp_socket", "descriptor 50 (UDP socket)"),
+    ("watcher", "descriptor 50 (anon_inode:inotify)"),
+    ("proc_file", "descriptor 50 (/proc/PID/stat)"),
+    ("named_pipe", "descriptor 50 ($MISFIRE_FOLDER/tmp/queue)"),
+    ("ended_child", "has not waited for: true"),
+])
+def test_that_line_names_the_cause_alike_in_every_run(misfire, events, state, cause):
+    result = misfire("check", "--faults", "drop_request", "--", *stateful(state))
+    assert [line.endswith(cause) for line in notices(result)] == [True], result
 
 
 def test_a_finding_that_only_a_copy_shows_is_not_reported(misfire, events):

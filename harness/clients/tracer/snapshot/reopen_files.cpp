@@ -34,8 +34,12 @@ class Reopening {
     for (const auto& mapped : saved_.mapped) map_again(mapped);
     for (const auto& connection : saved_.connections) reconnect(connection);
     for (const auto& file : saved_.files) {
+      now_for(file);
       if (file.kind == OpenFile::Kind::poller) fill_poller(file);
-      // Last, because closing any descriptor of a file drops the process's locks on it.
+    }
+    // Last, because closing any descriptor of a file drops the process's locks on it.
+    for (const auto& file : saved_.files) {
+      now_for(file);
       if (file.kind == OpenFile::Kind::file) lock_again(file);
     }
     batch_.run(copy, stops);
@@ -50,7 +54,10 @@ class Reopening {
   int first() const { return saved_.lowest_free[0]; }
   int second() const { return saved_.lowest_free[1]; }
 
+  void now_for(const OpenFile& file) { batch_.now_for("the client's " + file.name); }
+
   void reopen(const OpenFile& file) {
+    now_for(file);
     switch (file.kind) {
       case OpenFile::Kind::shared:
         batch_.may(SYS_fcntl, file.number(), F_SETFL, file.flags);
@@ -68,6 +75,10 @@ class Reopening {
         break;
       case OpenFile::Kind::counter:
         reopen_counter(file);
+        break;
+      case OpenFile::Kind::timer:
+        batch_.must(SYS_open, batch_.place_text(file.path), O_RDWR);
+        write(first(), file.bytes);
         break;
       case OpenFile::Kind::poller:
         batch_.must(SYS_epoll_create1, 0);
@@ -120,6 +131,7 @@ class Reopening {
   }
 
   void map_again(const MappedFile& mapped) {
+    batch_.now_for("the client's mapping of " + steady_name(mapped.path, view_));
     open_named({.flags = O_RDWR, .path = mapped.path});
     batch_.must(SYS_mmap, mapped.start, mapped.size, mapped.protection, MAP_SHARED | MAP_FIXED,
                 first(), mapped.offset);
@@ -167,18 +179,40 @@ class Reopening {
     batch_.must(SYS_write, first(), batch_.place(count), sizeof count);
   }
 
+  // Adding a descriptor that is ready makes an event. Those that the client has had are taken away.
   void fill_poller(const OpenFile& poller) {
-    for (const auto line : split(poller.details, '\n')) {
-      if (!line.starts_with("tfd:")) continue;
-      std::istringstream fields{std::string(line)};
-      std::string label;
-      int number = 0;
-      std::uint32_t events = 0;
-      Word data = 0;
-      fields >> label >> number >> label >> std::hex >> events >> label >> data;
-      batch_.must(SYS_epoll_ctl, poller.number(), EPOLL_CTL_ADD, number,
-                  batch_.place(epoll_event{events, {.u64 = data}}));
+    std::size_t spent = 0;
+    for (const auto& watch : poller.watches) {
+      if (!watch.is_spent) continue;
+      add_to(poller, watch);
+      ++spent;
     }
+    if (spent > 0) {
+      const auto events = batch_.place_bytes(std::string(spent * sizeof(epoll_event), '\0'));
+      batch_.must(SYS_epoll_wait, poller.number(), events, spent, 0);
+    }
+    for (const auto& watch : poller.watches) {
+      if (!watch.is_spent) add_to(poller, watch);
+    }
+  }
+
+  // A file whose number has been closed is lent that number again, so that the set is as it was.
+  void add_to(const OpenFile& poller, const OpenFile::Watch& watch) {
+    const auto add = [&](int set) {
+      batch_.must(SYS_epoll_ctl, set, EPOLL_CTL_ADD, watch.number,
+                  batch_.place(epoll_event{watch.events, {.u64 = watch.data}}));
+    };
+    if (watch.number == watch.number_now) return add(poller.number());
+    const OpenFile::Number* user = nullptr;
+    for (const auto& file : saved_.files) {
+      if (user == nullptr) user = file.find(watch.number);
+    }
+    if (user != nullptr) batch_.must(SYS_dup3, watch.number, first(), 0);
+    batch_.must(SYS_dup3, watch.number_now, watch.number, 0);
+    add(poller.number() == watch.number ? first() : poller.number());
+    if (user != nullptr)
+      batch_.must(SYS_dup3, first(), watch.number, user->closes_on_exec ? O_CLOEXEC : 0);
+    batch_.must(SYS_close, user != nullptr ? first() : watch.number);
   }
 
   void reopen_socket(const OpenFile& socket) {
@@ -214,6 +248,7 @@ class Reopening {
   void reconnect(const Bridge::Saved& connection) {
     const auto& listener = bridge_.listener_for(connection);
     const auto* socket = holder_of(connection);
+    socket == nullptr ? batch_.now_for("a connection of the client") : now_for(*socket);
     const int usual = listener.path().empty() ? AF_INET : AF_UNIX;
     const int family = socket == nullptr ? usual : socket->family;
     batch_.must(SYS_socket, family, SOCK_STREAM, 0);
