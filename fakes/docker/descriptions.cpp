@@ -172,7 +172,9 @@ Json state_of(WorldView& world, const Container& container, ApiVersion api) {
 }  // namespace
 
 std::string timestamp(WorldView& world, std::optional<Duration> moment) {
-  return moment ? world.record().issue(rfc3339_nano(*moment)) : "0001-01-01T00:00:00Z";
+  // A client's runtime is microseconds early or late from run to run, which no reply should show.
+  return moment ? world.record().issue(rfc3339_nano(floor<std::chrono::milliseconds>(*moment)))
+                : "0001-01-01T00:00:00Z";
 }
 
 std::string age_of(WorldView& world, Duration since) {

@@ -13,21 +13,47 @@
 namespace misfire {
 namespace {
 
-using Acts = std::map<std::tuple<Duration, Recording::Event::Kind, std::size_t>, std::string>;
+// One thing that a program heard, and all that it did in answer.
+struct Reaction {
+  Recording::Event heard{};
+  std::map<std::pair<Recording::Event::Kind, std::size_t>, std::string> acts{};
+  Duration end{};
 
-// Each thing that the program heard, with all that it did before.
-std::vector<std::pair<Acts, Recording::Event>> turns_of(const ChildRecording& child) {
-  std::vector<std::pair<Acts, Recording::Event>> turns(1);
+  bool is_like(const Reaction& other) const {
+    // A runtime's threads may sleep for microseconds while they wait for each other.
+    constexpr std::chrono::milliseconds tolerance(1);
+    return std::tie(heard.kind, heard.connection, heard.value, acts) ==
+               std::tie(other.heard.kind, other.heard.connection, other.heard.value, other.acts) &&
+           abs(end - other.end) < tolerance;
+  }
+};
+
+// A header may hold a random id, as for tracing. Each start has a recording of its own, so a replay
+// does not repeat one, and the replies show whether it mattered.
+std::string without_header_values(std::string_view sent) {
+  std::string kept;
+  for (const auto line : split(sent, '\n'))
+    kept += line.ends_with('\r') ? line.substr(0, line.find(": ")) : line;
+  return kept;
+}
+
+std::vector<Reaction> reactions_of(const ChildRecording& child) {
+  std::vector<Reaction> reactions(1);
   for (const auto& event : child.events) {
     if (is_an_act(event)) {
-      turns.back().first[{event.at, event.kind, event.connection}] +=
+      reactions.back().acts[{event.kind, event.connection}] +=
           event.text.empty() ? std::to_string(event.value) : event.text;
     } else {
-      turns.back().second = event;
-      turns.emplace_back();
+      reactions.push_back({event});
+    }
+    reactions.back().end = event.at;
+  }
+  for (auto& reaction : reactions) {
+    for (auto& [what, text] : reaction.acts) {
+      if (what.first == Recording::Event::sent) text = without_header_values(text);
     }
   }
-  return turns;
+  return reactions;
 }
 
 }  // namespace
@@ -38,7 +64,8 @@ bool is_an_act(const Recording::Event& event) {
 }
 
 bool ChildRecording::agrees_with(const ChildRecording& other) const {
-  return key == other.key && files == other.files && turns_of(*this) == turns_of(other);
+  return key == other.key && files == other.files &&
+         std::ranges::equal(reactions_of(*this), reactions_of(other), &Reaction::is_like);
 }
 
 std::uint64_t hash_of_file(files::View& view, const std::string& path, bool is_listed) {
@@ -52,11 +79,14 @@ std::uint64_t hash_of_file(files::View& view, const std::string& path, bool is_l
   return stable_hash(std::string(std::istreambuf_iterator(file), {}), hash);
 }
 
-Particulars::Particulars(const Fields& aliases, std::vector<std::string> environment)
-    : environment_(std::move(environment)) {
+Particulars::Particulars(const Fields& aliases, const Environment& usual, const Environment& given)
+    : variables_(given.begin(), given.end()) {
   for (const auto& [alias, actual] : aliases)
     placeholders_.emplace_back(fmt::format("\1misfire {}\1", placeholders_.size()), actual);
-  std::ranges::sort(environment_);
+  for (const auto& variable : usual) {
+    usual_names_.insert(variable.substr(0, variable.find('=')));
+    variables_.insert(variable);
+  }
 }
 
 std::string Particulars::hide(std::string text) const {
@@ -72,11 +102,13 @@ std::string Particulars::restore(std::string text) const {
 }
 
 std::string Particulars::changes_in(const std::vector<std::string_view>& environment) const {
-  std::vector<std::string> sorted(environment.begin(), environment.end());
-  std::ranges::sort(sorted);
-  std::vector<std::string> changes;
-  std::ranges::set_symmetric_difference(sorted, environment_, std::back_inserter(changes));
-  return hide(fmt::format("{}", fmt::join(changes, "\n")));
+  std::set<std::string_view> removed(usual_names_.begin(), usual_names_.end());
+  std::set<std::string_view> added;
+  for (const auto variable : environment) {
+    removed.erase(variable.substr(0, variable.find('=')));
+    if (!variables_.contains(variable)) added.insert(variable);
+  }
+  return hide(fmt::format("{} {}", fmt::join(removed, " "), fmt::join(added, "\n")));
 }
 
 }  // namespace misfire

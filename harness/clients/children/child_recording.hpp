@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <map>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -21,7 +22,6 @@ struct ChildRecording {
 
   // A hash of what it found at each path that it looked at or, if the flag is set, listed.
   std::map<std::pair<std::string, bool>, std::uint64_t> files{};
-  bool knows_all_its_files = false;
 
   // Threads may act in any order between two things that they hear, so that order does not count.
   bool agrees_with(const ChildRecording& other) const;
@@ -35,7 +35,9 @@ std::uint64_t hash_of_file(files::View& view, const std::string& path, bool is_l
 // What differs from one start of the client to the next, and must be in no child's recording.
 class Particulars {
  public:
-  Particulars(const Fields& aliases, std::vector<std::string> environment);
+  using Environment = std::vector<std::string>;
+  // `given` is the `usual` environment with whatever only this start has been told.
+  Particulars(const Fields& aliases, const Environment& usual, const Environment& given);
 
   std::string hide(std::string text) const;
   std::string restore(std::string text) const;
@@ -44,7 +46,8 @@ class Particulars {
 
  private:
   Fields placeholders_;
-  std::vector<std::string> environment_;  // Sorted.
+  std::set<std::string, std::less<>> usual_names_;
+  std::set<std::string, std::less<>> variables_;  // As NAME=VALUE.
 };
 
 }  // namespace misfire

@@ -100,6 +100,8 @@ class View {
   int rename(const Place& from, const Place& to, unsigned flags, Party party);
   // The view sends no events, so from now on a change in that folder cannot be kept private.
   void note_watch(const Entry& folder) { watched_.insert(folder.path); }
+  // The abstract names that the run's sockets have been bound to.
+  std::set<std::string>& abstract_sockets() { return abstract_sockets_; }
 
   // ---- Content: view_content.cpp.
 
@@ -231,6 +233,7 @@ class View {
   std::set<std::string> open_pipes_ = common_.pipes();
   std::set<FileId> copied_early_ = common_.copied_early();
   std::set<std::string> watched_;
+  std::set<std::string> abstract_sockets_;
   std::optional<Duration> inexact_since_;
   std::vector<int> being_written_;
   std::size_t most_being_written_ = 0;

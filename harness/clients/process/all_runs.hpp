@@ -9,6 +9,7 @@
 #include <mutex>
 
 #include "harness/clients/files/common.hpp"
+#include "harness/clients/system/cores.hpp"
 
 namespace misfire {
 
@@ -18,6 +19,7 @@ struct Binary;
 
 struct AllRuns {
   files::Common files;
+  Cores cores;
   std::atomic<bool> cannot_trace = false;
   std::atomic<bool> has_discarded_files = false;
   std::atomic<bool> starts_programs = false;

@@ -52,10 +52,12 @@ bool is_traced(const Program& program) {
          (!program.all_runs->cannot_trace && !shares_everything(program));
 }
 
-files::View::Setup view_setup(const Program& program, const std::string& folder, Duration start) {
+files::View::Setup view_setup(const Program& program, const std::string& folder, Duration start,
+                              bool must_see_every_call) {
   files::View::Setup setup{folder, program.shared_paths, "", answer_path_of(program)};
-  setup.sees_every_call = program.all_runs->files.needs_every_call() || program.hosts ||
-                          program.service || !setup.shared.empty() || !setup.answer_file.empty();
+  setup.sees_every_call = must_see_every_call || program.all_runs->files.needs_every_call() ||
+                          program.hosts || program.service || !setup.shared.empty() ||
+                          !setup.answer_file.empty();
   // Node checks each entry against its source's content, so no run can mislead the next.
   if (const char* cache = std::getenv("NODE_COMPILE_CACHE"); cache != nullptr && *cache != '\0')
     setup.cache = real_path_of(program.directory / cache);

@@ -13,7 +13,8 @@ std::string real_path_of(const std::filesystem::path& path);
 bool is_traced(const Program& program);
 
 // `start` is where the world's clock begins. Throws InputError for an unusable answer file.
-files::View::Setup view_setup(const Program& program, const std::string& folder, Duration start);
+files::View::Setup view_setup(const Program& program, const std::string& folder, Duration start,
+                              bool must_see_every_call);
 // Empty if there is none.
 Descriptor backstop_of(const Program& program, const files::View& view);
 

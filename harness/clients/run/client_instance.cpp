@@ -71,6 +71,11 @@ Fields settings_with(Fields variables, const std::string& scratch, const std::st
   return variables;
 }
 
+Launch with_teardown(Launch launch, Teardown teardown) {
+  if (teardown == Teardown::quick) shorten_teardown(launch);
+  return launch;
+}
+
 }  // namespace
 
 ClientInstance::ClientInstance(const Program& program, World& world, const Budget& budget,
@@ -78,19 +83,21 @@ ClientInstance::ClientInstance(const Program& program, World& world, const Budge
     : program_(program),
       directory_(fs::weakly_canonical(program.directory)),
       turn_(*program.all_runs),
-      view_(view_setup(program, folder(), world.conditions().start), program.all_runs->files),
+      view_(view_setup(program, folder(), world.conditions().start, records_children),
+            program.all_runs->files),
       backstop_(backstop_of(program, view_)),
       bridge_(world, folder(),
               program.clock == Clock::real ? Bridge::Mode::unsupervised : Bridge::Mode::supervised,
               program),
       sources_{view_, folder() + "/report.jsonl", view_.setup().answer_file,
                aliases_for(bridge_, scratch_), budget.fault_free() == nullptr},
-      launch_(launch(world, teardown, records_children)) {
+      usual_launch_(launch(world, records_children)),
+      launch_(with_teardown(usual_launch_, teardown)) {
   bridge_.ask_before_binding([this] { return turn_.take(); });
   if (program.service) service_.emplace(*program.service, launch_of_service(world));
 }
 
-Launch ClientInstance::launch(World& world, Teardown teardown, bool records_children) const {
+Launch ClientInstance::launch(World& world, bool records_children) const {
   fs::create_directory(temporary_folder_in(folder()));
   auto settings = settings_with(bridge_.variables(), folder(), directory_);
   settings.emplace_back("MISFIRE_REPORT", sources_.report_file.string());
@@ -108,7 +115,6 @@ Launch ClientInstance::launch(World& world, Teardown teardown, bool records_chil
   if (program_.clock == Clock::real) return launch;
   tune_runtimes(launch, world.seed());
   if (program_.hosts) have_java_trust(launch, Hosts::java_key_store_in(folder()));
-  if (teardown == Teardown::quick) shorten_teardown(launch);
   return launch;
 }
 
@@ -150,6 +156,7 @@ void ClientInstance::clear_up_upstreams(World& world) {
 void ClientInstance::run_on_its_clock(const RunContext& context) {
   if (program_.clock == Clock::simulated) {
     const std::unique_ptr<Turn, void (*)(Turn*)> ends(&turn_, [](Turn* turn) { turn->end(); });
+    const Cores::Lease core(program_.all_runs->cores);
     return run_on_simulated_clock(context, folder(), program_.allowed);
   }
   try {
@@ -199,6 +206,7 @@ void ClientInstance::run(World& world, const Budget& budget, RunSegment& segment
                            child_,
                            view_,
                            turn_,
+                           program_.all_runs->cores,
                            particulars_,
                            segment,
                            world.conditions().start,

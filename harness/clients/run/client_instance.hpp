@@ -31,7 +31,7 @@ class ClientInstance {
 
  private:
   const std::string& folder() const { return scratch_.path(); }
-  Launch launch(World& world, Teardown teardown, bool records_children) const;
+  Launch launch(World& world, bool records_children) const;
   Launch launch_of_service(World& world) const;
   void clear_up_upstreams(World& world);
   void run_on_its_clock(const RunContext& context);
@@ -47,8 +47,9 @@ class ClientInstance {
   Descriptor backstop_;
   Bridge bridge_;
   ClaimSources sources_;
+  Launch usual_launch_;
   Launch launch_;
-  Particulars particulars_{sources_.aliases, launch_.environment};
+  Particulars particulars_{sources_.aliases, usual_launch_.environment, launch_.environment};
   Child child_{launch_};
   std::optional<ServiceInstance> service_;
 };

@@ -31,6 +31,7 @@ struct RunContext {
   Child& child;
   files::View& view;
   Turn& turn;
+  const Cores& cores;
   const Particulars& particulars;
   RunSegment& segment;
   Duration start{};

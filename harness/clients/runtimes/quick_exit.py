@@ -16,8 +16,8 @@ from _weakref import ref
 
 # Their finalizers close a socket or log a warning.
 QUIET_MODULES = {"_asyncio", "_socket", "asyncio.base_events", "asyncio.futures",
-                 "asyncio.selector_events", "asyncio.tasks", "asyncio.unix_events",
-                 "urllib3.response"}
+                 "asyncio.selector_events", "asyncio.streams", "asyncio.tasks",
+                 "asyncio.unix_events", "urllib3.response"}
 FRAMES = {types.GeneratorType: "gi_frame", types.CoroutineType: "cr_frame",
           types.AsyncGeneratorType: "ag_frame"}
 STANDARD = getattr(sys, "stdlib_module_names", ())

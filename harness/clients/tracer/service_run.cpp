@@ -63,9 +63,9 @@ std::unique_ptr<Snapshot> ServiceRun::take_snapshot() {
   try {
     if (const auto why_not_copied = reason_not_to_copy(); !why_not_copied.empty())
       throw SnapshotError(why_not_copied);
-    const RunContext own{context_.world,          context_.budget, context_.bridge,
-                         instance_.first_start(), context_.view,   context_.turn,
-                         context_.particulars,    context_.segment};
+    const RunContext own{context_.world,          context_.budget,      context_.bridge,
+                         instance_.first_start(), context_.view,        context_.turn,
+                         context_.cores,          context_.particulars, context_.segment};
     return std::make_unique<Snapshot>(tree_, own, Silence(), port_.listeners());
   } catch (const SnapshotError& why) {
     throw SnapshotError(of_the_service(why.what()));

@@ -19,6 +19,9 @@ using tracer::busy_timeout;
 using tracer::Unmodelled;
 using RealClock = std::chrono::steady_clock;
 
+// A thread that blocks with no timeout does so unseen, so the tree is tested after waits that
+// double.
+constexpr Duration first_backoff = 30us;
 constexpr auto horizon = tracer::Silence::horizon;
 constexpr std::string_view service_is_not_recorded = "the client has talked to its service";
 
@@ -178,8 +181,8 @@ class SimulatedRun {
     const bool stopped = supervisor_.handle_stops();
     if (segment_.from != nullptr)
       child_.note_end_of_copy(client_.client_status(), client_.tree_ended());
-    if (std::exchange(only_stops_are_ready_, false) && client_.is_amid_files() && stopped)
-      return true;
+    may_rest_soon_ = supervisor_.take_sign_of_rest();
+    if (std::exchange(only_stops_are_ready_, false) && stopped && !may_rest_soon_) return true;
     if (guard_.outside().were_made()) recording_.stop("the client talks to an allowed address");
     const bool heard = context_.bridge.pump();
     if (heard) busy_.note_traffic();
@@ -189,7 +192,8 @@ class SimulatedRun {
       end_of_grace_ = context_.end_of_grace();
       busy_ = {};
     }
-    return told || served || stopped || heard;
+    may_rest_soon_ = may_rest_soon_ || told || served || heard;
+    return may_rest_soon_ || stopped;
   }
 
   void step() {
@@ -197,7 +201,7 @@ class SimulatedRun {
     if (child_.tree_ended()) return;
     if (const auto spin = supervisor_.take_spin_step(); spin > 0s) let_pass(spin);
     if (active) {
-      backoff_ = client_.is_amid_files() ? 160us : 10us;
+      backoff_ = may_rest_soon_ ? first_backoff : std::max<Duration>(backoff_, 160us);
       guard_.outside().note_activity();
     } else if (is_idle()) {
       return on_idle();
@@ -228,7 +232,7 @@ class SimulatedRun {
 
   void on_idle() {
     busy_ = {};
-    backoff_ = 10us;
+    backoff_ = first_backoff;
     if (service_) service_->on_idle();
     if (!is_released_) return wait_for_service();
     if (is_over()) return;
@@ -366,7 +370,8 @@ class SimulatedRun {
   std::size_t replayed_children_woken_ = 0;
   std::vector<pollfd> descriptors_;
   bool only_stops_are_ready_ = false;
-  Duration backoff_ = 10us;
+  bool may_rest_soon_ = false;
+  Duration backoff_ = first_backoff;
   tracer::BusyWatch busy_;
   tracer::Silence silence_{context_.start};
   bool stopping_ = false;

@@ -2,6 +2,8 @@
 
 #include <sys/wait.h>
 
+#include "harness/clients/tracer/snapshot/snapshot.hpp"
+
 namespace misfire {
 
 SnapshotPool::SnapshotPool(const Program& program, const WarmStarts::Setup& setup,
@@ -43,7 +45,9 @@ void SnapshotPool::test_snapshot_at(PausePoint point, const Budget& budget) {
       return;
     }
   }
-  throw SnapshotError("with no fault, a copy of the client does not do what the client does");
+  const auto libraries = start.mapped().snapshot->libraries_of_threads();
+  throw SnapshotError("with no fault, a copy of the client does not do what the client does" +
+                      (libraries.empty() ? "" : "; it has threads in " + libraries));
 }
 
 bool SnapshotPool::run_from(const Start& start, const MakeWorld& make_world, const Budget& budget,

@@ -10,6 +10,8 @@
 #include <array>
 #include <csignal>
 
+#include "harness/base/strings.hpp"
+
 namespace misfire::tracer {
 namespace {
 
@@ -86,7 +88,6 @@ void ChildRecorder::on_exec(pid_t process, ProgramSetup setup) {
   auto& program = programs_.emplace_back(
       Program{process, std::move(setup), context_.world.now(), recording_.events().size()});
   program.recording.key = program.setup.key;
-  program.recording.knows_all_its_files = context_.view.setup().sees_every_call;
   program.all_processes.insert(process);
   by_process_[process].push_back(&program);
 }
@@ -98,12 +99,19 @@ void ChildRecorder::on_birth(pid_t parent, pid_t child) {
 
 void ChildRecorder::on_file(pid_t process, const files::Entry& entry, FileUse use) {
   const auto programs = programs_of(process);
-  if (programs.empty() || entry.type == S_IFCHR || context_.view.is_exempt(entry)) return;
   const bool is_listed = use == FileUse::lists;
+  if (const auto parts = split(entry.path, '/'); parts.size() > 1 && parts[1] == "proc") {
+    const auto other = parts.size() > 2 ? parse_integer(parts[2]) : std::nullopt;
+    for (auto* program : programs) {
+      program->leave_out_if(other ? !program->all_processes.contains(static_cast<pid_t>(*other))
+                                  : is_listed);
+    }
+  }
+  if (programs.empty() || entry.type == S_IFCHR || context_.view.is_exempt(entry)) return;
   const std::pair path(context_.particulars.hide(entry.path), is_listed);
   for (auto* program : programs) {
     const bool is_inherited = program->setup.inherited.contains(entry.id);
-    program->is_unfit = use == FileUse::changes || entry.type == S_IFIFO;
+    program->leave_out_if(use == FileUse::changes || entry.type == S_IFIFO);
     if (!program->is_unfit && !is_inherited && !program->recording.files.contains(path))
       program->recording.files[path] = hash_of_file(context_.view, entry.path, is_listed);
   }
@@ -114,7 +122,7 @@ void ChildRecorder::on_signal(const Tracee& thread, pid_t process) {
   ptrace(PTRACE_GETSIGINFO, thread.id(), nullptr, &signal);
   const bool was_sent = signal.si_code == SI_USER || signal.si_code == SI_TKILL;
   for (auto* program : programs_of(process))
-    program->is_unfit = was_sent && !program->all_processes.contains(signal.si_pid);
+    program->leave_out_if(was_sent && !program->all_processes.contains(signal.si_pid));
 }
 
 void ChildRecorder::catch_up(Program& program) {
@@ -123,7 +131,7 @@ void ChildRecorder::catch_up(Program& program) {
     const auto own = program.connections.find(event.connection);
     if (!event.is_on_a_connection() || own == program.connections.end()) continue;
     // The port may not be open in another run.
-    program.is_unfit = program.is_unfit || (event.kind == Event::accepted && event.value != 0);
+    program.leave_out_if(event.kind == Event::accepted && event.value != 0);
     event.connection = own->second;
     event.at -= program.start;
     event.text = context_.particulars.hide(std::move(event.text));
@@ -154,7 +162,7 @@ bool ChildRecorder::on_network_call(const Syscall& call, const Syscall& guarded,
   for (auto* program : programs) {
     if (call.number() == SYS_bind && address->host.starts_with('@'))
       program->own_sockets.insert(*address);
-    program->is_unfit = !program->own_sockets.contains(*address);
+    program->leave_out_if(!program->own_sockets.contains(*address));
   }
   return false;
 }
@@ -162,10 +170,14 @@ bool ChildRecorder::on_network_call(const Syscall& call, const Syscall& guarded,
 bool ChildRecorder::on_entry(const Syscall& call, const Syscall& guarded, pid_t process) {
   if (on_network_call(call, guarded, programs_of(process))) return true;
   const auto programs = programs_of(process);
+  for (auto* program : programs) {
+    ++program->stops;
+    program->has_threads = program->has_threads || call.tracee().id() != process;
+  }
   if (programs.empty() || std::ranges::count(recorded_calls, call.number()) == 0) return false;
   if (call.number() == SYS_kill) {
     for (auto* program : programs)
-      program->is_unfit = !program->all_processes.contains(call.int_argument(0));
+      program->leave_out_if(!program->all_processes.contains(call.int_argument(0)));
     return false;
   }
   const bool is_plain_write = call.number() == SYS_write || call.number() == SYS_writev;
@@ -175,7 +187,7 @@ bool ChildRecorder::on_entry(const Syscall& call, const Syscall& guarded, pid_t 
     for (auto* program : programs) {
       if (!file || !program->setup.inherited.contains(*file)) continue;
       prints = is_plain_write;
-      program->is_unfit = !is_plain_write;
+      program->leave_out_if(!is_plain_write);
     }
   }
   return prints;
@@ -188,7 +200,7 @@ void ChildRecorder::claim_connection(const Programs& programs) {
     for (auto* program : programs) {
       program->connections.emplace(event.connection, program->connections.size());
       // Another thread of it may have acted since.
-      program->is_unfit = program->is_unfit || program->seen > accepts_seen_;
+      program->leave_out_if(program->seen > accepts_seen_);
     }
   }
 }
@@ -214,10 +226,9 @@ void ChildRecorder::on_end(pid_t id, int status) {
     if (program->process != id) continue;
     context_.bridge.catch_up();
     add(*program, {Event::exited, {}, 0, static_cast<std::uint64_t>(WEXITSTATUS(status))});
-    program->is_unfit = program->is_unfit || !WIFEXITED(status) || !recording_.gap().empty() ||
-                        std::ranges::any_of(program->all_processes, [&](pid_t process) {
-                          return by_process_.contains(process);
-                        });
+    const auto lives_on = [&](pid_t process) { return by_process_.contains(process); };
+    program->leave_out_if(!WIFEXITED(status) || !recording_.gap().empty() ||
+                          std::ranges::any_of(program->all_processes, lives_on));
   }
 }
 
@@ -225,8 +236,11 @@ void ChildRecorder::finish(KnownChildren& known) {
   const auto& calls = context_.world.ledger().calls;
   for (auto& program : programs_) {
     auto& recording = program.recording;
-    if (program.is_unfit || program.connections.empty() || by_process_.contains(program.process))
-      continue;
+    // A small tool takes no longer to run than to replay.
+    constexpr std::size_t stops_of_a_small_tool = 100;
+    const bool is_slow = !program.connections.empty() || program.has_threads ||
+                         program.stops > stops_of_a_small_tool;
+    if (program.is_unfit || !is_slow || by_process_.contains(program.process)) continue;
     for (const auto& call : calls) {
       if (!program.connections.contains(call.connection)) continue;
       auto& request = recording.requests.emplace_back();

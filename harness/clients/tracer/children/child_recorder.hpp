@@ -32,7 +32,7 @@ class ChildRecorder {
   bool on_entry(const Syscall& call, const Syscall& guarded, pid_t process);
   void on_exit(const Syscall& entry, long result, pid_t process);
   void on_end(pid_t id, int status);
-  // Adds the programs that made some of the run's requests, but not all of them.
+  // Adds the programs that are worth a replay. One that makes every request meets every fault.
   void finish(KnownChildren& known);
 
  private:
@@ -47,7 +47,11 @@ class ChildRecorder {
     std::map<std::size_t, std::size_t> connections{};  // Its own number for each of the run's.
     std::set<Address> own_sockets{};
     std::set<pid_t> all_processes{};
+    std::size_t stops = 0;
+    bool has_threads = false;
     bool is_unfit = false;
+
+    void leave_out_if(bool condition) { is_unfit = is_unfit || condition; }
   };
   using Programs = std::vector<Program*>;
 

@@ -77,7 +77,6 @@ std::vector<const ChildRecording*> with_files_unchanged(
     std::vector<const ChildRecording*> recordings, const RunContext& context) {
   auto& view = context.view;
   std::erase_if(recordings, [&](const ChildRecording* child) {
-    if (!child->knows_all_its_files) return view.has_changes();
     return std::ranges::any_of(child->files, [&](const auto& file) {
       const auto& [path, is_listed] = file.first;
       return hash_of_file(view, context.particulars.restore(path), is_listed) != file.second;

@@ -32,7 +32,11 @@ std::int64_t Sleeper::read_turns() {
 bool Sleeper::asleep(bool stays_stopped) {
   const auto before = std::exchange(turns_, read_turns());
   has_not_run_ = has_not_run_ && turns_ == before;
-  return has_not_run_ || read_status(stays_stopped);
+  if (has_not_run_) return true;
+  // This takes a quarter of the time that the status does.
+  if (was_running_ && read(syscall_file_, "syscall").starts_with("running")) return false;
+  was_running_ = !read_status(stays_stopped);
+  return !was_running_;
 }
 
 bool Sleeper::read_status(bool stays_stopped) {

@@ -44,6 +44,7 @@ class Sleeper {
   std::int64_t turns_ = 0;
   // It has not run since it passed both. Most threads have not, and their status is slow to read.
   bool has_not_run_ = false;
+  bool was_running_ = false;
   std::int64_t switches_ = -1;
   bool ended_ = false;
   BlockedCall call_;

@@ -122,6 +122,11 @@ bool Wait::restarted_as(Syscall& call) {
          call.registers().rsp == entry.registers().rsp;
 }
 
+bool is_a_nap(const Syscall& call) {
+  return call.number() == SYS_nanosleep &&
+         to_duration(call.tracee().read<timespec>(call.argument(0))).value_or(for_ever) <= 5us;
+}
+
 std::optional<Wait> begin_wait(const TimedCall& kind, Syscall& call, Duration now) {
   const auto reference = reference_of(call);
   const auto origin = reference ? clock_origin(reference->clock) : std::nullopt;

@@ -32,6 +32,8 @@ struct Wait {
   bool restarted_as(Syscall& call);
 };
 
+// A sleep of a few microseconds, which only lets other threads run.
+bool is_a_nap(const Syscall& call);
 // At the entry. Nothing if the call does not wait on the simulated clock.
 std::optional<Wait> begin_wait(const TimedCall& kind, Syscall& call, Duration now);
 // At the exit. Returns whether a signal broke in, so that the call may be restarted.

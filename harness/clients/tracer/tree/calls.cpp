@@ -26,6 +26,7 @@ std::span<const SimulatedCall> simulated_calls() {
                       SYS_timerfd_gettime});
     add(Role::socket_timeout, {SYS_setsockopt, SYS_getsockopt});
     add(Role::network, {SYS_bind, SYS_listen, SYS_connect, SYS_sendto, SYS_sendmsg, SYS_sendmmsg});
+    add(Role::cores, {SYS_sched_getaffinity, SYS_sched_setaffinity});
     add(Role::has_ids, calls_with_ids());
     return calls;
   }();

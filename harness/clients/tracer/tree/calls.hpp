@@ -15,6 +15,7 @@ enum class Role {
   timer,
   socket_timeout,  // It stops only for those options.
   network,
+  cores,    // Which ones a thread may run on.
   has_ids,  // Process ids. It stops only in a copy of a client.
 };
 

@@ -76,6 +76,7 @@ void ProcessTree::trace(pid_t client, std::string_view name) {
 
 void ProcessTree::adopt(pid_t client, std::string_view name) {
   client_ = client;
+  share_cores_with(client);
   auto& first = threads_.try_emplace(client, client).first->second;
   first.process = client;
   first.random.emplace(world_.seed(), name);

@@ -45,8 +45,6 @@ class ProcessTree {
     if (children_) children_->finish(*context_.segment.children.record_to);
   }
 
-  // Whether the last stop was at a call on files. A thread seldom goes to sleep right after one.
-  bool is_amid_files() const { return is_amid_files_; }
   bool client_ended() const { return !threads_.contains(client_); }
   bool tree_ended() const { return threads_.empty(); }
   std::optional<int> client_status() const { return client_status_; }
@@ -117,6 +115,7 @@ class ProcessTree {
     std::uint64_t order = 0;
     std::int64_t switches_at_deadline = -1;
     bool timed_out = false;
+    int naps = 0;
     std::vector<std::string> next_argv;  // Of an exec that it has begun, for the watcher.
   };
 
@@ -179,7 +178,8 @@ class ProcessTree {
   std::function<bool()> keep_;
   std::uint64_t deadlines_set_ = 0;
   Duration published_ = world_.now();
-  bool is_amid_files_ = false;
+  bool has_begun_to_wait_ = false;  // A thread has, or has ended.
+  bool has_chosen_cores_ = false;
   std::int64_t clock_calls_ = 0;
   Duration spin_step_{};
   Duration spin_step_wanted_{};

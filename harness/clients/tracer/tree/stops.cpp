@@ -74,8 +74,8 @@ bool ProcessTree::has_newborn(pid_t id) const {
 }
 
 void ProcessTree::handle(pid_t id, int status) {
-  is_amid_files_ = false;
   if (!WIFSTOPPED(status)) {
+    has_begun_to_wait_ = true;
     if (watcher_ != nullptr) watcher_->on_end(id, status);
     if (stacks_) stacks_->on_end(id, status);
     if (children_) children_->on_end(id, status);
@@ -132,6 +132,7 @@ void ProcessTree::on_entry(Thread& thread, Syscall& call) {
   const auto entry = call;
   if (const auto replayed = replayed_.find(thread.process); replayed != replayed_.end()) {
     thread.entry = entry;
+    has_begun_to_wait_ = true;
     return replayed->second.on_entry(call);
   }
   auto interrupted = std::exchange(thread.interrupted_wait, std::nullopt);
@@ -143,7 +144,7 @@ void ProcessTree::on_entry(Thread& thread, Syscall& call) {
     stacks_->on_call(call, thread.process);
   }
   if (keep_ && connects_or_forks(call) && is_one_process() && keep_()) {
-    thread.kept_at_entry = true;
+    thread.kept_at_entry = has_begun_to_wait_ = true;
     return;
   }
   if (watcher_ != nullptr && number == SYS_execve)
@@ -154,8 +155,6 @@ void ProcessTree::on_entry(Thread& thread, Syscall& call) {
     thread.finish = std::move(*finish);
     thread.entry = entry;
   }
-  is_amid_files_ =
-      std::ranges::count(std::array{SYS_newfstatat, SYS_statx, SYS_openat}, number) > 0;
   const auto* kind = guard_ == nullptr ? nullptr : find_simulated_call(number);
   if (kind != nullptr && simulate(thread, kind->role, call, interrupted)) thread.entry = entry;
   if (stacks_ && number == SYS_connect && stacks_->begin_connect(call, thread.process)) {
@@ -195,6 +194,9 @@ bool ProcessTree::simulate(Thread& thread, Role role, Syscall& call,
       return false;
     case Role::network:
       return guard_->enter(call);
+    case Role::cores:
+      has_chosen_cores_ = has_chosen_cores_ || call.number() == SYS_sched_setaffinity;
+      return pid_map_.enter(call, thread.process) || !has_chosen_cores_;
     case Role::has_ids:
       return pid_map_.enter(call, thread.process);
   }
@@ -206,8 +208,17 @@ bool ProcessTree::begin_timed_call(Thread& thread, Syscall& call,
                                    std::optional<Wait>& interrupted) {
   const auto* kind = find_timed_call(call.number());
   const bool restarted = interrupted && interrupted->restarted_as(call);
+  // Go's threads nap while they hand work over, as their order happens to require. If that moved
+  // the clock, no two runs would agree on a time. A thread that keeps napping is waiting for the
+  // clock.
+  constexpr int most_free_naps = 1000;
+  if (is_a_nap(call) && thread.naps++ < most_free_naps) {
+    call.set_number(SYS_sched_yield);
+    return false;
+  }
   thread.wait = begin_wait(*kind, call, world_.now() + thread.clock_offset);
   if (!thread.wait) return false;
+  has_begun_to_wait_ = true;
   if (thread.wait->deadline != for_ever) thread.wait->deadline -= thread.clock_offset;
   if (restarted) thread.wait->deadline = interrupted->deadline;
   const auto order = thread.order;
@@ -233,9 +244,7 @@ void ProcessTree::add_filter_before(Thread& thread, Syscall& call,
 
 void ProcessTree::take_turn_to_bind(Syscall& call) {
   const auto address = read_address(call.tracee(), call.argument(1), call.argument(2));
-  const bool is_fixed =
-      address && (address->port.value_or(0) != 0 || address->host.starts_with('@'));
-  if (is_fixed && !turn_.take()) call.answer(-EADDRINUSE);
+  if (address && address->port.value_or(0) != 0 && !turn_.take()) call.answer(-EADDRINUSE);
 }
 
 void ProcessTree::on_exit(Thread& thread, Syscall& call) {
@@ -260,6 +269,11 @@ void ProcessTree::on_exit(Thread& thread, Syscall& call) {
     const auto* kind = find_simulated_call(entry->number());
     if (kind != nullptr && kind->role == Role::reports_time)
       correct_reported_time(*entry, call, published_);
+    // Runtimes size their pools by this, so it must not depend on how many runs there are.
+    if (entry->number() == SYS_sched_getaffinity && call.result() > 0 && !has_chosen_cores_) {
+      call.tracee().write_bytes(entry->argument(2), &context_.cores.all(),
+                                std::min<std::size_t>(call.result(), sizeof(cpu_set_t)));
+    }
   }
 }
 

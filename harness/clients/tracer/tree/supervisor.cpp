@@ -67,6 +67,12 @@ bool Supervisor::handle_stops() {
   return handled > 0;
 }
 
+bool Supervisor::take_sign_of_rest() {
+  bool any = false;
+  for (auto& tree : trees_) any = std::exchange(tree.has_begun_to_wait_, false) || any;
+  return any;
+}
+
 bool Supervisor::idle() {
   if (!std::ranges::all_of(trees_, &ProcessTree::all_fell_asleep)) return false;
   if (std::ranges::any_of(trees_, [](auto& tree) { return tree.files_.has_made_a_terminal; }))

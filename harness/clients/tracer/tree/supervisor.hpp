@@ -30,6 +30,9 @@ class Supervisor {
   pollfd descriptor() const { return {stops_.get(), POLLIN, 0}; }
   // Deals with stopped threads, and returns whether there were any. Throws Unmodelled.
   bool handle_stops();
+  // Whether a thread has begun a timed wait or has ended, since this was last asked. After any
+  // other stop it is likely to go on working.
+  bool take_sign_of_rest();
   bool idle();
   Duration cpu_time() const;
   // Writes the world's time into every process.
