@@ -49,11 +49,11 @@ bool Suspects::report_all() {
 // Each location takes a cold run, and each finding a few warm runs and a cold one. Whoever takes
 // the plans in place of findings needs some runs too.
 Duration Suspects::time_to_report() const {
-  constexpr int spare_runs = 4;
+  constexpr int spare_runs = 2;
   const auto* with_stacks = trials_.reference().control(Control::stacks);
   const auto cold_run = (with_stacks == nullptr ? trials_.fault_free() : *with_stacks).real_time;
   Duration sum{};
-  for (const auto& [key, time] : run_times_) sum += cold_run + 2 * time;
+  for (const auto& [key, time] : run_times_) sum += cold_run + time;
   return spare_runs * cold_run + sum / static_cast<Duration::rep>(jobs_);
 }
 

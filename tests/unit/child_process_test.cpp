@@ -27,7 +27,7 @@ class ChildProgram : public testing::Test {
     World world({}, {}, {.seed = 1, .start = start});
     const Limits limits;
     child_process({{"sh", "-ec", script}, work_, "answer", clock})
-        ->run(world, Budget(limits, nullptr, nullptr));
+        ->run(world, Budget(limits, nullptr, {}));
     return world.ledger();
   }
 
