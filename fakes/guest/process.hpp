@@ -26,7 +26,7 @@ struct Origin {
   bool recorded = false;
   std::optional<ExecutionId> restart_of{};
   std::optional<Slowdown> slowdown{};
-  std::optional<int> fails_with{};
+  std::optional<ForcedExit> fails_with{};
   // What its events pass through before anyone sees them. If it is lost there, SIGKILL ends it.
   std::function<CommandSink(CommandSink)> filter{};
   // A process in another guest, such as `docker exec`, whose command line this is a part of.

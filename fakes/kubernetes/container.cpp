@@ -98,12 +98,12 @@ void Container::end(int exit_code, std::string_view reason, const std::string& m
               {"startedAt", at(details_, "startedAt")},
               {"finishedAt", context_.store.timestamp()}};
   if (!message.empty()) details_["message"] = message;
-  if (machine_ != nullptr) {
-    log_->close(context_.world.now());
-    machine_->state = Machine::State::removed;
-    machine_->kill_processes(stopped_by_);
-  }
+  // First, so that on a node with no lag the pod's phase has changed when a followed log ends.
   on_change_();
+  if (machine_ == nullptr) return;
+  log_->close(context_.world.now());
+  machine_->state = Machine::State::removed;
+  machine_->kill_processes(stopped_by_);
 }
 
 // Only until it first passes. One over the network does so at once.

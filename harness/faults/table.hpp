@@ -37,6 +37,7 @@ struct Target {
   const Call& call;
   const Execution* execution = nullptr;  // The command that it starts, if any.
   bool does_work = false;                // That command has side effects.
+  bool runs_a_repeatable = false;        // A rule says so of one of its programs.
 };
 
 // One way to try a fault on a call.

@@ -88,6 +88,24 @@ Origins origins_in(const Ledger& run, const Reference& reference, std::size_t fi
   return origins;
 }
 
+void aim_by_program(Fault& fault, const Reference& reference) {
+  const auto& run = reference.fault_free();
+  const auto is_addressed = [&](const Call& call) { return addresses(fault, call); };
+  if (fault.match.empty() || std::ranges::any_of(run.calls, is_addressed)) return;
+  std::set<std::string_view> lines;
+  for (const auto& program : run.programs) {
+    if (glob_matches(fault.match, program.command)) lines.insert(run[program.execution].command);
+  }
+  int seen = 0;
+  for (const auto& call : run.calls) {
+    if (call.operation->name != fault.on || !lines.contains(call.command) || ++seen < fault.nth)
+      continue;
+    fault.match = reference.glob_of(Reference::commands, call.command);
+    fault.nth = static_cast<int>(std::count_if(run.calls.data(), &call + 1, is_addressed));
+    return;
+  }
+}
+
 Aim aim(Fault& fault, const Origin& origin, const Ledger& dry_run, const Reference& reference) {
   struct Step {
     std::function<bool(const Likeness&)> fits;

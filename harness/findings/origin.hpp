@@ -31,4 +31,8 @@ enum class Aim {
 // Sets the fault's `match` and `nth`. `dry_run` has stacks, and only the faults before this one.
 Aim aim(Fault& fault, const Origin& origin, const Ledger& dry_run, const Reference& reference);
 
+// A `match` that fits no request may fit a program that a command line runs, as a rule's does. The
+// fault is then given that line's address.
+void aim_by_program(Fault& fault, const Reference& reference);
+
 }  // namespace misfire

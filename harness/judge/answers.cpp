@@ -28,10 +28,18 @@ std::pair<std::list<std::string_view>, Texts> set_apart(const Texts& lines, cons
   return parts;
 }
 
+bool quotes_in_order(const Texts& answer, const Texts& data) {
+  auto next = data.begin();
+  for (const auto line : answer) next += next != data.end() && contains(line, *next) ? 1 : 0;
+  return next == data.end();
+}
+
 class Comparer {
  public:
   Comparer(const Evidence& evidence, const AnswerOf& answer_of, Texts actual, bool only_data)
-      : model_(evidence.reference, evidence.rules, answer_of),
+      : evidence_(evidence),
+        answer_of_(answer_of),
+        model_(evidence.reference, evidence.rules, answer_of),
         provenance_(evidence),
         actual_(std::move(actual)),
         only_data_(only_data) {
@@ -177,6 +185,39 @@ class Comparer {
       at_least(Kind::unknown);
   }
 
+  bool has_this_answer(const std::optional<Ledger>& experiment) const {
+    const auto* answer = experiment ? answer_of_(*experiment) : nullptr;
+    if (answer == nullptr) return false;
+    return std::ranges::equal(
+        actual_, answer_lines(*answer, evidence_.rules),
+        [&](auto our, auto their) { return our == their || model_.pattern_of(our).fits(their); });
+  }
+
+  // The control runs take a changed line for the client's own. But they try only all of the data
+  // and none, and a grade or a count may follow from a part of it, or from a part that came twice.
+  bool explains_own_words() const {
+    const auto& run = evidence_.run;
+    const auto any_source = [&](auto test) {
+      return std::ranges::any_of(provenance_.sources, test);
+    };
+    if (any_source([](auto& one) { return !one.whole && !one.is_data() && !one.was_looked_up; }))
+      return false;
+    if (any_source([](auto& one) { return !one.whole && one.is_data(); }))
+      return has_this_answer(evidence_.reference.rerun(run.plan, /*without_data=*/true));
+    if (!uncertain_) return true;
+    if (any_source([](auto& one) { return one.came_twice && one.is_data(); })) return false;
+    auto without_parts = run.plan;
+    for (const auto& firing : run.firings) {
+      if (!firing.call || run.calls[*firing.call].intact() ||
+          run.calls[*firing.call].body_size == 0 || run.calls[*firing.call].status >= 400)
+        continue;
+      without_parts[firing.fault].fault = "lose_reply";
+      without_parts[firing.fault].with.clear();
+    }
+    return without_parts == run.plan ||
+           has_this_answer(evidence_.reference.rerun(without_parts, /*without_data=*/false));
+  }
+
   void judge_missing(std::string_view line) {
     difference_.missing.emplace_back(line);
     difference_.lacks_own_words =
@@ -187,10 +228,9 @@ class Comparer {
     if (with_other_marks_.contains(line) && !repieced) return at_least(Kind::wrong);
     if (!model_.is_data(line)) {
       if (only_data_ || model_.depends_on_timing(line)) return at_least(Kind::log_output);
-      return at_least(!all_read    ? Kind::wrong
-                      : moved_     ? Kind::moved
-                      : uncertain_ ? Kind::unknown
-                                   : Kind::log_output);
+      if (!all_read || moved_) return at_least(all_read ? Kind::moved : Kind::wrong);
+      if (!own_words_are_explained_) own_words_are_explained_ = explains_own_words();
+      return at_least(*own_words_are_explained_ ? Kind::log_output : Kind::unknown);
     }
     if ((all_read || only_data_ || provenance_.looked_elsewhere) &&
         take_extra([&](std::string_view other) { return has_same_data(line, other); }))
@@ -268,7 +308,16 @@ class Comparer {
         return !model_.is_data(line) || model_.depends_on_timing(line);
       });
     }
-    at_least(baseline != actual && provenance_.in_baseline_order ? Kind::wrong : Kind::log_output);
+    // Commands that run at once may interleave, but each one's own lines have their order.
+    const auto is_shuffled = [&](const SourceDelivery& delivery) {
+      const auto own = split(delivery.baseline->text, '\n');
+      return delivery.is_data() && quotes_in_order(baseline, own) && !quotes_in_order(actual, own);
+    };
+    const bool is_wrong =
+        baseline != actual &&
+        (provenance_.in_baseline_order ||
+         (difference_.missing.empty() && std::ranges::any_of(provenance_.sources, is_shuffled)));
+    at_least(is_wrong ? Kind::wrong : Kind::log_output);
   }
 
   // A client that shows all of a log as it was owes all of it as it is now.
@@ -284,6 +333,8 @@ class Comparer {
     }
   }
 
+  const Evidence& evidence_;
+  const AnswerOf& answer_of_;
   AnswerModel model_;
   Provenance provenance_;
   Texts actual_;
@@ -293,6 +344,7 @@ class Comparer {
   bool uncertain_ = false;
   std::list<std::string_view> extra_;
   TextSet with_other_marks_;
+  std::optional<bool> own_words_are_explained_;
   AnswerDifference difference_;
 };
 

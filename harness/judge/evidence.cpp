@@ -59,6 +59,12 @@ bool was_replaced(const Ledger& ledger, GuestId guest) {
                                  });
 }
 
+const Call* last_call_before(Stamp stamp, const Ledger& ledger) {
+  const auto after = std::ranges::upper_bound(ledger.calls, stamp.order, {},
+                                              [](const Call& call) { return call.asked.order; });
+  return after == ledger.calls.begin() ? nullptr : &*std::prev(after);
+}
+
 std::string subject_of(const Call& call, const Reference& reference) {
   return reference.name_of(call.command.empty() ? call.operation->name : Reference::commands,
                            call.subject());

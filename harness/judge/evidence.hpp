@@ -69,4 +69,7 @@ bool was_replaced(const Ledger& ledger, GuestId guest);
 // What a call is about, with its noise masked.
 std::string subject_of(const Call& call, const Reference& reference);
 
+// The request that led to a fact. Null if there was none before it.
+const Call* last_call_before(Stamp stamp, const Ledger& ledger);
+
 }  // namespace misfire

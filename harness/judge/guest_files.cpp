@@ -7,6 +7,8 @@
 #include <set>
 
 #include "harness/base/strings.hpp"
+#include "harness/faults/plan.hpp"
+#include "harness/judge/sources.hpp"
 #include "harness/judge/words.hpp"
 
 namespace misfire {
@@ -193,13 +195,14 @@ class WriteComparer {
           continue;
         const auto lines = split(other.content, '\n');
         // An archive that holds times, for one, differs all through. Then its size may vary as it
-        // does
-        // between fault-free runs, and by what compressing other times can make.
-        if (lines.size() != ours.size() ||
-            (other.content != baseline.content && baseline.content.find('\0') != std::string::npos))
-          return std::ssize(baseline.content) - std::ssize(made.content) <=
-                     32 + 2 * std::abs(std::ssize(other.content) - std::ssize(baseline.content)) &&
-                 !baseline.content.starts_with(made.content);
+        // does between fault-free runs, and by what compressing other times can make. That excuses
+        // nothing if bytes were lost on the way.
+        if (lines.size() != ours.size() || (other.content != baseline.content &&
+                                            baseline.content.find('\0') != std::string::npos)) {
+          const auto spread = std::abs(std::ssize(other.content) - std::ssize(baseline.content));
+          return std::ssize(baseline.content) - std::ssize(made.content) <= 32 + 2 * spread &&
+                 !baseline.content.starts_with(made.content) && !may_have_lost_bytes(made);
+        }
         noise.merge({ours, lines});
       }
     }
@@ -207,6 +210,21 @@ class WriteComparer {
     return std::ranges::equal(ours, theirs, [&](auto our, auto their) {
       return our == their || (noise.texts.contains(our) && Pattern(our, noise.words).fits(their));
     });
+  }
+
+  // It was stored in part, or may have been made from data that the client never had whole.
+  bool may_have_lost_bytes(const Stored& made) const {
+    const auto& run = evidence_.run;
+    const auto* writer = last_call_before(made.written, run);
+    const auto cut_it_short = [&](const Firing& firing) {
+      return firing.call && &run.calls[*firing.call] == writer &&
+             kind_of(run.plan[firing.fault]).took_effect == TookEffect::in_part;
+    };
+    const auto is_unread = [&](const SourceDelivery& delivery) {
+      return delivery.asked_for && delivery.is_data() && delivery.whole == nullptr;
+    };
+    return std::ranges::any_of(run.firings, cut_it_short) ||
+           std::ranges::any_of(Provenance(evidence_).sources, is_unread);
   }
 
   const std::vector<std::vector<Stored>>& controls() {

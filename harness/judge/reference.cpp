@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "harness/base/strings.hpp"
+#include "harness/faults/plan.hpp"
 
 namespace misfire {
 namespace {
@@ -24,9 +25,10 @@ void for_each_name(const Ledger& ledger, const Visit& visit) {
 
 }  // namespace
 
-Reference::Reference(Ledger fault_free, MakeControl make, const SecretList& given)
+Reference::Reference(Ledger fault_free, MakeControl make, const SecretList& given, Rerun rerun)
     : fault_free_(std::move(fault_free)),
       make_(std::move(make)),
+      rerun_(std::move(rerun)),
       secrets_(Secrets(given).with(secrets_in(fault_free_))) {
   for_each_name(fault_free_,
                 [&](std::string_view kind, std::string_view text) { known_[kind].insert(text); });
@@ -37,6 +39,26 @@ const Ledger* Reference::control(Control which) const {
   auto& ledger = controls_.at(static_cast<std::size_t>(which));
   made_.at(static_cast<std::size_t>(which)).run([&] { ledger = make_(which); });
   return ledger ? &*ledger : nullptr;
+}
+
+std::optional<Ledger> Reference::rerun(const Plan& plan, bool without_data) const {
+  if (!rerun_) return std::nullopt;
+  auto run = rerun_(plan, without_data);
+  for (std::size_t i = 0; i < plan.size(); ++i) {
+    if (std::ranges::count(run.firings, i, &Firing::fault) == 0) return std::nullopt;
+  }
+  return run;
+}
+
+const std::optional<Ledger>& Reference::claims_under(const Fault& fault) const {
+  std::unique_lock lock(claims_mutex_);
+  auto& entry = claims_[describe(fault)];
+  lock.unlock();
+  entry.first.run([&] {
+    if (auto run = rerun({fault}, /*without_data=*/false))
+      entry.second.emplace().claims = std::move(run->claims);
+  });
+  return entry.second;
 }
 
 bool Reference::knows_every_name_in(const Ledger& run) const {

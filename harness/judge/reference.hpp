@@ -29,14 +29,23 @@ class Reference {
   // Returns nothing if such a run cannot be made, or did not end as the fault-free one did.
   using MakeControl = std::function<std::optional<Ledger>(Control)>;
 
+  // Runs the client under a plan. With `without_data`, under the conditions of `Control::no_data`.
+  using Rerun = std::function<Ledger(const Plan&, bool without_data)>;
+
   // Control runs are made when they are first needed, so most runs are judged without any.
-  explicit Reference(Ledger fault_free, MakeControl make = nullptr, const SecretList& given = {});
+  explicit Reference(Ledger fault_free, MakeControl make = nullptr, const SecretList& given = {},
+                     Rerun rerun = nullptr);
 
   const Ledger& fault_free() const { return fault_free_; }
   // Those that were given, and those of the fault-free run.
   const Secrets& secrets() const { return secrets_; }
   bool can_experiment() const { return make_ != nullptr; }
   const Ledger* control(Control which) const;
+  // These two are for a doubt about one run. Each gives nothing if the client cannot be run again,
+  // or if a fault of the plan does not fire.
+  std::optional<Ledger> rerun(const Plan& plan, bool without_data) const;
+  // What the client claims when that fault is the only one. Each is tried once.
+  const std::optional<Ledger>& claims_under(const Fault& fault) const;
 
   // Whether `run` has no command or path that the fault-free run lacks.
   bool knows_every_name_in(const Ledger& run) const;
@@ -73,10 +82,13 @@ class Reference {
 
   Ledger fault_free_;
   MakeControl make_;
+  Rerun rerun_;
   Secrets secrets_;
   std::map<std::string_view, TextSet> known_;
   mutable std::array<Once, 5> made_;
   mutable std::array<std::optional<Ledger>, 5> controls_;
+  mutable std::mutex claims_mutex_;
+  mutable std::map<std::string, std::pair<Once, std::optional<Ledger>>> claims_;
   mutable Once learnt_;
   mutable std::map<std::string_view, std::vector<Pattern>> patterns_;
   mutable std::map<std::string_view, TextSet> varying_;

@@ -57,10 +57,23 @@ ArrivalsBySource arrivals_in(const Ledger& ledger, const Reference& reference) {
   return sources;
 }
 
-// Noise changes what lines say, but not how many there are.
-bool is_as_long(const Reading& one, const Reading& other) {
-  return one.text.empty() == other.text.empty() &&
-         std::ranges::count(one.text, '\n') == std::ranges::count(other.text, '\n');
+// Whether `other` differs from `wanted` only where a control run's reading of it does.
+bool differs_only_by_noise(const Reading& other, const Reading& wanted, const Reading& control) {
+  const auto ours = split(wanted.text, '\n');
+  const Changes noise(ours, split(control.text, '\n'));
+  return std::ranges::equal(ours, split(other.text, '\n'), [&](auto our, auto their) {
+    return our == their || (noise.texts.contains(our) && Pattern(our, noise.words).fits(their));
+  });
+}
+
+// Whether the client may have asked about `source` in another way.
+bool tells_of(const Source& source, const Source& other, const Reading& reading) {
+  constexpr std::size_t shortest_name = 4;
+  if (other.kind == Source::Kind::processes || other.kind == Source::Kind::feed) return true;
+  return std::ranges::any_of(split(source.name, ' '), [&](std::string_view word) {
+    return word.size() >= shortest_name &&
+           (contains(other.name, word) || contains(reading.text, word));
+  });
 }
 
 class Tracer {
@@ -79,9 +92,10 @@ class Tracer {
 
   Content content_of(const Source& source, const Reading& reading) const {
     if (!holds_data(reading)) return Content::state;
-    if (differs_in(Control::other_data, source, reading)) return Content::placeholder;
-    const bool emptied =
-        !controls_.contains(Control::no_data) || differs_in(Control::no_data, source, reading);
+    if (other_reading_in(Control::other_data, source, reading) != nullptr)
+      return Content::placeholder;
+    const bool emptied = !controls_.contains(Control::no_data) ||
+                         other_reading_in(Control::no_data, source, reading) != nullptr;
     return emptied ? Content::scenario : Content::other_data;
   }
 
@@ -90,21 +104,22 @@ class Tracer {
     if (!wanted.is_final)
       return found != run.end() && found->second.last_was_intact ? found->second.intact.back()
                                                                  : nullptr;
-    const auto first_like = [&](const Arrivals& arrivals, bool is_noisy) -> const Reading* {
+    const auto first_like = [&](const Arrivals& arrivals, const Reading* noisy) -> const Reading* {
       for (const auto* reading : arrivals.intact) {
-        if (reading->text == wanted.text
-                ? holds_data(wanted) || reading->is_final
-                : is_noisy && reading->is_final && is_as_long(*reading, wanted))
+        if (reading->text == wanted.text ? holds_data(wanted) || reading->is_final
+                                         : noisy != nullptr && reading->is_final &&
+                                               differs_only_by_noise(*reading, wanted, *noisy))
           return reading;
       }
       return nullptr;
     };
-    const auto* like = found == run.end()
-                           ? nullptr
-                           : first_like(found->second, differs_in(Control::noise, source, wanted));
+    const auto* like =
+        found == run.end()
+            ? nullptr
+            : first_like(found->second, other_reading_in(Control::noise, source, wanted));
     // A retry may be worded differently.
     for (auto other = unusual.begin(); like == nullptr && other != unusual.end(); ++other) {
-      if (other->first.kind == source.kind) like = first_like(other->second, false);
+      if (other->first.kind == source.kind) like = first_like(other->second, nullptr);
     }
     return like;
   }
@@ -128,12 +143,15 @@ class Tracer {
   ArrivalsBySource unusual;  // What only this run read.
 
  private:
-  bool differs_in(Control which, const Source& source, const Reading& reading) const {
+  // Null unless that control run read the source, and found it different.
+  const Reading* other_reading_in(Control which, const Source& source,
+                                  const Reading& reading) const {
     const auto control = controls_.find(which);
-    if (control == controls_.end()) return false;
+    if (control == controls_.end()) return nullptr;
     const auto found = control->second.find(source);
-    return found != control->second.end() && !found->second.intact.empty() &&
-           found->second.intact.back()->text != reading.text;
+    if (found == control->second.end() || found->second.intact.empty()) return nullptr;
+    return found->second.intact.back()->text == reading.text ? nullptr
+                                                             : found->second.intact.back();
   }
 
   std::map<Control, ArrivalsBySource> controls_;
@@ -171,17 +189,22 @@ Provenance::Provenance(const Evidence& evidence) {
       delivery.whole = tracer.pieced_together(baseline);
       delivery.in_other_pieces = delivery.whole != nullptr;
     }
+    if (const auto found = tracer.run.find(source); found != tracer.run.end())
+      delivery.came_twice = found->second.intact.size() > arrivals.intact.size();
     if (delivery.is_data() && delivery.whole != nullptr)
       turns[baseline.call] = delivery.whole->call;
   }
   in_baseline_order =
       turns.size() < 2 || (!commands_overlap(evidence.fault_free) &&
                            std::ranges::is_sorted(turns, {}, &decltype(turns)::value_type::second));
-  looked_elsewhere = std::ranges::any_of(tracer.unusual, [&](const auto& entry) {
-    const auto& arrivals = entry.second;
-    return !arrivals.intact.empty() && arrivals.intact.back()->is_final &&
-           (evidence.run.calls[arrivals.last_call].traits & trait::self_description) == 0;
-  });
+  for (const auto& [other, arrivals] : tracer.unusual) {
+    if (arrivals.intact.empty() || !arrivals.intact.back()->is_final ||
+        (evidence.run.calls[arrivals.last_call].traits & trait::self_description) != 0)
+      continue;
+    looked_elsewhere = true;
+    for (auto& delivery : sources)
+      delivery.was_looked_up |= tells_of(delivery.source, other, *arrivals.intact.back());
+  }
 }
 
 std::string describe(const Source& source) {

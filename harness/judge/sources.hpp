@@ -23,6 +23,8 @@ struct SourceDelivery {
   const Reading* whole = nullptr;     // Its counterpart in this run. Null if none arrived whole.
   bool asked_for = false;             // A request was made just to read it.
   bool in_other_pieces = false;       // It arrived spread over several other reads.
+  bool came_twice = false;            // Whole, more often than in the fault-free run.
+  bool was_looked_up = false;         // A question that the fault-free run never asks was about it.
 
   bool is_data() const { return content != Content::state; }
   // It was still changing, and this run read it at another stage.

@@ -17,12 +17,18 @@ struct Slowdown {
   bool ignores_term = false;
 };
 
+// The command's first program with side effects ends with another exit code.
+struct ForcedExit {
+  int exit_code = 1;
+  bool of_a_repeatable = false;  // Its first that a rule calls repeatable does so instead.
+};
+
 // How a command is to start.
 struct CommandStart {
   bool runs = true;  // Otherwise it only seems to start.
   std::optional<Slowdown> slowdown{};
-  std::optional<int> fails_with{};  // The exit code of its first program with side effects.
-  bool race_reversed = false;       // A race at its end goes the less usual way.
+  std::optional<ForcedExit> fails_with{};
+  bool race_reversed = false;  // A race at its end goes the less usual way.
 };
 
 struct CommandEvent {

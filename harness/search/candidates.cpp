@@ -76,9 +76,11 @@ const Execution* command_of(const Call& call, const Ledger& run) {
 
 Target target_of(const Call& call, const Ledger& run) {
   Target target{call, command_of(call, run)};
-  target.does_work = std::ranges::any_of(run.programs, [&](const ProgramStart& program) {
-    return program.side_effects && &run[program.execution] == target.execution;
-  });
+  for (const auto& program : run.programs) {
+    if (&run[program.execution] != target.execution) continue;
+    target.does_work |= program.side_effects;
+    target.runs_a_repeatable |= !program.side_effects && !program.rule.empty();
+  }
   return target;
 }
 
@@ -136,9 +138,8 @@ std::vector<Purpose> purposes_in(const Ledger& run) {
       purposes[reading.call].reads = purposes[reading.call].is_central = true;
   }
   const auto note_start = [&](const Stamp& stamp) {
-    const auto after = std::ranges::upper_bound(run.calls, stamp.order, {},
-                                                [](const Call& call) { return call.asked.order; });
-    if (after != run.calls.begin()) purposes[after - run.calls.begin() - 1].starts = true;
+    if (const auto* call = last_call_before(stamp, run))
+      purposes[call - run.calls.data()].starts = true;
   };
   for (const auto& resource : run.resources) {
     if (!resource.seeded) note_start(resource.created);

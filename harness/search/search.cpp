@@ -135,12 +135,14 @@ class Search {
     coverage_.left_out.insert(fmt::format("the rest of the search: {}", why));
   }
 
-  // Time is kept back to confirm what has been found, but at least half of it goes to plans.
+  // Time is kept back to confirm what has been found, a tenth at least and half at most.
   Trial try_plan(const Plan& plan) {
-    const auto left = trials_.experiment().stop.time_left();
-    if (const std::lock_guard lock(mutex_);
-        left < time_at_start_ / 2 && left < suspects_.time_to_report())
-      throw OutOfTime{};
+    if (const auto& stop = trials_.experiment().stop; stop.deadline) {
+      const std::lock_guard lock(mutex_);
+      if (stop.time_left() <
+          std::clamp(suspects_.time_to_report(), time_at_start_ / 10, time_at_start_ / 2))
+        throw OutOfTime{};
+    }
     return trials_.run(plan, own_);
   }
 
@@ -313,7 +315,7 @@ class Search {
   const SearchOptions& options_;
   std::optional<Ledger> root_with_stacks_;
   RequestClasses classes_{trials_.reference(), stacks_of_root(), options_.faults.only};
-  Duration time_at_start_ = trials_.experiment().stop.time_left();
+  Duration time_at_start_ = std::max(Duration::zero(), trials_.experiment().stop.time_left());
   std::mutex mutex_;  // Guards everything below, and what waves learn.
 
   Outcome& outcome_;

@@ -29,7 +29,10 @@ Trials::Trials(Experiment experiment)
     : experiment_(std::move(experiment)),
       reference_(
           execute({}, {}, nullptr, {experiment_.seed}),
-          [this](Control which) { return make_control(which); }, experiment_.secrets) {}
+          [this](Control which) { return make_control(which); }, experiment_.secrets,
+          [this](const Plan& plan, bool without_data) {
+            return aim_and_execute(plan, {.seed = experiment_.seed, .no_data = without_data});
+          }) {}
 
 void Trials::prepare_warm_starts(WarmOptions options) {
   cool_down();

@@ -48,6 +48,7 @@ bool Runner::fault_free_runs_agree(Outcome& outcome) {
 }
 
 bool Runner::aim_faults(Plan& plan, Outcome& outcome) {
+  for (auto& fault : plan) aim_by_program(fault, trials_.reference());
   for (std::size_t i = 0; i < scenario_.origins.size(); ++i) {
     const auto& origin = scenario_.origins[i];
     if (!origin) continue;

@@ -112,13 +112,17 @@ TEST(Search, EveryKindAndEveryRequestComesBeforeAnyGetsMore) {
   const auto& fault_free = runner.trials().fault_free();
   std::set<std::string> kinds;
   std::set<std::size_t> families;
+  std::set<std::size_t> hit;
   std::set<std::size_t> persistently_hit;
   for (const auto& candidate :
        candidates_in(fault_free, RequestClasses(runner.trials().reference()), {}).list) {
     const bool stays = candidate.fault.times == always;
     EXPECT_NE(families.insert(candidate.family).second, stays) << candidate.fault;
+    if (hit.insert(candidate.call).second) {
+      EXPECT_EQ(candidate.position, hit.size() - 1) << candidate.fault;
+    }
     if (kinds.insert(candidate.fault.fault).second) {
-      EXPECT_EQ(candidate.position, kinds.size() - 1) << candidate.fault;
+      EXPECT_LT(candidate.position, kinds.size() + fault_free.calls.size()) << candidate.fault;
     }
     if (stays && persistently_hit.insert(candidate.call).second) {
       EXPECT_LT(candidate.position, kinds.size() + 2 * fault_free.calls.size()) << candidate.fault;

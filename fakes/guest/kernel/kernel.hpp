@@ -18,8 +18,8 @@ class Kernel;
 
 // What all the processes of one command line share.
 struct Line {
-  std::optional<Slowdown> slowdown{};    // Until a program takes it.
-  std::optional<int> fails_with{};       // A forced exit code, until a program takes it.
+  std::optional<Slowdown> slowdown{};      // Until a program takes it.
+  std::optional<ForcedExit> fails_with{};  // Until a program takes it.
   bool is_final = true;                  // False if the same line could print more at a later time.
   std::weak_ptr<ProcessState> player{};  // The latest to begin a script.
   bool input_delayed = false;            // The client has not yet been able to send any.

@@ -80,8 +80,10 @@ Task<int> play(Process& process, Script& script) {
     co_await state.kernel.give_way(state);
   }
   take_slowdown(*state.line, script);
-  if (auto& code = state.line->fails_with; code && script.side_effects)
-    script.exit = *std::exchange(code, std::nullopt);
+  if (auto& failure = state.line->fails_with;
+      failure && (failure->of_a_repeatable ? !script.side_effects && !script.rule.empty()
+                                           : script.side_effects))
+    script.exit = std::exchange(failure, std::nullopt)->exit_code;
   if (state.kernel.world().conditions().no_data)
     std::erase_if(script.output, [](const Output& piece) { return piece.channel == Channel::out; });
   record_start(state, script);

@@ -4,6 +4,15 @@
 
 namespace misfire {
 
+namespace {
+
+void set_policy(pid_t thread, int policy) {
+  const sched_param no_priority{};
+  sched_setscheduler(thread, policy, &no_priority);
+}
+
+}  // namespace
+
 Cores::Cores() {
   sched_getaffinity(0, sizeof all_, &all_);
   for (int core = 0; core < CPU_SETSIZE; ++core) {
@@ -23,6 +32,8 @@ Cores::Lease::Lease(Cores& cores) : cores_(cores) {
   cpu_set_t one{};
   CPU_SET(core, &one);
   sched_setaffinity(0, sizeof one, &one);
+  // A thread that wakes another then goes on, as it would with a second core.
+  if (policy_ == SCHED_OTHER) set_policy(0, SCHED_BATCH);
 }
 
 Cores::Lease::~Lease() {
@@ -31,11 +42,13 @@ Cores::Lease::~Lease() {
   if (!core_) return;
   --cores_.leases_[*core_];
   sched_setaffinity(0, sizeof cores_.all_, &cores_.all_);
+  set_policy(0, policy_);
 }
 
 void share_cores_with(pid_t process) {
   cpu_set_t own{};
   if (sched_getaffinity(0, sizeof own, &own) == 0) sched_setaffinity(process, sizeof own, &own);
+  set_policy(process, sched_getscheduler(0));
 }
 
 }  // namespace misfire

@@ -31,6 +31,7 @@ class Cores {
    private:
     Cores& cores_;
     std::optional<int> core_;
+    int policy_ = sched_getscheduler(0);
   };
 
  private:

@@ -75,15 +75,17 @@ FaultKind error() {
                       "the body; without it, an error in the provider's own format"},
                      {"after_effect", Type::flag, false, "the request took effect first"}},
       .effect = make_effect<Error>,
-      .variants = [](const Target&) {
-        return std::vector<Variant>{{{{"after_effect", true}}},
-                                    {.persistently_too = true},
-                                    {{{"status", 500}, {"after_effect", true}}},
-                                    {{{"status", 503}}},
-                                    {{{"status", 403}}, Fairness::rare},
-                                    {{{"status", 200}}, Fairness::rare},
-                                    {{{"status", 302}}, Fairness::rare}};
-      }};
+      .variants =
+          [](const Target&) {
+            return std::vector<Variant>{{{{"after_effect", true}}},
+                                        {.persistently_too = true},
+                                        {{{"status", 500}, {"after_effect", true}}},
+                                        {{{"status", 503}}},
+                                        {{{"status", 403}}, Fairness::rare},
+                                        {{{"status", 200}}, Fairness::rare},
+                                        {{{"status", 302}}, Fairness::rare}};
+          },
+      .on_recovery = true};
 }
 
 }  // namespace misfire::kinds

@@ -54,6 +54,15 @@ std::string advice_for(const AnswerDifference& difference, const Ledger& run) {
          "fail.";
 }
 
+// This only chooses advice, so it may go by how a line reads.
+bool may_record_an_error(const AnswerDifference& difference, const Ledger& run) {
+  return run.claims.size() == 1 && run.claims.front().call.empty() &&
+         std::ranges::any_of(difference.extra, [](const std::string& line) {
+           const auto text = lowercase(line);
+           return contains(text, "error") || contains(text, "fail") || contains(text, "exception");
+         });
+}
+
 void report(const Evidence& evidence, const AnswerDifference& difference,
             const std::string& message, const std::string& setting, Judgement& judgement,
             bool is_a_side_file = false) {
@@ -78,6 +87,11 @@ void report(const Evidence& evidence, const AnswerDifference& difference,
         message,
         advice_for(difference, run) + (may_be_chatter || is_a_side_file ? '\n' + settle : ""),
         std::move(details), run.ended, "claims success"};
+    if (may_record_an_error(difference, run)) {
+      violation.advice +=
+          "\nIf it records each item's error and then exits 0, have it claim each item's result in "
+          "the file that MISFIRE_REPORT names.";
+    }
     for (const auto& loss : run.silent_losses) violation.details.push_back(loss);
     for (const auto& change : run.file_changes)
       violation.hidden = violation.hidden || was_replaced(run, change.guest);

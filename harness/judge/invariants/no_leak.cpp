@@ -15,7 +15,25 @@ struct Leftover {
   Stamp made;
 };
 
+// Whether the fault-free run asks for one of that very name, and leaves none.
+bool is_named_and_removed(const Resource& resource, const Ledger& fault_free) {
+  const auto namesake = std::find_if(
+      fault_free.resources.rbegin(), fault_free.resources.rend(),
+      [&](const Resource& one) { return one.kind == resource.kind && one.name == resource.name; });
+  if (namesake == fault_free.resources.rend() || namesake->seeded || !namesake->removed)
+    return false;
+  const auto* maker = last_call_before(namesake->created, fault_free);
+  return maker != nullptr &&
+         contains_whole(concat({maker->request_line, " ", maker->query, " ", maker->request_body}),
+                        resource.name);
+}
+
 std::optional<Leftover> leftover_resource(const Evidence& evidence) {
+  for (const auto& resource : evidence.run.resources) {
+    if (!resource.removed && is_named_and_removed(resource, evidence.fault_free))
+      return Leftover{resource.kind, resource.name, resource.created};
+  }
+  // Any other has a name that may differ from run to run, so those are counted.
   std::map<std::string_view, int> allowed;
   for (const auto& resource : evidence.fault_free.resources) {
     if (!resource.removed && !resource.seeded) ++allowed[resource.kind];
@@ -64,12 +82,6 @@ std::optional<Leftover> leftover_process(const Evidence& evidence, const std::ve
     }
   }
   return std::nullopt;
-}
-
-const Call* last_call_before(Stamp stamp, const Ledger& ledger) {
-  const auto after = std::ranges::upper_bound(ledger.calls, stamp.order, {},
-                                              [](const Call& call) { return call.asked.order; });
-  return after == ledger.calls.begin() ? nullptr : &*std::prev(after);
 }
 
 // The operation with which the fault-free run removes everything of this kind that it makes. Null

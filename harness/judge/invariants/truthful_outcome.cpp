@@ -58,8 +58,12 @@ bool is_only_launched(const Evidence& evidence, const Starts& starts) {
 
 std::optional<Undone> undone(const Evidence& evidence, const Starts& starts) {
   const auto& run = evidence.run;
-  if (starts.fault_free.empty() || !starts.example().has_side_effects() ||
-      starts.example().program->optional)
+  if (starts.fault_free.empty() || starts.example().program->optional) return std::nullopt;
+  // One that is safe to repeat may be a question, to which a failure is an answer. Then the client
+  // goes another way.
+  if (!starts.example().has_side_effects() &&
+      (starts.run.empty() || !failed_for_real(starts, starts.run.back()) ||
+       run.calls.size() != evidence.fault_free.calls.size()))
     return std::nullopt;
   const auto command = [&] { return printable(starts.example().command(), 80); };
   if (starts.run.empty() && line_was_killed(run, starts))
@@ -120,23 +124,47 @@ void report(const Evidence& evidence, const Undone& work, const std::string& who
                    evidence.reference.name_of(Reference::commands, command)));
 }
 
-// Some calls failed, so work that is undone may be theirs. It is not if another call bears its
-// name, or if each call has one command and more is undone than failed.
-void check_calls(const Evidence& evidence, const std::vector<Undone>& all, Judgement& judgement) {
-  const auto failed = std::ranges::count_if(evidence.claims, &ClaimPair::fell_short);
-  const auto calls = evidence.claims.size();
-  for (const auto& work : all) {
-    const auto names_it = [&](const ClaimPair& pair) {
-      return !pair.fault_free->call.empty() &&
-             contains_whole(work.starts->example().line->command, pair.fault_free->call);
-    };
-    const auto named = std::ranges::find_if(evidence.claims, names_it);
-    if (std::ranges::count_if(evidence.claims, names_it) == 1 && named->both_ok())
-      return report(evidence, work, named->who(), judgement);
+// By their place among the claims, the calls that fail when the command cannot be started. Where
+// that cannot be tried, the one call whose name is in the command.
+std::vector<std::size_t> calls_that_need(const Start& start, const Evidence& evidence) {
+  const auto& reference = evidence.reference;
+  std::vector<std::size_t> calls;
+  if (!reference.can_experiment()) {
+    for (const auto& pair : evidence.claims) {
+      const auto& name = pair.fault_free->call;
+      if (!name.empty() && contains_whole(start.line->command, name))
+        calls.push_back(&pair - evidence.claims.data());
+    }
+    return calls.size() == 1 ? calls : std::vector<std::size_t>{};
   }
-  if (std::ssize(all) > failed && evidence.fault_free.executions.size() == calls &&
-      evidence.fault_free.programs.size() == calls)
-    report(evidence, all.back(), "a call", judgement);
+  const auto& all = evidence.fault_free.calls;
+  const auto request = std::find_if(all.rbegin(), all.rend(), [&](const Call& call) {
+    return call.asked.order < start.line->started.order && call.work() == start.line->command &&
+           (call.traits & trait::starts_command) != 0;
+  });
+  if (request == all.rend()) return calls;
+  const auto& blocked = reference.claims_under(
+      {.on = std::string(request->operation->name),
+       .fault = "drop_request",
+       .match =
+           request->command.empty() ? "" : reference.glob_of(Reference::commands, request->command),
+       .times = always});
+  if (!blocked) return calls;
+  const auto pairs = pair_claims(evidence.fault_free, *blocked);
+  for (const auto& pair : pairs) {
+    if (pair.fell_short()) calls.push_back(&pair - pairs.data());
+  }
+  return calls;
+}
+
+// Some calls failed, so work that is undone may be theirs.
+void check_calls(const Evidence& evidence, const std::vector<Undone>& all, Judgement& judgement) {
+  const auto succeeded = [&](std::size_t call) { return evidence.claims[call].both_ok(); };
+  for (const auto& work : all) {
+    const auto calls = calls_that_need(work.starts->fault_free.front(), evidence);
+    if (!calls.empty() && std::ranges::all_of(calls, succeeded))
+      return report(evidence, work, evidence.claims[calls.front()].who(), judgement);
+  }
 }
 
 void check_resources(const Evidence& evidence, Judgement& judgement) {
