@@ -60,15 +60,19 @@ std::vector<std::size_t> evenly_spread(const std::vector<std::size_t>& all, std:
   return some;
 }
 
+std::string without_digits(std::string text) {
+  std::erase_if(text, [](char letter) { return letter >= '0' && letter <= '9'; });
+  return text;
+}
+
 // Those that differ from the earlier ones by more than a number come first.
 std::vector<std::size_t> sample_of(const std::vector<std::size_t>& calls, const Ledger& run) {
   std::set<std::string> seen;
   std::vector<std::size_t> unlike;
   std::vector<std::size_t> alike;
   for (const auto call : calls) {
-    auto words = run.calls[call].subject();
-    std::erase_if(words, [](char letter) { return letter >= '0' && letter <= '9'; });
-    (seen.insert(std::move(words)).second ? unlike : alike).push_back(call);
+    const bool is_new = seen.insert(without_digits(run.calls[call].subject())).second;
+    (is_new ? unlike : alike).push_back(call);
   }
   auto sample = evenly_spread(unlike, most_between);
   std::ranges::copy(evenly_spread(alike, most_between - sample.size()), std::back_inserter(sample));
@@ -140,28 +144,30 @@ std::vector<Standing> RequestClasses::standings_in(const Ledger& run, Grouping g
     } else if (grouping == Grouping::by_code && stacks[i] != nullptr) {
       classes[{true, kinds[i] + ' ' + code_of(*stacks[i])}].push_back(i);
     } else {
-      classes[{false, concat({call.operation->name, " ", call.command, "@", call.target})}]
+      const auto subject = concat({call.command, "@", call.target});
+      classes[{false, grouping == Grouping::by_code ? kinds[i] + ' ' + without_digits(subject)
+                                                    : concat({call.operation->name, " ", subject})}]
           .push_back(i);
     }
   }
   std::vector<Standing> standings(run.calls.size(), Standing::passed_over);
   std::size_t stood_for = 0;
   for (const auto& [key, calls] : classes) {
-    const bool by_code = key.first;
+    const bool has_stacks = key.first;
     const std::size_t at_each_end = grouping == Grouping::none ? calls.size()
-                                    : by_code                  ? 1
+                                    : has_stacks               ? 1
                                                                : at_each_end_without_stacks;
     std::vector<std::size_t> between;
     for (std::size_t i = 0; i < calls.size(); ++i) {
       if (i >= at_each_end && i + at_each_end < calls.size()) {
         between.push_back(calls[i]);
       } else {
-        standings[calls[i]] = i == 0 || !by_code ? Standing::first : Standing::last;
+        standings[calls[i]] = i == 0 || !has_stacks ? Standing::first : Standing::last;
       }
     }
     stood_for += between.size();
-    for (const auto call : by_code ? sample_of(between, run) : std::vector<std::size_t>{})
-      standings[call] = Standing::between;
+    if (grouping != Grouping::by_code) continue;
+    for (const auto call : sample_of(between, run)) standings[call] = Standing::between;
   }
   if (stood_for > 0) {
     left_out.insert(fmt::format("most faults on {} between others like {} (--exhaustive)",

@@ -22,14 +22,18 @@ enum class Standing {
 class RequestClasses {
  public:
   // `with_stacks` is the first run that the search adds faults to, or null if it has no stacks.
-  // Where a request has no stack, those with the same operation and subject are its class.
+  // Where a request has no stack, its class is those with the same subject but for any numbers.
   // With any globs in `only`, a request is passed over unless one matches it.
   explicit RequestClasses(const Reference& reference, const Ledger* with_stacks = nullptr,
                           std::vector<std::string> only = {});
 
   const Reference& reference() const { return reference_; }
 
-  enum class Grouping { by_code, by_subject, none };
+  enum class Grouping {
+    by_code,
+    by_subject,  // Only the middle of a long run of equal requests is passed over.
+    none,
+  };
   // By call. It passes over those up to the fact numbered `after`, and those that a fault has hit.
   // `left_out` is told what is not tried.
   std::vector<Standing> standings_in(const Ledger& run, Grouping grouping, std::uint64_t after,

@@ -1,8 +1,8 @@
 """Runs that look right and are not, and runs that look wrong and are not."""
 
 import pytest
-from conftest import PYTHON
-from test_judge import PRELUDE, on, run
+from conftest import PYTHON, need
+from test_judge import PRELUDE, check, on, run
 
 WORDS = {"files": {"/history": "alpha\nbravo\ncharlie\ndelta\n"}}
 CUT = on("sandbox.read_file", "cut", after_bytes=6)
@@ -172,3 +172,102 @@ def test_a_services_work_is_seen_wherever_and_whenever_it_is_done(misfire, work)
                          service={"command": [PYTHON, "-c", SERVER]},
                          faults=[on("http.post", "lose_reply")])
     assert result.status == 1, result
+
+
+def test_an_attempts_number_is_no_data_although_empty_data_cannot_be_parsed(misfire):
+    script = ('n=1; h=$(get history) || { n=2; h=$(get history); } || exit 1; '
+              '[ -n "$h" ] || exit 1; echo "attempt $n"; echo "$h"')
+    for fault in (CUT, on("sandbox.read_file", "lose_reply")):
+        assert run(misfire, script, fault, world=WORDS).status == 0
+
+
+def test_a_count_that_a_broken_read_adds_to_is_no_pass(misfire):
+    script = READ.format(">>") + '[ -s $f ] || exit 1; echo "$(wc -l <$f) events"'
+    assert run(misfire, script, CUT, world=WORDS).status != 0
+
+
+def test_a_grade_that_only_a_part_of_the_data_changes_is_no_pass(misfire):
+    script = ("h=$(get history); case $h in *delta) echo bad ;; alpha*) echo good ;; "
+              "*) echo bad ;; esac")
+    assert run(misfire, script, CUT, world=WORDS).status != 0
+
+
+def test_the_clients_own_words_may_change_when_it_loses_what_it_never_uses(misfire):
+    script = "if get history >/dev/null; then echo first; else echo second; fi"
+    assert run(misfire, script, on("sandbox.read_file", "lose_reply"), world=WORDS).status == 0
+
+
+@pytest.mark.parametrize("lookup, passes", [("process", True), ("filesystem/history", False)])
+def test_only_a_lookup_of_the_same_thing_stands_for_a_lost_state(misfire, lookup, passes):
+    script = f"""start() {{ api $MISFIRE_SANDBOX_URL/process -o /dev/null \\
+          -d "{{\\"command\\": \\"./$1.sh\\", \\"name\\": \\"$1\\"}}"; }}
+        start job; sleep 5
+        if api $MISFIRE_SANDBOX_URL/process/job >/dev/null; then echo seen
+        else api $MISFIRE_SANDBOX_URL/{lookup} >/dev/null; echo asked; fi"""
+    world = {"commands": [{"match": "./*.sh", "takes": "1s"}], **WORDS}
+    result = run(misfire, script, on("sandbox.get", "drop_request"), world=world)
+    assert (result.status == 0) == passes, result
+
+
+def test_a_files_lines_keep_their_order_while_commands_overlap(misfire):
+    script = ("run ./a & run ./b; wait; h=$(get history) || h=$(get history | sort -r) || exit 1; "
+              'echo "$h"')
+    assert run(misfire, script, CUT, world=WORDS).broken == {"complete_read"}
+
+
+def test_one_leftover_does_not_stand_in_for_another(misfire):
+    script = f"""{need('docker')} volume create scratch >/dev/null || exit 1
+        if docker volume create data >/dev/null; then docker volume rm scratch
+        else docker volume create data && docker volume rm data; fi >/dev/null"""
+    result = run(misfire, script, on("docker.volume_create", "drop_request", nth=2))
+    assert "scratch" in result.finding("no_leak")["message"]
+
+
+def test_an_upload_that_differs_in_every_run_must_still_be_stored_whole(misfire):
+    script = ('{ printf "\\0"; head -c 400 /dev/urandom | tr -c a-z x; } >$TMPDIR/f; '
+              'api -X PUT -F file=@$TMPDIR/f "$MISFIRE_SANDBOX_URL/filesystem/up" >/dev/null')
+    result = run(misfire, script, on("sandbox.write_file", "short_write", keep_bytes=390))
+    assert result.broken == {"truthful_outcome"}, result
+
+
+def test_undone_work_belongs_to_the_call_that_fails_without_it(misfire):
+    script = """claim() { echo "{\\"call\\": \\"$1\\", \\"$2\\": \\"\\"}" >>$MISFIRE_REPORT; }
+        send ./one | grep -q pid && run ./two && claim first ok || claim first error
+        run ./three && claim second ok || claim second error"""
+    first, second = (on("sandbox.exec", "fail_command", match=name) for name in ("./one", "./three"))
+    assert "./one exited 1" in run(misfire, script, first, second).out
+    assert run(misfire, script, second).status == 0
+
+
+def test_a_command_that_is_safe_to_repeat_can_fail(misfire):
+    world = {"commands": [{"match": "pytest", "repeatable": True}]}
+    ignores = check(misfire, "send pytest >/dev/null && echo green", "--faults=fail_command",
+                    world=world)
+    assert "pytest exited 1" in ignores.finding("truthful_outcome")["message"]
+    asks = check(misfire, "run pytest || run ./fix", "--faults=fail_command", world=world)
+    assert asks.status == 0, asks
+
+
+def test_an_error_status_is_tried_on_a_recovery(misfire):
+    script = ('h=$(get history) || { [ $? = 52 ] || exit 1; h=$(get history) || [ $? = 22 ]; } '
+              '&& echo "$h"')
+    result = check(misfire, script, world=WORDS)
+    assert result.finding("complete_read")["faults"][-1]["fault"] == "error"
+
+
+def test_a_faults_match_names_a_program_as_a_rule_does(misfire):
+    script = 'job() { run "cd /tmp && timeout 9 ./job"; }; run ./first; job || job'
+    result = run(misfire, script, on("sandbox.exec", "lose_reply", match="./job"))
+    assert result.finding("at_most_once")["subject"] == "./job"
+
+
+def test_a_batch_that_records_its_errors_is_told_how_to_claim_them(misfire):
+    result = run(misfire, "get history || echo 'history: error'", CUT, world=WORDS)
+    assert "MISFIRE_REPORT" in result.finding("complete_read")["advice"]
+
+
+def test_a_client_that_only_launches_a_job_is_not_told_that_it_never_started(misfire):
+    script = (f"{need('kubectl')} create job j --image=etl -- ./etl.sh >/dev/null || exit 1; "
+              "sleep 1")
+    result = run(misfire, script, on("vm.run", "other_order"))
+    assert result.status == 0, result

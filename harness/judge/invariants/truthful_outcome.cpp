@@ -43,17 +43,22 @@ bool ends_in_a_pipe(const Start& start) {
 // requests worked, it has done its part, and has only ended sooner.
 bool is_only_launched(const Evidence& evidence, const Starts& starts) {
   const auto& baseline = starts.fault_free.front();
-  const auto started = baseline.line->started;
-  const auto made_before = std::ranges::count_if(
-      evidence.fault_free.resources,
-      [&](const Resource& one) { return !one.seeded && one.created.at < started.at; });
-  const auto asks_for_it = [&](const Call& call) {
-    return call.asked.order < started.order && call.asked.at == started.at &&
-           (call.traits & trait::starts_command) != 0;
+  const auto made_by = [](const Ledger& ledger, std::uint64_t order) {
+    return std::ranges::count_if(ledger.resources, [&](const Resource& one) {
+      return !one.seeded && one.created.order < order;
+    });
   };
+  const auto asks_for_it = [&](const Call& call) {
+    return (call.traits & trait::starts_command) != 0 && call.work() == baseline.line->command;
+  };
+  const auto was_accepted = [&](const Call& call) {
+    return asks_for_it(call) && call.intact() && !call.failed();
+  };
+  const auto made_before = made_by(evidence.fault_free, baseline.line->started.order);
   return !baseline.exit_reported && made_before > 0 &&
-         std::ranges::none_of(evidence.fault_free.calls, asks_for_it) &&
-         std::ranges::count(evidence.run.resources, false, &Resource::seeded) >= made_before;
+         made_by(evidence.run, UINT64_MAX) >= made_before &&
+         (std::ranges::none_of(evidence.fault_free.calls, asks_for_it) ||
+          std::ranges::any_of(evidence.run.calls, was_accepted));
 }
 
 std::optional<Undone> undone(const Evidence& evidence, const Starts& starts) {
