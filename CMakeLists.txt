@@ -80,7 +80,9 @@ target_include_directories(misfire_harness SYSTEM PRIVATE ${DW_INCLUDE_DIR} ${NG
 target_link_libraries(misfire_harness PRIVATE ${DW_LIBRARY} ${ELF_LIBRARY} ${NGHTTP2_LIBRARY})
 # A script that runs inside clients is linted as a file, and compiled in as a string.
 file(GLOB scripts CONFIGURE_DEPENDS
-  harness/clients/runtimes/*.py harness/clients/runtimes/*.cjs harness/clients/runtimes/*.sh)
+  harness/clients/runtimes/*.py harness/clients/runtimes/*.cjs harness/clients/runtimes/*.sh
+  integrations/pytest/pytest_misfire.py integrations/pytest/misfire_pytest/c*.py
+  integrations/pytest/misfire_pytest/names.py integrations/node/search/*.mjs)
 foreach(path IN LISTS scripts)
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${path})
   cmake_path(GET path FILENAME name)
@@ -120,11 +122,15 @@ target_link_libraries(misfire_clients PUBLIC misfire_harness PRIVATE Boost::url)
 misfire_library(misfire_import scenarios/import/*.cpp)
 target_link_libraries(misfire_import PUBLIC misfire_scenarios PRIVATE PkgConfig::RE2)
 
+misfire_library(misfire_suite scenarios/suite/*.cpp)
+target_include_directories(misfire_suite PRIVATE ${PROJECT_BINARY_DIR}/embedded)
+target_link_libraries(misfire_suite PUBLIC misfire_scenarios PRIVATE PkgConfig::RE2)
+
 file(GLOB program_sources CONFIGURE_DEPENDS cli/*.cpp cli/serve/*.cpp)
 add_executable(misfire ${program_sources})
 misfire_compile(misfire)
 target_compile_definitions(misfire PRIVATE MISFIRE_VERSION="${PROJECT_VERSION}")
-target_link_libraries(misfire PRIVATE misfire_import misfire_clients CLI11::CLI11 PkgConfig::RE2)
+target_link_libraries(misfire PRIVATE misfire_import misfire_suite misfire_clients CLI11::CLI11 PkgConfig::RE2)
 
 include(cmake/install.cmake)
 include(cmake/static.cmake)

@@ -17,6 +17,7 @@ inline constexpr int bug = 4;
 
 // check, run and shrink.
 int test_client(const Options& options, const std::atomic<bool>& interrupted);
+int test_suite(const Options& options, const std::atomic<bool>& interrupted);
 int init(const Options& options, const std::atomic<bool>& interrupted);
 int reproduce(const Options& options, const std::atomic<bool>& interrupted);
 int import_evidence(const Options& options);

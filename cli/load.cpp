@@ -11,6 +11,7 @@
 #include "harness/clients/bridge/dial.hpp"
 #include "harness/clients/warm/child_process.hpp"
 #include "scenarios/clients/builtins.hpp"
+#include "scenarios/suite/suite.hpp"
 
 namespace misfire {
 namespace {
@@ -71,9 +72,10 @@ void apply_options(const Options& options, Scenario& scenario) {
   }
   if (scenario.builtin.empty() && scenario.program.argv.empty()) {
     throw InputError(fmt::format(
-        "{}name the client after --, as in: misfire {} {}-- node deploy.mjs",
+        "{}name the client after --, as in: misfire {} {}-- {}",
         scenario.file.empty() ? "" : scenario.file.string() + " has no \"client\"; add one, or ",
-        options.command, scenario.file.empty() ? "" : "SCENARIO "));
+        options.command, scenario.file.empty() ? "" : "SCENARIO ",
+        options.command == "test" ? "pytest" : "node deploy.mjs"));
   }
   choose_clock(options, scenario);
   scenario.wants_transcripts = true;
@@ -140,7 +142,8 @@ std::vector<std::string> replay_flags(const Options& options) {
   return flags;
 }
 
-std::shared_ptr<const ClientUnderTest> subject_of(const Scenario& scenario) {
+std::shared_ptr<const ClientUnderTest> subject_of(const Scenario& scenario, const Stop& stop) {
+  if (!scenario.test.empty()) return child_process(suite::program_of_test(scenario, stop));
   return scenario.builtin.empty() ? child_process(scenario.program)
                                   : in_process(clients::builtin(scenario.builtin));
 }

@@ -14,7 +14,7 @@ namespace misfire {
 void apply_options(const Options& options, Scenario& scenario);
 std::vector<Scenario> load_scenarios(const Options& options);
 
-std::shared_ptr<const ClientUnderTest> subject_of(const Scenario& scenario);
+std::shared_ptr<const ClientUnderTest> subject_of(const Scenario& scenario, const Stop& stop);
 // For a command line with an upstream.
 void announce_runs(std::string_view count, const Options& options, const Progress& progress);
 // The result refers to `options` and `progress`.

@@ -38,6 +38,7 @@ int dispatch(const misfire::Options& options) {
   if (options.command == "merge") return misfire::merge(options);
   handle_signals();
   if (options.command == "serve") return misfire::serve(options, interrupted);
+  if (options.command == "test") return misfire::test_suite(options, interrupted);
   if (options.command == "init") return misfire::init(options, interrupted);
   if (options.command == "reproduce") return misfire::reproduce(options, interrupted);
   return misfire::test_client(options, interrupted);

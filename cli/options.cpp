@@ -182,9 +182,8 @@ void add_search_options(CLI::App& command, Options& options) {
   command.add_flag("--cold", options.cold, "Start the client from nothing for every plan");
 }
 
-void add_check_command(CLI::App& app, Options& options) {
-  auto* check =
-      add_client_command(app, options, "check", "Search for faults that break the client");
+CLI::App* add_search_command(CLI::App& app, Options& options, const char* name, const char* about) {
+  auto* check = add_client_command(app, options, name, about);
   add_search_options(*check, options);
   check
       ->add_option_function<std::string>(
@@ -192,6 +191,17 @@ void add_check_command(CLI::App& app, Options& options) {
           "Make one part of the search, counted from 0")
       ->type_name("I/N");
   add_coverage_option(*check, options);
+  return check;
+}
+
+void add_test_command(CLI::App& app, Options& options) {
+  auto* test =
+      add_search_command(app, options, "test", "Make one search over an existing test suite");
+  test->get_option("scenario")->description("The world, if the tests need one")->expected(0, 1);
+  test->footer(
+      "After -- comes the runner: pytest, node --test, cargo test, go test, ctest, or a GoogleTest "
+      "program.");
+  test->add_option("--test-results", options.test_results)->group("");
 }
 
 void add_reproduce_command(CLI::App& app, Options& options) {
@@ -285,7 +295,8 @@ std::variant<Options, int> parse_options(std::vector<std::string> arguments) {
       "Exit status: 0 pass, 1 finding, 2 bad input, 3 inconclusive, 4 a bug in misfire.");
   app.set_version_flag("--version", "misfire " MISFIRE_VERSION);
   app.require_subcommand(1);
-  add_check_command(app, options);
+  add_search_command(app, options, "check", "Search for faults that break the client");
+  add_test_command(app, options);
   add_client_command(app, options, "run", "Run exactly a scenario's faults")
       ->get_option("scenario")
       ->required();

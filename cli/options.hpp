@@ -20,6 +20,7 @@ struct Options {
   std::string junit;
   std::string sarif;
   std::string html;
+  std::string test_results;  // For a plugin.
   std::string known;
   bool accept = false;
   std::string out = "misfire-findings";

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
+#include <re2/re2.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -10,6 +11,8 @@
 #include <random>
 
 #include "cli/commands.hpp"
+#include "cli/keep_files.hpp"
+#include "cli/load.hpp"
 #include "harness/base/files.hpp"
 #include "harness/base/input_error.hpp"
 #include "harness/base/strings.hpp"
@@ -17,6 +20,7 @@
 #include "harness/report/markup.hpp"
 #include "harness/report/sarif.hpp"
 #include "harness/report/terminal.hpp"
+#include "scenarios/format/save.hpp"
 
 namespace misfire {
 namespace {
@@ -39,6 +43,25 @@ std::string coloured(const std::string& text) {
                         fmt::format("\n\x1b[1;{}m{}\x1b[0m  ", colour, word));
   }
   return lines.substr(1);
+}
+
+std::string folder_name_for(const std::string& test) {
+  constexpr std::size_t longest = 120;
+  auto name = test;
+  RE2::GlobalReplace(&name, R"([^\w.-]+)", "-");
+  RE2::GlobalReplace(&name, "^[-.]+|[-.]+$", "");
+  return name.substr(0, longest);
+}
+
+// A plugin shows the rest with each test.
+std::string about_the_whole_suite(const Outcome& outcome) {
+  std::string text;
+  for (const auto& [code, section] : sections_of(outcome)) {
+    if (code == "tests" || code == "coverage" || code == "summary" || code == "not_listed" ||
+        code.ends_with("known_entry"))
+      text += section;
+  }
+  return text;
 }
 
 void append_step_summary(const std::vector<Outcome>& outcomes) {
@@ -95,6 +118,23 @@ void Publisher::try_writing(const std::function<void()>& write) {
   }
 }
 
+void Publisher::save(Outcome& outcome,
+                     const std::function<const Scenario&(const Finding&)>& scenario_of) {
+  const Secrets secrets(outcome.secrets);
+  for (auto& finding : outcome.findings) {
+    if ((options_.command == "run" && !options_.out_was_given) || finding.known) continue;
+    for (const auto& flag : replay_flags(options_))
+      finding.replay_flags.push_back(secrets.hide(flag));
+    std::filesystem::path folder = options_.out;
+    if (!options_.out_was_given && !finding.test.empty())
+      folder /= folder_name_for(secrets.hide(finding.test));
+    try_writing([&] {
+      finding.replay = save_finding(scenario_of(finding), finding, secrets, folder).string();
+    });
+  }
+  if (!options_.keep_files.empty()) try_writing([&] { keep_files(outcome, options_.keep_files); });
+}
+
 void Publisher::print(const std::string& text) {
   const bool printed =
       std::fwrite(text.data(), 1, text.size(), stdout) == text.size() && std::fflush(stdout) == 0;
@@ -103,7 +143,9 @@ void Publisher::print(const std::string& text) {
 }
 
 void Publisher::add(Outcome outcome) {
-  auto text = coloured(render(outcome, {options_.command == "shrink", options_.verbose}));
+  auto text = options_.test_results.empty()
+                  ? coloured(render(outcome, {options_.command == "shrink", options_.verbose}))
+                  : about_the_whole_suite(outcome);
   if (under_github_actions()) {
     // The runner would obey a workflow command in what the client printed.
     text = fmt::format("{0}::stop-commands::misfire-{1:x}\n{2}::misfire-{1:x}::\n",

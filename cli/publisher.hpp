@@ -7,6 +7,7 @@
 
 #include "cli/options.hpp"
 #include "scenarios/format/known.hpp"
+#include "scenarios/format/scenario.hpp"
 
 namespace misfire {
 
@@ -18,6 +19,8 @@ class Publisher {
   void mark_known(Outcome& outcome);
   // A file that cannot be written must not cost the user the findings, so its error waits.
   void try_writing(const std::function<void()>& write);
+  // Saves the new findings as scenarios, and any files that were asked for.
+  void save(Outcome& outcome, const std::function<const Scenario&(const Finding&)>& scenario_of);
   // Prints it at once.
   void add(Outcome outcome);
   // Writes the reports, and returns the exit status or throws the errors that waited.

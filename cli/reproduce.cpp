@@ -209,7 +209,8 @@ int reproduce(const Options& options, const std::atomic<bool>& interrupted) try 
     throw InputError("reproduce takes one scenario, and that is a folder of several");
   const auto& scenario = scenarios.front();
   std::optional<Progress> progress(std::in_place, options.budget);
-  Runner runner(scenario, subject_of(scenario), {&interrupted, progress->deadline()});
+  const Stop stop{&interrupted, progress->deadline()};
+  Runner runner(scenario, subject_of(scenario, stop), stop);
   Reproducer reproducer(evidence, runner.trials().reference());
   auto search = search_options(options, scenario, *progress);
   // It happened, so no fault is too rare, and the error may name any one command.

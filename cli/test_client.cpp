@@ -2,12 +2,10 @@
 #include <fmt/ranges.h>
 
 #include "cli/commands.hpp"
-#include "cli/keep_files.hpp"
 #include "cli/load.hpp"
 #include "cli/progress.hpp"
 #include "cli/publisher.hpp"
 #include "cli/report_paths.hpp"
-#include "scenarios/format/save.hpp"
 #include "scenarios/runner/runner.hpp"
 
 namespace misfire {
@@ -28,7 +26,8 @@ Outcome test(const Scenario& scenario, const Options& options, std::optional<Dur
     return outcome;
   };
   try {
-    Runner runner(scenario, subject_of(scenario), {&interrupted, progress.deadline()});
+    const Stop stop{&interrupted, progress.deadline()};
+    Runner runner(scenario, subject_of(scenario, stop), stop);
     if (options.command == "check") return runner.check(search);
     return options.command == "run" ? runner.run() : runner.shrink();
   } catch (const OutOfTime&) {
@@ -59,16 +58,7 @@ int test_client(const Options& options, const std::atomic<bool>& interrupted) {
                fmt::join(scenario.stand_ins, ", "))});
     }
     publisher.mark_known(outcome);
-    const Secrets secrets(outcome.secrets);
-    for (auto& finding : outcome.findings) {
-      if ((options.command == "run" && !options.out_was_given) || finding.known) continue;
-      for (const auto& flag : replay_flags(options))
-        finding.replay_flags.push_back(secrets.hide(flag));
-      publisher.try_writing(
-          [&] { finding.replay = save_finding(scenario, finding, secrets, options.out).string(); });
-    }
-    if (!options.keep_files.empty())
-      publisher.try_writing([&] { keep_files(outcome, options.keep_files); });
+    publisher.save(outcome, [&](const Finding&) -> const Scenario& { return scenario; });
     publisher.add(std::move(outcome));
   }
   return publisher.finish();

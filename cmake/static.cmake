@@ -16,7 +16,8 @@ add_executable(misfire-static EXCLUDE_FROM_ALL packaging/static_start.cpp
   $<TARGET_OBJECTS:misfire> $<TARGET_OBJECTS:misfire_static_fmt>)
 
 # By file, since the targets would bring their shared libraries along.
-set(own_libraries misfire_import misfire_clients misfire_scenarios misfire_fakes misfire_harness)
+set(own_libraries misfire_import misfire_suite misfire_clients misfire_scenarios misfire_fakes
+  misfire_harness)
 add_dependencies(misfire-static ${own_libraries})
 list(TRANSFORM own_libraries REPLACE ".+" "$<TARGET_FILE:\\0>")
 list(TRANSFORM STATIC_PARTS_STATIC_LIBRARIES PREPEND -l)

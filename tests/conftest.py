@@ -62,7 +62,8 @@ class Misfire:
     def __call__(self, command, *arguments, **options):
         report = self.folder / "report.out"
         report.unlink(missing_ok=True)
-        reports = command in ("check", "run", "shrink", "merge") and "--json" not in arguments
+        reports = command in ("check", "run", "shrink", "merge", "test")
+        reports = reports and "--json" not in arguments
         flags = ["--json", report] if reports else []
         options.setdefault("cwd", self.folder)
         done = subprocess.run(

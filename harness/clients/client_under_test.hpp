@@ -59,6 +59,17 @@ class Budget {
 // The run could not be made exactly. The subject has learnt why, and can make it in a new world.
 struct RunAgain : std::exception {};
 
+template <class Run>
+auto until_exact(const Run& run) {
+  for (;;) {
+    try {
+      return run();
+    } catch (const RunAgain&) {
+      continue;
+    }
+  }
+}
+
 using MakeWorld = std::function<std::unique_ptr<World>()>;
 
 // Runs of one client that skip what an earlier run has been through. All have one seed and date.

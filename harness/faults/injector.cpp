@@ -19,6 +19,10 @@ void Injector::arm(Fault fault, std::optional<ConnectTarget> connect_target) {
                         });
 }
 
+void Injector::disarm() {
+  for (auto& armed : armed_) armed.spent = true;
+}
+
 bool Injector::applies(Armed& armed, const Call& call) {
   const auto& fault = armed.fault;
   if (armed.spent || !addresses(fault, call)) return false;

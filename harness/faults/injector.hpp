@@ -30,6 +30,8 @@ class Injector {
       : world_(world), ledger_(ledger), servers_(std::move(servers)) {}
 
   void arm(Fault fault, std::optional<ConnectTarget> connect_target = std::nullopt);
+  // No fault so far applies to a later request.
+  void disarm();
   std::vector<std::unique_ptr<Effect>> effects_for(Pipeline& pipeline);
   // With `ahead`, the attempt has not come yet, and will not be seen when it does.
   void inject_at_connect(ServerControl& server, std::size_t attempt, bool ahead);

@@ -53,6 +53,7 @@ void add_counts(Finding& finding, const Finding& other) {
   // Every shard makes the run with only the scenario's own faults.
   if (other.rank != Rank{}) finding.plans += other.plans;
   finding.reached_by.insert(other.reached_by.begin(), other.reached_by.end());
+  finding.tests.insert(other.tests.begin(), other.tests.end());
   finding.classes.insert(other.classes.begin(), other.classes.end());
   finding.occurrences.insert(other.occurrences.begin(), other.occurrences.end());
   finding.secrets.insert(other.secrets.begin(), other.secrets.end());

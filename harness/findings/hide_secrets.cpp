@@ -35,6 +35,8 @@ void hide_in_finding(const Secrets& secrets, Finding& finding) {
     occurrence.subject = secrets.hide(occurrence.subject);
     finding.occurrences.insert(std::move(occurrence));
   }
+  for (const auto& test : std::exchange(finding.tests, {}))
+    finding.tests.insert(secrets.hide(test));
   hide_in_events(secrets, finding.timeline);
   hide_in_events(secrets, finding.transcript);
 }
@@ -72,6 +74,9 @@ void hide_secrets(Outcome& outcome, const Secrets& given) {
   }
   for (const auto& note : std::exchange(outcome.notes, {}))
     outcome.notes.insert(secrets.hide(note));
+  if (outcome.suite) {
+    for (auto& test : outcome.suite->tests) test.name = secrets.hide(test.name);
+  }
   if (!outcome.coverage) return;
   for (const auto& text : std::exchange(outcome.coverage->left_out, {}))
     outcome.coverage->left_out.insert(secrets.hide(text));

@@ -21,6 +21,13 @@ void add_grid(Coverage::Grid& sum, const Coverage::Grid& grid) {
   }
 }
 
+// A test that one shard searched, the others left to it.
+void merge_states(std::vector<TestState>& tests, const std::vector<TestState>& others) {
+  for (std::size_t i = 0; i < std::min(tests.size(), others.size()); ++i) {
+    if (tests[i].kind == TestState::Kind::shared) tests[i].kind = others[i].kind;
+  }
+}
+
 }  // namespace
 
 bool counts_against(const Outcome& outcome, const Finding& finding) {
@@ -68,6 +75,8 @@ void merge_shard(Outcome& whole, Outcome shard) {
   whole.inconclusive_reasons.merge(shard.inconclusive_reasons);
   whole.warnings.merge(shard.warnings);
   whole.notes.merge(shard.notes);
+  whole.secrets.merge(shard.secrets);
+  if (whole.suite && shard.suite) merge_states(whole.suite->tests, shard.suite->tests);
   if (!shard.coverage || !whole.coverage) {
     if (shard.coverage) whole.coverage = std::move(shard.coverage);
     return;

@@ -52,6 +52,10 @@ struct Finding {
   Stack retry{};
   Origins origins{};  // Of its faults, for the saved scenario.
 
+  // In a suite: the test that its run is of, and all that reach it.
+  std::string test{};
+  std::set<std::string> tests{};
+
   // From a search.
   Rank rank{};
   std::size_t plans = 1;
@@ -102,6 +106,33 @@ struct Coverage {
   std::size_t percent() const { return planned == 0 ? 100 : 100 * done / planned; }
 };
 
+// What became of one test of a suite.
+struct TestState {
+  enum class Kind {
+    searched,    // It got faults.
+    shared,      // Its requests got theirs in other tests.
+    searchable,  // No fault was asked for, or time ran out first.
+    stopped,     // A doubt says why it cannot be searched.
+    untouched,   // It touches no fake.
+    refused,     // It touches none, but was refused a connection.
+    skipped,
+    own_faults,  // It chooses its faults itself.
+    opted_out,
+  };
+  static constexpr auto names =
+      std::to_array<std::string_view>({"searched", "shared", "searchable", "stopped", "untouched",
+                                       "refused", "skipped", "own_faults", "opted_out"});
+  std::string name;
+  Kind kind = Kind::untouched;
+
+  std::string_view kind_name() const { return names.at(static_cast<std::size_t>(kind)); }
+};
+
+struct SuiteFacts {
+  std::vector<TestState> tests;
+  std::set<std::string> scenarios{};  // The names of its tests' own, which known findings may have.
+};
+
 struct Outcome {
   std::string name;
   std::string file;
@@ -115,6 +146,7 @@ struct Outcome {
   std::set<std::string> notes;  // What --strict would make findings of.
   std::optional<Coverage> coverage;
   Shard shard;
+  std::optional<SuiteFacts> suite;
 
   // Of the run with exactly the scenario's faults, or else the fault-free one.
   std::string trace_hash;
@@ -146,7 +178,7 @@ void hide_secrets(Outcome& outcome, const Secrets& given);
 void decide_verdict(Outcome& outcome);
 // Whether a finding is one that fails its outcome: neither expected nor known.
 bool counts_against(const Outcome& outcome, const Finding& finding);
-// Adds another shard of the same search.
+// Adds another shard of the same search, or the search of another test.
 void merge_shard(Outcome& whole, Outcome shard);
 
 }  // namespace misfire

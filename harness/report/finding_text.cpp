@@ -74,16 +74,8 @@ std::string render_site(const Finding& finding) {
          render_stack("The retry", finding.retry, most_frames);
 }
 
-// Nothing for a single one, which has been shown already.
-std::string list_of(std::string_view label, const std::set<Occurrence>& occurrences,
-                    std::string Occurrence::*field) {
+std::string list_of(std::string_view label, std::vector<std::string> items) {
   constexpr std::size_t most_shown = 12;
-  std::vector<std::string> items;
-  for (const auto& occurrence : occurrences) {
-    const auto item = printable(with_short_ids(occurrence.*field), 60);
-    if (!item.empty() && std::ranges::count(items, item) == 0) items.push_back(item);
-  }
-  if (items.size() < 2) return "";
   // So that line 9 comes before line 10.
   std::ranges::sort(items, {}, [](const std::string& item) {
     return std::tuple(item.substr(0, item.rfind(':')), item.size(), item);
@@ -91,7 +83,18 @@ std::string list_of(std::string_view label, const std::set<Occurrence>& occurren
   const auto more =
       items.size() > most_shown ? fmt::format(" and {} more", items.size() - most_shown) : "";
   items.resize(std::min(items.size(), most_shown));
-  return fmt::format("  {}: {}{}\n", label, fmt::join(items, ", "), more);
+  return items.empty() ? "" : fmt::format("  {}: {}{}\n", label, fmt::join(items, ", "), more);
+}
+
+// Nothing for a single one, which has been shown already.
+std::string list_of(std::string_view label, const std::set<Occurrence>& occurrences,
+                    std::string Occurrence::*field) {
+  std::vector<std::string> items;
+  for (const auto& occurrence : occurrences) {
+    const auto item = printable(with_short_ids(occurrence.*field), 60);
+    if (!item.empty() && std::ranges::count(items, item) == 0) items.push_back(item);
+  }
+  return items.size() < 2 ? "" : list_of(label, std::move(items));
 }
 
 std::string render_replay(std::string_view label, const Finding& finding) {
@@ -109,6 +112,11 @@ std::string render_reach(const RootCause& cause) {
               list_of("Operations", occurrences, &Occurrence::operation);
   if (worst.mistake == mistake::blind_retry)
     text += list_of("Commands", worst.occurrences, &Occurrence::subject);
+  std::set<std::string> tests;
+  for (const auto* finding : cause.findings) {
+    for (const auto& test : finding->tests) tests.insert(printable(test, 100));
+  }
+  text += list_of("Tests", {tests.begin(), tests.end()});
   if (worst.plans > 1) {
     std::set<std::string> others;
     for (const auto* finding : cause.findings)

@@ -45,6 +45,7 @@ Json finding_json(const Finding& finding, const Outcome& outcome) {
     entry["site"] = frame_json(*finding.site);
     entry["request"] = stack_json(finding.request);
   }
+  if (!finding.tests.empty()) entry["tests"] = finding.tests;
   if (!finding.retry.frames.empty()) entry["retry"] = stack_json(finding.retry);
   for (const auto& [operation, subject, fault_class, line, caller] : finding.occurrences) {
     entry["occurrences"].push_back({{"operation", operation},
@@ -115,6 +116,8 @@ Json scenario_json(const Outcome& outcome, bool verbose) {
              {"timeline", to_json(outcome.timeline)},
              {"fault_free_timeline", to_json(outcome.fault_free_timeline)}};
   if (outcome.coverage) entry["coverage"] = coverage_json(*outcome.coverage);
+  for (const auto& test : outcome.suite ? outcome.suite->tests : std::vector<TestState>{})
+    entry["tests"].push_back({{"name", test.name}, {"state", test.kind_name()}});
   for (const auto& [code, text] : sections_of(outcome, {.transcripts = verbose}))
     entry["sections"].push_back({{"code", code}, {"text", text}});
   return entry;

@@ -97,6 +97,28 @@ std::string render_notes(const std::set<std::string>& notes) {
              : text;
 }
 
+std::string render_tests(const SuiteFacts& suite) {
+  constexpr auto phrases = std::to_array<std::string_view>(
+      {"searched", "covered by the search of others", "can be searched", "cannot be searched",
+       "touched no fake", "only had a connection refused", "skipped", "with faults of their own",
+       "opted out"});
+  static_assert(phrases.size() == TestState::names.size());
+  std::string searchable;
+  std::map<TestState::Kind, std::size_t> counts;
+  for (const auto& test : suite.tests) {
+    ++counts[test.kind];
+    if (test.kind == TestState::Kind::searchable) searchable += indented("  ", test.name);
+  }
+  std::vector<std::string> parts;
+  parts.reserve(counts.size());
+  for (const auto& [kind, count] : counts)
+    parts.push_back(fmt::format("{} {}", count, phrases.at(static_cast<std::size_t>(kind))));
+  return fmt::format("{}{}Tests: {}\n",
+                     searchable.empty() ? "" : "These tests can be searched, and got no fault:\n",
+                     searchable,
+                     parts.empty() ? "none" : fmt::format("{}", fmt::join(parts, ", ")));
+}
+
 std::string how_little_ran(const Outcome& outcome) {
   if (!outcome.coverage || outcome.coverage->complete || outcome.coverage->planned == 0) return "";
   const auto& coverage = *outcome.coverage;
@@ -181,7 +203,7 @@ std::vector<Remark> sections_of(const Outcome& outcome, Detail detail) {
   for (const auto& [code, text] : outcome.warnings) add(code, indented("Warning: ", text));
   for (const auto& [code, text] : outcome.inconclusive_reasons) {
     add(code, indented("Not proved: ", text));
-    if (code == "fails_without_fault")
+    if (code == "fails_without_fault" && !outcome.suite)
       add("expect_failure", R"(If that failure is intended, add: "expect": {"succeeds": false})"
                             "\n");
   }
@@ -189,6 +211,7 @@ std::vector<Remark> sections_of(const Outcome& outcome, Detail detail) {
       outcome.verdict == Verdict::inconclusive)
     add("try_verbose", "--verbose shows each request, reply and command of that run.\n");
   if (outcome.verdict == Verdict::pass) add("answers", render_answers(outcome.answers));
+  if (outcome.suite) add("tests", render_tests(*outcome.suite));
   if (outcome.coverage)
     add("coverage", render_coverage(*outcome.coverage, outcome.runs, outcome.shard));
   if (outcome.verdict == Verdict::fail) add("summary", render_summary(causes));

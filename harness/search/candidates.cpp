@@ -245,4 +245,22 @@ Candidates candidates_in(const Ledger& run, const RequestClasses& classes,
   return found;
 }
 
+std::vector<Plan> telling_faults_in(const Ledger& run) {
+  const auto purposes = purposes_in(run);
+  std::vector<Plan> faults(run.calls.size());
+  for (std::size_t i = 0; i < faults.size(); ++i) {
+    const auto& call = run.calls[i];
+    for (const auto& kind : fault_kinds()) {
+      if (!purposes[i].gets(kind) || kind.destructive || (kind.needs & ~call.traits) != 0) continue;
+      const auto variants = kind.variants(target_of(call, run));
+      const auto fair = std::ranges::find(variants, Fairness::fair, &Variant::fairness);
+      if (fair == variants.end()) continue;
+      faults[i].push_back({.on = std::string(call.operation->name),
+                           .fault = std::string(kind.name),
+                           .with = fair->with});
+    }
+  }
+  return faults;
+}
+
 }  // namespace misfire

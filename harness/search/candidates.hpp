@@ -18,6 +18,7 @@ struct FaultChoice {
   std::set<int> more_statuses{};     // For the faults that have a status.
   std::vector<std::string> only{};   // Globs for the requests to try them on.
   RequestClasses::Grouping grouping = RequestClasses::Grouping::by_code;
+  std::set<std::string> left_to_others{};  // Classes that other tests of a suite get faults for.
 };
 
 // From names of faults, or "all". Throws InputError for any other word.
@@ -46,5 +47,9 @@ struct Candidates {
 Candidates candidates_in(const Ledger& run, const RequestClasses& classes,
                          const FaultChoice& choice,
                          std::optional<std::size_t> after_fault = std::nullopt);
+
+// By call, the faults that every such start or read gets, and that lose no work. They have no
+// address beyond their operation.
+std::vector<Plan> telling_faults_in(const Ledger& run);
 
 }  // namespace misfire

@@ -54,6 +54,10 @@ std::string code_of(const Stack& stack) {
   return code;
 }
 
+std::string class_across_tests(const std::string& kind_of_work, const Stack& stack) {
+  return kind_of_work + ' ' + code_of({frames_below_the_test(stack), stack.command_line});
+}
+
 std::vector<std::size_t> evenly_spread(const std::vector<std::size_t>& all, std::size_t most) {
   std::vector<std::size_t> some(std::min(all.size(), most));
   for (std::size_t i = 0; i < some.size(); ++i) some[i] = all[i * all.size() / some.size()];
@@ -92,9 +96,46 @@ bool any_matches(const std::vector<std::string>& globs, const Stack& stack) {
 
 }  // namespace
 
+bool is_named_by(const std::vector<std::string>& globs, const Call& call, const Stack* stack) {
+  return any_matches(globs, std::string(call.operation->name)) ||
+         (!call.subject().empty() && any_matches(globs, call.subject())) ||
+         (stack != nullptr && any_matches(globs, *stack));
+}
+
+std::vector<StackFrame> frames_below_the_test(const Stack& stack) {
+  const auto& frames = stack.frames;
+  const auto test = std::find_if(frames.rbegin(), frames.rend(), [](const StackFrame& frame) {
+    return frame.is_users && frame.function != "main" && frame.function != "TestMain";
+  });
+  if (test == frames.rend()) return frames;
+  auto below = std::find_if(test, frames.rend(), [&](const StackFrame& frame) {
+    return frame.is_users && frame.file != test->file;
+  });
+  // A closure that the runner calls is named after its test.
+  if (below == frames.rend()) {
+    below = std::find_if(test, frames.rend(), [&](const StackFrame& frame) {
+      return frame.is_users && frame.function != test->function &&
+             !test->function.starts_with(frame.function + "::");
+    });
+  }
+  return {frames.begin(), below == frames.rend() ? test.base() : below.base()};
+}
+
+std::vector<std::string> classes_across_tests(const Ledger& with_stacks) {
+  auto classes = kinds_of_work(with_stacks);
+  for (std::size_t i = 0; i < classes.size(); ++i) {
+    const auto& stack = with_stacks.calls[i].stack;
+    classes[i] = stack ? class_across_tests(classes[i], *stack) : "";
+  }
+  return classes;
+}
+
 RequestClasses::RequestClasses(const Reference& reference, const Ledger* with_stacks,
-                               std::vector<std::string> only)
-    : reference_(reference), with_stacks_(with_stacks), only_(std::move(only)) {
+                               std::vector<std::string> only, std::set<std::string> left_to_others)
+    : reference_(reference),
+      with_stacks_(with_stacks),
+      only_(std::move(only)),
+      left_to_others_(std::move(left_to_others)) {
   if (with_stacks == nullptr || only_.empty()) return;
   for (const auto& call : with_stacks->calls) {
     if (call.stack && any_matches(only_, *call.stack)) chosen_by_code_.insert(request_of(call));
@@ -108,10 +149,8 @@ std::string RequestClasses::request_of(const Call& call) const {
 }
 
 bool RequestClasses::is_chosen(const Call& call, const Stack* stack) const {
-  if (only_.empty() || any_matches(only_, std::string(call.operation->name)) ||
-      (!call.subject().empty() && any_matches(only_, call.subject())))
-    return true;
-  return stack != nullptr ? any_matches(only_, *stack) : chosen_by_code_.contains(request_of(call));
+  return only_.empty() || is_named_by(only_, call, stack) ||
+         (stack == nullptr && chosen_by_code_.contains(request_of(call)));
 }
 
 // Concurrent requests may come in another order, so they are paired by what they ask for. Once a
@@ -139,6 +178,9 @@ std::vector<Standing> RequestClasses::standings_in(const Ledger& run, Grouping g
   for (std::size_t i = 0; i < run.calls.size(); ++i) {
     const auto& call = run.calls[i];
     if (call.asked.order <= after || call.damaged) continue;
+    if (stacks[i] != nullptr && !left_to_others_.empty() &&
+        left_to_others_.contains(class_across_tests(kinds[i], *stacks[i])))
+      continue;
     if (!is_chosen(call, stacks[i])) {
       left_out.insert("the requests that --only does not match");
     } else if (grouping == Grouping::by_code && stacks[i] != nullptr) {

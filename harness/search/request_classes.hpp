@@ -19,13 +19,25 @@ enum class Standing {
   passed_over,
 };
 
+// Those of a test's stack that other tests may share: from where it calls into another of the
+// user's files, or else into another function. If it makes the request itself, its own line counts
+// too.
+std::vector<StackFrame> frames_below_the_test(const Stack& stack);
+// By call, its class among all the tests of a suite. Empty for one with no stack.
+std::vector<std::string> classes_across_tests(const Ledger& with_stacks);
+
+// Whether one of the globs matches its operation, its subject, or a file or function of its stack.
+bool is_named_by(const std::vector<std::string>& globs, const Call& call, const Stack* stack);
+
 class RequestClasses {
  public:
   // `with_stacks` is the first run that the search adds faults to, or null if it has no stacks.
   // Where a request has no stack, its class is those with the same subject but for any numbers.
-  // With any globs in `only`, a request is passed over unless one matches it.
+  // With any globs in `only`, a request is passed over unless one matches it. So is one
+  // whose class across tests is `left_to_others`.
   explicit RequestClasses(const Reference& reference, const Ledger* with_stacks = nullptr,
-                          std::vector<std::string> only = {});
+                          std::vector<std::string> only = {},
+                          std::set<std::string> left_to_others = {});
 
   const Reference& reference() const { return reference_; }
 
@@ -47,6 +59,7 @@ class RequestClasses {
   const Reference& reference_;
   const Ledger* with_stacks_;
   std::vector<std::string> only_;
+  std::set<std::string> left_to_others_;
   std::set<std::string> chosen_by_code_;  // Requests that a glob matches by their file or function.
 };
 

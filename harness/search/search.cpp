@@ -314,7 +314,8 @@ class Search {
   std::size_t own_;
   const SearchOptions& options_;
   std::optional<Ledger> root_with_stacks_;
-  RequestClasses classes_{trials_.reference(), stacks_of_root(), options_.faults.only};
+  RequestClasses classes_{trials_.reference(), stacks_of_root(), options_.faults.only,
+                          options_.faults.left_to_others};
   Duration time_at_start_ = std::max(Duration::zero(), trials_.experiment().stop.time_left());
   std::mutex mutex_;  // Guards everything below, and what waves learn.
 

@@ -10,20 +10,6 @@
 #include "harness/world/world.hpp"
 
 namespace misfire {
-namespace {
-
-template <class Run>
-auto until_exact(const Run& run) {
-  for (;;) {
-    try {
-      return run();
-    } catch (const RunAgain&) {
-      continue;
-    }
-  }
-}
-
-}  // namespace
 
 Trials::Trials(Experiment experiment)
     : experiment_(std::move(experiment)),

@@ -35,6 +35,8 @@ class World final : public WorldView, public Network {
   Duration last_traffic() const { return last_traffic_; }
   // The replies that the client has yet to get, as a phrase. Empty if there are none.
   std::string awaited_replies();
+  // Told of each mark that the client makes, if it is set before the run. See `read_mark`.
+  std::function<void(std::string_view)>& on_mark() { return on_mark_; }
   // Closes the ledger on the client's end.
   void end(Ending ending, std::string end_reason);
 
@@ -44,6 +46,7 @@ class World final : public WorldView, public Network {
   std::list<Server> servers_;
   Duration last_traffic_ = now();
   std::size_t sent_in_a_row_ = 0;
+  std::function<void(std::string_view)> on_mark_;
 };
 
 }  // namespace misfire

@@ -2,7 +2,7 @@
 searches each test for faults that break it.
 
 The wheel installs all of it. For the fixture alone, copy this file beside your tests and put
-`pytest_plugins = ["pytest_misfire"]` in conftest.py.
+`pytest_plugins = ["pytest_misfire"]` in conftest.py. PYTEST_DONT_REWRITE
 """
 
 # Debian's pluggy has no types, and so pytest.hookimpl has none.
@@ -372,9 +372,9 @@ def start_again_with_the_plugin_first(config: pytest.Config) -> None:
 def pytest_addoption(parser: pytest.Parser) -> None:
     group = parser.getgroup("misfire")
     group.addoption("--misfire", action="store_true",
-                    help="search each test that touches a fake for faults that break it")
+                    help="search the tests that touch a fake for faults that break them")
     group.addoption("--misfire-args", default="", metavar="FLAGS",
-                    help="more flags for each search, as in --misfire-args='--budget 20s'")
+                    help="more flags for the search, as in --misfire-args='--budget 20s'")
     parser.addini("misfire_fixture", default="auto",
                   help="whether tests use the misfire fixture, so that imports must see the fakes: "
                        "auto, true or false")

@@ -31,6 +31,7 @@ Shape known_shape() {
       text().as("subject", "the command, file or container; without it, any"),
       list(choice("class of fault", fault_class_names()))
           .as("classes", "the classes of fault that break it; without it, any"),
+      list(text()).as("tests", "those that reached it; it is called gone only when all have run"),
       text().as("note", "for people"),
   });
   return object(
@@ -54,6 +55,18 @@ bool lists(const std::set<std::string>& listed, const std::string& found, const 
       listed, [&](const std::string& one) { return is_same_subject(one, found, secrets); });
 }
 
+// A run of some of a suite's tests says nothing of what the others reach.
+bool has_all(const std::optional<std::set<std::string>>& tests, const Outcome& outcome) {
+  if (!outcome.suite || !tests) return !outcome.suite && !tests;
+  return std::ranges::all_of(*tests, [&](const std::string& name) {
+    return std::ranges::count(outcome.suite->tests, name, &TestState::name) > 0;
+  });
+}
+
+bool is_of(const std::string& scenario, const Outcome& outcome) {
+  return scenario == outcome.name || (outcome.suite && outcome.suite->scenarios.contains(scenario));
+}
+
 }  // namespace
 
 KnownFindings::KnownFindings(std::filesystem::path file, bool may_be_new)
@@ -72,7 +85,8 @@ std::vector<KnownFindings::Entry> KnownFindings::entries_in(const std::string& t
     if (entry.contains("subject")) added.subject = entry["subject"].get<std::string>();
     for (const auto& [key, names] : {std::pair("classes", &added.classes),
                                      {"callers", &added.callers},
-                                     {"commands", &added.commands}}) {
+                                     {"commands", &added.commands},
+                                     {"tests", &added.tests}}) {
       if (entry.contains(key)) *names = entry[key].get<Names>();
     }
     for (const auto& [key, text] : {std::pair("mistake", &added.mistake),
@@ -118,6 +132,7 @@ KnownFindings::Entry KnownFindings::entry_for(const Finding& finding, const std:
   Entry entry{scenario,     finding.violation.invariant,
               "",           finding.violation.message,
               std::nullopt, finding.classes};
+  if (!finding.tests.empty()) entry.tests = finding.tests;
   if (!finding.site) {
     entry.cause = finding.cause;
     entry.subject = finding.subject;
@@ -141,7 +156,7 @@ KnownFindings::Entry KnownFindings::entry_for(const Finding& finding, const std:
 }
 
 std::optional<KnownFindings::Names> KnownFindings::news_in(const Finding& finding,
-                                                           const std::string& scenario,
+                                                           const Outcome& outcome,
                                                            const Secrets& secrets) const {
   const auto covers = [](const std::optional<Names>& names, const std::string& name) {
     return !names || name.empty() || names->contains(name);
@@ -153,7 +168,7 @@ std::optional<KnownFindings::Names> KnownFindings::news_in(const Finding& findin
   for (const auto& occurrence : finding.occurrences) {
     std::vector<const Entry*> entries;
     for (const auto& entry : entries_) {
-      if (entry.scenario == scenario && entry.is_about(finding, occurrence, secrets))
+      if (is_of(entry.scenario, outcome) && entry.is_about(finding, occurrence, secrets))
         entries.push_back(&entry);
     }
     is_listed = is_listed || !entries.empty();
@@ -192,7 +207,7 @@ std::optional<KnownFindings::Names> KnownFindings::news_in(const Finding& findin
 void KnownFindings::apply(Outcome& outcome) const {
   const Secrets secrets(outcome.secrets);
   for (auto& finding : outcome.findings) {
-    const auto news = news_in(finding, outcome.name, secrets);
+    const auto news = news_in(finding, outcome, secrets);
     finding.known = news && news->empty();
     for (const auto& what : news.value_or(Names{}))
       finding.violation.details.push_back(fmt::format("This cause is known, but {}.", what));
@@ -201,7 +216,7 @@ void KnownFindings::apply(Outcome& outcome) const {
   const bool conclusive = outcome.inconclusive_reasons.empty() && outcome.shard.count == 1 &&
                           (!outcome.coverage || outcome.coverage->complete);
   for (const auto& entry : entries_) {
-    if (entry.scenario != outcome.name) continue;
+    if (!is_of(entry.scenario, outcome)) continue;
     const bool is_found = std::ranges::any_of(outcome.findings, [&](const Finding& finding) {
       return std::ranges::any_of(finding.occurrences, [&](const Occurrence& one) {
         return entry.is_about(finding, one, secrets);
@@ -212,7 +227,7 @@ void KnownFindings::apply(Outcome& outcome) const {
           {"broad_known_entry", fmt::format("the entry for {} in {} also excuses every later bug "
                                             "there. To narrow it, remove it and run with --accept",
                                             entry.describe(), file_.string())});
-    } else if (!is_found && conclusive) {
+    } else if (!is_found && conclusive && has_all(entry.tests, outcome)) {
       outcome.warnings.insert(
           {"stale_known_entry",
            fmt::format("the known finding {} no longer reproduces; remove it from {}",
@@ -225,7 +240,7 @@ void KnownFindings::add(std::vector<Entry>& entries, const Entry& entry) {
   const auto same = std::ranges::find_if(
       entries, [&](const Entry& other) { return other.has_the_cause_of(entry); });
   if (same == entries.end()) return entries.push_back(entry);
-  for (const auto field : {&Entry::classes, &Entry::callers, &Entry::commands}) {
+  for (const auto field : {&Entry::classes, &Entry::callers, &Entry::commands, &Entry::tests}) {
     if ((*same).*field && entry.*field)
       ((*same).*field)->insert((entry.*field)->begin(), (entry.*field)->end());
   }
@@ -268,6 +283,7 @@ std::string KnownFindings::with_accepted(const std::optional<std::string>& text)
     if (entry.commands) saved["commands"] = *entry.commands;
     if (entry.subject) saved["subject"] = *entry.subject;
     if (entry.classes) saved["classes"] = *entry.classes;
+    if (entry.tests) saved["tests"] = *entry.tests;
     if (!entry.note.empty()) saved["note"] = entry.note;
   }
   auto merged = to_text({{"misfire", format_version}, {"known", list}});

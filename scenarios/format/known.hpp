@@ -35,6 +35,7 @@ class KnownFindings {
     std::optional<Names> classes{};
     std::optional<Names> callers{};
     std::optional<Names> commands{};
+    std::optional<Names> tests{};
     std::string mistake{};
     std::string file{};
     std::string function{};
@@ -49,7 +50,7 @@ class KnownFindings {
   static Entry entry_for(const Finding& finding, const std::string& scenario);
   static void add(std::vector<Entry>& entries, const Entry& entry);
   // What the entries leave uncovered, as sentences. Nothing if none is about this finding.
-  std::optional<Names> news_in(const Finding& finding, const std::string& scenario,
+  std::optional<Names> news_in(const Finding& finding, const Outcome& outcome,
                                const Secrets& secrets) const;
   std::vector<Entry> entries_in(const std::string& text) const;
   std::string with_accepted(const std::optional<std::string>& text) const;

@@ -85,6 +85,7 @@ Finding read_finding(const Document& document, const Tree& entry) {
   finding.rank = entry.value("rank", finding.rank);
   finding.plans = entry.value("plans", finding.plans);
   finding.reached_by = entry.value("reached_by", finding.reached_by);
+  finding.tests = entry.value("tests", finding.tests);
   finding.replay = entry.value("replay", "");
   finding.replay_flags = entry.value("replay_flags", finding.replay_flags);
   read_cause(entry, finding);
@@ -127,6 +128,18 @@ std::set<Remark> read_remarks(const Tree& texts, const Tree& codes) {
   return remarks;
 }
 
+SuiteFacts read_suite(const Tree& tests) {
+  SuiteFacts suite;
+  const auto& names = TestState::names;
+  for (const auto& test : tests) {
+    const auto* known = std::ranges::find(names, test.at("state").get<std::string>());
+    suite.tests.push_back({test.at("name"), known == names.end()
+                                                ? TestState::Kind::stopped
+                                                : TestState::Kind(known - names.begin())});
+  }
+  return suite;
+}
+
 Outcome read_outcome(const Tree& entry) {
   Outcome outcome;
   entry.at("name").get_to(outcome.name);
@@ -141,6 +154,7 @@ Outcome read_outcome(const Tree& entry) {
   outcome.simulated = from_seconds(entry.at("simulated_seconds"));
   outcome.timeline = read_events(entry.at("timeline"));
   outcome.fault_free_timeline = read_events(entry.at("fault_free_timeline"));
+  if (entry.contains("tests")) outcome.suite = read_suite(entry["tests"]);
   if (entry.contains("coverage")) outcome.coverage = read_coverage(entry["coverage"]);
   return outcome;
 }

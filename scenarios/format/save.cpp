@@ -94,6 +94,7 @@ fs::path save_finding(const Scenario& scenario, const Finding& finding, const Se
   if (refers) saved["extends"] = world_file;
   if (scenario.builtin.empty()) {
     saved["client"] = portable_command(program, root);
+    if (!scenario.test.empty()) saved["test"] = scenario.test;
     saved["workdir"] = path_from(start, program.directory);
     if (program.clock == Clock::real && program.upstreams.empty()) saved["clock"] = "real";
   } else {

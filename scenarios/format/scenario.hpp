@@ -37,6 +37,7 @@ struct Scenario {
   std::string name;
   std::string builtin;  // The client, unless `program.argv` is.
   Program program;
+  std::string test;  // If it is set, `program` is a test runner, and this test is the client.
   std::uint64_t seed = 0;
   WorldSpec world = default_world();
   Plan faults;

@@ -119,6 +119,7 @@ Shape scenario_shape(const Providers& providers, const std::vector<std::string>&
       text().as("extends",
                 "a scenario whose env, service, world, answer and limits this one takes"),
       either({list(text(), 1), builtin}).as("client", "the program and its arguments"),
+      text().as("test", "the one test to run, if the client is a test runner"),
       text().as("workdir", "the client's working folder, from this file's"),
       map(either({text(), number(0, INT64_MAX), flag()}))
           .as("env", "variables, in which {MISFIRE_HTTP_URL} and its like are filled in"),

@@ -271,3 +271,18 @@ def test_a_client_that_only_launches_a_job_is_not_told_that_it_never_started(mis
               "sleep 1")
     result = run(misfire, script, on("vm.run", "other_order"))
     assert result.status == 0, result
+
+
+@pytest.mark.parametrize("attempts, on_failure, status", [(20, "exit 1", 1), (3, "continue", 0)])
+def test_many_equal_requests_excuse_fast_retries_only_if_each_has_a_caller(
+        misfire, attempts, on_failure, status):
+    script = f"""for item in $(seq 12); do
+          for attempt in $(seq {attempts}); do
+            status=$(curl -so /dev/null -m 30 -w '%{{http_code}}' $MISFIRE_SANDBOX_URL/health)
+            [ $status -ge 500 ] || break
+          done
+          [ $status = 200 ] || {{ failed=1; {on_failure}; }}
+        done; exit $failed"""
+    result = misfire.run(script, faults=[
+        {"on": "sandbox.health", "fault": "error", "times": "always"}])
+    assert result.status == status and result.broken <= {"polite_retry"}, result

@@ -60,7 +60,7 @@ def test_a_failed_assert_or_a_broken_invariant_fails_its_test_with_a_replay(proj
     assert "FAULT    end_early on sandbox.stream_logs" in text
     assert "FAIL  at_most_once" in outcomes["test_careless_run"][1]
     assert outcomes["test_no_fake"][0] == "passed" and (project / "runs").read_text() == "."
-    assert "2 of 3 tests ran under misfire" in printed and "slower" not in printed
+    assert "Tests: 2 searched, 1 touched no fake" in printed and "slower" not in printed
 
     assert "assert 1 == 5" in replay(text).stdout
     library = project / "library.py"
@@ -136,7 +136,7 @@ def test_only_tests_that_stay_away_from_the_fakes_run_for_real(project, hits):
     assert failed == {"test_refused_first", "test_hangs", "test_usual_failure"}, printed
     assert "INCONCLUSIVE" in outcomes["test_hangs"][1]
     assert f"which refused {os.environ['OWN_SERVICE']}" in printed
-    assert "11 of 14 tests ran under misfire; 2 of those because a connection" in printed
+    assert "2 touched no fake, 1 only had a connection refused" in printed
     assert "lose_reply on sandbox.exec #1 never fired" in printed
 
 
@@ -157,14 +157,11 @@ def test_usual(): pytest_risky.act("usual")
 
 @pytest.mark.slow
 def test_one_start_of_pytest_sorts_all_the_tests_that_touch_no_fake(project, monkeypatch):
-    (project / "counting").write_text(f'#!/bin/sh\necho "$1" >>started\nexec {MISFIRE} "$@"\n')
-    (project / "counting").chmod(0o755)
-    monkeypatch.setenv("MISFIRE", str(project / "counting"))
     (project / "test_user.py").write_text(
         "import pytest\n@pytest.mark.parametrize('n', range(30))\ndef test_n(n): assert n != 7")
     monkeypatch.setenv("API_KEY", "misfire")
-    assert "1 failed, 29 passed" in run_pytest(faults="cut --verbose")[1]
-    assert (project / "started").read_text().split().count("check") == 1
+    assert "1 failed, 29 passed" in run_pytest(faults="cut --verbose --json r.json")[1]
+    assert json.loads((project / "r.json").read_text())["runs"] == 1
 
 
 @pytest.mark.parametrize("code, is_a_check", [
@@ -195,8 +192,7 @@ def test_only_the_tests_own_check_is_one(request, monkeypatch, code, is_a_check)
     ({"call": "an extra check", "wrong": "half of it"}, "drop_request", 1),
     ({"call": "read", "error": "a check failed: half of it"}, "drop_request", 0),
     ({"call": "read", "wrong": "half of it"}, "fail_command", 0),
-    ({"call": "read", "wrong": "half of it, with exit -1"}, "exit_minus_one", 0),
-    ({"call": "read", "wrong": "half of it in job-1"}, "exit_minus_one", 1),
+    ({"call": "read", "wrong": "half of it"}, "exit_minus_one", 0),
 ])
 def test_a_client_can_report_that_its_own_check_failed(misfire, line, fault, status):
     usual = """echo '{"call": "read", "ok": 1}' >>$MISFIRE_REPORT"""
@@ -208,6 +204,25 @@ def test_a_client_can_report_that_its_own_check_failed(misfire, line, fault, sta
         faults=[{"on": "sandbox.exec", "fault": fault}])
     assert result.status == status, result
     assert ("FAIL  complete_read: a check failed: half of it" in result.out) == bool(status)
+
+
+@pytest.mark.parametrize("command", ["./job", "seq 5"])
+@pytest.mark.parametrize("library, check, status", [
+    ("", 'code == 0 and lines == 5', 0),
+    ("", 'lines == 5', 1),
+    ("assert code <= 0", 'lines == 5', 1),
+])
+def test_a_lost_exit_code_excuses_only_a_check_that_looks_at_it(
+        misfire, command, library, check, status):
+    client = f"""import json, os, library
+done = library.run({command!r})
+code, lines = done["exitCode"], done["stdout"].count("\\n")
+{library}
+claim = {{"ok": ""}} if {check} else {{"wrong": "expected -1 < 5"}}
+json.dump({{"call": "test", **claim}}, open(os.environ["MISFIRE_REPORT"], "w"))"""
+    result = misfire.run([PYTHON, "-S", "-c", client], env={"PYTHONPATH": str(CLIENTS / "suite")},
+                         faults=[{"on": "sandbox.exec", "fault": "exit_minus_one"}])
+    assert result.status == status, result
 
 
 @pytest.mark.slow

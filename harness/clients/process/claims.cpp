@@ -117,6 +117,8 @@ void record_claims(World& world, const Child& child, const ClaimSources& sources
   if (ended.order != 0) ledger.ended = ended;
   try {
     ledger.claims = reported_claims(read_if_there(sources.view, sources.report_file).value_or(""));
+    if (ledger.claims.empty() && sources.read_claims)
+      ledger.claims = sources.read_claims(*child.status(), output, child.error_output());
     if (ledger.claims.empty()) ledger.claims.push_back(whole_claim(child, sources));
     for (const auto& claim : ledger.claims) check_line_limit("the client's answer", claim.text);
   } catch (const InputError& error) {

@@ -5,6 +5,7 @@
 
 #include "harness/clients/files/view.hpp"
 #include "harness/clients/process/child.hpp"
+#include "harness/clients/process/program.hpp"
 #include "harness/world/world.hpp"
 
 namespace misfire {
@@ -15,6 +16,7 @@ struct ClaimSources {
   std::filesystem::path answer_file;  // Empty if standard output is the answer.
   Fields aliases;                     // What to put in place of this run's ports and paths.
   bool fault_free = false;
+  ReadClaims read_claims{};
 
   std::string with_aliases(std::string text) const;
 };

@@ -29,6 +29,9 @@ struct ServiceSpec {
 class Hosts;
 struct AllRuns;
 
+// What a program claims by the status from `waitpid`, its output and its error output.
+using ReadClaims = std::function<std::vector<Claim>(int, const std::string&, const std::string&)>;
+
 struct Program {
   std::vector<std::string> argv;
   std::filesystem::path directory = ".";
@@ -45,7 +48,9 @@ struct Program {
   std::filesystem::path root{};        // The project's, with no links. If empty, it is looked for.
   std::vector<std::string> sources{};  // Paths of further code that counts as the user's.
   std::vector<std::string> named_files{};  // The files that a saved finding names count too.
-  std::shared_ptr<AllRuns> all_runs{};     // `child_process` sets it.
+  ReadClaims read_claims{};  // For a test's program, which has its own way to tell how it went.
+  std::shared_ptr<const void> own_files{};  // Keeps what `argv` names for as long as it is needed.
+  std::shared_ptr<AllRuns> all_runs{};      // `child_process` sets it, unless it is shared.
 };
 
 }  // namespace misfire

@@ -89,8 +89,12 @@ ClientInstance::ClientInstance(const Program& program, World& world, const Budge
       bridge_(world, folder(),
               program.clock == Clock::real ? Bridge::Mode::unsupervised : Bridge::Mode::supervised,
               program),
-      sources_{view_, folder() + "/report.jsonl", view_.setup().answer_file,
-               aliases_for(bridge_, scratch_), budget.fault_free() == nullptr},
+      sources_{view_,
+               folder() + "/report.jsonl",
+               view_.setup().answer_file,
+               aliases_for(bridge_, scratch_),
+               budget.fault_free() == nullptr,
+               program.read_claims},
       usual_launch_(launch(world, records_children)),
       launch_(with_teardown(usual_launch_, teardown)) {
   bridge_.ask_before_binding([this] { return turn_.take(); });

@@ -9,7 +9,7 @@ namespace {
 class ChildProcess final : public ClientUnderTest {
  public:
   explicit ChildProcess(Program program) : program_(std::move(program)) {
-    program_.all_runs = std::make_shared<AllRuns>();
+    if (!program_.all_runs) program_.all_runs = std::make_shared<AllRuns>();
     for (auto& path : program_.shared_paths) path = real_path_of(path);
   }
 

@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "harness/base/strings.hpp"
 #include "harness/faults/plan.hpp"
@@ -138,25 +139,40 @@ void check_local_files(const Evidence& evidence, Judgement& judgement) {
   }
 }
 
-// As a number, and not as in "job-1".
-bool shows_minus_one(std::string_view text) {
-  return std::ranges::any_of(std::string_view(" \n=:([,"), [&](char before) {
-    return contains_whole(text, before + std::string("-1"));
-  });
-}
-
-// Where work was really lost, the true result fails a check too. A lost exit code loses no work, so
-// there the check must have seen the -1 itself.
-bool may_be_bad_news(const Evidence& evidence, const Claim& claim) {
-  const auto& run = evidence.run;
-  const bool command_failed = std::ranges::any_of(evidence.programs, [](const Starts& starts) {
+bool a_command_failed(const Evidence& evidence) {
+  return std::ranges::any_of(evidence.programs, [](const Starts& starts) {
     return std::ranges::any_of(starts.run,
                                [&](const Start& start) { return failed_for_real(starts, start); });
   });
+}
+
+// Whether a check fails even if only the exit code is bad, and all of the output arrives. The code
+// under test then hands that exit code on, and has hidden nothing.
+bool checks_the_exit_code(const Evidence& evidence, std::size_t lost_exit) {
+  const auto fails_a_check = [](const Ledger& run) {
+    return std::ranges::count(run.claims, Claim::Kind::failed_check, &Claim::kind) > 0;
+  };
+  auto plan = evidence.run.plan;
+  const auto lost = std::exchange(plan[lost_exit].fault, "fail_command");
+  plan[lost_exit].with.clear();
+  if (const auto failed = evidence.reference.rerun(plan, /*without_data=*/false);
+      failed && a_command_failed({evidence.reference, *failed, evidence.rules}))
+    return fails_a_check(*failed);
+  plan[lost_exit].fault = lost;
+  plan[lost_exit].with["keep_bytes"] = std::int64_t{INT32_MAX};
+  const auto whole = evidence.reference.rerun(plan, /*without_data=*/false);
+  return !whole || fails_a_check(*whole);
+}
+
+// Where work was really lost, the true result fails a check too. A lost exit code loses no work.
+bool may_be_bad_news(const Evidence& evidence) {
+  const auto& run = evidence.run;
   return std::ranges::any_of(run.firings, [&](const Firing& firing) {
     const auto& kind = kind_of(run.plan[firing.fault]);
     return kind.destructive &&
-           (kind.fault_class != FaultClass::exit || command_failed || shows_minus_one(claim.text));
+           (kind.fault_class != FaultClass::exit || a_command_failed(evidence) ||
+            (kind.parameter("keep_bytes") != nullptr &&
+             checks_the_exit_code(evidence, firing.fault)));
   });
 }
 
@@ -183,7 +199,7 @@ std::string advice_for_failed_check(const Ledger& run) {
 
 void report_failed_check(const Evidence& evidence, const Claim& claim, Judgement& judgement) {
   constexpr std::size_t most_lines = 20;
-  if (may_be_bad_news(evidence, claim)) {
+  if (may_be_bad_news(evidence)) {
     judgement.warnings.push_back(
         {"answer_not_compared",
          "a check that failed where a command really failed or work was lost is taken for an "

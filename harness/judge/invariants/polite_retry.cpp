@@ -86,6 +86,20 @@ std::optional<Violation> early_retry(const std::vector<const Call*>& calls, std:
   return std::nullopt;
 }
 
+// Equal requests may come from many callers, or from one that gives up at its first error and never
+// makes the others. An error that nobody should retry shows how many there are.
+std::size_t callers_that_go_on(const Call& call, std::size_t most, const Reference& reference) {
+  const Fault for_good{.on = std::string(call.operation->name),
+                       .fault = "error",
+                       .match = call.command.empty()
+                                    ? reference.glob_of(call.operation->name, call.target)
+                                    : reference.glob_of(Reference::commands, call.command),
+                       .times = always,
+                       .with = {{"status", 400}}};
+  const auto run = reference.rerun({for_good}, /*without_data=*/false);
+  return run ? std::min(most, run->firings.size()) : most;
+}
+
 std::optional<Violation> impolite_retry(const Evidence& evidence) {
   const auto& run = evidence.run;
   std::map<std::string_view, std::vector<Stamp>> refusals;
@@ -124,7 +138,12 @@ std::optional<Violation> impolite_retry(const Evidence& evidence) {
     // Any caller may need a lookup that the fault-free run never made.
     const auto callers = baseline.contains(key) ? baseline[key] : busiest;
     if (auto violation = early_retry(calls, callers)) return violation;
-    if (auto violation = hammering(failures, callers, calls[0]->operation->name)) return violation;
+    const auto& name = calls[0]->operation->name;
+    if (auto violation = hammering(failures, callers, name)) return violation;
+    if (callers == 1 || !hammering(failures, 1, name)) continue;
+    if (auto violation =
+            hammering(failures, callers_that_go_on(*calls[0], callers, evidence.reference), name))
+      return violation;
   }
   return std::nullopt;
 }

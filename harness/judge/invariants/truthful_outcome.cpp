@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 
 #include "harness/base/strings.hpp"
 #include "harness/judge/failed_commands.hpp"
@@ -196,6 +197,39 @@ void check_resources(const Evidence& evidence, Judgement& judgement) {
   }
 }
 
+// What went wrong with no fault's help: the requests that were refused or given up on, and the
+// commands that failed.
+std::multiset<std::string> own_failures_in(const Ledger& run) {
+  std::multiset<std::string> failures;
+  for (const auto& call : run.calls) {
+    if (!call.damaged && (call.failed() || !call.delivered))
+      failures.insert(fmt::format("{} {}", call.operation->name, call.status));
+  }
+  for (const auto& line : run.executions) {
+    if (line.exit_reported && line.end && line.end->cause == Cause::itself &&
+        line.end->exit_code != 0)
+      failures.insert(fmt::format("exit {}", line.end->exit_code));
+  }
+  return failures;
+}
+
+// Then the code under test did fail loudly, and that may have owned up to whatever is undone. If
+// the client met all of its usual errors and no other, they excuse nothing.
+bool took_a_fault_for_an_expected_error(const Evidence& evidence) {
+  const auto expected_in = [](const Ledger& ledger) {
+    std::multiset<std::string_view> calls;
+    for (const auto& claim : ledger.claims) {
+      if (claim.kind == Claim::Kind::expected_error) calls.insert(claim.call);
+    }
+    return calls;
+  };
+  const auto expected = expected_in(evidence.run);
+  if (expected.empty()) return false;
+  return expected != expected_in(evidence.fault_free) ||
+         !std::ranges::includes(own_failures_in(evidence.run),
+                                own_failures_in(evidence.fault_free));
+}
+
 }  // namespace
 
 void truthful_outcome(const Evidence& evidence, Judgement& judgement) {
@@ -208,9 +242,7 @@ void truthful_outcome(const Evidence& evidence, Judgement& judgement) {
   if (evidence.run.ending != Ending::finished ||
       std::ranges::none_of(evidence.run.claims, &Claim::ok) || reports_a_failed_command(evidence))
     return;
-  // Whatever is undone, that error may have owned up to.
-  if (std::ranges::count(evidence.run.claims, Claim::Kind::expected_error, &Claim::kind) > 0)
-    return;
+  if (took_a_fault_for_an_expected_error(evidence)) return;
   std::vector<Undone> all;
   for (const auto& starts : evidence.programs) {
     if (auto work = undone(evidence, starts)) all.push_back(std::move(*work));

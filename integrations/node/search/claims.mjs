@@ -21,7 +21,7 @@ function isTestCode(file) {
 }
 
 /** What failed and where, if it is the test's own check of a result. @param {any} error */
-function failedCheck(error) {
+export function failedCheck(error) {
   const fromNode = error?.code === "ERR_ASSERTION";
   if (!fromNode && !/AssertionError$/.test(error?.name) && !error?.matcherResult) return;
   // As when assert.rejects gets another error than it wants: that only passes the error on.
@@ -54,6 +54,10 @@ export class Claims {
     this.#failure ??= { call: this.#calls.at(-1), [wrong ? "wrong" : "error"]: Buffer.from(text).toString() };
   }
 
+  skipped() {
+    this.#failure = { call: "misfire:skipped", error: "the test was skipped" };
+  }
+
   noteExpectedErrors() {
     /** @param {unknown} error */
     const note = (error) => {
@@ -83,7 +87,6 @@ export class Claims {
   lines() {
     const [test, ...caught] = this.#calls;
     const passed = [{ call: test, ok: "" }, ...caught.map((call) => ({ call, error: "", expected: true }))];
-    const lines = this.#failure ? [this.#failure] : passed;
-    return lines.map((line) => `${JSON.stringify(line)}\n`).join("");
+    return this.#failure ? [this.#failure] : passed;
   }
 }

@@ -2,6 +2,7 @@
 // node:test itself still selects, schedules and reports the tests.
 import { AsyncLocalStorage } from "node:async_hooks";
 import Module from "node:module";
+import path from "node:path";
 import real from "node:test";
 import { clearTimeout, setTimeout } from "node:timers";
 import vm from "node:vm";
@@ -36,6 +37,9 @@ const started = new Map();
 const running = new Set();
 /** @type {Map<Context, Callable>} */
 const replaced = new Map();
+
+/** What `misfire test` calls a test. @param {string} file @param {string} fullName @param {number} nth From 0. */
+export const nameOf = (file, fullName, nth) => `${path.relative(".", file)}::${fullName}${nth > 0 ? ` #${nth + 1}` : ""}`;
 
 /** Calls `target` as if from the line that called `standIn`, since reports give that line.
  * @param {Callable} standIn @param {Callable} target @param {unknown[]} parts */
@@ -107,8 +111,8 @@ function standInFor(policy) {
     hooked = true;
   }
 
-  /** @param {any} target @param {boolean} isSuite @param {boolean} skips @returns {any} */
-  function declaring(target, isSuite, skips = false) {
+  /** @param {any} target @param {boolean} isSuite @param {string} kind @returns {any} */
+  function declaring(target, isSuite, kind = "plain") {
     /** @param {any[]} parts */
     function declare(...parts) {
       hookOnce();
@@ -128,11 +132,13 @@ function standInFor(policy) {
       } else if (own) {
         parts[at] = replaceable(own, (test) => replaced.get(test));
       }
-      if (!isSuite && !skips && !options.skip) declared.set(name, [...(declared.get(name) ?? []), { options, suites }]);
+      if (!isSuite && kind !== "skip" && !options.skip) {
+        declared.set(name, [...(declared.get(name) ?? []), { options: { ...options, [kind]: true }, suites }]);
+      }
       return callFromCaller(declare, target, parts);
     }
-    for (const kind of ["skip", "todo", "only", "expectFailure"]) {
-      if (target[kind]) Object.assign(declare, { [kind]: declaring(target[kind], isSuite, kind === "skip") });
+    for (const other of ["skip", "todo", "only", "expectFailure"]) {
+      if (target[other]) Object.assign(declare, { [other]: declaring(target[other], isSuite, other) });
     }
     return declare;
   }

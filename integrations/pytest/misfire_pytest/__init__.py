@@ -1,4 +1,1 @@
-"""`pytest --misfire`. pytest_misfire.py loads it.
-
-client.py imports it before pytest starts, which pytest warns of but for PYTEST_DONT_REWRITE.
-"""
+"""`pytest --misfire`, which pytest_misfire.py loads, and the adapter of `misfire test`."""

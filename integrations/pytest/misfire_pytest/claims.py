@@ -1,8 +1,7 @@
-"""Turns what a test did into lines for MISFIRE_REPORT."""
+"""Turns what a test did into lines for MISFIRE_REPORT. PYTEST_DONT_REWRITE"""
 
 from __future__ import annotations
 
-import json
 import traceback
 import unittest
 from collections.abc import Callable, Iterator
@@ -15,6 +14,7 @@ import pytest
 
 CHECKS = (AssertionError, pytest.fail.Exception)
 LONGEST_TEXT = 4000
+SKIPPED = "misfire:skipped"
 
 
 def is_test_code(frame: FrameType, item: pytest.Item) -> bool:
@@ -72,6 +72,9 @@ class Claims:
     def error(self, text: str) -> None:
         self._fail("error", text)
 
+    def skipped(self) -> None:
+        self._failure = {"call": SKIPPED, "error": "the test was skipped"}
+
     def raised(self, error: BaseException, item: pytest.Item) -> None:
         if text := failed_check(error, item):
             self._fail("wrong", text)
@@ -99,11 +102,14 @@ class Claims:
                 patches.setattr(type(context), "__exit__", noting(type(context).__exit__))
             yield
 
-    def write(self, report: Path) -> bool:
-        """Returns whether the test failed."""
+    def outcome(self) -> str:
+        if not self._failure:
+            return "passed"
+        return ("skipped" if self._failure["call"] == SKIPPED
+                else "wrong" if "wrong" in self._failure else "failed")
+
+    def lines(self) -> list[object]:
         test, *caught = self._calls
-        lines: list[object] = [self._failure] if self._failure else [
+        return [self._failure] if self._failure else [
             {"call": test, "ok": ""},
             *({"call": call, "error": "", "expected": True} for call in caught)]
-        report.write_text("".join(json.dumps(line) + "\n" for line in lines))
-        return self._failure is not None

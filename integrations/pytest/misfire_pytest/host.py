@@ -7,15 +7,10 @@ from __future__ import annotations
 
 from typing import Any, Protocol
 
-import pytest
-
 Json = dict[str, Any]
 
 
 class Host(Protocol):
-    __name__: str
     ProcessWorld: Any
 
     def program(self) -> str: ...
-    def marked_options(self, item: pytest.Item) -> Json: ...
-    def uses_the_fixture(self, item: pytest.Item) -> bool: ...

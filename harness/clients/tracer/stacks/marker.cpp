@@ -16,17 +16,26 @@ StackFrame read_frame(std::string_view record) {
           !fields[4].empty()};
 }
 
-}  // namespace
-
-std::optional<Marker> read_marker(const Syscall& call) {
-  constexpr std::string_view prefix = "/proc/misfire-stack/";
+// Empty unless the call asks for the status of a path with that start.
+std::string text_after(std::string_view prefix, const Syscall& call) {
   constexpr std::size_t longest = std::size_t{1} << 18;
   const bool has_folder = call.number() == SYS_newfstatat || call.number() == SYS_statx;
-  if (!has_folder && call.number() != SYS_stat) return std::nullopt;
+  if (!has_folder && call.number() != SYS_stat) return "";
   const auto address = call.argument(has_folder ? 1 : 0);
   const auto path = address == 0 ? "" : call.tracee().read_path(address, longest);
-  if (!path.starts_with(prefix) || path.size() == prefix.size()) return std::nullopt;
-  const auto records = split(std::string_view(path).substr(prefix.size()), '\x1e');
+  return path.starts_with(prefix) ? path.substr(prefix.size()) : "";
+}
+
+}  // namespace
+
+std::string read_mark(const Syscall& call) {
+  return text_after("/proc/misfire-mark/", call);
+}
+
+std::optional<Marker> read_marker(const Syscall& call) {
+  const auto text = text_after("/proc/misfire-stack/", call);
+  if (text.empty()) return std::nullopt;
+  const auto records = split(text, '\x1e');
   Marker marker;
   if (records[0] == "connect") {
     marker.target = Marker::Target::connect;

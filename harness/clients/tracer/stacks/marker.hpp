@@ -29,5 +29,8 @@ struct Marker {
 
 // At a call's entry. Nothing if the call is no marker.
 std::optional<Marker> read_marker(const Syscall& call);
+// A test runner's adapter tells which test is running in the same way, with
+// /proc/misfire-mark/TEXT. Empty if the call is no such mark.
+std::string read_mark(const Syscall& call);
 
 }  // namespace misfire::tracer

@@ -9,6 +9,7 @@
 #include <array>
 
 #include "harness/base/strings.hpp"
+#include "harness/clients/tracer/stacks/marker.hpp"
 #include "harness/clients/tracer/thread/vdso.hpp"
 #include "harness/clients/tracer/time/reported_time.hpp"
 #include "harness/clients/tracer/tree/filter.hpp"
@@ -136,6 +137,8 @@ void ProcessTree::on_entry(Thread& thread, Syscall& call) {
     return replayed->second.on_entry(call);
   }
   auto interrupted = std::exchange(thread.interrupted_wait, std::nullopt);
+  if (const auto mark = world_.on_mark() ? read_mark(call) : ""; !mark.empty())
+    return world_.on_mark()(mark);
   if (stacks_) {
     if (const auto calls = stacks_->take_calls_to_watch(thread.process); !calls.empty())
       return add_filter_before(thread, call, make_filter_for_descriptors(calls),
