@@ -125,6 +125,7 @@ add_executable(misfire ${program_sources})
 misfire_compile(misfire)
 target_compile_definitions(misfire PRIVATE MISFIRE_VERSION="${PROJECT_VERSION}")
 target_link_libraries(misfire PRIVATE misfire_import misfire_clients CLI11::CLI11 PkgConfig::RE2)
+add_executable(misfire::program ALIAS misfire)
 
 include(cmake/install.cmake)
 include(cmake/static.cmake)

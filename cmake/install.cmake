@@ -16,7 +16,8 @@ install(FILES cmake/misfire-config.cmake ${PROJECT_BINARY_DIR}/misfire-config-ve
   DESTINATION ${package_dir})
 install(DIRECTORY include/misfire TYPE INCLUDE)
 
-install(TARGETS misfire)
+set_target_properties(misfire PROPERTIES EXPORT_NAME program)
+install(TARGETS misfire EXPORT misfire)
 add_custom_command(TARGET misfire POST_BUILD
   COMMAND misfire schema > scenario.schema.json BYPRODUCTS scenario.schema.json)
 install(FILES ${PROJECT_BINARY_DIR}/scenario.schema.json DESTINATION ${data_dir})
@@ -27,6 +28,10 @@ install(DIRECTORY integrations examples DESTINATION ${data_dir} USE_SOURCE_PERMI
   PATTERN __pycache__ EXCLUDE)
 install(DIRECTORY docs/ TYPE DOC FILES_MATCHING PATTERN *.md)
 
+# CPack writes to the top build folder, which a project that fetches misfire owns.
+if(NOT PROJECT_IS_TOP_LEVEL)
+  return()
+endif()
 set(CPACK_GENERATOR DEB)
 set(CPACK_PACKAGE_CONTACT "The misfire maintainers")
 set(CPACK_PACKAGE_DESCRIPTION_SUMMARY "Fault injection for clients of containers, sandboxes and VMs")

@@ -1,5 +1,5 @@
-# Gives misfire::misfire, misfire::gtest and misfire::rapidcheck. The last two work only where
-# GoogleTest and rapidcheck are installed.
+# Gives misfire::program, misfire::misfire, misfire::gtest and misfire::rapidcheck. The last two work
+# only where GoogleTest and rapidcheck are installed.
 include(CMakeFindDependencyMacro)
 find_dependency(Boost 1.81 CONFIG COMPONENTS url)
 find_dependency(fmt)

@@ -36,7 +36,7 @@ def notices(link_map: Path) -> str:
     packages = sorted(linked_packages(link_map) | set(HEADER_ONLY))
     sources = dpkg_query("--show", "-f", "${source:Package}=${source:Version}\n", *packages)
     parts = {source: Path("/usr/share/doc", package, "copyright").read_text()
-             for package, source in zip(packages, sources, strict=True)}
+             for package, source in zip(packages, sources)}
     common = re.findall(r"/usr/share/common-licenses/[\w.-]*\w", "".join(parts.values()))
     parts |= {name: Path(name).read_text() for name in sorted(common) if Path(name).exists()}
     rule = "=" * 80

@@ -12,3 +12,10 @@ endif()
 
 add_executable(outside retry_test.cpp)
 target_link_libraries(outside PRIVATE misfire::gtest)
+
+if(MISFIRE_PROGRAM OR NOT MISFIRE_GIT_URL)
+  enable_testing()
+  add_test(NAME retries COMMAND misfire::program check --faults lose_reply -- sh -c
+    "curl -fs --retry 1 --retry-all-errors $MISFIRE_SANDBOX_URL/process -d '{\"command\": \"./x\"}'")
+  set_tests_properties(retries PROPERTIES PASS_REGULAR_EXPRESSION "FAIL  at_most_once")
+endif()

@@ -6,27 +6,28 @@ import subprocess
 
 import pytest
 from conftest import BUILD, ROOT, need
+from installing import git_url, run
 
 pytestmark = pytest.mark.unsanitized
 
 
-def run(*argv, **options):
-    done = subprocess.run(list(map(str, argv)), capture_output=True, text=True, **options)
-    assert done.returncode == 0, done.stdout + done.stderr
-    return done.stdout
-
-
-def build_and_run_outside(folder, *settings, dry=False):
-    shutil.copytree(ROOT / "tests/outside", folder / "outside")
-    env = {**os.environ, "CCACHE_BASEDIR": str(folder)}
+def configure_outside(folder, *settings):
+    """Gives the commands that a build would run."""
+    shutil.copytree(ROOT / "tests/outside", folder / "outside", dirs_exist_ok=True)
     run("cmake", "-S", "outside", "-B", "b", "-G", "Ninja", "-DCMAKE_CXX_COMPILER_LAUNCHER=ccache",
-        *settings, cwd=folder, env=env)
-    if dry:
-        run("ninja", "-C", "b", "CMakeFiles/outside.dir/retry_test.cpp.o", cwd=folder, env=env)
-        return run("ninja", "-C", "b", "-t", "commands", cwd=folder)
-    log = run("cmake", "--build", "b", "--parallel", os.cpu_count(), cwd=folder, env=env)
+        *settings, cwd=folder)
+    return run("ninja", "-C", "b", "-t", "commands", cwd=folder)
+
+
+def build_outside(folder, target):
+    run("ninja", "-C", "b", "-j", os.environ.get("JOBS", os.cpu_count()), target, cwd=folder,
+        env={**os.environ, "CCACHE_BASEDIR": str(folder)})
+
+
+def build_and_test_outside(folder):
+    build_outside(folder, "all")
     assert "[  PASSED  ] 1 test" in run(folder / "b/outside")
-    return log
+    assert "FAIL  at_most_once" in run("ctest", "--test-dir", folder / "b", "--verbose")
 
 
 def test_an_installed_copy_has_the_program_the_incidents_and_the_package(tmp_path):
@@ -37,22 +38,23 @@ def test_an_installed_copy_has_the_program_the_incidents_and_the_package(tmp_pat
     incident = data / "scenarios/incidents/container-retry"
     assert " 0 fail, 0 inconclusive" in run(program, "run", incident, cwd="/")
     assert (data / "scenario.schema.json").read_text() == run(program, "schema")
-    build_and_run_outside(tmp_path, f"-DCMAKE_PREFIX_PATH={prefix}")
+    configure_outside(tmp_path, f"-DCMAKE_PREFIX_PATH={prefix}")
+    build_and_test_outside(tmp_path)
 
 
-def test_fetch_content_builds_the_library_and_not_our_tests(tmp_path):
-    origin = tmp_path / "origin"
-    for name in run("git", "ls-files", "-co", "--exclude-standard", cwd=ROOT).splitlines():
-        if (ROOT / name).is_file():
-            (origin / name).parent.mkdir(parents=True, exist_ok=True)
-            shutil.copy(ROOT / name, origin / name)
-    git = ["git", "-C", origin, "-c", "user.name=test", "-c", "user.email=test@example.test"]
-    for command in (["init", "-b", "main"], ["add", "."], ["commit", "-m", "A copy"]):
-        run(*git, *command)
-    # Compiling the library once more takes minutes, so only ./dev portable has that done.
-    log = build_and_run_outside(tmp_path, f"-DMISFIRE_GIT_URL=file://{origin}",
-                                dry="MISFIRE_BUILD_FETCHED" not in os.environ)
-    assert "misfire_harness" in log and "misfire_tests" not in log
+def test_fetch_content_builds_the_library_and_on_request_the_program(tmp_path):
+    url = f"-DMISFIRE_GIT_URL={git_url(tmp_path / 'origin')}"
+    steps = configure_outside(tmp_path, url, "-DMISFIRE_PROGRAM=OFF")
+    assert "misfire_harness" in steps and "misfire_import" not in steps
+    steps = configure_outside(tmp_path, "-DMISFIRE_PROGRAM=ON")
+    assert "misfire_import" in steps and "misfire_tests" not in steps
+    assert not (tmp_path / "b/CPackConfig.cmake").exists()
+    assert "/b/_deps/misfire-build/misfire" in (tmp_path / "b/CTestTestfile.cmake").read_text()
+    # Compiling misfire once more takes minutes, so only ./dev portable has that done.
+    if "MISFIRE_BUILD_FETCHED" in os.environ:
+        build_and_test_outside(tmp_path)
+    else:
+        build_outside(tmp_path, "CMakeFiles/outside.dir/retry_test.cpp.o")
 
 
 def test_the_debian_package_checks_a_client_outside_the_checkout(tmp_path):

@@ -1,18 +1,12 @@
 """What ./dev package makes, each used outside the checkout with no other misfire in reach."""
 
 import shutil
-import subprocess
 
 import pytest
 from conftest import BUILD, CLIENTS, PYTHON, ROOT, need
+from installing import PIP, install_and_search, run
 
 pytestmark = [pytest.mark.unsanitized, pytest.mark.slow]
-
-
-def run(*argv, status=0):
-    done = subprocess.run(list(map(str, argv)), capture_output=True, text=True)
-    assert done.returncode == status, done.stdout + done.stderr
-    return done.stdout
 
 
 def use_tarball(file):
@@ -34,12 +28,9 @@ def use_deb(file):
 
 
 def use_wheel(file):
-    run(PYTHON, "-m", "venv", "--system-site-packages", "--without-pip", "venv")
-    run("venv/bin/python", "-m", "pip", "install", "--no-index", file)
-    printed = run("venv/bin/python", "-m", "pytest", "--misfire", "-Werror::UserWarning",
-                  "--misfire-args=--faults=lose_reply", "pytest_suite.py::test_careless_run",
-                  status=1)
-    assert "FAIL  at_most_once" in printed and "venv/bin/misfire' run" in printed
+    install_and_search(file)
+    run(*PIP, "wheel", "--no-index", f"--config-settings=build-dir={BUILD}", ROOT)
+    run("cmp", file, file.name)
 
 
 def use_npm_package(file):
