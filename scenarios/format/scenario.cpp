@@ -51,9 +51,9 @@ std::string current_name(std::string_view builtin) {
 
 std::vector<std::string> with_old_name(std::vector<std::string> builtins, const Tree& root) {
   const auto& name = part(part(root, "client"), "builtin");
-  if (name.is_string() && current_name(name.get<std::string>()) != name &&
-      std::ranges::count(builtins, current_name(name.get<std::string>())) > 0)
-    builtins.push_back(name);
+  const auto given = name.is_string() ? name.get<std::string>() : "";
+  const auto current = current_name(given);
+  if (current != given && std::ranges::count(builtins, current) > 0) builtins.push_back(given);
   return builtins;
 }
 
