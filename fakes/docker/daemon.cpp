@@ -206,7 +206,7 @@ void Daemon::prepare(Container& container, const LaunchSpec& launch) {
   throw Reworded(*error);
 }
 
-void Daemon::run_unasked(const ContainerPtr& container, const Origin& origin) {
+void Daemon::run_unasked(const ContainerPtr& container, const ProcessOrigin& origin) {
   auto launch = container->launch();
   try {
     prepare(*container, launch);

@@ -176,7 +176,7 @@ class Daemon {
   void unplug(Container& container);
   void run(const ContainerPtr& container, ProcessPtr process);
   // For a start that no client asked for.
-  void run_unasked(const ContainerPtr& container, const Origin& origin = {});
+  void run_unasked(const ContainerPtr& container, const ProcessOrigin& origin = {});
   void plan_restart(const ContainerPtr& container);
   void restart_by_policy(const ContainerPtr& container);
   // Returns whether one was due.

@@ -40,7 +40,7 @@ guest::FirstProcess first_process_for(guest::Kernel& kernel, LaunchSpec& launch)
 
 }  // namespace
 
-ProcessPtr Process::start(const Guest& guest, const Origin& origin, LaunchSpec launch) {
+ProcessPtr Process::start(const Guest& guest, const ProcessOrigin& origin, LaunchSpec launch) {
   auto& kernel = guest.kernel();
   auto& world = kernel.world();
   auto process = std::make_shared<Process>(world, launch.text());

@@ -21,7 +21,7 @@ class Terminal;
 enum class Signal { term = SIGTERM, kill = SIGKILL };
 enum class Reach { process, group };
 
-struct Origin {
+struct ProcessOrigin {
   // Otherwise the process is part of the scenery, and stays out of the history.
   bool recorded = false;
   std::optional<ExecutionId> restart_of{};
@@ -43,7 +43,7 @@ class Process : public std::enable_shared_from_this<Process> {
   };
 
   // Even a command that takes no time acts only in the next step, so there is time to watch it.
-  static std::shared_ptr<Process> start(const Guest& guest, const Origin& origin,
+  static std::shared_ptr<Process> start(const Guest& guest, const ProcessOrigin& origin,
                                         LaunchSpec launch);
 
   Process(WorldView& world, std::string command);

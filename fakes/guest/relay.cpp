@@ -39,9 +39,9 @@ ProcessPtr start_for(const ExchangePtr& exchange, const Guest& guest, LaunchSpec
 
 ProcessPtr start_for(const ExchangePtr& exchange, const Guest& guest, LaunchSpec launch, Loss loss,
                      const CommandStart& start, bool recorded) {
-  Origin origin{.recorded = recorded && start.runs,
-                .slowdown = start.slowdown,
-                .fails_with = start.fails_with};
+  ProcessOrigin origin{.recorded = recorded && start.runs,
+                       .slowdown = start.slowdown,
+                       .fails_with = start.fails_with};
   if (!start.runs) launch.script = {.command = launch.text()};
   if (loss == Loss::by_death) {
     origin.filter = [&](CommandSink sink) {

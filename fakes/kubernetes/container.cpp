@@ -65,7 +65,7 @@ void Container::run(const Json& pod) {
                     error == ENOENT ? "executable file not found in $PATH" : "permission denied"));
   }
   origin.recorded = !only_waits(main, guest);
-  process_ = Process::start(guest, origin.recorded ? origin : Origin{}, std::move(main));
+  process_ = Process::start(guest, origin.recorded ? origin : ProcessOrigin{}, std::move(main));
   origin = {.restart_of = origin.restart_of ? origin.restart_of : process_->execution()};
   process_->watch({[this](Channel channel, std::string_view bytes) {
                      log_->write(channel, bytes, context_.world.now());

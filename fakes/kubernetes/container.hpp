@@ -57,7 +57,7 @@ class Container {
   const Json spec;
   const bool is_init;
   // What faults do to its first run, and the execution that later runs repeat.
-  Origin origin;
+  ProcessOrigin origin;
 
  private:
   void begin(Machine& machine);

@@ -121,3 +121,26 @@ def test_no_librarys_private_names_are_used():
         r"\b(?:asio|beast|boost|websocket|http|CLI|fmt|nlohmann)::detail\b|/detail/")
     assert not [path for path, text in sources("include", "harness", "fakes", "scenarios", "cli")
                 if private.search(text)]
+
+
+def classes_in(text):
+    """The full names of the classes that a file defines at its top level, unless private."""
+    spaces = []
+    for line in text.splitlines():
+        if opened := re.fullmatch(r"namespace ?([\w:]*) \{", line):
+            spaces.append(opened[1])
+        elif line.startswith("}  // namespace"):
+            spaces.pop()
+        elif named := re.match(r"(?:struct|class) (\w+)(?: final)? (?::.*|\{)", line):
+            if all(spaces):
+                yield "::".join([*spaces, named[1]])
+
+
+def test_no_two_classes_share_a_name():
+    """The linker would give both one destructor, unless the optimiser had inlined it."""
+    homes = defaultdict(list)
+    for path, text in sources("include", "harness", "fakes", "scenarios", "cli"):
+        for name in classes_in(text):
+            homes[name].append(path)
+    assert "misfire::Stream" in homes
+    assert not {name: paths for name, paths in homes.items() if len(paths) > 1}
