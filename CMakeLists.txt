@@ -109,6 +109,8 @@ add_library(misfire_rapidcheck INTERFACE)
 target_link_libraries(misfire_rapidcheck INTERFACE misfire_scenarios rapidcheck)
 add_library(misfire::rapidcheck ALIAS misfire_rapidcheck)
 
+include(cmake/misfire-add-search.cmake)
+
 if(NOT MISFIRE_PROGRAM)
   return()
 endif()
@@ -131,6 +133,7 @@ add_executable(misfire ${program_sources})
 misfire_compile(misfire)
 target_compile_definitions(misfire PRIVATE MISFIRE_VERSION="${PROJECT_VERSION}")
 target_link_libraries(misfire PRIVATE misfire_import misfire_suite misfire_clients CLI11::CLI11 PkgConfig::RE2)
+add_executable(misfire::program ALIAS misfire)
 
 include(cmake/install.cmake)
 include(cmake/static.cmake)
