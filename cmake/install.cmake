@@ -12,7 +12,8 @@ install(TARGETS misfire_harness misfire_fakes misfire_scenarios misfire_gtest mi
   EXPORT misfire INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 install(EXPORT misfire NAMESPACE misfire:: FILE misfire-targets.cmake DESTINATION ${package_dir})
 write_basic_package_version_file(misfire-config-version.cmake COMPATIBILITY AnyNewerVersion)
-install(FILES cmake/misfire-config.cmake ${PROJECT_BINARY_DIR}/misfire-config-version.cmake
+install(FILES cmake/misfire-config.cmake cmake/misfire-add-search.cmake
+  ${PROJECT_BINARY_DIR}/misfire-config-version.cmake
   DESTINATION ${package_dir})
 install(DIRECTORY include/misfire TYPE INCLUDE)
 

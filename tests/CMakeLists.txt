@@ -58,3 +58,12 @@ target_link_libraries(outside PRIVATE misfire::gtest)
 # The same for a client that tests/program/test_stacks_compiled.py compiles.
 add_executable(job EXCLUDE_FROM_ALL program/clients/stacks/job.cpp)
 misfire_compile(job)
+
+# tests/program/test_install.py builds these outside the checkout, and ./dev bench here.
+add_executable(example_properties EXCLUDE_FROM_ALL ../examples/cpp/properties.cpp
+  ../examples/cpp/sandbox.cpp)
+add_executable(example_test EXCLUDE_FROM_ALL ../examples/cpp/sandbox_test.cpp)
+foreach(target example_properties example_test)
+  misfire_compile(${target})
+  target_link_libraries(${target} PRIVATE misfire::gtest misfire::rapidcheck)
+endforeach()

@@ -44,6 +44,7 @@ class Trials {
   void prepare_warm_starts(WarmOptions options);
   // Makes the control runs. Later runs start warm, if that was prepared.
   void warm_up();
+  bool can_warm_up() const { return warm_ != nullptr; }
   bool is_warm() const { return is_warm_; }
   // Later runs are cold, and the snapshots are gone.
   void cool_down();

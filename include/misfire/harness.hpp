@@ -1,4 +1,4 @@
-// Runs a C++ client against the fakes, under a fixed plan or a search.
+// Runs a client against the fakes, under a fixed plan or a search.
 #pragma once
 
 #include <cstddef>
@@ -8,6 +8,7 @@
 #include <string_view>
 #include <vector>
 
+#include "misfire/executable.hpp"
 #include "misfire/fault.hpp"
 #include "misfire/io.hpp"
 #include "misfire/verdict.hpp"
@@ -48,6 +49,8 @@ class Harness {
  public:
   /// `scenario` is the text of a scenario file. Its `client` is not used.
   explicit Harness(Client client, const std::string& scenario = R"({"misfire": 1})");
+  /// The client is another process, on the simulated clock.
+  explicit Harness(const Executable& client, const std::string& scenario = R"({"misfire": 1})");
   Harness(Harness&& other) noexcept;
   Harness& operator=(Harness&& other) noexcept;
   ~Harness();

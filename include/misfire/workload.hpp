@@ -27,6 +27,9 @@ struct Workload {
 
   /// A scenario in whose world these commands do as they say. `expect` is its "expect" object.
   std::string scenario(const std::string& expect = "{}") const;
+  /// For an `Executable`: [{"command": "./job 1", "starts": 0.5, "repeatable": false}, ...], with
+  /// times in seconds.
+  std::string jobs_as_json() const;
   /// A client that calls `run` for each job at its time, and claims a result for each.
   Client client(RunJob run) const;
 };

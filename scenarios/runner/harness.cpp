@@ -1,9 +1,12 @@
 #include "misfire/harness.hpp"
 
 #include <algorithm>
+#include <csignal>
 #include <ostream>
 
+#include "harness/base/input_error.hpp"
 #include "harness/clients/asio/in_process.hpp"
+#include "harness/clients/warm/child_process.hpp"
 #include "harness/report/terminal.hpp"
 #include "scenarios/runner/runner.hpp"
 
@@ -21,6 +24,24 @@ Result result_of(const Outcome& outcome) {
   return result;
 }
 
+// The supervisor learns of a stop sooner while SIGCHLD is blocked. The test's own code gets its
+// mask back.
+class ChildSignals {
+ public:
+  ChildSignals() {
+    sigset_t child;
+    sigemptyset(&child);
+    sigaddset(&child, SIGCHLD);
+    pthread_sigmask(SIG_BLOCK, &child, &before_);
+  }
+  ChildSignals(const ChildSignals&) = delete;
+  ChildSignals& operator=(const ChildSignals&) = delete;
+  ~ChildSignals() { pthread_sigmask(SIG_SETMASK, &before_, nullptr); }
+
+ private:
+  sigset_t before_{};
+};
+
 }  // namespace
 
 const Result::Finding* Result::find(std::string_view invariant) const {
@@ -34,26 +55,54 @@ std::ostream& operator<<(std::ostream& out, const Result& result) {
 
 struct Harness::State : Runner {
   using Runner::Runner;
+
+  // A harness that is made for one case would not win back what warm starts cost.
+  void note_case() {
+    constexpr std::size_t cold_cases = 2;
+    if (++cases > cold_cases && trials().can_warm_up() && !trials().is_warm() &&
+        trials().fault_free().touched_a_fake() &&
+        trials().fault_free().inconclusive_reasons.empty())
+      trials().warm_up();
+  }
+
+  std::size_t cases = 0;
 };
 
 Harness::Harness(Client client, const std::string& scenario)
     : state_(std::make_unique<State>(parse_scenario("the scenario", scenario),
                                      in_process(std::move(client)))) {}
+Harness::Harness(const Executable& client, const std::string& scenario) {
+  auto parsed = parse_scenario("the scenario", scenario);
+  auto& program = parsed.program;
+  if (client.command.empty()) throw InputError("the executable has no command");
+  program.argv = client.command;
+  program.directory = client.folder;
+  program.environment.insert(program.environment.end(), client.environment.begin(),
+                             client.environment.end());
+  program.sources = client.sources;
+  const ChildSignals signals;
+  state_ = std::make_unique<State>(parsed, child_process(program));
+  state_->trials().prepare_warm_starts({});
+}
 Harness::Harness(Harness&&) noexcept = default;
 Harness& Harness::operator=(Harness&&) noexcept = default;
 Harness::~Harness() = default;
 
 Result Harness::run(const Plan& plan) {
   check_plan(plan, state_->scenario().world);
+  const ChildSignals signals;
+  state_->note_case();
   return result_of(state_->run(plan));
 }
 
 Result Harness::check(const CheckOptions& options) {
+  const ChildSignals signals;
   return result_of(
       state_->check({options.depth, options.random, choose_faults(options.faults), options.jobs}));
 }
 
 Plan Harness::pick(const std::vector<std::size_t>& choices) const {
+  const ChildSignals signals;
   const auto& trials = state_->trials();
   auto plan = state_->scenario().faults;
   const auto own = plan.size();

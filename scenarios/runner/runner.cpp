@@ -144,7 +144,8 @@ Outcome Runner::check(SearchOptions options) {
   Outcome outcome;
   outcome.shard = options.shard;
   trials_.set_jobs(options.jobs);
-  if (!options.cold) trials_.prepare_warm_starts({options.exhaustive, options.on_slow_start});
+  if (!options.cold && !trials_.can_warm_up())
+    trials_.prepare_warm_starts({options.exhaustive, options.on_slow_start});
   using enum RequestClasses::Grouping;
   // A deeper search promises every plan.
   if (options.depth > 1) options.faults.grouping = by_subject;
@@ -153,7 +154,7 @@ Outcome Runner::check(SearchOptions options) {
   if (!root || !fault_free_runs_agree(outcome)) return conclude(std::move(outcome));
   options.faults.real_clock = trials_.experiment().subject->on_real_clock();
   const auto& reference = trials_.reference();
-  trials_.warm_up();
+  if (!trials_.is_warm()) trials_.warm_up();
   for (auto& warning : blind_spots(reference, scenario_.rules))
     outcome.warnings.insert(std::move(warning));
   search(trials_, *root, options, outcome);

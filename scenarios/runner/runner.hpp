@@ -12,6 +12,7 @@ class Runner {
   Runner(Scenario scenario, std::shared_ptr<const ClientUnderTest> subject, const Stop& stop = {});
 
   const Scenario& scenario() const { return scenario_; }
+  Trials& trials() { return trials_; }
   const Trials& trials() const { return trials_; }
 
   // The scenario's faults, and then `more`.

@@ -8,6 +8,7 @@
 
 #include "harness/base/strings.hpp"
 #include "harness/base/time.hpp"
+#include "misfire/scenario_world.hpp"
 
 namespace misfire {
 namespace {
@@ -42,27 +43,38 @@ asio::awaitable<std::string> run_all(Environment& environment, const std::vector
   co_return "";
 }
 
+std::vector<Job> all_jobs_of(const Workload& workload) {
+  auto all = workload.jobs;
+  if (!workload.history.empty()) all.push_back({.command = "cat /history", .repeatable = true});
+  return all;
+}
+
 }  // namespace
 
 std::string Workload::scenario(const std::string& expect) const {
-  auto commands = nlohmann::json::array();
+  ScenarioWorld world;
   for (const auto& job : jobs) {
-    commands.push_back({{"match", glob_for(job.command)},
-                        {"stdout", job.output},
-                        {"takes", format_duration(job.takes)},
-                        {"repeatable", job.repeatable}});
+    world.commands.push_back({.match = glob_for(job.command),
+                              .output = job.output,
+                              .takes = job.takes,
+                              .repeatable = job.repeatable});
   }
-  nlohmann::json world{{"commands", commands}};
-  std::string lines;
-  for (const auto& record : history) lines += record + '\n';
-  if (!history.empty()) world["files"]["/history"] = lines;
-  return R"({"misfire": 1, "world": )" + world.dump() + R"(, "expect": )" + expect + "}";
+  for (const auto& record : history) world.files["/history"] += record + '\n';
+  return world.scenario(expect);
+}
+
+std::string Workload::jobs_as_json() const {
+  auto list = nlohmann::json::array();
+  for (const auto& job : all_jobs_of(*this)) {
+    list.push_back({{"command", job.command},
+                    {"starts", std::chrono::duration<double>(job.starts).count()},
+                    {"repeatable", job.repeatable}});
+  }
+  return list.dump();
 }
 
 Client Workload::client(RunJob run) const {
-  auto all = jobs;
-  if (!history.empty()) all.push_back({.command = "cat /history", .repeatable = true});
-  return [jobs = std::move(all), run = std::move(run)](Environment& environment) {
+  return [jobs = all_jobs_of(*this), run = std::move(run)](Environment& environment) {
     return run_all(environment, jobs, run);
   };
 }

@@ -1,6 +1,7 @@
 """misfire as other projects get it: installed, fetched, or as a Debian package."""
 
 import os
+import re
 import shutil
 import subprocess
 
@@ -38,8 +39,17 @@ def test_an_installed_copy_has_the_program_the_incidents_and_the_package(tmp_pat
     incident = data / "scenarios/incidents/container-retry"
     assert " 0 fail, 0 inconclusive" in run(program, "run", incident, cwd="/")
     assert (data / "scenario.schema.json").read_text() == run(program, "schema")
-    configure_outside(tmp_path, f"-DCMAKE_PREFIX_PATH={prefix}")
-    build_and_test_outside(tmp_path)
+
+    shutil.copytree(data / "examples/cpp", tmp_path / "outside")
+    run("cmake", "-S", "outside", "-B", "b", "-G", "Ninja", "-DCMAKE_CXX_COMPILER_LAUNCHER=ccache",
+        f"-DCMAKE_PREFIX_PATH={prefix}", cwd=tmp_path)
+    build_outside(tmp_path, "all")
+    printed = run("ctest", "--test-dir", tmp_path / "b", "--verbose",
+                  env={**os.environ, "RC_PARAMS": "seed=1 max_success=10"})
+    assert "Tests: 2 searched" in printed and "[  PASSED  ] 3 tests" in printed
+    # The blind retry's plan has been shrunk to one fault, and its line is named.
+    assert re.search(r"Log:\n\d+: lose_reply on sandbox.exec #1\n\d+: \n", printed), printed
+    assert "in sandbox::run_with_retries: sends a command again" in printed
 
 
 def test_fetch_content_builds_the_library_and_on_request_the_program(tmp_path):

@@ -94,6 +94,10 @@ class Adapter:
     @pytest.hookimpl(hookwrapper=True)
     def pytest_cmdline_main(self, config: pytest.Config) -> Generator[None, Any, None]:
         vars(config.option).update(self._options, basetemp=f"{tempfile.gettempdir()}/pytest")
+        # Plugins that see xdist open sockets for its workers, and those cannot be copied.
+        plugins = config.pluginmanager._name2plugin
+        if plugins.get("xdist"):
+            plugins["xdist with no workers"] = plugins.pop("xdist")
         yield
 
     def pytest_collectreport(self, report: pytest.CollectReport) -> None:
