@@ -28,6 +28,8 @@ find_library(ELF_LIBRARY elf REQUIRED)
 find_path(DW_INCLUDE_DIR elfutils/libdwfl.h REQUIRED)
 find_library(NGHTTP2_LIBRARY nghttp2 REQUIRED)
 find_path(NGHTTP2_INCLUDE_DIR nghttp2/nghttp2.h REQUIRED)
+find_library(SSH_LIBRARY ssh REQUIRED)
+find_path(SSH_INCLUDE_DIR libssh/server.h REQUIRED)
 find_path(PROTOZERO_INCLUDE_DIR protozero/pbf_reader.hpp REQUIRED)
 # A project that fetches misfire may bring its own.
 if(NOT TARGET GTest::gtest_main)
@@ -76,8 +78,10 @@ misfire_library(misfire_harness harness/*.cpp)
 target_include_directories(misfire_harness PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 target_link_libraries(misfire_harness PUBLIC Boost::headers Threads::Threads
   PRIVATE Boost::url LibArchive::LibArchive OpenSSL::SSL SQLite::SQLite3)
-target_include_directories(misfire_harness SYSTEM PRIVATE ${DW_INCLUDE_DIR} ${NGHTTP2_INCLUDE_DIR})
-target_link_libraries(misfire_harness PRIVATE ${DW_LIBRARY} ${ELF_LIBRARY} ${NGHTTP2_LIBRARY})
+target_include_directories(misfire_harness SYSTEM PRIVATE ${DW_INCLUDE_DIR} ${NGHTTP2_INCLUDE_DIR}
+  ${SSH_INCLUDE_DIR})
+target_link_libraries(misfire_harness PRIVATE ${DW_LIBRARY} ${ELF_LIBRARY} ${NGHTTP2_LIBRARY}
+  ${SSH_LIBRARY})
 # A script that runs inside clients is linted as a file, and compiled in as a string.
 file(GLOB scripts CONFIGURE_DEPENDS
   harness/clients/runtimes/*.py harness/clients/runtimes/*.cjs harness/clients/runtimes/*.sh)

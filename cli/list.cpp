@@ -4,6 +4,7 @@
 
 #include "cli/commands.hpp"
 #include "fakes/providers.hpp"
+#include "harness/clients/ssh/client_files.hpp"
 #include "harness/clients/system/scratch.hpp"
 #include "harness/faults/plan.hpp"
 #include "harness/judge/invariant.hpp"
@@ -20,7 +21,7 @@ void list_faults() {
   for (const auto& kind : fault_kinds()) {
     fmt::print("{:<18}{}. Took effect: {}. Class: {}.\n", kind.name, kind.client_sees,
                to_string(kind.took_effect), to_string(kind.fault_class));
-    const auto needs = kind.needs & ~trait::transport;
+    const auto needs = kind.needs & ~trait::of_the_way;
     std::vector<std::string_view> operations;
     for (const auto& provider : providers) {
       for (const auto* operation : provider.operations) {
@@ -49,6 +50,10 @@ void list_variables() {
   };
   for (const auto& provider : default_world().providers) {
     for (const auto name : provider.variables) print("set", name);
+    if (provider.serves_ssh) {
+      for (const auto& variable : prepare_ssh_client(scratch.path(), provider.name, 0))
+        print("set", variable.first);
+    }
     if (!provider.configure) continue;
     for (const auto& variable : provider.configure("http://127.0.0.1", scratch.path()))
       print("set", variable.first);

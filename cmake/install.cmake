@@ -39,6 +39,6 @@ set(CPACK_DEBIAN_PACKAGE_RECOMMENDS python3)
 # The libraries must be linked with the Boost that they were built with.
 set(boost ${Boost_VERSION_MAJOR}.${Boost_VERSION_MINOR})
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS "libboost${boost}-dev, libboost-url${boost}-dev, libfmt-dev, \
-libarchive-dev, libdw-dev, libnghttp2-dev, libssl-dev, libyaml-cpp-dev, libgtest-dev, \
-librapidcheck-dev")
+libarchive-dev, libdw-dev, libnghttp2-dev, libssh-dev, libssl-dev, libyaml-cpp-dev, \
+libgtest-dev, librapidcheck-dev")
 include(CPack)

@@ -1,6 +1,6 @@
 # misfire-static: the program's own object files, linked again to need nothing but the kernel.
-pkg_check_modules(STATIC_PARTS QUIET libarchive libdw libnghttp2 libssl libcrypto re2 sqlite3
-  yaml-cpp)
+pkg_check_modules(STATIC_PARTS QUIET libarchive libdw libnghttp2 libssh libssl libcrypto re2
+  sqlite3 yaml-cpp)
 
 # GCC must emit each of fmt's functions, even one that this file does not call or could inline.
 add_library(misfire_static_fmt OBJECT EXCLUDE_FROM_ALL packaging/static_fmt.cpp)
@@ -13,6 +13,7 @@ target_compile_options(misfire_static_fmt PRIVATE -fkeep-inline-functions -fno-i
 set_target_properties(misfire_static_fmt PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
 
 add_executable(misfire-static EXCLUDE_FROM_ALL packaging/static_start.cpp
+  packaging/static_no_kerberos.cpp
   $<TARGET_OBJECTS:misfire> $<TARGET_OBJECTS:misfire_static_fmt>)
 
 # By file, since the targets would bring their shared libraries along.
@@ -24,6 +25,15 @@ target_link_libraries(misfire-static PRIVATE
   ${own_libraries} -lboost_url ${STATIC_PARTS_STATIC_LIBRARIES} Threads::Threads)
 target_link_directories(misfire-static PRIVATE
   $<TARGET_LINKER_FILE_DIR:Boost::url> ${STATIC_PARTS_STATIC_LIBRARY_DIRS})
+foreach(function accept_sec_context acquire_cred add_oid_set_member create_empty_oid_set
+    display_name display_status get_mic import_name indicate_mechs init_sec_context inquire_cred
+    inquire_cred_by_mech release_buffer release_cred release_name release_oid_set
+    test_oid_set_member verify_mic)
+  target_link_options(misfire-static PRIVATE LINKER:--defsym=gss_${function}=misfire_no_gss_function)
+endforeach()
+foreach(type HOSTBASED_SERVICE USER_NAME)
+  target_link_options(misfire-static PRIVATE LINKER:--defsym=GSS_C_NT_${type}=misfire_no_gss_name_type)
+endforeach()
 # The map tells packaging/notices.py whose code is inside.
 target_link_options(misfire-static PRIVATE -static -s LINKER:--gc-sections
   LINKER:-Map=${PROJECT_BINARY_DIR}/misfire-static.map)

@@ -14,8 +14,8 @@ The program is linked statically with parts of the Debian packages below, which 
 one's notice follows, and then the licences that those refer to. `apt-get source NAME=VERSION` gives
 a package's source.
 
-The GNU C Library is under the LGPL, and elfutils' libdw and libelf are used under its version 3.
-You may link misfire with a changed version of any of them: install that version, and run
+The GNU C Library and libssh are under the LGPL, and elfutils' libdw and libelf are used under its
+version 3. You may link misfire with a changed version of any of them: install that version, and run
 `./dev package` in misfire's source.
 """
 

@@ -6,6 +6,7 @@
 
 #include "fakes/guest/kernel/kernel.hpp"
 #include "fakes/guest/kernel/programs.hpp"
+#include "fakes/guest/outlet.hpp"
 
 namespace misfire {
 namespace {
@@ -99,8 +100,42 @@ void Process::connect_streams(guest::FirstProcess& first, const LaunchSpec& laun
                                 : guest::Pipe{guest::make_empty_device(), {}};
   input_ = std::move(input.writer);
   first.descriptors[0] = std::move(input.reader);
-  standard_output_ = first.descriptors[1] = guest::make_sink(sink(Channel::out));
-  first.descriptors[2] = guest::make_sink(sink(Channel::err));
+  for (const int descriptor : {1, 2}) {
+    const auto outlet =
+        std::make_shared<Outlet>(sink(Channel{descriptor}), [weak = weak_from_this()] {
+          if (const auto self = weak.lock()) self->note_closed_outlet();
+        });
+    outlets_.at(descriptor - 1) = outlet;
+    first.descriptors[descriptor] = outlet;
+  }
+}
+
+bool Process::has_open_output() const {
+  return !outlets_[0].expired() || !outlets_[1].expired();
+}
+
+void Process::watch_after_exit(std::function<void(Channel, std::string_view)> on_output,
+                               std::function<void()> on_close) {
+  after_exit_ = {std::move(on_output), std::move(on_close)};
+}
+
+void Process::note_closed_outlet() {
+  // With no kernel, the world is ending.
+  if (!after_exit_.on_exit || has_open_output() || kernel_.expired()) return;
+  world_.scheduler().soon(
+      [self = shared_from_this(), last = std::exchange(after_exit_, {})] { last.on_exit(); });
+}
+
+void Process::hang_up(Cause cause) {
+  const auto kernel = kernel_.lock();
+  if (!kernel) return;
+  for (const auto& weak : outlets_) {
+    if (const auto outlet = weak.lock()) outlet->close_reader();
+  }
+  close_stdin();
+  if (!terminal_) return;
+  kernel->signal_each([&](const guest::ProcessState& other) { return other.row.session == pid_; },
+                      SIGHUP, cause);
 }
 
 std::optional<Duration> Process::due_to_end() const {
@@ -122,7 +157,7 @@ std::optional<std::string> Process::upcoming_output() const {
   // What goes to a pipe or a file never comes here, unless it is passed on from another guest.
   const auto output = player->process.descriptor(1);
   const bool is_here = &player->kernel == kernel_.lock().get();
-  if (is_here && output != standard_output_.lock() && output != terminal_) return std::nullopt;
+  if (is_here && output != outlets_[0].lock() && output != terminal_) return std::nullopt;
   std::string all;
   const auto& pieces = player->script->output;
   for (auto i = player->pieces_played; i < pieces.size(); ++i) all += pieces[i].bytes;
@@ -155,6 +190,7 @@ void Process::begin() {
 
 void Process::emit(Channel channel, std::string_view bytes) {
   begin();
+  if (after_exit_.on_output) return print(channel, bytes);
   const CommandEvent event{CommandEvent::Kind::output, bytes, channel};
   filter_ ? filter_(event) : take(event);
 }
@@ -181,6 +217,7 @@ void Process::print(Channel channel, std::string_view bytes) {
   if (execution_ && channel == Channel::out) world_.record().command_printed(*execution_, bytes);
   if (execution_ && channel == Channel::err)
     world_.record().command_wrote_errors(*execution_, bytes);
+  if (const auto on_output = after_exit_.on_output) on_output(channel, bytes);
   // A watcher may add watchers, or end the process.
   for (std::size_t i = 0, count = watchers_.size(); i < count && running(); ++i) {
     if (const auto on_output = watchers_[i].on_output) on_output(channel, bytes);

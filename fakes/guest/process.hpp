@@ -2,6 +2,7 @@
 // end of its first process.
 #pragma once
 
+#include <array>
 #include <functional>
 #include <memory>
 #include <optional>
@@ -16,6 +17,7 @@ struct FirstProcess;
 struct Line;
 class Terminal;
 }  // namespace guest
+class Outlet;
 
 // Any other signal's number is a value too.
 enum class Signal { term = SIGTERM, kill = SIGKILL };
@@ -70,6 +72,13 @@ class Process : public std::enable_shared_from_this<Process> {
 
   // For what is still to come.
   void watch(Watcher watcher);
+  // Whether any process still has its standard output or error. A terminal does not count.
+  bool has_open_output() const;
+  // For one that has ended with its output open: what is still printed, and when that is over.
+  void watch_after_exit(std::function<void(Channel, std::string_view)> on_output,
+                        std::function<void()> on_close);
+  // Its client has gone. A terminal hangs up. Otherwise its input ends, and a write raises SIGPIPE.
+  void hang_up(Cause cause);
   void signal(Signal signal, Cause cause, Reach reach = Reach::process);
   void write_stdin(std::string_view bytes);
   void close_stdin();
@@ -81,6 +90,7 @@ class Process : public std::enable_shared_from_this<Process> {
  private:
   void connect_streams(guest::FirstProcess& first, const LaunchSpec& launch);
   void begin();
+  void note_closed_outlet();
   void emit(Channel channel, std::string_view bytes);
   void take(const CommandEvent& event);
   void print(Channel channel, std::string_view bytes);
@@ -95,7 +105,7 @@ class Process : public std::enable_shared_from_this<Process> {
   std::weak_ptr<guest::ProcessState> first_;
   std::shared_ptr<guest::Line> line_;
   guest::File input_;
-  std::weak_ptr<guest::OpenFile> standard_output_;
+  std::array<std::weak_ptr<Outlet>, 2> outlets_;  // Standard output, and standard error.
   std::shared_ptr<guest::Terminal> terminal_;
   CommandSink filter_;
 
@@ -108,6 +118,7 @@ class Process : public std::enable_shared_from_this<Process> {
   std::optional<Signal> ended_by_;
   std::vector<Output> output_;
   std::vector<Watcher> watchers_;
+  Watcher after_exit_;
 };
 
 using ProcessPtr = std::shared_ptr<Process>;

@@ -31,14 +31,17 @@ inline constexpr Operation wait{"vm.wait", "Ask how a command or a sandbox ended
 inline constexpr Operation prepare{
     "vm.prepare", "Get a token, environment, app, image, secret or router (Modal)"};
 inline constexpr Operation control{"vm.control", "Open a socket for many commands (Sprites)"};
-inline constexpr Operation read_file{"vm.read_file", "Read a file (E2B)", trait::reads_data};
-inline constexpr Operation write_file{"vm.write_file", "Write files (E2B)", trait::input};
+inline constexpr Operation read_file{"vm.read_file", "Read a file (E2B, SFTP)", trait::reads_data};
+inline constexpr Operation write_file{"vm.write_file", "Write files (E2B, SFTP)", trait::input};
 inline constexpr Operation stat_file{"vm.stat_file",
-                                     "Describe a file, or learn if it exists (E2B)"};
-inline constexpr Operation list_files{"vm.list_files", "List a folder (E2B)"};
-inline constexpr Operation make_folder{"vm.make_folder", "Make a folder (E2B)"};
-inline constexpr Operation move_file{"vm.move_file", "Rename a file or a folder (E2B)"};
-inline constexpr Operation remove_file{"vm.remove_file", "Remove a file or a folder (E2B)"};
+                                     "Describe a file, or learn if it exists (E2B, SFTP)"};
+inline constexpr Operation list_files{"vm.list_files", "List a folder (E2B, SFTP)"};
+inline constexpr Operation make_folder{"vm.make_folder", "Make a folder (E2B, SFTP)"};
+inline constexpr Operation move_file{"vm.move_file", "Rename a file or a folder (E2B, SFTP)"};
+inline constexpr Operation remove_file{"vm.remove_file", "Remove a file or a folder (E2B, SFTP)"};
+inline constexpr Operation change_file{"vm.change_file",
+                                       "Set a file's attributes, or make a link (SFTP)"};
+inline constexpr Operation sftp{"vm.sftp", "Open an SFTP session, and keep it (SSH)"};
 inline constexpr Operation watch_folder{"vm.watch_folder", "Start to watch a folder (E2B)"};
 inline constexpr Operation changes{"vm.changes", "Poll a watcher (E2B)", trait::handle};
 inline constexpr Operation unwatch{"vm.unwatch", "Remove a watcher (E2B)", trait::handle};
@@ -73,7 +76,7 @@ inline std::vector<const Operation*> all() {
           &remove_file, &watch_folder, &changes,     &unwatch,    &health,      &create,
           &get,         &list,         &set_timeout, &remove,     &discover,    &spdy,
           &run,         &logs,         &watch,       &patch,      &contexts,    &wait,
-          &prepare};
+          &prepare,     &sftp,         &change_file};
 }
 
 }  // namespace operation

@@ -212,7 +212,8 @@ void serve_control(Fleet& fleet, Machine& machine, const ExchangePtr& socket) {
     auto& turn = *latest;
     if (text && message.starts_with(control_prefix)) {
       turn = std::make_shared<Turn>();
-      socket->nest(route_turn(fleet, name, socket, message.substr(control_prefix.size()), turn));
+      socket->nest(socket->request(),
+                   route_turn(fleet, name, socket, message.substr(control_prefix.size()), turn));
     } else if (turn && turn->input) {
       turn->input(message, text);
     } else if (turn) {

@@ -1,4 +1,5 @@
-// The VM provider: every protocol on one port. docs/vendors.md lists what is modelled.
+// The VM provider: every protocol on one port, and SSH on another. docs/vendors.md lists what is
+// modelled.
 
 #include "fakes/e2b/service.hpp"
 #include "fakes/kit/fake.hpp"
@@ -7,6 +8,7 @@
 #include "fakes/kubernetes/status.hpp"
 #include "fakes/modal/service.hpp"
 #include "fakes/sprites/service.hpp"
+#include "fakes/ssh/service.hpp"
 #include "fakes/vm/import_hints.hpp"
 
 namespace misfire::vm {
@@ -21,6 +23,7 @@ class Api final : public Provider {
         cluster_(world, fleet_, cluster) {}
 
   Route route(const Request& request) override {
+    if (request.over_ssh) return ssh_.route(request);
     if (auto route = e2b_.route(request)) return std::move(*route);
     if (auto route = modal_.route(request)) return std::move(*route);
     if (auto route = sprites_.route(request)) return std::move(*route);
@@ -53,6 +56,7 @@ class Api final : public Provider {
  private:
   Fleet fleet_;
   e2b::Service e2b_{fleet_};
+  ssh::Service ssh_{fleet_};
   sprites::Service sprites_;
   modal::Service modal_;
   kubernetes::Cluster cluster_;
@@ -84,8 +88,9 @@ ProviderSpec set_up(const WorldSettings& settings) {
           .operations = operation::all(),
           .make = [=](WorldView& world) { return std::make_unique<Api>(world, *spec, *cluster); },
           .serves_tls = true,
+          .serves_ssh = true,
           .variables = {"MISFIRE_VM_URL", "E2B_API_URL", "E2B_SANDBOX_URL", "MODAL_SERVER_URL"},
-          .overriding_variables = {"e2b_*", "modal_*", "kubernetes_service_*"},
+          .overriding_variables = {"e2b_*", "modal_*", "kubernetes_service_*", "ssh_auth_sock"},
           .configure = configure,
           .import_hints = import_hints()};
 }

@@ -70,11 +70,17 @@ class Codec {
   // Each flush is sent in pieces of this size, or whole if it is 0.
   virtual void set_piece_size(std::size_t size) = 0;
   virtual void drop(Close how) = 0;
+  // Nothing more of the reply crosses the connection, which stays open.
+  virtual void fall_silent() { is_silent_ = true; }
+  virtual bool is_silent() const { return is_silent_; }
   // Takes what it can from `input`. A `silent` peer answers neither a ping nor a close.
   virtual void read(std::string& input, Framing framing, bool silent,
                     const InputHandler& handler) = 0;
   // Controls the request's HTTP/2 stream. Null if the request has the connection to itself.
   virtual StreamControl* stream() { return nullptr; }
+
+ private:
+  bool is_silent_ = false;
 };
 
 }  // namespace misfire

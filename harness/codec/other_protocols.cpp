@@ -18,7 +18,6 @@ struct Greeting {
 };
 
 constexpr Greeting greetings[] = {
-    {0, "SSH-", "SSH"},
     {0, "AMQP", "AMQP"},
     {0, "\x80\x03\x00"sv, "SPDY"},
     {0, "PROXY TCP", "the PROXY protocol"},
@@ -47,6 +46,11 @@ std::optional<std::string> error_about_protocol(std::string_view first_bytes) {
   if (first_bytes.starts_with('\x16')) {
     return "it speaks TLS, which misfire serves only in a scenario with world.hosts. Add that key, "
            "or give the client an http:// URL";
+  }
+  if (first_bytes.starts_with("SSH-")) {
+    return "it speaks SSH, which misfire serves only on $MISFIRE_SSH_PORT, and on port 22 of a "
+           "name "
+           "that world.hosts leads to the VM";
   }
   for (const auto& [offset, bytes, protocol] : greetings) {
     if (first_bytes.substr(std::min(offset, first_bytes.size())).starts_with(bytes))

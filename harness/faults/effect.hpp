@@ -66,6 +66,7 @@ class Effect {
   void hang_up() {
     damage();
     const auto how = setting<std::string>(fault(), "close");
+    if (how == "silent") return pipeline().fall_silent();
     pipeline().drop(how == "reset" ? Close::reset : how == "fin" ? Close::fin : Close::unannounced);
   }
 

@@ -37,7 +37,7 @@ void Pipeline::pass_reply(std::size_t stage, Response response, Framing framing)
 }
 
 void Pipeline::pass(std::size_t stage, Piece piece) {
-  if (!exchange().connected() || call().delivered) return;
+  if (!exchange().connected() || call().delivered || parts_.codec.is_silent()) return;
   if (stage < effects_.size()) return effects_[stage]->pass(std::move(piece));
   deliver(std::move(piece));
 }
@@ -97,6 +97,12 @@ void Pipeline::drop(Close how) {
   const auto held = exchange().shared_from_this();
   call().damaged = call().damaged || !call().delivered;
   parts_.codec.drop(how);
+}
+
+void Pipeline::fall_silent() {
+  if (!exchange().connected()) return;
+  flush();
+  parts_.codec.fall_silent();
 }
 
 }  // namespace misfire

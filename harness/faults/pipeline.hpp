@@ -51,6 +51,7 @@ class Pipeline {
   void set_wire_pieces(std::size_t size, bool merge);
   void flush() { parts_.codec.flush(); }
   void drop(Close how);
+  void fall_silent();
   // Null unless the request came over HTTP/2.
   StreamControl* stream() const { return parts_.codec.stream(); }
 

@@ -59,8 +59,8 @@ Parameter close_parameter() {
   return {"close",
           Parameter::Type::choice,
           "fin",
-          "how the connection closes",
-          {"fin", "reset", "no_close_notify"}};
+          "how the connection ends",
+          {"fin", "reset", "no_close_notify", "silent"}};
 }
 
 const Parameter* FaultKind::parameter(std::string_view wanted) const {

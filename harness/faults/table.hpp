@@ -45,6 +45,7 @@ struct Variant {
   Parameters with{};
   Fairness fairness = Fairness::fair;
   bool persistently_too = false;
+  bool endless = false;  // See `FaultKind::endless`.
 };
 
 struct Injection {

@@ -54,7 +54,8 @@ struct Call {
   std::uint64_t credentials = 0;  // A hash of its Authorization header.
   std::size_t connection = 0;     // Index into `Ledger::connects`.
   bool reused = false;
-  bool secure = false;                 // It came over TLS.
+  bool secure = false;  // It came over TLS or SSH.
+  bool over_ssh = false;
   std::int32_t stream = 0;             // Its HTTP/2 stream, or 0.
   std::size_t input_size = 0;          // Of the file or standard input that it carried.
   std::optional<std::size_t> resumes;  // The broken stream that this one opens again.
@@ -72,6 +73,7 @@ struct Call {
   std::optional<Duration> retry_after;
   bool permanent_error = false;
 
+  bool over_tls() const { return secure && !over_ssh; }
   bool multiplexed() const { return stream != 0; }
   bool intact() const { return delivered && !damaged; }
   bool failed() const { return damaged || status >= 400; }

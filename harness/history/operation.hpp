@@ -26,15 +26,18 @@ inline constexpr Traits runs_programs = 1U << 13;     // The command that it sta
 inline constexpr Traits self_description = 1U << 14;  // It tells of the service, and of no work.
 inline constexpr Traits real = 1U << 15;              // A real server answers it, at its own pace.
 inline constexpr Traits out_of_reach = 1U << 16;  // That server's processes cannot be signalled.
+inline constexpr Traits http = 1U << 17;  // It came over HTTP, so a gateway can answer or spoil it.
+// A request has these by the way that it came, whatever its operation.
+inline constexpr Traits of_the_way = transport | http;
 }  // namespace trait
 
 // How the end of a reply shows on the wire.
-enum class Framing { sized, chunked, until_close, websocket };
+enum class Framing { sized, chunked, until_close, websocket, channel };
 
 struct Operation {
   std::string_view name;  // provider.verb
   std::string_view about;
-  Traits traits = 0;                 // Besides `transport`, which every operation may have.
+  Traits traits = 0;                 // Besides `of_the_way`.
   std::string_view inner_service{};  // That daemon, with `trait::inner_service`.
 
   std::string_view provider() const { return name.substr(0, name.find('.')); }

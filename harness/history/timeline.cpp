@@ -27,7 +27,9 @@ void add_call(std::vector<Event>& events, const Call& call, Duration end) {
   if (call.answered) {
     events.push_back({*call.answered,
                       std::string(call.operation->provider()),
-                      fmt::format("answered {} with {}", call.operation->verb(), call.status),
+                      call.over_ssh
+                          ? fmt::format("answered {}", call.operation->verb())
+                          : fmt::format("answered {} with {}", call.operation->verb(), call.status),
                       call.connection,
                       {},
                       "client"});
@@ -56,6 +58,10 @@ void add_upload(std::vector<Event>& events, const FileChange& change, const Gues
     events.push_back(
         {change.stamp, actor,
          fmt::format("stored {} in {}", counted(change.bytes.size(), "byte"), change.path)});
+  } else if (change.kind == FileChange::Kind::extended) {
+    events.push_back(
+        {change.stamp, actor,
+         fmt::format("added {} to {}", counted(change.bytes.size(), "byte"), change.path)});
   }
 }
 

@@ -19,6 +19,7 @@ struct Arrivals {
 using ArrivalsBySource = std::map<Source, Arrivals>;
 
 bool only_reads(const Call& call) {
+  if (call.over_ssh) return (call.traits & trait::reads_data) != 0;
   return call.request_line.starts_with("GET ") && (call.traits & trait::starts_command) == 0;
 }
 

@@ -24,8 +24,9 @@ class Exchange : public CallStream, public std::enable_shared_from_this<Exchange
   // While the reply's head is still on its way, the client cannot send. False if it is not. If it
   // is, `over` is called when it has arrived or the connection has ended.
   virtual bool await_upgrade(std::function<void()> over) = 0;
-  // Serves another operation that arrived as a message on this WebSocket.
-  virtual void nest(Route route) = 0;
+  // Serves another operation that arrived as a message on this WebSocket or SSH channel. On a
+  // WebSocket, it takes the place of the one before.
+  virtual void nest(Request request, Route route) = 0;
 };
 
 }  // namespace misfire

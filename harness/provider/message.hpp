@@ -21,6 +21,7 @@ struct Request {
   bool keep_alive = true;
   bool http_1_0 = false;
   std::string query_as_sent{};  // With its "?", if it has one.
+  bool over_ssh = false;        // See ssh_channel.hpp.
 
   // Both are empty if absent.
   std::string_view header(std::string_view name) const;

@@ -75,6 +75,8 @@ struct ProviderSpec {
   bool unix_socket = false;
   // The fake hands out its address as `https://`, so TLS is served even without `world.hosts`.
   bool serves_tls = false;
+  // It also takes requests over SSH, on a port of their own.
+  bool serves_ssh = false;
   // The variables that hold its address, as `unix://PATH` or `http://127.0.0.1:PORT`.
   std::vector<std::string_view> variables{};
   // Globs, in lower case, on inherited variables that would lead a client somewhere else.

@@ -105,6 +105,7 @@ bool wanted(const FaultKind& kind, const Variant& variant, const FaultChoice& ch
             std::set<std::string>& left_out) {
   const bool named = std::ranges::find(choice.kinds, kind.name) != choice.kinds.end();
   if (!choice.kinds.empty() && !named) return false;
+  if (variant.endless && choice.real_clock && !named) return false;
   if (kind.endless && choice.real_clock && !named) {
     left_out.insert(std::string(kind.name) + ", which needs --clock simulated");
     return false;

@@ -23,7 +23,8 @@ class LinkEnd {
   virtual ~LinkEnd() = default;
   virtual void receive(std::string_view bytes) = 0;
   virtual void peer_closed(Close how) = 0;
-  // The client has sent a TLS hello. Returns whether it is to be answered.
+  // The client has sent a TLS hello, or awaits SSH's greeting. Returns whether it is to be
+  // answered.
   virtual bool begin_tls() { return true; }
   // Signals the process that holds this end, if it is a child of the client's.
   virtual bool signal_owner(int /*signal*/) { return false; }

@@ -51,7 +51,9 @@ void Reply::begin(Session& session, StreamId stream, Request request, Route rout
   Call& call = world.ledger().calls.emplace_back();
   call.asked = world.record().stamp();
   call.operation = route.operation;
-  call.traits = (route.operation->traits | trait::transport) & ~route.lacks;
+  call.traits = (route.operation->traits | trait::of_the_way) & ~route.lacks;
+  call.over_ssh = request.over_ssh;
+  if (call.over_ssh) call.traits &= ~trait::http;
   call.request_line = request.method + ' ' + request.path;
   call.query = request.query_as_sent;
   call.request_body = request.body.substr(0, longest_body_kept);
@@ -62,13 +64,13 @@ void Reply::begin(Session& session, StreamId stream, Request request, Route rout
   call.secure = session.secure();
   note_credentials(request, world.record());
   call.reused = session.count_request() > 1;
-  call.stream = stream;
+  call.stream = call.over_ssh ? 0 : stream;
 
   const auto reply = std::make_shared<Reply>(session, stream, std::move(request), outer);
   if (outer == nullptr) {
     session.adopt(stream, reply);
-  } else if (const auto earlier = std::exchange(outer->nested_, reply)) {
-    earlier->detach();
+  } else {
+    outer->adopt(reply);
   }
   reply->serve_ = std::move(route.serve);
   reply->pipeline_.start(world.injector().effects_for(reply->pipeline_),
@@ -81,11 +83,32 @@ Reply::Reply(Session& session, StreamId stream, Request request, Reply* outer)
       request_(std::move(request)),
       outer_(outer == nullptr ? nullptr : outer->shared_from_this()),
       http1_(session, request_),
-      http2_(stream == 0 ? nullptr : std::make_unique<Http2Codec>(session.streams(), stream)),
-      codec_(http2_ ? static_cast<Codec&>(*http2_) : http1_),
+      http2_(stream == 0 || request_.over_ssh
+                 ? nullptr
+                 : std::make_unique<Http2Codec>(session.streams(), stream)),
+      channel_(request_.over_ssh && outer == nullptr
+                   ? std::make_unique<ChannelCodec>(session.channels(), stream)
+                   : nullptr),
+      codec_(own_codec()),
       pipeline_({*this, server_, outer == nullptr ? codec_ : outer->codec_,
                  server_.world().ledger(), server_.world().ledger().calls.size() - 1,
                  outer == nullptr ? nullptr : &outer->pipeline_}) {}
+
+Codec& Reply::own_codec() {
+  if (channel_) return *channel_;
+  return http2_ ? static_cast<Codec&>(*http2_) : http1_;
+}
+
+void Reply::adopt(std::shared_ptr<Reply> inner) {
+  for (auto& earlier : std::exchange(nested_, {})) {
+    if (channel_ && !earlier->delivered()) {
+      nested_.push_back(std::move(earlier));
+    } else {
+      earlier->detach();
+    }
+  }
+  nested_.push_back(std::move(inner));
+}
 
 WorldView& Reply::world() {
   return server_.world();
@@ -94,6 +117,7 @@ WorldView& Reply::world() {
 void Reply::serve() {
   try {
     std::exchange(serve_, nullptr)(shared_from_this());
+    if (channel_ && connected()) session_->channels().pass_input(channel_->channel());
   } catch (const HttpError& error) {
     fail(error.status(), error.what());
   } catch (const NotModelled& error) {
@@ -123,7 +147,7 @@ void Reply::reply(Response response, Framing framing) {
 
 void Reply::open(Response head, Framing framing) {
   if (std::exchange(opened_, true)) return;
-  upgraded_ = framing == Framing::websocket || framing == Framing::until_close;
+  upgraded_ = framing != Framing::sized && framing != Framing::chunked;
   auto& call = pipeline_.call();
   call.shape.framing = codec_.framing_for(framing);
   call.shape.streamed = true;
@@ -192,7 +216,8 @@ void Reply::drop(Cause cause) {
 
 // A stream that is still open has more to send, even if only flow control holds it back.
 void Reply::lose_connection() {
-  if (http2_ && connected()) pipeline_.call().damaged = true;
+  if (connected() && (http2_ || (request_.over_ssh && !delivered())))
+    pipeline_.call().damaged = true;
 }
 
 void Reply::observe(Source source, std::string text, bool is_final) {
@@ -242,8 +267,8 @@ void Reply::end_input() {
   if (const auto handler = std::exchange(on_input_end_, nullptr)) handler();
 }
 
-void Reply::nest(Route route) {
-  if (connected()) begin(*session_, 0, request_, std::move(route), this);
+void Reply::nest(Request request, Route route) {
+  if (connected()) begin(*session_, 0, std::move(request), std::move(route), this);
 }
 
 void Reply::note_close() {
@@ -254,13 +279,14 @@ void Reply::detach() {
   session_ = nullptr;
   http1_.detach();
   if (http2_) http2_->detach();
+  if (channel_) channel_->detach();
   gone_since_ = std::min(gone_since_, world().now());
   // Handlers usually hold the exchange itself.
   on_input_ = nullptr;
   on_input_end_ = nullptr;
   if (const auto over = std::exchange(pipeline_.on_answer, nullptr)) over();
   if (const auto handler = std::exchange(on_gone_, nullptr)) handler();
-  if (const auto nested = std::exchange(nested_, nullptr)) nested->detach();
+  for (const auto& inner : std::exchange(nested_, {})) inner->detach();
 }
 
 CommandStart Reply::start_command(bool endless) {

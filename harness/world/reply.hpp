@@ -4,7 +4,9 @@
 
 #include <memory>
 #include <optional>
+#include <vector>
 
+#include "harness/codec/channel_codec.hpp"
 #include "harness/codec/http1_codec.hpp"
 #include "harness/codec/http2_codec.hpp"
 #include "harness/faults/pipeline.hpp"
@@ -17,7 +19,7 @@ class Session;
 class Reply final : public Exchange {
  public:
   // Records the call, and lets it through the planned faults to the fake. Over HTTP/1.x, `stream`
-  // is 0.
+  // is 0, and over SSH it is the channel.
   static void begin(Session& session, StreamId stream, Request request, Route route,
                     Reply* outer = nullptr);
 
@@ -25,6 +27,8 @@ class Reply final : public Exchange {
 
   const Call& call() const { return pipeline_.call(); }
   // From the session.
+  bool takes_input() const { return upgraded_; }
+  const std::vector<std::shared_ptr<Reply>>& nested() const { return nested_; }
   void take_input(std::string& input);
   void end_input();
   void note_close();
@@ -54,7 +58,7 @@ class Reply final : public Exchange {
   void on_input(InputHandler handler) override;
   void on_input_end(std::function<void()> handler) override;
   bool await_upgrade(std::function<void()> over) override;
-  void nest(Route route) override;
+  void nest(Request request, Route route) override;
 
   CommandStart start_command(bool endless) override;
   CommandSink filter(const CommandPath& path, CommandSink sink) override;
@@ -63,6 +67,8 @@ class Reply final : public Exchange {
   void restart_service(const Restart& restart) override;
 
  private:
+  Codec& own_codec();
+  void adopt(std::shared_ptr<Reply> inner);
   void serve();
   void fail(int status, std::string_view message);
   void emit(Piece piece);
@@ -74,7 +80,8 @@ class Reply final : public Exchange {
   ExchangePtr outer_;  // Owns the codec that a nested reply writes to.
   Http1Codec http1_;
   std::unique_ptr<Http2Codec> http2_;
-  Codec& codec_;  // One of those two.
+  std::unique_ptr<ChannelCodec> channel_;
+  Codec& codec_;  // One of those three.
   Pipeline pipeline_;
   std::function<void(const ExchangePtr&)> serve_;
   Duration gone_since_ = Duration::max();
@@ -84,7 +91,7 @@ class Reply final : public Exchange {
   InputHandler on_input_;
   std::function<void()> on_input_end_;
   std::function<void()> on_gone_;
-  std::shared_ptr<Reply> nested_;
+  std::vector<std::shared_ptr<Reply>> nested_;
 };
 
 }  // namespace misfire

@@ -113,7 +113,8 @@ std::vector<std::string> Server::unanswered() {
   std::vector<std::string> requests;
   for (const auto& [connection, session] : sessions_) {
     if (session->is_in_stalled_handshake())
-      requests.push_back(fmt::format("the TLS handshake with {}", name()));
+      requests.push_back(
+          fmt::format("the {} handshake with {}", session->is_ssh() ? "SSH" : "TLS", name()));
     for (const auto& exchange : session->exchanges()) {
       if (exchange->delivered()) continue;
       const auto& call = exchange->call();

@@ -21,7 +21,9 @@ Session::~Session() {
 void Session::note_traffic(std::string_view bytes) {
   last_traffic_ = server_.world().now();
   // A client that only keeps its connection alive makes no progress.
-  if (!streams_ || !is_http2_ping(bytes)) server_.world().note_traffic();
+  const bool only_keeps_alive = channels_ ? bytes == SshEvent{SshEvent::Kind::keep_alive}.encoded()
+                                          : streams_ && is_http2_ping(bytes);
+  if (!only_keeps_alive) server_.world().note_traffic();
   server_.world().record().count_data(bytes.size());
 }
 
@@ -62,6 +64,7 @@ void Session::read_input() {
     if (auto& world = server_.world(); world.record().has_too_much_data() || world.is_full())
       throw HttpError(413, world.limit_passed());
     if (!knows_protocol()) return;
+    if (channels_) return channels_->receive(input_);
     if (!streams_) return read_request();
     streams_->receive(std::exchange(input_, {}));
     while (auto arrival = streams_->next_request())
@@ -83,6 +86,9 @@ bool Session::knows_protocol() {
   knows_protocol_ = true;
   if (input_.starts_with(http2_preface)) {
     streams_ = std::make_unique<Streams>(*this);
+  } else if (input_.starts_with(ssh_preface) && server_.spec().serves_ssh) {
+    input_.erase(0, ssh_preface.size());
+    channels_ = std::make_unique<Channels>(*this);
   } else if (const auto error_message = error_about_protocol(input_)) {
     throw HttpError(400, *error_message);
   }
@@ -121,16 +127,19 @@ void Session::dispatch(StreamId stream, Request request) {
 }
 
 void Session::adopt(StreamId stream, std::shared_ptr<Reply> exchange) {
+  if (channels_) return channels_->adopt(stream, std::move(exchange));
   if (streams_) return streams_->adopt(stream, std::move(exchange));
   exchange_ = std::move(exchange);
 }
 
 std::vector<std::shared_ptr<Reply>> Session::exchanges() const {
+  if (channels_) return channels_->exchanges();
   if (streams_) return streams_->exchanges();
   return std::vector(exchange_ ? 1 : 0, exchange_);
 }
 
 void Session::turn_away(int status, std::string_view message) {
+  if (channels_) return close(Close::fin);
   if (streams_) return streams_->abort(message);
   answer_and_close(server_.provider().error(status, message), /*head_only=*/false);
 }
@@ -163,6 +172,7 @@ void Session::reply_ended(Next next) {
 void Session::peer_closed(Close how) {
   const auto keep = shared_from_this();
   input_ended_ = true;
+  if (channels_) return close(Close::fin);
   if (streams_) return how == Close::half ? streams_->end_input() : close(Close::fin);
   // A half-close is no disconnect: some clients do it as soon as their input ends.
   if (const auto exchange = exchange_) exchange->end_input();
@@ -184,12 +194,14 @@ void Session::close(Close how) {
 
 void Session::break_off() {
   const auto keep = shared_from_this();
+  if (channels_) return channels_->sever(Close::fin);
   if (streams_) return streams_->sever(Close::fin);
   if (const auto exchange = exchange_) exchange->drop(Cause::fault);
   close(Close::fin);
 }
 
 void Session::release_exchange() {
+  if (channels_) channels_->release();
   if (streams_) streams_->release();
   if (const auto exchange = std::exchange(exchange_, nullptr)) exchange->detach();
 }

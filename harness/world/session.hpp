@@ -1,5 +1,5 @@
 // The server's end of one connection: it reads requests and serves them one at a time, or hands
-// them to its `Streams` if the client starts with the preface of HTTP/2.
+// them to its `Streams` or `Channels` if the client starts with the preface of HTTP/2 or SSH.
 #pragma once
 
 #include <memory>
@@ -9,6 +9,7 @@
 #include "harness/codec/codec.hpp"
 #include "harness/codec/http.hpp"
 #include "harness/sim/link.hpp"
+#include "harness/world/channels.hpp"
 #include "harness/world/streams.hpp"
 
 namespace misfire {
@@ -30,6 +31,8 @@ class Session final : public LinkEnd,
   std::size_t count_request() { return ++requests_; }
   std::vector<std::shared_ptr<Reply>> exchanges() const;
   Streams& streams() { return *streams_; }
+  Channels& channels() { return *channels_; }
+  bool is_ssh() const { return channels_ != nullptr; }
 
   Duration last_traffic() const { return last_traffic_; }
   bool signal_client(int signal) { return link_->signal_client(signal); }
@@ -73,6 +76,7 @@ class Session final : public LinkEnd,
   std::shared_ptr<Reply> exchange_;
   bool knows_protocol_ = false;
   std::unique_ptr<Streams> streams_;
+  std::unique_ptr<Channels> channels_;
   Scheduler::Ticket timer_;  // Closes a connection that is idle, or whose peer should have closed.
 };
 

@@ -33,7 +33,7 @@ void check_address(const Document& document, const std::string& path, const Faul
     document.fail(path + ".at",
                   R"(with "at", "on" names a provider, and there is no "match", "nth" or "times")");
   }
-  const auto needs = needs_of(fault) & ~trait::transport;
+  const auto needs = needs_of(fault) & ~trait::of_the_way;
   std::vector<std::string_view> suitable;
   bool applies = false;
   for (const auto& provider : providers) {

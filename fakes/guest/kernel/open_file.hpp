@@ -44,6 +44,7 @@ class OpenFile {
   virtual FileStatus status() { return {.type = FileType::pipe, .mode = 0600}; }
 
   virtual bool has_lost_reader() { return false; }
+  virtual bool leaves_the_guest() const { return false; }
   virtual bool is_terminal() const { return false; }
   // Who is told when a call that gave EAGAIN is worth making again.
   virtual WaitList& wait_list() { return wait_list_; }

@@ -88,15 +88,18 @@ Task<int> play(Process& process, Script& script) {
     std::erase_if(script.output, [](const Output& piece) { return piece.channel == Channel::out; });
   record_start(state, script);
   if (script.ignores_term) process.set_on_signal(SIGTERM, OnSignal::ignore);
-  // A script's exit code is given, and does not depend on who reads its output.
-  process.set_on_signal(SIGPIPE, OnSignal::ignore);
+  // A script's exit code is given, and does not depend on which program reads its output.
+  const auto on_broken_pipe = process.on_signal(SIGPIPE);
   const auto started = process.now();
   if (script.takes) state.ends_at = started + *script.takes;
   for (const auto& piece : script.output) {
     while (process.now() < started + piece.at) {
       co_await state.kernel.pause(state, started + piece.at);
     }
-    co_await process.write(process.descriptor(static_cast<int>(piece.channel)), piece.bytes);
+    const auto output = process.descriptor(static_cast<int>(piece.channel));
+    process.set_on_signal(SIGPIPE,
+                          output && output->leaves_the_guest() ? on_broken_pipe : OnSignal::ignore);
+    co_await process.write(output, piece.bytes);
     ++state.pieces_played;
   }
   while (!state.ends_at || process.now() < *state.ends_at) {

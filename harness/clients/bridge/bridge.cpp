@@ -6,6 +6,7 @@
 
 #include "harness/clients/bridge/connection.hpp"
 #include "harness/clients/process/placeholders.hpp"
+#include "harness/clients/ssh/client_files.hpp"
 #include "harness/clients/tls/hosts.hpp"
 #include "harness/sim/random.hpp"
 
@@ -27,6 +28,7 @@ Bridge::Bridge(World& world, const std::string& folder, Mode mode, const Program
     const auto url = is_service ? fmt::format("http://127.0.0.1:{}", service_port)
                                 : endpoints_.back().listener.url();
     for (const auto variable : spec.variables) variables_.emplace_back(variable, url);
+    if (spec.serves_ssh) open_for_ssh(server, folder);
     if (!spec.configure) continue;
     for (auto& variable : spec.configure(url, folder)) variables_.push_back(std::move(variable));
   }
@@ -41,6 +43,18 @@ Bridge::Bridge(World& world, const std::string& folder, Mode mode, const Program
   open_and_close_endpoints();
 }
 
+// An SSH server speaks first, so it cannot share a port with HTTP.
+void Bridge::open_for_ssh(Server& server, const std::string& folder) {
+  endpoints_.push_back({server, Listener::on_loopback(), std::nullopt, ""});
+  std::vector<std::string> names;
+  for (const auto& [name, provider] : hosts_ ? hosts_->providers_by_name() : Fields{}) {
+    if (provider == server.name()) names.push_back(name);
+  }
+  for (auto& variable :
+       prepare_ssh_client(folder, server.name(), endpoints_.back().listener.port(), names))
+    variables_.push_back(std::move(variable));
+}
+
 // The world is over by now, so its links never call the connections again.
 Bridge::~Bridge() = default;
 
@@ -50,7 +64,8 @@ void Bridge::move_to(World& world) {
   world_ = &world;
   endpoints_.remove_if([](const Endpoint& endpoint) { return endpoint.opened_as.has_value(); });
   for (auto& endpoint : std::exchange(endpoints_, {}))
-    endpoints_.push_back({world.server(endpoint.server.name()), std::move(endpoint.listener)});
+    endpoints_.push_back({world.server(endpoint.server.name()), std::move(endpoint.listener),
+                          std::nullopt, std::move(endpoint.ssh_host)});
   open_and_close_endpoints();
 }
 
@@ -64,9 +79,18 @@ void Bridge::open_ports_for_names() {
   }
 }
 
-const Bridge::Endpoint* Bridge::endpoint_of_name_at(std::string_view address) {
-  const auto* provider = hosts_ ? hosts_->provider_at(address) : nullptr;
-  return provider == nullptr ? nullptr : tcp_endpoint_of(*provider);
+const Bridge::Endpoint* Bridge::endpoint_of_name_at(std::string_view address, std::uint16_t port) {
+  constexpr std::uint16_t ssh_port = 22;
+  const auto* host = hosts_ ? hosts_->host_at(address) : nullptr;
+  if (host == nullptr) return nullptr;
+  const auto& [name, provider] = *host;
+  auto& server = world_->server(provider);
+  if (port != ssh_port || !server.spec().serves_ssh) return tcp_endpoint_of(provider);
+  // SSH does not say which host it is for, so each name needs a listener of its own.
+  const auto found = std::ranges::find(endpoints_, std::optional(name), &Endpoint::ssh_host);
+  if (found != endpoints_.end()) return &*found;
+  endpoints_.push_back({server, Listener::on_loopback(), std::nullopt, name});
+  return &endpoints_.back();
 }
 
 const Bridge::Endpoint* Bridge::tcp_endpoint_of(std::string_view provider) const {
@@ -85,6 +109,10 @@ const Authority& Bridge::authority() {
 
 bool Bridge::has_tls_connections() const {
   return std::ranges::any_of(connections_, &Connection::has_tls);
+}
+
+bool Bridge::has_ssh_connections() const {
+  return std::ranges::any_of(connections_, &Connection::has_ssh);
 }
 
 void Bridge::record(Recording::Event::Kind kind, std::size_t connection, std::uint64_t value,
@@ -179,7 +207,7 @@ bool Bridge::accept(Endpoint& endpoint) {
 
 void Bridge::open_and_close_endpoints() {
   if (mode_ == Mode::supervised) return;
-  for (auto& [server, listener, opened_as] : endpoints_) {
+  for (auto& [server, listener, opened_as, ssh_host] : endpoints_) {
     server.anticipate_refusal();
     if (server.refusing()) {
       listener.close(server.socket_removed());

@@ -35,6 +35,8 @@ class Bridge final : private HostPorts {
     Listener listener;
     // A port that a service opened. A supervisor leads it to the listener, which has another.
     std::optional<std::uint16_t> opened_as{};
+    // Set if it speaks SSH: the scenario's name that leads to it, or else empty.
+    std::optional<std::string> ssh_host{};
   };
 
   // Of `program`, it takes the variables and the real servers.
@@ -50,10 +52,12 @@ class Bridge final : private HostPorts {
   Proxy& proxy() { return proxy_; }
   void open_service_port(std::string_view provider) { open(service_port, provider); }
   // Where connections go that are for one of the names at that address. Null if it is none's.
-  const Endpoint* endpoint_of_name_at(std::string_view address);
+  const Endpoint* endpoint_of_name_at(std::string_view address, std::uint16_t port);
   // Gives a port to each provider that has a name and only a Unix socket.
   void open_ports_for_names();
   bool has_tls_connections() const;
+  bool has_ssh_connections() const;
+  bool has_served_ssh() const { return has_served_ssh_; }
   // Closes every connection, and serves `world` at the same addresses. The old one must not run on.
   void move_to(World& world);
 
@@ -108,6 +112,7 @@ class Bridge final : private HostPorts {
 
   bool open(std::uint16_t port, std::string_view provider) override;
   void close(std::uint16_t port) override;
+  void open_for_ssh(Server& server, const std::string& folder);
   bool accept(Endpoint& endpoint);
   Endpoint& endpoint_for(const Saved& saved);
   const Authority& authority();
@@ -126,6 +131,7 @@ class Bridge final : private HostPorts {
   std::function<bool()> may_bind_;
   std::list<Connection> connections_;
   std::size_t deliveries_ = 0;
+  bool has_served_ssh_ = false;
   Recording* recording_ = nullptr;
   const Replayer* replayer_ = nullptr;
 };

@@ -10,9 +10,12 @@
 
 #include <deque>
 
+#include "harness/base/strings.hpp"
 #include "harness/clients/bridge/bridge.hpp"
+#include "harness/clients/ssh/ssh_session.hpp"
 #include "harness/clients/system/sockets.hpp"
 #include "harness/clients/tls/tls_session.hpp"
+#include "harness/codec/ssh_events.hpp"
 #include "harness/sim/random.hpp"
 
 namespace misfire {
@@ -23,6 +26,7 @@ class Bridge::Connection final : public LinkEnd {
       : Connection(bridge, std::move(socket), endpoint, bridge.world_->ledger().connects.size()) {
     if (bridge.mode_ == Mode::supervised || endpoint.server.admit()) {
       link_ = bridge.attach(endpoint.server, *this, port_.value_or(0));
+      if (endpoint.ssh_host) begin_ssh(*endpoint.ssh_host);
     } else {
       closing_ = Close::reset;
     }
@@ -40,6 +44,7 @@ class Bridge::Connection final : public LinkEnd {
 
   bool open() const { return static_cast<bool>(socket_); }
   bool has_tls() const { return tls_.has_value(); }
+  bool has_ssh() const { return ssh_.has_value(); }
   bool pacing() const { return open() && !blocked_ && (!outbox_.empty() || closing_); }
 
   pollfd descriptor() const {
@@ -50,13 +55,19 @@ class Bridge::Connection final : public LinkEnd {
   void receive(std::string_view bytes) override {
     if (bridge_.recording_ != nullptr)
       bridge_.record(Recording::Event::received, id_, stable_hash(bytes));
-    if (tls_) tls_->encrypt(bytes);
-    outbox_.emplace_back(tls_ ? tls_->take_output() : bytes);
+    if (ssh_) {
+      ssh_->encrypt(bytes);
+      last_event_at_ = bridge_.world_->now();
+      send_ssh_output();
+    } else {
+      if (tls_) tls_->encrypt(bytes);
+      outbox_.emplace_back(tls_ ? tls_->take_output() : bytes);
+    }
     if (bridge_.mode_ == Mode::supervised) flush();
   }
 
   void peer_closed(Close how) override {
-    closing_ = as_noticed(how, tcp_, has_tls());
+    closing_ = as_noticed(how, tcp_, has_tls() || has_ssh());
     bridge_.record(Recording::Event::closed, id_, static_cast<std::uint64_t>(*closing_));
     if (tls_ && how == Close::fin) {
       tls_->close();
@@ -112,7 +123,7 @@ class Bridge::Connection final : public LinkEnd {
   }
 
   std::optional<Saved> label() const {
-    if (!outbox_.empty() || closing_ || has_tls()) return std::nullopt;
+    if (!outbox_.empty() || closing_ || has_tls() || has_ssh()) return std::nullopt;
     send(socket_.get(), &id_, sizeof id_, MSG_NOSIGNAL);
     return Saved{id_, std::string(provider_), port_, input_ended_, has_heard_};
   }
@@ -127,7 +138,39 @@ class Bridge::Connection final : public LinkEnd {
         serves_tls_(bridge.hosts_ || endpoint.server.spec().serves_tls),
         port_(endpoint.opened_as) {}
 
+  void begin_ssh(std::string_view host) {
+    bridge_.has_served_ssh_ = true;
+    ssh_.emplace();
+    pass_on(std::string(ssh_preface) + SshEvent{SshEvent::Kind::host, 0, host}.encoded());
+    ignores_input_ = !link_->client_begins_tls();
+    bridge_.record(Recording::Event::secured, id_, ignores_input_ ? 0 : 1);
+    if (!ignores_input_) send_ssh_output();
+  }
+
+  void take_ssh(std::string_view bytes) {
+    if (ignores_input_ || ssh_->is_silent()) return;
+    auto events = ssh_->decrypt(bytes);
+    // Once for each moment, since real time decides how the client's packets are joined.
+    const auto now = bridge_.world_->now();
+    if (std::exchange(last_event_at_, now) != now && events.empty() && ssh_->has_signed_in())
+      events = SshEvent{SshEvent::Kind::keep_alive}.encoded();
+    send_ssh_output();
+    pass_on(events);
+    if (!ssh_->failure().empty()) {
+      bridge_.world_->record().mark_inconclusive(
+          "handshake_failed", fmt::format("the client's SSH handshake with {} failed ({})",
+                                          provider_, printable(ssh_->failure(), 400)));
+    }
+    ignores_input_ = ssh_->input_ended();
+    if (ignores_input_) tell_of_close(Close::half);
+  }
+
+  void send_ssh_output() {
+    if (auto bytes = ssh_->take_output(); !bytes.empty()) outbox_.push_back(std::move(bytes));
+  }
+
   void take(std::string_view bytes) {
+    if (ssh_) return take_ssh(bytes);
     if (!std::exchange(has_heard_, true) && serves_tls_ && TlsSession::starts_with_hello(bytes)) {
       tls_.emplace(bridge_.authority());
       ignores_input_ = !link_->client_begins_tls();
@@ -216,6 +259,8 @@ class Bridge::Connection final : public LinkEnd {
   bool has_heard_ = false;
   bool ignores_input_ = false;
   std::optional<TlsSession> tls_;
+  std::optional<SshSession> ssh_;
+  Duration last_event_at_{};
   std::optional<Close> closing_;
   std::optional<std::chrono::steady_clock::time_point> last_sent_;
 };

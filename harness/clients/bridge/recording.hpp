@@ -35,7 +35,7 @@ class Recording {
       woke,  // By its own timer.
       // What it heard.
       attempted,  // `text` is the provider, and `value` an `Admission`.
-      secured,    // It sent a TLS hello, and `value` says whether that was answered.
+      secured,    // It began TLS or SSH, and `value` says whether that was answered.
       received,   // `value` is a hash of the bytes.
       closed,     // `value` is a `Close`, as far as the client could tell.
       signalled,  // `text` is empty if there was no process to signal.

@@ -61,6 +61,8 @@ class View {
     std::string answer_file{};          // Hidden at the start of a run, and never shared.
     // The content that the run finds at a path in place of the machine's, if any.
     std::function<std::optional<std::string>(std::string_view path)> stand_in{};
+    // Where a link leads that the run finds in place of the machine's folder, if anywhere.
+    std::function<std::optional<std::string>(std::string_view path)> stand_in_folder{};
     std::optional<Duration> date{};  // When the run starts. Nothing on the real clock.
     bool sees_every_call = true;     // See `Common::needs_every_call`.
   };

@@ -113,6 +113,13 @@ int View::step(Place& place) {
     place.entry = add(place, store_.make(S_IFREG | 0644, *content), S_IFREG, Party::misfire);
     return 0;
   }
+  if (const auto target = setup_.stand_in_folder ? setup_.stand_in_folder(path) : std::nullopt) {
+    need_every_call();
+    place.entry = {std::move(path)};
+    place.entry = add(place, store_.make(S_IFLNK | 0777, *target), S_IFLNK, Party::misfire);
+    place.differs = true;
+    return 0;
+  }
   auto real =
       shared ? path : join(changed == nullptr ? folder.real : changed->original, place.name);
   int error = 0;

@@ -9,6 +9,7 @@
 #include "harness/base/time.hpp"
 #include "harness/clients/files/backstop.hpp"
 #include "harness/clients/process/all_runs.hpp"
+#include "harness/clients/ssh/client_files.hpp"
 #include "harness/clients/tls/hosts.hpp"
 
 namespace misfire {
@@ -61,6 +62,9 @@ files::View::Setup view_setup(const Program& program, const std::string& folder,
   // Node checks each entry against its source's content, so no run can mislead the next.
   if (const char* cache = std::getenv("NODE_COMPILE_CACHE"); cache != nullptr && *cache != '\0')
     setup.cache = real_path_of(program.directory / cache);
+  setup.stand_in_folder = [folder](std::string_view path) {
+    return is_users_ssh_folder(path) ? std::optional(ssh_folder_in(folder)) : std::nullopt;
+  };
   if (program.clock == Clock::real) return setup;
   setup.date = run_epoch + start;
   setup.stand_in = [&program](std::string_view path) -> std::optional<std::string> {

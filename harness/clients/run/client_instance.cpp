@@ -47,10 +47,14 @@ Fields aliases_for(const Bridge& bridge, const Scratch& scratch) {
                  {"$MISFIRE_FOLDER", replace_all(scratch.path(), "/", "%2F")},
                  {"", std::string(note_of_tuning)},
                  {"", std::string(note_of_trust)}};
-  for (const auto& [server, listener, opened_as] : bridge.endpoints()) {
+  for (const auto& [server, listener, opened_as, ssh_host] : bridge.endpoints()) {
     if (listener.port() == 0) continue;
     aliases.emplace_back(fmt::format("<{}>", server.name()),
                          fmt::format("127.0.0.1:{}", listener.port()));
+    if (ssh_host) {
+      aliases.emplace_back(fmt::format("port <{}>", server.name()),
+                           fmt::format("port {}", listener.port()));
+    }
   }
   return aliases;
 }
@@ -217,6 +221,8 @@ void ClientInstance::run(World& world, const Budget& budget, RunSegment& segment
   const auto start = std::chrono::steady_clock::now();
   run_on_its_clock(context);
   if (segment.has_started_programs) program_.all_runs->starts_programs = true;
+  // Only then is the user's ~/.ssh hidden, and a faulted run may be the first to look there.
+  if (bridge_.has_served_ssh()) view_.need_every_call();
   if (view_.must_run_again() || turn_.was_missed()) throw RunAgain{};
   world.outside().files = nullptr;
   if (view_.has_changes()) segment.recording.note_changed_files();

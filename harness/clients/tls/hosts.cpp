@@ -24,9 +24,9 @@ std::vector<std::string> names_in(const Fields& hosts) {
 Hosts::Hosts(Fields providers_by_name)
     : names_(std::move(providers_by_name)), authority_(names_in(names_)) {}
 
-const std::string* Hosts::provider_at(std::string_view address) const {
+const Fields::value_type* Hosts::host_at(std::string_view address) const {
   for (std::size_t i = 0; i < names_.size(); ++i) {
-    if (address == address_of(i)) return &names_[i].second;
+    if (address == address_of(i)) return &names_[i];
   }
   return nullptr;
 }

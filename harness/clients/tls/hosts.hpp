@@ -18,8 +18,8 @@ class Hosts {
 
   const Fields& providers_by_name() const { return names_; }
   const Authority& authority() const { return authority_; }
-  // Returns null if no host name has this address.
-  const std::string* provider_at(std::string_view address) const;
+  // The name that has this address, and its provider. Null if none has.
+  const Fields::value_type* host_at(std::string_view address) const;
 
   // Writes the authority's files in a run's folder, and returns the variables that lead to them.
   // The machine's own authorities are slow to load, so they are there only `with_public_roots`.

@@ -159,6 +159,8 @@ class SimulatedRun {
     auto why_not_copied = client_.reason_not_to_copy();
     if (why_not_copied.empty() && context_.bridge.has_tls_connections())
       why_not_copied = "the client has a TLS connection open";
+    if (why_not_copied.empty() && context_.bridge.has_ssh_connections())
+      why_not_copied = "the client has an SSH connection open";
     if (service_ && why_not_copied.empty()) why_not_copied = service_->reason_not_to_copy();
     recording_.add_pause(moment, std::move(why_not_copied));
     return false;

@@ -25,7 +25,7 @@ std::vector<Variant> cut_variants(const Target& target) {
     by_reset.persistently_too = false;
     variants.push_back(by_reset);
     by_reset.with["close"] = "no_close_notify";
-    if (call.secure) variants.push_back(std::move(by_reset));
+    if (call.over_tls()) variants.push_back(std::move(by_reset));
   }
   return variants;
 }

@@ -47,7 +47,10 @@ std::vector<Variant> cut_when_quiet_variants(const Target& target) {
     longest = std::max(longest, frame.at - std::exchange(last, frame.at));
   longest = std::max(longest, call.shape.ended.value_or(last) - last);
   if (longest < default_quiet_limit) return {};
-  return {{.persistently_too = true}};
+  std::vector<Variant> variants{{.persistently_too = true}};
+  // SSH seldom has a proxy in front of it, and a firewall that forgets a connection tells nobody.
+  if (call.over_ssh) variants.push_back({.with = {{"close", "silent"}}, .endless = true});
+  return variants;
 }
 
 }  // namespace

@@ -74,6 +74,7 @@ FaultKind error() {
                      {"body", Type::text, std::nullopt,
                       "the body; without it, an error in the provider's own format"},
                      {"after_effect", Type::flag, false, "the request took effect first"}},
+      .needs = trait::transport | trait::http,
       .effect = make_effect<Error>,
       .variants =
           [](const Target&) {

@@ -37,6 +37,7 @@ FaultKind garble() {
       .client_sees = "A whole reply that does not parse",
       .parameters = {{"after_bytes", Type::number, std::nullopt,
                       "where one frame turns to NUL bytes; without it, halfway through the first"}},
+      .needs = trait::transport | trait::http,
       .effect = make_effect<Garble>,
       .variants =
           [](const Target& target) {

@@ -28,6 +28,7 @@ FaultKind lag() {
       .parameters =
           {{"for", Type::duration, 2s, "how long"},
            {"status", Type::number, 404, "502 for one that is not yet reachable", {}, 400, 599}},
+      .needs = trait::transport | trait::http,
       .effect = make_effect<Lag>,
       .variants =
           [](const Target& target) {

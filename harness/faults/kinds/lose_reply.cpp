@@ -37,7 +37,7 @@ FaultKind lose_reply() {
               [](const Target& target) {
                 const auto& call = target.call;
                 std::vector<Variant> variants{{.persistently_too = true}, {{{"close", "reset"}}}};
-                if (call.secure) variants.push_back({{{"close", "no_close_notify"}}});
+                if (call.over_tls()) variants.push_back({{{"close", "no_close_notify"}}});
                 // Whether the work is over when the client retries often decides what the retry
                 // does.
                 if ((call.traits & trait::starts_command) != 0) {

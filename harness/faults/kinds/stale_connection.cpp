@@ -29,7 +29,9 @@ FaultKind stale_connection() {
           .variants = [](const Target& target) {
             const auto& call = target.call;
             if (!call.reused) return std::vector<Variant>{};
-            return std::vector<Variant>{{.persistently_too = true}, {{{"close", "reset"}}}};
+            std::vector<Variant> variants{{.persistently_too = true}, {{{"close", "reset"}}}};
+            if (call.over_ssh) variants.push_back({.with = {{"close", "silent"}}, .endless = true});
+            return variants;
           }};
 }
 

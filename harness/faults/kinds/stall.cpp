@@ -10,7 +10,9 @@ class Stall final : public BreakPoint {
   using BreakPoint::BreakPoint;
 
   void served() override {
-    if (fault().with.empty()) damage();
+    if (!fault().with.empty()) return;
+    damage();
+    break_off();
   }
 
   void pass(Piece piece) override {
@@ -18,7 +20,10 @@ class Stall final : public BreakPoint {
   }
 
  private:
-  void break_off() override {}
+  void break_off() override {
+    // Its keep-alives must go unanswered too, and they belong to the whole connection.
+    if (call().over_ssh) pipeline().fall_silent();
+  }
 };
 
 std::vector<Variant> stall_variants(const Target& target) {

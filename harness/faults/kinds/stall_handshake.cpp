@@ -7,7 +7,7 @@ FaultKind stall_handshake() {
   return {.name = "stall_handshake",
           .took_effect = TookEffect::no,
           .fault_class = FaultClass::delay,
-          .client_sees = "The connection opens, but its TLS handshake is never answered",
+          .client_sees = "The connection opens, but its TLS or SSH handshake is never answered",
           .effect = make_effect<Effect>,
           .variants =
               [](const Target& target) {

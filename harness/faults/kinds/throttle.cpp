@@ -36,6 +36,7 @@ FaultKind throttle() {
               {{"for", Type::duration, 1s, "how long the operation is throttled"},
                {"status", Type::number, 429, "503 for a service that is overloaded", {}, 400, 599},
                {"as_date", Type::flag, false, "Retry-After is a date, not a number of seconds"}},
+          .needs = trait::transport | trait::http,
           .effect = make_effect<Throttle>,
           .variants =
               [](const Target& target) {

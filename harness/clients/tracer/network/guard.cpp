@@ -39,7 +39,7 @@ void note_refusal(World& world, const Address& address) {
 Guard::Guard(World& world, Bridge& bridge, const std::vector<std::string>& allowed)
     : world_(world), bridge_(bridge) {
   bridge.open_ports_for_names();
-  for (const auto& [server, listener, opened_as] : bridge.endpoints()) {
+  for (const auto& [server, listener, opened_as, ssh_host] : bridge.endpoints()) {
     if (opened_as) continue;
     fakes_.emplace_back(listener.path().empty() ? Address{"127.0.0.1", listener.port()}
                                                 : resolve_allowed(listener.url()).front(),
@@ -87,7 +87,8 @@ bool Guard::redirect_to_opened_port(Syscall& call) {
   const auto address = read_address(call.tracee(), call.argument(1), call.argument(2));
   if (!address || !address->is_loopback()) return false;
   const auto opened = [&]() -> const Bridge::Endpoint* {
-    if (const auto* named = bridge_.endpoint_of_name_at(address->host)) return named;
+    if (const auto* named = bridge_.endpoint_of_name_at(address->host, *address->port))
+      return named;
     const auto& all = bridge_.endpoints();
     const auto found = std::ranges::find(all, address->port, &Bridge::Endpoint::opened_as);
     return found == all.end() ? nullptr : &*found;

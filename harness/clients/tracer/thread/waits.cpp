@@ -83,6 +83,13 @@ std::optional<Reference> reference_of(const Syscall& call) {
   return std::nullopt;
 }
 
+// A program that waits for a whole second, as ssh does for each keep-alive, may round its timeout
+// down and spin for the rest. Spinning is slow here, and Linux too lets a long poll run over.
+Duration without_a_spin_to_follow(Duration deadline, Duration timeout) {
+  const auto next_second = std::chrono::ceil<std::chrono::seconds>(deadline);
+  return timeout > 500ms && next_second - deadline < 1ms ? next_second : deadline;
+}
+
 void clear_descriptor_sets(const Syscall& entry) {
   const std::vector<char> zeros((static_cast<std::size_t>(entry.int_argument(0)) + 63) / 64 * 8);
   for (const int set : {1, 2, 3}) {
@@ -134,6 +141,7 @@ std::optional<Wait> begin_wait(const TimedCall& kind, Syscall& call, Duration no
   if (!timeout || (!reference->absolute && *timeout == 0s)) return std::nullopt;
 
   Wait wait{&kind, call, reference->absolute ? std::max(now, *timeout - *origin) : now + *timeout};
+  if (kind.number == SYS_poll) wait.deadline = without_a_spin_to_follow(wait.deadline, *timeout);
   if (*timeout >= for_ever) wait.deadline = for_ever;
   if (is_sleep(kind)) {
     call.set_number(SYS_pause);
