@@ -211,13 +211,18 @@ class SftpSession : public std::enable_shared_from_this<SftpSession> {
       case PacketType::fstat:
         return packet(PacketType::attributes, id, encoded_attributes(handle.file->status()));
       case PacketType::fsetstat:
-        // The guest changes attributes only by path.
-        if (files().probe(handle.path)->inode != handle.file->status().inode)
-          throw NotModelled("setting the attributes of an open SFTP file that has been moved");
-        return status_packet(id, set_attributes(files(), handle.path, reader.attributes()));
+        return change_attributes(id, reader.attributes(), handle);
       default:
         return status_packet(id, StatusCode::ok);
     }
+  }
+
+  std::string change_attributes(std::uint32_t id, const Attributes& wanted, const Handle& handle) {
+    if (wanted.size && !handle.writes) return status_packet(id, EINVAL);
+    // The guest changes attributes only by path.
+    if (files().probe(handle.path)->inode != handle.file->status().inode)
+      throw NotModelled("setting the attributes of an open SFTP file that has been moved");
+    return status_packet(id, set_attributes(files(), handle.path, wanted));
   }
 
   static std::string next_names(std::uint32_t id, Handle& handle) {
