@@ -10,6 +10,8 @@
 //   %PATH MESSAGE       The same, as a gRPC call. In MESSAGE, "\XX" is a byte in hexadecimal, and
 //                       "(...)" puts the length in front
 //   &TFSPAYLOAD         An HTTP/2 frame with that type, flags and stream, escaped in the same way
+//   @KCBYTES            An SSH event of that kind on that channel, escaped in the same way
+//   *PACKET             An SFTP packet on channel 1, without its length, escaped in the same way
 //   =BYTES              Bytes as they are
 //   !N                  Arms the Nth fault that a search would try so far
 //   .N                  Lets N tenths of a second pass
@@ -21,6 +23,7 @@
 #include "harness/base/input_error.hpp"
 #include "harness/base/strings.hpp"
 #include "harness/codec/http2.hpp"
+#include "harness/codec/ssh_events.hpp"
 #include "harness/codec/websocket.hpp"
 #include "harness/history/timeline.hpp"
 #include "harness/search/candidates.hpp"
@@ -46,6 +49,7 @@ class Conversation final : LinkEnd {
     const auto number = static_cast<std::size_t>(parse_integer(line).value_or(0)) % 10'000;
     if (kind == '>' || kind == '#' || !link_) connect();
     if (kind == '^' || kind == '%' || kind == '&') send_http2(kind, text);
+    if (kind == '@' || kind == '*') send_ssh(kind, unescaped(text));
     if (kind == '>' || kind == '+' || kind == '#') send(request(text, kind == '#'));
     if (kind == '~' && !text.empty()) send(frame(text[0] & 0xf, text.substr(1)));
     if (kind == '=') send(text);
@@ -71,6 +75,20 @@ class Conversation final : LinkEnd {
     link_ = world_.connect(provider_, *this);
     closed_ = false;
     stream_ = 0;
+    speaks_ssh_ = false;
+  }
+
+  void send_ssh(char kind, std::string_view bytes) {
+    using Kind = SshEvent::Kind;
+    if (closed_) connect();
+    if (!std::exchange(speaks_ssh_, true)) send(ssh_preface);
+    if (kind == '*') {
+      // It is ignored if the channel has started already.
+      send(SshEvent{Kind::subsystem, 1, "sftp"}.encoded());
+      send(SshEvent{Kind::data, 1, concat({to_big_endian(bytes.size(), 4), bytes})}.encoded());
+    } else if (bytes.size() >= 2) {
+      send(SshEvent{static_cast<Kind>(bytes[0]), bytes[1], bytes.substr(2)}.encoded());
+    }
   }
 
   void send_http2(char kind, std::string_view text) {
@@ -142,6 +160,7 @@ class Conversation final : LinkEnd {
   World world_;
   std::shared_ptr<Link> link_;
   bool closed_ = false;
+  bool speaks_ssh_ = false;
   unsigned stream_ = 0;  // The next one, or 0 before the preface.
   std::size_t actions_ = 0;
 };

@@ -125,6 +125,7 @@ const std::vector<Target>& targets() {
       {"http", [](std::string_view bytes) { return converse("http", bytes); }},
       {"http2", [](std::string_view bytes) { return converse("sandbox", bytes); }},
       {"grpc", [](std::string_view bytes) { return converse("vm", bytes); }},
+      {"sftp", [](std::string_view bytes) { return converse("vm", bytes); }},
       {"frames", frames},
       {"shell", shell},
   };

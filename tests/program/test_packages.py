@@ -21,9 +21,12 @@ def use_tarball(file):
     assert "FAIL  at_most_once" in run(
         "root/bin/misfire", "check", "--faults", "lose_reply", "--allow", "localhost:9", "--",
         "root/share/misfire/examples/deploy.sh", status=1)
+    assert "Answer compared: root" in run(
+        "root/bin/misfire", "check", "--faults", "drop_request", "--",
+        "sh", "-c", 'ssh -F "$MISFIRE_SSH_CONFIG" vm whoami')
     notices = open("root/share/doc/misfire/THIRD-PARTY-NOTICES").read()
     for words in ("\nglibc=", "\nlibarchive=", "\nopenssl=", "\nfmtlib=", "\nelfutils=",
-                  "GNU LESSER GENERAL", "/LGPL-3\n=", "/GPL-3\n="):
+                  "\nlibssh=", "GNU LESSER GENERAL", "/LGPL-3\n=", "/GPL-3\n="):
         assert words in notices
 
 

@@ -156,10 +156,11 @@ class Bridge::Connection final : public LinkEnd {
       events = SshEvent{SshEvent::Kind::keep_alive}.encoded();
     send_ssh_output();
     pass_on(events);
+    // It may be on purpose: a scan for host keys asks for each type in turn.
     if (!ssh_->failure().empty()) {
-      bridge_.world_->record().mark_inconclusive(
-          "handshake_failed", fmt::format("the client's SSH handshake with {} failed ({})",
-                                          provider_, printable(ssh_->failure(), 400)));
+      bridge_.world_->record().warn("handshake_failed",
+                                    fmt::format("an SSH handshake with {} failed ({})", provider_,
+                                                printable(ssh_->failure())));
     }
     ignores_input_ = ssh_->input_ended();
     if (ignores_input_) tell_of_close(Close::half);

@@ -60,10 +60,10 @@ Fields prepare_ssh_client(const std::string& folder, std::string_view alias, std
                      fmt::format(R"(Host {}
   HostName 127.0.0.1
   Port {}
-Host *
-  User root
   IdentityFile {}
   IdentitiesOnly yes
+Host *
+  User root
   IdentityAgent none
   UserKnownHostsFile {}
   GlobalKnownHostsFile /dev/null

@@ -55,7 +55,8 @@ class SshSession::State {
     if (result != SSH_ERROR) return;
     // A client may hang up on a host key, and a probe of the port may send anything.
     const std::string_view reason = ssh_get_error(transport.session());
-    if (greeting_.starts_with("SSH-") && !contains(reason, "SSH_MSG_DISCONNECT")) failure = reason;
+    if (greeting_.starts_with("SSH-") && !contains(reason, "SSH_MSG_DISCONNECT"))
+      failure = reason.substr(0, reason.find(", client ["));
   }
 
   void take_messages() {
