@@ -28,7 +28,6 @@ find_library(ELF_LIBRARY elf REQUIRED)
 find_path(DW_INCLUDE_DIR elfutils/libdwfl.h REQUIRED)
 find_library(NGHTTP2_LIBRARY nghttp2 REQUIRED)
 find_path(NGHTTP2_INCLUDE_DIR nghttp2/nghttp2.h REQUIRED)
-find_library(SSH_LIBRARY ssh REQUIRED)
 find_path(SSH_INCLUDE_DIR libssh/server.h REQUIRED)
 find_path(PROTOZERO_INCLUDE_DIR protozero/pbf_reader.hpp REQUIRED)
 # A project that fetches misfire may bring its own.
@@ -81,10 +80,12 @@ target_link_libraries(misfire_harness PUBLIC Boost::headers Threads::Threads
 target_include_directories(misfire_harness SYSTEM PRIVATE ${DW_INCLUDE_DIR} ${NGHTTP2_INCLUDE_DIR}
   ${SSH_INCLUDE_DIR})
 target_link_libraries(misfire_harness PRIVATE ${DW_LIBRARY} ${ELF_LIBRARY} ${NGHTTP2_LIBRARY}
-  ${SSH_LIBRARY})
+  ${CMAKE_DL_LIBS})
 # A script that runs inside clients is linted as a file, and compiled in as a string.
 file(GLOB scripts CONFIGURE_DEPENDS
-  harness/clients/runtimes/*.py harness/clients/runtimes/*.cjs harness/clients/runtimes/*.sh)
+  harness/clients/runtimes/*.py harness/clients/runtimes/*.cjs harness/clients/runtimes/*.sh
+  integrations/pytest/pytest_misfire.py integrations/pytest/misfire_pytest/c*.py
+  integrations/pytest/misfire_pytest/names.py integrations/node/search/*.mjs)
 foreach(path IN LISTS scripts)
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${path})
   cmake_path(GET path FILENAME name)
@@ -111,6 +112,8 @@ add_library(misfire_rapidcheck INTERFACE)
 target_link_libraries(misfire_rapidcheck INTERFACE misfire_scenarios rapidcheck)
 add_library(misfire::rapidcheck ALIAS misfire_rapidcheck)
 
+include(cmake/misfire-add-search.cmake)
+
 if(NOT MISFIRE_PROGRAM)
   return()
 endif()
@@ -124,11 +127,16 @@ target_link_libraries(misfire_clients PUBLIC misfire_harness PRIVATE Boost::url)
 misfire_library(misfire_import scenarios/import/*.cpp)
 target_link_libraries(misfire_import PUBLIC misfire_scenarios PRIVATE PkgConfig::RE2)
 
+misfire_library(misfire_suite scenarios/suite/*.cpp)
+target_include_directories(misfire_suite PRIVATE ${PROJECT_BINARY_DIR}/embedded)
+target_link_libraries(misfire_suite PUBLIC misfire_scenarios PRIVATE PkgConfig::RE2)
+
 file(GLOB program_sources CONFIGURE_DEPENDS cli/*.cpp cli/serve/*.cpp)
 add_executable(misfire ${program_sources})
 misfire_compile(misfire)
 target_compile_definitions(misfire PRIVATE MISFIRE_VERSION="${PROJECT_VERSION}")
-target_link_libraries(misfire PRIVATE misfire_import misfire_clients CLI11::CLI11 PkgConfig::RE2)
+target_link_libraries(misfire PRIVATE misfire_import misfire_suite misfire_clients CLI11::CLI11 PkgConfig::RE2)
+add_executable(misfire::program ALIAS misfire)
 
 include(cmake/install.cmake)
 include(cmake/static.cmake)

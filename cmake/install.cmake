@@ -16,7 +16,8 @@ install(FILES cmake/misfire-config.cmake ${PROJECT_BINARY_DIR}/misfire-config-ve
   DESTINATION ${package_dir})
 install(DIRECTORY include/misfire TYPE INCLUDE)
 
-install(TARGETS misfire)
+set_target_properties(misfire PROPERTIES EXPORT_NAME program)
+install(TARGETS misfire EXPORT misfire)
 add_custom_command(TARGET misfire POST_BUILD
   COMMAND misfire schema > scenario.schema.json BYPRODUCTS scenario.schema.json)
 install(FILES ${PROJECT_BINARY_DIR}/scenario.schema.json DESTINATION ${data_dir})
@@ -27,6 +28,10 @@ install(DIRECTORY integrations examples DESTINATION ${data_dir} USE_SOURCE_PERMI
   PATTERN __pycache__ EXCLUDE)
 install(DIRECTORY docs/ TYPE DOC FILES_MATCHING PATTERN *.md)
 
+# CPack writes to the top build folder, which a project that fetches misfire owns.
+if(NOT PROJECT_IS_TOP_LEVEL)
+  return()
+endif()
 set(CPACK_GENERATOR DEB)
 set(CPACK_PACKAGE_CONTACT "The misfire maintainers")
 set(CPACK_PACKAGE_DESCRIPTION_SUMMARY "Fault injection for clients of containers, sandboxes and VMs")
@@ -35,10 +40,10 @@ set(CPACK_PACKAGE_DESCRIPTION
 set(CPACK_STRIP_FILES ON)
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
-set(CPACK_DEBIAN_PACKAGE_RECOMMENDS python3)
+set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "python3, libssh-4")
 # The libraries must be linked with the Boost that they were built with.
 set(boost ${Boost_VERSION_MAJOR}.${Boost_VERSION_MINOR})
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS "libboost${boost}-dev, libboost-url${boost}-dev, libfmt-dev, \
-libarchive-dev, libdw-dev, libnghttp2-dev, libssh-dev, libssl-dev, libyaml-cpp-dev, \
-libgtest-dev, librapidcheck-dev")
+libarchive-dev, libdw-dev, libnghttp2-dev, libssl-dev, libyaml-cpp-dev, libgtest-dev, \
+librapidcheck-dev")
 include(CPack)

@@ -13,11 +13,13 @@ target_compile_options(misfire_static_fmt PRIVATE -fkeep-inline-functions -fno-i
 set_target_properties(misfire_static_fmt PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
 
 add_executable(misfire-static EXCLUDE_FROM_ALL packaging/static_start.cpp
-  packaging/static_no_kerberos.cpp
+  packaging/static_libssh.cpp
   $<TARGET_OBJECTS:misfire> $<TARGET_OBJECTS:misfire_static_fmt>)
+target_include_directories(misfire-static PRIVATE ${PROJECT_SOURCE_DIR} ${SSH_INCLUDE_DIR})
 
 # By file, since the targets would bring their shared libraries along.
-set(own_libraries misfire_import misfire_clients misfire_scenarios misfire_fakes misfire_harness)
+set(own_libraries misfire_import misfire_suite misfire_clients misfire_scenarios misfire_fakes
+  misfire_harness)
 add_dependencies(misfire-static ${own_libraries})
 list(TRANSFORM own_libraries REPLACE ".+" "$<TARGET_FILE:\\0>")
 list(TRANSFORM STATIC_PARTS_STATIC_LIBRARIES PREPEND -l)

@@ -42,28 +42,28 @@ SshChannel::SshChannel(ssh_channel channel, ChannelId id, Listener listener)
   callbacks_.channel_auth_agent_req_function = [](ssh_session, ssh_channel, void* self) {
     channel_behind(self).tell(Kind::unmodelled, "SSH agent forwarding");
   };
-  ssh_set_channel_callbacks(channel_, &callbacks_);
+  libssh().set_channel_callbacks(channel_, &callbacks_);
 }
 
 SshChannel::~SshChannel() {
-  ssh_remove_channel_callbacks(channel_, &callbacks_);
-  ssh_channel_free(channel_);
+  libssh().remove_channel_callbacks(channel_, &callbacks_);
+  libssh().channel_free(channel_);
 }
 
 void SshChannel::take_request(SshMessage request) {
   using Kind = SshEvent::Kind;
   auto* const asked = request.get();
-  const int type = has_started_ ? SSH_CHANNEL_REQUEST_UNKNOWN : ssh_message_subtype(asked);
+  const int type = has_started_ ? SSH_CHANNEL_REQUEST_UNKNOWN : libssh().message_subtype(asked);
   if (type == SSH_CHANNEL_REQUEST_SHELL) return start(std::move(request), Kind::shell, "");
   if (type == SSH_CHANNEL_REQUEST_EXEC)
-    return start(std::move(request), Kind::exec, ssh_message_channel_request_command(asked));
+    return start(std::move(request), Kind::exec, libssh().message_channel_request_command(asked));
   if (type == SSH_CHANNEL_REQUEST_SUBSYSTEM)
-    return start(std::move(request), Kind::subsystem, ssh_message_channel_request_subsystem(asked));
-  if (ssh_message_subtype(asked) == SSH_CHANNEL_REQUEST_WINDOW_CHANGE ||
+    return start(std::move(request), Kind::subsystem, libssh().message_channel_request_subsystem(asked));
+  if (libssh().message_subtype(asked) == SSH_CHANNEL_REQUEST_WINDOW_CHANGE ||
       (!has_started_ && set_up(asked))) {
-    ssh_message_channel_request_reply_success(asked);
+    libssh().message_channel_request_reply_success(asked);
   } else {
-    ssh_message_reply_default(asked);
+    libssh().message_reply_default(asked);
   }
 }
 
@@ -74,24 +74,20 @@ void SshChannel::start(SshMessage request, SshEvent::Kind kind, const char* text
   tell(kind, text);
 }
 
-// libssh 0.11 would have these read in callbacks, which cannot leave a request unanswered.
-#pragma GCC diagnostic push
-#pragma GCC diagnostic ignored "-Wdeprecated-declarations"
 bool SshChannel::set_up(ssh_message request) {
-  const int type = ssh_message_subtype(request);
+  const int type = libssh().message_subtype(request);
   if (type == SSH_CHANNEL_REQUEST_X11) tell(SshEvent::Kind::unmodelled, "SSH X11 forwarding");
   if (type == SSH_CHANNEL_REQUEST_PTY) {
-    tell(SshEvent::Kind::terminal, ssh_message_channel_request_pty_term(request));
+    tell(SshEvent::Kind::terminal, libssh().message_channel_request_pty_term(request));
     return true;
   }
   if (type != SSH_CHANNEL_REQUEST_ENV) return false;
-  const std::string_view name = ssh_message_channel_request_env_name(request);
+  const std::string_view name = libssh().message_channel_request_env_name(request);
   if (!is_accepted_variable(name)) return false;
   tell(SshEvent::Kind::variable,
-       concat({name, "=", ssh_message_channel_request_env_value(request)}));
+       concat({name, "=", libssh().message_channel_request_env_value(request)}));
   return true;
 }
-#pragma GCC diagnostic pop
 
 void SshChannel::send_what_fits() {
   using Kind = SshEvent::Kind;
@@ -108,8 +104,8 @@ void SshChannel::send_what_fits() {
 // Returns whether the last of them has gone.
 bool SshChannel::send_data(const std::string& bytes, bool is_error_output) {
   const auto size = std::min<std::size_t>(bytes.size() - front_sent_,  //
-                                          ssh_channel_window_size(channel_));
-  const auto write = is_error_output ? ssh_channel_write_stderr : ssh_channel_write;
+                                          libssh().channel_window_size(channel_));
+  const auto write = is_error_output ? libssh().channel_write_stderr : libssh().channel_write;
   if (size > 0) front_sent_ += std::max(0, write(channel_, &bytes[front_sent_], size));
   if (front_sent_ < bytes.size()) return false;
   front_sent_ = 0;
@@ -118,15 +114,15 @@ bool SshChannel::send_data(const std::string& bytes, bool is_error_output) {
 
 void SshChannel::send_control(SshEvent::Kind kind, const std::string& bytes) {
   using Kind = SshEvent::Kind;
-  if (kind == Kind::accept) ssh_message_channel_request_reply_success(unanswered_start_.get());
+  if (kind == Kind::accept) libssh().message_channel_request_reply_success(unanswered_start_.get());
   if (kind == Kind::refuse) {
-    ssh_message_reply_default(unanswered_start_.get());
+    libssh().message_reply_default(unanswered_start_.get());
     has_started_ = false;
   }
   if (kind == Kind::exit_status)
-    ssh_channel_request_send_exit_status(channel_, parse_integer(bytes).value_or(0));
+    libssh().channel_request_send_exit_status(channel_, parse_integer(bytes).value_or(0));
   if (kind == Kind::exit_signal)
-    ssh_channel_request_send_exit_signal(channel_, bytes.c_str(), /*core=*/0, "", "");
+    libssh().channel_request_send_exit_signal(channel_, bytes.c_str(), /*core=*/0, "", "");
   // Freeing the channel sends its end of data and its close.
   is_over_ = kind == Kind::close;
 }

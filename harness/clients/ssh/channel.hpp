@@ -2,14 +2,12 @@
 // world's events wait here until flow control lets them out.
 #pragma once
 
-#include <libssh/callbacks.h>
-#include <libssh/server.h>
-
 #include <deque>
 #include <functional>
 #include <memory>
 #include <string>
 
+#include "harness/clients/ssh/libssh.hpp"
 #include "harness/codec/ssh_events.hpp"
 
 namespace misfire {
@@ -47,7 +45,7 @@ class SshChannel {
   ChannelId id_;
   Listener listener_;
   ssh_channel_callbacks_struct callbacks_{};
-  SshMessage unanswered_start_{nullptr, ssh_message_free};
+  SshMessage unanswered_start_{nullptr, libssh().message_free};
   std::deque<std::pair<SshEvent::Kind, std::string>> waiting_;
   std::size_t front_sent_ = 0;
   bool has_started_ = false;

@@ -50,26 +50,26 @@ class SshSession::State {
   }
 
   void exchange_keys() {
-    const int result = ssh_handle_key_exchange(transport.session());
+    const int result = libssh().handle_key_exchange(transport.session());
     has_keys_ = result == SSH_OK;
     if (result != SSH_ERROR) return;
     // A client may hang up on a host key, and a probe of the port may send anything.
-    const std::string_view reason = ssh_get_error(transport.session());
+    const std::string_view reason = libssh().get_error(transport.session());
     if (greeting_.starts_with("SSH-") && !contains(reason, "SSH_MSG_DISCONNECT"))
       failure = reason.substr(0, reason.find(", client ["));
   }
 
   void take_messages() {
-    while (auto* message = ssh_message_get(transport.session()))
-      take(SshMessage(message, ssh_message_free));
+    while (auto* message = libssh().message_get(transport.session()))
+      take(SshMessage(message, libssh().message_free));
   }
 
   void take(SshMessage message) {
-    const int type = ssh_message_type(message.get());
+    const int type = libssh().message_type(message.get());
     if (type == SSH_REQUEST_AUTH) return sign_in(message.get());
     if (type == SSH_REQUEST_CHANNEL_OPEN) return open_channel(message.get());
     if (type == SSH_REQUEST_CHANNEL) {
-      auto* const wanted = ssh_message_channel_request_channel(message.get());
+      auto* const wanted = libssh().message_channel_request_channel(message.get());
       const auto channel =
           std::ranges::find_if(channels_, [&](auto& one) { return one.is(wanted); });
       if (channel != channels_.end()) channel->take_request(std::move(message));
@@ -77,28 +77,25 @@ class SshSession::State {
     }
     if (type == SSH_REQUEST_GLOBAL) add({SshEvent::Kind::unmodelled, 0, "SSH port forwarding"});
     // This accepts a request for a service, and refuses any other.
-    ssh_message_reply_default(message.get());
+    libssh().message_reply_default(message.get());
   }
 
   void sign_in(ssh_message request) {
     // The client asks whether a key would do before it signs with it.
-#pragma GCC diagnostic push
-#pragma GCC diagnostic ignored "-Wdeprecated-declarations"
-    const bool only_asks = ssh_message_subtype(request) == SSH_AUTH_METHOD_PUBLICKEY &&
-                           ssh_message_auth_publickey_state(request) == SSH_PUBLICKEY_STATE_NONE;
-#pragma GCC diagnostic pop
+    const bool only_asks = libssh().message_subtype(request) == SSH_AUTH_METHOD_PUBLICKEY &&
+                           libssh().message_auth_publickey_state(request) == SSH_PUBLICKEY_STATE_NONE;
     if (only_asks) {
-      ssh_message_auth_reply_pk_ok_simple(request);
+      libssh().message_auth_reply_pk_ok_simple(request);
       return;
     }
-    const char* user = ssh_message_auth_user(request);
+    const char* user = libssh().message_auth_user(request);
     add({SshEvent::Kind::user, 0, user == nullptr ? "" : user});
     has_signed_in = true;
-    ssh_message_auth_reply_success(request, /*partial=*/0);
+    libssh().message_auth_reply_success(request, /*partial=*/0);
   }
 
   void open_channel(ssh_message request) {
-    const int type = ssh_message_subtype(request);
+    const int type = libssh().message_subtype(request);
     if (type != SSH_CHANNEL_SESSION) {
       add({SshEvent::Kind::unmodelled, 0,
            type == SSH_CHANNEL_DIRECT_TCPIP ? "SSH port forwarding, or a jump to another host"
@@ -106,10 +103,10 @@ class SshSession::State {
     }
     const auto open = std::ranges::count(channels_, false, &SshChannel::is_over);
     auto* const channel = type == SSH_CHANNEL_SESSION && std::cmp_less(open, most_channels)
-                              ? ssh_message_channel_request_open_reply_accept(request)
+                              ? libssh().message_channel_request_open_reply_accept(request)
                               : nullptr;
     if (channel == nullptr) {
-      ssh_message_reply_default(request);
+      libssh().message_reply_default(request);
       return;
     }
     channels_.emplace_back(channel, ++last_channel_, [this](const SshEvent& event) {

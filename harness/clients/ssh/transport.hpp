@@ -2,12 +2,11 @@
 // a pair, and bytes are carried to and from the other.
 #pragma once
 
-#include <libssh/server.h>
-
 #include <memory>
 #include <string>
 #include <string_view>
 
+#include "harness/clients/ssh/libssh.hpp"
 #include "harness/clients/system/descriptor.hpp"
 
 namespace misfire {
