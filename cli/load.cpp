@@ -78,6 +78,11 @@ void apply_options(const Options& options, Scenario& scenario) {
         options.command == "test" ? "pytest" : "node deploy.mjs"));
   }
   choose_clock(options, scenario);
+  auto& program = scenario.program;
+  program.is_started_again = program.is_started_again || options.rerun;
+  if (program.is_started_again &&
+      (program.clock == Clock::real || program.service || !scenario.builtin.empty()))
+    throw InputError("--rerun needs a program as the client, the simulated clock, and no service");
   scenario.wants_transcripts = true;
   scenario.rules.survives_transient_faults = options.survive;
   scenario.rules.is_strict = options.strict;
@@ -115,8 +120,9 @@ SearchOptions search_options(const Options& options, const Scenario& scenario, P
                        options.jobs,
                        {options.shard, options.shards},
                        options.exhaustive};
-  search.identity = fmt::format("{} {} {}", scenario.source, scenario.builtin,
-                                fmt::join(scenario.program.argv, " "));
+  search.identity =
+      fmt::format("{} {} {}{}", scenario.source, scenario.builtin, options.rerun ? "again " : "",
+                  fmt::join(scenario.program.argv, " "));
   search.cold = options.cold;
   search.on_slow_start = [&](const std::string& why) { progress.say(why); };
   search.faults.only = options.only;

@@ -151,6 +151,8 @@ CLI::App* add_client_command(CLI::App& app, Options& options, const char* name, 
   add_run_options(*command, options);
   command->add_flag("--survive", options.survive,
                     "Giving up on a transient fault, with a safe way on, is a finding");
+  command->add_flag("--rerun", options.rerun,
+                    "Start the client again after a crash or a loud failure, as a scheduler would");
   command->add_flag("--strict", options.strict, "Every note is a finding");
   return command;
 }

@@ -43,6 +43,7 @@ struct Options {
   bool cold = false;
   bool survive = false;
   bool strict = false;
+  bool rerun = false;
   std::optional<std::size_t> required_coverage;  // In per cent.
   std::size_t jobs = 1;
   std::size_t shard = 0;

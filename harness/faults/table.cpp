@@ -35,6 +35,9 @@ FaultKind fail_command();
 FaultKind other_order();
 FaultKind cut_when_quiet();
 FaultKind signal_child();
+FaultKind signal_client();
+FaultKind crash_client();
+FaultKind reorder();
 FaultKind stall_handshake();
 FaultKind reset_stream();
 FaultKind goaway();
@@ -86,6 +89,9 @@ const std::vector<FaultKind>& fault_kinds() {
       kinds::rechunk(),
       kinds::fail_command(),
       kinds::other_order(),
+      kinds::reorder(),
+      kinds::signal_client(),
+      kinds::crash_client(),
       kinds::kill(),
       kinds::inband_error(),
       kinds::late_exit(),

@@ -38,6 +38,9 @@ struct Target {
   const Execution* execution = nullptr;  // The command that it starts, if any.
   bool does_work = false;                // That command has side effects.
   bool runs_a_repeatable = false;        // A rule says so of one of its programs.
+  bool has_an_effect = false;            // It starts, makes, changes or removes something.
+  bool has_a_rival = false;              // A request about the same thing is waiting for its turn.
+  bool is_started_again = false;         // The client is, after a crash.
 };
 
 // One way to try a fault on a call.
@@ -92,6 +95,7 @@ struct FaultKind {
   bool on_every_start = false;
   bool on_every_read = false;
   bool changes_outcome = false;  // The command really ends differently, so other faults go with it.
+  bool stops_the_client = false;  // So it may have no chance to clean up.
 
   const Parameter* parameter(std::string_view wanted) const;
 };

@@ -86,6 +86,18 @@ std::string for_a_failure_that_was_passed_over(const Blame& blame) {
 
 std::string advice_on(const Violation& violation, const Blame& blame, const Ledger& run) {
   const auto* stack = blame.request.stack();
+  const auto* last = run.plan.empty() ? nullptr : &kind_of(run.plan.back());
+  if (run.second_start && violation.invariant != "bounded_time" &&
+      violation.invariant != "polite_retry")
+    return "The client was started again, and did not know what its first start had done. Record "
+           "that a step is beginning before you take it, and look up or refuse one that has no "
+           "end.";
+  if (last != nullptr && last->stops_the_client && violation.invariant != "bounded_time")
+    return "The client caught the signal, and went on as if nothing had happened. After a signal, "
+           "clean up and exit with an error, or else finish the work.";
+  if (last != nullptr && last->harmless && last->fault_class == FaultClass::delay)
+    return "No request failed: two were only served in the other order. Hold a lock from a check "
+           "until what depends on it is done, and match each reply to its own request.";
   if (blame.mistake == mistake::blind_retry)
     return violation.invariant == "at_most_once" ? for_a_duplicate(blame, run)
                                                  : "This follows from running a command twice.";

@@ -69,7 +69,10 @@ class Blamer {
     const bool only_slower = kind_ != nullptr && failures.empty() &&
                              (kind_->fault_class == FaultClass::delay ||
                               (!kind_->destructive && kind_->fault_class != FaultClass::exit));
+    const bool only_reordered =
+        kind_ != nullptr && kind_->harmless && kind_->fault_class == FaultClass::delay;
     Blame blame{violation.hidden                                        ? mistake::hidden_loss
+                : only_reordered                                        ? mistake::race
                 : kind_ != nullptr && kind_->harmless                   ? mistake::split_read
                 : only_slower && otherwise == mistake::unchecked_result ? mistake::race
                                                                         : otherwise,

@@ -59,6 +59,9 @@ struct Call {
   std::int32_t stream = 0;             // Its HTTP/2 stream, or 0.
   std::size_t input_size = 0;          // Of the file or standard input that it carried.
   std::optional<std::size_t> resumes;  // The broken stream that this one opens again.
+  // Whether the client had a handler for that signal. Only the first fault-free run knows.
+  bool client_handles_term = false;
+  bool client_handles_int = false;
   ReplyShape shape;
   std::shared_ptr<const Stack> stack;
 
@@ -115,6 +118,7 @@ struct Ledger {
   std::vector<Remark> warnings;
   std::set<std::string> secrets;  // Credentials and environment values that crossed the wire.
 
+  std::optional<Stamp> second_start;  // Of a client that was started again.
   Ending ending = Ending::finished;
   Stamp ended;
   std::string end_reason;  // "exit 0", or what the client was waiting on.

@@ -4,6 +4,7 @@
 #include <map>
 
 #include "harness/base/strings.hpp"
+#include "harness/sim/link.hpp"
 
 namespace misfire {
 namespace {
@@ -158,7 +159,11 @@ class Tracer {
   std::map<Control, ArrivalsBySource> controls_;
 };
 
-bool commands_overlap(const Ledger& ledger) {
+bool work_overlaps(const Ledger& ledger) {
+  const auto came_together = [](const Call& one, const Call& next) {
+    return waited_its_turn(one.asked.at, next.asked.at);
+  };
+  if (std::ranges::adjacent_find(ledger.calls, came_together) != ledger.calls.end()) return true;
   std::uint64_t busy_until = 0;
   for (const auto& execution : ledger.executions) {
     if (execution.output.empty()) continue;
@@ -196,7 +201,7 @@ Provenance::Provenance(const Evidence& evidence) {
       turns[baseline.call] = delivery.whole->call;
   }
   in_baseline_order =
-      turns.size() < 2 || (!commands_overlap(evidence.fault_free) &&
+      turns.size() < 2 || (!work_overlaps(evidence.fault_free) &&
                            std::ranges::is_sorted(turns, {}, &decltype(turns)::value_type::second));
   for (const auto& [other, arrivals] : tracer.unusual) {
     if (arrivals.intact.empty() || !arrivals.intact.back()->is_final ||

@@ -10,6 +10,7 @@
 #include "harness/base/strings.hpp"
 #include "harness/faults/plan.hpp"
 #include "harness/judge/sources.hpp"
+#include "harness/sim/link.hpp"
 
 namespace misfire {
 namespace {
@@ -74,8 +75,22 @@ const Execution* command_of(const Call& call, const Ledger& run) {
   return found == all.end() ? nullptr : &*found;
 }
 
+// Another order can matter only to requests that reach the same guest, thing or code.
+bool has_a_rival(const Call& call, const Ledger& run) {
+  const auto* end = run.calls.data() + run.calls.size();
+  for (const auto* other = &call + 1;
+       other != end && other->asked.at - call.asked.at <= longest_turn_delay; ++other) {
+    if (waited_its_turn(call.asked.at, other->asked.at) &&
+        (other->operation == call.operation || other->target == call.target ||
+         (other->traits & call.traits & trait::starts_command) != 0))
+      return true;
+  }
+  return false;
+}
+
 Target target_of(const Call& call, const Ledger& run) {
   Target target{call, command_of(call, run)};
+  target.has_a_rival = has_a_rival(call, run);
   for (const auto& program : run.programs) {
     if (&run[program.execution] != target.execution) continue;
     target.does_work |= program.side_effects;
@@ -121,6 +136,7 @@ struct Purpose {
   bool starts = false;  // A command, or anything else that must not happen twice.
   bool reads = false;   // Data, which may reach the answer.
   bool is_central = false;
+  bool removes = false;
 
   bool gets(const FaultKind& kind) const {
     return (starts && kind.on_every_start) || (reads && kind.on_every_read);
@@ -144,6 +160,8 @@ std::vector<Purpose> purposes_in(const Ledger& run) {
   };
   for (const auto& resource : run.resources) {
     if (!resource.seeded) note_start(resource.created);
+    if (const auto* call = resource.removed ? last_call_before(*resource.removed, run) : nullptr)
+      purposes[call - run.calls.data()].removes = true;
   }
   for (const auto& change : run.file_changes) {
     if (!change.execution) note_start(change.stamp);
@@ -211,11 +229,15 @@ Candidates candidates_in(const Ledger& run, const RequestClasses& classes,
 
   std::vector<Target> targets;
   targets.reserve(addresses.size());
-  for (const auto& address : addresses) targets.push_back(target_of(run.calls[address.call], run));
+  const auto purposes = purposes_in(run);
+  for (const auto& address : addresses) {
+    auto& target = targets.emplace_back(target_of(run.calls[address.call], run));
+    target.has_an_effect = purposes[address.call].starts || purposes[address.call].removes;
+    target.is_started_again = choice.is_started_again;
+  }
 
   // Each kind's first variant is the likeliest; so are the central requests, and a transient fault
   // is likelier than one that stays.
-  const auto purposes = purposes_in(run);
   std::multimap<std::tuple<bool, std::size_t, bool>, Candidate> ranked;
   for (const auto& kind : fault_kinds()) {
     for (const auto& address : addresses) {

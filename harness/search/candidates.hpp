@@ -18,6 +18,7 @@ struct FaultChoice {
   std::set<int> more_statuses{};     // For the faults that have a status.
   std::vector<std::string> only{};   // Globs for the requests to try them on.
   RequestClasses::Grouping grouping = RequestClasses::Grouping::by_code;
+  bool is_started_again = false;           // The client is, after a crash.
   std::set<std::string> left_to_others{};  // Classes that other tests of a suite get faults for.
 };
 

@@ -32,7 +32,12 @@ std::vector<std::string> kinds_of_work(const Ledger& run) {
   }
   std::vector<std::set<char>> marks;
   marks.reserve(run.calls.size());
-  for (const auto& call : run.calls) marks.push_back(commands[call.work()]);
+  for (const auto& call : run.calls) {
+    // A container's command is also the subject of the requests that only make or remove it.
+    const bool meets_it =
+        (call.traits & (trait::starts_command | trait::output | trait::exit_code)) != 0;
+    marks.push_back(meets_it ? commands[call.work()] : std::set<char>{});
+  }
   for (const auto& reading : run.readings) {
     if (holds_data(reading) && !reading.text.empty()) marks[reading.call].insert('r');
     if (!reading.is_final) marks[reading.call].insert('g');

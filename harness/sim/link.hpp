@@ -1,5 +1,5 @@
-// One simulated connection. What the client sends arrives at once. Each thing that the server
-// sends arrives in a scheduler step of its own, so the client can react in between.
+// One simulated connection. What the client sends arrives at once, or in its turn. Each thing that
+// the server sends arrives in a scheduler step of its own, so the client can react in between.
 #pragma once
 
 #include <memory>
@@ -17,6 +17,22 @@ enum class Close {
   reset,
   unannounced,  // As `fin`, but TLS sends no close_notify first.
 };
+
+// Anything else that moves the clock moves it further than this.
+inline constexpr Duration longest_turn_delay{900};
+
+inline Duration turn_delay(std::size_t turn) {
+  return std::min(Duration(turn), longest_turn_delay);
+}
+
+// Whether a request that arrived at `later` was sent together with, or while waiting behind, one
+// that arrived at `earlier`.
+inline bool waited_its_turn(Duration earlier, Duration later) {
+  return later > earlier && later - earlier <= longest_turn_delay;
+}
+
+// Added to a signal's number, it is for the client itself and not for a child of its.
+inline constexpr int to_the_client = 1 << 8;
 
 class LinkEnd {
  public:
@@ -39,14 +55,20 @@ class Link : public std::enable_shared_from_this<Link> {
   void attach_server(LinkEnd* server) { server_ = server; }
   void hand_over_to(LinkEnd& client) { client_ = &client; }
 
-  void client_sends(std::string_view bytes) {
-    if (server_ != nullptr) server_->receive(bytes);
+  // Of requests that were sent at the same time, each arrives a nanosecond after the one before, so
+  // that all which follows from that one at once comes first. `turn` counts them from 0.
+  void client_sends(std::string_view bytes, std::size_t turn = 0) {
+    if (server_ == nullptr) return;
+    if (turn == 0 && on_the_way_ == 0) return server_->receive(bytes);
+    arrive_later(turn, [bytes = std::string(bytes)](LinkEnd& server) { server.receive(bytes); });
   }
 
   bool client_begins_tls() { return server_ == nullptr || server_->begin_tls(); }
 
   void client_closes(Close how) {
     if (how != Close::half) client_ = nullptr;
+    if (on_the_way_ > 0)
+      return arrive_later(0, [how](LinkEnd& server) { server.peer_closed(how); });
     if (server_ != nullptr) server_->peer_closed(how);
   }
 
@@ -66,10 +88,21 @@ class Link : public std::enable_shared_from_this<Link> {
   }
 
  private:
+  void arrive_later(std::size_t turn, std::function<void(LinkEnd&)> tell) {
+    ++on_the_way_;
+    last_arrival_ = std::max(last_arrival_, scheduler_.now() + turn_delay(turn));
+    scheduler_.at(last_arrival_, [self = shared_from_this(), tell = std::move(tell)] {
+      --self->on_the_way_;
+      if (self->server_ != nullptr) tell(*self->server_);
+    });
+  }
+
   Scheduler& scheduler_;
   LinkEnd* client_;
   Duration latency_;
   LinkEnd* server_ = nullptr;
+  std::size_t on_the_way_ = 0;
+  Duration last_arrival_{};
 };
 
 // What a client connects through.

@@ -61,6 +61,7 @@ void read_client(const Tree& root, Scenario& scenario) {
   const auto& client = part(root, "client");
   if (client.is_array()) scenario.program.argv = client.get<std::vector<std::string>>();
   if (client.is_object()) scenario.builtin = current_name(client.value("builtin", ""));
+  scenario.program.is_started_again = root.value("rerun", false);
   scenario.test = root.value("test", "");
   scenario.program.directory = root.value("workdir", ".");
   scenario.program.answer_file = part(root, "answer").value("file", "");

@@ -152,6 +152,7 @@ Outcome Runner::check(SearchOptions options) {
   if (options.exhaustive) options.faults.grouping = none;
   const auto root = begin({}, outcome);
   if (!root || !fault_free_runs_agree(outcome)) return conclude(std::move(outcome));
+  options.faults.is_started_again = scenario_.program.is_started_again;
   options.faults.real_clock = trials_.experiment().subject->on_real_clock();
   const auto& reference = trials_.reference();
   if (!trials_.is_warm()) trials_.warm_up();

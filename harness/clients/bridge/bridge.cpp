@@ -123,6 +123,7 @@ void Bridge::record(Recording::Event::Kind kind, std::size_t connection, std::ui
 
 Admission Bridge::admit(Server& server) {
   const auto admission = admit_to(server);
+  admissions_ += admission == Admission::admitted ? 1 : 0;
   record(Recording::Event::attempted, 0, static_cast<std::uint64_t>(admission), server.name());
   return admission;
 }
@@ -242,6 +243,33 @@ void Bridge::catch_up() {
   // More blocks than a socket holds. Bounded, because another thread may never stop sending.
   constexpr int most_rounds = 256;
   for (int round = 0; round < most_rounds && pump(); ++round) continue;
+}
+
+bool Bridge::release(bool by_content) {
+  std::vector<std::pair<std::string, Connection*>> waiting;
+  for (auto& connection : connections_) {
+    if (!connection.held().empty()) waiting.emplace_back("", &connection);
+  }
+  if (by_content && waiting.size() > 1) {
+    for (auto& [key, connection] : waiting)
+      key = sort_key_of(connection->held(), world_->ledger().ids);
+    std::ranges::stable_sort(waiting, {}, [](const auto& entry) {
+      return std::tie(entry.first, entry.second->order());
+    });
+  }
+  for (std::size_t turn = 0; turn < waiting.size(); ++turn) waiting[turn].second->release(turn);
+  return !waiting.empty();
+}
+
+bool Bridge::holds_input() const {
+  return std::ranges::any_of(connections_,
+                             [](const Connection& one) { return !one.held().empty(); });
+}
+
+void Bridge::name_opener(const Birth& thread) {
+  for (auto& connection : connections_) {
+    if (connection.order().opener.empty()) connection.order().opener = thread;
+  }
 }
 
 bool Bridge::pacing() const {

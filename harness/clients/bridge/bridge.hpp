@@ -13,6 +13,7 @@
 #include "harness/clients/bridge/listener.hpp"
 #include "harness/clients/bridge/proxy.hpp"
 #include "harness/clients/bridge/replayer.hpp"
+#include "harness/clients/bridge/request_order.hpp"
 #include "harness/clients/process/program.hpp"
 #include "harness/clients/tls/authority.hpp"
 #include "harness/provider/host_ports.hpp"
@@ -77,6 +78,7 @@ class Bridge final : private HostPorts {
     std::optional<std::uint16_t> opened_as;
     bool input_ended = false;
     bool has_heard = false;
+    ConnectionOrder order;
   };
   // Sends each connection's id through it, as 8 bytes, to show which socket of the client's is at
   // its other end. That ends the run. Nothing if one still has something else to send.
@@ -87,7 +89,7 @@ class Bridge final : private HostPorts {
   // Accepts a copy's new connection in place of that one. Returns its socket, or -1 if none came.
   int reconnect(const Saved& saved);
 
-  // Sets how to signal the child process at the other end of a socket. It says if there was one.
+  // Sets how to signal the client, or its child at the other end of a socket. It says if it did.
   using Signaller = std::function<bool(int socket, int signal)>;
   void signal_with(Signaller signaller) { signaller_ = std::move(signaller); }
 
@@ -99,6 +101,14 @@ class Bridge final : private HostPorts {
   bool pump();
   // Takes in every connection and byte that a paused client has left waiting.
   void catch_up();
+  // What a supervised client sends is held until this passes it on, in one order. With `by_content`
+  // false, that is the order of the connections. Returns whether there was any.
+  bool release(bool by_content);
+  bool holds_input() const;
+  // How many connection attempts it has let through.
+  std::size_t admissions() const { return admissions_; }
+  // For the connections that have no opener yet.
+  void name_opener(const Birth& thread);
   // Whether a piece is waiting for its turn, so that `pump` should be called again soon.
   bool pacing() const;
   bool has_connections() const { return !connections_.empty(); }
@@ -131,6 +141,8 @@ class Bridge final : private HostPorts {
   std::function<bool()> may_bind_;
   std::list<Connection> connections_;
   std::size_t deliveries_ = 0;
+  std::size_t admissions_ = 0;
+  std::uint64_t turns_ = 0;
   bool has_served_ssh_ = false;
   Recording* recording_ = nullptr;
   const Replayer* replayer_ = nullptr;

@@ -35,6 +35,7 @@ class Bridge::Connection final : public LinkEnd {
       : Connection(bridge, std::move(socket), endpoint, saved.id) {
     input_ended_ = saved.input_ended;
     has_heard_ = saved.has_heard;
+    order_ = saved.order;
     link_ = bridge.replayer_->link(id_);
     link_->hand_over_to(*this);
   }
@@ -103,6 +104,17 @@ class Bridge::Connection final : public LinkEnd {
     return true;
   }
 
+  const std::string& held() const { return held_; }
+  ConnectionOrder& order() { return order_; }
+
+  void release(std::size_t turn) {
+    if (held_.empty()) return;
+    order_.first_turn = std::min(order_.first_turn, bridge_.turns_++);
+    const auto bytes = std::exchange(held_, {});
+    bridge_.record(Recording::Event::sent, id_, turn, bytes);
+    link_->client_sends(bytes, turn);
+  }
+
   bool flush() {
     const auto before = bridge_.deliveries_;
     while (open() && !outbox_.empty() && (blocked_ || last_piece_was_read()) && send_front())
@@ -125,7 +137,7 @@ class Bridge::Connection final : public LinkEnd {
   std::optional<Saved> label() const {
     if (!outbox_.empty() || closing_ || has_tls() || has_ssh()) return std::nullopt;
     send(socket_.get(), &id_, sizeof id_, MSG_NOSIGNAL);
-    return Saved{id_, std::string(provider_), port_, input_ended_, has_heard_};
+    return Saved{id_, std::string(provider_), port_, input_ended_, has_heard_, order_};
   }
 
  private:
@@ -142,6 +154,7 @@ class Bridge::Connection final : public LinkEnd {
     bridge_.has_served_ssh_ = true;
     ssh_.emplace();
     pass_on(std::string(ssh_preface) + SshEvent{SshEvent::Kind::host, 0, host}.encoded());
+    release(0);
     ignores_input_ = !link_->client_begins_tls();
     bridge_.record(Recording::Event::secured, id_, ignores_input_ ? 0 : 1);
     if (!ignores_input_) send_ssh_output();
@@ -195,9 +208,10 @@ class Bridge::Connection final : public LinkEnd {
   }
 
   void pass_on(std::string_view bytes) {
-    if (bytes.empty()) return;
-    bridge_.record(Recording::Event::sent, id_, 0, bytes);
-    link_->client_sends(bytes);
+    // A sender that never pauses must still be heard.
+    constexpr std::size_t most_held = std::size_t{1} << 18;
+    held_ += bytes;
+    if (bridge_.mode_ == Mode::unsupervised || held_.size() > most_held) release(0);
   }
 
   void send_tls_output() {
@@ -241,6 +255,8 @@ class Bridge::Connection final : public LinkEnd {
   }
 
   void tell_of_close(Close how) {
+    // A client that waits for no reply sends one request after another.
+    release(0);
     bridge_.record(Recording::Event::left, id_, static_cast<std::uint64_t>(how));
     link_->client_closes(how);
   }
@@ -253,6 +269,8 @@ class Bridge::Connection final : public LinkEnd {
   bool serves_tls_;
   std::optional<std::uint16_t> port_;
   std::shared_ptr<Link> link_;
+  std::string held_;  // Until the client is idle.
+  ConnectionOrder order_;
   std::deque<std::string> outbox_;
   std::size_t front_sent_ = 0;
   bool blocked_ = false;

@@ -30,9 +30,9 @@ class Recording {
     enum Kind {
       // What the client did.
       accepted,  // `text` is the provider, and `value` the port if a service opened it.
-      sent,
-      left,  // `value` is a `Close`.
-      woke,  // By its own timer.
+      sent,      // `value` is its turn among what was sent at the same time.
+      left,      // `value` is a `Close`.
+      woke,      // By its own timer.
       // What it heard.
       attempted,  // `text` is the provider, and `value` an `Admission`.
       secured,    // It began TLS or SSH, and `value` says whether that was answered.

@@ -86,7 +86,7 @@ std::optional<Divergence> Replayer::play() {
         break;
       case Recording::Event::sent:
         ++next_;
-        link(event.connection)->client_sends(event.text);
+        link(event.connection)->client_sends(event.text, event.value);
         break;
       case Recording::Event::left:
         ++next_;

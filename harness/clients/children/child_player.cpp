@@ -70,8 +70,8 @@ void ChildPlayer::act(const Event& event, std::deque<Event>& for_the_process) {
     case Event::sent: {
       const auto& line = lines_.at(event.connection);
       const auto bytes = particulars_.restore(event.text);
-      bridge_.record(event.kind, line.id, 0, bytes);
-      line.link->client_sends(bytes);
+      bridge_.record(event.kind, line.id, event.value, bytes);
+      line.link->client_sends(bytes, event.value);
       break;
     }
     case Event::left:

@@ -5,6 +5,7 @@
 
 #include <cstring>
 #include <nlohmann/json.hpp>
+#include <set>
 
 #include "harness/base/files.hpp"
 #include "harness/base/input_error.hpp"
@@ -49,10 +50,27 @@ Claim claim_in(const Json& entry) {
   return {call, false, error};
 }
 
+// A second start may print everything anew, or only what the first had left to do. So the first's
+// lines count if they are in the fault-free answer, and the second does not repeat them.
+std::string output_of_both_starts(const std::string& output, const ClaimSources& sources) {
+  if (sources.usual_claims == nullptr || sources.usual_claims->empty()) return output;
+  const auto usual = split(sources.usual_claims->front().text, '\n');
+  const auto earlier = sources.with_aliases(sources.earlier_output);
+  const auto again = sources.with_aliases(output);
+  const auto repeated = split(again, '\n');
+  const std::set<std::string_view> usual_lines(usual.begin(), usual.end());
+  const std::set<std::string_view> repeated_lines(repeated.begin(), repeated.end());
+  std::string both;
+  for (const auto line : split(earlier, '\n')) {
+    if (usual_lines.contains(line) && !repeated_lines.contains(line)) (both += line) += '\n';
+  }
+  return both + output;
+}
+
 Claim whole_claim(const Child& child, const ClaimSources& sources) {
   if (child.status() == 0) {
     const auto& file = sources.answer_file;
-    if (file.empty()) return {"", true, child.output()};
+    if (file.empty()) return {"", true, output_of_both_starts(child.output(), sources)};
     auto answer = read_if_there(sources.view, file);
     // Every run would have the same empty answer, and pass.
     if (sources.fault_free && !answer) {

@@ -17,6 +17,9 @@ struct ClaimSources {
   Fields aliases;                     // What to put in place of this run's ports and paths.
   bool fault_free = false;
   ReadClaims read_claims{};
+  // For a client that was started again: what its first start printed, and the fault-free claims.
+  std::string earlier_output{};
+  const std::vector<Claim>* usual_claims = nullptr;
 
   std::string with_aliases(std::string text) const;
 };

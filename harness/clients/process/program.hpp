@@ -48,6 +48,7 @@ struct Program {
   std::filesystem::path root{};        // The project's, with no links. If empty, it is looked for.
   std::vector<std::string> sources{};  // Paths of further code that counts as the user's.
   std::vector<std::string> named_files{};  // The files that a saved finding names count too.
+  bool is_started_again = false;           // Once, if it crashes or fails under a fault.
   ReadClaims read_claims{};  // For a test's program, which has its own way to tell how it went.
   std::shared_ptr<const void> own_files{};  // Keeps what `argv` names for as long as it is needed.
   std::shared_ptr<AllRuns> all_runs{};      // `child_process` sets it, unless it is shared.

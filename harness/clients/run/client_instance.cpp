@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "harness/base/strings.hpp"
+#include "harness/base/time.hpp"
 #include "harness/clients/process/local_files.hpp"
 #include "harness/clients/process/placeholders.hpp"
 #include "harness/clients/runtimes/runtimes.hpp"
@@ -176,7 +177,27 @@ void ClientInstance::run_on_its_clock(const RunContext& context) {
   clear_up_upstreams(context.world);
 }
 
-void ClientInstance::collect_results(World& world) {
+void ClientInstance::start_again(const RunContext& first, Child& second) {
+  // Long enough that the second start is no early retry.
+  constexpr auto pause = std::chrono::minutes(1);
+  auto& world = first.world;
+  // A recording cannot tell that one start has ended and the next has yet to begin.
+  first.segment.recording.stop("the client is started again");
+  world.record().note("client", describe_status(*child_.status()));
+  auto& scheduler = world.scheduler();
+  const auto until = world.now() + pause;
+  while (scheduler.next_due().value_or(Duration::max()) <= until) scheduler.run_next();
+  scheduler.advance_towards(until);
+  view_.advance_to(run_epoch + until);
+  world.ledger().second_start = world.record().stamp();
+  world.record().note("client", "is started again");
+  RunSegment segment{.is_second_start = true};
+  run_on_its_clock({world, first.budget, bridge_, second, view_, turn_, first.cores, particulars_,
+                    segment, first.start, nullptr, first.own_code});
+}
+
+void ClientInstance::collect_results(World& world, const Child& child,
+                                     const ClaimSources& sources) {
   auto& ledger = world.ledger();
   // A reply may tell the client where it has connected to, or where a real server runs.
   for (auto& call : ledger.calls) {
@@ -196,7 +217,7 @@ void ClientInstance::collect_results(World& world) {
     ledger.kept_files = std::make_shared<KeptFiles>(
         read_files_to_keep(directory_, folder(), view_, ledger.warnings));
   }
-  record_claims(world, child_, sources_);
+  record_claims(world, child, sources);
   view_.finish();
   if (view_.has_lasting_changes() && !program_.all_runs->has_discarded_files.exchange(true) &&
       program_.on_first_discard)
@@ -224,6 +245,20 @@ void ClientInstance::run(World& world, const Budget& budget, RunSegment& segment
   turn_.begin();
   const auto start = std::chrono::steady_clock::now();
   run_on_its_clock(context);
+  std::optional<Child> second;
+  auto sources = sources_;
+  if (program_.is_started_again && !world.ledger().firings.empty() &&
+      world.ledger().ending == Ending::finished && child_.status().value_or(0) != 0) {
+    // The first start's claims are void.
+    auto launch = usual_launch_;
+    sources.report_file += ".2";
+    std::ranges::replace(launch.environment, "MISFIRE_REPORT=" + sources_.report_file.string(),
+                         "MISFIRE_REPORT=" + sources.report_file.string());
+    sources.earlier_output = child_.output();
+    sources.usual_claims = budget.fault_free() == nullptr ? nullptr : &budget.fault_free()->claims;
+    turn_.begin();
+    start_again(context, second.emplace(launch));
+  }
   if (segment.has_started_programs) program_.all_runs->starts_programs = true;
   // Only then is the user's ~/.ssh hidden, and a faulted run may be the first to look there.
   if (bridge_.has_served_ssh()) view_.need_every_call();
@@ -232,7 +267,7 @@ void ClientInstance::run(World& world, const Budget& budget, RunSegment& segment
   if (view_.has_changes()) segment.recording.note_changed_files();
   if (segment.stop_at) return;
   world.ledger().real_time = std::chrono::steady_clock::now() - start;
-  collect_results(world);
+  collect_results(world, second ? *second : child_, sources);
 }
 
 }  // namespace misfire

@@ -35,7 +35,8 @@ class ClientInstance {
   Launch launch_of_service(World& world) const;
   void clear_up_upstreams(World& world);
   void run_on_its_clock(const RunContext& context);
-  void collect_results(World& world);
+  void start_again(const RunContext& first, Child& second);
+  void collect_results(World& world, const Child& child, const ClaimSources& sources);
 
   const Program& program_;
   std::filesystem::path directory_;

@@ -40,7 +40,8 @@ bool RunContext::fake_is_due_by(Duration moment) const {
 void RunContext::take_last_requests() const {
   // A process that is still running may never stop sending.
   if (!child.tree_ended()) return;
-  while (bridge.pump() && !budget.stop_if_spent(world)) continue;
+  while ((bridge.pump() || bridge.release(/*by_content=*/true)) && !budget.stop_if_spent(world))
+    continue;
 }
 
 }  // namespace misfire

@@ -66,6 +66,7 @@ struct RunSegment {
   std::optional<PausePoint> stop_at{};
   ChildHandling children{};
   bool has_started_programs = false;
+  bool is_second_start = false;  // Of the client, in a world that its first has been in.
   std::shared_ptr<const tracer::Snapshot> snapshot{};  // Taken where it stopped.
   std::vector<std::string> files_in_use{};             // By that snapshot.
 };

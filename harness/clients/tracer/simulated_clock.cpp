@@ -5,6 +5,7 @@
 #include <sys/prctl.h>
 
 #include <algorithm>
+#include <csignal>
 
 #include "harness/base/time.hpp"
 #include "harness/clients/run/run_context.hpp"
@@ -39,11 +40,13 @@ class SimulatedRun {
         guard_(world_, context.bridge, allowed),
         client_(supervisor_.add_tree(context, &guard_, scratch)) {
     if (context.service != nullptr) service_.emplace(context, guard_, supervisor_);
-    context.bridge.signal_with(std::bind_front(&tracer::ProcessTree::signal_child_at, &client_));
+    context.bridge.signal_with(std::bind_front(&tracer::ProcessTree::send_signal, &client_));
     context.bridge.record_on(&recording_);
     client_.before_connect_or_fork([this] {
       context_.bridge.catch_up();
-      return stops_at_this_pause(/*connects_or_forks=*/true);
+      if (client_.is_one_thread()) release_requests();
+      // A snapshot cannot hold those, and other threads may have more to send.
+      return !context_.bridge.holds_input() && stops_at_this_pause(/*connects_or_forks=*/true);
     });
   }
   SimulatedRun(const SimulatedRun&) = delete;
@@ -76,7 +79,7 @@ class SimulatedRun {
  private:
   void start() {
     if (segment_.from != nullptr) return start_copies(*segment_.from);
-    client_.trace(child_.pid());
+    client_.trace(child_.pid(), segment_.is_second_start ? "client again" : "client");
     service_ ? service_->start_cold() : release();
   }
 
@@ -131,7 +134,7 @@ class SimulatedRun {
   // No time passes for this. Returns whether the service came to rest.
   bool let_service_catch_up() {
     for (const auto since = RealClock::now(); RealClock::now() - since < busy_timeout;) {
-      if (pump() || !supervisor_.idle() || pump()) {
+      if (pump() || !supervisor_.idle() || pump() || release_requests()) {
         wait(100us);
         continue;
       }
@@ -229,7 +232,23 @@ class SimulatedRun {
     if (client_.tree_ended() || (client_.client_ended() && !child_.status())) return false;
     if (!supervisor_.idle()) return false;
     context_.bridge.acknowledge();
-    return !pump();
+    if (pump()) return false;
+    // That seldom wakes the client, whose replies come in steps of their own.
+    const auto before = deliveries();
+    return !release_requests() || (!pump() && deliveries() == before);
+  }
+
+  bool release_requests() { return context_.bridge.release(!client_.is_one_thread()); }
+
+  // The search reads this off the first fault-free run.
+  void note_signal_handlers() {
+    auto& calls = world_.ledger().calls;
+    if (context_.budget.fault_free() != nullptr || calls_seen_ == calls.size()) return;
+    const auto caught = client_.caught_signals();
+    for (; calls_seen_ < calls.size(); ++calls_seen_) {
+      calls[calls_seen_].client_handles_term = (caught >> (SIGTERM - 1) & 1) != 0;
+      calls[calls_seen_].client_handles_int = (caught >> (SIGINT - 1) & 1) != 0;
+    }
   }
 
   void on_idle() {
@@ -238,6 +257,7 @@ class SimulatedRun {
     if (service_) service_->on_idle();
     if (!is_released_) return wait_for_service();
     if (is_over()) return;
+    note_signal_handlers();
     // What ends the run from here on may be in the world, where a recording does not show it.
     if (end_of_grace_) recording_.stop("the client leaves processes running");
     if (world_.now() - last_traffic() >= horizon) recording_.stop("the client is silent for long");
@@ -287,6 +307,7 @@ class SimulatedRun {
 
   // For a client that does not pause. It stops at the first thing due, so that none is overtaken.
   void let_pass(Duration span) {
+    release_requests();
     const auto until = world_.now() + span;
     if (end_of_grace_ && until > *end_of_grace_) return give_up_on_background();
     const auto recorded = recording_.events().size();
@@ -308,7 +329,7 @@ class SimulatedRun {
       return world_.end(Ending::over_budget,
                         "kept computing without a pause" + waiting_clause(world_));
     }
-    if (busy_.used() < busy_timeout || !next_due()) return;
+    if (busy_.used() < busy_timeout || !(next_due() || context_.bridge.holds_input())) return;
     world_.record().warn(
         "not_simulated",
         "the client computed for seconds on end, so its clock had to follow the CPU's; this run "
@@ -370,6 +391,7 @@ class SimulatedRun {
   bool is_released_ = segment_.from != nullptr;
 
   std::size_t replayed_children_woken_ = 0;
+  std::size_t calls_seen_ = 0;
   std::vector<pollfd> descriptors_;
   bool only_stops_are_ready_ = false;
   bool may_rest_soon_ = false;

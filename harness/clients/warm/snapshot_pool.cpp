@@ -3,6 +3,7 @@
 #include <sys/wait.h>
 
 #include "harness/clients/tracer/snapshot/snapshot.hpp"
+#include "harness/faults/plan.hpp"
 
 namespace misfire {
 
@@ -82,7 +83,9 @@ RecordedRun SnapshotPool::run(const MakeWorld& make_world, const Budget& budget,
   RunSegment segment;
   run_from_latest(latest, make_world, budget, segment);
   // A crash counts as a loud failure. If copying caused it, it would hide a finding.
-  if (const int status = instance_.child().status().value_or(0); WIFSIGNALED(status))
+  const bool was_meant = std::ranges::any_of(
+      world_->ledger().plan, [](const Fault& fault) { return kind_of(fault).stops_the_client; });
+  if (const int status = instance_.child().status().value_or(0); WIFSIGNALED(status) && !was_meant)
     throw SnapshotError("a copy of the client was killed by a signal");
   return {std::move(world_->ledger()), std::move(segment.recording)};
 }

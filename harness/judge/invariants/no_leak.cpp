@@ -139,7 +139,7 @@ void check_after_a_failure(const Evidence& evidence, Judgement& judgement) {
     if (requests_before_fault > baseline.rend() - last_work ||
         std::any_of(maker, run.calls.data() + run.calls.size(), is_removal))
       continue;
-    return judgement.violations.push_back(
+    judgement.violations.push_back(
         {fmt::format("the client failed, and never asked to remove {} that it had made: {}",
                      with_article(resource.kind), printable(resource.name, 80)),
          "Clean up on the way to a failure too, and arrange that as soon as the name is known.",
@@ -147,6 +147,9 @@ void check_after_a_failure(const Evidence& evidence, Judgement& judgement) {
          resource.created,
          "left behind",
          resource.kind});
+    judgement.violations.back().is_a_note = std::ranges::any_of(
+        run.plan, [](const Fault& one) { return kind_of(one).stops_the_client; });
+    return;
   }
 }
 

@@ -41,8 +41,9 @@ void recovers(const Evidence& evidence, Judgement& judgement) {
     return;
   for (const auto& pair : evidence.claims) {
     if (!pair.fell_short()) continue;
-    const bool harmless = std::ranges::all_of(
-        evidence.run.plan, [](const Fault& fault) { return kind_of(fault).harmless; });
+    const bool harmless = std::ranges::all_of(evidence.run.plan, [](const Fault& fault) {
+      return kind_of(fault).harmless && kind_of(fault).fault_class != FaultClass::delay;
+    });
     return judgement.violations.push_back(
         {fmt::format("{} failed where it must succeed: {}", pair.who(),
                      pair.run == nullptr ? "it reported no result" : printable(pair.run->text)),

@@ -129,6 +129,10 @@ void ChildRecorder::catch_up(Program& program) {
   for (const auto& events = recording_.events(); program.seen < events.size(); ++program.seen) {
     auto event = events[program.seen];
     const auto own = program.connections.find(event.connection);
+    // Its turn would depend on another program, which a replay of it knows nothing of.
+    program.leave_out_if(event.kind == Event::sent && event.value > 0 &&
+                         program.connections.contains(event.connection) !=
+                             program.connections.contains(events[program.seen - 1].connection));
     if (!event.is_on_a_connection() || own == program.connections.end()) continue;
     // The port may not be open in another run.
     program.leave_out_if(event.kind == Event::accepted && event.value != 0);

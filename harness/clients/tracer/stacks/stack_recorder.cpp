@@ -151,7 +151,6 @@ bool StackRecorder::begin_connect(const Syscall& call, pid_t process) {
 }
 
 void StackRecorder::end_connect(const Syscall& call, pid_t process) {
-  context_.bridge.catch_up();
   auto& attempts = context_.world.ledger().connects;
   const auto accepted =
       std::find_if_not(attempts.rbegin(), attempts.rend(), std::mem_fn(&ConnectAttempt::refused));

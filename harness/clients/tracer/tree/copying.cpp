@@ -67,7 +67,8 @@ ProcessTree::Memory ProcessTree::memory() const {
                       static_cast<int>(thread->sleeper.call().first_argument)));
     }
     memory.threads.push_back({pid_map_.first_id_of(thread->tracee.id()), *thread->random,
-                              thread->watches_opens, thread->wait, thread->order});
+                              thread->watches_opens, thread->wait, thread->order, thread->birth,
+                              thread->children});
   }
   return memory;
 }
@@ -88,6 +89,8 @@ void ProcessTree::take_over(const std::vector<pid_t>& ids, const Memory& memory,
     // It makes its call again, as after a signal, and so keeps its deadline.
     thread.interrupted_wait = remembered.wait;
     thread.order = remembered.order;
+    thread.birth = remembered.birth;
+    thread.children = remembered.children;
     pid_map_.add(remembered.first_id, ids[i]);
   }
   for (const auto id : ids) pid_map_.check_new(id);

@@ -121,7 +121,22 @@ bool ProcessTree::process_is_exiting() const {
   });
 }
 
-bool ProcessTree::signal_child_at(int socket, int signal) const {
+std::uint64_t ProcessTree::signals_caught_by(const Tracee& thread) {
+  const std::string caught(proc_field(read_proc(thread.proc("status")), "SigCgt"));
+  return std::strtoull(caught.c_str(), nullptr, 16);
+}
+
+std::uint64_t ProcessTree::caught_signals() const {
+  return signals_caught_by(Tracee(client_));
+}
+
+bool ProcessTree::send_signal(int socket, int signal) const {
+  if (signal == (SIGKILL | to_the_client)) {
+    for (const auto& [id, thread] : threads_) kill(id, SIGKILL);
+    return !client_ended();
+  }
+  if ((signal & to_the_client) != 0)
+    return !client_ended() && kill(client_, signal & ~to_the_client) == 0;
   std::set<pid_t> children;
   for (const auto& [id, thread] : threads_) {
     if (thread.process != client_) children.insert(thread.process);

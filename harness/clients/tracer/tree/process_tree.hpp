@@ -48,8 +48,12 @@ class ProcessTree {
   bool client_ended() const { return !threads_.contains(client_); }
   bool tree_ended() const { return threads_.empty(); }
   std::optional<int> client_status() const { return client_status_; }
-  // Signals the process at the other end of our `socket`, unless that is the client itself.
-  bool signal_child_at(int socket, int signal) const;
+  // Signals the process at the other end of our `socket`, unless that is the client itself. With
+  // `to_the_client` it signals that, and SIGKILL then ends the whole tree.
+  bool send_signal(int socket, int signal) const;
+  // A bit for each signal that the client has a handler for, from bit 0 for signal 1.
+  std::uint64_t caught_signals() const;
+  bool is_one_thread() const { return threads_.size() == 1; }
 
   std::optional<Duration> next_deadline() const;
   // Ends the wait, or fires the timer, that is due first.
@@ -78,6 +82,8 @@ class ProcessTree {
       bool watches_opens = false;
       std::optional<Wait> wait;
       std::uint64_t order = 0;
+      Birth birth;
+      std::uint32_t children = 0;
     };
     std::vector<OfThread> threads;
     Timers timers;
@@ -101,7 +107,9 @@ class ProcessTree {
     Sleeper sleeper;
     pid_t process = 0;
     std::optional<Random> random;  // Given by its parent. Until then it is not let run.
-    Duration clock_offset{};       // How far its clocks are ahead of the world's.
+    Birth birth{0};
+    std::uint32_t children = 0;
+    Duration clock_offset{};  // How far its clocks are ahead of the world's.
     bool held = false;
     bool job_stopped = false;
     bool kept_at_entry = false;
@@ -155,6 +163,7 @@ class ProcessTree {
   const Thread* first_to_wake() const;
   bool is_one_process() const;
   std::vector<const Thread*> main_thread_first() const;
+  static std::uint64_t signals_caught_by(const Tracee& thread);
   static void resume(const Thread& thread, int signal);
 
   const RunContext& context_;
@@ -174,7 +183,7 @@ class ProcessTree {
   std::optional<StackRecorder> stacks_;
   std::optional<ChildRecorder> children_;
   std::map<pid_t, ReplayedChild> replayed_;
-  std::deque<pid_t> connecting_;  // To a fake, while either records. Only the first may go on.
+  std::deque<pid_t> connecting_;  // To a fake. Only the first may go on, so its socket is known.
   std::function<bool()> keep_;
   std::uint64_t deadlines_set_ = 0;
   Duration published_ = world_.now();

@@ -159,14 +159,18 @@ void ProcessTree::on_entry(Thread& thread, Syscall& call) {
     thread.entry = entry;
   }
   const auto* kind = guard_ == nullptr ? nullptr : find_simulated_call(number);
+  const auto admissions = context_.bridge.admissions();
   if (kind != nullptr && simulate(thread, kind->role, call, interrupted)) thread.entry = entry;
-  if (stacks_ && number == SYS_connect && stacks_->begin_connect(call, thread.process)) {
-    thread.entry = entry;
-    connecting_.push_back(thread.tracee.id());
-  }
+  bool tells_who_connects = !is_one_thread() && context_.bridge.admissions() != admissions;
+  if (stacks_ && number == SYS_connect && stacks_->begin_connect(call, thread.process))
+    tells_who_connects = true;
   if (children_ && children_->on_entry(entry, call, thread.process)) {
     thread.entry = entry;
-    if (number == SYS_connect) connecting_.push_back(thread.tracee.id());
+    tells_who_connects = tells_who_connects || number == SYS_connect;
+  }
+  if (tells_who_connects) {
+    thread.entry = entry;
+    connecting_.push_back(thread.tracee.id());
   }
 }
 
@@ -256,6 +260,8 @@ void ProcessTree::on_exit(Thread& thread, Syscall& call) {
     return replayed->second.on_exit(call);
   if (children_ && entry) children_->on_exit(*entry, call.result(), thread.process);
   if (!connecting_.empty() && connecting_.front() == thread.tracee.id()) {
+    context_.bridge.catch_up();
+    context_.bridge.name_opener(thread.birth);
     if (stacks_) stacks_->end_connect(call, thread.process);
     let_next_connect(thread.tracee.id());
   }
@@ -287,9 +293,7 @@ void ProcessTree::on_signal(Thread& thread, int signal) {
     replayed->second.on_signal();
   if (children_) children_->on_signal(thread.tracee, thread.process);
   if (!thread.interrupted_wait) return;
-  const std::string caught(proc_field(read_proc(thread.tracee.proc("status")), "SigCgt"));
-  if ((std::strtoull(caught.c_str(), nullptr, 16) >> (signal - 1) & 1) != 0)
-    thread.interrupted_wait.reset();
+  if ((signals_caught_by(thread.tracee) >> (signal - 1) & 1) != 0) thread.interrupted_wait.reset();
 }
 
 void ProcessTree::on_birth(Thread& parent) {
@@ -301,6 +305,8 @@ void ProcessTree::on_birth(Thread& parent) {
   if (process == 0) return on_death(id);
   child.watches_opens = parent.watches_opens;
   child.clock_offset = parent.clock_offset;
+  child.birth = parent.birth;
+  child.birth.push_back(parent.children++);
   if (children_ && process == id) children_->on_birth(parent.process, id);
   if (watcher_ != nullptr && process == id) watcher_->on_birth(parent.process, id);
   if (stacks_) stacks_->on_birth(parent.tracee.id(), parent.process, id, process);
