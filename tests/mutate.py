@@ -92,7 +92,8 @@ STAGES = [
     [*PYTEST, "tests/program/test_own_api.py", "tests/program/test_sandbox_client.py",
      "tests/program/test_vm_clients.py", "tests/program/test_docker_clients.py"],
     [*PYTEST, "tests/program/test_judge.py", "tests/program/test_process_tree.py",
-     "tests/program/test_http2.py", "tests/program/test_https.py", "tests/program/test_proof.py"],
+     "tests/program/test_http2.py", "tests/program/test_https.py", "tests/program/test_proof.py",
+     "tests/program/test_races.py"],
 ]
 
 

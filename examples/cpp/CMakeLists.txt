@@ -19,4 +19,5 @@ misfire_add_search(sandbox_test)
 
 add_executable(properties properties.cpp)
 target_link_libraries(properties PRIVATE sandbox misfire::gtest misfire::rapidcheck)
-add_test(NAME properties COMMAND properties)
+# Findings name the lines of the files below the working folder.
+add_test(NAME properties COMMAND properties WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})

@@ -98,7 +98,7 @@ void Container::end(int exit_code, std::string_view reason, const std::string& m
               {"startedAt", at(details_, "startedAt")},
               {"finishedAt", context_.store.timestamp()}};
   if (!message.empty()) details_["message"] = message;
-  // First, so that on a node with no lag the pod's phase has changed when a followed log ends.
+  // First, so that on a node that is not slow the pod's phase has changed when a followed log ends.
   on_change_();
   if (machine_ == nullptr) return;
   log_->close(context_.world.now());

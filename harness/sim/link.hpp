@@ -59,8 +59,9 @@ class Link : public std::enable_shared_from_this<Link> {
   // that all which follows from that one at once comes first. `turn` counts them from 0.
   void client_sends(std::string_view bytes, std::size_t turn = 0) {
     if (server_ == nullptr) return;
-    if (turn == 0 && on_the_way_ == 0) return server_->receive(bytes);
-    arrive_later(turn, [bytes = std::string(bytes)](LinkEnd& server) { server.receive(bytes); });
+    const auto delay = std::max(turn_delay(turn), delay_to_let_others_in());
+    if (delay == Duration::zero() && on_the_way_ == 0) return server_->receive(bytes);
+    arrive_later(delay, [bytes = std::string(bytes)](LinkEnd& server) { server.receive(bytes); });
   }
 
   bool client_begins_tls() { return server_ == nullptr || server_->begin_tls(); }
@@ -68,7 +69,7 @@ class Link : public std::enable_shared_from_this<Link> {
   void client_closes(Close how) {
     if (how != Close::half) client_ = nullptr;
     if (on_the_way_ > 0)
-      return arrive_later(0, [how](LinkEnd& server) { server.peer_closed(how); });
+      return arrive_later({}, [how](LinkEnd& server) { server.peer_closed(how); });
     if (server_ != nullptr) server_->peer_closed(how);
   }
 
@@ -88,9 +89,18 @@ class Link : public std::enable_shared_from_this<Link> {
   }
 
  private:
-  void arrive_later(std::size_t turn, std::function<void(LinkEnd&)> tell) {
+  // A caller that polls with no pause would keep the clock still, and the others waiting.
+  Duration delay_to_let_others_in() {
+    constexpr std::size_t most_in_a_row = 200;
+    const auto wait = scheduler_.next_due().value_or(Duration::max()) - scheduler_.now();
+    return scheduler_.count_at_this_moment() > most_in_a_row && wait < std::chrono::milliseconds(1)
+               ? wait
+               : Duration::zero();
+  }
+
+  void arrive_later(Duration delay, std::function<void(LinkEnd&)> tell) {
     ++on_the_way_;
-    last_arrival_ = std::max(last_arrival_, scheduler_.now() + turn_delay(turn));
+    last_arrival_ = std::max(last_arrival_, scheduler_.now() + delay);
     scheduler_.at(last_arrival_, [self = shared_from_this(), tell = std::move(tell)] {
       --self->on_the_way_;
       if (self->server_ != nullptr) tell(*self->server_);

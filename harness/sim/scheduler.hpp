@@ -37,6 +37,12 @@ class Scheduler {
     return queue_.begin()->first.first;
   }
 
+  // Counts something, and returns how often that has been done since the clock last moved.
+  std::size_t count_at_this_moment() {
+    if (std::exchange(counted_at_, now_) != now_) count_ = 0;
+    return ++count_;
+  }
+
   // Moves the clock to the earliest action and runs it. There must be one.
   void run_next() {
     const auto next = queue_.extract(queue_.begin());
@@ -52,6 +58,8 @@ class Scheduler {
  private:
   Duration now_;
   std::uint64_t issued_ = 0;
+  Duration counted_at_{};
+  std::size_t count_ = 0;
   std::map<Ticket, Action> queue_;
 };
 

@@ -36,6 +36,6 @@ def test_a_guide_works_as_shown(tmp_path, guide):
 
 
 def test_the_cpp_page_shows_the_tests_that_are_compiled():
-    shown = re.search(r"```cpp\n(.*?)```", (ROOT / "docs/cpp.md").read_text(), re.S)[1]
+    shown = re.search(r"```cpp\n(const char.*?)```", (ROOT / "docs/cpp.md").read_text(), re.S)[1]
     assert shown in (ROOT / "tests/unit/first_test.cpp").read_text()
     assert shown.count("\n") <= 20

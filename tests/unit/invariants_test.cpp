@@ -263,18 +263,14 @@ TEST(FalseAlarms, WordsThatDoNotDependOnTheData) {
     EXPECT_TRUE(holds(Harness(log_reader(tell), with_log).run(lost_read)));
 }
 
-TEST(CompleteRead, WhereItCannotTellItIsInconclusiveAndGivesTheSetting) {
-  // It refuses an empty log, so no experiment shows which of its lines depend on the log.
+TEST(CompleteRead, WhereNoControlRunCanTellAnotherRunDoes) {
+  // It refuses an empty log, so no control run shows which of its lines depend on the log.
   const auto client = log_reader([](const std::string& log, bool retried) {
     if (log.empty()) throw std::runtime_error("no log");
     return log + (retried ? "took 3 s\n" : "took 1 s\n");
   });
-  const auto result = Harness(client, with_log).run(lost_read);
-  EXPECT_EQ(result.verdict, Verdict::inconclusive);
-  EXPECT_THAT(result.text, HasSubstr(R"("answer": {"ignore": ["took *"]})"));
-  const auto is_final =
-      replace_all(with_log, R"("world")", R"("answer": {"ignore": ["took *"]}, "world")");
-  EXPECT_TRUE(holds(Harness(client, is_final).run(lost_read)));
+  // It says the same when no part of the log came twice, so that line is its own.
+  EXPECT_TRUE(holds(Harness(client, with_log).run(lost_read)));
 }
 
 TEST(CompleteRead, ALossThatOnlyAddsLinesIsNoPass) {

@@ -160,6 +160,11 @@ std::vector<std::size_t> calls_that_need(const Start& start, const Evidence& evi
   for (const auto& pair : pairs) {
     if (pair.fell_short()) calls.push_back(&pair - pairs.data());
   }
+  // No call would own up to it, so a failure of one does not.
+  const auto last = std::find_if(evidence.claims.rbegin(), evidence.claims.rend(),
+                                 std::mem_fn(&ClaimPair::both_ok));
+  if (calls.empty() && last != evidence.claims.rend())
+    calls.push_back(evidence.claims.rend() - last - 1);
   return calls;
 }
 

@@ -107,6 +107,7 @@ bool ProcessTree::all_stayed_asleep() {
 
 void ProcessTree::note_idleness() {
   spin_step_ = {};
+  may_be_spinning_.clear();
   clock_calls_ = 0;
   time_socket_calls();
 }

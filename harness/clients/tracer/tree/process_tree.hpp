@@ -6,6 +6,7 @@
 #include <functional>
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -190,6 +191,7 @@ class ProcessTree {
   bool has_begun_to_wait_ = false;  // A thread has, or has ended.
   bool has_chosen_cores_ = false;
   std::int64_t clock_calls_ = 0;
+  std::set<pid_t> may_be_spinning_;  // Since the tree was last idle.
   Duration spin_step_{};
   Duration spin_step_wanted_{};
 };

@@ -343,14 +343,13 @@ int ProcessTree::on_exec(Thread& thread) {
     watcher_->on_exec(id, std::move(caller->second.next_argv));
   if (stacks_) stacks_->on_exec(thread.tracee, former);
   if (former != id) threads_.erase(former);
-  auto random = *thread.random;
-  const bool watches_opens = thread.watches_opens;
-  const auto clock_offset = thread.clock_offset;
-  thread = Thread(id);
-  thread.clock_offset = clock_offset;
-  thread.watches_opens = watches_opens;
+  const auto before = std::exchange(thread, Thread(id));
+  thread.clock_offset = before.clock_offset;
+  thread.watches_opens = before.watches_opens;
   thread.process = id;
-  thread.random = random;
+  thread.random = before.random;
+  thread.birth = before.birth;
+  thread.children = before.children;
   timers_.forget(id, /*keep_alarm=*/true);
   files_.readers_of_an_index.erase(id);
   if (guard_ == nullptr) return install_workspace(thread.tracee);
@@ -385,7 +384,9 @@ void ProcessTree::read_clock(Syscall& call, Duration now) {
   if (tracee.read<ClockPage>(clock_page_address).reads_left < 0 ||
       clock_calls_ >= reads_before_spinning) {
     clock_calls_ = 0;
-    spin_step_wanted_ = spin_step_ = std::clamp<Duration>(2 * spin_step_, 1us, 10ms);
+    // The reads may have added up over many pauses. Moving on then would overtake busy threads.
+    if (!may_be_spinning_.insert(tracee.id()).second)
+      spin_step_wanted_ = spin_step_ = std::clamp<Duration>(2 * spin_step_, 1us, 10ms);
     tracee.write(clock_page_address, ClockPage{now.count()});
   }
   const auto time = *origin + now;

@@ -27,7 +27,9 @@ CASES = {
     "split preface": lambda: [b"P", b"RI * HT", START[8:] + head(1, "GET", "/health", True),
                               frame(7, 0, 0, bytes(8))],
     "many streams": lambda: [START + b"".join(head(n, "POST", "/") for n in range(1, 503, 2))],
-    "large body": lambda: [START + head(1, "POST", "/")] + [frame(0, 0, 1, bytes(16384))] * 4097,
+    # It accepts the server's settings, without which it may send only 64 KiB at once.
+    "large body": lambda: [START + frame(4, 1, 0) + head(1, "POST", "/"),
+                           *[frame(0, 0, 1, bytes(16384))] * 4097],
     "no settings": lambda: [PREFACE + head(1, "GET", "/health", True)],
     "data on stream 0": lambda: [START + frame(0, 0, 0, b"text")],
     "ssh": lambda: [b"SSH-2.0-OpenSSH_9.2\r\n"],
