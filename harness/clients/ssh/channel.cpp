@@ -58,7 +58,8 @@ void SshChannel::take_request(SshMessage request) {
   if (type == SSH_CHANNEL_REQUEST_EXEC)
     return start(std::move(request), Kind::exec, libssh().message_channel_request_command(asked));
   if (type == SSH_CHANNEL_REQUEST_SUBSYSTEM)
-    return start(std::move(request), Kind::subsystem, libssh().message_channel_request_subsystem(asked));
+    return start(std::move(request), Kind::subsystem,
+                 libssh().message_channel_request_subsystem(asked));
   if (libssh().message_subtype(asked) == SSH_CHANNEL_REQUEST_WINDOW_CHANGE ||
       (!has_started_ && set_up(asked))) {
     libssh().message_channel_request_reply_success(asked);

@@ -82,8 +82,9 @@ class SshSession::State {
 
   void sign_in(ssh_message request) {
     // The client asks whether a key would do before it signs with it.
-    const bool only_asks = libssh().message_subtype(request) == SSH_AUTH_METHOD_PUBLICKEY &&
-                           libssh().message_auth_publickey_state(request) == SSH_PUBLICKEY_STATE_NONE;
+    const bool only_asks =
+        libssh().message_subtype(request) == SSH_AUTH_METHOD_PUBLICKEY &&
+        libssh().message_auth_publickey_state(request) == SSH_PUBLICKEY_STATE_NONE;
     if (only_asks) {
       libssh().message_auth_reply_pk_ok_simple(request);
       return;
@@ -116,9 +117,7 @@ class SshSession::State {
     });
   }
 
-  void add(const SshEvent& event) {
-    events_ += event.encoded();
-  }
+  void add(const SshEvent& event) { events_ += event.encoded(); }
 
   void send_what_fits() {
     if (transport.is_over()) return;

@@ -17,12 +17,12 @@ SshTransport::SshTransport() : session_(libssh().new_session(), libssh().free_se
   if (!session_ || !settings) throw std::bad_alloc();
   const bool reads_the_machines_settings = false;
   libssh().bind_options_set(settings.get(), SSH_BIND_OPTIONS_PROCESS_CONFIG,
-                       &reads_the_machines_settings);
+                            &reads_the_machines_settings);
   // Or what a client prints of it would change with libssh's version.
   libssh().bind_options_set(settings.get(), SSH_BIND_OPTIONS_BANNER, "misfire");
   ssh_key key = nullptr;
   libssh().pki_import_privkey_base64(ssh_host_key.private_file().c_str(), nullptr, nullptr, nullptr,
-                                &key);
+                                     &key);
   std::array<int, 2> ends{};
   checked(socketpair(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0, ends.data()),
           "socketpair");
