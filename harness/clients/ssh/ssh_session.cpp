@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <list>
 
-#include "harness/base/strings.hpp"
 #include "harness/clients/ssh/channel.hpp"
 #include "harness/clients/ssh/transport.hpp"
 
@@ -15,7 +14,6 @@ class SshSession::State {
 
   std::string decrypt(std::string_view bytes) {
     if (is_silent) return {};
-    if (greeting_.size() < 4) greeting_ += bytes.substr(0, 4);
     while (!transport.is_over() && (!bytes.empty() || transport.has_unread_input())) {
       transport.offer(bytes);
       work();
@@ -53,10 +51,9 @@ class SshSession::State {
     const int result = libssh().handle_key_exchange(transport.session());
     has_keys_ = result == SSH_OK;
     if (result != SSH_ERROR) return;
-    // A client may hang up on a host key, and a probe of the port may send anything.
+    // Other errors are a client that has hung up, or a probe of the port.
     const std::string_view reason = libssh().get_error(transport.session());
-    if (greeting_.starts_with("SSH-") && !contains(reason, "SSH_MSG_DISCONNECT"))
-      failure = reason.substr(0, reason.find(", client ["));
+    if (reason.starts_with("kex error")) failure = reason.substr(0, reason.find(", client ["));
   }
 
   void take_messages() {
@@ -126,7 +123,6 @@ class SshSession::State {
     transport.collect_output();
   }
 
-  std::string greeting_;
   std::string events_;
   std::list<SshChannel> channels_;
   ChannelId last_channel_ = 0;
