@@ -33,8 +33,9 @@ def seen(misfire):
     """Runs a script, and gives what it printed under the faults."""
     def run(script, *faults, flags=(), **world):
         result = misfire.run(
-            f"exec >> seen 2>&1; echo ---; {script}\nexit 1", REAL_FILES, *flags, faults=list(faults),
-            world={"commands": COMMANDS, **world}, expect={"succeeds": False}, answer=UNJUDGED)
+            f"exec >> seen 2>&1; echo ---; {script}\nexit 1", REAL_FILES, *flags,
+            faults=list(faults), world={"commands": COMMANDS, **world},
+            expect={"succeeds": False}, answer=UNJUDGED)
         assert result.status == 0, result
         runs = (misfire.folder / "seen").read_bytes().decode().split("---\n")
         (misfire.folder / "seen").unlink()
@@ -153,7 +154,9 @@ def test_scp_copies_both_ways_and_over_a_file(misfire, seen):
 
 
 @pytest.mark.parametrize("copy, use, invariant", [
-    ("data vm:", "true", "truthful_outcome"), ("vm:/logs/app.log .", "cat app.log", "complete_read")])
+    ("data vm:", "true", "truthful_outcome"),
+    ("vm:/logs/app.log .", "cat app.log", "complete_read"),
+])
 def test_a_copy_that_breaks_off_unnoticed_is_found(misfire, copy, use, invariant):
     (misfire.folder / "data").write_text("line\n" * 20_000)
     scenario = misfire.scenario(world={"files": {"/logs/app.log": "one\ntwo\n"}})
@@ -182,7 +185,8 @@ def test_a_scan_gets_the_host_key_and_the_handshakes_that_fail_are_only_a_warnin
 
 @pytest.mark.unsanitized
 def test_each_name_is_a_vm_and_the_users_own_files_are_not_used(seen, home, monkeypatch):
-    if subprocess.run(["true"], env={"LD_PRELOAD": "libnss_wrapper.so"}, capture_output=True).stderr:
+    loaded = subprocess.run(["true"], env={"LD_PRELOAD": "libnss_wrapper.so"}, capture_output=True)
+    if loaded.stderr:
         missing("libnss-wrapper")
     (home / ".ssh").mkdir()
     (home / ".ssh/config").write_text("ProxyCommand false\n")
@@ -213,4 +217,5 @@ def test_every_run_has_the_same_trace(misfire):
     script = f"{SCP} data vm: ; {SSH} vm 'wc -l; ./count' < data; {SCP} vm:data back; cksum back"
     results = [misfire.run(script, world={"commands": COMMANDS}, faults=[on("cut", after_frames=2)],
                            answer=UNJUDGED) for _ in range(3)]
+    assert all(result.status in (0, 1) for result in results), results
     assert len({result.report["trace_hash"] for result in results}) == 1
