@@ -214,7 +214,8 @@ def test_the_folder_in_home_is_hidden_too_and_its_key_is_a_true_pair(seen, home)
 @pytest.mark.parallel
 def test_every_run_has_the_same_trace(misfire):
     (misfire.folder / "data").write_text("line\n" * 20_000)
-    script = f"{SCP} data vm: ; {SSH} vm 'wc -l; ./count' < data; {SCP} vm:data back; cksum back"
+    script = (f"{SCP} data vm: ; {SSH} vm 'wc -l; ./count' < data; {SCP} vm:data back; cksum back;"
+              f"for job in a b c d; do {SSH} -n vm true $job & done; wait")
     results = [misfire.run(script, world={"commands": COMMANDS}, faults=[on("cut", after_frames=2)],
                            answer=UNJUDGED) for _ in range(3)]
     assert all(result.status in (0, 1) for result in results), results

@@ -153,8 +153,10 @@ class Bridge::Connection final : public LinkEnd {
   void begin_ssh(std::string_view host) {
     bridge_.has_served_ssh_ = true;
     ssh_.emplace();
-    pass_on(std::string(ssh_preface) + SshEvent{SshEvent::Kind::host, 0, host}.encoded());
-    release(0);
+    // It takes no turn, or the race to connect would decide the order of the commands.
+    const auto start = std::string(ssh_preface) + SshEvent{SshEvent::Kind::host, 0, host}.encoded();
+    bridge_.record(Recording::Event::sent, id_, 0, start);
+    link_->client_sends(start);
     ignores_input_ = !link_->client_begins_tls();
     bridge_.record(Recording::Event::secured, id_, ignores_input_ ? 0 : 1);
     if (!ignores_input_) send_ssh_output();

@@ -346,7 +346,11 @@ int ProcessTree::on_exec(Thread& thread) {
   auto random = *thread.random;
   const bool watches_opens = thread.watches_opens;
   const auto clock_offset = thread.clock_offset;
+  auto birth = std::move(thread.birth);
+  const auto children_born = thread.children;
   thread = Thread(id);
+  thread.birth = std::move(birth);
+  thread.children = children_born;
   thread.clock_offset = clock_offset;
   thread.watches_opens = watches_opens;
   thread.process = id;
