@@ -125,7 +125,7 @@ Outcome ServedWorld::verdict(std::vector<Claim> claims) {
   outcome.name = scenario.name;
   outcome.runs = 1;
   outcome.expected = scenario.expect.violates;
-  describe_run(trial, outcome);
+  describe_run(trial, reference, outcome);
   add_findings(trial, reference, scenario.rules, SIZE_MAX, outcome);
   if (!trial.ledger.touched_a_fake())
     outcome.inconclusive_reasons.insert({"touched_no_fake", "the client touched no fake"});

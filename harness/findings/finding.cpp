@@ -79,7 +79,7 @@ Finding make_finding(const Trial& trial, const Violation& violation, const Refer
   }
   fit_advice(finding.violation, blame, ledger);
   finding.timeline = timeline(ledger);
-  finding.trace_hash = trace_hash(ledger);
+  finding.trace_hash = trace_hash(ledger, &reference);
   finding.success_demanded = success_demanded(rules, ledger);
   finding.transcript = transcript(ledger);
   finding.files = ledger.kept_files;
@@ -92,9 +92,9 @@ Finding make_finding(const Trial& trial, const Violation& violation, const Refer
   return finding;
 }
 
-void describe_run(const Trial& trial, Outcome& outcome) {
+void describe_run(const Trial& trial, const Reference& reference, Outcome& outcome) {
   const auto& ledger = trial.ledger;
-  outcome.trace_hash = trace_hash(ledger);
+  outcome.trace_hash = trace_hash(ledger, &reference);
   outcome.simulated = ledger.ended.at;
   outcome.timeline = timeline(ledger);
   outcome.files = ledger.kept_files;

@@ -164,7 +164,7 @@ struct Outcome {
 };
 
 // Says in `outcome` what one run shows, apart from its findings.
-void describe_run(const Trial& trial, Outcome& outcome);
+void describe_run(const Trial& trial, const Reference& reference, Outcome& outcome);
 // Adds its findings, and what could not be judged or never fired.
 void add_findings(const Trial& trial, const Reference& reference, const Rules& rules,
                   std::size_t own_faults, Outcome& outcome);

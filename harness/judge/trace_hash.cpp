@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "harness/base/time.hpp"
 #include "harness/history/timeline.hpp"
 #include "harness/judge/words.hpp"
@@ -29,9 +31,21 @@ std::string without_ids(std::string_view text) {
   return kept;
 }
 
+// An id in an answer may be data, so it is left out only if the fault-free answers were seen to
+// vary.
+bool answers_are_steady(const Ledger& ledger, const Reference* reference) {
+  const auto has_an_id = [](const Claim& claim) {
+    return claim.ok && without_ids(claim.text) != claim.text;
+  };
+  if (reference == nullptr || std::ranges::none_of(ledger.claims, has_an_id)) return false;
+  const auto* again = reference->control(Control::again);
+  return again != nullptr && std::ranges::equal(again->claims, reference->fault_free().claims, {},
+                                                &Claim::text, &Claim::text);
+}
+
 }  // namespace
 
-std::string trace_hash(const Ledger& ledger) {
+std::string trace_hash(const Ledger& ledger, const Reference* reference) {
   std::uint64_t hash = stable_hash("");
   const auto add = [&](std::string_view text) {
     hash = stable_hash("\n", stable_hash(without_ids(text), hash));
@@ -50,9 +64,11 @@ std::string trace_hash(const Ledger& ledger) {
   }
   // Replies hold times to the nanosecond, and runtimes differ by microseconds from run to run.
   for (const auto& call : ledger.calls) add(call.body);
+  const bool is_steady = answers_are_steady(ledger, reference);
   for (const auto& claim : ledger.claims) {
     add(claim.call);
     add(claim.ok ? claim.text : "failed");
+    if (claim.ok && is_steady) hash = stable_hash(claim.text, hash);
   }
   return fmt::format("{:016x}", hash);
 }

@@ -2,12 +2,13 @@
 
 #include <string>
 
-#include "harness/history/ledger.hpp"
+#include "harness/judge/reference.hpp"
 
 namespace misfire {
 
 // Covers the timeline to the millisecond, every reply and the claims. Tokens that the client
 // generated are masked, because not every runtime's randomness can be seeded.
-std::string trace_hash(const Ledger& ledger);
+// With a `reference`, ids in the answer count unless they vary between fault-free runs.
+std::string trace_hash(const Ledger& ledger, const Reference* reference = nullptr);
 
 }  // namespace misfire

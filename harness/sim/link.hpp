@@ -92,10 +92,9 @@ class Link : public std::enable_shared_from_this<Link> {
   // A caller that polls with no pause would keep the clock still, and the others waiting.
   Duration delay_to_let_others_in() {
     constexpr std::size_t most_in_a_row = 200;
-    const auto wait = scheduler_.next_due().value_or(Duration::max()) - scheduler_.now();
-    return scheduler_.count_at_this_moment() > most_in_a_row && wait < std::chrono::milliseconds(1)
-               ? wait
-               : Duration::zero();
+    if (scheduler_.count_at_this_moment() <= most_in_a_row) return {};
+    const auto wait = scheduler_.wait_for_next_moment();
+    return wait < std::chrono::milliseconds(1) ? wait : Duration::zero();
   }
 
   void arrive_later(Duration delay, std::function<void(LinkEnd&)> tell) {

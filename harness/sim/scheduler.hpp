@@ -37,6 +37,12 @@ class Scheduler {
     return queue_.begin()->first.first;
   }
 
+  // How long until the clock must next move for an action.
+  Duration wait_for_next_moment() const {
+    const auto next = queue_.upper_bound({now_, UINT64_MAX});
+    return next == queue_.end() ? Duration::max() : next->first.first - now_;
+  }
+
   // Counts something, and returns how often that has been done since the clock last moved.
   std::size_t count_at_this_moment() {
     if (std::exchange(counted_at_, now_) != now_) count_ = 0;

@@ -107,7 +107,7 @@ std::optional<Trial> Runner::begin(const Plan& more, Outcome& outcome) {
   auto trial = sound && !plan.empty() ? trials_.run(plan, own) : trials_.judged(fault_free);
   if (problems.empty()) trial = trials_.with_stacks(std::move(trial), own);
 
-  describe_run(trial, outcome);
+  describe_run(trial, trials_.reference(), outcome);
   if (scenario_.wants_transcripts) {
     outcome.transcript = transcript(trial.ledger);
     outcome.fault_free_transcript = transcript(fault_free);

@@ -62,6 +62,11 @@ class SuiteSearch {
       own.program.all_runs = scenario_.program.all_runs;
       own.program.on_first_discard = nullptr;
     };
+    if (auto& tell = options_.search.on_slow_start) {
+      tell = [tell, told = std::make_shared<std::once_flag>()](const std::string& why) {
+        std::call_once(*told, tell, why);
+      };
+    }
     whole_.name = scenario_.name;
     whole_.file = scenario_.file.string();
     whole_.expected = std::exchange(scenario_.expect.violates, {});

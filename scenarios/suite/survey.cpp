@@ -117,7 +117,7 @@ void Survey::in_parallel(std::size_t count, std::string_view what,
 
 void Survey::run_each() {
   std::map<std::pair<std::string, std::string>, Tests> by_group;
-  std::vector<std::pair<SurveyedTest*, bool>> alone;
+  Suspects alone;
   for (auto& test : tests_) {
     if (test.state != State::searchable) continue;
     if (test.test.group.empty() || test.test.has_own_faults) {
@@ -130,22 +130,20 @@ void Survey::run_each() {
   std::vector<Tests> groups;
   for (auto& [group, tests] : by_group) groups.push_back(std::move(tests));
   in_parallel(groups.size(), "groups of tests", [&](std::size_t index) {
-    const bool has_others = groups[index].size() > 1;
     const auto suspects = run_together(groups[index]);
     const std::lock_guard lock(mutex_);
-    for (auto* test : suspects) alone.emplace_back(test, has_others);
+    alone.insert(alone.end(), suspects.begin(), suspects.end());
   });
   in_parallel(alone.size(), "tests alone",
               [&](std::size_t index) { run_alone(*alone[index].first, alone[index].second); });
 }
 
 // One run is not enough to call a test harmless: it may have used what another left in a cache.
-Survey::Tests Survey::run_together(Tests tests) {
-  Tests suspects;
+Survey::Suspects Survey::run_together(Tests tests) {
+  Suspects suspects;
   while (tests.size() > 1) {
     auto [ledger, runs] = run(tests, {.conditions = {.with_stacks = true}});
-    const bool any_started =
-        std::ranges::any_of(runs, [](const TestRun& one) { return one.end != End::never_started; });
+    const bool was_cut_short = std::ranges::count(runs, End::unfinished, &TestRun::end) > 0;
     Batch batch{{}, std::make_shared<Ledger>(std::move(ledger))};
     std::vector<const TestRun*> searchable;
     Tests left;
@@ -153,7 +151,7 @@ Survey::Tests Survey::run_together(Tests tests) {
     for (std::size_t i = 0; i < tests.size(); ++i) {
       const auto& one = runs[i];
       auto& test = *tests[i];
-      if (one.is_harmless() || (one.end == End::never_started && any_started)) {
+      if (one.is_harmless() || (one.end == End::never_started && was_cut_short)) {
         is_settled = is_settled && left.size() == i && one.is_harmless();
         test.state = State::untouched;
         if (one.end == End::failed || one.end == End::wrong)
@@ -170,14 +168,14 @@ Survey::Tests Survey::run_together(Tests tests) {
         batch.tests.push_back(&test);
         searchable.push_back(&one);
       } else {
-        suspects.push_back(&test);
+        suspects.emplace_back(&test, one.end != End::never_started);
       }
     }
     keep(std::move(batch), searchable);
-    if (is_settled || left.size() == tests.size()) return suspects;
+    if (is_settled) return suspects;
     tests = std::move(left);
   }
-  for (auto* last : tests) run_alone(*last, false);
+  for (auto* last : tests) suspects.emplace_back(last, false);
   return suspects;
 }
 

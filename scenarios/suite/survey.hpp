@@ -72,8 +72,9 @@ class Survey {
   DryRun run(const Tests& tests, DryRunSetup setup);
   void in_parallel(std::size_t count, std::string_view what,
                    const std::function<void(std::size_t)>& work) const;
-  // Returns those that must be seen alone.
-  Tests run_together(Tests tests);
+  // Those that must be seen alone, each with whether it stood out among the others.
+  using Suspects = std::vector<std::pair<SurveyedTest*, bool>>;
+  Suspects run_together(Tests tests);
   void run_alone(SurveyedTest& test, bool is_suspect);
   void keep(Batch batch, const std::vector<const TestRun*>& runs);
   void try_faults(const Batch& batch, std::size_t round);

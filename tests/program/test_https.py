@@ -72,8 +72,8 @@ def test_a_name_that_is_not_mapped_stays_refused(misfire):
 def test_the_authority_is_new_each_time_and_gone_afterwards(misfire):
     for name in ("first", "second"):
         misfire.run(f"{POST}; cp $SSL_CERT_FILE {name}; echo $SSL_CERT_FILE > where; "
-                    "! grep -rlE 'BEGIN (EC )?PRIVATE KEY' $(dirname $SSL_CERT_FILE) > keys", REAL_FILES,
-                    world=WORLD)
+                    "! grep -rlE 'BEGIN (EC )?PRIVATE KEY' $(dirname $SSL_CERT_FILE) > keys",
+                    REAL_FILES, world=WORLD)
     first, second, where, keys = ((misfire.folder / name).read_text()
                                   for name in ("first", "second", "where", "keys"))
     assert first.count("BEGIN CERTIFICATE") == 1 and first != second and not keys

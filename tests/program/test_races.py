@@ -84,13 +84,14 @@ def test_another_order_shows_a_race_and_its_fix_passes(misfire, code, invariant)
 
 def test_lines_may_come_in_the_order_of_completion(misfire):
     result = search(misfire, AS_THEY_COME, "fixed", "--faults=reorder,delay_reply")
-    assert result.status == 0 and "reorder" in str(result.report["scenarios"][0]["coverage"]), result
+    assert result.status == 0, result
+    assert "reorder" in result.report["scenarios"][0]["coverage"]["grid"]["sandbox.exec"]
 
 
 def test_a_request_that_never_waits_does_not_starve_the_others(misfire):
     result = search(misfire, """
 def poll():
-    while "./job" not in ask("/process"): pass
+    assert any("./job" in ask("/process") for _ in range(400))
 list(pool.map(lambda work: work(), [poll, lambda: run("./job")]))
 """, "fixed", "--faults=reorder")
     assert result.status == 0, result
@@ -119,8 +120,8 @@ def test_a_handler_that_exits_with_success_is_a_finding_and_what_a_failure_leave
 
 
 def test_a_client_with_no_handler_gets_no_signal(misfire):
-    result = misfire("check", "--faults=signal_client", "--", "env", "--ignore-signal=INT", "sh", "-c",
-                     "exec curl -sm 9 $MISFIRE_SANDBOX_URL/health")
+    result = misfire("check", "--faults=signal_client", "--", "env", "--ignore-signal=INT", "sh",
+                     "-c", "exec curl -sm 9 $MISFIRE_SANDBOX_URL/health")
     assert result.report["scenarios"][0]["coverage"]["plans"] == 0
 
 
@@ -129,7 +130,7 @@ def test_a_client_with_no_handler_gets_no_signal(misfire):
     ("lose_reply", ["--rerun"], {"at_most_once"}),
     ("lose_reply", [], set()),
 ])
-def test_a_checkpoint_that_is_written_too_late_shows_in_a_second_start(misfire, fault, flags, broken):
+def test_a_checkpoint_that_is_written_late_shows_in_a_second_start(misfire, fault, flags, broken):
     result = check(misfire, "[ -e done ] || { run ./charge || exit; touch done; }",
                    f"--faults={fault}", *flags)
     assert result.broken == broken, result
@@ -154,7 +155,8 @@ def test_a_checkpoint_that_is_written_first_passes_with_the_output_of_both_start
 
 def test_a_second_start_draws_other_random_numbers(misfire):
     code = """
-try: ask("/process", {"command": "./charge", "name": os.urandom(8).hex(), "waitForCompletion": True})
+name = os.urandom(8).hex()
+try: ask("/process", {"command": "./charge", "name": name, "waitForCompletion": True})
 except HTTPError as known: assert known.code == 400
 """
     assert search(misfire, code, "", "--rerun", "--faults=crash_client").broken == {"at_most_once"}
@@ -163,3 +165,10 @@ except HTTPError as known: assert known.code == 400
 def test_rerun_is_refused_on_the_real_clock(misfire):
     result = misfire("check", "--rerun", "--clock=real", "--", "true")
     assert result.status == 2 and "--rerun needs" in result.err
+
+
+def test_answers_that_differ_only_in_an_id_have_other_hashes_unless_it_is_random(misfire):
+    def hash_of(answer):
+        return misfire.run(f"curl -s $MISFIRE_SANDBOX_URL/health; {answer}").report["trace_hash"]
+    assert hash_of("echo 00c0ffee11") != hash_of("echo 00c0ffee22")
+    assert hash_of("od -An -N8 -tx8 /dev/urandom") == hash_of("od -An -N8 -tx8 /dev/urandom")

@@ -113,9 +113,9 @@ def test_shards_and_known_findings_are_of_the_whole_suite(misfire, project):
     # Another test now stands for the same class, and the test with the retry is not selected.
     done = subprocess.run(
         [*PYTEST, "-p", "pytest_misfire", "--misfire", "-rs", "-k", "again",
-         f"--misfire-args=--known known.json {FAULTS}"], cwd=project, capture_output=True, text=True,
-        env={"PYTHONPATH": ROOT / "integrations/pytest", "MISFIRE": MISFIRE,
-             "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"})
+         f"--misfire-args=--known known.json {FAULTS}"], cwd=project, capture_output=True,
+        text=True, env={"PYTHONPATH": ROOT / "integrations/pytest", "MISFIRE": MISFIRE,
+                        "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"})
     assert done.returncode == 0 and "1 skipped" in done.stdout, done.stdout + done.stderr
     assert "KNOWN  sandbox.py" in done.stdout and "no longer" not in done.stdout
 
@@ -155,3 +155,16 @@ def test_a_finding_that_the_first_release_saved_from_a_suite_replays(
 def test_a_command_that_lists_no_tests_is_refused(misfire, project, command, message):
     result = misfire("test", "--", *command)
     assert result.status == 2 and message in result.err, result
+
+
+@pytest.mark.slow
+def test_a_test_whose_name_changes_is_not_called_harmless(misfire, project):
+    (project / "suite.py").write_text("""
+import os, pytest, sandbox
+def test_plain(): pass
+def test_other(): pass
+@pytest.mark.parametrize("pid", [os.getpid()])
+def test_named_by_chance(pid): sandbox.run("./job")
+""")
+    result = misfire("test", "--", *PYTEST)
+    assert result.status == 3 and "its id must be the same in every run" in result.out, result

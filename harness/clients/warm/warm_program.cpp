@@ -11,7 +11,7 @@ namespace misfire {
 namespace {
 
 // For each worker. Each holds the pages that the client has changed since the one before.
-constexpr std::size_t most_snapshots = 32;
+constexpr std::size_t most_snapshots = 24;
 
 // Where snapshots are worth taking, and what stands in the way of better ones.
 struct Stops {

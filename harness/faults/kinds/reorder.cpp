@@ -28,7 +28,8 @@ FaultKind reorder() {
           .effect = make_effect<Reorder>,
           .variants =
               [](const Target& target) { return std::vector<Variant>(target.has_a_rival ? 1 : 0); },
-          .harmless = true};
+          .harmless = true,
+          .on_recovery = true};
 }
 
 }  // namespace misfire::kinds

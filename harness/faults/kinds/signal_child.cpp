@@ -1,6 +1,6 @@
 #include <csignal>
 
-#include "harness/faults/effect.hpp"
+#include "harness/faults/signal_effect.hpp"
 
 namespace misfire::kinds {
 namespace {
@@ -8,29 +8,15 @@ namespace {
 using namespace std::chrono_literals;
 using Type = Parameter::Type;
 
-class SignalChild final : public Effect {
+class SignalChild final : public SignalEffect {
  public:
-  using Effect::Effect;
-
-  bool admit() override {
-    // In a step of its own: only then is the client idle, and the signal's moment exact.
-    after(delay_, [this] {
-      const int signal = setting<std::string>(fault(), "signal") == "TERM" ? SIGTERM : SIGKILL;
-      if (pipeline().server().signal_caller(call().connection, signal)) damage();
-      holds_reply_ = false;
-      for (auto& piece : std::exchange(held_, {})) forward(std::move(piece));
-    });
-    return true;
-  }
-
-  void pass(Piece piece) override {
-    holds_reply_ ? held_.push_back(std::move(piece)) : forward(std::move(piece));
-  }
+  using SignalEffect::SignalEffect;
 
  private:
-  Duration delay_ = setting<Duration>(fault(), "after");
-  bool holds_reply_ = delay_ == 0s;
-  std::vector<Piece> held_;
+  void send_signal() override {
+    const int signal = setting<std::string>(fault(), "signal") == "TERM" ? SIGTERM : SIGKILL;
+    if (pipeline().server().signal_caller(call().connection, signal)) damage();
+  }
 };
 
 std::vector<Variant> signal_child_variants(const Target& target) {

@@ -1,6 +1,6 @@
 #include <csignal>
 
-#include "harness/faults/effect.hpp"
+#include "harness/faults/signal_effect.hpp"
 #include "harness/sim/link.hpp"
 
 namespace misfire::kinds {
@@ -9,33 +9,15 @@ namespace {
 using namespace std::chrono_literals;
 using Type = Parameter::Type;
 
-// The request takes effect, and the signal comes while the client waits for its reply.
-class SignalClient final : public Effect {
+class SignalClient final : public SignalEffect {
  public:
-  using Effect::Effect;
-
-  bool admit() override {
-    // In a step of its own: only then is the client idle, and the signal's moment exact.
-    after(delay_, [this] {
-      const int signal = setting<std::string>(fault(), "signal") == "TERM" ? SIGTERM : SIGINT;
-      if (pipeline().server().signal_caller(call().connection, signal | to_the_client)) fire();
-      // Or the reply would race with the handler.
-      after(0s, [this] {
-        holds_reply_ = false;
-        for (auto& piece : std::exchange(held_, {})) forward(std::move(piece));
-      });
-    });
-    return true;
-  }
-
-  void pass(Piece piece) override {
-    holds_reply_ ? held_.push_back(std::move(piece)) : forward(std::move(piece));
-  }
+  using SignalEffect::SignalEffect;
 
  private:
-  Duration delay_ = setting<Duration>(fault(), "after");
-  bool holds_reply_ = delay_ == 0s;
-  std::vector<Piece> held_;
+  void send_signal() override {
+    const int signal = setting<std::string>(fault(), "signal") == "TERM" ? SIGTERM : SIGINT;
+    if (pipeline().server().signal_caller(call().connection, signal | to_the_client)) fire();
+  }
 };
 
 // Many runtimes catch INT by themselves, so it is the second choice.

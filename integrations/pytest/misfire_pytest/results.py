@@ -51,7 +51,7 @@ class Result:
     report: Json | None = None
 
     def warnings(self) -> list[str]:
-        return self.report["warnings"] if self.report and self.state == "own_faults" else []
+        return list(self.report["warnings"]) if self.report and self.state == "own_faults" else []
 
     def reports(self, item: pytest.Item, program: str) -> list[pytest.TestReport]:
         text = self.text.rstrip()
