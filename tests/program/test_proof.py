@@ -234,7 +234,8 @@ def test_undone_work_belongs_to_the_call_that_fails_without_it(misfire):
     script = """claim() { echo "{\\"call\\": \\"$1\\", \\"$2\\": \\"\\"}" >>$MISFIRE_REPORT; }
         send ./one | grep -q pid && run ./two && claim first ok || claim first error
         run ./three && claim second ok || claim second error"""
-    first, second = (on("sandbox.exec", "fail_command", match=name) for name in ("./one", "./three"))
+    first, second = (on("sandbox.exec", "fail_command", match=name)
+                     for name in ("./one", "./three"))
     assert "./one exited 1" in run(misfire, script, first, second).out
     assert run(misfire, script, second).status == 0
 
