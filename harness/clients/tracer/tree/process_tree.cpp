@@ -105,8 +105,24 @@ bool ProcessTree::all_stayed_asleep() {
   return std::ranges::all_of(threads_, still_asleep) && !process_is_exiting();
 }
 
+// A thread may also read the clock while it waits for a busy one, as Go's collector does. One look
+// is not enough, since the busy one may have just finished.
+bool ProcessTree::spinners_wait_for_the_clock() {
+  constexpr int most_spins_in_company = 256;
+  const bool alone = std::ranges::all_of(threads_, [&](auto& entry) {
+    auto& [id, thread] = entry;
+    return may_be_spinning_.contains(id) ||
+           thread.sleeper.asleep(thread.job_stopped || thread.kept_at_entry);
+  });
+  if (!alone) ++spins_in_company_;
+  return (std::exchange(spinners_were_alone_, alone) && alone) ||
+         spins_in_company_ > most_spins_in_company;
+}
+
 void ProcessTree::note_idleness() {
   spin_step_ = {};
+  spins_in_company_ = 0;
+  spinners_were_alone_ = false;
   may_be_spinning_.clear();
   clock_calls_ = 0;
   time_socket_calls();

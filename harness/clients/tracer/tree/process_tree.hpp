@@ -158,6 +158,7 @@ class ProcessTree {
   void on_death(pid_t id);
   void let_next_connect(pid_t done);
   void read_clock(Syscall& call, Duration now);
+  bool spinners_wait_for_the_clock();
   bool process_is_exiting() const;
   void time_socket_calls();
   void set_deadline(Thread& thread, std::optional<Duration> deadline);
@@ -192,6 +193,8 @@ class ProcessTree {
   bool has_chosen_cores_ = false;
   std::int64_t clock_calls_ = 0;
   std::set<pid_t> may_be_spinning_;  // Since the tree was last idle.
+  int spins_in_company_ = 0;
+  bool spinners_were_alone_ = false;
   Duration spin_step_{};
   Duration spin_step_wanted_{};
 };

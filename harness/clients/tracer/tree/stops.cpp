@@ -385,7 +385,7 @@ void ProcessTree::read_clock(Syscall& call, Duration now) {
       clock_calls_ >= reads_before_spinning) {
     clock_calls_ = 0;
     // The reads may have added up over many pauses. Moving on then would overtake busy threads.
-    if (!may_be_spinning_.insert(tracee.id()).second)
+    if (!may_be_spinning_.insert(tracee.id()).second && spinners_wait_for_the_clock())
       spin_step_wanted_ = spin_step_ = std::clamp<Duration>(2 * spin_step_, 1us, 10ms);
     tracee.write(clock_page_address, ClockPage{now.count()});
   }
