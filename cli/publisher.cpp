@@ -123,8 +123,10 @@ void Publisher::save(Outcome& outcome,
   const Secrets secrets(outcome.secrets);
   for (auto& finding : outcome.findings) {
     if ((options_.command == "run" && !options_.out_was_given) || finding.known) continue;
-    for (const auto& flag : replay_flags(options_))
-      finding.replay_flags.push_back(secrets.hide(flag));
+    // Any that it has name its runner, which comes last.
+    auto flags = replay_flags(options_);
+    for (auto& flag : flags) flag = secrets.hide(flag);
+    finding.replay_flags.insert(finding.replay_flags.begin(), flags.begin(), flags.end());
     std::filesystem::path folder = options_.out;
     if (!options_.out_was_given && !finding.test.empty())
       folder /= folder_name_for(secrets.hide(finding.test));

@@ -168,7 +168,7 @@ void refer_to_secrets(Tree& scenario, const Secrets& secrets) {
     referrer.in_settings(scenario["service"]["command"]);
     referrer.everywhere_in(scenario["service"]["command"], "command");
   }
-  for (const char* key : {"client", "env", "world", "answer", "expect"}) {
+  for (const char* key : {"client", "test", "env", "world", "answer", "expect"}) {
     if (scenario.contains(key)) referrer.everywhere_in(scenario[key], key);
   }
 }

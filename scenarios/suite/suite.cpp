@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "harness/base/files.hpp"
 #include "harness/base/input_error.hpp"
 #include "harness/base/strings.hpp"
 #include "harness/clients/process/all_runs.hpp"
@@ -35,6 +36,15 @@ std::vector<std::string> without_the_machines_paths(std::vector<std::string> com
       !is_within(real_path_of(tool.parent_path()), root))
     command[0] = tool.filename();
   return command;
+}
+
+// A virtual environment's Python is a link, and works only by its own path.
+bool is_first_on_path(const std::filesystem::path& tool) {
+  const char* path = std::getenv("PATH");
+  for (const std::filesystem::path folder : split(path == nullptr ? "" : path, ':')) {
+    if (exists(folder / tool.filename())) return same_file(folder, tool.parent_path());
+  }
+  return false;
 }
 
 // Which test is searched for a class may change, and a known finding must not become new for that.
@@ -178,8 +188,13 @@ class SuiteSearch {
     }
     if (outcome.coverage) requests_planned_ += test.requests.size();
     fit_to_a_suite(outcome, share);
-    scenario.program.argv =
-        without_the_machines_paths(runner_->command_to_save(), scenario.program);
+    const auto command = runner_->command_to_save();
+    scenario.program.argv = without_the_machines_paths(command, scenario.program);
+    for (auto& finding : outcome.findings) {
+      if (scenario.program.argv == command || is_first_on_path(command[0])) break;
+      finding.replay_flags = command;
+      finding.replay_flags.insert(finding.replay_flags.begin(), "--");
+    }
     to_save_.emplace(test.test.name, std::move(scenario));
     add_to_whole(test);
   }

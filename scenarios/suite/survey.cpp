@@ -128,6 +128,7 @@ void Survey::run_each() {
     }
   }
   std::vector<Tests> groups;
+  groups.reserve(by_group.size());
   for (auto& [group, tests] : by_group) groups.push_back(std::move(tests));
   in_parallel(groups.size(), "groups of tests", [&](std::size_t index) {
     const auto suspects = run_together(groups[index]);

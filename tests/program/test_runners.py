@@ -149,6 +149,7 @@ def test_a_finding_that_the_first_release_saved_from_a_suite_replays(
 
 
 @pytest.mark.parametrize("command, message", [
+    (["build/tests"], "there is no program at build/tests"),
     (["make", "test"], "make test is no test runner that misfire knows"),
     ([*PYTEST, "--no-such-flag"], "unrecognized arguments: --no-such-flag"),
 ])
@@ -168,3 +169,21 @@ def test_named_by_chance(pid): sandbox.run("./job")
 """)
     result = misfire("test", "--", *PYTEST)
     assert result.status == 3 and "its id must be the same in every run" in result.out, result
+
+
+@pytest.mark.slow
+def test_a_runner_that_is_not_on_path_is_named_for_a_replay_and_a_secret_is_not(
+        misfire, project, tmp_path_factory, monkeypatch):
+    python = tmp_path_factory.mktemp("elsewhere") / "python-of-its-own"
+    python.symlink_to(PYTHON)
+    monkeypatch.setenv("API_TOKEN", "hunter2hunter2")
+    (project / "suite.py").write_text("""
+import os, pytest, sandbox
+@pytest.mark.parametrize("token", [os.environ["API_TOKEN"]])
+def test_retries(token): sandbox.run("./migrate", attempts=2)
+""")
+    result = misfire("test", "--faults=lose_reply", "--", python, *PYTEST[1:])
+    finding = result.finding("at_most_once")
+    saved = (project / finding["replay"]).read_text()
+    assert str(python) not in saved and "hunter2" not in saved + result.out + str(result.report)
+    assert misfire("run", finding["replay"], *finding["replay_flags"]).broken == {"at_most_once"}

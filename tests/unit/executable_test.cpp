@@ -42,7 +42,8 @@ TEST(AnExecutable, CanBeAFunctionOfThisProgram) {
   const auto client = in_own_process(
       [](const std::string& input) -> std::string {
         std::ignore = std::system("curl -so /dev/null $MISFIRE_SANDBOX_URL/health");  // NOLINT
-        throw std::runtime_error(std::to_string(input.size()) + " bytes, ending in " + input.substr(2));
+        throw std::runtime_error(std::to_string(input.size()) + " bytes, ending in " +
+                                 input.substr(2));
       },
       std::string("a\0{HOME}", 8));
   EXPECT_THAT(Harness(client).run().text, HasSubstr("8 bytes, ending in {HOME}"));

@@ -104,11 +104,16 @@ bool is_left_out(const Tree& test) {
 }  // namespace
 
 std::unique_ptr<TestRunner> googletest_runner(const Program& runner, const RunOnce& run) {
-  const auto& program = runner.argv[0];
-  if (!is_a_googletest(runner.directory / program)) return nullptr;
-  auto argv = runner.argv;
-  if (!contains(program, "/")) argv[0].insert(0, "./");
-  return compiled_runner(runner, run, {googletest_program(program, argv, runner.directory)});
+  const auto file = runner.directory / runner.argv[0];
+  if (contains(runner.argv[0], "/") && !exists(file))
+    throw InputError(
+        fmt::format("there is no program at {}; build it first", printable(runner.argv[0])));
+  if (!is_a_googletest(file)) return nullptr;
+  // PATH does not lead to it, so a saved finding must.
+  auto own = runner;
+  own.argv[0] = "./" + proximate(file, runner.directory).string();
+  return compiled_runner(own, run,
+                         {googletest_program(runner.argv[0], own.argv, runner.directory)});
 }
 
 std::unique_ptr<TestRunner> ctest_runner(const Program& runner, const RunOnce& run) {
