@@ -74,8 +74,9 @@ ExecConfig read_exec_config(const Request& request) {
   // docker-py sends the container's id along, and dockerode options of its own.
   const auto body =
       known_fields(json_body(request), "",
-                   {"AttachStderr AttachStdin AttachStdout Cmd Env Tty User WorkingDir",
-                    "ConsoleSize Container Detach DetachKeys Privileged abortSignal"});
+                   {"AttachStderr AttachStdin AttachStdout Cmd DetachKeys Env Tty User WorkingDir",
+                    "ConsoleSize Container Detach Privileged abortSignal"});
+  refuse_other_detach_keys(field<std::string>(body, "DetachKeys"));
   return {field<Words>(body, "Cmd"),         field<bool>(body, "AttachStdin"),
           field<bool>(body, "AttachStdout"), field<bool>(body, "AttachStderr"),
           field<bool>(body, "Tty"),          field<Words>(body, "Env"),

@@ -65,6 +65,7 @@ void attach_container(const Context& context) {
                                    container->paused ? "unpause the container before attach"
                                                      : "wait until the container is running"));
   }
+  refuse_other_detach_keys(context.request.parameter("detachKeys"));
   const auto options = stream_options(context, container->config);
   hijack(*exchange, options.framed);
   for (std::size_t at = 0, count = context.flag("logs") ? container->log.size() : 0; at < count;

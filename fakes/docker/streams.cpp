@@ -3,6 +3,7 @@
 #include "fakes/docker/api_version.hpp"
 #include "fakes/guest/relay.hpp"
 #include "harness/base/big_endian.hpp"
+#include "harness/base/strings.hpp"
 #include "harness/provider/world_view.hpp"
 
 namespace misfire::docker {
@@ -34,6 +35,11 @@ void hijack(Exchange& exchange, bool framed) {
                             {{"Connection", "Upgrade"}, {"Upgrade", "tcp"}});
   }
   exchange.open(std::move(response), Framing::until_close);
+}
+
+void refuse_other_detach_keys(std::string_view keys) {
+  if (!keys.empty() && keys != "ctrl-p,ctrl-q")
+    throw NotModelled("the detach keys " + printable(keys, 40));
 }
 
 Attachment::Attachment(ExchangePtr exchange, StreamOptions options)
@@ -70,9 +76,25 @@ void Attachment::join(const ProcessPtr& process) {
 void Attachment::take(std::string_view bytes) {
   if (!joined_) {
     early_input_ += bytes;
+  } else if (options_.terminal) {
+    take_keys(bytes);
   } else {
     write_(bytes);
   }
+}
+
+// The daemon holds Ctrl-P back until it sees whether Ctrl-Q follows, which detaches.
+void Attachment::take_keys(std::string_view bytes) {
+  constexpr std::string_view detach_keys = "\x10\x11";
+  if (is_detached_) return;
+  const auto keys =
+      concat({std::exchange(holds_a_key_, false) ? detach_keys.substr(0, 1) : "", bytes});
+  const auto detach = keys.find(detach_keys);
+  is_detached_ = detach != std::string::npos;
+  holds_a_key_ = !is_detached_ && keys.ends_with(detach_keys[0]);
+  write_(std::string_view(keys).substr(
+      0, is_detached_ ? detach : keys.size() - (holds_a_key_ ? 1 : 0)));
+  if (is_detached_) exchange_->finish();
 }
 
 void Attachment::end_input() {

@@ -40,6 +40,7 @@ class Attachment : public std::enable_shared_from_this<Attachment> {
 
  private:
   void take(std::string_view bytes);
+  void take_keys(std::string_view bytes);
 
   void end_input();
 
@@ -50,6 +51,11 @@ class Attachment : public std::enable_shared_from_this<Attachment> {
   std::string early_input_;
   bool joined_ = false;
   bool input_ended_ = false;
+  bool holds_a_key_ = false;
+  bool is_detached_ = false;
 };
+
+// Throws NotModelled unless they are the default ones.
+void refuse_other_detach_keys(std::string_view keys);
 
 }  // namespace misfire::docker

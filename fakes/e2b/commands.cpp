@@ -62,7 +62,7 @@ JobPtr selected_job(const Context& context) {
 void keep_alive(const ExchangePtr& exchange, const ProcessPtr& process, Duration interval,
                 Duration last_sent) {
   exchange->world().scheduler().at(last_sent + interval, [=] {
-    if (!process->running() || !exchange->connected()) return;
+    if (!(process->running() || process->has_open_output()) || !exchange->connected()) return;
     const auto& output = process->output();
     if (!output.empty() && process->started() + output.back().at > last_sent) {
       return keep_alive(exchange, process, interval, process->started() + output.back().at);
@@ -88,16 +88,24 @@ void stream_events(const Context& context, Job& job, const Timing& timing) {
   const auto& exchange = context.exchange;
   open_stream(*exchange);
   exchange->send(event("start", {{"pid", job.process->pid()}}));
-  context.service.fleet.follow(
-      exchange, context.machine, job,
-      {.output =
-           [exchange](Channel channel, std::string_view bytes) {
-             const char* name = channel == Channel::out ? "stdout" : "stderr";
-             exchange->send(event("data", {{name, base64_encode(bytes)}}));
-           },
-       .exit = [exchange, process = job.process.get()](
-                   int code) { send_end(*exchange, code, process->ended_by()); },
-       .lost = [exchange] { send_end(*exchange, -1, Signal::kill); }});
+  const auto output = [exchange](Channel channel, std::string_view bytes) {
+    const char* name = channel == Channel::out ? "stdout" : "stderr";
+    exchange->send(event("data", {{name, base64_encode(bytes)}}));
+  };
+  const auto exit = [exchange, output, process = job.process.get()](int code) {
+    const auto end = [=] {
+      observe_output(*exchange, *process);
+      send_end(*exchange, code, process->ended_by());
+    };
+    // envd reads both pipes to their ends, which a job in the background may hold open.
+    if (process->has_open_output() && !process->ended_by())
+      return process->watch_after_exit(output, end);
+    end();
+  };
+  context.service.fleet.follow(exchange, context.machine, job,
+                               {.output = output, .exit = exit, .lost = [exchange] {
+                                  send_end(*exchange, -1, Signal::kill);
+                                }});
   keep_alive(exchange, job.process, timing.keepalive, exchange->world().now());
   end_at_deadline(exchange, timing);
 }

@@ -6,6 +6,9 @@
 namespace misfire::vm::kubernetes {
 namespace {
 
+// The garbage collector takes this long to see to the finalizer, and the name is taken meanwhile.
+constexpr std::chrono::milliseconds time_to_orphan(400);
+
 std::vector<Key> dependents_of(const Store& store, const Json& owner) {
   const auto uid = text_at(owner, "metadata.uid");
   std::vector<Key> keys;
@@ -39,11 +42,17 @@ Object Cluster::start_removal(const Key& key, const Removal& removal) {
   if (removal.propagation == Propagation::foreground)
     deleted_uids_.insert(text_at(*object, "metadata.uid"));
   if (key.kind == &pod_kind) return latest_pods_.at(key)->remove(removal.grace);
-  if (removal.propagation != Propagation::foreground) return store_.erase(key);
+  if (removal.propagation == Propagation::background) return store_.erase(key);
   if (is_being_deleted(*object)) return store_.get(key);
+  const bool orphans = removal.propagation == Propagation::orphan;
+  if (orphans) {
+    context_.world.scheduler().after(time_to_orphan, [this, key, object = Json(*object)] {
+      if (find_again(key, object)) store_.erase(key);
+    });
+  }
   return store_.update(key, [&](Json& marked) {
     marked["metadata"]["deletionTimestamp"] = store_.timestamp();
-    marked["metadata"]["finalizers"] = Json::array({"foregroundDeletion"});
+    marked["metadata"]["finalizers"] = Json::array({orphans ? "orphan" : "foregroundDeletion"});
   });
 }
 
@@ -55,7 +64,10 @@ void Cluster::collect_garbage() {
   for (const auto& [key, object] : std::map(store_.objects())) {
     const auto& owners = at(*object, "metadata.ownerReferences");
     if (is_being_deleted(*object)) {
-      if (key.kind != &pod_kind && dependents_of(store_, *object).empty()) store_.erase(key);
+      const bool waits_for_dependents =
+          at(*object, "metadata.finalizers") == Json::array({"foregroundDeletion"});
+      if (key.kind != &pod_kind && waits_for_dependents && dependents_of(store_, *object).empty())
+        store_.erase(key);
     } else if (!owners.empty() && std::all_of(owners.begin(), owners.end(), is_deleted)) {
       start_removal(key, {});
     }

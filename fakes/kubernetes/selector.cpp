@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "fakes/kubernetes/spelling.hpp"
 #include "harness/base/strings.hpp"
 
 namespace misfire::vm::kubernetes {
@@ -59,8 +60,13 @@ Selector::Requirement Selector::read_requirement(std::string_view text) {
 }
 
 Selector::Selector(Key scope, const Request& request) : scope_(std::move(scope)) {
-  for (const auto term : terms_of(request.parameter("labelSelector")))
-    requirements_.push_back(read_requirement(term));
+  const auto labels = request.parameter("labelSelector");
+  for (const auto term : terms_of(labels)) {
+    const auto& requirement = requirements_.emplace_back(read_requirement(term));
+    if (!is_label_key(requirement.name) ||
+        !std::ranges::all_of(requirement.values, is_label_value) || trim(labels).ends_with(','))
+      throw HttpError(400, fmt::format("unable to parse requirement: {}", term));
+  }
   for (const auto term : terms_of(request.parameter("fieldSelector"))) {
     auto& requirement = requirements_.emplace_back(read_requirement(term));
     requirement.is_label = false;

@@ -83,7 +83,9 @@ class ResponseParser::State final : public boost::beast::http::basic_parser<fals
     return body.size();
   }
 #if BOOST_VERSION >= 109000
-  void on_trailer_field_impl(boost::beast::http::field, View, View, Error&) override {}
+  void on_trailer_field_impl(boost::beast::http::field, View name, View value, Error&) override {
+    head.headers.emplace_back(name, value);
+  }
 #endif
   void on_request_impl(boost::beast::http::verb, View, View, int, Error&) override {}
   void on_header_impl(Error&) override {}
@@ -102,7 +104,7 @@ ResponseParser::~ResponseParser() = default;
 std::optional<Response> ResponseParser::parse_head(std::string& input) {
   while (!input.empty() && !state_->is_header_done() && state_->take(input)) continue;
   if (!state_->is_header_done()) return std::nullopt;
-  auto head = std::move(state_->head);
+  auto head = std::exchange(state_->head, {});
   if (head.status < 200 && head.status != 101) {
     state_ = std::make_unique<State>(answers_head_);
     return parse_head(input);
@@ -135,6 +137,15 @@ Framing ResponseParser::framing() const {
 std::vector<std::string> ResponseParser::parse_body(std::string& input) {
   while (!input.empty() && !done() && state_->take(input)) continue;
   return std::exchange(state_->pieces, {});
+}
+
+std::uint64_t ResponseParser::body_size() const {
+  return state_->content_length().value_or(0);
+}
+
+// The head's own fields have been taken.
+bool ResponseParser::has_trailers() const {
+  return !state_->head.headers.empty();
 }
 
 bool ResponseParser::done() const {

@@ -29,6 +29,9 @@ class ResponseParser {
   // The whole chunks, or else the bytes, that have come since the last call.
   std::vector<std::string> parse_body(std::string& input);
   bool done() const;
+  // What the head announced, if the framing is `sized`.
+  std::uint64_t body_size() const;
+  bool has_trailers() const;
 
  private:
   class State;

@@ -39,6 +39,8 @@ class CallStream {
   virtual void declare_sized_frames() = 0;
   // Breaks the connection, because of a fault or of something that the client did.
   virtual void drop(Cause cause) = 0;
+  // The same with a reset, for a real server that has sent one.
+  virtual void reset() = 0;
   // Records what is true of something that this reply reports. See `Reading`.
   virtual void observe(Source source, std::string text, bool is_final) = 0;
 

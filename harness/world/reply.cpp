@@ -214,6 +214,12 @@ void Reply::drop(Cause cause) {
   outer_ ? outer_->drop(cause) : codec_.drop(Close::fin);
 }
 
+void Reply::reset() {
+  if (http2_ || !connected()) return drop(Cause::fault);
+  const auto held = shared_from_this();
+  pipeline_.drop(Close::reset);
+}
+
 // A stream that is still open has more to send, even if only flow control holds it back.
 void Reply::lose_connection() {
   if (connected() && (http2_ || (request_.over_ssh && !delivered())))

@@ -53,6 +53,7 @@ class Reply final : public Exchange {
   void set_error_frame(std::function<std::string(std::string_view)> encode) override;
   void declare_sized_frames() override { pipeline_.call().shape.sized_frames = true; }
   void drop(Cause cause) override;
+  void reset() override;
   void observe(Source source, std::string text, bool is_final) override;
 
   void on_input(InputHandler handler) override;

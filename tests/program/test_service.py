@@ -193,3 +193,42 @@ def test_env_fills_in_the_fakes_addresses_however_they_are_spelt(misfire):
     result = misfire.run('curl -fs $A $B $C >/dev/null && echo "$D $E"', env=env,
                          expect={"answer": 'pa$$WORD {"a": 1} {HOME} 5\n'})
     assert result.status == 0, result
+
+
+ODD_SERVER = """
+import os, socket, struct, time
+with socket.create_server(("127.0.0.1", int(os.environ["PORT"]))) as listener:
+    while True:
+        with listener.accept()[0] as peer:
+            if peer.recv(4096):
+                exec(%r)
+"""
+READER = """
+import http.client, os
+connection = http.client.HTTPConnection(os.environ["MISFIRE_HTTP_URL"][7:], timeout=3)
+connection.request("GET", "/")
+try: print(connection.getresponse().read())
+except Exception as error: print(repr(error))
+"""
+HEAD = "peer.sendall(b'HTTP/1.1 200 OK\\r\\n%s\\r\\nhalf'); time.sleep(1); "
+
+
+@pytest.mark.parametrize("reply, seen", [
+    (HEAD % "" + "peer.setsockopt(1, socket.SO_LINGER, struct.pack('ii', 1, 0))",
+     "ConnectionResetError*"),
+    (HEAD % "Content-Length: 9\\r\\n" + "[(peer.send(b'.'), time.sleep(1)) for _ in range(5)]",
+     "b'half.....'*"),
+    (HEAD % "Content-Length: 100\\r\\n", "IncompleteRead(4 bytes read, 96 more expected)*"),
+], ids=["reset", "slow", "short"])
+def test_with_no_fault_the_client_sees_what_the_server_did(misfire, reply, seen):
+    result = run(misfire, {"client": [PYTHON, "-c", READER], "expect": {"answer": seen},
+                           "service": {"command": [PYTHON, "-c", ODD_SERVER % reply]}})
+    assert result.status == 0, result
+
+
+def test_a_trailer_that_cannot_be_passed_on_is_no_pass(misfire):
+    reply = (r"peer.sendall(b'HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n"
+             r"1\r\na\r\n0\r\nExit-Code: 7\r\n\r\n')")
+    result = run(misfire, {"client": [PYTHON, "-c", READER],
+                           "service": {"command": [PYTHON, "-c", ODD_SERVER % reply]}})
+    assert result.status == 3 and "cannot pass on trailers" in result.out, result

@@ -250,3 +250,15 @@ def test_a_kill_at_a_time_strikes_names_that_are_not_yet_in_use(observe):
     seen = observe("sprites", "./count", "./later",
                    faults=[{"on": "vm", "fault": "kill", "at": "1500ms"}])
     assert all("WebSocket error" in complaint(step) for step in seen.values())
+
+
+def test_e2b_waits_for_a_job_in_the_background_that_has_the_output(misfire, node):
+    script = """import("e2b").then(async ({ Sandbox }) => {
+      const { commands } = await Sandbox.create();
+      for (const tail of ["", ">/dev/null 2>&1"])
+        await commands.run(`(sleep 2; echo late) ${tail} & echo first`)
+          .then(({ stdout }) => process.stdout.write(stdout));
+    })"""
+    result = misfire.run([node, "-e", script], workdir=str(CLIENTS),
+                         expect={"answer": "first\nlate\nfirst\n"})
+    assert result.status == 0, result

@@ -143,3 +143,45 @@ def test_input_with_no_channel_byte_is_a_doubt(misfire):
         socket.send(b"\\4")
         time.sleep(1)""")
     assert result.status == 3 and "input with no channel byte" in result.out, result
+
+
+def test_kubernetes_refuses_what_a_real_api_server_does(raw):
+    def pod(metadata={}, spec={}, **container):
+        return "pods", {"metadata": {"name": "p", **metadata}, "spec": {
+            **spec, "containers": [{"name": "c", "image": "i", **container}]}}
+    cases = [
+        (pod({"name": "a..b"}), 422), (pod({"labels": {"a/b/c": "x"}}), 422),
+        (pod({"annotations": {"a b": "x"}}), 422), (pod(spec={"hostname": "A_b"}), 422),
+        (pod({"ownerReferences": [{"apiVersion": "v1", "kind": "Pod", "name": "o"}]}), 422),
+        (pod(spec={"volumes": [{"name": "v", "emptyDir": {}}] * 2}), 422),
+        (pod(spec={"activeDeadlineSeconds": 0}), 422), (pod(image="i "), 422),
+        (pod(env=[{"name": "A=B"}]), 422), (pod(ports=[{"containerPort": 70000}]), 422),
+        (pod(imagePullPolicy="always"), 422), (pod(resources={"limits": {"memory": "1GB"}}), 400),
+        (pod(resources={"limits": {"cpu": "500m"}, "requests": {"cpu": 1}}), 422),
+        (("pods", {**pod()[1], "apiVersion": "v2"}), 400),
+        (("configmaps", {"metadata": {"name": "m"}, "data": {"a/b": ""}}), 422),
+        (("secrets", {"metadata": {"name": "s"}, "data": {"a": "not base64!"}}), 400),
+        (("secrets", {"metadata": {"name": "s"}, "type": "kubernetes.io/tls"}), 422),
+        (pod({"name": "a.b", "labels": {"example.com/App": ""}}, imagePullPolicy="Never",
+             resources={"limits": {"memory": "1Gi"}, "requests": {"memory": "1e9"}}), 200),
+    ]
+    assert raw(f"""
+        base = "/api/v1/namespaces/default/"
+        for path, body in {[case for case, _ in cases]!r}:
+            got.append(ask("POST " + base + path, body)[0])
+        large = {{"metadata": {{"name": "m"}}, "data": {{"a": "x" * 2**20 + "x"}}}}
+        got.append(ask("POST " + base + "configmaps", large)[0])
+        for selector in "x=a/b", "x=1,", "x=a":
+            got.append(ask("GET " + base + "pods?labelSelector=" + selector)[0])
+        """) == [status for _, status in cases] + [422, 400, 400, 200]
+
+
+def test_a_job_that_is_deleted_with_no_policy_keeps_its_name_for_a_moment(raw):
+    assert raw("""
+        jobs = "/apis/batch/v1/namespaces/default/jobs"
+        job = {"metadata": {"name": "j"}, "spec": {"template": {"spec": {
+            "restartPolicy": "Never", "containers": [{"name": "c", "image": "i"}]}}}}
+        for line in "POST " + jobs, f"DELETE {jobs}/j", "POST " + jobs:
+            got.append(ask(line, job if "POST" in line else None)[0])
+        time.sleep(1)
+        got.append(ask("POST " + jobs, job)[0])""") == [200, 200, 409, 200]

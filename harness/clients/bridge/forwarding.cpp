@@ -95,6 +95,7 @@ bool Forwarding::pump() {
   const auto received = receive_some(socket_, inbox_);
   if (received == Received::nothing_yet) return wrote;
   input_ended_ = received != Received::bytes;
+  was_reset_ = received == Received::error;
   if (inbox_.size() + (reply_ ? reply_->body.size() : 0) > run_data_limit) {
     world_.record().mark_inconclusive("over_limit",
                                       fmt::format("the reply to {} is over the limit of {} MiB",
@@ -127,19 +128,30 @@ void Forwarding::digest() {
 void Forwarding::take_body() {
   const auto framing = parser_.framing();
   const bool until_close = framing == Framing::until_close;
-  const auto pieces =
-      until_close ? std::vector{std::exchange(inbox_, {})} : parser_.parse_body(inbox_);
+  auto pieces = until_close ? std::vector{std::exchange(inbox_, {})} : parser_.parse_body(inbox_);
   for (const auto& piece : pieces) reply_->body += piece;
-  const bool done = until_close ? input_ended_ : parser_.done();
+  const bool done = until_close ? input_ended_ && !was_reset_ : parser_.done();
+  if (done && parser_.has_trailers()) note_loss("trailers");
   // Servers also chunk a reply that is no stream, just because they did not count it first.
   const bool is_one_piece = framing == Framing::chunked && done && !streaming_ &&
                             (pieces.size() <= 1 || nlohmann::json::accept(reply_->body));
-  if (framing == Framing::sized || is_one_piece) {
-    if (!done) return;
+  const bool is_gathering = framing == Framing::sized && !streaming_;
+  if (done && (is_gathering || is_one_piece)) {
     end(/*whole=*/true);
     if (exchange_) exchange_->reply(std::move(*reply_), framing);
     return;
   }
+  // A body that takes no time goes on in one piece, as a fake's does.
+  if (is_gathering && (!exchange_ || !(is_slow_ || input_ended_))) {
+    if (in_the_world_ && !patience_) {
+      patience_ =
+          world_.scheduler().after(std::chrono::milliseconds(100), [weak = weak_from_this()] {
+            if (const auto self = weak.lock()) self->stop_waiting_for_the_rest();
+          });
+    }
+    return;
+  }
+  if (is_gathering) pieces = {reply_->body};
   open_stream();
   for (const auto& piece : pieces) {
     if (exchange_) exchange_->send(piece);
@@ -147,6 +159,18 @@ void Forwarding::take_body() {
   if (done) end(/*whole=*/true);
   if (done && exchange_) exchange_->finish();
   if (!exchange_ || !exchange_->connected()) on_client_gone();
+}
+
+void Forwarding::stop_waiting_for_the_rest() {
+  is_slow_ = true;
+  digest();
+}
+
+void Forwarding::note_loss(std::string_view what) {
+  if (!exchange_) return;
+  world_.record().mark_inconclusive(
+      "not_modelled", fmt::format("misfire cannot pass on {} in the real server's reply to {}",
+                                  what, printable(request_line_)));
 }
 
 void Forwarding::take_messages() {
@@ -161,6 +185,7 @@ void Forwarding::take_messages() {
       exchange_->finish();
     }
     if (opcode >= Opcode::close) continue;
+    if (payload.empty()) note_loss("an empty WebSocket message");
     reply_->body.append(payload).append(payload.ends_with('\n') ? "" : "\n");
     exchange_->send(payload, opcode == Opcode::text);
   }
@@ -173,6 +198,8 @@ void Forwarding::open_stream() {
   Response head{reply_->status, reply_->headers, {}, reply_->reason};
   if (framing == Framing::until_close && head.status != 101)
     head.headers.emplace_back("Connection", "close");
+  if (framing == Framing::sized)
+    head.headers.emplace_back("Content-Length", std::to_string(parser_.body_size()));
   exchange_->open(std::move(head), framing);
   exchange_->on_input([weak = weak_from_this(), framing](std::string_view bytes, bool text) {
     const auto self = weak.lock();
@@ -197,11 +224,12 @@ void Forwarding::end(bool whole) {
 
 void Forwarding::break_off() {
   close();
-  if (exchange_) exchange_->drop(Cause::fault);
+  if (exchange_) was_reset_ ? exchange_->reset() : exchange_->drop(Cause::fault);
   if (is_own_) watcher_.on_end({0}, /*whole=*/false);
 }
 
 void Forwarding::close() {
+  if (patience_ && in_the_world_) world_.scheduler().cancel(*patience_);
   // Another thread's fork may hold a copy of the descriptor for a moment.
   shutdown(socket_.get(), SHUT_RDWR);
   socket_.reset();

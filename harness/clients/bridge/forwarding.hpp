@@ -12,6 +12,7 @@
 #include "harness/codec/websocket.hpp"
 #include "harness/provider/exchange.hpp"
 #include "harness/provider/real_servers.hpp"
+#include "harness/sim/scheduler.hpp"
 
 namespace misfire {
 
@@ -45,6 +46,8 @@ class Forwarding : public std::enable_shared_from_this<Forwarding> {
   void take_body();
   void take_messages();
   void open_stream();
+  void note_loss(std::string_view what);
+  void stop_waiting_for_the_rest();
   void end(bool whole);
   void on_client_gone();
   void break_off();
@@ -66,6 +69,9 @@ class Forwarding : public std::enable_shared_from_this<Forwarding> {
   bool streaming_ = false;
   bool output_ends_ = false;
   bool input_ended_ = false;
+  bool was_reset_ = false;
+  std::optional<Scheduler::Ticket> patience_;  // For the rest of a body whose length is known.
+  bool is_slow_ = false;
   bool digest_is_due_ = false;
   bool is_own_ = false;
   bool in_the_world_ = true;
