@@ -5,7 +5,7 @@ import re
 import shlex
 
 import pytest
-from conftest import PYTHON, REAL_FILES, ROOT, need
+from conftest import PYTHON, REAL_FILES, ROOT, in_soak, need
 from drafts import BAD_GATEWAY, LOST, LOST_BY_RESET, SILENT, brief, briefs, imported, load, on
 
 SAMPLES = ROOT / "tests/program/import"
@@ -56,7 +56,8 @@ def error_lines(path):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("client, operation, fault, settings, message", ROUND_TRIPS,
+@pytest.mark.parametrize("client, operation, fault, settings, message",
+                         [in_soak(*trip) if n % 3 else trip for n, trip in enumerate(ROUND_TRIPS)],
                          ids=[f"{str(r[0][1]).split('/')[-1]}-{r[2]}-{r[4]}" for r in ROUND_TRIPS])
 def test_a_real_error_comes_back_from_its_draft(
         misfire, request, client, operation, fault, settings, message):

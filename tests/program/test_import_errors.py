@@ -227,7 +227,7 @@ def test_any_failed_har_entry_is_read(misfire, entries, expected):
 DOCKER_PY = "import docker; docker.from_env().containers.run('busybox', './job', detach=True)"
 
 
-@pytest.mark.slow
+@pytest.mark.soak
 def test_each_draft_from_a_real_traceback_gives_its_error_again(misfire):
     shell = ["sh", "-c", f'{PYTHON} -c "{DOCKER_PY}" 2>stderr || cp stderr errors']
     errors = misfire.folder / "errors"

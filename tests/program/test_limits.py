@@ -105,6 +105,7 @@ finally:
     assert set(counts.read_text().split()) == {"512"}
 
 
+@pytest.mark.soak
 def test_answers_just_within_the_limits_are_compared(misfire, capped):
     script = f"if {HEALTH}; then last=999999; else last=500000; fi; seq -f %060.0f $last"
     result = capped("run", misfire.scenario(

@@ -22,9 +22,11 @@ def racer(request, tmp_path):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("times", [3, in_soak(100)])
-@pytest.mark.parametrize(
-    "racer", ["threads.py", "tasks.py", "files.mjs", "goroutines.go", "programs.sh"], indirect=True)
+@pytest.mark.parametrize("racer, times", [
+    *((name, 3) for name in ("threads.py", "goroutines.go", "programs.sh")),
+    *(in_soak(name, 100)
+      for name in ("threads.py", "tasks.py", "files.mjs", "goroutines.go", "programs.sh")),
+], indirect=["racer"])
 def test_a_racing_client_has_one_trace_and_its_finding_always_replays(misfire, racer, times):
     assert len({misfire.run(racer).report["trace_hash"] for _ in range(times)}) == 1
     found = misfire("check", "--faults=lose_reply", "--only=./work*", "--", *racer)

@@ -45,7 +45,7 @@ def test_the_careful_version_passes(misfire, case):
     assert result.status == 0, result
 
 
-@pytest.mark.slow
+@pytest.mark.soak
 def test_the_real_clock_finds_it_too(misfire):
     result = misfire("check", "--clock", "real", "--faults", "lose_reply", "--jobs", 4,
                      "--", ROOT / "examples/deploy.sh")

@@ -4,7 +4,7 @@ import json
 import subprocess
 
 import pytest
-from conftest import PYTHON, ROOT
+from conftest import PYTHON, ROOT, in_soak
 
 SERVERS = ROOT / "tests/program/servers"
 JOBS = [PYTHON, str(SERVERS / "jobs.py")]
@@ -29,7 +29,7 @@ def events_of(result, invariant):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("runtime", ["python", "node"])
+@pytest.mark.parametrize("runtime", ["python", in_soak("node")])
 def test_a_search_finds_the_duplicate_unless_the_server_knows_the_key(misfire, runtime, node):
     server = JOBS if runtime == "python" else [node, str(SERVERS / "jobs.mjs")]
     flags = "--faults", "lose_reply,restart"

@@ -1,7 +1,7 @@
 """With no scenario, check finds the known mistakes of VM clients, and passes careful scripts."""
 
 import pytest
-from conftest import CLIENTS, need
+from conftest import CLIENTS, in_soak, need
 
 pytestmark = pytest.mark.slow
 
@@ -38,7 +38,8 @@ def test_e2b_never_repeats_a_command_or_cuts_it_short_but_can_leak_a_sandbox(mis
 
 
 @pytest.mark.parametrize("script", [
-    "e2b-migrate.mjs", "kubernetes-careful.mjs", "sprites-careful.mjs", "kubectl-read.sh"])
+    "e2b-migrate.mjs", in_soak("kubernetes-careful.mjs"), in_soak("sprites-careful.mjs"),
+    "kubectl-read.sh"])
 def test_a_careful_script_passes_the_default_search(misfire, node, script):
     if script.endswith(".sh"):
         need("kubectl")

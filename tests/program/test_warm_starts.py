@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from conftest import BUILD, CLIENTS, MISFIRE, PYTHON, ROOT, eventually, need
+from conftest import BUILD, CLIENTS, MISFIRE, PYTHON, ROOT, eventually, in_soak, need
 
 WARM = CLIENTS / "warm"
 FEW_FAULTS = ["--faults", "lose_reply,drop_request,refuse,delay_reply"]
@@ -205,7 +205,7 @@ def test_no_snapshot_outlives_misfire(misfire, events, tmp_path, tmp_path_factor
 @pytest.mark.parametrize("client, faults, copies_all", [
     ([PYTHON, WARM / "docker_exec.py"], "end_early,late_exit", True),
     ([PYTHON, WARM / "httpx_async.py"], "drop_request", True),
-    (["node", CLIENTS / "vm/e2b-migrate.mjs"], "lose_reply,inband_error", True),
+    in_soak(["node", CLIENTS / "vm/e2b-migrate.mjs"], "lose_reply,inband_error", True),
     (["docker", "exec", "box", "./migrate.sh"], "cut,lose_reply,refuse", True),
     (["docker", "inspect", "--format={{.Name}}", "box"], "drop_request,lose_reply", True),
     (["sh", ROOT / "examples/deploy.sh"], "lose_reply,error,refuse", False),
