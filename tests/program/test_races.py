@@ -121,6 +121,11 @@ def test_a_handler_that_exits_with_success_is_a_finding_and_what_a_failure_leave
     assert result.status == 0 and "never asked to remove a sandbox" in result.out, result
 
 
+def test_a_client_that_is_interrupted_has_not_given_up_on_its_command(misfire):
+    result = search(misfire, 'run("./job")', "", "--faults=signal_client", "--strict")
+    assert result.status == 0 and result.report["scenarios"][0]["coverage"]["plans"] > 0, result
+
+
 def test_a_client_with_no_handler_gets_no_signal(misfire):
     result = misfire("check", "--faults=signal_client", "--", "env", "--ignore-signal=INT", "sh",
                      "-c", "exec curl -sm 9 $MISFIRE_SANDBOX_URL/health")

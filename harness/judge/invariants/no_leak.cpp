@@ -9,6 +9,11 @@
 namespace misfire::checks {
 namespace {
 
+bool was_stopped(const Ledger& run) {
+  return std::ranges::any_of(run.plan,
+                             [](const Fault& one) { return kind_of(one).stops_the_client; });
+}
+
 struct Leftover {
   std::string kind;
   std::string name;
@@ -147,8 +152,7 @@ void check_after_a_failure(const Evidence& evidence, Judgement& judgement) {
          resource.created,
          "left behind",
          resource.kind});
-    judgement.violations.back().is_a_note = std::ranges::any_of(
-        run.plan, [](const Fault& one) { return kind_of(one).stops_the_client; });
+    judgement.violations.back().is_a_note = was_stopped(run);
     return;
   }
 }
@@ -156,6 +160,7 @@ void check_after_a_failure(const Evidence& evidence, Judgement& judgement) {
 // The client stopped waiting for a command that was doing fine, and that runs on.
 void note_abandoned_command(const Evidence& evidence, Judgement& judgement) {
   const auto& run = evidence.run;
+  if (was_stopped(run)) return;  // It did not choose to give up.
   for (const auto& starts : evidence.programs) {
     if (starts.run.empty() || starts.run.back().end || !starts.example().has_side_effects() ||
         starts.fault_free.empty() || !starts.fault_free.front().exit_reported)
