@@ -59,14 +59,6 @@ def writing():
           "writes none", flush=True)
 
 
-def growth():
-    for name, style in (("stops at an error", []), ("goes on after an error", ["persist"])):
-        (few, _, _), (many, report, peak) = (
-            check([PYTHON, WARM / "many_requests.py", count, *style]) for count in (10, 100))
-        print(f"100 requests, from a client that {name}: {many / few:.1f}x the time of 10 "
-              f"({many:.1f} s for {report['runs']} runs), {peak:.0f} MB at the peak", flush=True)
-
-
 def jobs():
     client = [PYTHON, WARM / "many_requests.py", 30]
     ratios = [check(client, "--jobs=1")[0] / check(client, "--jobs=2")[0] for _ in range(3)]
@@ -78,5 +70,4 @@ if __name__ == "__main__":
         os.chdir(scratch)
         against_cold()
         writing()
-        growth()
         jobs()
