@@ -35,7 +35,7 @@ foreach(target guest_bench run_scripts)
 endforeach()
 
 # Debian's own interpreter is the one that sees Debian's python3-* packages.
-add_test(NAME program COMMAND /usr/bin/python3 -m pytest -q -rs -n auto -p no:cacheprovider
+add_test(NAME program COMMAND /usr/bin/python3 -m pytest -q -rfEs -n auto -p no:cacheprovider
   --durations=30 -m "not soak" tests
   WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
 set_tests_properties(program PROPERTIES ENVIRONMENT "MISFIRE_BUILD=${PROJECT_BINARY_DIR}" TIMEOUT 3600)
