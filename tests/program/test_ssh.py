@@ -2,6 +2,7 @@
 
 import json
 import os
+import shlex
 import subprocess
 
 import pytest
@@ -180,6 +181,24 @@ def test_what_is_not_modelled_is_named(misfire, command, words):
 def test_a_scan_gets_the_host_key_and_the_handshakes_that_fail_are_only_a_warning(misfire):
     scan = 'ssh-keyscan -p "$MISFIRE_SSH_PORT" "$MISFIRE_SSH_HOST" > "$TMPDIR/known"'
     result = misfire.run(f'{scan}; {SSH} -o UserKnownHostsFile="$TMPDIR/known" vm true')
+    assert result.status == 0 and "an SSH handshake with vm failed" in result.out, result
+
+
+WANTS_AN_RSA_KEY_AT_ONCE = r"""
+import os, socket, struct
+lists = [b"curve25519-sha256", b"ssh-rsa", *[b"aes128-ctr"] * 2, *[b"hmac-sha2-256"] * 2,
+         b"none", b"none", b"", b""]
+offer = b"\x14" + bytes(16) + b"".join(struct.pack(">I", len(x)) + x for x in lists) + bytes(5)
+padding = 16 - (len(offer) + 5) % 8
+packet = struct.pack(">IB", len(offer) + padding + 1, padding) + offer + bytes(padding)
+peer = socket.create_connection((os.environ["MISFIRE_SSH_HOST"], os.environ["MISFIRE_SSH_PORT"]))
+peer.sendall(b"SSH-2.0-test\r\n" + packet)
+peer.recv(1)
+"""
+
+
+def test_a_handshake_that_fails_in_its_first_write_is_named_too(misfire):
+    result = misfire.run(f"python3 -c {shlex.quote(WANTS_AN_RSA_KEY_AT_ONCE)}; {SSH} vm true")
     assert result.status == 0 and "an SSH handshake with vm failed" in result.out, result
 
 

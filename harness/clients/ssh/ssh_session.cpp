@@ -14,6 +14,12 @@ class SshSession::State {
 
   std::string decrypt(std::string_view bytes) {
     if (is_silent) return {};
+    // libssh loses the reason for a failed key exchange if it comes in one read with the version.
+    if (const auto end = bytes.find('\n'); !has_version_ && end != std::string_view::npos) {
+      has_version_ = true;
+      const auto first = decrypt(bytes.substr(0, end + 1));
+      return first + decrypt(bytes.substr(end + 1));
+    }
     while (!transport.is_over() && (!bytes.empty() || transport.has_unread_input())) {
       transport.offer(bytes);
       work();
@@ -126,6 +132,7 @@ class SshSession::State {
   std::string events_;
   std::list<SshChannel> channels_;
   ChannelId last_channel_ = 0;
+  bool has_version_ = false;
   bool has_keys_ = false;
 };
 
