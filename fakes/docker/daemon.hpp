@@ -90,6 +90,7 @@ struct ExecConfig {
   Words environment{};
   std::string user{};
   std::string working_directory{};
+  std::string detach_keys{};  // As the client spelt them.
 };
 
 struct Exec {

@@ -6,6 +6,7 @@
 #include "fakes/docker/routes.hpp"
 #include "fakes/docker/streams.hpp"
 #include "fakes/guest/relay.hpp"
+#include "harness/base/base64.hpp"
 #include "harness/base/strings.hpp"
 #include "harness/provider/world_view.hpp"
 
@@ -42,7 +43,8 @@ void announce_end(Daemon& daemon, const Exec& exec) {
   }});
 }
 
-void notice_broken_pipe(const ExchangePtr& exchange, const ExecPtr& exec, StreamOptions options) {
+void notice_broken_pipe(const ExchangePtr& exchange, const ExecPtr& exec,
+                        const StreamOptions& options) {
   exec->process->watch({.on_output = [exchange, options, weak = std::weak_ptr(exec)](
                                          Channel channel, std::string_view) {
     const auto writer = weak.lock();
@@ -76,11 +78,18 @@ ExecConfig read_exec_config(const Request& request) {
       known_fields(json_body(request), "",
                    {"AttachStderr AttachStdin AttachStdout Cmd DetachKeys Env Tty User WorkingDir",
                     "ConsoleSize Container Detach Privileged abortSignal"});
-  refuse_other_detach_keys(field<std::string>(body, "DetachKeys"));
-  return {field<Words>(body, "Cmd"),         field<bool>(body, "AttachStdin"),
-          field<bool>(body, "AttachStdout"), field<bool>(body, "AttachStderr"),
-          field<bool>(body, "Tty"),          field<Words>(body, "Env"),
-          field<std::string>(body, "User"),  field<std::string>(body, "WorkingDir")};
+  const auto keys = field<std::string>(body, "DetachKeys");
+  if (!read_detach_keys(keys))
+    throw HttpError(500, fmt::format("Invalid escape keys ({}) provided", keys));
+  return {field<Words>(body, "Cmd"),
+          field<bool>(body, "AttachStdin"),
+          field<bool>(body, "AttachStdout"),
+          field<bool>(body, "AttachStderr"),
+          field<bool>(body, "Tty"),
+          field<Words>(body, "Env"),
+          field<std::string>(body, "User"),
+          field<std::string>(body, "WorkingDir"),
+          keys};
 }
 
 void create_exec(const Context& context) {
@@ -104,8 +113,12 @@ void start_exec(const Context& context) {
   const bool detach = field<bool>(body, "Detach");
   // `Tty` in this request chooses the framing; `Tty` at creation, whether there is a terminal.
   const bool framed = !field<bool>(body, "Tty");
-  const StreamOptions options{config.attach_stdin, config.attach_stdout,
-                              config.attach_stderr && framed, config.tty, framed};
+  const StreamOptions options{.in = config.attach_stdin,
+                              .out = config.attach_stdout,
+                              .err = config.attach_stderr && framed,
+                              .terminal = config.tty,
+                              .framed = framed,
+                              .detach_keys = *read_detach_keys(config.detach_keys)};
   auto launch = exec->container->launch(config);
   if (!exec->process && !exec->failed_with) announce_exec(context.daemon, *exec, "exec_start");
   if (const auto error = why_it_cannot_start(*exec, launch, context.api)) {
@@ -150,7 +163,9 @@ void inspect_exec(const Context& context) {
                         {"OpenStderr", config.attach_stderr},
                         {"CanRemove", false},
                         {"ContainerID", exec->container->id},
-                        {"DetachKeys", ""},
+                        {"DetachKeys", config.detach_keys.empty()
+                                           ? ""
+                                           : base64_encode(*read_detach_keys(config.detach_keys))},
                         {"Pid", exec->process ? exec->host_pid : 0}}));
 }
 

@@ -59,14 +59,18 @@ void attach_container(const Context& context) {
     exchange->reply({status, {{"Content-Type", stream_type(context.request, false)}}, why + "\r\n"},
                     Framing::until_close);
   };
+  const auto asked_keys = context.request.parameter("detachKeys");
+  const auto detach_keys = read_detach_keys(asked_keys);
+  if (!detach_keys)
+    return refuse(400, fmt::format("Invalid detach keys ({}) provided", asked_keys));
   if (!container) return refuse(404, "No such container: " + context.id);
   if (container->paused || container->restart_due) {
     return refuse(409, fmt::format("container {} is {}, {}", context.id, container->status(),
                                    container->paused ? "unpause the container before attach"
                                                      : "wait until the container is running"));
   }
-  refuse_other_detach_keys(context.request.parameter("detachKeys"));
-  const auto options = stream_options(context, container->config);
+  auto options = stream_options(context, container->config);
+  options.detach_keys = *detach_keys;
   hijack(*exchange, options.framed);
   for (std::size_t at = 0, count = context.flag("logs") ? container->log.size() : 0; at < count;
        ++at) {

@@ -37,18 +37,30 @@ void hijack(Exchange& exchange, bool framed) {
   exchange.open(std::move(response), Framing::until_close);
 }
 
-void refuse_other_detach_keys(std::string_view keys) {
-  if (!keys.empty() && keys != "ctrl-p,ctrl-q")
-    throw NotModelled("the detach keys " + printable(keys, 40));
+std::optional<std::string> read_detach_keys(std::string_view list) {
+  constexpr std::string_view by_control_code = "@abcdefghijklmnopqrstuvwxyz[\\]^_";
+  if (list.ends_with(',')) return std::nullopt;
+  std::string bytes;
+  for (const auto key : split(list.empty() ? "ctrl-p,ctrl-q" : list, ',')) {
+    if (key.size() == 1 || key == "DEL") {
+      bytes += key == "DEL" ? '\x7f' : key[0];
+    } else if (key.size() == 6 && key.starts_with("ctrl-") &&
+               contains(by_control_code, key.substr(5))) {
+      bytes += static_cast<char>(by_control_code.find(key.back()));
+    } else {
+      return std::nullopt;
+    }
+  }
+  return bytes;
 }
 
 Attachment::Attachment(ExchangePtr exchange, StreamOptions options)
-    : exchange_(std::move(exchange)), options_(options) {}
+    : exchange_(std::move(exchange)), options_(std::move(options)) {}
 
 std::shared_ptr<Attachment> Attachment::open(const ExchangePtr& exchange, StreamOptions options) {
   if (options.framed) exchange->declare_sized_frames();
-  auto attachment = std::make_shared<Attachment>(exchange, options);
-  if (options.in) {
+  auto attachment = std::make_shared<Attachment>(exchange, std::move(options));
+  if (attachment->options_.in) {
     exchange->on_input([attachment](std::string_view bytes, bool) { attachment->take(bytes); });
     exchange->on_input_end([attachment] { attachment->end_input(); });
   }
@@ -83,18 +95,22 @@ void Attachment::take(std::string_view bytes) {
   }
 }
 
-// The daemon holds Ctrl-P back until it sees whether Ctrl-Q follows, which detaches.
+// The daemon holds keys back while they may turn out to detach. One that breaks the sequence does
+// not begin it anew.
 void Attachment::take_keys(std::string_view bytes) {
-  constexpr std::string_view detach_keys = "\x10\x11";
-  if (is_detached_) return;
-  const auto keys =
-      concat({std::exchange(holds_a_key_, false) ? detach_keys.substr(0, 1) : "", bytes});
-  const auto detach = keys.find(detach_keys);
-  is_detached_ = detach != std::string::npos;
-  holds_a_key_ = !is_detached_ && keys.ends_with(detach_keys[0]);
-  write_(std::string_view(keys).substr(
-      0, is_detached_ ? detach : keys.size() - (holds_a_key_ ? 1 : 0)));
-  if (is_detached_) exchange_->finish();
+  const auto& keys = options_.detach_keys;
+  const auto is_detached = [&] { return held_keys_ == keys.size(); };
+  if (is_detached()) return;
+  std::string passed;
+  for (std::size_t i = 0; i < bytes.size() && !is_detached(); ++i) {
+    if (bytes[i] == keys[held_keys_]) {
+      ++held_keys_;
+    } else {
+      passed.append(keys, 0, std::exchange(held_keys_, 0)) += bytes[i];
+    }
+  }
+  write_(passed);
+  if (is_detached()) exchange_->finish();
 }
 
 void Attachment::end_input() {

@@ -2,6 +2,7 @@
 // None of these streams carries an exit code or an end marker.
 #pragma once
 
+#include <optional>
 #include <string>
 
 #include "fakes/guest/process.hpp"
@@ -15,7 +16,8 @@ struct StreamOptions {
   bool err = false;
   bool terminal = false;  // The command has one.
   bool framed = true;
-  bool closes_stdin = true;  // The end of the client's input is the end of the command's.
+  bool closes_stdin = true;   // The end of the client's input is the end of the command's.
+  std::string detach_keys{};  // On a terminal, these bytes end the stream.
 
   bool has(Channel channel) const { return channel == Channel::out || terminal ? out : err; }
   // Puts bytes in a frame, if the stream has frames.
@@ -41,7 +43,6 @@ class Attachment : public std::enable_shared_from_this<Attachment> {
  private:
   void take(std::string_view bytes);
   void take_keys(std::string_view bytes);
-
   void end_input();
 
   ExchangePtr exchange_;
@@ -51,11 +52,10 @@ class Attachment : public std::enable_shared_from_this<Attachment> {
   std::string early_input_;
   bool joined_ = false;
   bool input_ended_ = false;
-  bool holds_a_key_ = false;
-  bool is_detached_ = false;
+  std::size_t held_keys_ = 0;  // How many of the detach keys have come in a row.
 };
 
-// Throws NotModelled unless they are the default ones.
-void refuse_other_detach_keys(std::string_view keys);
+// The bytes of a list such as "ctrl-p,ctrl-q", which is the default. Nothing if it is not valid.
+std::optional<std::string> read_detach_keys(std::string_view list);
 
 }  // namespace misfire::docker

@@ -240,15 +240,15 @@ def test_auto_remove_takes_the_log_from_a_client_that_waits_first(py):
     assert seen.split() == ["409", "409", "409", "404"]
 
 
-@pytest.mark.parametrize("keys, status", [("", 0), ("ctrl-x", 3)])
-def test_the_detach_keys_end_an_exec_on_a_terminal_and_other_keys_are_named(misfire, keys, status):
+@pytest.mark.parametrize("keys, pieces", [("", (b"a\x10", b"\x11")), ("ctrl-x", (b"a\x18",))])
+def test_the_detach_keys_end_an_exec_on_a_terminal(misfire, keys, pieces):
     client = f"""import docker, time
 api = docker.from_env().api
 made = api.exec_create("box", "cat", stdin=True, tty=True, detach_keys={keys!r} or None)
 peer = api.exec_start(made, tty=True, socket=True)._sock
-for piece in b"a\\x10", b"\\x11":
+for piece in {pieces!r}:
     peer.send(piece); time.sleep(1)
 while peer.recv(99): pass
 print(api.exec_inspect(made)["Running"])"""
     result = misfire.run([PYTHON, "-c", client], expect={"answer": "True\n"})
-    assert result.status == status and ("detach keys ctrl-x" in result.out) == bool(keys), result
+    assert result.status == 0, result

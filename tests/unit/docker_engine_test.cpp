@@ -1,0 +1,64 @@
+// What a client can see of the options that it gives the fake daemon. The answers follow the source
+// of dockerd 26.1.
+#include <fmt/format.h>
+
+#include "fakes/guest/utilities/archive.hpp"
+#include "tests/unit/wire.hpp"
+
+namespace misfire::test {
+namespace {
+
+class DockerEngine : public testing::Test {
+ protected:
+  using Reply = nlohmann::json;
+
+  // `keys` are those of the request's body, without the braces.
+  Peer& post(const std::string& path, const std::string& keys = "") {
+    return wire_.docker("POST " + path, keys.empty() ? "" : '{' + keys + '}');
+  }
+  Reply get(const std::string& path) { return wire_.docker("GET " + path).json(); }
+  Reply inspect(const std::string& name) { return get("/containers/" + name + "/json"); }
+
+  Peer& create(const std::string& name, const std::string& script, const std::string& keys = "") {
+    return post("/containers/create?name=" + name,
+                fmt::format(R"("Image": "x", "Tty": true, "Cmd": ["sh", "-c", {}]{}{})",
+                            Reply(script).dump(), keys.empty() ? "" : ", ", keys));
+  }
+  // Returns what it prints in its first second.
+  std::string run(const std::string& name, const std::string& script,
+                  const std::string& keys = "") {
+    EXPECT_EQ(create(name, script, keys).status(), 201);
+    EXPECT_EQ(post("/containers/" + name + "/start").status(), 204);
+    wire_.wait(1s);
+    auto log = wire_.docker("GET /containers/" + name + "/logs?stdout=1").body();
+    std::erase(log, '\r');
+    return log;
+  }
+
+  static std::string refusal(const Peer& peer) {
+    return fmt::format("{} {}", peer.status(), peer.json().value("message", ""));
+  }
+
+  Wire wire_;
+};
+
+TEST_F(DockerEngine, OnlyTheKeysThatWereAskedForDetach) {
+  run("app", "cat >/typed", R"("OpenStdin": true)");
+  const std::string attach = "/containers/app/attach?stream=1&stdin=1&stdout=1&detachKeys=";
+  EXPECT_EQ(post(attach + "ctrl-1").status(), 400);
+  EXPECT_EQ(refusal(post("/containers/app/exec", R"("Cmd": ["x"], "DetachKeys": "ab")")),
+            "500 Invalid escape keys (ab) provided");
+  auto& peer =
+      wire_.docker("POST " + attach + "x,y", "", "Connection: Upgrade\r\nUpgrade: tcp\r\n");
+  for (const auto* keys : {"\x10\x11x", "xy\nx", "y"}) {
+    ASSERT_FALSE(peer.closed);
+    peer.link->client_sends(keys);
+    wire_.wait(1s);
+  }
+  EXPECT_TRUE(peer.closed);
+  const auto typed = wire_.docker("GET /containers/app/archive?path=/typed").body();
+  EXPECT_EQ(guest::read_archive(typed).entries.at(0).content, "\x10\x11xxy\n");
+}
+
+}  // namespace
+}  // namespace misfire::test
