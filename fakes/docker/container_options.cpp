@@ -10,12 +10,12 @@
 namespace misfire::docker {
 namespace {
 
-// The last of the harmless ones are dockerode's own options, which it sends along.
+// The last of the harmless ones are docker-py's and dockerode's own, which the daemon passes over.
 constexpr KnownFields config_fields{
     "Cmd Entrypoint Env ExposedPorts Healthcheck HostConfig Hostname Image Labels NetworkDisabled "
     "NetworkingConfig OpenStdin Shell StdinOnce StopSignal StopTimeout Tty User Volumes WorkingDir",
     "ArgsEscaped AttachStderr AttachStdin AttachStdout Domainname MacAddress OnBuild "
-    "abortSignal authconfig name platform"};
+    "Runtime abortSignal authconfig name platform"};
 
 constexpr KnownFields host_fields{
     "AutoRemove Binds Init LogConfig Mounts NetworkMode PortBindings PublishAllPorts "
@@ -27,7 +27,7 @@ constexpr KnownFields host_fields{
     "IOMaximumIOps KernelMemory KernelMemoryTCP Memory MemoryReservation MemorySwap "
     "MemorySwappiness NanoCpus OomKillDisable OomScoreAdj PidsLimit ShmSize StorageOpt Ulimits "
     // Privileges and devices
-    "CapAdd CapDrop DeviceCgroupRules DeviceRequests Devices GroupAdd IpcMode Isolation "
+    "CapAdd CapDrop DeviceCgroupRules DeviceRequests Devices IpcMode Isolation "
     "MaskedPaths Privileged ReadonlyPaths Runtime SecurityOpt Sysctls UsernsMode "
     // Looking up names
     "Dns DnsOptions DnsSearch ExtraHosts Links "
@@ -144,7 +144,10 @@ void read_drivers(const Json& host, ContainerConfig& config) {
     throw NotModelled("the log driver " + log);
   config.keeps_log = log != "none";
   const auto volume = field<std::string>(host, "VolumeDriver");
-  if (!volume.empty() && volume != "local") throw NotModelled("the volume driver " + volume);
+  const bool has_volumes =
+      std::ranges::count(config.mounts, MountPoint::Type::volume, &MountPoint::type) > 0;
+  if (has_volumes && !volume.empty() && volume != "local")
+    throw NotModelled("the volume driver " + volume);
 }
 
 }  // namespace
@@ -161,7 +164,8 @@ EndpointConfig read_endpoint(const Json& given) {
 
 Json read_create_body(const Request& request) {
   auto body = known_fields(json_body(request), "", config_fields);
-  for (const auto* own : {"abortSignal", "authconfig", "name", "platform"}) body.erase(own);
+  for (const auto* own : {"Runtime", "abortSignal", "authconfig", "name", "platform"})
+    body.erase(own);
   if (body.contains("HostConfig"))
     body["HostConfig"] = known_fields_in(body, "HostConfig", host_fields);
   if (!field<Json>(body, "Healthcheck").is_null()) {

@@ -44,8 +44,11 @@ Json host_config_of(const ContainerConfig& config) {
              {"PublishAllPorts", false},         {"ReadonlyRootfs", false},
              {"VolumesFrom", nullptr},           {"Memory", 0}};
   shown.update(config.given_host);
-  if (field<std::string>(field(shown, "LogConfig", Json::object()), "Type").empty())
-    shown["LogConfig"] = {{"Type", "json-file"}, {"Config", Json::object()}};
+  const auto log = field(shown, "LogConfig", Json::object());
+  const auto driver = field<std::string>(log, "Type");
+  shown["LogConfig"] = {{"Type", driver.empty() ? "json-file" : driver},
+                        {"Config", field(log, "Config", Json::object())}};
+  if (field<Json>(shown, "Runtime").is_null() || shown["Runtime"] == "") shown["Runtime"] = "runc";
   shown["NetworkMode"] = config.network_mode;
   shown["RestartPolicy"] = {{"Name", config.restart_policy.name},
                             {"MaximumRetryCount", config.restart_policy.most_retries}};

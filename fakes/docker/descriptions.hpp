@@ -26,7 +26,7 @@ bool passes_filter(Daemon& daemon, const Container& container, const std::string
                    const Words& values);
 
 // system_routes.cpp
-Json info_of(const Daemon& daemon, ApiVersion api = old_api);
+Json info_of(Daemon& daemon, ApiVersion api = old_api);
 Json version_details(ApiVersion api = old_api);
 
 }  // namespace misfire::docker

@@ -39,12 +39,16 @@ void version(const Context& context) {
   send(*context.exchange, json_reply(200, version_details(context.api)));
 }
 
-Json info_of(const Daemon& daemon, ApiVersion api) {
+Json info_of(Daemon& daemon, ApiVersion api) {
   const auto& containers = daemon.containers();
   const auto running = std::ranges::count_if(containers, &Container::active);
   const auto paused = std::ranges::count_if(containers, &Container::paused);
   const Json swarm{{"LocalNodeState", "inactive"}, {"ControlAvailable", false}, {"NodeID", ""}};
-  return {{"Name", "misfire"},
+  return {{"ID", "6d697366-6972-4500-8000-000000000000"},
+          {"Name", "misfire"},
+          {"Debug", false},
+          {"ExperimentalBuild", false},
+          {"Images", daemon.images().all().size()},
           {"Containers", containers.size()},
           {"ContainersRunning", running - paused},
           {"ContainersPaused", paused},

@@ -60,5 +60,31 @@ TEST_F(DockerEngine, OnlyTheKeysThatWereAskedForDetach) {
   EXPECT_EQ(guest::read_archive(typed).entries.at(0).content, "\x10\x11xxy\n");
 }
 
+TEST_F(DockerEngine, InfoCountsTheImages) {
+  const int before = get("/info").value("Images", -1);
+  post("/commit?container=box");
+  EXPECT_EQ(get("/info")["Images"], before + 1);
+  EXPECT_TRUE(get("/info")["ID"].is_string());
+}
+
+TEST_F(DockerEngine, InspectFillsInTheLogDriverAndTheRuntime) {
+  create("app", "", R"("Runtime": "other", "HostConfig": {"LogConfig": {"Config": {"tag": "t"}}})");
+  auto host = inspect("app")["HostConfig"];
+  EXPECT_EQ(host["LogConfig"].dump(), R"({"Config":{"tag":"t"},"Type":"json-file"})");
+  EXPECT_EQ(host["Runtime"], "runc");
+}
+
+TEST_F(DockerEngine, AVolumeDriverMattersOnlyWithAVolume) {
+  EXPECT_EQ(create("one", "", R"("HostConfig": {"VolumeDriver": "nfs"})").status(), 201);
+  EXPECT_EQ(
+      create("two", "", R"("HostConfig": {"VolumeDriver": "nfs", "Binds": ["v:/v"]})").status(),
+      501);
+}
+
+TEST_F(DockerEngine, FurtherGroupsAreNotModelled) {
+  EXPECT_THAT(refusal(create("app", "id", R"("HostConfig": {"GroupAdd": ["9"]})")),
+              HasSubstr("does not model the option HostConfig.GroupAdd"));
+}
+
 }  // namespace
 }  // namespace misfire::test
