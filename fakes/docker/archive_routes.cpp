@@ -1,6 +1,8 @@
 // A container's files, as `docker cp` moves them.
 #include <fmt/format.h>
 
+#include <filesystem>
+
 #include "fakes/docker/routes.hpp"
 #include "fakes/guest/kernel/kernel.hpp"
 #include "fakes/guest/relay.hpp"
@@ -70,7 +72,13 @@ Response head_with_stat(const Context& context, const guest::Files& files, const
 
 void unpack(const Context& context, const guest::Files& files, const std::string& folder,
             guest::ArchiveEntry entry) {
-  const auto path = absolute_path(folder + absolute_path(entry.path));
+  const auto path = absolute_path(folder + '/' + entry.path);
+  if (path != folder && !path.starts_with(guest::path_in(folder, ""))) {
+    const auto name = std::filesystem::path(entry.path).lexically_normal().string();
+    fail_to_unpack(fmt::format(R"("{}" is outside of "{}")",
+                               name.substr(0, name.find_last_not_of('/') + 1), folder));
+  }
+  entry.path = path.substr(folder.size());
   const bool is_folder = entry.status.type == FileType::folder;
   if (const auto old = files.status(path, guest::Follow::no);
       old && is_folder != (old->type == FileType::folder) && path != folder) {

@@ -86,5 +86,14 @@ TEST_F(DockerEngine, FurtherGroupsAreNotModelled) {
               HasSubstr("does not model the option HostConfig.GroupAdd"));
 }
 
+TEST_F(DockerEngine, AnArchiveMayNotLeadOutOfItsFolder) {
+  const auto put = [&](const char* name) -> Peer& {
+    return wire_.docker("PUT /containers/box/archive?path=/tmp", guest::write_archive({{name}}));
+  };
+  EXPECT_EQ(refusal(put("./../up")), R"(500 "../up" is outside of "/tmp")");
+  EXPECT_EQ(put("../tmp/back").status(), 200);
+  EXPECT_EQ(wire_.docker("GET /containers/box/archive?path=/tmp/back").status(), 200);
+}
+
 }  // namespace
 }  // namespace misfire::test
