@@ -86,6 +86,8 @@ const std::vector<Endpoint>& endpoints() {
       {"POST", "containers/{id}/pause", {"docker.pause", "Freeze a container"}, pause_container},
       {"POST", "containers/{id}/unpause", {"docker.unpause", "Let it run on"}, unpause_container},
       {"POST", "containers/{id}/rename", {"docker.rename", "Rename a container"}, rename_container},
+      {"POST", "containers/{id}/update", {"docker.update", "Change its limits or restart policy"},
+       update_container},
       {"GET", "containers/{id}/top", {"docker.top", "A container's processes"}, container_top},
       {"GET", "containers/{id}/stats", {"docker.stats", "What a container uses"}, container_stats},
       {"POST", "containers/prune", {"docker.prune", "Remove stopped containers"}, prune_containers},

@@ -65,26 +65,6 @@ std::optional<HealthCheck> read_health_check(const Json& body) {
   return check;
 }
 
-RestartPolicy read_restart_policy(const Json& host) {
-  const auto given = known_fields_in(host, "RestartPolicy", {"Name MaximumRetryCount"});
-  const auto name = field<std::string>(given, "Name");
-  const auto retries = field<std::int64_t>(given, "MaximumRetryCount");
-  const auto refuse = [](const std::string& why) {
-    throw HttpError(400, "invalid restart policy: " + why);
-  };
-  if (name.empty()) return {};
-  if (!is_among(name, "no always on-failure unless-stopped")) {
-    refuse(fmt::format(
-        "unknown policy '{}'; use one of 'no', 'always', 'on-failure', or 'unless-stopped'", name));
-  }
-  if (name != "on-failure" && retries != 0)
-    refuse("maximum retry count can only be used with 'on-failure'");
-  if (retries < 0) refuse("maximum retry count cannot be negative");
-  if (name != "no" && field<bool>(host, "AutoRemove"))
-    throw HttpError(400, "can't create 'AutoRemove' container with restart policy");
-  return {name, retries};
-}
-
 int port_number(std::string_view text) {
   const auto number = text.empty() ? 0 : parse_integer(text).value_or(-1);
   if (number < 0 || number > UINT16_MAX)
@@ -152,6 +132,26 @@ void read_drivers(const Json& host, ContainerConfig& config) {
 
 }  // namespace
 
+std::optional<RestartPolicy> read_restart_policy(const Json& host) {
+  const auto given = known_fields_in(host, "RestartPolicy", {"Name MaximumRetryCount"});
+  const auto name = field<std::string>(given, "Name");
+  const auto retries = field<std::int64_t>(given, "MaximumRetryCount");
+  const auto refuse = [](const std::string& why) {
+    throw HttpError(400, "invalid restart policy: " + why);
+  };
+  if (name.empty()) return std::nullopt;
+  if (!is_among(name, "no always on-failure unless-stopped")) {
+    refuse(fmt::format(
+        "unknown policy '{}'; use one of 'no', 'always', 'on-failure', or 'unless-stopped'", name));
+  }
+  if (name != "on-failure" && retries != 0)
+    refuse("maximum retry count can only be used with 'on-failure'");
+  if (retries < 0) refuse("maximum retry count cannot be negative");
+  if (name != "no" && field<bool>(host, "AutoRemove"))
+    throw HttpError(400, "can't create 'AutoRemove' container with restart policy");
+  return RestartPolicy{name, retries};
+}
+
 EndpointConfig read_endpoint(const Json& given) {
   const auto endpoint = known_fields(
       given, "EndpointConfig.",
@@ -203,7 +203,7 @@ ContainerConfig read_container_config(const Json& body, std::string_view name) {
                          folder));
   }
   config.health_check = read_health_check(body);
-  config.restart_policy = read_restart_policy(host);
+  config.restart_policy = read_restart_policy(host).value_or(RestartPolicy{});
   config.mounts = read_mounts(body, host);
   config.volumes_from = field<Words>(host, "VolumesFrom");
   config.read_only = field<bool>(host, "ReadonlyRootfs");
@@ -212,7 +212,7 @@ ContainerConfig read_container_config(const Json& body, std::string_view name) {
   read_ports(body, host, config);
   config.given = body;
   for (const auto* other : {"HostConfig", "NetworkingConfig"}) config.given.erase(other);
-  config.given_host = host;
+  config.given_host = with_checked_limits(host);
   return config;
 }
 

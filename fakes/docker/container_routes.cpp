@@ -1,4 +1,4 @@
-// A container's life: create, start, wait, stop, restart, kill, rename, remove, prune.
+// A container's life: create, start, wait, stop, restart, kill, rename, update, remove, prune.
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -169,6 +169,20 @@ void rename_container(const Context& context) {
   context.daemon.rename(*context.daemon.get(context.id),
                         std::string(context.request.parameter("name")));
   send(*context.exchange, head(204));
+}
+
+void update_container(const Context& context) {
+  const auto container = context.daemon.get(context.id);
+  if (container->removing) {
+    throw HttpError(
+        500,
+        fmt::format(
+            "Cannot update container {}: container is marked for removal and cannot be \"update\"",
+            container->id));
+  }
+  update_config(container->config, container->id, json_body(context.request));
+  context.daemon.announce(*container, "update");
+  send(*context.exchange, json_reply(200, {{"Warnings", nullptr}}));
 }
 
 void prune_containers(const Context& context) {

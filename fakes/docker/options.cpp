@@ -10,12 +10,6 @@
 namespace misfire::docker {
 namespace {
 
-// A client in Go sends every field, and those that it leaves alone as their type's zero.
-bool is_unset(const Json& value) {
-  if (value.is_structured()) return std::all_of(value.begin(), value.end(), is_unset);
-  return value.is_null() || value == false || value == 0 || value == "";
-}
-
 std::optional<std::string> spelling_of(std::string_view key, const KnownFields& known) {
   const auto same = [](unsigned char one, unsigned char other) {
     return std::tolower(one) == std::tolower(other);
@@ -29,6 +23,11 @@ std::optional<std::string> spelling_of(std::string_view key, const KnownFields& 
 }
 
 }  // namespace
+
+bool is_unset(const Json& value) {
+  if (value.is_structured()) return std::all_of(value.begin(), value.end(), is_unset);
+  return value.is_null() || value == false || value == 0 || value == "";
+}
 
 Json json_body(const Request& request) {
   const auto type = request.header("content-type");

@@ -9,6 +9,9 @@ namespace misfire::docker {
 // Throws HttpError unless the request says that it holds JSON, or holds nothing.
 Json json_body(const Request& request);
 
+// A client in Go sends every field, and those that it leaves alone as their type's zero.
+bool is_unset(const Json& value);
+
 // Each is a list of names with spaces between.
 struct KnownFields {
   std::string_view modelled;
@@ -32,6 +35,14 @@ Duration grace_of(std::int64_t seconds);
 Json read_create_body(const Request& request);
 ContainerConfig read_container_config(const Json& body, std::string_view name);
 EndpointConfig read_endpoint(const Json& given);
+// Nothing if `host` names none.
+std::optional<RestartPolicy> read_restart_policy(const Json& host);
+
+// resource_limits.cpp
+// A new container's `HostConfig`, with the limits that follow from its own. Throws HttpError.
+Json with_checked_limits(Json host);
+// Changes the limits and the restart policy of the container `id`. Throws HttpError or NotModelled.
+void update_config(ContainerConfig& config, const std::string& id, const Json& body);
 
 // mount_options.cpp
 std::vector<MountPoint> read_mounts(const Json& body, const Json& host);

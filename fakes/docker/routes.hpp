@@ -72,6 +72,7 @@ void resize_container(const Context& context);
 void kill_container(const Context& context);
 void remove_container(const Context& context);
 void rename_container(const Context& context);
+void update_container(const Context& context);
 void prune_containers(const Context& context);
 void wait_container(const Context& context);
 

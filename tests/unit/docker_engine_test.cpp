@@ -95,5 +95,29 @@ TEST_F(DockerEngine, AnArchiveMayNotLeadOutOfItsFolder) {
   EXPECT_EQ(wire_.docker("GET /containers/box/archive?path=/tmp/back").status(), 200);
 }
 
+TEST_F(DockerEngine, AnUpdatedRestartPolicyTakesEffect) {
+  run("app", "sleep 2; exit 1");
+  post("/containers/app/update",
+       R"("RestartPolicy": {"Name": "on-failure", "MaximumRetryCount": 2})");
+  post("/containers/app/update", R"("RestartPolicy": {"Name": ""})");
+  wire_.wait(20s);
+  EXPECT_EQ(inspect("app")["RestartCount"], 2);
+  create("brief", "", R"("HostConfig": {"AutoRemove": true})");
+  EXPECT_EQ(post("/containers/brief/update", R"("RestartPolicy": {"Name": "always"})").status(),
+            409);
+}
+
+TEST_F(DockerEngine, LimitsAreCheckedAndUpdated) {
+  EXPECT_EQ(refusal(create("app", "", R"("HostConfig": {"Memory": 512})")),
+            "400 Minimum memory limit allowed is 6MB");
+  create("app", "", R"("HostConfig": {"Memory": 10000000, "CpuShares": 2, "CpuQuota": 5000})");
+  EXPECT_EQ(post("/containers/app/update", R"("Memory": 20000001)").status(), 409);
+  EXPECT_EQ(post("/containers/app/update", R"("NanoCpus": 1000000000)").status(), 409);
+  EXPECT_EQ(post("/containers/app/update", R"("Memory": 20000000, "CpuShares": 0)").status(), 200);
+  auto host = inspect("app")["HostConfig"];
+  EXPECT_EQ(host["Memory"], 20'000'000);
+  EXPECT_EQ(host["CpuShares"], 2);
+}
+
 }  // namespace
 }  // namespace misfire::test
