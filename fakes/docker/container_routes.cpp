@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "fakes/docker/file_changes.hpp"
 #include "fakes/docker/filters.hpp"
 #include "fakes/docker/options.hpp"
 #include "fakes/docker/routes.hpp"
@@ -188,6 +189,7 @@ void update_container(const Context& context) {
 void prune_containers(const Context& context) {
   const auto filters = Filters::read(context.request, "label label! until");
   Json ids;
+  std::int64_t reclaimed = 0;
   for (const auto& container : std::vector(context.daemon.containers())) {
     if (container->active() || container->removing ||
         !filters.lets_prune(container->config.labels, container->created,
@@ -195,9 +197,11 @@ void prune_containers(const Context& context) {
       continue;
     }
     ids.push_back(container->id);
+    reclaimed += size_of_changes(context.exchange->world(), *container);
     context.daemon.remove(container, false);
   }
-  send(*context.exchange, json_reply(200, {{"ContainersDeleted", ids}, {"SpaceReclaimed", 0}}));
+  send(*context.exchange,
+       json_reply(200, {{"ContainersDeleted", ids}, {"SpaceReclaimed", reclaimed}}));
 }
 
 void remove_container(const Context& context) {

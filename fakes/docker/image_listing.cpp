@@ -67,6 +67,16 @@ Json summary_of_image(const Context& context, const Image& image, ImageNames nam
   return summary;
 }
 
+// The size of the largest image that both are, or were made from.
+std::int64_t shared_size(const Image& one, const Image& other) {
+  for (const auto* own = &one; own != nullptr; own = own->parent.get()) {
+    for (const auto* theirs = &other; theirs != nullptr; theirs = theirs->parent.get()) {
+      if (own->id == theirs->id) return own->size;
+    }
+  }
+  return 0;
+}
+
 }  // namespace
 
 void inspect_image(const Context& context) {
@@ -120,6 +130,27 @@ void list_images(const Context& context) {
   send(*context.exchange, json_reply(200, list));
 }
 
+Json image_usage(const Context& context) {
+  const auto& images = context.daemon.images();
+  auto listed = images.all();
+  std::erase_if(listed, [&](const ImagePtr& image) {
+    return images.names_of(*image).empty() && images.has_children(*image);
+  });
+  auto list = Json::array();
+  for (const auto& image : listed) {
+    std::int64_t shared = 0;
+    for (const auto& other : listed) {
+      if (other != image) shared = std::max(shared, shared_size(*image, *other));
+    }
+    auto& shown = list.emplace_back(summary_of_image(context, *image, {images, *image}));
+    shown["SharedSize"] = shared;
+    shown["Containers"] = std::ranges::count_if(
+        context.daemon.containers(),
+        [&](const auto& container) { return container->config.made_from->id == image->id; });
+  }
+  return list;
+}
+
 void image_history(const Context& context) {
   auto& images = context.daemon.images();
   auto history = Json::array();
@@ -129,7 +160,7 @@ void image_history(const Context& context) {
                        {"Created", seconds_of(context.exchange->world(), *image)},
                        {"CreatedBy", image->made_by},
                        {"Tags", tags.empty() ? Json() : Json(tags)},
-                       {"Size", image->size - (image->parent ? image->parent->size : 0)},
+                       {"Size", image->own_size()},
                        {"Comment", image->comment}});
   }
   send(*context.exchange, json_reply(200, history));

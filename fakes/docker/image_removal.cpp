@@ -84,7 +84,7 @@ class ImageRemover {
     const auto& parent = image->parent;
     if (image->layers.size() > (parent ? parent->layers.size() : 0))
       report.push_back({{"Deleted", image->layers.back()}});
-    reclaimed += image->size - (parent ? parent->size : 0);
+    reclaimed += image->own_size();
     if (prunes_parents_ && parent && images_.find_by_id(parent->id) &&
         !conflict_of(*parent, false, !images_.names_of(*parent).empty()))
       erase(parent);

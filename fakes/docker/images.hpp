@@ -23,6 +23,7 @@ using ImagePtr = std::shared_ptr<const Image>;
 
 struct Image {
   std::string short_id() const { return id.substr(id.find(':') + 1, 12); }
+  std::int64_t own_size() const { return size - (parent ? parent->size : 0); }
 
   std::string id{};
   ImagePtr parent{};   // Null for one from a registry, or from `scratch`.

@@ -1,9 +1,10 @@
-// What the daemon says about containers: inspect and list.
+// What the daemon says about containers: inspect, list, and what they have written.
 #include <fmt/format.h>
 
 #include <algorithm>
 
 #include "fakes/docker/descriptions.hpp"
+#include "fakes/docker/file_changes.hpp"
 #include "fakes/docker/filters.hpp"
 #include "fakes/docker/options.hpp"
 #include "fakes/docker/routes.hpp"
@@ -17,6 +18,22 @@ void observe_state(Exchange& exchange, const Container& container) {
   if (container.health) container.health->wake();
   exchange.observe({Source::Kind::state, container.command.text}, std::string(container.status()),
                    !container.active());
+}
+
+void add_sizes(Exchange& exchange, const Container& container, Json& shown) {
+  const auto size = size_of_changes(exchange.world(), container);
+  exchange.observe({Source::Kind::reply, "the size of " + container.command.text},
+                   std::to_string(size), !container.active());
+  shown["SizeRw"] = size;
+  shown["SizeRootFs"] = container.config.made_from->size + size;
+}
+
+Json listed_container(const Context& context, const Container& container, bool with_sizes) {
+  auto shown = summary_of(context.exchange->world(), context.daemon, container);
+  if (!with_sizes) return shown;
+  add_sizes(*context.exchange, container, shown);
+  if (shown["SizeRw"] == 0) shown.erase("SizeRw");
+  return shown;
 }
 
 // How many containers are newer.
@@ -115,18 +132,17 @@ bool passes_filter(Daemon& daemon, const Container& container, const std::string
 }
 
 void inspect_container(const Context& context) {
-  if (context.flag("size")) throw NotModelled("the sizes of containers");
   context.daemon.images().note_container_name(context.id);
   const auto container = context.daemon.get(context.id);
   observe_state(*context.exchange, *container);
-  const auto body = details_of(context.exchange->world(), context.daemon, *container, context.api);
+  auto body = details_of(context.exchange->world(), context.daemon, *container, context.api);
+  if (context.flag("size")) add_sizes(*context.exchange, *container, body);
   context.exchange->reply(json_reply(200, body), Framing::chunked);
 }
 
 void list_containers(const Context& context) {
   const auto filters = Filters::read(context.request);
   for (const auto& [name, values] : filters.values) check_filter(context.daemon, name, values);
-  if (context.flag("size")) throw NotModelled("the sizes of containers");
   context.daemon.offer_project(wanted_label(filters, project_label),
                                wanted_label(filters, service_label));
   const auto most = context.request.parameter("limit");
@@ -142,8 +158,30 @@ void list_containers(const Context& context) {
     if (limit > 0 && std::ssize(list) >= limit) break;
     observe_state(*context.exchange, *container);
     if (!all && !container->active()) continue;
-    list.push_back(summary_of(context.exchange->world(), context.daemon, *container));
+    list.push_back(listed_container(context, *container, context.flag("size")));
   }
+  send(*context.exchange, json_reply(200, list));
+}
+
+Json container_usage(const Context& context) {
+  auto list = Json::array();
+  for (const auto& container : context.daemon.containers()) {
+    observe_state(*context.exchange, *container);
+    list.push_back(listed_container(context, *container, /*with_sizes=*/true));
+  }
+  return list;
+}
+
+void container_changes(const Context& context) {
+  const auto container = context.daemon.get(context.id);
+  Json list;
+  std::string lines;
+  for (const auto& change : changes_in(context.exchange->world(), *container)) {
+    list.push_back(Json{{"Path", change.path}, {"Kind", static_cast<int>(change.kind)}});
+    lines += change.path + '\n';
+  }
+  context.exchange->observe({Source::Kind::reply, "the changes of " + container->command.text},
+                            std::move(lines), !container->active());
   send(*context.exchange, json_reply(200, list));
 }
 

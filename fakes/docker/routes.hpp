@@ -39,6 +39,7 @@ std::int64_t go_integer(std::string_view text, std::string_view function = "Atoi
 void ping(const Context& context);
 void version(const Context& context);
 void info(const Context& context);
+void disk_usage(const Context& context);
 void inspect_plugin(const Context& context);
 
 // image_routes.cpp
@@ -52,6 +53,7 @@ Json with_image_config(Daemon& daemon, const Json& body);
 // image_listing.cpp
 void inspect_image(const Context& context);
 void list_images(const Context& context);
+Json image_usage(const Context& context);
 void image_history(const Context& context);
 
 // image_removal.cpp
@@ -95,6 +97,7 @@ void prune_networks(const Context& context);
 void create_volume(const Context& context);
 void inspect_volume(const Context& context);
 void list_volumes(const Context& context);
+Json volume_usage(const Context& context);
 void remove_volume(const Context& context);
 void prune_volumes(const Context& context);
 
@@ -104,6 +107,8 @@ void stream_events(const Context& context);
 // inspect_routes.cpp
 void inspect_container(const Context& context);
 void list_containers(const Context& context);
+Json container_usage(const Context& context);
+void container_changes(const Context& context);
 
 // stream_routes.cpp
 void attach_container(const Context& context);

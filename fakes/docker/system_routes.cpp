@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "fakes/docker/descriptions.hpp"
+#include "fakes/docker/options.hpp"
 #include "fakes/docker/routes.hpp"
 
 namespace misfire::docker {
@@ -73,6 +74,25 @@ Json info_of(Daemon& daemon, ApiVersion api) {
 
 void info(const Context& context) {
   context.exchange->reply(json_reply(200, info_of(context.daemon, context.api)), Framing::chunked);
+}
+
+void disk_usage(const Context& context) {
+  const auto types = context.api.at_least(42) ? context.request.parameters("type") : Words{};
+  for (const auto& type : types) {
+    if (!is_among(type, "build-cache container image volume"))
+      throw HttpError(400, "unknown object type: " + type);
+  }
+  const auto wants = [&](const char* type) {
+    return types.empty() || std::ranges::count(types, type) > 0;
+  };
+  std::int64_t layers_size = 0;
+  for (const auto& image : context.daemon.images().all()) layers_size += image->own_size();
+  send(*context.exchange,
+       json_reply(200, {{"LayersSize", wants("image") ? layers_size : 0},
+                        {"Images", wants("image") ? image_usage(context) : Json()},
+                        {"Containers", wants("container") ? container_usage(context) : Json()},
+                        {"Volumes", wants("volume") ? volume_usage(context) : Json()},
+                        {"BuildCache", wants("build-cache") ? Json::array() : Json()}}));
 }
 
 void inspect_plugin(const Context& context) {

@@ -1,4 +1,5 @@
 // Volumes: create, inspect, list, remove and prune.
+#include "fakes/docker/file_changes.hpp"
 #include "fakes/docker/filters.hpp"
 #include "fakes/docker/options.hpp"
 #include "fakes/docker/routes.hpp"
@@ -47,6 +48,18 @@ void list_volumes(const Context& context) {
   send(*context.exchange, json_reply(200, {{"Volumes", list}, {"Warnings", nullptr}}));
 }
 
+Json volume_usage(const Context& context) {
+  auto list = Json::array();
+  for (const auto& [name, volume] : context.daemon.volumes().all()) {
+    const auto size = size_of_volume(volume);
+    context.exchange->observe({Source::Kind::size, Volume::path_of(name)}, std::to_string(size),
+                              volume.users.empty());
+    list.emplace_back(volume_details(context, volume))["UsageData"] = {
+        {"RefCount", volume.users.size()}, {"Size", size}};
+  }
+  return list;
+}
+
 void remove_volume(const Context& context) {
   auto& volumes = context.daemon.volumes();
   if (!context.flag("force") || volumes.all().contains(context.id)) volumes.remove(context.id);
@@ -58,14 +71,17 @@ void prune_volumes(const Context& context) {
   const bool named_too =
       context.api.is_old() || (filters.values.contains("all") && filters.passes_flag("all", true));
   Words names;
+  std::int64_t reclaimed = 0;
   for (const auto& [name, volume] : context.daemon.volumes().all()) {
     if (volume.users.empty() && filters.passes_labels(volume.labels) &&
         (named_too || volume.labels.contains(anonymous_label))) {
       names.push_back(name);
+      reclaimed += size_of_volume(volume);
     }
   }
   for (const auto& name : names) context.daemon.volumes().remove(name);
-  send(*context.exchange, json_reply(200, {{"VolumesDeleted", names}, {"SpaceReclaimed", 0}}));
+  send(*context.exchange,
+       json_reply(200, {{"VolumesDeleted", names}, {"SpaceReclaimed", reclaimed}}));
 }
 
 }  // namespace misfire::docker

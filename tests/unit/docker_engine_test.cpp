@@ -119,5 +119,33 @@ TEST_F(DockerEngine, LimitsAreCheckedAndUpdated) {
   EXPECT_EQ(host["CpuShares"], 2);
 }
 
+TEST_F(DockerEngine, ChangesAreThoseSinceTheImage) {
+  run("idle", "which ls; cat /etc/passwd");
+  EXPECT_EQ(get("/containers/idle/changes"), nullptr);
+  run("first", "mkdir -p /a/b /v; touch /a/b/gone /kept /v/copied");
+  post("/commit?container=first&repo=x");
+  run("second", "rm -r /a/b; echo 1 >/tmp/new; touch /v/mounted; chmod 600 /etc/group",
+      R"("HostConfig": {"Binds": ["data:/v"]})");
+  std::string changes;
+  for (const auto& change : get("/containers/second/changes"))
+    changes += fmt::format("{}{} ", "CAD"[change.at("Kind").get<int>()], change.value("Path", ""));
+  EXPECT_EQ(changes, "C/a D/a/b C/etc C/etc/group C/tmp A/tmp/new ");
+}
+
+TEST_F(DockerEngine, SizesCountWhatWasWritten) {
+  run("app", "printf 12345 >/f; ln /f /g; printf 123 >/v/f",
+      R"("HostConfig": {"Binds": ["data:/v"]})");
+  EXPECT_EQ(get("/containers/app/json?size=1")["SizeRw"], 5);
+  EXPECT_EQ(get("/containers/json?all=1&size=1")[0]["SizeRw"], 5);
+  post("/commit?container=app&repo=saved");
+  auto usage = get("/system/df");
+  EXPECT_EQ(usage["Containers"][0]["SizeRw"], 5);
+  EXPECT_EQ(usage["Volumes"][0]["UsageData"].dump(), R"({"RefCount":1,"Size":3})");
+  EXPECT_EQ(usage["Images"][0]["SharedSize"], get("/images/x/json")["Size"]);
+  EXPECT_EQ(get("/system/df?type=volume")["Containers"], nullptr);
+  EXPECT_EQ(post("/containers/prune").json()["SpaceReclaimed"], 5);
+  EXPECT_EQ(post("/v1.41/volumes/prune").json()["SpaceReclaimed"], 3);
+}
+
 }  // namespace
 }  // namespace misfire::test
