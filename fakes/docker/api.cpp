@@ -35,7 +35,7 @@ const std::vector<Endpoint>& endpoints() {
       {"GET", "info", {"docker.info", "The daemon's settings and counts", self_description}, info},
       {"GET", "system/df", {"docker.df", "The room that images, containers and volumes take"},
        disk_usage},
-      {"POST", "images/create", {"docker.pull", "Pull an image", progress}, pull_image},
+      {"POST", "images/create", {"docker.pull", "Pull or import an image", progress}, pull_image},
       {"GET", "images/json", {"docker.image_list", "List images"}, list_images},
       {"GET", "images/{id...}/json", {"docker.image_inspect", "Is an image there?", lookup},
        inspect_image},
@@ -166,6 +166,10 @@ class Api final : public Provider, public PortOpener {
   void describe(Route& route, const Endpoint& endpoint, const Request& request,
                 const std::string& id) const {
     route.target = endpoint.serve == pull_image ? pulled_reference(request) : id;
+    if (endpoint.serve == pull_image && request.parameter("fromImage").empty()) {
+      route.target = request.parameter("repo");
+      route.lacks |= trait::progress;  // An import fails with a status.
+    }
     if (endpoint.serve == build_image) route.target = request.parameter("t");
     if (endpoint.serve == commit_container) route.target = request.parameter("container");
     if (const auto exec = daemon_.find_exec(id)) {

@@ -93,7 +93,7 @@ void inspect_image(const Context& context) {
   config.update(image->config);
   const ImageNames names(images, *image);
   const auto created =
-      image->made_by.empty() ? rfc3339(image->created) : rfc3339_nano(image->created);
+      image->is_from_registry() ? rfc3339(image->created) : rfc3339_nano(image->created);
   Json body{{"Id", image->id},
             {"RepoTags", names.tags},
             {"RepoDigests", names.digests},

@@ -20,9 +20,14 @@ std::string pulled_reference(const Request& request) {
   return fmt::format("{}{}{}", from, tag.starts_with("sha256:") ? '@' : ':', tag);
 }
 
+std::vector<ImageName> names_asked_for(const Request& request) {
+  if (request.parameter("repo").empty()) return {};
+  return {ImageName::given(request.parameter("repo"), request.parameter("tag"))};
+}
+
 void pull_image(const Context& context) {
   const auto from = context.request.parameter("fromImage");
-  if (from.empty()) throw NotModelled("importing an image");
+  if (from.empty()) return import_image(context);
   const auto image = ImageName::parse(pulled_reference(context.request));
   if (context.request.parameter("tag").empty() && !contains(from.substr(from.rfind('/') + 1), ":"))
     throw NotModelled("pulling every tag of an image");
@@ -45,9 +50,7 @@ void tag_image(const Context& context) {
 
 void commit_container(const Context& context) {
   const auto& request = context.request;
-  std::vector<ImageName> names;
-  if (!request.parameter("repo").empty())
-    names.push_back(ImageName::given(request.parameter("repo"), request.parameter("tag")));
+  const auto names = names_asked_for(request);
   const auto container = context.daemon.get(request.parameter("container"));
   if (container->removing) {
     throw HttpError(
@@ -79,7 +82,7 @@ void commit_container(const Context& context) {
 Json with_image_config(Daemon& daemon, const Json& body) {
   const auto reference = field<std::string>(body, "Image");
   const auto image = reference.empty() ? nullptr : daemon.images().find_known(reference);
-  if (!image || image->made_by.empty()) return body;
+  if (!image || image->is_from_registry()) return body;
   auto config = merged_config(body, image->config);
   const auto is_absent = [&](const char* key) {
     const auto words = field<Json>(config, key);

@@ -177,7 +177,7 @@ void Images::give_name(const ImagePtr& image, const ImageName& name) {
 
 void Images::hand_over(const ImagePtr& image, const std::vector<ImageName>& names) {
   // A build may give back an image that was there, and then only the names are new.
-  const bool is_new = !resources_.contains(image->id) && !image->made_by.empty();
+  const bool is_new = !resources_.contains(image->id) && !image->is_from_registry();
   if (is_new) {
     resources_[image->id] =
         world_.record().created(provider_, "image", names.empty() ? image->id : names[0].text());
@@ -207,7 +207,7 @@ void Images::untag(const ImageName& name) {
 void Images::erase(const ImagePtr& image, bool chose) {
   std::erase(images_, image);
   removed_.insert(image->id);
-  if (chose && image->made_by.empty() && !resources_.contains(image->id)) {
+  if (chose && image->is_from_registry() && !resources_.contains(image->id)) {
     resources_[image->id] =
         world_.record().created(provider_, "image", image->base, /*seeded=*/true);
   }

@@ -23,10 +23,11 @@ using ImagePtr = std::shared_ptr<const Image>;
 
 struct Image {
   std::string short_id() const { return id.substr(id.find(':') + 1, 12); }
+  bool is_from_registry() const { return !parent && !base.empty(); }
   std::int64_t own_size() const { return size - (parent ? parent->size : 0); }
 
   std::string id{};
-  ImagePtr parent{};   // Null for one from a registry, or from `scratch`.
+  ImagePtr parent{};   // Null for one from a registry, from an archive or from `scratch`.
   std::string base{};  // The name of the registry's image that it comes from, if any.
   Json config = Json::object();
   std::shared_ptr<const guest::Snapshot> files{};  // Null for what is assumed of every image.
@@ -41,7 +42,7 @@ struct Image {
 
 class Images {
  public:
-  // Told of each pull, tag, untag and delete.
+  // Told of each pull, import, tag, untag and delete.
   using Listener = std::function<void(std::string_view action, const std::string& id,
                                       const std::string& name, const Image& image)>;
 

@@ -44,6 +44,8 @@ void inspect_plugin(const Context& context);
 
 // image_routes.cpp
 std::string pulled_reference(const Request& request);
+// The name in the parameters `repo` and `tag`, if there is one.
+std::vector<ImageName> names_asked_for(const Request& request);
 void pull_image(const Context& context);
 void tag_image(const Context& context);
 void commit_container(const Context& context);
@@ -63,6 +65,9 @@ void prune_images(const Context& context);
 // builder/build_routes.cpp
 void build_image(const Context& context);
 void prune_build_cache(const Context& context);
+
+// builder/import_route.cpp
+void import_image(const Context& context);
 
 // container_routes.cpp
 void create_container(const Context& context);

@@ -147,5 +147,16 @@ TEST_F(DockerEngine, SizesCountWhatWasWritten) {
   EXPECT_EQ(post("/v1.41/volumes/prune").json()["SpaceReclaimed"], 3);
 }
 
+TEST_F(DockerEngine, AnImportedImageHasTheArchivesFilesAndNoCommand) {
+  const auto archive = guest::write_archive({{"srv/note", {.mode = 0644}, "hello\n"}});
+  const std::string import = "POST /images/create?fromSrc=-&repo=x&changes=ENV%20A=b";
+  EXPECT_EQ(refusal(wire_.docker(import, archive.substr(0, 515))), "500 unexpected EOF");
+  auto reply = wire_.docker(import, archive).json();
+  EXPECT_EQ(reply["status"], get("/images/x/json")["Id"]);
+  EXPECT_EQ(wire_.ledger().resources.back().name, "x:latest");
+  EXPECT_EQ(run("app", "cat /srv/note; echo $A"), "hello\nb\n");
+  EXPECT_EQ(refusal(post("/containers/create", R"("Image": "x")")), "400 no command specified");
+}
+
 }  // namespace
 }  // namespace misfire::test
