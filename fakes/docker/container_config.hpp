@@ -52,6 +52,12 @@ struct PortBinding {
 struct EndpointConfig {
   Words aliases{};
   std::string address{};
+  std::string address6{};
+  Words link_local_addresses{};
+  std::string hardware_address{};
+  std::string shown_hardware_address{};  // Until the container has run.
+  Words links{};
+  Labels driver_options{};
 };
 
 struct HealthCheck {

@@ -12,9 +12,10 @@ namespace {
 
 // The last of the harmless ones are docker-py's and dockerode's own, which the daemon passes over.
 constexpr KnownFields config_fields{
-    "Cmd Entrypoint Env ExposedPorts Healthcheck HostConfig Hostname Image Labels NetworkDisabled "
+    "Cmd Entrypoint Env ExposedPorts Healthcheck HostConfig Hostname Image Labels MacAddress "
+    "NetworkDisabled "
     "NetworkingConfig OpenStdin Shell StdinOnce StopSignal StopTimeout Tty User Volumes WorkingDir",
-    "ArgsEscaped AttachStderr AttachStdin AttachStdout Domainname MacAddress OnBuild "
+    "ArgsEscaped AttachStderr AttachStdin AttachStdout Domainname OnBuild "
     "Runtime abortSignal authconfig name platform"};
 
 constexpr KnownFields host_fields{
@@ -103,20 +104,6 @@ void read_ports(const Json& body, const Json& host, ContainerConfig& config) {
   for (const auto& port : unbound) config.bindings.push_back({port});
 }
 
-void read_networks(const Json& body, const Json& host, ContainerConfig& config) {
-  const auto canonical = [](const std::string& name) {
-    return name.empty() || name == "default" ? "bridge" : name;
-  };
-  config.network_mode = canonical(field<std::string>(host, "NetworkMode"));
-  config.networks.clear();
-  const auto given = known_fields_in(body, "NetworkingConfig", {"EndpointsConfig"});
-  for (const auto& [name, endpoint] : field<Json::object_t>(given, "EndpointsConfig"))
-    config.networks[canonical(name)] = read_endpoint(endpoint);
-  config.networks.try_emplace(config.network_mode);
-  if (field<bool>(body, "NetworkDisabled") || config.network_mode.starts_with("container:"))
-    config.networks.clear();
-}
-
 void read_drivers(const Json& host, ContainerConfig& config) {
   const auto log =
       field<std::string>(known_fields_in(host, "LogConfig", {"Type", "Config"}), "Type");
@@ -150,16 +137,6 @@ std::optional<RestartPolicy> read_restart_policy(const Json& host) {
   if (name != "no" && field<bool>(host, "AutoRemove"))
     throw HttpError(400, "can't create 'AutoRemove' container with restart policy");
   return RestartPolicy{name, retries};
-}
-
-EndpointConfig read_endpoint(const Json& given) {
-  const auto endpoint = known_fields(
-      given, "EndpointConfig.",
-      {"Aliases IPAMConfig",
-       "DNSNames DriverOpts EndpointID Gateway GlobalIPv6Address GlobalIPv6PrefixLen GwPriority "
-       "IPAddress IPPrefixLen IPv6Gateway Links MacAddress NetworkID"});
-  const auto addresses = known_fields_in(endpoint, "IPAMConfig", {"IPv4Address", "LinkLocalIPs"});
-  return {field<Words>(endpoint, "Aliases"), field<std::string>(addresses, "IPv4Address")};
 }
 
 Json read_create_body(const Request& request) {

@@ -89,9 +89,18 @@ void create_container(const Context& context) {
     throw Reworded(400, "No command specified", "no command specified");
   if (config.image.empty()) throw NotModelled("a container with no image");
   config.for_old_daemon = context.api.is_old();
+  for (const auto& [reference, wanted] : config.networks) {
+    if (const auto network = context.daemon.networks().find(reference))
+      Networks::check(*network, wanted, about_network(reference));
+  }
   Words warnings;
   if (config.network_mode == "host" && !config.bindings.empty())
     warnings.emplace_back("Published ports are discarded when using host network mode");
+  if (context.api.at_least(44) && !field<std::string>(body, "MacAddress").empty()) {
+    warnings.emplace_back(
+        "The container-wide MacAddress field is now deprecated. It should be specified in "
+        "EndpointsConfig instead.");
+  }
   const auto container = context.daemon.create(std::move(config));
   send(*context.exchange, json_reply(201, {{"Id", container->id}, {"Warnings", warnings}}));
 }

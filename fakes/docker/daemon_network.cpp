@@ -19,7 +19,7 @@ void Daemon::plug_in(Container& container) {
   for (const auto& [reference, wanted] : config.networks) {
     const auto network = networks_.get(reference);
     networks_.join(*network, container.id, wanted);
-    if (network->subnet && !network->internal) outward = &network->members.at(container.id);
+    if (network->pool && !network->internal) outward = &network->members.at(container.id);
   }
   if (config.network_mode == "host" && !config.exposed.empty())
     throw NotModelled("ports on the network host");
@@ -40,6 +40,7 @@ void Daemon::plug_in(Container& container) {
 void Daemon::unplug(Container& container) {
   ports_.withdraw(std::exchange(container.published, {}));
   for (const auto& network : networks_.all()) networks_.leave(*network, container.id);
+  for (auto& entry : container.config.networks) entry.second.shown_hardware_address.clear();
 }
 
 void Daemon::connect(Container& container, std::string_view reference,
@@ -62,6 +63,7 @@ void Daemon::connect(Container& container, std::string_view reference,
                     "container cannot be connected to multiple networks with one of the networks "
                     "in private (none) mode");
   }
+  if (network) Networks::check(*network, wanted);
   if (container.running()) {
     if (network->members.contains(container.id)) {
       throw HttpError(403, fmt::format("endpoint with name {} already exists in network {}",

@@ -77,6 +77,14 @@ Json mounts_of(const ContainerConfig& config) {
   return mounts;
 }
 
+Json asked_addresses(const EndpointConfig& wanted) {
+  Json shown;
+  if (!wanted.address.empty()) shown["IPv4Address"] = wanted.address;
+  if (!wanted.address6.empty()) shown["IPv6Address"] = wanted.address6;
+  if (!wanted.link_local_addresses.empty()) shown["LinkLocalIPs"] = wanted.link_local_addresses;
+  return shown;
+}
+
 Json endpoints_of(WorldView& world, Daemon& daemon, const Container& container) {
   auto endpoints = Json::object();
   for (const auto& [reference, wanted] : container.config.networks) {
@@ -84,24 +92,25 @@ Json endpoints_of(WorldView& world, Daemon& daemon, const Container& container) 
     const bool joined = network && network->members.contains(container.id);
     const auto member = joined ? network->members.at(container.id) : NetworkMember{};
     const bool has_address = member.address != 0;
+    const bool has_address6 = member.address6 != 0;
     Words names{container.config.name};
     names.insert(names.end(), wanted.aliases.begin(), wanted.aliases.end());
     names.push_back(container.id.substr(0, 12));
     const bool was_on = network && container.process;
     endpoints[network ? network->name : reference] = {
-        {"IPAMConfig", wanted.address.empty() ? Json() : Json{{"IPv4Address", wanted.address}}},
-        {"Links", nullptr},
+        {"IPAMConfig", asked_addresses(wanted)},
+        {"Links", or_null(wanted.links)},
         {"Aliases", or_null(wanted.aliases)},
-        {"MacAddress", member.hardware_address()},
+        {"MacAddress", joined ? member.hardware_address : wanted.shown_hardware_address},
         {"NetworkID", was_on ? world.record().issue(network->id) : ""},
         {"EndpointID", world.record().issue(member.endpoint_id)},
-        {"Gateway", has_address ? address_text(network->gateway) : ""},
+        {"Gateway", has_address ? address_text(network->pool->gateway) : ""},
         {"IPAddress", address_text(member.address)},
-        {"IPPrefixLen", has_address ? network->subnet->bits : 0},
-        {"IPv6Gateway", ""},
-        {"GlobalIPv6Address", ""},
-        {"GlobalIPv6PrefixLen", 0},
-        {"DriverOpts", nullptr},
+        {"IPPrefixLen", has_address ? network->pool->subnet.bits : 0},
+        {"IPv6Gateway", has_address6 ? address_text(network->pool6->gateway) : ""},
+        {"GlobalIPv6Address", address_text(member.address6)},
+        {"GlobalIPv6PrefixLen", has_address6 ? network->pool6->subnet.bits : 0},
+        {"DriverOpts", wanted.driver_options.empty() ? Json() : Json(wanted.driver_options)},
         {"DNSNames", was_on && !network->is_predefined() ? Json(names) : Json()}};
   }
   return endpoints;

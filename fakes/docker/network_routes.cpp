@@ -9,16 +9,18 @@
 namespace misfire::docker {
 namespace {
 
+std::string with_prefix(IpAddress address, const std::optional<AddressPool>& pool) {
+  return address == 0 ? "" : Subnet{address, pool->subnet.bits}.text();
+}
+
 Json members_of(const Context& context, const Network& network) {
   auto members = Json::object();
   for (const auto& [id, member] : network.members) {
-    members[id] = {
-        {"Name", context.daemon.get(id)->config.name},
-        {"EndpointID", context.exchange->world().record().issue(member.endpoint_id)},
-        {"MacAddress", member.hardware_address()},
-        {"IPv4Address",
-         network.subnet ? Subnet{member.address, network.subnet->bits}.text() : std::string()},
-        {"IPv6Address", ""}};
+    members[id] = {{"Name", context.daemon.get(id)->config.name},
+                   {"EndpointID", context.exchange->world().record().issue(member.endpoint_id)},
+                   {"MacAddress", member.hardware_address},
+                   {"IPv4Address", with_prefix(member.address, network.pool)},
+                   {"IPv6Address", with_prefix(member.address6, network.pool6)}};
   }
   return members;
 }
@@ -26,16 +28,18 @@ Json members_of(const Context& context, const Network& network) {
 Json network_details(const Context& context, const Network& network, Json members) {
   auto& record = context.exchange->world().record();
   Json pools;
-  if (network.subnet) {
-    pools.push_back(
-        Json{{"Subnet", network.subnet->text()}, {"Gateway", address_text(network.gateway)}});
+  for (const auto& pool : {network.pool, network.pool6}) {
+    if (pool && !pool->given.is_null()) pools.push_back(pool->given);
   }
+  if (const auto& pool = network.pool; pool && pool->given.is_null())
+    pools.push_back(
+        Json{{"Subnet", pool->subnet.text()}, {"Gateway", address_text(pool->gateway)}});
   return {{"Name", network.name},
           {"Id", record.issue(network.id)},
           {"Created", record.issue(rfc3339_nano(network.created))},
           {"Scope", "local"},
           {"Driver", network.driver},
-          {"EnableIPv6", false},
+          {"EnableIPv6", network.uses_ipv6},
           {"IPAM", {{"Driver", "default"}, {"Options", nullptr}, {"Config", pools}}},
           {"Internal", network.internal},
           {"Attachable", network.attachable},
@@ -54,33 +58,36 @@ void check_network_driver(const std::string& driver) {
   throw NotModelled("the network driver " + driver);
 }
 
-void read_pool(const Json& body, Network& network) {
+void read_pools(const Json& body, ApiVersion api, Network& network) {
   const auto given = known_fields_in(body, "IPAM", {"Config Driver"});
   const auto driver = field<std::string>(given, "Driver");
   if (!driver.empty() && driver != "default") throw NotModelled("the address driver " + driver);
-  const auto pools = field<Json::array_t>(given, "Config");
-  if (pools.size() > 1) throw NotModelled("a network with several subnets");
-  if (pools.empty()) return;
-  const auto pool = known_fields(pools[0], "IPAM.Config.", {"Gateway Subnet"});
-  if (const auto subnet = field<std::string>(pool, "Subnet"); !subnet.empty())
-    network.subnet = Subnet::read(subnet);
-  if (const auto gateway = field<std::string>(pool, "Gateway"); !gateway.empty())
-    network.gateway = read_address(gateway);
+  for (const auto& entry : field<Json::array_t>(given, "Config")) {
+    if (api.is_old() && is_unset(entry)) continue;
+    auto pool = AddressPool::read(entry, /*must_be_masked=*/!api.is_old());
+    auto& place = is_ipv4(pool.subnet.first) ? network.pool : network.pool6;
+    if (place) throw NotModelled("a network with several subnets of one family");
+    place = std::move(pool);
+  }
+  // Only newer daemons have a pool to take one from.
+  if (network.uses_ipv6 && !network.pool6)
+    throw NotModelled("IPv6 on a network with no subnet for it");
 }
 
 }  // namespace
 
 void create_network(const Context& context) {
   const auto body = known_fields(json_body(context.request), "",
-                                 {"Attachable Driver IPAM Internal Labels Name Options",
+                                 {"Attachable Driver EnableIPv6 IPAM Internal Labels Name Options",
                                   "CheckDuplicate EnableIPv4 Scope abortSignal"});
   check_network_driver(field<std::string>(body, "Driver"));
   Network network{.name = field<std::string>(body, "Name"),
+                  .uses_ipv6 = field<bool>(body, "EnableIPv6"),
                   .internal = field<bool>(body, "Internal"),
                   .attachable = field<bool>(body, "Attachable"),
                   .labels = field<Labels>(body, "Labels"),
                   .options = field<Labels>(body, "Options")};
-  read_pool(body, network);
+  read_pools(body, context.api, network);
   const auto made = context.daemon.networks().create(std::move(network));
   send(*context.exchange, json_reply(201, {{"Id", made->id}, {"Warning", ""}}));
 }
@@ -111,7 +118,9 @@ void list_networks(const Context& context) {
 void connect_network(const Context& context) {
   const auto body =
       known_fields(json_body(context.request), "", {"Container EndpointConfig", "abortSignal"});
-  const auto endpoint = read_endpoint(field<Json>(body, "EndpointConfig"));
+  auto endpoint = read_endpoint(field<Json>(body, "EndpointConfig"));
+  // The daemon shows this one, but does not use it.
+  endpoint.hardware_address.clear();
   context.daemon.connect(*context.daemon.get(field<std::string>(body, "Container")), context.id,
                          endpoint);
   send(*context.exchange, head(200));

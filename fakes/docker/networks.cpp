@@ -1,9 +1,9 @@
 #include "fakes/docker/networks.hpp"
 
-#include <arpa/inet.h>
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <tuple>
 
 #include "fakes/docker/options.hpp"
 #include "harness/base/strings.hpp"
@@ -11,63 +11,35 @@
 namespace misfire::docker {
 namespace {
 
-constexpr Subnet bridge_subnet{172U << 24 | 17U << 16, 16};
-
-IpAddress choose_address(const Network& network, const std::string& wanted) {
-  const auto is_free = [&](IpAddress address) {
-    return address != network.gateway &&
-           std::ranges::none_of(network.members,
-                                [&](const auto& entry) { return entry.second.address == address; });
-  };
-  const auto& subnet = *network.subnet;
-  if (!wanted.empty()) {
-    const auto address = read_address(wanted);
-    if (address <= subnet.first || address >= subnet.last()) {
-      throw HttpError(400, "no configured subnet or ip-range contain the IP address " + wanted);
-    }
-    if (!is_free(address)) throw HttpError(403, "Address already in use");
-    return address;
+IpAddress choose_address(const Network& network, const AddressPool& pool,
+                         const std::string& wanted) {
+  std::set<IpAddress> taken;
+  for (const auto& [id, member] : network.members) taken.insert({member.address, member.address6});
+  if (const auto address = read_address(wanted)) {
+    if (!pool.is_free(*address, taken)) throw HttpError(403, "Address already in use");
+    return *address;
   }
-  for (auto address = subnet.first + 1; address < subnet.last(); ++address) {
-    if (is_free(address)) return address;
-  }
-  throw HttpError(500, fmt::format("no available IPv4 addresses on this network's address pools: "
+  if (const auto address = pool.first_free(taken)) return address;
+  throw HttpError(500, fmt::format("no available IPv{} addresses on this network's address pools: "
                                    "{} ({})",
-                                   network.name, network.id));
+                                   is_ipv4(pool.subnet.first) ? 4 : 6, network.name, network.id));
+}
+
+std::string hardware_address_for(IpAddress address) {
+  const auto number = static_cast<std::uint32_t>(address);
+  return fmt::format("02:42:{:02x}:{:02x}:{:02x}:{:02x}", number >> 24, number >> 16 & 255,
+                     number >> 8 & 255, number & 255);
+}
+
+AddressPool whole_pool(const Subnet& subnet) {
+  return {subnet, subnet, subnet.first + 1};
 }
 
 }  // namespace
 
-std::string address_text(IpAddress address) {
-  if (address == 0) return "";
-  return fmt::format("{}.{}.{}.{}", address >> 24, address >> 16 & 255, address >> 8 & 255,
-                     address & 255);
-}
-
-IpAddress read_address(const std::string& text) {
-  in_addr address{};
-  if (contains(text, ":")) throw NotModelled("IPv6 addresses");
-  if (inet_pton(AF_INET, text.c_str(), &address) != 1)
-    throw HttpError(400, "invalid IPv4 address: " + text);
-  return ntohl(address.s_addr);
-}
-
-Subnet Subnet::read(const std::string& text) {
-  const auto first = read_address(text.substr(0, text.find('/')));
-  const auto bits = parse_integer(text.substr(text.find('/') + 1)).value_or(0);
-  if (bits < 1 || bits > 30) throw HttpError(400, "invalid CIDR address: " + text);
-  return {first & ~(UINT32_MAX >> bits), static_cast<int>(bits)};
-}
-
-std::string NetworkMember::hardware_address() const {
-  if (address == 0) return "";
-  return fmt::format("02:42:{:02x}:{:02x}:{:02x}:{:02x}", address >> 24, address >> 16 & 255,
-                     address >> 8 & 255, address & 255);
-}
-
 Networks::Networks(WorldView& world, Events& events, std::string_view provider)
     : world_(world), events_(events), provider_(provider), random_(world.seed(), "networks") {
-  for (auto network : {Network{"bridge", "bridge", bridge_subnet, bridge_subnet.first + 1},
+  for (auto network : {Network{"bridge", "bridge", whole_pool(bridge_subnet)},
                        Network{"host", "host"}, Network{"none", "null"}}) {
     network.id = random_.text(64);
     network.created = world.conditions().start - std::chrono::hours(1);
@@ -94,17 +66,17 @@ NetworkPtr Networks::get(std::string_view reference) const {
 
 bool Networks::is_free(const Subnet& subnet) const {
   return std::ranges::none_of(networks_, [&](const NetworkPtr& other) {
-    return other->subnet && other->subnet->first <= subnet.last() &&
-           subnet.first <= other->subnet->last();
+    return (other->pool && other->pool->subnet.overlaps(subnet)) ||
+           (other->uses_ipv6 && other->pool6->subnet.overlaps(subnet));
   });
 }
 
 // The daemon has 31, and a client that leaks networks runs out of them.
-Subnet Networks::free_subnet() const {
-  for (IpAddress i = 0; i < 31; ++i) {
+AddressPool Networks::free_pool() const {
+  for (std::uint32_t i = 0; i < 31; ++i) {
     const auto subnet = i < 15 ? Subnet{bridge_subnet.first + (i << 16), 16}
-                               : Subnet{192U << 24 | 168U << 16 | (i - 15) << 12, 20};
-    if (is_free(subnet)) return subnet;
+                               : Subnet{ipv4(192U << 24 | 168U << 16 | (i - 15) << 12), 20};
+    if (is_free(subnet)) return whole_pool(subnet);
   }
   throw HttpError(404,
                   "could not find an available, non-overlapping IPv4 address pool among the "
@@ -119,11 +91,9 @@ NetworkPtr Networks::create(Network network) {
   if (trim(name).empty()) throw HttpError(400, "invalid name: " + name);
   if (const auto holder = find(name); holder && holder->name == name)
     throw HttpError(409, fmt::format("network with name {} already exists", name));
-  if (!network.subnet) network.subnet = free_subnet();
-  if (!is_free(*network.subnet)) {
+  if (!network.pool) network.pool = free_pool();
+  if (!is_free(network.pool->subnet) || (network.uses_ipv6 && !is_free(network.pool6->subnet)))
     throw HttpError(403, "Pool overlaps with other one on this address space");
-  }
-  if (network.gateway == 0) network.gateway = network.subnet->first + 1;
   network.id = world_.record().issue(random_.text(64));
   world_.record().issue(network.id.substr(0, 12));
   network.created = world_.now();
@@ -145,10 +115,33 @@ void Networks::remove(const NetworkPtr& network) {
   std::erase(networks_, network);
 }
 
+void Networks::check(const Network& network, const EndpointConfig& wanted,
+                     std::string_view preface) {
+  for (const auto& [text, pool] :
+       {std::tie(wanted.address, network.pool), std::tie(wanted.address6, network.pool6)}) {
+    const auto address = read_address(text);
+    const bool is_chosen = pool && !pool->given.is_null();
+    if (!address || (is_chosen && pool->subnet.has(*address))) continue;
+    const auto why = network.is_predefined()
+                         ? "user specified IP address is supported on user defined networks only"
+                     : is_chosen ? "no configured subnet or ip-range contain the IP address " + text
+                                 : "user specified IP address is supported only when connecting to "
+                                   "networks with user configured subnets";
+    throw HttpError(400, fmt::format("{}invalid endpoint settings:\n{}", preface, why));
+  }
+}
+
 void Networks::join(Network& network, const std::string& container, const EndpointConfig& wanted) {
   if (network.members.contains(container)) return;
-  const auto address = network.subnet ? choose_address(network, wanted.address) : 0;
-  network.members[container] = {random_.text(64), address};
+  check(network, wanted);
+  const auto address = network.pool ? choose_address(network, *network.pool, wanted.address) : 0;
+  const auto address6 =
+      network.uses_ipv6 ? choose_address(network, *network.pool6, wanted.address6) : 0;
+  const auto hardware = address == 0 ? ""
+                        : wanted.hardware_address.empty()
+                            ? hardware_address_for(address)
+                            : lowercase(replace_all(wanted.hardware_address, "-", ":"));
+  network.members[container] = {random_.text(64), address, address6, hardware};
   announce(network, "connect", {{"container", container}});
 }
 

@@ -1,34 +1,18 @@
 // A daemon's networks. They give containers addresses, and carry nothing.
 #pragma once
 
+#include "fakes/docker/addresses.hpp"
 #include "fakes/docker/events.hpp"
 #include "harness/sim/random.hpp"
 
 namespace misfire::docker {
 
-using IpAddress = std::uint32_t;
-
-std::string address_text(IpAddress address);
-// Throws NotModelled for anything but IPv4.
-IpAddress read_address(const std::string& text);
-
-struct Subnet {
-  // "172.18.0.0/16". Throws HttpError or NotModelled.
-  static Subnet read(const std::string& text);
-
-  std::string text() const { return address_text(first) + '/' + std::to_string(bits); }
-  IpAddress last() const { return first | UINT32_MAX >> bits; }
-
-  IpAddress first = 0;
-  int bits = 16;
-};
-
-// A running container on a network.
+// A running container on a network. An address is zero if the network has none of its family.
 struct NetworkMember {
   std::string endpoint_id;
-  IpAddress address = 0;  // Zero on a network without addresses.
-
-  std::string hardware_address() const;
+  IpAddress address = 0;
+  IpAddress address6 = 0;
+  std::string hardware_address{};
 };
 
 struct Network {
@@ -36,8 +20,9 @@ struct Network {
 
   std::string name{};
   std::string driver = "bridge";
-  std::optional<Subnet> subnet{};
-  IpAddress gateway = 0;
+  std::optional<AddressPool> pool{};
+  std::optional<AddressPool> pool6{};
+  bool uses_ipv6 = false;  // Otherwise `pool6` is only shown, and checked against.
   bool internal = false;
   bool attachable = false;
   Labels labels{};
@@ -58,16 +43,19 @@ class Networks {
   // By name, id or id prefix.
   NetworkPtr find(std::string_view reference) const;
   NetworkPtr get(std::string_view reference) const;
-  // Without a subnet, it gets the next free one.
+  // Without a pool of IPv4, it gets the next free one.
   NetworkPtr create(Network network);
   void remove(const NetworkPtr& network);
 
+  // Throws HttpError if the addresses that it asks for do not fit the network.
+  static void check(const Network& network, const EndpointConfig& wanted,
+                    std::string_view preface = {});
   void join(Network& network, const std::string& container, const EndpointConfig& wanted);
   void leave(Network& network, const std::string& container);
 
  private:
   bool is_free(const Subnet& subnet) const;
-  Subnet free_subnet() const;
+  AddressPool free_pool() const;
   void announce(const Network& network, std::string action, Labels attributes = {});
 
   WorldView& world_;

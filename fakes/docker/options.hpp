@@ -34,7 +34,6 @@ Duration grace_of(std::int64_t seconds);
 // The body of a request to create a container, with only known fields.
 Json read_create_body(const Request& request);
 ContainerConfig read_container_config(const Json& body, std::string_view name);
-EndpointConfig read_endpoint(const Json& given);
 // Nothing if `host` names none.
 std::optional<RestartPolicy> read_restart_policy(const Json& host);
 
@@ -43,6 +42,13 @@ std::optional<RestartPolicy> read_restart_policy(const Json& host);
 Json with_checked_limits(Json host);
 // Changes the limits and the restart policy of the container `id`. Throws HttpError or NotModelled.
 void update_config(ContainerConfig& config, const std::string& id, const Json& body);
+
+// network_options.cpp
+// What an error about one of a new container's networks starts with.
+std::string about_network(std::string_view name);
+// An error's message starts with `preface`.
+EndpointConfig read_endpoint(const Json& given, std::string_view preface = {});
+void read_networks(const Json& body, const Json& host, ContainerConfig& config);
 
 // mount_options.cpp
 std::vector<MountPoint> read_mounts(const Json& body, const Json& host);

@@ -158,5 +158,66 @@ TEST_F(DockerEngine, AnImportedImageHasTheArchivesFilesAndNoCommand) {
   EXPECT_EQ(refusal(post("/containers/create", R"("Image": "x")")), "400 no command specified");
 }
 
+TEST_F(DockerEngine, AddressesComeFromTheRangeOfEachFamily) {
+  post("/networks/create", R"("Name": "n", "EnableIPv6": true, "IPAM": {"Config": [
+      {"Subnet": "fd00:1::/64"},
+      {"Subnet": "10.5.0.0/16", "IPRange": "10.5.7.0/24", "AuxiliaryAddresses": {"a": "10.5.7.1"}}]})");
+  run("app", "sleep 9", R"("HostConfig": {"NetworkMode": "n"})");
+  auto endpoint = inspect("app")["NetworkSettings"]["Networks"]["n"];
+  EXPECT_EQ(endpoint["Gateway"], "10.5.7.0");
+  EXPECT_EQ(endpoint["IPAddress"], "10.5.7.2");
+  EXPECT_EQ(endpoint["GlobalIPv6Address"], "fd00:1::2");
+  EXPECT_EQ(get("/networks/n")["IPAM"]["Config"][1].dump(), R"({"Subnet":"fd00:1::/64"})");
+  const auto connect = [&](const char* address) {
+    return post(
+               "/networks/n/connect",
+               fmt::format(
+                   R"("Container": "box", "EndpointConfig": {{"IPAMConfig": {{"IPv6Address": "{}"}}}})",
+                   address))
+        .status();
+  };
+  EXPECT_EQ(connect("10.5.0.9"), 400);
+  EXPECT_EQ(connect("fd00:2::9"), 400);
+  EXPECT_EQ(connect("fd00:1::2"), 403);
+  EXPECT_EQ(connect("fd00:1::9"), 200);
+}
+
+TEST_F(DockerEngine, APoolMustHoldTogether) {
+  for (const auto& [pool, why] :
+       {std::pair{R"({"Subnet": "10.5.0.1/16"})", "it should be 10.5.0.0/16"},
+        {R"({"Subnet": "10.5.0.0/33"})", "invalid CIDR block notation"},
+        {R"({"Subnet": "10.5.0.0/16", "IPRange": "10.6.0.0/24"})", "doesn't contain ip-range"},
+        {R"({"Subnet": "10.5.0.0/16", "Gateway": "10.6.0.1"})", "doesn't contain this address"},
+        {R"({"Subnet": "10.5.0.0/16", "Gateway": "fd00::1"})", "is an IPv4 block"}}) {
+    EXPECT_THAT(refusal(post("/networks/create",
+                             fmt::format(R"("Name": "n", "IPAM": {{"Config": [{}]}})", pool))),
+                EndsWith(why));
+  }
+}
+
+TEST_F(DockerEngine, AFixedAddressNeedsASubnetThatTheClientChose) {
+  post("/networks/create", R"("Name": "n")");
+  EXPECT_THAT(
+      refusal(create(
+          "app", "",
+          R"("NetworkingConfig": {"EndpointsConfig": {"n": {"IPAMConfig": {"IPv4Address": "172.18.0.9"}}}})")),
+      EndsWith("networks with user configured subnets"));
+}
+
+TEST_F(DockerEngine, InspectShowsWhatAnEndpointWasGiven) {
+  EXPECT_EQ(create("app", "", R"("MacAddress": "02:00")").status(), 400);
+  run("app", "sleep 9",
+      R"("MacAddress": "02:00:00:00:00:0A", "NetworkingConfig": {"EndpointsConfig": {
+      "bridge": {"Links": ["a:b"], "DriverOpts": {"k": "v"},
+                 "IPAMConfig": {"LinkLocalIPs": ["169.254.0.3"]}}}})");
+  auto endpoint = inspect("app")["NetworkSettings"]["Networks"]["bridge"];
+  EXPECT_EQ(endpoint["MacAddress"], "02:00:00:00:00:0a");
+  EXPECT_EQ(endpoint["Links"][0], "a:b");
+  EXPECT_EQ(endpoint["DriverOpts"]["k"], "v");
+  EXPECT_EQ(endpoint["IPAMConfig"].dump(), R"({"LinkLocalIPs":["169.254.0.3"]})");
+  wire_.wait(9s);
+  EXPECT_EQ(inspect("app")["NetworkSettings"]["MacAddress"], "");
+}
+
 }  // namespace
 }  // namespace misfire::test
