@@ -69,6 +69,7 @@ const std::vector<Endpoint>& endpoints() {
       {"POST", "containers/{id}/resize", {"docker.resize", "Resize a container's terminal"},
        resize_container},
       {"DELETE", "containers/{id}", {"docker.remove", "Remove a container"}, remove_container},
+      {"DELETE", "containers/{id}/{alias}", {"docker.unlink", "Remove a link"}, remove_link},
       {"POST", "containers/{id}/exec", {"docker.exec_create", "Prepare a command in a container"},
        create_exec},
       {"POST", "exec/{id}/start",

@@ -60,6 +60,18 @@ struct EndpointConfig {
   Labels driver_options{};
 };
 
+// Another container on the default bridge, under a name that only this one knows.
+struct ContainerLink {
+  std::string container;  // Its id.
+  std::string alias;
+};
+
+// A line of /etc/hosts.
+struct HostEntry {
+  std::string address;
+  std::string names;
+};
+
 struct HealthCheck {
   Words argv;
   Duration interval = std::chrono::seconds(30);
@@ -105,6 +117,8 @@ struct ContainerConfig {
 
   std::string network_mode = "bridge";
   std::map<std::string, EndpointConfig> networks{{"bridge", {}}};
+  std::vector<ContainerLink> links{};
+  std::vector<HostEntry> extra_hosts{};
   std::set<Port> exposed{};
   std::vector<PortBinding> bindings{};
 

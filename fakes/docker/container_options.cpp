@@ -19,8 +19,8 @@ constexpr KnownFields config_fields{
     "Runtime abortSignal authconfig name platform"};
 
 constexpr KnownFields host_fields{
-    "AutoRemove Binds Init LogConfig Mounts NetworkMode PortBindings PublishAllPorts "
-    "ReadonlyRootfs RestartPolicy Tmpfs VolumeDriver VolumesFrom",
+    "AutoRemove Binds ExtraHosts Init Links LogConfig Mounts NetworkMode PortBindings "
+    "PublishAllPorts ReadonlyRootfs RestartPolicy Tmpfs VolumeDriver VolumesFrom",
     // Limits
     "BlkioDeviceReadBps BlkioDeviceReadIOps BlkioDeviceWriteBps BlkioDeviceWriteIOps BlkioWeight "
     "BlkioWeightDevice Cgroup CgroupParent CgroupnsMode CpuCount CpuPercent CpuPeriod CpuQuota "
@@ -31,7 +31,7 @@ constexpr KnownFields host_fields{
     "CapAdd CapDrop DeviceCgroupRules DeviceRequests Devices IpcMode Isolation "
     "MaskedPaths Privileged ReadonlyPaths Runtime SecurityOpt Sysctls UsernsMode "
     // Looking up names
-    "Dns DnsOptions DnsSearch ExtraHosts Links "
+    "Dns DnsOptions DnsSearch "
     "Annotations ConsoleSize ContainerIDFile"};
 
 // `Cmd` and `Entrypoint` may each be a list or one string.

@@ -5,6 +5,7 @@
 
 #include "fakes/docker/file_changes.hpp"
 #include "fakes/docker/filters.hpp"
+#include "fakes/docker/links.hpp"
 #include "fakes/docker/options.hpp"
 #include "fakes/docker/routes.hpp"
 #include "fakes/guest/relay.hpp"
@@ -93,6 +94,7 @@ void create_container(const Context& context) {
     if (const auto network = context.daemon.networks().find(reference))
       Networks::check(*network, wanted, about_network(reference));
   }
+  config.links = read_links(context.daemon, config);
   Words warnings;
   if (config.network_mode == "host" && !config.bindings.empty())
     warnings.emplace_back("Published ports are discarded when using host network mode");
@@ -214,12 +216,25 @@ void prune_containers(const Context& context) {
 }
 
 void remove_container(const Context& context) {
-  if (context.flag("link")) throw NotModelled("removing a link");
   const auto container = context.daemon.get(context.id);
+  if (context.flag("link"))
+    throw HttpError(500, "Conflict, cannot remove the default link name of the container");
   if (container->removing) {
     throw HttpError(409, fmt::format("removal of container {} is already in progress", context.id));
   }
   context.daemon.remove(container, context.flag("force"), context.flag("v"));
+  send(*context.exchange, head(204));
+}
+
+void remove_link(const Context& context) {
+  if (!context.flag("link")) throw NotModelled("removing a container by the name of a link");
+  const auto& alias = context.request.segments.back();
+  const auto container = context.daemon.find(context.id);
+  const auto is_it = [&](const ContainerLink& link) {
+    return link.alias == alias && context.daemon.find(link.container);
+  };
+  if (!container || std::erase_if(container->config.links, is_it) == 0)
+    throw HttpError(404, fmt::format("No such container: {}/{}", context.id, alias));
   send(*context.exchange, head(204));
 }
 

@@ -184,11 +184,11 @@ bool Daemon::start(const ContainerPtr& container, const Starter& starter) {
   return true;
 }
 
-void Daemon::prepare(Container& container, const LaunchSpec& launch) {
+void Daemon::prepare(Container& container, LaunchSpec& launch) {
   auto& error = container.start_error;
   error.reset();
   try {
-    plug_in(container);
+    plug_in(container, launch);
   } catch (const HttpError& refusal) {
     error.emplace(refusal, refusal);
   }

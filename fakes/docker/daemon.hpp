@@ -172,8 +172,8 @@ class Daemon {
   void take_mounts_of_others(ContainerConfig& config) const;
 
   // Gives a container what it needs to start. Throws, and notes the error, if it cannot.
-  void prepare(Container& container, const LaunchSpec& launch);
-  void plug_in(Container& container);
+  void prepare(Container& container, LaunchSpec& launch);
+  void plug_in(Container& container, LaunchSpec& launch);
   void unplug(Container& container);
   void run(const ContainerPtr& container, ProcessPtr process);
   // For a start that no client asked for.

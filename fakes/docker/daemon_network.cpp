@@ -4,11 +4,12 @@
 #include <algorithm>
 
 #include "fakes/docker/daemon.hpp"
+#include "fakes/docker/links.hpp"
 #include "fakes/guest/kernel/kernel.hpp"
 
 namespace misfire::docker {
 
-void Daemon::plug_in(Container& container) {
+void Daemon::plug_in(Container& container, LaunchSpec& launch) {
   const auto& config = container.config;
   if (config.network_mode.starts_with("container:")) {
     const auto owner = get(config.network_mode.substr(config.network_mode.find(':') + 1));
@@ -21,6 +22,10 @@ void Daemon::plug_in(Container& container) {
     networks_.join(*network, container.id, wanted);
     if (network->pool && !network->internal) outward = &network->members.at(container.id);
   }
+  // Its own variables come out on top.
+  launch.add_variables(link_variables(*this, container));
+  launch.add_variables(config.environment);
+  write_hosts_file(*this, container);
   if (config.network_mode == "host" && !config.exposed.empty())
     throw NotModelled("ports on the network host");
   for (const auto& binding : outward == nullptr ? std::vector<PortBinding>{} : config.bindings) {

@@ -3,6 +3,7 @@
 
 #include <fmt/format.h>
 
+#include "fakes/docker/links.hpp"
 #include "harness/base/strings.hpp"
 #include "harness/base/time.hpp"
 
@@ -38,7 +39,8 @@ std::string command_line(const Words& argv) {
   return line;
 }
 
-Json host_config_of(const ContainerConfig& config) {
+Json host_config_of(const Daemon& daemon, const Container& container) {
+  const auto& config = container.config;
   Json shown{{"AutoRemove", config.auto_remove}, {"Binds", nullptr},
              {"PortBindings", nullptr},          {"Privileged", false},
              {"PublishAllPorts", false},         {"ReadonlyRootfs", false},
@@ -49,6 +51,7 @@ Json host_config_of(const ContainerConfig& config) {
   shown["LogConfig"] = {{"Type", driver.empty() ? "json-file" : driver},
                         {"Config", field(log, "Config", Json::object())}};
   if (field<Json>(shown, "Runtime").is_null() || shown["Runtime"] == "") shown["Runtime"] = "runc";
+  shown["Links"] = or_null(shown_links(daemon, container));
   shown["NetworkMode"] = config.network_mode;
   shown["RestartPolicy"] = {{"Name", config.restart_policy.name},
                             {"MaximumRetryCount", config.restart_policy.most_retries}};
@@ -228,7 +231,7 @@ Json summary_of(WorldView& world, Daemon& daemon, const Container& container) {
   const auto created = (run_epoch + container.created) / 1s;
   world.record().issue(std::to_string(created));
   return {{"Id", container.id},
-          {"Names", {'/' + config.name}},
+          {"Names", names_with_links(daemon, container)},
           {"Image", config.image},
           {"ImageID", config.made_from->id},
           {"Command", command_line(config.argv)},
@@ -256,7 +259,7 @@ Json details_of(WorldView& world, Daemon& daemon, const Container& container, Ap
           {"Platform", "linux"},
           {"ExecIDs", or_null(daemon.exec_ids(container))},
           {"Config", config_of(container)},
-          {"HostConfig", host_config_of(config)},
+          {"HostConfig", host_config_of(daemon, container)},
           {"Mounts", mounts_of(config)},
           {"NetworkSettings", network_settings_of(world, daemon, container)}};
 }

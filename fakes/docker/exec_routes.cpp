@@ -2,6 +2,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include "fakes/docker/links.hpp"
 #include "fakes/docker/options.hpp"
 #include "fakes/docker/routes.hpp"
 #include "fakes/docker/streams.hpp"
@@ -93,8 +94,15 @@ ExecConfig read_exec_config(const Request& request) {
 }
 
 void create_exec(const Context& context) {
-  const auto exec =
-      context.daemon.create_exec(context.daemon.get(context.id), read_exec_config(context.request));
+  auto config = read_exec_config(context.request);
+  const auto container = context.daemon.get(context.id);
+  if (container->running()) {
+    auto variables = link_variables(context.daemon, *container);
+    for (const auto* own : {&container->config.environment, &config.environment})
+      variables.insert(variables.end(), own->begin(), own->end());
+    config.environment = std::move(variables);
+  }
+  const auto exec = context.daemon.create_exec(container, std::move(config));
   announce_exec(context.daemon, *exec, "exec_create");
   send(*context.exchange, json_reply(201, {{"Id", exec->id}}));
 }

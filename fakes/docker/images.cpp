@@ -123,8 +123,12 @@ Guest Images::boot(const ImagePtr& image, GuestSetup setup) const {
 }
 
 void Images::add_layer(Image& image, const Guest& guest) {
-  const auto below = std::exchange(
-      image.files, std::make_shared<guest::Snapshot>(guest.kernel().tree().snapshot()));
+  auto saved = guest.kernel().tree().snapshot();
+  if (const auto hosts = saved.files.find(hosts_file);
+      hosts != saved.files.end() && hosts->second.from_image)
+    saved.files.erase(hosts);
+  const auto below =
+      std::exchange(image.files, std::make_shared<guest::Snapshot>(std::move(saved)));
   bool changed = below && image.files->removed != below->removed;
   for (const auto& [path, file] : image.files->files) {
     const bool was_there =

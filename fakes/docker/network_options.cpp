@@ -5,6 +5,7 @@
 
 #include "fakes/docker/addresses.hpp"
 #include "fakes/docker/options.hpp"
+#include "harness/base/strings.hpp"
 
 namespace misfire::docker {
 namespace {
@@ -77,6 +78,21 @@ EndpointConfig read_endpoint(const Json& given, std::string_view preface) {
   return endpoint;
 }
 
+std::vector<HostEntry> read_extra_hosts(const Words& given) {
+  std::vector<HostEntry> entries;
+  for (const auto& text : given) {
+    const auto colon = text.find(':');
+    if (colon == 0 || colon == std::string::npos)
+      throw HttpError(400, fmt::format("bad format for add-host: \"{}\"", text));
+    auto address = text.substr(colon + 1);
+    if (address == "host-gateway") address = address_text(bridge_gateway);
+    if (!read_address(std::string(trim(address))))
+      throw HttpError(400, fmt::format("invalid IP address in add-host: \"{}\"", address));
+    entries.push_back({address, text.substr(0, colon)});
+  }
+  return entries;
+}
+
 void read_networks(const Json& body, const Json& host, ContainerConfig& config) {
   const auto canonical = [](const std::string& name) {
     return name.empty() || name == "default" ? "bridge" : name;
@@ -89,6 +105,7 @@ void read_networks(const Json& body, const Json& host, ContainerConfig& config) 
   config.networks.try_emplace(config.network_mode);
   if (field<bool>(body, "NetworkDisabled") || config.network_mode.starts_with("container:"))
     config.networks.clear();
+  config.extra_hosts = read_extra_hosts(field<Words>(host, "ExtraHosts"));
   take_hardware_address(field<std::string>(body, "MacAddress"), config);
 }
 

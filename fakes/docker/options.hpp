@@ -48,6 +48,8 @@ void update_config(ContainerConfig& config, const std::string& id, const Json& b
 std::string about_network(std::string_view name);
 // An error's message starts with `preface`.
 EndpointConfig read_endpoint(const Json& given, std::string_view preface = {});
+// Each is NAME:ADDRESS.
+std::vector<HostEntry> read_extra_hosts(const Words& given);
 void read_networks(const Json& body, const Json& host, ContainerConfig& config);
 
 // mount_options.cpp

@@ -78,6 +78,7 @@ void check_terminal_size(const Request& request);
 void resize_container(const Context& context);
 void kill_container(const Context& context);
 void remove_container(const Context& context);
+void remove_link(const Context& context);
 void rename_container(const Context& context);
 void update_container(const Context& context);
 void prune_containers(const Context& context);

@@ -219,5 +219,39 @@ TEST_F(DockerEngine, InspectShowsWhatAnEndpointWasGiven) {
   EXPECT_EQ(inspect("app")["NetworkSettings"]["MacAddress"], "");
 }
 
+TEST_F(DockerEngine, ALinkGivesVariablesAndANameUntilItIsRemoved) {
+  const std::string linked = R"("Env": ["MY_DB_ENV_B=own"], "HostConfig": {"Links": ["db:my-db"]})";
+  EXPECT_EQ(create("web", "", linked).status(), 400);
+  run("db", "sleep 9", R"("Hostname": "h", "Env": ["A=1", "B=2", "PATH=/bin"],
+      "ExposedPorts": {"7/tcp": {}, "8/tcp": {}, "9/tcp": {}})");
+  EXPECT_EQ(run("web",
+                "env | grep ^MY_DB | grep -v _PORT_ | sort; echo $MY_DB_PORT_8_TCP_PORT "
+                "$MY_DB_PORT_7_TCP_PORT_END; grep db /etc/hosts; sleep 99",
+                linked),
+            "MY_DB_ENV_A=1\nMY_DB_ENV_B=own\nMY_DB_NAME=/web/my-db\nMY_DB_PORT=tcp://172.17.0.3:7\n"
+            "8 9\n172.17.0.3\tmy-db h db\n");
+  const std::string exec =
+      post("/containers/web/exec", R"("Cmd": ["printenv", "MY_DB_ENV_A"], "AttachStdout": true)")
+          .json()["Id"];
+  EXPECT_EQ(post("/exec/" + exec + "/start", R"("Tty": true)").body(), "1\n");
+  EXPECT_EQ(inspect("web")["HostConfig"]["Links"].dump(), R"(["/db:/web/my-db"])");
+  EXPECT_EQ(get("/containers/json")[1]["Names"].dump(), R"(["/db","/web/my-db"])");
+  wire_.wait(99s);
+  EXPECT_EQ(refusal(post("/containers/web/start")),
+            "500 Cannot link to a non running container: /db AS /web/my-db");
+  EXPECT_EQ(wire_.docker("DELETE /containers/web/my-db?link=1").status(), 204);
+  EXPECT_EQ(post("/containers/web/start").status(), 204);
+}
+
+TEST_F(DockerEngine, ExtraHostsAreInTheContainerAndNotInItsImage) {
+  EXPECT_EQ(create("app", "", R"("HostConfig": {"ExtraHosts": ["a:b"]})").status(), 400);
+  EXPECT_EQ(
+      run("app", "tail -n 3 /etc/hosts",
+          R"("Hostname": "h", "HostConfig": {"ExtraHosts": ["a:fd00::1", "b:host-gateway"]})"),
+      "fd00::1\ta\n172.17.0.1\tb\n172.17.0.3\th\n");
+  post("/commit?container=app&repo=x");
+  EXPECT_EQ(run("next", "grep -s fd00 /etc/hosts"), "");
+}
+
 }  // namespace
 }  // namespace misfire::test
