@@ -35,6 +35,15 @@ class DockerEngine : public testing::Test {
     return log;
   }
 
+  // Returns all that the build says.
+  std::string build(const std::string& query, const std::string& steps) {
+    const auto& peer =
+        wire_.docker("POST /build?" + query,
+                     guest::write_archive({{"Dockerfile", {.mode = 0644}, "FROM x\n" + steps}}));
+    wire_.wait(5s);
+    return peer.body();
+  }
+
   static std::string refusal(const Peer& peer) {
     return fmt::format("{} {}", peer.status(), peer.json().value("message", ""));
   }
@@ -251,6 +260,20 @@ TEST_F(DockerEngine, ExtraHostsAreInTheContainerAndNotInItsImage) {
       "fd00::1\ta\n172.17.0.1\tb\n172.17.0.3\th\n");
   post("/commit?container=app&repo=x");
   EXPECT_EQ(run("next", "grep -s fd00 /etc/hosts"), "");
+}
+
+TEST_F(DockerEngine, ABuildReusesOnlyTheStepsOfItsCacheSources) {
+  build("t=first", "RUN touch /a\nRUN touch /b");
+  EXPECT_THAT(build(R"(cachefrom=["absent","first"])", "RUN touch /a"), HasSubstr("Using cache"));
+  EXPECT_THAT(build("cachefrom=[]", "RUN touch /a"), HasSubstr("Using cache"));
+  EXPECT_THAT(build(R"(cachefrom=["absent"])", "RUN touch /a"), HasSubstr("Running in"));
+}
+
+TEST_F(DockerEngine, ABuildsStepsHaveItsHostsAndItsNetwork) {
+  EXPECT_THAT(build("extrahosts=mirror:10.0.0.7", "RUN grep mirror /etc/hosts"),
+              HasSubstr("10.0.0.7"));
+  EXPECT_THAT(build("networkmode=absent", "RUN true"), HasSubstr("network absent not found"));
+  EXPECT_THAT(build("networkmode=none", "RUN true"), HasSubstr("does not model"));
 }
 
 }  // namespace

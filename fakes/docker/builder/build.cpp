@@ -163,4 +163,17 @@ Expander Build::expander() const {
   return {std::move(variables), order_.dockerfile.escape};
 }
 
+bool Build::may_reuse(const Image& step) const {
+  const auto is_made_from_it = [&](const std::string& reference) {
+    try {
+      const auto source = images_.find_known(reference);
+      return source && images_.descends_from(*source, step.id);
+    } catch (const HttpError&) {
+      return false;  // The daemon passes over a source that it cannot find.
+    }
+  };
+  return step.is_step && (order_.cache_sources.empty() ||
+                          std::ranges::any_of(order_.cache_sources, is_made_from_it));
+}
+
 }  // namespace misfire::docker::builder

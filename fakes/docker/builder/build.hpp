@@ -14,6 +14,8 @@ struct BuildOrder {
   guest::Snapshot context{};
   std::vector<ImageName> names{};
   std::map<std::string, std::string> arguments{};
+  Words cache_sources{};  // If there are any, only the steps that made these images are reused.
+  ContainerConfig step_container{};  // What each step's container starts out as.
   bool quiet = false;
   bool uses_cache = true;
   bool pulls = false;
@@ -51,6 +53,7 @@ class Build : public std::enable_shared_from_this<Build> {
   ImagePtr image_or_stage(const std::string& reference, const Instruction& instruction);
   Words values_of(const Arguments& declared) const;
   Expander expander() const;
+  bool may_reuse(const Image& step) const;
 
   // steps.cpp
   void perform(const Instruction& instruction);

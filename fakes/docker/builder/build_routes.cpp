@@ -5,17 +5,20 @@
 
 #include "fakes/docker/builder/build.hpp"
 #include "fakes/docker/builder/sources.hpp"
+#include "fakes/docker/options.hpp"
 #include "harness/base/strings.hpp"
 
 namespace misfire::docker {
 namespace {
 
 void check_build_options(const Context& context) {
-  static const auto modelled =
-      split("buildargs dockerfile forcerm labels nocache pull q rm t target", ' ');
+  static const auto modelled = split(
+      "buildargs cachefrom dockerfile extrahosts forcerm labels networkmode nocache pull q rm t "
+      "target",
+      ' ');
   static const auto harmless = split(
-      "buildid cachefrom cgroupparent cpuperiod cpuquota cpusetcpus cpusetmems cpushares "
-      "extrahosts isolation memory memswap networkmode platform shmsize ulimits",
+      "buildid cgroupparent cpuperiod cpuquota cpusetcpus cpusetmems cpushares isolation memory "
+      "memswap platform shmsize ulimits",
       ' ');
   for (const auto& [name, value] : context.request.query) {
     if (name == "version" && value == "2")
@@ -35,6 +38,24 @@ std::map<std::string, std::string> strings_in(const Request& request, const char
     if (!value.is_null()) strings[name] = field<std::string>(given, name.c_str());
   }
   return strings;
+}
+
+Words cache_sources_in(const Request& request) {
+  const auto text = request.parameter("cachefrom");
+  if (text.empty()) return {};
+  return field<Words>(
+      parse_object(fmt::format(R"({{"cachefrom": {}}})", text), "error reading cache-from"),
+      "cachefrom");
+}
+
+ContainerConfig step_container_for(const Request& request) {
+  const auto mode = request.parameter("networkmode");
+  // It is asked for so that a step which needs the network fails, and no guest knows which do.
+  if (mode == "none") throw NotModelled("a build with no network");
+  ContainerConfig config;
+  read_networks(Json::object(),
+                {{"NetworkMode", mode}, {"ExtraHosts", request.parameters("extrahosts")}}, config);
+  return config;
 }
 
 builder::Dockerfile take_dockerfile(guest::Snapshot& context, std::string name) {
@@ -99,6 +120,8 @@ void build_image(const Context& context) {
                      .arguments = {name, value},
                      .expands = false});
   }
+  order.cache_sources = cache_sources_in(request);
+  order.step_container = step_container_for(request);
   order.quiet = context.flag("q");
   order.uses_cache = !context.flag("nocache");
   order.pulls = context.flag("pull");

@@ -243,7 +243,7 @@ void Build::end_command(const std::string& made_by) {
 bool Build::is_cached(const std::string& made_by) {
   const auto& all = images_.all();
   const auto cached = std::ranges::find_if(all, [&](const ImagePtr& image) {
-    return image->is_step && image->made_by == made_by &&
+    return image->made_by == made_by && may_reuse(*image) &&
            (image->parent ? image->parent->id : "") == stage().image->id;
   });
   if (!order_.uses_cache || cached == all.end()) return false;
@@ -254,7 +254,7 @@ bool Build::is_cached(const std::string& made_by) {
 
 void Build::create_container(Words command, const Words& variables) {
   const auto& config = stage().settings.config;
-  ContainerConfig wanted;
+  auto wanted = order_.step_container;
   wanted.image = stage().image->id;
   wanted.made_from = stage().image;
   wanted.is_build_step = true;
