@@ -114,6 +114,7 @@ const std::vector<Endpoint>& endpoints() {
       {"DELETE", "volumes/{id}", {"docker.volume_remove", "Remove a volume"}, remove_volume},
       {"POST", "volumes/prune", {"docker.volume_prune", "Remove unused volumes"}, prune_volumes},
       {"GET", "plugins/{id...}/json", {"docker.plugin_inspect", "Always 404"}, inspect_plugin},
+      {"POST", "swarm/leave", {"docker.swarm_leave", "Always 503"}, leave_swarm},
   };
   // clang-format on
   return table;

@@ -30,7 +30,8 @@ struct MountPoint {
   bool needs_source = false;  // Otherwise a missing one is an empty folder.
   bool gives_way = false;     // To a mount that it takes from another container.
   bool listed = true;
-  Labels labels{};  // For a volume that is new.
+  Labels labels{};                       // For a volume that is new.
+  std::string propagation = "rprivate";  // For a bind mount. It is only shown.
 };
 
 struct Port {

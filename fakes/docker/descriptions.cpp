@@ -3,7 +3,10 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "fakes/docker/links.hpp"
+#include "fakes/docker/options.hpp"
 #include "harness/base/strings.hpp"
 #include "harness/base/time.hpp"
 
@@ -68,7 +71,7 @@ Json mounts_of(const ContainerConfig& config) {
                {"Destination", mount.target},
                {"Mode", mount.mode},
                {"RW", !mount.read_only},
-               {"Propagation", is_bind ? "rprivate" : ""}};
+               {"Propagation", is_bind ? mount.propagation : ""}};
     if (mount.type == MountPoint::Type::volume) {
       shown.update({{"Type", "volume"},
                     {"Name", mount.source},
@@ -145,9 +148,24 @@ Json listed_ports(const Container& container) {
   return ports;
 }
 
-Json network_settings_of(WorldView& world, Daemon& daemon, const Container& container) {
+// Before API 1.45, a container's short id and host name are among its aliases.
+void add_own_aliases(Json& endpoints, const Container& container) {
+  const auto short_id = container.id.substr(0, 12);
+  for (const auto& [name, endpoint] : endpoints.items()) {
+    if (is_among(name, "bridge host none")) continue;
+    auto aliases = field<Words>(endpoint, "Aliases");
+    for (const auto& own : {short_id, container.config.host_name}) {
+      if (!own.empty() && std::ranges::count(aliases, own) == 0) aliases.push_back(own);
+    }
+    endpoint["Aliases"] = aliases;
+  }
+}
+
+Json network_settings_of(WorldView& world, Daemon& daemon, const Container& container,
+                         ApiVersion api) {
   Json settings{{"Networks", endpoints_of(world, daemon, container)},
                 {"Ports", ports_of(container)}};
+  if (!api.at_least(45)) add_own_aliases(settings["Networks"], container);
   const auto on_bridge = field(settings["Networks"], "bridge", Json::object());
   for (const auto* name : {"EndpointID", "Gateway", "IPAddress", "MacAddress"})
     settings[name] = field<std::string>(on_bridge, name);
@@ -261,7 +279,7 @@ Json details_of(WorldView& world, Daemon& daemon, const Container& container, Ap
           {"Config", config_of(container)},
           {"HostConfig", host_config_of(daemon, container)},
           {"Mounts", mounts_of(config)},
-          {"NetworkSettings", network_settings_of(world, daemon, container)}};
+          {"NetworkSettings", network_settings_of(world, daemon, container, api)}};
 }
 
 }  // namespace misfire::docker

@@ -30,9 +30,9 @@ MountPoint read_bind(const std::string& text) {
                    .mode = std::string(parts.size() > 2 ? parts[2] : "")};
   if (mount.source.starts_with('/')) mount.type = MountType::bind;
   for (const auto option : split(mount.mode, ',')) {
-    if (!is_among(option,
-                  "ro rw z Z nocopy consistent cached delegated private rprivate shared rshared "
-                  "slave rslave")) {
+    if (is_among(option, "private rprivate shared rshared slave rslave")) {
+      mount.propagation = option;
+    } else if (!is_among(option, "ro rw z Z nocopy consistent cached delegated")) {
       throw HttpError(500, "invalid mode: " + mount.mode);
     }
     mount.read_only = mount.read_only || option == "ro";
@@ -69,6 +69,8 @@ MountPoint read_mount(const Json& item) {
                          "NonRecursive Propagation ReadOnlyForceRecursive ReadOnlyNonRecursive"});
     if (!mount.source.starts_with('/')) throw HttpError(400, *flaw_in_path(type, mount.source));
     mount.type = MountType::bind;
+    if (const auto asked = field<std::string>(options, "Propagation"); !asked.empty())
+      mount.propagation = asked;
     mount.needs_source = !field<bool>(options, "CreateMountpoint");
   } else if (type == "tmpfs") {
     mount.type = MountType::tmpfs;

@@ -40,6 +40,7 @@ void ping(const Context& context);
 void version(const Context& context);
 void info(const Context& context);
 void disk_usage(const Context& context);
+void leave_swarm(const Context& context);
 void inspect_plugin(const Context& context);
 
 // image_routes.cpp

@@ -95,6 +95,10 @@ void disk_usage(const Context& context) {
                         {"BuildCache", wants("build-cache") ? Json::array() : Json()}}));
 }
 
+void leave_swarm(const Context& /*context*/) {
+  throw HttpError(503, "This node is not part of a swarm");
+}
+
 void inspect_plugin(const Context& context) {
   throw HttpError(404, fmt::format("plugin \"{}\" not found", context.id));
 }

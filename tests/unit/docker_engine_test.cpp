@@ -276,5 +276,26 @@ TEST_F(DockerEngine, ABuildsStepsHaveItsHostsAndItsNetwork) {
   EXPECT_THAT(build("networkmode=none", "RUN true"), HasSubstr("does not model"));
 }
 
+TEST_F(DockerEngine, AnOlderApiCountsTheContainersOwnNamesAsAliases) {
+  post("/networks/create", R"("Name": "n")");
+  const std::string id =
+      create("app", "", R"("Hostname": "h", "HostConfig": {"NetworkMode": "n"})").json()["Id"];
+  EXPECT_EQ(inspect("app")["NetworkSettings"]["Networks"]["n"]["Aliases"], nullptr);
+  EXPECT_EQ(get("/v1.44/containers/app/json")["NetworkSettings"]["Networks"]["n"]["Aliases"],
+            Reply::array({id.substr(0, 12), "h"}));
+}
+
+TEST_F(DockerEngine, InspectShowsABindMountsPropagation) {
+  create("app", "", R"("HostConfig": {"Binds": ["/misfire-absent:/a:ro,rshared"], "Mounts": [
+      {"Type": "bind", "Source": "/misfire-absent", "Target": "/b",
+       "BindOptions": {"CreateMountpoint": true, "Propagation": "slave"}}]})");
+  EXPECT_EQ(inspect("app")["Mounts"][0]["Propagation"], "rshared");
+  EXPECT_EQ(inspect("app")["Mounts"][1]["Propagation"], "slave");
+}
+
+TEST_F(DockerEngine, ThereIsNoSwarmToLeave) {
+  EXPECT_EQ(refusal(post("/swarm/leave?force=1")), "503 This node is not part of a swarm");
+}
+
 }  // namespace
 }  // namespace misfire::test
