@@ -3,6 +3,7 @@
 #include <sys/syscall.h>
 
 #include "harness/clients/tracer/tree/filter.hpp"
+#include "harness/clients/tracer/tree/process_tree.hpp"
 #include "harness/clients/tracer/tree/supervisor.hpp"
 
 namespace misfire {
@@ -11,7 +12,7 @@ namespace {
 class SupervisedFiles final : public FileTracer {
  public:
   explicit SupervisedFiles(const RunContext& context)
-      : client_(supervisor_.add_tree(context, nullptr, "")) {
+      : client_(supervisor_.add_tree<tracer::ProcessTree>(context, nullptr, "")) {
     client_.trace(context.child.pid());
   }
 

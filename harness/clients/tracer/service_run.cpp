@@ -25,7 +25,8 @@ ServiceRun::ServiceRun(const RunContext& context, Guard& guard, Supervisor& supe
     : context_(context),
       instance_(*context.service),
       facts_(context.world, instance_, context.bridge.proxy(), context.view),
-      tree_(supervisor.add_tree(context, &guard, instance_.folder(), this)) {
+      tree_(supervisor.add_tree<ProcessTree>(context, &guard, instance_.folder(),
+                                             static_cast<TreeWatcher*>(this))) {
   context.world.outside().service = this;
   context.bridge.open_service_port(instance_.service().provider);
   context.bridge.proxy().redirect(instance_.service().provider, "", /*is_upstream=*/false);

@@ -8,6 +8,7 @@
 #include "harness/clients/service/service_facts.hpp"
 #include "harness/clients/tracer/network/service_port.hpp"
 #include "harness/clients/tracer/snapshot/snapshot.hpp"
+#include "harness/clients/tracer/tree/process_tree.hpp"
 #include "harness/clients/tracer/tree/supervisor.hpp"
 
 namespace misfire::tracer {

@@ -38,7 +38,7 @@ class SimulatedRun {
         scheduler_(world_.scheduler()),
         child_(context.child),
         guard_(world_, context.bridge, allowed),
-        client_(supervisor_.add_tree(context, &guard_, scratch)) {
+        client_(supervisor_.add_tree<tracer::ProcessTree>(context, &guard_, scratch)) {
     if (context.service != nullptr) service_.emplace(context, guard_, supervisor_);
     context.bridge.signal_with(std::bind_front(&tracer::ProcessTree::send_signal, &client_));
     context.bridge.record_on(&recording_);

@@ -19,8 +19,11 @@ Duration BusyWatch::add_sample(Duration cpu) {
 
 bool BusyWatch::is_over(const Budget& budget) const {
   const auto* fault_free = budget.fault_free();
-  const auto limit =
-      budget.limits().busy.value_or(fault_free == nullptr ? 30s : 10s + 4 * fault_free->real_time);
+  return is_over(
+      budget.limits().busy.value_or(fault_free == nullptr ? 30s : 10s + 4 * fault_free->real_time));
+}
+
+bool BusyWatch::is_over(Duration limit) const {
   if (used_in_silence_ > limit) return true;
   if (sampled_ - since_ > 20 * limit)
     throw Unmodelled("a client that is held up for minutes in the kernel, as by a slow disk");

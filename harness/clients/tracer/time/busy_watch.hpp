@@ -25,6 +25,7 @@ class BusyWatch {
   Duration used_in_silence() const { return used_in_silence_; }
   // Whether that is more than `budget` allows. Throws Unmodelled if the client is stuck instead.
   bool is_over(const Budget& budget) const;
+  bool is_over(Duration limit) const;
 
  private:
   using RealClock = std::chrono::steady_clock;

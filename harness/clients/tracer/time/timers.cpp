@@ -109,8 +109,9 @@ void Timers::leave(const Syscall& entry, const Syscall& exit, pid_t process) {
 bool Timers::create_descriptor(Syscall& call, Workspace& workspace) {
   const auto origin = clock_origin(call.int_argument(0));
   if (!origin) return false;
-  const auto path = fmt::format("{}/timer{}", folder_, pipes_++);
-  timers_[{Kind::descriptor, 0, make_timer_pipe(path)}] = {*origin, {}, path};
+  const auto name = fmt::format("/timer{}", pipes_++);
+  timers_[{Kind::descriptor, 0, make_timer_pipe(folder_ + name)}] = {*origin, {}, folder_ + name};
+  const auto path = its_folder_ + name;
   static_assert(int{TFD_NONBLOCK} == O_NONBLOCK && int{TFD_CLOEXEC} == O_CLOEXEC);
   call.set_number(SYS_openat);
   call.set_argument(2, O_RDWR | (call.argument(1) & (O_NONBLOCK | O_CLOEXEC)));

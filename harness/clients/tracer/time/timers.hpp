@@ -15,7 +15,9 @@ namespace misfire::tracer {
 
 class Timers {
  public:
-  explicit Timers(std::string folder) : folder_(std::move(folder)) {}
+  // The named pipes for timerfds are made in `folder`, which the tree knows as `its_folder`.
+  Timers(std::string folder, std::string its_folder)
+      : folder_(std::move(folder)), its_folder_(std::move(its_folder)) {}
 
   // At a call's entry. Returns whether `leave` must see its exit.
   bool enter(Syscall& call, pid_t process, Duration now, Workspace& workspace);
@@ -62,6 +64,7 @@ class Timers {
   bool create_descriptor(Syscall& call, Workspace& workspace);
 
   std::string folder_;
+  std::string its_folder_;
   std::map<Key, Timer> timers_;
   std::uint64_t settings_ = 0;
   std::size_t pipes_ = 0;

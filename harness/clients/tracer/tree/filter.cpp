@@ -9,6 +9,7 @@
 #include <sys/socket.h>
 #include <sys/syscall.h>
 
+#include <sched.h>
 #include <algorithm>
 #include <cerrno>
 #include <cstddef>
@@ -155,6 +156,28 @@ std::vector<sock_filter> make_filter(Clock clock, bool at_every_file_call,
   for (const long number : {SYS_io_uring_setup, SYS_openat2})
     add_decision(program, number, {no_such_call});
   program.push_back(allow);
+  return program;
+}
+
+std::vector<sock_filter> make_refusals_for_jails() {
+  constexpr sock_filter refuse = BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | EPERM);
+  constexpr sock_filter no_such_family =
+      BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | EAFNOSUPPORT);
+  const auto go_on = load(offsetof(seccomp_data, nr));
+  Program program{go_on};
+  for (const long number :
+       {SYS_mount,      SYS_umount2,         SYS_move_mount,  SYS_mount_setattr,
+        SYS_open_tree,  SYS_fsopen,          SYS_fspick,      SYS_chroot,
+        SYS_pivot_root, SYS_setns,           SYS_unshare,     SYS_open_by_handle_at,
+        SYS_ptrace,     SYS_keyctl,          SYS_add_key,     SYS_request_key,
+        SYS_bpf,        SYS_perf_event_open, SYS_userfaultfd, SYS_syslog})
+    add_decision(program, number, {refuse});
+  // Its flags are out of a filter's sight. Programs fall back to clone.
+  add_decision(program, SYS_clone3, {no_such_call});
+  add_decision(program, SYS_clone, on_any_bit(0, CLONE_NEWUSER | CLONE_UNTRACED, refuse, go_on));
+  add_decision(program, SYS_socket,
+               {load_low(0), equals(AF_UNIX, 4, 0), equals(AF_INET, 3, 0), equals(AF_INET6, 2, 0),
+                equals(AF_NETLINK, 1, 0), no_such_family});
   return program;
 }
 

@@ -15,6 +15,9 @@ namespace misfire::tracer {
 // or look at it do not stop, except for a path's status. It always stops at `further_calls`.
 std::vector<sock_filter> make_filter(Clock clock, bool at_every_file_call,
                                      std::span<const long> further_calls);
+// To go in front of it. It refuses the calls by which a program could change or leave its jail, or
+// reach what namespaces do not divide, such as the user's keyring.
+std::vector<sock_filter> make_refusals_for_jails();
 // One to add to it, which also stops at files opened for reading.
 std::vector<sock_filter> make_filter_for_opens();
 // One to add, which also stops at these calls on any descriptor but the standard three.

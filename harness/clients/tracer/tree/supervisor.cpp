@@ -23,7 +23,7 @@ Supervisor::Supervisor() {
 Supervisor::~Supervisor() {
   std::set<pid_t> threads;
   for (const auto& tree : trees_) {
-    for (const auto& [id, thread] : tree.threads_) threads.insert(id);
+    for (const auto& [id, thread] : tree->threads_) threads.insert(id);
   }
   for (const auto id : threads) kill(id, SIGKILL);
   // A thread that was being born shows itself now. The keeper cannot reap any until this has.
@@ -42,13 +42,13 @@ Supervisor::~Supervisor() {
   }
 }
 
-ProcessTree& Supervisor::owner_of(pid_t id) {
+TimedTree& Supervisor::owner_of(pid_t id) {
   for (auto& tree : trees_) {
-    if (tree.threads_.contains(id)) return tree;
+    if (tree->threads_.contains(id)) return *tree;
   }
   const auto parents = std::find_if(std::next(trees_.begin()), trees_.end(),
-                                    [&](const ProcessTree& tree) { return tree.has_newborn(id); });
-  return parents == trees_.end() ? trees_.front() : *parents;
+                                    [&](const auto& tree) { return tree->has_newborn(id); });
+  return parents == trees_.end() ? *trees_.front() : **parents;
 }
 
 bool Supervisor::handle_stops() {
@@ -69,41 +69,41 @@ bool Supervisor::handle_stops() {
 
 bool Supervisor::take_sign_of_rest() {
   bool any = false;
-  for (auto& tree : trees_) any = std::exchange(tree.has_begun_to_wait_, false) || any;
+  for (auto& tree : trees_) any = std::exchange(tree->has_begun_to_wait_, false) || any;
   return any;
 }
 
 bool Supervisor::idle() {
-  if (!std::ranges::all_of(trees_, &ProcessTree::all_fell_asleep)) return false;
-  if (std::ranges::any_of(trees_, [](auto& tree) { return tree.files_.has_made_a_terminal; }))
+  if (!std::ranges::all_of(trees_, &TimedTree::all_fell_asleep)) return false;
+  if (std::ranges::any_of(trees_, [](auto& tree) { return tree->has_made_a_terminal(); }))
     (terminal_barrier_ ? *terminal_barrier_ : terminal_barrier_.emplace()).wait();
-  if (!std::ranges::all_of(trees_, &ProcessTree::all_stayed_asleep)) return false;
-  for (auto& tree : trees_) tree.note_idleness();
+  if (!std::ranges::all_of(trees_, &TimedTree::all_stayed_asleep)) return false;
+  for (auto& tree : trees_) tree->note_idleness();
   return true;
 }
 
 Duration Supervisor::cpu_time() const {
   Duration sum{};
-  for (const auto& tree : trees_) sum += tree.cpu_time();
+  for (const auto& tree : trees_) sum += tree->cpu_time();
   return sum;
 }
 
 void Supervisor::publish_time() {
-  for (auto& tree : trees_) tree.publish_time();
+  for (auto& tree : trees_) tree->publish_time();
 }
 
-ProcessTree& Supervisor::first_to_wake() {
-  auto* first = &trees_.front();
+TimedTree& Supervisor::first_to_wake() {
+  auto* first = trees_.front().get();
   for (auto& tree : trees_) {
-    const auto deadline = &tree == first ? std::nullopt : tree.next_deadline();
-    if (deadline && *deadline <= first->next_deadline().value_or(*deadline)) first = &tree;
+    const auto deadline = tree.get() == first ? std::nullopt : tree->next_deadline();
+    if (deadline && *deadline <= first->next_deadline().value_or(*deadline)) first = tree.get();
   }
   return *first;
 }
 
 Duration Supervisor::take_spin_step() {
   Duration step{};
-  for (auto& tree : trees_) step += std::exchange(tree.spin_step_wanted_, {});
+  for (auto& tree : trees_) step += std::exchange(tree->spin_step_wanted_, {});
   return step;
 }
 

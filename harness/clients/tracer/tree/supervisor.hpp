@@ -4,10 +4,11 @@
 
 #include <poll.h>
 
-#include <list>
+#include <memory>
+#include <vector>
 
 #include "harness/clients/tracer/time/terminal_barrier.hpp"
-#include "harness/clients/tracer/tree/process_tree.hpp"
+#include "harness/clients/tracer/tree/timed_tree.hpp"
 
 namespace misfire::tracer {
 
@@ -21,9 +22,10 @@ class Supervisor {
   // Kills every tree.
   ~Supervisor();
 
-  ProcessTree& add_tree(const RunContext& context, Guard* guard, const std::string& folder,
-                        TreeWatcher* watcher = nullptr) {
-    return trees_.emplace_back(context, guard, folder, watcher);
+  template <class Tree, class... Arguments>
+  Tree& add_tree(Arguments&&... arguments) {
+    return static_cast<Tree&>(
+        *trees_.emplace_back(std::make_unique<Tree>(std::forward<Arguments>(arguments)...)));
   }
 
   // Readable when a thread may have stopped.
@@ -38,15 +40,15 @@ class Supervisor {
   // Writes the world's time into every process.
   void publish_time();
   // The tree with the earliest deadline. One that was added later wins a tie.
-  ProcessTree& first_to_wake();
+  TimedTree& first_to_wake();
   // How far to move the clock for a program that spins on it, once. Zero if none does.
   Duration take_spin_step();
 
  private:
-  ProcessTree& owner_of(pid_t id);
+  TimedTree& owner_of(pid_t id);
 
   Descriptor stops_;
-  std::list<ProcessTree> trees_;
+  std::vector<std::unique_ptr<TimedTree>> trees_;
   std::optional<TerminalBarrier> terminal_barrier_;
 };
 
