@@ -49,7 +49,7 @@ int init(const Options& options, const std::atomic<bool>& interrupted) {
 
   auto scenario =
       parse_scenario("the draft", Tree{{"misfire", 1}, {"world", {{"routes", routes}}}}.dump(), {},
-                     {{}, options.upstreams});
+                     surroundings_of(options));
   auto keys = Tree::object();
   std::optional<Trials> trials;
   try {

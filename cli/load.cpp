@@ -18,7 +18,7 @@ namespace {
 
 Scenario load(const std::filesystem::path& file, const Options& options) {
   try {
-    return load_scenario(file, clients::builtin_names(), options.upstreams);
+    return load_scenario(file, clients::builtin_names(), surroundings_of(options));
   } catch (const InputError& error) {
     if (!options.client.empty() || named_like_a_scenario(file)) throw;
     throw InputError(fmt::format(
@@ -64,6 +64,10 @@ void say_that_files_were_discarded() {
 
 }  // namespace
 
+Surroundings surroundings_of(const Options& options) {
+  return {.upstreams = options.upstreams, .has_real_guest = options.has_real_guest};
+}
+
 void apply_options(const Options& options, Scenario& scenario) {
   if (!options.client.empty()) {
     scenario.builtin.clear();
@@ -99,7 +103,7 @@ std::vector<Scenario> load_scenarios(const Options& options) {
   std::vector<Scenario> scenarios;
   if (options.files.empty())
     scenarios.push_back(
-        parse_scenario("no scenario", Scenario().source, {}, {{}, options.upstreams}));
+        parse_scenario("no scenario", Scenario().source, {}, surroundings_of(options)));
   for (const auto& path : options.files) {
     for (const auto& file : scenario_files(path)) scenarios.push_back(load(file, options));
   }
@@ -120,9 +124,9 @@ SearchOptions search_options(const Options& options, const Scenario& scenario, P
                        options.jobs,
                        {options.shard, options.shards},
                        options.exhaustive};
-  search.identity =
-      fmt::format("{} {} {}{}", scenario.source, scenario.builtin, options.rerun ? "again " : "",
-                  fmt::join(scenario.program.argv, " "));
+  search.identity = fmt::format(
+      "{} {} {}{}{}", scenario.source, scenario.builtin, options.rerun ? "again " : "",
+      options.has_real_guest == true ? "real " : "", fmt::join(scenario.program.argv, " "));
   search.cold = options.cold;
   search.on_slow_start = [&](const std::string& why) { progress.say(why); };
   search.faults.only = options.only;

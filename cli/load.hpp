@@ -10,6 +10,7 @@
 
 namespace misfire {
 
+Surroundings surroundings_of(const Options& options);
 // Both throw InputError.
 void apply_options(const Options& options, Scenario& scenario);
 std::vector<Scenario> load_scenarios(const Options& options);

@@ -92,7 +92,17 @@ void read_upstream(const std::string& text, Options& options) {
   options.upstreams.emplace_back(provider, text.substr(equals + 1));
 }
 
+void add_guest_option(CLI::App& command, Options& options) {
+  command
+      .add_option_function<std::string>(
+          "--guest", [&](const auto& kind) { options.has_real_guest = kind == "real"; },
+          "Model commands, or really run them in a sealed guest; model by default")
+      ->type_name("")
+      ->check(one_of("guest", {"model", "real"}));
+}
+
 void add_reach_options(CLI::App& command, Options& options) {
+  add_guest_option(command, options);
   command
       .add_option("--clock", options.clock,
                   "What a child program's time follows; simulated by default")
@@ -247,6 +257,7 @@ void add_other_commands(CLI::App& app, Options& options) {
       ->add_option("--listen", options.listen,
                    "A port on loopback, or a socket's path; any free port by default")
       ->type_name("PORT|PATH");
+  add_guest_option(*serve, options);
   auto* merge = app.add_subcommand("merge", "Join the JSON reports of a search's shards");
   merge->add_option("report", options.files, "One for each shard")->type_name("FILE")->required();
   add_report_options(*merge, options);

@@ -27,6 +27,7 @@ struct Options {
   bool out_was_given = false;
   std::optional<std::uint64_t> seed;
   std::string clock;
+  std::optional<bool> has_real_guest;
   std::vector<std::string> allow;
   std::vector<std::string> allow_write;
   std::vector<std::string> sources;

@@ -41,7 +41,7 @@ Shape world_shape() {
 WorldSpec read_world(const Document& scenario) {
   const auto& world = part(scenario.root(), "world");
   validate(scenario, world, world_shape(), "world");
-  WorldSpec spec{std::make_shared<const GuestSpec>(read_guest_spec(scenario, world)), {}};
+  WorldSpec spec{std::make_shared<GuestSpec>(read_guest_spec(scenario, world)), {}};
   for (const auto& fake : fakes())
     spec.providers.push_back(fake.set_up({scenario, world, spec.guest}));
   return spec;

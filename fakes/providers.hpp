@@ -12,7 +12,7 @@ class Document;
 struct Shape;
 
 struct WorldSpec {
-  std::shared_ptr<const GuestSpec> guest;
+  std::shared_ptr<GuestSpec> guest;
   Providers providers;
 };
 

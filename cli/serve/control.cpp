@@ -39,9 +39,10 @@ std::vector<Claim> read_claim(const std::string& body) {
 }
 
 // A file's text may have comments, which the caller's JSON library would refuse.
-Scenario scenario_in(const Tree& value) {
+Scenario scenario_in(const Tree& value, const Scenario& served) {
   return parse_scenario("the scenario", value.is_string() ? value.get<std::string>() : value.dump(),
-                        clients::builtin_names(), {.reads_environment = false});
+                        clients::builtin_names(),
+                        {.reads_environment = false, .has_real_guest = served.guest_for_others()});
 }
 
 struct Start {
@@ -54,7 +55,7 @@ Start read_start(const std::string& body, const Scenario& fallback) {
       body, {Shape{}.as("scenario", "what the world starts as"),
              shape::choice("clock", {"real", "manual"}).as("clock", "what moves its time")});
   const auto& root = document.root();
-  return {root.contains("scenario") ? scenario_in(root["scenario"]) : fallback,
+  return {root.contains("scenario") ? scenario_in(root["scenario"], fallback) : fallback,
           root.value("clock", "") == "manual"};
 }
 

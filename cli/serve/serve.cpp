@@ -5,6 +5,7 @@
 #include <list>
 
 #include "cli/commands.hpp"
+#include "cli/load.hpp"
 #include "cli/serve/control.hpp"
 #include "harness/base/input_error.hpp"
 #include "harness/base/strings.hpp"
@@ -101,8 +102,10 @@ void announce(const Listener& listener, ControlApi& control) {
 }  // namespace
 
 int serve(const Options& options, const std::atomic<bool>& interrupted) {
-  auto scenario = options.files.empty() ? Scenario{}
-                                        : load_scenario(options.files[0], clients::builtin_names());
+  auto scenario =
+      options.files.empty()
+          ? parse_scenario("no scenario", Scenario().source, {}, surroundings_of(options))
+          : load_scenario(options.files[0], clients::builtin_names(), surroundings_of(options));
   auto listener = listen_at(options.listen);
   ControlApi control(std::move(scenario), hosts_of(listener));
   announce(listener, control);

@@ -148,11 +148,19 @@ void check_terminal_size(const Request& request) {
   for (const char* side : {"h", "w"}) go_integer(request.parameter(side), "Atoi", 400);
 }
 
+void resize_terminal(Process& process, const Request& request) {
+  const auto side = [&](const char* name) {
+    return static_cast<int>(parse_integer(request.parameter(name)).value_or(0));
+  };
+  process.resize_terminal(side("h"), side("w"));
+}
+
 void resize_container(const Context& context) {
   const auto& request = context.request;
   check_terminal_size(request);
   const auto container = context.daemon.get(context.id);
   container->need_running();
+  resize_terminal(*container->process, request);
   context.daemon.announce(*container, "resize",
                           {{"height", std::string(request.parameter("h"))},
                            {"width", std::string(request.parameter("w"))}});

@@ -36,6 +36,7 @@ void Daemon::plug_in(Container& container, LaunchSpec& launch) {
                       config.name, outward->endpoint_id, *refusal));
     }
   }
+  if (container.guest.kernel().is_real()) ports_.lead_to(container.guest, container.published);
   for (const auto& port : config.exposed) {
     if (port.protocol == "tcp")
       container.guest.kernel().ports().insert(std::to_string(port.number));

@@ -149,7 +149,9 @@ void start_exec(const Context& context) {
 
 void resize_exec(const Context& context) {
   check_terminal_size(context.request);
-  if (!context.daemon.get_exec(context.id)->running()) throw HttpError(404, "no such exec");
+  const auto exec = context.daemon.get_exec(context.id);
+  if (!exec->running()) throw HttpError(404, "no such exec");
+  if (exec->process) resize_terminal(*exec->process, context.request);
   send(*context.exchange, head(200));
 }
 

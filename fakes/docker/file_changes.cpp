@@ -41,6 +41,7 @@ class TreeComparison {
                         const guest::Node* before) {
     const decltype(now.children) none;
     const auto& old = before == nullptr ? none : before->children;
+    if (now.host) return compare_known_children(folder, now);
     for (const auto& [name, node] : now.children) {
       const auto was = old.find(name);
       compare(guest::path_in(folder, name), *node, was == old.end() ? nullptr : was->second.get());
@@ -49,6 +50,21 @@ class TreeComparison {
     for (const auto& entry : old) {
       if (!now.children.contains(entry.first))
         changes.push_back({guest::path_in(folder, entry.first), Kind::deleted});
+    }
+  }
+
+  // A folder of a real guest's image holds only the entries that something has looked at.
+  void compare_known_children(const std::string& folder, const guest::Node& now) {
+    for (const auto& [name, node] : now.children) {
+      const auto path = guest::path_in(folder, name);
+      if (node->host && node->host->is_as_found(*node) && node->children.empty() &&
+          node->host->entries.empty())
+        continue;
+      compare(path, *node, image_.locate(path, {}, guest::Follow::no)->node.get());
+    }
+    for (const auto& [name, version] : now.host->entries) {
+      if (!now.children.contains(name))
+        changes.push_back({guest::path_in(folder, name), Kind::deleted});
     }
   }
 
@@ -84,7 +100,7 @@ class TreeComparison {
 std::vector<ChangedFile> changes_in(WorldView& world, const Container& container) {
   auto& own = container.guest.kernel().tree();
   guest::FileTree image(world, container.guest.id(), own.disk());
-  image.start_from(container.config.made_from->files, {});
+  image.start_from(container.config.made_from->files, own.other_images());
   return TreeComparison(own, image).changes;
 }
 

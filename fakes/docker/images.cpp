@@ -16,12 +16,16 @@ std::string as_image_id(std::string_view reference) {
   return (reference.starts_with("sha256:") ? "" : "sha256:") + std::string(reference);
 }
 
-ImagePtr registry_image(const ImageName& name) {
+ImagePtr registry_image(const ImageName& name, const GuestSpec& guests) {
   constexpr int assumed_size = 2'000'000;
+  const auto real = std::ranges::find_if(guests.images, [&](const RealImage& image) {
+    return guest::fits_image(image.glob, name.text());
+  });
+  const bool has_config = real != guests.images.end() && !real->config.empty();
   return std::make_shared<const Image>(
       Image{.id = name.id(),
             .base = name.text(),
-            .config = {{"Cmd", Words{image_command}}},
+            .config = has_config ? Json::parse(real->config) : Json{{"Cmd", Words{image_command}}},
             .layers = {"sha256:" + Random(2, name.text()).text(64)},
             .size = assumed_size,
             .created = -std::chrono::hours(24)});
@@ -64,9 +68,9 @@ ImagePtr Images::get(std::string_view reference) {
 ImagePtr Images::assume(const std::string& reference) {
   try {
     const auto image = find(reference);
-    return image ? image : registry_image(ImageName::parse(reference));
+    return image ? image : registry_image(ImageName::parse(reference), *spec_.guest);
   } catch (const HttpError&) {
-    return registry_image({reference, "latest"});
+    return registry_image({reference, "latest"}, *spec_.guest);
   }
 }
 
@@ -143,7 +147,7 @@ void Images::add_layer(Image& image, const Guest& guest) {
 
 ImagePtr Images::take_from_registry(const ImageName& name) {
   auto image = find_by_id(name.id());
-  if (!image) image = images_.emplace_back(registry_image(name));
+  if (!image) image = images_.emplace_back(registry_image(name, *spec_.guest));
   removed_.erase(image->id);
   names_[name] = names_[{name.repository, name.digest()}] = image;
   return image;

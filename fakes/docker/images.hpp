@@ -15,9 +15,6 @@
 
 namespace misfire::docker {
 
-// Every image exists, so every image has a command of its own.
-inline constexpr const char* image_command = "/entrypoint";
-
 // The daemon mounts this file, so what it writes there is in no image.
 inline constexpr const char* hosts_file = "/etc/hosts";
 

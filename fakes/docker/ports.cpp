@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "fakes/guest/kernel/kernel.hpp"
 #include "harness/sim/random.hpp"
 
 namespace misfire::docker {
@@ -65,8 +66,19 @@ std::optional<std::string> Ports::publish(const PortBinding& binding,
   return std::nullopt;
 }
 
+void Ports::lead_to(const Guest& guest, const std::vector<PublishedPort>& published) {
+  for (const auto& [port, address, number] : published) {
+    if (port.protocol != "tcp") continue;
+    world_.real_ports()[number] = [guest, inner = port.number](auto& exchange,
+                                                               ReplyWatcher watcher) {
+      guest.kernel().real_side()->serve(inner, exchange, std::move(watcher));
+    };
+  }
+}
+
 void Ports::withdraw(const std::vector<PublishedPort>& published) {
   for (const auto& [port, address, number] : published) {
+    if (port.protocol == "tcp") world_.real_ports().erase(number);
     if (taken_.erase({number, port.protocol}) > 0 && host_ != nullptr && port.protocol == "tcp")
       host_->close(number);
   }

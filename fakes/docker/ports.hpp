@@ -2,6 +2,7 @@
 #pragma once
 
 #include "fakes/docker/container_config.hpp"
+#include "fakes/guest/guest.hpp"
 #include "harness/provider/host_ports.hpp"
 
 namespace misfire::docker {
@@ -20,6 +21,8 @@ class Ports {
   // Adds to `published`. Returns why not, if a port is taken.
   std::optional<std::string> publish(const PortBinding& binding,
                                      std::vector<PublishedPort>& published);
+  // For a real guest, which serves what no route of the scenario does.
+  void lead_to(const Guest& guest, const std::vector<PublishedPort>& published);
   void withdraw(const std::vector<PublishedPort>& published);
 
  private:

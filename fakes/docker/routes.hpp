@@ -76,6 +76,7 @@ void start_container(const Context& context);
 void stop_container(const Context& context);
 void restart_container(const Context& context);
 void check_terminal_size(const Request& request);
+void resize_terminal(Process& process, const Request& request);
 void resize_container(const Context& context);
 void kill_container(const Context& context);
 void remove_container(const Context& context);

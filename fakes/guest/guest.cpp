@@ -5,6 +5,8 @@
 #include "fakes/guest/kernel/kernel.hpp"
 #include "fakes/guest/kernel/programs.hpp"
 #include "fakes/guest/modelled_programs.hpp"
+#include "fakes/guest/real/real_guest.hpp"
+#include "fakes/guest/real_command.hpp"
 
 namespace misfire {
 
@@ -28,7 +30,12 @@ Guest::Guest(WorldView& world, const GuestSpec& spec, GuestSetup setup)
           world, world.record().guest_booted(setup.provider, std::move(setup.name)), spec.commands,
           guest::Disk{&spec.files, setup.own_files, guest::assume_user(setup.owner),
                       std::move(setup.host_name), std::move(setup.image),
-                      guest::find_modelled_program})) {}
+                      guest::find_modelled_program,
+                      spec.make_jail == nullptr ? nullptr : &spec.images})) {
+  if (spec.make_jail == nullptr) return;
+  kernel_->real_side() =
+      guest::make_real_side(*kernel_, spec, std::bind_front(describe_watched, std::cref(spec)));
+}
 
 GuestId Guest::id() const {
   return kernel_->id();

@@ -32,6 +32,11 @@ guest::FirstProcess first_process_for(guest::Kernel& kernel, LaunchSpec& launch)
       return enter_and_run(process, folder);
     };
   }
+  if (const auto* image = kernel.tree().real_image()) {
+    LaunchSpec defaults;
+    defaults.add_variables(image->environment);
+    first.environment.merge(defaults.environment);
+  }
   first.environment.emplace("PATH", "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin");
   first.environment.emplace("HOME", first.caller.user.home);
   first.environment.emplace("HOSTNAME", kernel.tree().disk().host_name);
@@ -259,6 +264,10 @@ void Process::write_stdin(std::string_view bytes) {
   if (terminal_) return terminal_->type(bytes);
   // A command that has closed its input takes no more, and nobody is told.
   if (input_ && !input_->write(bytes, {})) input_.reset();
+}
+
+void Process::resize_terminal(int rows, int columns) {
+  if (terminal_) terminal_->resize(rows, columns);
 }
 
 void Process::close_stdin() {

@@ -82,6 +82,8 @@ class Process : public std::enable_shared_from_this<Process> {
   void signal(Signal signal, Cause cause, Reach reach = Reach::process);
   void write_stdin(std::string_view bytes);
   void close_stdin();
+  // Only a real guest's programs can tell.
+  void resize_terminal(int rows, int columns);
   // A program that is not modelled may well read its input, so it does not end meanwhile.
   void set_input_delayed(bool delayed);
   // Tells the ledger that a reply carries the exit code.

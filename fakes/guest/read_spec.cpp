@@ -27,7 +27,8 @@ CommandRule read_rule(const Tree& rule) {
           .forever = rule.value("takes", "") == "forever",
           .optional = rule.value("optional", false),
           .image = rule.value("image", ""),
-          .files = rule.value("files", std::map<std::string, std::string>{})};
+          .files = rule.value("files", std::map<std::string, std::string>{}),
+          .runs = rule.value("runs", false)};
 }
 
 }  // namespace
@@ -55,8 +56,12 @@ std::vector<Shape> guest_keys() {
       flag().as("one_command", "all that it matches is one command, so two of them are a repeat"),
       flag().as("missing", "there is no such executable"),
       flag().as("ignores_term", "only SIGKILL ends it"),
+      flag().as("runs",
+                "a real guest runs it all the same; the rule then only says how to judge it"),
   });
-  return {list(command).as("commands", "what commands do; the first match wins"), files_shape()};
+  return {list(command).as("commands", "what commands do; the first match wins"), files_shape(),
+          map(text()).as("images",
+                         "for a real guest, a folder or an archive for each glob on an image")};
 }
 
 FileSpecs read_files(const Tree& files) {

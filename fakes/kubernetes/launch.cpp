@@ -4,13 +4,12 @@
 
 #include <algorithm>
 
+#include "fakes/guest/kernel/kernel.hpp"
 #include "harness/base/base64.hpp"
 #include "harness/base/strings.hpp"
 
 namespace misfire::vm::kubernetes {
 namespace {
-
-constexpr const char* own_command = "/entrypoint";
 
 // $(NAME) is a variable that is already set, and $$ is one dollar. The rest stays as it is.
 std::string with_variables(std::string_view text, const guest::Environment& variables) {
@@ -38,7 +37,7 @@ Words argv_of(const Json& container, const guest::Environment& variables) {
       argv.push_back(with_variables(word.get<std::string>(), variables));
   }
   // Arguments alone are the command, as in an image with no entrypoint. Options cannot be.
-  if (argv.empty() || argv[0].starts_with('-')) argv.insert(argv.begin(), own_command);
+  if (argv.empty() || argv[0].starts_with('-')) argv.insert(argv.begin(), image_command);
   return argv;
 }
 
@@ -145,15 +144,24 @@ LaunchSpec main_launch_of(const Json& pod_spec) {
 
 bool seems_endless(const Json& pod_spec) {
   const auto launch = main_launch_of(pod_spec);
-  return launch.argv[0] == own_command ? is_meant_to_stay(pod_spec, pod_spec["containers"][0])
-                                       : launch.text() == "sleep infinity";
+  return launch.argv[0] == image_command ? is_meant_to_stay(pod_spec, pod_spec["containers"][0])
+                                         : launch.text() == "sleep infinity";
 }
 
 void assume_image_command(LaunchSpec& launch, const Guest& guest, const Json& pod,
                           const Json& container) {
-  if (launch.argv[0] != own_command) return;
+  if (launch.argv[0] != image_command) return;
   const auto text = launch.text();
   launch.script = guest.image_script();
+  if (const auto* image = guest.kernel().tree().real_image();
+      !launch.script && image != nullptr &&
+      !(image->entrypoint.empty() && image->command.empty())) {
+    const auto arguments =
+        launch.argv.size() > 1 ? Words(launch.argv.begin() + 1, launch.argv.end()) : image->command;
+    launch.argv = image->entrypoint;
+    launch.argv.insert(launch.argv.end(), arguments.begin(), arguments.end());
+    return;
+  }
   if (!launch.script && is_meant_to_stay(pod["spec"], container))
     launch.script = Script{.takes = std::nullopt};
   if (launch.script) launch.script->command = text;

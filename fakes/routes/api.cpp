@@ -9,6 +9,7 @@
 #include "fakes/routes/answer.hpp"
 #include "fakes/routes/guest_work.hpp"
 #include "fakes/routes/read_routes.hpp"
+#include "fakes/routes/real_ports.hpp"
 #include "fakes/routes/routes_shape.hpp"
 #include "fakes/routes/serve.hpp"
 #include "harness/base/json_limits.hpp"
@@ -105,7 +106,8 @@ Data values_in(const Request& request, const Captures& captures) {
 
 class Api final : public Provider, public PortOpener {
  public:
-  Api(WorldView& world, const Table& table) : table_(table), service_(world, *table.guests) {}
+  Api(WorldView& world, const Table& table)
+      : table_(table), service_(world, *table.guests), real_ports_(world, table.guests) {}
 
   Route route(const Request& request) override {
     Data values;
@@ -118,6 +120,7 @@ class Api final : public Provider, public PortOpener {
       best = std::move(found);
       values = std::move(given);
     }
+    if (!best && real_ports_.lead_to_a_guest(request)) return real_ports_.route(request);
     if (!best) {
       throw NotModelled(
           fmt::format("{} {}; declare it in world.routes", request.method, request.path));
@@ -159,6 +162,7 @@ class Api final : public Provider, public PortOpener {
 
   const Table& table_;
   Service service_;
+  RealPorts real_ports_;
 };
 
 ProviderSpec set_up(const WorldSettings& settings) {
@@ -175,6 +179,7 @@ ProviderSpec set_up(const WorldSettings& settings) {
     table->rows.emplace_back(&route, Operation{route.operation, route.about, traits_of(route)});
     provider.operations.push_back(&table->rows.back().second);
   }
+  std::ranges::copy(RealPorts::operations(), back_inserter(provider.operations));
   return provider;
 }
 

@@ -43,6 +43,7 @@ class Budget {
       : limits_(limits), fault_free_(fault_free), stop_(stop) {}
 
   const Limits& limits() const { return limits_; }
+  const Stop& stop() const { return stop_; }
   const Ledger* fault_free() const { return fault_free_; }
   Duration time() const { return limits_.time.value_or(std::chrono::hours(24)); }
 

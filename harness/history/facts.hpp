@@ -56,6 +56,14 @@ struct Execution {
   bool is_a_request() const { return pid == 0; }
 };
 
+// What a program that really ran was seen to do.
+enum class Effects {
+  assumed,  // It was not watched, or a rule says.
+  none,     // It left every file as it was, and tried no connection.
+  talks,    // It only connected to another process in its guest, which may have done anything.
+  changes,  // It changed a file, or tried to reach the outside.
+};
+
 // One start of a program whose work misfire does not model: one that a rule answers, or an opaque
 // one. Shell built-ins and modelled utilities are known by the files that they change.
 struct ProgramStart {
@@ -70,7 +78,9 @@ struct ProgramStart {
   bool optional = false;  // Success does not depend on it.
   bool opaque = false;    // No rule knows it, so all that it does is assumed.
   bool only_requested =
-      false;  // A real server was asked for it, and may have known it for a repeat.
+      false;             // A real server was asked for it, and may have known it for a repeat.
+  bool is_real = false;  // It ran in a real guest.
+  Effects effects = Effects::assumed;
   // Each of its words that names a file in the guest, with that file's content. Last, as "<",
   // what waited on its standard input.
   std::vector<std::pair<std::string, std::string>> files{};

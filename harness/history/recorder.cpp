@@ -72,6 +72,12 @@ void Recorder::program_ended(ProgramId program, int exit_code, Cause cause) {
   set_once(fact_of(ledger_.programs, program).end, {stamp(), exit_code, cause});
 }
 
+void Recorder::program_measured(ProgramId program, Effects effects) {
+  auto& measured = fact_of(ledger_.programs, program);
+  measured.effects = effects;
+  measured.side_effects = effects != Effects::none;
+}
+
 void Recorder::file_changed(FileChange change) {
   // A request's bytes were counted on the wire.
   if (change.execution) count_data(sizeof change + change.path.size() + change.bytes.size());

@@ -31,6 +31,8 @@ class Recorder {
   // The recorder sets the stamps of these.
   ProgramId program_started(ProgramStart start);
   void program_ended(ProgramId program, int exit_code, Cause cause);
+  // What it has done so far. One that then undoes its work has had no effect.
+  void program_measured(ProgramId program, Effects effects);
   void file_changed(FileChange change);
   void took_input(Input input);
   void assumed(Assumption assumption);

@@ -42,7 +42,7 @@ std::string what_was_assumed(const Ledger& ledger) {
   if (!opaque.empty())
     text += fmt::format(
         "\nThese programs have no rule, so they printed placeholder text and wrote no file: {}\nTo "
-        "say what one prints, add: {}",
+        "say what one prints, add: {}\nTo really run them, in a sealed guest, pass --guest real",
         listed(opaque), rule_to_paste(glob_for(*opaque.begin()), R"(, "stdout": "...")"));
   if (const auto files = assumed(ledger, Assumption::Kind::file_is_missing); !files.empty())
     text += "\nThese files are not in world.files, so they were missing: " + listed(files);

@@ -156,13 +156,19 @@ std::string LookAlike::how_to_decide() const {
   const auto& first = baseline->example().command();
   const auto& second = other->example().command();
   const std::string shared(first.begin(), std::ranges::mismatch(first, second).in1);
-  return fmt::format("If they are one command, add: {}\nIf they are not, add: {}",
-                     rule_to_paste(glob_for(shared) + '*', R"(, "one_command": true)"),
-                     rule_to_paste(glob_for(second), ""));
+  return fmt::format(
+      "If they are one command, add: {}\nIf they are not, add: {}",
+      rule_to_paste(*other->example().program, glob_for(shared) + '*', R"(, "one_command": true)"),
+      rule_to_paste(*other->example().program, glob_for(second), ""));
 }
 
 std::string rule_to_paste(std::string_view glob, std::string_view keys) {
   return fmt::format(R"("world": {{"commands": [{{"match": {}{}}}]}})", json_quoted(glob), keys);
+}
+
+std::string rule_to_paste(const ProgramStart& program, std::string_view glob,
+                          std::string_view keys) {
+  return rule_to_paste(glob, concat({keys, program.is_real ? R"(, "runs": true)" : ""}));
 }
 
 std::string answer_setting_to_paste(std::string_view key, std::string_view glob) {

@@ -65,6 +65,9 @@ std::vector<LookAlike> look_alikes(const std::vector<Starts>& programs, Resembla
 
 // A line to paste into a scenario: a rule for `glob` with `keys`.
 std::string rule_to_paste(std::string_view glob, std::string_view keys);
+// The same for a program that was seen. One that really ran must go on doing so.
+std::string rule_to_paste(const ProgramStart& program, std::string_view glob,
+                          std::string_view keys);
 std::string answer_setting_to_paste(std::string_view key, std::string_view glob);
 
 }  // namespace misfire

@@ -24,6 +24,8 @@ class HostFiles {
   virtual std::vector<std::string> list(const std::string& folder);
   // Resolves the links in the part of the path that exists.
   virtual std::string follow_links(const std::string& path);
+  // The paths at which the client may see something else than the machine has.
+  virtual std::vector<std::string> changed_paths() { return {}; }
 };
 
 }  // namespace misfire

@@ -23,14 +23,19 @@ struct Conditions {
   bool with_stacks = false;  // Each request gets the stack of the code that made it.
 };
 
+class Exchange;
 class RealServers;
 class ServiceControl;
+struct ReplyWatcher;
+
+using ServePort = std::function<void(const std::shared_ptr<Exchange>&, ReplyWatcher)>;
 
 // Each is null in a run that has none.
 struct Outside {
   RealServers* servers = nullptr;
   ServiceControl* service = nullptr;
   HostFiles* files = nullptr;
+  std::function<void()> check_for_stop{};  // Throws if the user or a budget has ended all runs.
 };
 
 class WorldView {
@@ -52,7 +57,11 @@ class WorldView {
     has_used_host_files_ = true;
     return outside_.files == nullptr ? machine_files_ : *outside_.files;
   }
+  // Past the client's private view.
+  HostFiles& machine_files() { return machine_files_; }
   bool has_used_host_files() const { return has_used_host_files_; }
+  // By a published port on the client's machine, what serves a request to it in a real guest.
+  std::map<int, ServePort>& real_ports() { return real_ports_; }
   MemoryAccount& memory() { return memory_; }
 
   // Whether a command or a reply that is under way must stop. Output counts when it is printed and
@@ -75,6 +84,7 @@ class WorldView {
   Scheduler scheduler_;
   Recorder recorder_;
   Outside outside_;
+  std::map<int, ServePort> real_ports_;
   HostFiles machine_files_;
   bool has_used_host_files_ = false;
   int last_pid_ = conditions_.pids_after;

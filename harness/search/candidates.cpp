@@ -94,7 +94,8 @@ Target target_of(const Call& call, const Ledger& run) {
   for (const auto& program : run.programs) {
     if (&run[program.execution] != target.execution) continue;
     target.does_work |= program.side_effects;
-    target.runs_a_repeatable |= !program.side_effects && !program.rule.empty();
+    target.runs_a_repeatable |=
+        !program.side_effects && (!program.rule.empty() || program.effects == Effects::none);
   }
   return target;
 }

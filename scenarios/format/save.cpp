@@ -100,6 +100,7 @@ fs::path save_finding(const Scenario& scenario, const Finding& finding, const Se
   } else {
     saved["client"] = {{"builtin", scenario.builtin}};
   }
+  if (scenario.has_real_guest()) saved["guest"] = "real";
   if (program.is_started_again) saved["rerun"] = true;
   if (scenario.seed != 0) saved["seed"] = scenario.seed;
   if (!refers) saved.update(shared);

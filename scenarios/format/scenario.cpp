@@ -4,10 +4,12 @@
 
 #include <algorithm>
 
+#include "fakes/guest/real/images.hpp"
 #include "fakes/providers.hpp"
 #include "harness/base/files.hpp"
 #include "harness/base/input_error.hpp"
 #include "harness/base/strings.hpp"
+#include "harness/clients/run/jails.hpp"
 #include "harness/report/json.hpp"
 #include "scenarios/format/project.hpp"
 #include "scenarios/format/read_fault.hpp"
@@ -68,11 +70,22 @@ void read_client(const Tree& root, Scenario& scenario) {
   if (root.value("clock", "") == "real") scenario.program.clock = Clock::real;
 }
 
+void use_real_guest(Scenario& scenario) {
+  check_that_jails_work();
+  auto& guest = *scenario.world.guest;
+  guest.make_jail = make_jail;
+  guest.busy_limit = scenario.limits.busy;
+  for (const auto& [glob, path] : scenario.images)
+    guest.images.push_back(guest::load_image(glob, path));
+  guest.images.push_back(guest::machine_image());
+}
+
 // Adds to `root` what it takes from the scenario in `file`. Paths are then from `folder`.
 void extend(Tree& root, const fs::path& file, const fs::path& folder,
             const std::vector<std::string>& builtins, Surroundings surroundings) {
   surroundings.folder = file.parent_path();
   surroundings.may_extend = false;
+  surroundings.has_real_guest = false;
   // Read alone first, so that a mistake in it is shown at its own line.
   const auto base =
       parse_scenario(file.string(), read_file(file, document_size_limit), builtins, surroundings);
@@ -135,6 +148,13 @@ Scenario read_scenario(const std::string& name, std::string text,
   if (limits.contains("busy")) scenario.limits.busy = read_duration(limits, "busy");
   if (limits.contains("requests")) scenario.limits.requests = limits["requests"].get<std::size_t>();
   read_expectations(part(root, "expect"), scenario);
+  for (const auto& [glob, path] : part(part(root, "world"), "images").items())
+    scenario.images.emplace_back(glob, surroundings.folder / path.get<std::string>());
+  if (surroundings.has_real_guest.value_or(root.value("guest", "") == "real")) {
+    if (!surroundings.reads_environment && !surroundings.has_real_guest)
+      document.fail("guest", "only misfire serve --guest real lets a sent scenario run programs");
+    use_real_guest(scenario);
+  }
   return scenario;
 }
 
@@ -152,9 +172,10 @@ Scenario parse_scenario(const std::string& name, std::string_view text,
 }
 
 Scenario load_scenario(const fs::path& file, const std::vector<std::string>& builtins,
-                       const Fields& upstreams) {
-  auto scenario = parse_scenario(file.string(), read_file(file, document_size_limit), builtins,
-                                 {file.parent_path(), upstreams});
+                       Surroundings surroundings) {
+  surroundings.folder = file.parent_path();
+  auto scenario =
+      parse_scenario(file.string(), read_file(file, document_size_limit), builtins, surroundings);
   scenario.file = file;
   if (scenario.name.empty()) scenario.name = file.stem().string();
   auto& program = scenario.program;
@@ -176,6 +197,8 @@ Tree shared_part_of(const Scenario& scenario, const fs::path& from, const fs::pa
     if (const auto openapi = shared["service"].value("openapi", ""); !openapi.empty())
       shared["service"]["openapi"] = path_from(to, from / openapi);
   }
+  for (const auto& [glob, path] : scenario.images)
+    shared["world"]["images"][glob] = path_from(to, path);
   return shared;
 }
 

@@ -40,6 +40,8 @@ struct Scenario {
   std::string test;  // If it is set, `program` is a test runner, and this test is the client.
   std::uint64_t seed = 0;
   WorldSpec world = default_world();
+  // By glob, where each of `world.images` is.
+  std::vector<std::pair<std::string, std::filesystem::path>> images;
   Plan faults;
   Origins origins;  // For each of those that names the code of its request.
   Rules rules;
@@ -48,6 +50,12 @@ struct Scenario {
   bool wants_transcripts = false;   // And the answer, for people to read.
   SecretList referred_secrets;      // What its references were filled in with.
   std::set<std::string> stand_ins;  // The names of those that are made up.
+
+  bool has_real_guest() const { return world.guest->make_jail != nullptr; }
+  // For a scenario that stands in for this one, as that of one test does.
+  std::optional<bool> guest_for_others() const {
+    return has_real_guest() ? std::optional(true) : std::nullopt;
+  }
 };
 
 // What a scenario's text does not say.
@@ -57,6 +65,7 @@ struct Surroundings {
   // False for text from a socket, whose sender must not get at misfire's own credentials.
   bool reads_environment = true;
   bool may_extend = true;
+  std::optional<bool> has_real_guest{};  // In place of what the scenario says.
 };
 
 // All of these throw an InputError that names the place and the fix. `builtins` are the names
@@ -65,7 +74,8 @@ Scenario parse_scenario(const std::string& name, std::string_view text,
                         const std::vector<std::string>& builtins = {},
                         const Surroundings& surroundings = {});
 Scenario load_scenario(const std::filesystem::path& file,
-                       const std::vector<std::string>& builtins = {}, const Fields& upstreams = {});
+                       const std::vector<std::string>& builtins = {},
+                       Surroundings surroundings = {});
 // Its `shared_keys`. Their paths start at the folder `from`, and are rewritten to start at `to`.
 Tree shared_part_of(const Scenario& scenario, const std::filesystem::path& from,
                     const std::filesystem::path& to);

@@ -125,6 +125,8 @@ Shape scenario_shape(const Providers& providers, const std::vector<std::string>&
           .as("env", "variables, in which {MISFIRE_HTTP_URL} and its like are filled in"),
       service_shape().as("service", "your own server, which is started for each run"),
       choice("clock", {"simulated", "real"}).as("clock", "what a child program's time follows"),
+      choice("guest", {"model", "real"})
+          .as("guest", "whether commands are modelled, or really run"),
       flag().as("rerun", "after a crash or a loud failure, the client is started again"),
       number(0, INT64_MAX).as("seed", "seeds ids and the client's randomness; 0 by default"),
       world_shape().as("world", "what exists, and what commands do"),

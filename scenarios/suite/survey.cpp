@@ -87,8 +87,9 @@ Survey::Survey(const TestRunner& runner, const Scenario& scenario, const SuiteOp
 void Survey::read_own_scenario(SurveyedTest& test) try {
   const auto& file = test.test.scenario_file;
   if (file.empty() && test.test.scenario.empty()) return;
-  auto own =
-      file.empty() ? parse_scenario("its scenario", test.test.scenario) : load_scenario(file);
+  const Surroundings surroundings{.has_real_guest = test.scenario->guest_for_others()};
+  auto own = file.empty() ? parse_scenario("its scenario", test.test.scenario, {}, surroundings)
+                          : load_scenario(file, {}, surroundings);
   const auto same = std::ranges::find(own_scenarios_, own.source, &Scenario::source);
   if (same != own_scenarios_.end() && same->file == own.file) return void(test.scenario = &*same);
   options_.adopt(own);

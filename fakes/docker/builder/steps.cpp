@@ -7,7 +7,7 @@
 #include "fakes/docker/builder/build.hpp"
 #include "fakes/docker/builder/sources.hpp"
 #include "fakes/docker/dockerfile/image_config.hpp"
-#include "fakes/guest/kernel/file_tree.hpp"
+#include "fakes/guest/kernel/kernel.hpp"
 #include "harness/base/strings.hpp"
 
 namespace misfire::docker::builder {
@@ -171,6 +171,9 @@ void Build::copy(const Instruction& instruction) {
       how.perform(from, source, guest);
       continue;
     }
+    if (guest.kernel().is_real())
+      throw NotModelled(
+          fmt::format("COPY --from of {}, which no step has made", printable(source)));
     // An image's own files, and those that an opaque program made, stay unknown in their new place.
     exchange_->world().record().note(
         provider_name, fmt::format("assumed {} in {}, and copied nothing", source, reference));

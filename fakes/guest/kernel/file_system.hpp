@@ -53,6 +53,7 @@ struct Caller {
   std::string folder = "/";  // Absolute, and free of links.
   unsigned umask = 022;
   std::optional<ExecutionId> execution{};
+  bool is_recorded = true;  // Whether its changes are facts of their own.
 };
 
 // A cheap view. Paths may be relative, and the umask applies to the modes of what is made.

@@ -36,6 +36,11 @@ void move_paths(Node& node, const std::string& path, bool arrives) {
 
 }  // namespace
 
+bool fits_image(const std::string& glob, const std::string& image) {
+  return glob_matches(glob, image) || glob_matches(glob + ":*", image) ||
+         glob_matches(glob, image + ":latest");
+}
+
 std::string path_in(std::string_view folder, std::string_view name) {
   return std::string(folder == "/" ? "" : folder).append("/").append(name);
 }
@@ -69,7 +74,20 @@ Time FileTree::now() const {
 
 bool FileTree::is_pristine() const {
   const auto is_empty = [](const FileSpecs* files) { return files == nullptr || files->empty(); };
-  return !changed_ && mounts_.empty() && is_empty(disk_.files) && is_empty(disk_.own_files);
+  return disk_.real_images == nullptr && !changed_ && mounts_.empty() && is_empty(disk_.files) &&
+         is_empty(disk_.own_files);
+}
+
+bool FileTree::is_of_image(const std::string& glob) const {
+  const auto fits = std::bind_front(fits_image, std::cref(glob));
+  return fits(disk_.image) || std::ranges::any_of(other_images_, fits);
+}
+
+const RealImage* FileTree::real_image() const {
+  if (disk_.real_images == nullptr) return nullptr;
+  // The last fits any.
+  return &*std::ranges::find_if(*disk_.real_images,
+                                [&](const RealImage& image) { return is_of_image(image.glob); });
 }
 
 const NodePtr& FileTree::root() {
@@ -77,7 +95,17 @@ const NodePtr& FileTree::root() {
   root_ = std::make_shared<Node>(
       Node{.status = {.type = FileType::folder, .mode = 0755, .inode = 1, .modified = run_epoch},
            .paths = {"/"}});
-  base_ ? restore_base() : add_image_files();
+  const auto* image = real_image();
+  if (base_) {
+    restore_base();
+  } else if (image == nullptr || image->is_the_machines()) {
+    add_image_files();
+  }
+  if (image != nullptr) {
+    programs_ = std::make_shared<Node>();
+    if (!base_) add_real_image(*image);
+    name_host(*image);
+  }
   for (const auto* layer : {base_ ? nullptr : disk_.files, disk_.own_files}) {
     if (layer == nullptr) continue;
     for (const auto& [path, spec] : *layer) add_scenario_file(normal_path("/", path), spec);
@@ -331,6 +359,7 @@ bool FileTree::has_room_for(std::size_t size) {
 
 void FileTree::count_memory(const Node& node) {
   const auto paths = node.paths.empty() ? 0 : node.paths.size() * node.paths.back().size();
+  ++node.revision;
   node.held = Holding(world_.memory(), sizeof node + node.bytes.size() + paths);
 }
 
@@ -373,6 +402,7 @@ void FileTree::record_at(const std::string& path, FileChange::Kind kind, std::st
     for (auto* other : entry.second.storage->users) ++other->changes_;
   }
   wake_watchers();
+  if (!caller.is_recorded) return;
   const bool continues = unrecorded_ && writer != 0 && writer == last_writer_ &&
                          kind != FileChange::Kind::replaced && unrecorded_->path == path &&
                          unrecorded_->execution == caller.execution;

@@ -11,8 +11,9 @@
 #include "harness/sim/random.hpp"
 
 namespace misfire {
+class HostFiles;
 class WorldView;
-}
+}  // namespace misfire
 
 namespace misfire::guest {
 
@@ -34,6 +35,7 @@ struct Node {
   std::map<std::uint64_t, Lock> locks{};  // By the number of the open file.
   std::shared_ptr<HostFile> host{};
   mutable Holding held{};
+  mutable std::uint64_t revision = 0;  // Goes up whenever `bytes` may have changed.
 
   bool is(FileType type) const { return status.type == type; }
   bool allows(const User& user, Access access) const;
@@ -67,6 +69,7 @@ struct Disk {
   std::string image{};
   // By its bare name. Null for a program whose work is not modelled.
   ModelledProgram (*find_program)(std::string_view name) = nullptr;
+  const std::vector<RealImage>* real_images = nullptr;  // Null for a modelled guest.
 };
 
 // What inotify would report. `renamed` is for the old name; the new one is `created`.
@@ -93,9 +96,14 @@ class FileTree {
   void start_from(std::shared_ptr<const Snapshot> base, std::vector<std::string> other_images);
   // Further names of the guest's image, and the names of the images that it was made from.
   const std::vector<std::string>& other_images() const { return other_images_; }
+  // Whether any of its image's names fits.
+  bool is_of_image(const std::string& glob) const;
+  // Null for a modelled guest.
+  const RealImage* real_image() const;
   // Copies the tree, leaving out what is mounted.
   Snapshot snapshot();
 
+  const NodePtr& root();
   Result<Place> locate(std::string_view path, const Caller& caller, Follow follow);
   NodePtr add(const Place& place, FileType type, unsigned mode, const User& owner);
   void attach(const Place& place, const NodePtr& node);
@@ -121,6 +129,8 @@ class FileTree {
   bool holds_a_mount(const std::string& path) const;
   // For all but /dev and what is mounted.
   void make_read_only() { read_only_ = true; }
+  bool is_read_only() const { return read_only_; }
+  const std::map<std::string, Mount>& mounts() const { return mounts_; }
 
   // Adds the pieces that are due to a file of the scenario.
   void catch_up(Node& node);
@@ -159,7 +169,8 @@ class FileTree {
   void on_next_activity(std::function<void()> action) { on_activity_ = std::move(action); }
 
  private:
-  const NodePtr& root();
+  void add_real_image(const RealImage& image);
+  void name_host(const RealImage& image);
   void add_image_files();
   void restore_base();
   void add_scenario_file(const std::string& path, const FileSpec& spec);
@@ -171,6 +182,7 @@ class FileTree {
   void look_at_host(const NodePtr& folder, std::string_view name);
   void look_at_host(const NodePtr& node);
   void load_from_host(Node& node);
+  HostFiles& files_of(const HostFile& file);
   void record_at(const std::string& path, FileChange::Kind kind, std::string_view bytes,
                  const Caller& caller, std::uint64_t writer = 0);
 
@@ -202,6 +214,8 @@ class FileTree {
   std::function<void()> on_activity_;
 };
 
+// "postgres" is for "postgres:16" too.
+bool fits_image(const std::string& glob, const std::string& image);
 std::string path_in(std::string_view folder, std::string_view name);
 // Absolute, by spelling alone.
 std::string normal_path(std::string_view folder, std::string_view path);

@@ -50,13 +50,7 @@ Kernel::~Kernel() {
 }
 
 bool Kernel::holds(const CommandRule& rule) const {
-  // "postgres" is for "postgres:16" too.
-  const auto is_for = [&](const std::string& image) {
-    return glob_matches(rule.image, image) || glob_matches(rule.image + ":*", image) ||
-           glob_matches(rule.image, image + ":latest");
-  };
-  return rule.image.empty() || is_for(tree_.disk().image) ||
-         std::ranges::any_of(tree_.other_images(), is_for);
+  return rule.image.empty() || tree_.is_of_image(rule.image);
 }
 
 ProcessState& Kernel::add(int pid, Program program) {
@@ -86,8 +80,8 @@ ProcessStatePtr Kernel::launch(FirstProcess first) {
   return process.shared_from_this();
 }
 
-ProcessState& Kernel::fork(ProcessState& parent, Program program) {
-  auto& child = add(world_.next_pid(), std::move(program));
+ProcessState& Kernel::fork(ProcessState& parent, Program program, std::optional<int> pid) {
+  auto& child = add(pid ? *pid : world_.next_pid(), std::move(program));
   child.row.parent = parent.row.pid;
   child.row.group = parent.row.group;
   child.row.session = parent.row.session;
@@ -102,6 +96,13 @@ ProcessState& Kernel::fork(ProcessState& parent, Program program) {
     if (entry.second == OnSignal::ignore) child.signal_actions.insert(entry);
   }
   return child;
+}
+
+ProcessStatePtr Kernel::start_unlisted(Program program) {
+  auto process = add(0, std::move(program)).shared_from_this();
+  process->line = std::make_shared<Line>();
+  reap(0);
+  return process;
 }
 
 void Kernel::wake(ProcessState& process) {
@@ -264,6 +265,11 @@ void Kernel::end(ProcessState& process, int code, int signal, Cause cause) {
 
 void Kernel::deliver(ProcessState& process, int signal, Cause cause) {
   if (process.exit) return;
+  if (process.pass_signal) {
+    process.pass_signal(signal, cause);
+    // A fake counts on a kill to have worked at once.
+    if (signal != SIGKILL) return;
+  }
   const bool forced = signal == SIGKILL || signal == SIGSTOP;
   const auto action = forced ? OnSignal::take_default : process.process.on_signal(signal);
   if (action == OnSignal::handle) {

@@ -7,6 +7,7 @@
 #include <memory>
 
 #include "fakes/guest/kernel/file_tree.hpp"
+#include "fakes/guest/kernel/real_side.hpp"
 #include "fakes/guest/kernel/terminal.hpp"
 #include "fakes/guest/rules/script.hpp"
 #include "harness/provider/command.hpp"
@@ -43,6 +44,8 @@ struct ProcessState : std::enable_shared_from_this<ProcessState> {
   // Only the first process of a line has it.
   std::function<void(const Exit&, Cause)> on_exit;
 
+  // Set if it stands for a real process, which then gets its signals.
+  std::function<void(int signal, Cause)> pass_signal;
   std::map<int, OnSignal> signal_actions;
   std::vector<int> pending_signals;
   Cause signalled_by = Cause::itself;
@@ -95,6 +98,9 @@ class Kernel : public std::enable_shared_from_this<Kernel> {
   bool holds(const CommandRule& rule) const;
   // Programs that only this guest has, by name.
   std::map<std::string, Program, std::less<>>& own_programs() { return own_programs_; }
+  // Null for a modelled guest.
+  std::unique_ptr<RealSide>& real_side() { return real_side_; }
+  bool is_real() const { return real_side_ != nullptr; }
   // The TCP ports on which its programs are taken to listen.
   std::set<std::string>& ports() { return ports_; }
   // While it is frozen nothing in it runs, but its clock goes on.
@@ -104,7 +110,9 @@ class Kernel : public std::enable_shared_from_this<Kernel> {
   int spare_pid() { return ++last_spare_pid_; }
   // The new process first runs in a later step.
   ProcessStatePtr launch(FirstProcess first);
-  ProcessState& fork(ProcessState& parent, Program program);
+  ProcessState& fork(ProcessState& parent, Program program, std::optional<int> pid = {});
+  // For work of misfire's own. It is in no table, so it gets no signal.
+  ProcessStatePtr start_unlisted(Program program);
   // By pid, with those that have ended and are still to be waited for.
   const std::map<int, ProcessStatePtr>& processes() const { return processes_; }
   void reap(int pid) { processes_.erase(pid); }
@@ -157,6 +165,7 @@ class Kernel : public std::enable_shared_from_this<Kernel> {
   bool running_ = false;
   bool frozen_ = false;
   bool closing_ = false;
+  std::unique_ptr<RealSide> real_side_;
 };
 
 }  // namespace misfire::guest

@@ -27,7 +27,8 @@ std::vector<std::pair<std::string, std::string>> files_given_to(ProcessState& st
     const auto node = tree.locate(word, state.caller, Follow::yes)->node;
     if (!node || !node->is(FileType::regular) || node->from_image) continue;
     if (node->host) tree.catch_up(*node);
-    state.process.count_bytes(node->bytes.size());
+    // A real process may have ended by now, and its work has its own limits.
+    if (!state.pass_signal) state.process.count_bytes(node->bytes.size());
     // What time alone changes says nothing about which program this is.
     if (!node->grows) files.emplace_back(word, node->bytes);
   }
@@ -37,26 +38,6 @@ std::vector<std::pair<std::string, std::string>> files_given_to(ProcessState& st
     files.emplace_back("<", *rest);
   }
   return files;
-}
-
-void record_start(ProcessState& state, const Script& script) {
-  if (!state.caller.execution) return;
-  auto& kernel = state.kernel;
-  auto executable = executable_of(state.caller, script.command.substr(0, script.command.find(' ')));
-  auto files = files_given_to(state);
-  kernel.tree().flush();
-  kernel.world().memory().keep(2 * sizeof(ProgramStart) + script.command.size() +
-                               executable.size());
-  state.record = kernel.world().record().program_started({.guest = kernel.id(),
-                                                          .execution = *state.caller.execution,
-                                                          .command = script.command,
-                                                          .executable = std::move(executable),
-                                                          .rule = script.rule,
-                                                          .same_as = script.same_as,
-                                                          .side_effects = script.side_effects,
-                                                          .optional = script.optional,
-                                                          .opaque = script.opaque,
-                                                          .files = std::move(files)});
 }
 
 // The scenario says that they get written, so no permission stands in the way.
@@ -86,7 +67,12 @@ Task<int> play(Process& process, Script& script) {
     script.exit = std::exchange(failure, std::nullopt)->exit_code;
   if (state.kernel.world().conditions().no_data)
     std::erase_if(script.output, [](const Output& piece) { return piece.channel == Channel::out; });
-  record_start(state, script);
+  state.record = record_program(state, {.command = script.command,
+                                        .rule = script.rule,
+                                        .same_as = script.same_as,
+                                        .side_effects = script.side_effects,
+                                        .optional = script.optional,
+                                        .opaque = script.opaque});
   if (script.ignores_term) process.set_on_signal(SIGTERM, OnSignal::ignore);
   // A script's exit code is given, and does not depend on which program reads its output.
   const auto on_broken_pipe = process.on_signal(SIGPIPE);
@@ -112,6 +98,19 @@ Task<int> play(Process& process, Script& script) {
 }
 
 }  // namespace
+
+std::optional<ProgramId> record_program(ProcessState& process, ProgramStart start) {
+  if (!process.caller.execution) return std::nullopt;
+  auto& kernel = process.kernel;
+  start.guest = kernel.id();
+  start.execution = *process.caller.execution;
+  start.executable =
+      executable_of(process.caller, start.command.substr(0, start.command.find(' ')));
+  start.files = files_given_to(process);
+  kernel.tree().flush();
+  kernel.world().memory().keep(2 * sizeof start + start.command.size() + start.executable.size());
+  return kernel.world().record().program_started(std::move(start));
+}
 
 Task<int> run_as_unmodelled(Process& process) {
   auto script =

@@ -14,7 +14,8 @@ namespace {
 
 constexpr int most_interpreters = 4;
 constexpr std::size_t steps_for_an_exec = 20;
-constexpr std::string_view default_path = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin";
+constexpr std::string_view default_path =
+    "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
 
 // "cat" for "/usr/bin/cat". Any other path stays as it is.
 std::string_view without_system_folder(std::string_view path) {
@@ -102,9 +103,21 @@ Resolution by_name(Kernel& kernel, std::string_view name, Words arguments) {
   return {.script = std::move(script), .arguments = std::move(arguments)};
 }
 
+Resolution resolve_for_real(Kernel& kernel, const Caller& caller, const Environment& environment,
+                            Words arguments) {
+  if (auto played = played_for(kernel, arguments)) return std::move(*played);
+  const auto word = arguments[0];
+  const auto error = find_executable(kernel.tree(), caller, environment, word).error();
+  if (error == ENOENT && word == image_command) return by_name(kernel, word, std::move(arguments));
+  if (error != 0 && without_system_folder(word) != "sudo") return {error};
+  return {.program = std::bind_front(&RealSide::run, kernel.real_side().get()),
+          .arguments = std::move(arguments)};
+}
+
 Resolution resolve_within(Kernel& kernel, const Caller& caller, const Environment& environment,
                           Words arguments, int interpreters_left) {
   if (arguments.empty() || arguments[0].empty()) return {ENOENT};
+  if (kernel.is_real()) return resolve_for_real(kernel, caller, environment, std::move(arguments));
   if (auto answer = by_scenario(kernel, arguments)) return std::move(*answer);
   auto& tree = kernel.tree();
   const auto word = arguments[0];
@@ -149,12 +162,32 @@ std::optional<Resolution> by_scenario(const Kernel& kernel, const Words& argumen
   const auto* rule = rule_matching(kernel, command.text);
   if (rule == nullptr || (command.words.empty() && is_about_one_step(*rule, command.text)))
     return std::nullopt;
+  if (rule->runs && kernel.is_real()) return std::nullopt;
   if (rule->missing && command.words == arguments) return Resolution{ENOENT};
   // The shell will find that out itself, and may have a way on, as in `rg x || grep x`.
   if (rule->missing && rule->match.find_first_of(";&|<>$") == std::string::npos) return {};
   auto script = Script::from(*rule);
   script.command = std::move(command.text);
   return Resolution{.script = std::move(script), .arguments = arguments};
+}
+
+std::optional<Resolution> played_for(Kernel& kernel, const Words& arguments) {
+  if (auto answer = by_scenario(kernel, arguments)) return answer;
+  const auto name = without_system_folder(arguments[0]);
+  if (!kernel.own_programs().contains(name)) return std::nullopt;
+  return by_name(kernel, name, arguments);
+}
+
+Result<std::string> find_executable(FileTree& tree, const Caller& caller,
+                                    const Environment& environment, const std::string& word) {
+  if (!contains(word, "/")) {
+    const auto file = on_path(tree, caller, environment, word);
+    return file ? Result(file->path) : Failure{ENOENT};
+  }
+  const auto place = tree.locate(word, caller, Follow::yes);
+  if (!place || !place->node) return Failure{place ? ENOENT : place.error()};
+  if (place->node->is(FileType::folder)) return Failure{EISDIR};
+  return place->node->allows(caller.user, Access::execute) ? Result(word) : Failure{EACCES};
 }
 
 std::string executable_of(const Caller& caller, const std::string& word) {

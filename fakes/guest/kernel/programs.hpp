@@ -3,6 +3,7 @@
 
 #include "fakes/guest/kernel/process.hpp"
 #include "fakes/guest/rules/script.hpp"
+#include "harness/history/facts.hpp"
 
 namespace misfire::guest {
 
@@ -26,6 +27,15 @@ Resolution resolve(Kernel& kernel, const Caller& caller, const Environment& envi
 
 // A rule on a whole line answers it with `sudo` and `sh -c` around it too.
 std::optional<Resolution> by_scenario(const Kernel& kernel, const Words& arguments);
+
+// In a real guest, what is played or refused in place of that command, if anything is.
+std::optional<Resolution> played_for(Kernel& kernel, const Words& arguments);
+// The path of the file that a real guest would run.
+Result<std::string> find_executable(FileTree& tree, const Caller& caller,
+                                    const Environment& environment, const std::string& word);
+
+// Fills in where the process runs and what it was given. Nothing if it is in no history.
+std::optional<ProgramId> record_program(ProcessState& process, ProgramStart start);
 
 // Plays a program whose work is not modelled, and records its start.
 Program player_of(Script script);

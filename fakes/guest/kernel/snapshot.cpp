@@ -1,6 +1,7 @@
 #include "fakes/guest/kernel/snapshot.hpp"
 
-#include "fakes/guest/kernel/file_tree.hpp"
+#include "fakes/guest/kernel/storage.hpp"
+#include "harness/provider/world_view.hpp"
 
 namespace misfire::guest {
 
@@ -17,6 +18,7 @@ Snapshot FileTree::snapshot() {
   while (!left.empty()) {
     const auto [path, node] = std::move(left.back());
     left.pop_back();
+    catch_up(*node);
     auto& file = saved.files[path] = {
         status_of(*node), {}, node->from_image, node->growing, node->pieces_added};
     if (base_ && base_->files.contains(path)) file.bytes = base_->files.at(path).bytes;
@@ -26,7 +28,20 @@ Snapshot FileTree::snapshot() {
     }
     world_.memory().keep(sizeof file + path.size() +
                          (file.bytes.use_count() == 1 ? file.bytes->size() : 0));
-    for (const auto& [name, below] : node->children) left.emplace_back(path_in(path, name), below);
+    const auto host = node->host && node->is(FileType::folder)
+                          ? std::make_shared<HostFile>(*node->host)
+                          : nullptr;
+    file.host = host;
+    for (const auto& [name, below] : node->children) {
+      const bool is_unchanged = host && below->host && below->is(FileType::regular) &&
+                                below->host->path == path_in(host->path, name) &&
+                                below->host->is_as_found(*below);
+      if (is_unchanged) {
+        host->entries.erase(name);
+      } else {
+        left.emplace_back(path_in(path, name), below);
+      }
+    }
   }
   return saved;
 }
@@ -35,7 +50,11 @@ void FileTree::restore_base() {
   std::map<std::string_view, NodePtr> by_path{{"", root_}};
   std::map<std::uint64_t, NodePtr> by_inode;
   for (const auto& [path, file] : base_->files) {
-    if (path == "/") continue;
+    const auto host = file.host ? std::make_shared<HostFile>(*file.host) : nullptr;
+    if (path == "/") {
+      root_->host = host;
+      continue;
+    }
     const auto slash = path.rfind('/');
     const Place place{
         by_path.at(std::string_view(path).substr(0, slash)), path.substr(slash + 1), {}, path};
@@ -50,6 +69,7 @@ void FileTree::restore_base() {
     node->status.modified = file.status.modified;
     node->bytes = path == "/etc/hostname" ? disk_.host_name + '\n' : *file.bytes;
     count_memory(*node);
+    node->host = host;
     node->from_image = file.from_image;
     node->growing = file.growing;
     node->grows = file.growing != nullptr;

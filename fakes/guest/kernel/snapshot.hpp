@@ -9,6 +9,8 @@
 
 namespace misfire::guest {
 
+struct HostFile;
+
 struct SavedFile {
   FileStatus status{};  // Hard links share its inode.
   // As in `Node`. What has not changed is shared with the snapshot that the guest started from.
@@ -16,6 +18,8 @@ struct SavedFile {
   bool from_image = false;
   const FileSpec* growing = nullptr;
   std::size_t pieces_added = 0;
+  // For a folder of a real guest's image. What it has that is unchanged is not saved.
+  std::shared_ptr<const HostFile> host{};
 };
 
 struct Snapshot {

@@ -31,10 +31,12 @@ void take_from_host(Node& node, const HostFiles::File& file) {
   auto& host = *node.host;
   const bool changed = host.version != version_on_host(status);
   host.version = version_on_host(status);
+  host.is_private = file.real != host.path;
   if (changed) {
     node.status.mode = status.st_mode & 07777;
-    node.status.uid = static_cast<int>(status.st_uid);
-    node.status.gid = static_cast<int>(status.st_gid);
+    node.status.uid = host.is_of_the_image ? 0 : static_cast<int>(status.st_uid);
+    node.status.gid = host.is_of_the_image ? 0 : static_cast<int>(status.st_gid);
+    host.found = node.status;
     // A socket, a pipe or a device is never opened, and shows as an empty file.
     host.size = S_ISREG(status.st_mode) ? status.st_size : 0;
     host.written = false;
@@ -121,12 +123,46 @@ std::optional<std::string> FileTree::shown_path(const std::string& stored) const
   return std::nullopt;
 }
 
+HostFiles& FileTree::files_of(const HostFile& file) {
+  return file.is_of_the_image ? world_.machine_files() : world_.host_files();
+}
+
+void FileTree::add_real_image(const RealImage& image) {
+  for (const auto& [path, source] : image.shares) {
+    const auto file = world_.machine_files().find(source);
+    const auto place = locate(path, {}, Follow::no);
+    if (!file || !place) continue;
+    const auto node = path == "/" ? root_ : add(*place, type_on_host(file->status), 0, {});
+    node->host = std::make_shared<HostFile>(HostFile{.path = source, .is_of_the_image = true});
+    take_from_host(*node, *file);
+  }
+  for (const char* path : {"/dev/shm", "/tmp"}) {
+    if (locate(path, {}, Follow::no)->node) continue;
+    if (const auto folder = assume_folder(path, {})) folder->status.mode = 01777;
+  }
+}
+
+// With no network, a name that is not in these files would cost a failed query.
+void FileTree::name_host(const RealImage& image) {
+  const auto& name = disk_.host_name;
+  std::map<std::string, std::string> files{
+      {"/etc/hostname", name + '\n'},
+      {"/etc/hosts", "127.0.0.1\tlocalhost\n::1\tlocalhost\n127.0.1.1\t" + name + '\n'}};
+  if (image.is_the_machines()) files["/etc/nsswitch.conf"] = "hosts: files dns\n";
+  if (!assume_folder("/etc", {})) return;
+  for (auto& [path, content] : files) {
+    const auto node = add(*locate(path, {}, Follow::no), FileType::regular, 0644, {});
+    node->bytes = std::move(content);
+    node->from_image = true;
+  }
+}
+
 void FileTree::look_at_host(const NodePtr& folder, std::string_view name) {
   auto& entries = folder->host->entries;
   const auto path = path_in(folder->host->path, name);
   const auto found = folder->children.find(name);
   auto node = found == folder->children.end() ? nullptr : found->second;
-  const auto file = world_.host_files().find(path);
+  const auto file = files_of(*folder->host).find(path);
   if (!file) {
     if (entries.erase(std::string(name)) > 0 && node) folder->children.erase(found);
     return;
@@ -138,20 +174,23 @@ void FileTree::look_at_host(const NodePtr& folder, std::string_view name) {
     node = add({folder, std::string(name), {}, {}}, type_on_host(status), 0, {});
   }
   if (changed && !node->host) node->host = std::make_shared<HostFile>();
-  if (changed) node->host->path = path;
+  if (changed) {
+    node->host->path = path;
+    node->host->is_of_the_image = folder->host->is_of_the_image;
+  }
   if (node && node->host && node->host->path == path) take_from_host(*node, *file);
 }
 
 void FileTree::look_at_host(const NodePtr& node) {
   const auto& path = node->host->path;
   if (!node->is(FileType::folder)) {
-    const auto file = world_.host_files().find(path);
+    const auto file = files_of(*node->host).find(path);
     if (file && node->is(type_on_host(file->status))) take_from_host(*node, *file);
     return;
   }
   std::set<std::string> names;
   for (const auto& entry : node->host->entries) names.insert(entry.first);
-  for (auto& name : world_.host_files().list(path)) names.insert(std::move(name));
+  for (auto& name : files_of(*node->host).list(path)) names.insert(std::move(name));
   steps_ += names.size() / 16;
   for (const auto& name : names) look_at_host(node, name);
 }
@@ -160,7 +199,7 @@ void FileTree::load_from_host(Node& node) {
   auto& host = *node.host;
   host.loaded = true;
   node.bytes.clear();
-  const auto file = world_.host_files().find(host.path);
+  const auto file = files_of(host).find(host.path);
   if (!file || host.size == 0 || !has_room_for(host.size)) return;
   try {
     node.bytes = read_file(file->real, file_size_limit);

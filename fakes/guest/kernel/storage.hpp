@@ -30,7 +30,15 @@ struct HostFile {
   // A folder's entries as last seen, so that one which a guest has removed stays away.
   std::map<std::string, Version, std::less<>> entries{};
 
+  bool is_of_the_image = false;  // Of a real guest. No client's change to the machine shows in it.
+  bool is_private = false;       // The client's private view has it, and not the machine.
+  FileStatus found{};
+
   bool is_unread() const { return !loaded && !written; }
+  bool is_as_found(const Node& node) const {
+    return !written && !is_private && node.status.mode == found.mode &&
+           node.status.uid == found.uid && node.status.gid == found.gid;
+  }
 };
 
 }  // namespace misfire::guest

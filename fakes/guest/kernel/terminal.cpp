@@ -27,7 +27,21 @@ std::string on_terminal(std::string_view bytes) {
   return replace_all(bytes, "\n", "\r\n");
 }
 
+void Terminal::pass_through() {
+  passes_through_ = true;
+  if (!typed_.empty()) lines_.push_back(std::exchange(typed_, {}));
+}
+
+void Terminal::resize(int rows, int columns) {
+  new_size_ = {rows, columns};
+  if (passes_through_) wait_list().wake_all();
+}
+
 void Terminal::type(std::string_view keys) {
+  if (passes_through_) {
+    lines_.emplace_back(keys);
+    return wait_list().wake_all();
+  }
   std::string echo;
   for (const char key : keys) {
     if (const int signal = signal_of(key)) {
@@ -80,7 +94,7 @@ Result<std::string> Terminal::read(std::size_t most, std::optional<char> delimit
 }
 
 Result<std::size_t> Terminal::write(std::string_view bytes, const Caller& /*caller*/) {
-  wiring_.show(on_terminal(bytes));
+  wiring_.show(passes_through_ ? std::string(bytes) : on_terminal(bytes));
   return bytes.size();
 }
 

@@ -20,6 +20,10 @@ class Terminal : public OpenFile {
   void type(std::string_view keys);
   // From now on, reads find the end of the input.
   void end_input();
+  // From now on a real terminal lies behind this one, and does its work.
+  void pass_through();
+  void resize(int rows, int columns);
+  std::optional<std::pair<int, int>> take_new_size() { return std::exchange(new_size_, {}); }
   void set_foreground(int group) { foreground_ = group; }
 
   Result<std::string> read(std::size_t most, std::optional<char> delimiter) override;
@@ -37,6 +41,8 @@ class Terminal : public OpenFile {
   std::string typed_;
   std::deque<std::string> lines_;  // An empty one reads as the end of the input, once.
   bool ended_ = false;
+  bool passes_through_ = false;
+  std::optional<std::pair<int, int>> new_size_;
   int foreground_ = 0;
 };
 

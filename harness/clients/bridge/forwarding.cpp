@@ -47,6 +47,11 @@ void Forwarding::leave_the_world() {
   digest();
 }
 
+void Forwarding::note_delivery() {
+  ++deliveries_;
+  if (wake_) wake_();
+}
+
 void Forwarding::later(void (Forwarding::*action)()) {
   world_.scheduler().after(gathering_, [weak = weak_from_this(), action] {
     if (const auto self = weak.lock()) (*self.*action)();
@@ -80,11 +85,11 @@ bool Forwarding::flush() {
     if (sent == 0U) return false;
     // A server may answer without reading all of the request.
     outbox_.erase(0, sent.value_or(outbox_.size()));
-    ++deliveries_;
+    note_delivery();
   }
   if (outbox_.empty() && std::exchange(output_ends_, false)) {
     shutdown(socket_.get(), SHUT_WR);
-    ++deliveries_;
+    note_delivery();
   }
   return deliveries_ != before;
 }
@@ -233,7 +238,7 @@ void Forwarding::close() {
   // Another thread's fork may hold a copy of the descriptor for a moment.
   shutdown(socket_.get(), SHUT_RDWR);
   socket_.reset();
-  ++deliveries_;
+  note_delivery();
 }
 
 }  // namespace misfire

@@ -35,9 +35,12 @@ class Forwarding : public std::enable_shared_from_this<Forwarding> {
   bool pump();
   // How often the server has been given something to notice, since the last call.
   std::size_t take_deliveries() { return std::exchange(deliveries_, 0); }
+  // For a server that runs only when it is told to. `wake` is called for each of those.
+  void on_delivery(std::function<void()> wake) { wake_ = std::move(wake); }
   void acknowledge() const;
 
  private:
+  void note_delivery();
   void later(void (Forwarding::*action)());
   void write(std::string_view bytes);
   bool flush();
@@ -66,6 +69,7 @@ class Forwarding : public std::enable_shared_from_this<Forwarding> {
   std::string outbox_;
   std::string inbox_;
   std::size_t deliveries_ = 0;
+  std::function<void()> wake_;
   bool streaming_ = false;
   bool output_ends_ = false;
   bool input_ended_ = false;

@@ -32,6 +32,8 @@ class MountedView final : public HostFiles {
     return found.empty() ? path : found;
   }
 
+  std::vector<std::string> changed_paths() override { return view_.changed_paths(); }
+
  private:
   View& view_;
 };

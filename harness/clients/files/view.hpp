@@ -149,6 +149,8 @@ class View {
   // ---- Results and snapshots: view_results.cpp.
 
   std::vector<Written> written_by(Party party);
+  // Each that has been written, made or removed, in order.
+  std::vector<std::string> changed_paths() const;
   // Whether the run has changed a file that misfire did not make for it.
   bool has_changes() const { return state_.has_changes; }
   // Like `has_changes`, but leaves out the run's temporary folder and bytecode.

@@ -33,6 +33,16 @@ std::vector<Written> View::written_by(Party party) {
   return files;
 }
 
+std::vector<std::string> View::changed_paths() const {
+  std::set<std::string> paths;
+  for (const auto& known : state_.records) {
+    if (known.type != S_IFDIR) paths.insert(known.path);
+    for (const auto& name : known.names) paths.insert(join(known.path, name.first));
+  }
+  std::erase_if(paths, is_bytecode);
+  return {paths.begin(), paths.end()};
+}
+
 void View::finish() {
   common_.note_whole_run();
   keep_bytecode();

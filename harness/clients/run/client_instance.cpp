@@ -242,6 +242,7 @@ void ClientInstance::run(World& world, const Budget& budget, RunSegment& segment
                            service_ ? &*service_ : nullptr,
                            own_code ? &*own_code : nullptr};
   world.outside().files = &mounted_view_;
+  world.outside().check_for_stop = [stop = budget.stop()] { stop.check(); };
   turn_.begin();
   const auto start = std::chrono::steady_clock::now();
   run_on_its_clock(context);

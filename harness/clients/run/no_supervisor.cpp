@@ -1,6 +1,7 @@
 // The supervisor knows the registers and system calls of x86-64 only.
 #ifndef __x86_64__
 
+#include "harness/clients/run/jails.hpp"
 #include "harness/clients/run/run_context.hpp"
 
 namespace misfire {
@@ -16,6 +17,14 @@ std::unique_ptr<FileTracer> trace_files(const RunContext&) {
 void run_on_simulated_clock(const RunContext&, const std::string&,
                             const std::vector<std::string>&) {
   throw std::logic_error("there is no supervisor on this architecture");
+}
+
+std::unique_ptr<Jail> make_jail(WorldView&, const JailSpec&, JailWatcher&) {
+  throw std::logic_error("there is no supervisor on this architecture");
+}
+
+void check_that_jails_work() {
+  throw InputError("a real guest needs an x86-64 processor");
 }
 
 }  // namespace misfire

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <fmt/format.h>
+#include <sys/syscall.h>
 
 #include <array>
 
@@ -25,6 +26,11 @@ std::string_view proc_field(std::string_view text, std::string_view name) {
   if (start == std::string_view::npos) return {};
   text.remove_prefix(start + name.size() + 2);
   return trim(text.substr(0, text.find('\n')));
+}
+
+Descriptor copy_descriptor(pid_t process, int number) {
+  const auto handle = opened(static_cast<int>(syscall(SYS_pidfd_open, process, 0)), "pidfd_open");
+  return opened(static_cast<int>(syscall(SYS_pidfd_getfd, handle.get(), number, 0)), "pidfd_getfd");
 }
 
 }  // namespace misfire

@@ -4,6 +4,7 @@
 #include <map>
 #include <set>
 #include <tuple>
+#include <utility>
 
 #include "harness/base/strings.hpp"
 #include "harness/judge/failed_commands.hpp"
@@ -28,10 +29,25 @@ Violation too_many(const Evidence& evidence, const std::string& command, std::si
   return violation;
 }
 
-std::string repeatable_rule(const Evidence& evidence, const std::string& command) {
+std::string repeatable_rule(const Evidence& evidence, const ProgramStart& program) {
   return "If it is safe to repeat, add: " +
-         rule_to_paste(evidence.reference.glob_of(Reference::commands, command),
+         rule_to_paste(program, evidence.reference.glob_of(Reference::commands, program.command),
                        R"(, "repeatable": true)");
+}
+
+// Whether the starts that are too many are so only if talking to another process is an effect.
+bool only_talks(const std::vector<Start>& starts, std::size_t allowed) {
+  return std::cmp_less_equal(
+      std::ranges::count_if(
+          starts, [](const Start& start) { return start.program->effects != Effects::talks; }),
+      allowed);
+}
+
+// A start that was seen to change nothing is no repeat of any work.
+Starts those_with_effects(Starts starts) {
+  for (auto* some : {&starts.fault_free, &starts.run})
+    std::erase_if(*some, [](const Start& start) { return !start.has_side_effects(); });
+  return starts;
 }
 
 // Whether it found any.
@@ -53,8 +69,10 @@ bool check_count(const Evidence& evidence, const Starts& starts, Judgement& judg
   const auto& first = counted_starts.front();
   auto violation = too_many(evidence, first.command(), counted_starts.size(), baseline,
                             counted_starts[allowed].line->started);
-  if (first.program->opaque || baseline == 0)
-    violation.advice += '\n' + repeatable_rule(evidence, first.command());
+  if (first.program->opaque || first.program->effects != Effects::assumed || baseline == 0)
+    violation.advice += '\n' + repeatable_rule(evidence, *first.program);
+  if (first.program->opaque)
+    violation.advice += "\nIts side effects are assumed. With --guest real they are measured.";
   std::set<std::string_view> inputs;
   for (const auto& start : counted_starts) inputs.insert(start.input());
   if (first.program->only_requested && first.program->rule.empty()) {
@@ -66,23 +84,31 @@ bool check_count(const Evidence& evidence, const Starts& starts, Judgement& judg
              "the upstream knows whether it does the work again.\nIf it does, add: {}\n{}",
              printable(first.command(), 80),
              rule_to_paste(evidence.reference.glob_of(Reference::commands, first.command()), ""),
-             repeatable_rule(evidence, first.command()))});
+             repeatable_rule(evidence, *first.program))});
+  } else if (only_talks(counted_starts, allowed)) {
+    judgement.unknowns.push_back(
+        {"needs_a_rule",
+         fmt::format("under faults the client runs {} once more. It changes no file, but talks to "
+                     "another process in its guest.\n{}\nIf it is not, add: {}",
+                     printable(first.command(), 80), repeatable_rule(evidence, *first.program),
+                     rule_to_paste(*first.program, glob_for(first.command()), ""))});
   } else if (inputs.size() == counted_starts.size() && first.program->same_as.empty()) {
     judgement.unknowns.push_back(
         {"needs_a_rule",
-         fmt::format("under faults the client runs {} once more, with other input. That may be a "
-                     "lookup, or the same work again.\nIf each start is the same work, add: {}\n{}",
-                     printable(first.command(), 80),
-                     rule_to_paste(glob_for(first.command()), R"(, "one_command": true)"),
-                     repeatable_rule(evidence, first.command()))});
+         fmt::format(
+             "under faults the client runs {} once more, with other input. That may be a "
+             "lookup, or the same work again.\nIf each start is the same work, add: {}\n{}",
+             printable(first.command(), 80),
+             rule_to_paste(*first.program, glob_for(first.command()), R"(, "one_command": true)"),
+             repeatable_rule(evidence, *first.program))});
   } else if (baseline == 0 && first.program->opaque && evidence.fault_free.touched_a_fake()) {
     judgement.unknowns.push_back(
         {"needs_a_rule",
          fmt::format(
              "only under faults does the client run {}, and it may run it twice.\n{}\nIf it "
              "is not, add: {}",
-             printable(first.command(), 80), repeatable_rule(evidence, first.command()),
-             rule_to_paste(glob_for(first.command()), ""))});
+             printable(first.command(), 80), repeatable_rule(evidence, *first.program),
+             rule_to_paste(*first.program, glob_for(first.command()), ""))});
   } else {
     judgement.violations.push_back(std::move(violation));
   }
@@ -125,8 +151,10 @@ void check_look_alikes(const Evidence& evidence, Judgement& judgement) {
 }  // namespace
 
 void at_most_once(const Evidence& evidence, Judgement& judgement) {
-  for (const auto& starts : evidence.programs) {
-    if (!starts.example().has_side_effects() || check_count(evidence, starts, judgement)) continue;
+  for (const auto& all : evidence.programs) {
+    if (all.run.size() < 2) continue;
+    const auto starts = those_with_effects(all);
+    if (check_count(evidence, starts, judgement)) continue;
     if (starts.fault_free.size() > 1) check_parts(evidence, starts, judgement);
   }
   for (const auto& repeat : repeated_changes(evidence)) {

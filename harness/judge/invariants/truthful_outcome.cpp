@@ -122,7 +122,8 @@ void report(const Evidence& evidence, const Undone& work, const std::string& who
                                      replaced ? "did" : "succeeded", alike.how_to_decide())});
   }
   const auto& command = work.starts->example().command();
-  const auto rule = rule_to_paste(evidence.reference.glob_of(Reference::commands, command),
+  const auto rule = rule_to_paste(*work.starts->example().program,
+                                  evidence.reference.glob_of(Reference::commands, command),
                                   R"(, "optional": true)");
   judgement.violations.push_back(
       untrue_claim(evidence, fmt::format("{} claimed success, but {}", who, work.what),

@@ -52,13 +52,13 @@ std::string Tracee::read_path(Word address, std::size_t longest) const {
   return path.substr(0, path.find('\0'));
 }
 
-std::vector<std::string> Tracee::read_words(Word address) const {
+std::vector<std::string> Tracee::read_words(Word address, std::size_t longest) const {
   constexpr std::size_t most_words = 1000;
   std::vector<std::string> words;
   for (Word next = address; next != 0 && words.size() < most_words; next += sizeof next) {
     const auto word = read<Word>(next);
     if (word == 0) break;
-    words.push_back(read_path(word));
+    words.push_back(read_path(word, longest));
   }
   return words;
 }

@@ -19,6 +19,8 @@ namespace misfire::tracer {
 
 using Word = unsigned long long;  // As in `user_regs_struct`.
 
+inline constexpr std::size_t longest_exec_argument = std::size_t{128} << 10;
+
 // The client passed an address that it cannot read either, or has just been killed.
 struct BadAddress : std::exception {};
 
@@ -38,7 +40,7 @@ class Tracee {
   void write_bytes(Word address, const void* bytes, std::size_t size) const;
   std::string read_path(Word address, std::size_t longest = PATH_MAX) const;
   // The start of a list such as exec takes.
-  std::vector<std::string> read_words(Word address) const;
+  std::vector<std::string> read_words(Word address, std::size_t longest = PATH_MAX) const;
 
   template <class T>
   T read(Word address) const {

@@ -1,0 +1,71 @@
+#include "fakes/guest/real/programs.hpp"
+
+#include <sys/stat.h>
+
+#include "fakes/guest/kernel/programs.hpp"
+#include "harness/base/strings.hpp"
+
+namespace misfire::guest {
+
+std::string read_accounts(FileTree& tree) {
+  const Caller root;
+  const Files files(tree, root);
+  return files.probe("/etc/passwd") ? *files.read("/etc/passwd") : "";
+}
+
+User as_listed_in(std::string_view accounts, User user) {
+  for (const auto line : split(accounts, '\n')) {
+    const auto fields = split(line, ':');
+    if (fields.size() < 6 || fields[0] != user.name) continue;
+    const bool has_own_group = user.gid == user.uid;
+    user.uid = static_cast<int>(parse_integer(fields[2]).value_or(user.uid));
+    if (has_own_group) user.gid = static_cast<int>(parse_integer(fields[3]).value_or(user.gid));
+    user.home = fields[5];
+  }
+  return user;
+}
+
+std::optional<JailProgram> in_place_of_sudo(std::string_view accounts, const Words& argv) {
+  if (argv.empty() || argv[0].substr(argv[0].rfind('/') + 1) != "sudo") return std::nullopt;
+  std::string name = "root";
+  bool wants_a_shell = false;
+  auto word = argv.begin() + 1;
+  for (; word != argv.end() && word->starts_with('-'); ++word) {
+    const bool is_short = !word->starts_with("--");
+    wants_a_shell = wants_a_shell || (is_short && word->find_first_of("is") != std::string::npos);
+    if (word->starts_with("--user=")) name = word->substr(word->find('=') + 1);
+    const bool names_a_user = *word == "--user" || (is_short && word->ends_with('u'));
+    const bool has_a_value =
+        names_a_user || (is_short && word->find_last_of("gp") == word->size() - 1);
+    if (!has_a_value || word + 1 == argv.end()) continue;
+    ++word;
+    if (names_a_user) name = *word;
+  }
+  const auto user = as_listed_in(accounts, assume_user(name));
+  Words words{"env", "HOME=" + user.home, "USER=" + user.name, "LOGNAME=" + user.name};
+  words.insert(words.end(), word, argv.end());
+  if (word == argv.end()) words.emplace_back(wants_a_shell ? "sh" : "true");
+  return JailProgram{"/usr/bin/env", std::move(words), JailUser{user.uid, user.gid}};
+}
+
+void make_played_programs_findable(Kernel& kernel, Jail& jail) {
+  static const std::string stub = "#!/bin/sh\necho \"${0##*/}: not found\" >&2\nexit 127\n";
+  std::map<std::string, bool> is_there{{"sudo", true}};
+  for (const auto& [name, program] : kernel.own_programs()) is_there.emplace(name, true);
+  for (const auto& rule : kernel.rules()) {
+    if (!rule.runs && kernel.holds(rule))
+      is_there.emplace(rule.match.substr(0, rule.match.find_first_of(" *")), !rule.missing);
+  }
+  for (const auto& [name, wanted] : is_there) {
+    if (name.empty() || name.find_first_of("/?[\\") != std::string::npos) continue;
+    const auto path = find_executable(kernel.tree(), {}, {}, name);
+    if (path && !wanted) jail.remove(*path);
+    if (path || !wanted) continue;
+    for (const char* folder : {"/usr", "/usr/local", "/usr/local/bin"}) {
+      if (!jail.status(folder)) jail.put(folder, {S_IFDIR | 0755, {}, run_epoch}, nullptr);
+    }
+    jail.put("/usr/local/bin/" + name, {S_IFREG | 0755, {}, run_epoch}, &stub);
+  }
+}
+
+}  // namespace misfire::guest
