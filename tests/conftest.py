@@ -1,5 +1,6 @@
 """Runs the misfire program as a user would, each test in an empty folder."""
 
+import functools
 import json
 import os
 import shutil
@@ -26,6 +27,7 @@ def pytest_configure(config):
     config.addinivalue_line("markers", "slow: ./dev sanitize quick leaves it out")
     config.addinivalue_line("markers", "soak: it is too long for CI, so ./dev soak runs it")
     config.addinivalue_line("markers", "parallel: it is run under ThreadSanitizer too")
+    config.addinivalue_line("markers", "real_guest: it needs user namespaces")
 
 
 @dataclass
@@ -119,6 +121,18 @@ def missing(what):
     if os.environ.get("CI"):
         pytest.fail(f"{what} is missing")
     pytest.skip(f"SKIPPED because {what} is missing; ./dev tools and ./dev test install it")
+
+
+@functools.cache
+def refusal_of_real_guests():
+    command = [MISFIRE, "check", "--guest", "real", "--depth", "0", "--", "true"]
+    done = subprocess.run(command, capture_output=True, text=True)
+    return done.stderr if done.returncode == 2 else ""
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("real_guest") and refusal_of_real_guests():
+        missing(f"leave to make namespaces ({refusal_of_real_guests()})")
 
 
 def need(program):

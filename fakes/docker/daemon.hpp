@@ -188,6 +188,7 @@ class Daemon {
   void forget(const ContainerPtr& container);
   void release(Container& container);
   void replace(const ContainerPtr& old);
+  void plan_term_before_coming_up(const ContainerPtr& container, const Restart& restart);
   void drop_late_output(Container& container, std::size_t kept);
   Random random_for(std::string_view where, const Words& argv);
   std::string new_id(Random& random);

@@ -55,6 +55,7 @@ Duration Daemon::go_down(const Restart& restart) {
     if (!container->running()) continue;
     if (!restart.graceful || restart.live_restore) {
       container->logged_before_outage = container->log.size();
+      if (!restart.live_restore) plan_term_before_coming_up(container, restart);
       continue;
     }
     const auto asked = container->config.stop_grace;
@@ -64,6 +65,18 @@ Duration Daemon::go_down(const Restart& restart) {
     slowest = std::max(slowest, std::min(grace, time_left(*container->process, world_.now())));
   }
   return slowest;
+}
+
+// A daemon that finds containers left over stops them before it serves. One with a handler for
+// SIGTERM gets the last second of the outage to act on it.
+void Daemon::plan_term_before_coming_up(const ContainerPtr& container, const Restart& restart) {
+  using namespace std::chrono_literals;
+  if (!container->process->may_handle(Signal::term)) return;
+  world_.scheduler().after(std::max<Duration>(0s, restart.down - 1s), [this, container] {
+    if (!down_ || !container->running()) return;
+    container->logged_before_outage.reset();
+    signal(container, Signal::term, Cause::fault);
+  });
 }
 
 void Daemon::come_up(const Restart& restart) {

@@ -252,6 +252,12 @@ void Process::signal(Signal signal, Cause cause, Reach reach) {
   first->kernel.signal(*first, static_cast<int>(signal), cause);
 }
 
+bool Process::may_handle(Signal signal) const {
+  const auto first = first_.lock();
+  return first && (first->pass_signal ||
+                   first->process.on_signal(static_cast<int>(signal)) == guest::OnSignal::handle);
+}
+
 void Process::signal_group(int group, int signal, Cause cause) {
   const auto kernel = kernel_.lock();
   if (!kernel) return;

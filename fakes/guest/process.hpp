@@ -80,6 +80,8 @@ class Process : public std::enable_shared_from_this<Process> {
   // Its client has gone. A terminal hangs up. Otherwise its input ends, and a write raises SIGPIPE.
   void hang_up(Cause cause);
   void signal(Signal signal, Cause cause, Reach reach = Reach::process);
+  // Whether it could go on for a while after that signal, and then end by itself.
+  bool may_handle(Signal signal) const;
   void write_stdin(std::string_view bytes);
   void close_stdin();
   // Only a real guest's programs can tell.

@@ -58,6 +58,8 @@ struct JailFile {
   JailUser owner{};
   Duration modified{};  // Since 1970.
   std::size_t size = 0;
+  std::size_t links = 1;
+  std::pair<dev_t, ino_t> inode{};
 };
 
 // Misfire's end of a pipe or a terminal. Bytes move during `Jail::run`.
@@ -169,6 +171,7 @@ class Jail {
   virtual std::vector<std::string> list(const std::string& folder) = 0;
   // With no `bytes`, only its attributes change.
   virtual void put(const std::string& path, const JailFile& file, const std::string* bytes) = 0;
+  virtual void link(const std::string& existing, const std::string& path) = 0;
   virtual void remove(const std::string& path) = 0;
 };
 

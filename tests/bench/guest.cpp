@@ -7,7 +7,10 @@
 
 #include <algorithm>
 
+#include "fakes/guest/process.hpp"
+#include "fakes/guest/real/images.hpp"
 #include "harness/base/assert.hpp"
+#include "harness/clients/run/jails.hpp"
 #include "tests/unit/guest_fixture.hpp"
 
 namespace {
@@ -42,6 +45,28 @@ void in_bash(const std::string& script) {
   MISFIRE_ASSERT(waitpid(pid, &status, 0) == pid && status == 0);
 }
 
+// In real time, since most of the work is done by other processes.
+double milliseconds_to_run_true(bool in_a_new_guest) {
+  using namespace misfire;
+  const GuestSpec spec{{}, {}, make_jail, {guest::machine_image()}};
+  Ledger ledger;
+  WorldView world(ledger, {});
+  std::optional<Guest> box;
+  std::vector<double> rounds;
+  while (rounds.size() < 201) {
+    const auto began = std::chrono::steady_clock::now();
+    if (!box) box.emplace(world, spec, GuestSetup{"bench", "box"});
+    const auto process = Process::start(*box, {}, {{"true"}});
+    while (process->running()) world.scheduler().run_next();
+    MISFIRE_ASSERT(process->exit_code() == 0);
+    if (in_a_new_guest) box.reset();
+    rounds.push_back((std::chrono::steady_clock::now() - began) / std::chrono::microseconds(1) /
+                     1e3);
+  }
+  std::ranges::sort(rounds);
+  return rounds[100];
+}
+
 // The median of nine rounds.
 double cost(void (*run)(const std::string&), const std::string& script, int runs) {
   const int who = run == in_bash ? RUSAGE_CHILDREN : RUSAGE_SELF;
@@ -58,6 +83,9 @@ double cost(void (*run)(const std::string&), const std::string& script, int runs
 }  // namespace
 
 int main() {
+  fmt::print(
+      "true in a real guest: {:.1f} ms with the guest's start and end, and {:.1f} ms without\n",
+      milliseconds_to_run_true(true), milliseconds_to_run_true(false));
   fmt::print("sh -c './job arg' in a new guest: {:.0f} us\n", cost(in_guest, "./job arg", 1000));
   fmt::print("a pipeline of ten commands:\n");
   double smaller = 0;

@@ -56,9 +56,12 @@ def real_answers(version, name):
     return answers
 
 
-def play(misfire, version, names, faults=()):
+def play(misfire, guest, version, names, faults=()):
+    # A real guest runs the scripts, as the real daemon did.
+    rules = [{"runs": "missing" not in rule, **rule} for rule in WORLD["commands"]]
     result = misfire.run([PYTHON, "-B", HERE / "play_case.py", "answers.json", version, *names],
-                         "--allow-write", "answers.json", world=WORLD, faults=faults)
+                         "--allow-write", "answers.json", faults=faults, guest=guest,
+                         world={**WORLD, "commands": rules})
     return result, json.loads((misfire.folder / "answers.json").read_text())
 
 
@@ -66,22 +69,23 @@ def play(misfire, version, names, faults=()):
 def fake_answers(tmp_path_factory):
     """Starting a client costs far more than a case does, so the cases of one file share a run."""
     @functools.cache
-    def play_file(version, module):
+    def play_file(guest, version, module):
         names = [name for name in cases_of(version) if CASES[name].__module__ == module]
-        return play(Misfire(tmp_path_factory.mktemp(module)), version, names)
+        return play(Misfire(tmp_path_factory.mktemp(module)), guest, version, names)
 
-    def answers(version, name):
+    def answers(guest, version, name):
         if name not in RESTARTS:
-            return play_file(version, CASES[name].__module__)
+            return play_file(guest, version, CASES[name].__module__)
         restart = {"on": RESTART_TRIGGER, "fault": "restart", "down": "10s", **RESTARTS[name]}
-        return play(Misfire(tmp_path_factory.mktemp(name)), version, [name], [restart])
+        return play(Misfire(tmp_path_factory.mktemp(name)), guest, version, [name], [restart])
     return answers
 
 
+@pytest.mark.parametrize("guest", ["model", pytest.param("real", marks=pytest.mark.real_guest)])
 @pytest.mark.parametrize("version, name",
                          [(version, name) for version in versions() for name in cases_of(version)])
-def test_the_fake_answers_as_the_real_daemon_does(fake_answers, version, name):
+def test_the_fake_answers_as_the_real_daemon_does(fake_answers, guest, version, name):
     expected = real_answers(version, name)
-    result, answers = fake_answers(version, name)
+    result, answers = fake_answers(guest, version, name)
     assert answers[name] == expected, result
     assert result.status == 0, result

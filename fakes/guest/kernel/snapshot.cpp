@@ -32,6 +32,7 @@ Snapshot FileTree::snapshot() {
                           ? std::make_shared<HostFile>(*node->host)
                           : nullptr;
     file.host = host;
+    if (node->host && !host) file.from_image = node->host->is_as_found(*node);
     for (const auto& [name, below] : node->children) {
       const bool is_unchanged = host && below->host && below->is(FileType::regular) &&
                                 below->host->path == path_in(host->path, name) &&

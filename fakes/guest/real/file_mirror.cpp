@@ -52,6 +52,7 @@ JailSpec jail_spec_for(FileTree& tree) {
 
 void FileMirror::push() {
   ++walk_;
+  first_names_.clear();
   push_clients_changes();
   push_below(tree_.root(), "/", shares_.contains("/") ? shares_["/"].source : "");
   std::erase_if(copies_, [&](const auto& copy) {
@@ -112,7 +113,15 @@ void FileMirror::push_one(Node& node, const std::string& path) {
     return std::tuple(of.mode, of.uid, of.gid, of.type == FileType::folder ? Time{} : of.modified);
   };
   const bool has_other_content = is_another || content != copy.content;
-  if (has_other_content || attributes(status) != attributes(copy.status)) {
+  const auto& first_name =
+      node.paths.size() > 1 ? first_names_.try_emplace(&node, path).first->second : path;
+  // Two mounts of one volume are two file systems.
+  const auto mount_of = [&](const std::string& name) {
+    return tree_.locate(name, {}, Follow::no)->mount;
+  };
+  if (first_name != path && mount_of(first_name) == mount_of(path)) {
+    if (is_another) jail_.link(first_name, path);
+  } else if (has_other_content || attributes(status) != attributes(copy.status)) {
     jail_.put(path,
               {type_bits(status.type) | status.mode, {status.uid, status.gid}, status.modified},
               has_other_content ? &node.bytes : nullptr);
@@ -148,7 +157,9 @@ std::vector<FileMirror::Difference> FileMirror::pull(const std::string& path, Ja
   auto& difference =
       pulled_.try_emplace(path, Difference{path, fingerprint_of(place->node)}).first->second;
   if (file) {
-    take(path, *file, place->node, how, goes_on, author);
+    take(path, *file,
+         take_link(path, *file, author) ? tree_.locate(path, {}, Follow::no)->node : place->node,
+         how, goes_on, author);
   } else {
     Files(tree_, author).remove_all(path);
     copies_.erase(place->path);
@@ -161,6 +172,19 @@ std::vector<FileMirror::Difference> FileMirror::pull(const std::string& path, Ja
       std::ranges::move(pull(path_in(path, name), how, false, author), back_inserter(differences));
   }
   return differences;
+}
+
+bool FileMirror::take_link(const std::string& path, const JailFile& file, const Caller& author) {
+  if (!S_ISREG(file.mode) || file.links < 2) return false;
+  auto& other = pulled_names_.try_emplace(file.inode, path).first->second;
+  const auto there = jail_.status(other);
+  if (!there || there->inode != file.inode) other = path;
+  const Files files(tree_, author);
+  if (other == path || files.probe(path, Follow::no)->inode == files.probe(other)->inode)
+    return false;
+  if (files.probe(path, Follow::no)) files.remove_all(path);
+  files.make_hard_link(other, path);
+  return true;
 }
 
 void FileMirror::take(const std::string& path, const JailFile& file, const NodePtr& old,

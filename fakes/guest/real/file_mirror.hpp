@@ -45,6 +45,8 @@ class FileMirror {
   void push_below(const NodePtr& node, const std::string& path, const std::string& shared);
   void push_one(Node& node, const std::string& path);
   Fingerprint fingerprint_of(const NodePtr& node);
+  // Returns whether it is a further name of a file that the tree has.
+  bool take_link(const std::string& path, const JailFile& file, const Caller& author);
   void take(const std::string& path, const JailFile& file, const NodePtr& old,
             JailWatcher::Change how, bool goes_on, const Caller& author);
 
@@ -54,6 +56,9 @@ class FileMirror {
   std::map<std::string, JailShare> shares_;
   std::map<std::string, Copy> copies_;
   std::map<std::string, Difference> pulled_;
+  // For files with several names: the first in this walk, and one that was pulled.
+  std::map<const Node*, std::string> first_names_;
+  std::map<std::pair<dev_t, ino_t>, std::string> pulled_names_;
   std::uint64_t walk_ = 0;
 };
 

@@ -93,8 +93,7 @@ bool JailTree::begin_file_call(Thread& thread, Syscall& call, const FileCallKind
                   on_remove, on_rename, on_change_mode, on_change_owner, on_set_times}))
     return false;
   const FileArguments arguments{call, kind};
-  std::vector<Changed> changes;
-  if (kind.handle != on_hard_link) changes.push_back({arguments.first_path()});
+  std::vector<Changed> changes{{arguments.first_path()}};
   if (is_any_of(kind, {on_hard_link, on_rename}))
     changes.push_back({arguments.second_path(), HowChanged::moved_here});
   if (kind.handle == on_open) {

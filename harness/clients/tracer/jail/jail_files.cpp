@@ -85,7 +85,9 @@ JailFile JailFiles::as_shown(const struct stat& status) const {
           !is_real(status.st_mtim)   ? to_duration(status.st_mtim).value_or(0s)
           : stamped == stamps_.end() ? moment_
                                      : stamped->second,
-          static_cast<std::size_t>(status.st_size)};
+          static_cast<std::size_t>(status.st_size),
+          status.st_nlink,
+          inode};
 }
 
 std::optional<JailFile> JailFiles::status(const std::string& path) const {
@@ -123,6 +125,11 @@ void JailFiles::put(const std::string& path, const JailFile& file, const std::st
   const auto now = run_epoch + clock_.now();
   if (present && S_ISDIR(file.mode)) return;
   set_time(path, file.modified == now ? last_stamp_ : file.modified);
+}
+
+void JailFiles::link(const std::string& existing, const std::string& path) {
+  remove(path);
+  fs::create_hard_link(existing, path);
 }
 
 void JailFiles::remove(const std::string& path) {

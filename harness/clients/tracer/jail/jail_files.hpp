@@ -27,6 +27,7 @@ class JailFiles {
   static std::string read(const std::string& path);
   static std::vector<std::string> list(const std::string& folder);
   void put(const std::string& path, const JailFile& file, const std::string* bytes);
+  void link(const std::string& existing, const std::string& path);
   void remove(const std::string& path);
 
   // ---- For a process's calls.

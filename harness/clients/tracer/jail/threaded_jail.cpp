@@ -141,6 +141,9 @@ class ThreadedJail final : public Jail {
   void put(const std::string& path, const JailFile& file, const std::string* bytes) override {
     inside([&] { warden_->files().put(path, file, bytes); });
   }
+  void link(const std::string& existing, const std::string& path) override {
+    inside([&] { warden_->files().link(existing, path); });
+  }
   void remove(const std::string& path) override {
     inside([&] { warden_->files().remove(path); });
   }
