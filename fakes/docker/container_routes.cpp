@@ -89,6 +89,16 @@ void create_container(const Context& context) {
   if (config.image.empty() && config.argv.empty())
     throw Reworded(400, "No command specified", "no command specified");
   if (config.image.empty()) throw NotModelled("a container with no image");
+  if (const auto wanted = context.request.parameter("platform"); !wanted.empty()) {
+    auto& images = context.daemon.images();
+    config.made_from = images.for_platform(images.get(config.image), Platform::parse(wanted));
+    if (config.made_from->platform != Platform::parse(wanted)) {
+      throw HttpError(404,
+                      fmt::format("image with reference {} was found but does not match the "
+                                  "specified platform: wanted {}, actual: linux/{}",
+                                  config.image, wanted, config.made_from->platform.architecture));
+    }
+  }
   config.for_old_daemon = context.api.is_old();
   for (const auto& [reference, wanted] : config.networks) {
     if (const auto network = context.daemon.networks().find(reference))

@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "fakes/docker/names.hpp"
+#include "fakes/docker/options.hpp"
 #include "fakes/guest/kernel/kernel.hpp"
 #include "harness/base/strings.hpp"
 #include "harness/provider/world_view.hpp"
@@ -185,6 +186,8 @@ bool Daemon::start(const ContainerPtr& container, const Starter& starter) {
 }
 
 void Daemon::prepare(Container& container, LaunchSpec& launch) {
+  if (auto& kernel = container.guest.kernel(); kernel.is_real())
+    kernel.asked_limits() = limits_for_guest(container.config.given_host);
   auto& error = container.start_error;
   error.reset();
   try {

@@ -186,6 +186,10 @@ Json health_of(WorldView& world, const Health& health) {
 
 Json state_of(WorldView& world, const Container& container, ApiVersion api) {
   const auto& process = container.process;
+  // Computing takes no simulated time, but no real container ends in the instant that it starts.
+  auto finished = container.finished;
+  if (process && !container.running() && finished == process->started())
+    *finished += std::chrono::milliseconds(1);
   Json state{
       {"Status", container.status()},
       {"Running", container.active()},
@@ -197,7 +201,7 @@ Json state_of(WorldView& world, const Container& container, ApiVersion api) {
       {"ExitCode", container.exit_code()},
       {"Error", container.start_error ? container.start_error->in(api).what() : ""},
       {"StartedAt", timestamp(world, process ? std::optional(process->started()) : std::nullopt)},
-      {"FinishedAt", timestamp(world, container.finished)}};
+      {"FinishedAt", timestamp(world, finished)}};
   if (container.health) state["Health"] = health_of(world, *container.health);
   return state;
 }

@@ -102,10 +102,11 @@ void inspect_image(const Context& context) {
             {"Comment", image->comment},
             {"Created", context.exchange->world().record().issue(created)},
             {"Config", config},
-            {"Architecture", "amd64"},
+            {"Architecture", image->platform.architecture},
             {"Os", "linux"},
             {"RootFS", {{"Type", "layers"}, {"Layers", image->layers}}},
             {"Size", image->size}};
+  if (!image->platform.variant.empty()) body["Variant"] = image->platform.variant;
   if (!context.api.at_least(44)) body["VirtualSize"] = image->size;
   send(*context.exchange, json_reply(200, body));
 }

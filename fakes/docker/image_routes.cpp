@@ -32,12 +32,16 @@ void pull_image(const Context& context) {
   if (context.request.parameter("tag").empty() && !contains(from.substr(from.rfind('/') + 1), ":"))
     throw NotModelled("pulling every tag of an image");
   const auto& exchange = context.exchange;
+  const auto platform = Platform::parse(context.request.parameter("platform"));
+  auto& images = context.daemon.images();
   exchange->set_error_frame(error_line);
   exchange->open(head(200, "application/json"), Framing::chunked);
   run_pull(
-      context.daemon.images(), exchange, image,
-      [exchange](std::string line) { exchange->send(std::move(line)); },
-      [exchange](std::string line) { exchange->finish(std::move(line)); });
+      images, exchange, image, [exchange](std::string line) { exchange->send(std::move(line)); },
+      [exchange, &images, image, platform](std::string line) {
+        images.for_platform(images.get(image.text()), platform);
+        exchange->finish(std::move(line));
+      });
 }
 
 void tag_image(const Context& context) {
@@ -81,8 +85,10 @@ void commit_container(const Context& context) {
 
 Json with_image_config(Daemon& daemon, const Json& body) {
   const auto reference = field<std::string>(body, "Image");
-  const auto image = reference.empty() ? nullptr : daemon.images().find_known(reference);
-  if (!image || image->is_from_registry()) return body;
+  const auto image = reference.empty() ? nullptr : daemon.images().find(reference);
+  const bool is_unknown = image && image->is_from_registry() &&
+                          field<Words>(image->config, "Cmd") == Words{image_command};
+  if (!image || is_unknown) return body;
   auto config = merged_config(body, image->config);
   const auto is_absent = [&](const char* key) {
     const auto words = field<Json>(config, key);

@@ -33,6 +33,17 @@ ImagePtr registry_image(const ImageName& name, const GuestSpec& guests) {
 
 }  // namespace
 
+Platform Platform::parse(std::string_view text) {
+  auto parts = split(text, '/');
+  if (!parts.empty() && parts[0] == "linux") parts.erase(parts.begin());
+  if (parts.empty()) return {};
+  if (parts[0] == "windows") throw NotModelled("the platform " + printable(text));
+  const std::map<std::string_view, std::string_view> usual_names{
+      {"x86_64", "amd64"}, {"aarch64", "arm64"}, {"i386", "386"}};
+  const std::string name(usual_names.contains(parts[0]) ? usual_names.at(parts[0]) : parts[0]);
+  return {name, std::string(name != "arm" ? "" : parts.size() > 1 ? parts[1] : "v7")};
+}
+
 Images::Images(WorldView& world, const Spec& spec, std::string_view provider)
     : world_(world),
       spec_(spec),
@@ -116,6 +127,7 @@ bool Images::descends_from(const Image& image, const std::string& reference) con
 }
 
 Guest Images::boot(const ImagePtr& image, GuestSetup setup) const {
+  setup.is_foreign = !image->platform.runs_on_the_daemons();
   Guest guest(world_, *spec_.guest, std::move(setup));
   // A rule for an image holds under its other names, and in what is built on it.
   Words names{image->base};
@@ -151,6 +163,19 @@ ImagePtr Images::take_from_registry(const ImageName& name) {
   removed_.erase(image->id);
   names_[name] = names_[{name.repository, name.digest()}] = image;
   return image;
+}
+
+ImagePtr Images::for_platform(const ImagePtr& image, const Platform& platform) {
+  if (!image->is_from_registry() || image->platform == platform) return image;
+  auto other = std::make_shared<Image>(*image);
+  other->platform = platform;
+  const auto id = other->id;
+  std::ranges::replace_if(
+      images_, [&](const ImagePtr& known) { return known->id == id; }, other);
+  for (auto& [name, named] : names_) {
+    if (named->id == id) named = other;
+  }
+  return other;
 }
 
 void Images::pull(const ImageName& name) {

@@ -18,6 +18,17 @@ namespace misfire::docker {
 // The daemon mounts this file, so what it writes there is in no image.
 inline constexpr const char* hosts_file = "/etc/hosts";
 
+// As in "linux/arm/v7".
+struct Platform {
+  // Empty text is the daemon's own.
+  static Platform parse(std::string_view text);
+  bool runs_on_the_daemons() const { return architecture == "amd64" || architecture == "386"; }
+  bool operator==(const Platform&) const = default;
+
+  std::string architecture = "amd64";
+  std::string variant{};
+};
+
 struct Image;
 using ImagePtr = std::shared_ptr<const Image>;
 
@@ -38,6 +49,7 @@ struct Image {
   std::string comment{};
   std::string made_by{};  // The image's line in a history.
   bool is_step = false;   // Made by a build's step, and reused for the same parent and line.
+  Platform platform{};
 };
 
 class Images {
@@ -70,6 +82,8 @@ class Images {
   // What the guest now holds goes on top.
   void add_layer(Image& image, const Guest& guest);
 
+  // Every registry's image is there for every platform, with one id. Others stay as they are.
+  ImagePtr for_platform(const ImagePtr& image, const Platform& platform);
   // The registry's image takes the name.
   void pull(const ImageName& name);
   // Gives it an id and a time.

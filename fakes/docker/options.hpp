@@ -3,6 +3,7 @@
 #pragma once
 
 #include "fakes/docker/container_config.hpp"
+#include "harness/provider/jail.hpp"
 
 namespace misfire::docker {
 
@@ -40,6 +41,8 @@ std::optional<RestartPolicy> read_restart_policy(const Json& host);
 // resource_limits.cpp
 // A new container's `HostConfig`, with the limits that follow from its own. Throws HttpError.
 Json with_checked_limits(Json host);
+// Those of them that a real guest keeps to.
+AskedLimits limits_for_guest(const Json& host);
 // Changes the limits and the restart policy of the container `id`. Throws HttpError or NotModelled.
 void update_config(ContainerConfig& config, const std::string& id, const Json& body);
 

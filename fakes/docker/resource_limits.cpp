@@ -1,4 +1,4 @@
-// Limits on memory, CPU and I/O. They act on no guest, but the daemon checks them and shows them.
+// Limits on memory, CPU and I/O. Few of them act on a guest, but the daemon checks and shows all.
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -52,6 +52,23 @@ std::optional<std::string> conflict_of_limits(const Json& old, const Json& asked
 }
 
 }  // namespace
+
+AskedLimits limits_for_guest(const Json& host) {
+  static const std::map<std::string, int> resources{{"cpu", RLIMIT_CPU},
+                                                    {"data", RLIMIT_DATA},
+                                                    {"fsize", RLIMIT_FSIZE},
+                                                    {"stack", RLIMIT_STACK},
+                                                    {"nofile", RLIMIT_NOFILE}};
+  AskedLimits limits;
+  if (const auto pids = limit_in(host, "PidsLimit"); pids > 0) limits.threads = pids;
+  for (const auto& given : field<Json>(host, "Ulimits")) {
+    const auto resource = resources.find(field<std::string>(given, "Name"));
+    if (resource == resources.end()) continue;
+    limits.resources[resource->second] = {static_cast<rlim_t>(limit_in(given, "Soft")),
+                                          static_cast<rlim_t>(limit_in(given, "Hard"))};
+  }
+  return limits;
+}
 
 Json with_checked_limits(Json host) {
   check_limits(host);

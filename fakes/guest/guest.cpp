@@ -31,7 +31,7 @@ Guest::Guest(WorldView& world, const GuestSpec& spec, GuestSetup setup)
           guest::Disk{&spec.files, setup.own_files, guest::assume_user(setup.owner),
                       std::move(setup.host_name), std::move(setup.image),
                       guest::find_modelled_program,
-                      spec.make_jail == nullptr ? nullptr : &spec.images})) {
+                      spec.make_jail == nullptr ? nullptr : &spec.images, setup.is_foreign})) {
   if (spec.make_jail == nullptr) return;
   kernel_->real_side() =
       guest::make_real_side(*kernel_, spec, std::bind_front(describe_watched, std::cref(spec)));

@@ -40,6 +40,7 @@ struct GuestSetup {
   std::string image{};
   const FileSpecs* own_files = nullptr;  // Laid over the scenario's files. Must outlive the guest.
   std::string owner{};                   // Who owns the scenario's files. Empty for root.
+  bool is_foreign = false;               // Its image is for another processor.
 };
 
 class Guest {

@@ -115,7 +115,11 @@ struct Input {
 
 // Something that a fake had to guess, because it does not know what is in the image.
 struct Assumption {
-  enum class Kind { file_is_missing, folder_exists };
+  enum class Kind {
+    file_is_missing,
+    folder_exists,
+    image_is_the_machines,  // `path` is the image's name.
+  };
   Kind kind = Kind::file_is_missing;
   std::string path;
 

@@ -51,6 +51,12 @@ std::string what_was_assumed(const Ledger& ledger) {
   return text;
 }
 
+std::string hint_at_images(const Ledger& ledger) {
+  if (assumed(ledger, Assumption::Kind::image_is_the_machines).empty()) return "";
+  return "\nThe real guest had only the programs in this machine's /usr. To give it those of its "
+         R"(image, add: "world": {"images": {"NAME": "image.tar"}})";
+}
+
 std::set<std::string> requests_in(const Ledger& ledger, const Reference& reference, bool masked) {
   std::set<std::string> requests;
   for (const auto& call : ledger.calls)
@@ -162,7 +168,8 @@ std::vector<Remark> baseline_problems(const Ledger& fault_free, const Rules& rul
                                                : "misfire does not know what is in the image." +
                                                      assumptions + "\nIn that world, ",
                            ClaimPair{&*failure}.who(), printable(failure->text)),
-               fault_free.error_output)}};
+               fault_free.error_output) +
+               hint_at_images(fault_free)}};
 }
 
 std::vector<Remark> disagreements(const Reference& reference, const Rules& rules) {

@@ -3,6 +3,7 @@
 // still as a model.
 #pragma once
 
+#include <sys/resource.h>
 #include <sys/types.h>
 
 #include <array>
@@ -38,12 +39,19 @@ struct JailShare {
   bool is_the_users = false;  // Otherwise root owns all in it.
 };
 
+// Limits that a client has asked for. A program that meets one is told so, as it really would be.
+struct AskedLimits {
+  std::optional<std::size_t> threads{};
+  std::map<int, rlimit> resources{};  // By RLIMIT_CPU and its like.
+};
+
 struct JailSpec {
   std::string host_name{};
   std::map<std::string, JailShare> shares{};  // By path.
   // By path, whether it is read-only. The longest that a file is under decides.
   std::map<std::string, bool> read_only{};
   Duration busy_limit = std::chrono::minutes(1);  // CPU time, with no pause.
+  AskedLimits asked{};
 };
 
 struct JailUser {

@@ -17,7 +17,8 @@ BLOCK = re.compile(r"(?:`(?P<file>[\w.-]+)`:\n\n)?```(?P<kind>\w*)\n(?P<text>.*?
 
 
 @pytest.mark.parametrize("guide", ["write-a-scenario.md", "reproduce-an-incident.md",
-                                   "own-server.md", "judge.md", "findings.md"])
+                                   "own-server.md", "judge.md", "findings.md",
+                                   pytest.param("real-guest.md", marks=pytest.mark.real_guest)])
 def test_a_guide_works_as_shown(tmp_path, guide):
     env = {**os.environ, "PATH": f"{BUILD}:/usr/bin:/bin"}
     commands = 0

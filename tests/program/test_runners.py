@@ -73,7 +73,7 @@ import pytest, sandbox
 def test_fine(): sandbox.run("./job")
 def test_needs_a_rule(): assert sandbox.run("uname -m") == ["arm"]
 def test_skips(): sandbox.run("./job"); pytest.skip()
-def test_plain(): pass
+def test_plain(): import sys; sys.stdout.buffer.write(bytes(range(256)))
 """)
     result = misfire("test", "--depth=0", "--", *PYTEST)
     assert list(states(result).values()) == ["searchable", "stopped", "skipped", "untouched"]

@@ -125,7 +125,8 @@ ImagePtr Build::image_or_stage(const std::string& reference, const Instruction& 
   if (named != stages_.end()) return named->image;
   if (reference == "scratch") return std::make_shared<const Image>();
   auto image = images_.find(reference);
-  if (image && (!order_.pulls || pulled_.contains(reference))) return image;
+  if (image && (!order_.pulls || pulled_.contains(reference)))
+    return order_.platform ? images_.for_platform(image, *order_.platform) : image;
   pulled_.insert(reference);
   rest_of_step_.push_front(instruction);
   waiting_ = true;

@@ -19,6 +19,7 @@ struct BuildOrder {
   bool quiet = false;
   bool uses_cache = true;
   bool pulls = false;
+  std::optional<Platform> platform{};
   bool removes_containers = true;
   bool removes_failed_container = false;
 };

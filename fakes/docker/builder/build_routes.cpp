@@ -14,11 +14,11 @@ namespace {
 void check_build_options(const Context& context) {
   static const auto modelled = split(
       "buildargs cachefrom dockerfile extrahosts forcerm labels networkmode nocache pull q rm t "
-      "target",
+      "platform target",
       ' ');
   static const auto harmless = split(
       "buildid cgroupparent cpuperiod cpuquota cpusetcpus cpusetmems cpushares isolation memory "
-      "memswap platform shmsize ulimits",
+      "memswap shmsize ulimits",
       ' ');
   for (const auto& [name, value] : context.request.query) {
     if (name == "version" && value == "2")
@@ -125,6 +125,8 @@ void build_image(const Context& context) {
   order.quiet = context.flag("q");
   order.uses_cache = !context.flag("nocache");
   order.pulls = context.flag("pull");
+  if (const auto platform = context.request.parameter("platform"); !platform.empty())
+    order.platform = Platform::parse(platform);
   order.removes_failed_container = context.flag("forcerm");
   order.removes_containers =
       context.flag("forcerm") || context.flag("rm") || request.parameter("rm").empty();

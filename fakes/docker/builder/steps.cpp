@@ -247,7 +247,8 @@ bool Build::is_cached(const std::string& made_by) {
   const auto& all = images_.all();
   const auto cached = std::ranges::find_if(all, [&](const ImagePtr& image) {
     return image->made_by == made_by && may_reuse(*image) &&
-           (image->parent ? image->parent->id : "") == stage().image->id;
+           (image->parent ? image->parent->id : "") == stage().image->id &&
+           image->platform == stage().image->platform;
   });
   if (!order_.uses_cache || cached == all.end()) return false;
   stage().image = *cached;

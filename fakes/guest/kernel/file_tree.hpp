@@ -70,6 +70,7 @@ struct Disk {
   // By its bare name. Null for a program whose work is not modelled.
   ModelledProgram (*find_program)(std::string_view name) = nullptr;
   const std::vector<RealImage>* real_images = nullptr;  // Null for a modelled guest.
+  bool is_foreign = false;
 };
 
 // What inotify would report. `renamed` is for the old name; the new one is `created`.

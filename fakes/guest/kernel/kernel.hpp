@@ -11,6 +11,7 @@
 #include "fakes/guest/kernel/terminal.hpp"
 #include "fakes/guest/rules/script.hpp"
 #include "harness/provider/command.hpp"
+#include "harness/provider/jail.hpp"
 #include "harness/sim/scheduler.hpp"
 
 namespace misfire::guest {
@@ -101,6 +102,8 @@ class Kernel : public std::enable_shared_from_this<Kernel> {
   // Null for a modelled guest.
   std::unique_ptr<RealSide>& real_side() { return real_side_; }
   bool is_real() const { return real_side_ != nullptr; }
+  // They act only in a real guest, from its next start.
+  AskedLimits& asked_limits() { return asked_limits_; }
   // The TCP ports on which its programs are taken to listen.
   std::set<std::string>& ports() { return ports_; }
   // While it is frozen nothing in it runs, but its clock goes on.
@@ -151,6 +154,7 @@ class Kernel : public std::enable_shared_from_this<Kernel> {
   FileTree tree_;
   std::map<std::string, Program, std::less<>> own_programs_;
   std::set<std::string> ports_;
+  AskedLimits asked_limits_;
   std::map<int, ProcessStatePtr> processes_;
   std::vector<ProcessStatePtr> ready_;
   std::vector<ProcessStatePtr> giving_way_;

@@ -128,6 +128,8 @@ HostFiles& FileTree::files_of(const HostFile& file) {
 }
 
 void FileTree::add_real_image(const RealImage& image) {
+  if (image.is_the_machines())
+    record_assumption(Assumption::Kind::image_is_the_machines, disk_.image);
   for (const auto& [path, source] : image.shares) {
     const auto file = world_.machine_files().find(source);
     const auto place = locate(path, {}, Follow::no);

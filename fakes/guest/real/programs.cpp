@@ -61,10 +61,11 @@ void make_played_programs_findable(Kernel& kernel, Jail& jail) {
     const auto path = find_executable(kernel.tree(), {}, {}, name);
     if (path && !wanted) jail.remove(*path);
     if (path || !wanted) continue;
-    for (const char* folder : {"/usr", "/usr/local", "/usr/local/bin"}) {
-      if (!jail.status(folder)) jail.put(folder, {S_IFDIR | 0755, {}, run_epoch}, nullptr);
+    for (const char* folder : {"/usr/local/bin", "/usr/bin", "/bin"}) {
+      if (!jail.status(folder)) continue;
+      jail.put(path_in(folder, name), {S_IFREG | 0755, {}, run_epoch}, &stub);
+      break;
     }
-    jail.put("/usr/local/bin/" + name, {S_IFREG | 0755, {}, run_epoch}, &stub);
   }
 }
 

@@ -49,15 +49,15 @@ class RealGuest final : public RealSide {
  private:
   void open_jail(bool starts_with_init) {
     auto& tree = kernel_.tree();
-    if (tree.real_image()->is_foreign) {
+    if (tree.real_image()->is_foreign || tree.disk().is_foreign) {
       throw JailFailure("not_modelled",
-                        fmt::format("the image for {} is for another processor than "
-                                    "x86-64, so a real guest cannot run it",
-                                    printable(tree.real_image()->glob)));
+                        fmt::format("a real guest cannot run {}, which is not an image for x86-64",
+                                    printable(tree.disk().image)));
     }
     if (!driver_) driver_ = kernel_.start_unlisted([this](Process& self) { return drive(self); });
     auto spec = jail_spec_for(tree);
     spec.busy_limit = spec_.busy_limit.value_or(spec.busy_limit);
+    spec.asked = kernel_.asked_limits();
     jail_ = spec_.make_jail(kernel_.world(), spec, processes_);
     mirror_.emplace(kernel_.world(), tree, *jail_, std::move(spec));
     processes_.use(*jail_, *mirror_);

@@ -4,9 +4,9 @@
 
 namespace misfire {
 
-// Throws JailFailure, which says how to allow them, if this machine has no such namespaces.
+// Throws JailFailure if this machine refuses the namespaces.
 std::unique_ptr<Jail> make_jail(WorldView& world, const JailSpec& spec, JailWatcher& watcher);
-// Throws InputError, which says the same.
+// Throws InputError if they do not.
 void check_that_jails_work();
 
 }  // namespace misfire

@@ -24,7 +24,7 @@ std::unique_ptr<Jail> make_jail(WorldView&, const JailSpec&, JailWatcher&) {
 }
 
 void check_that_jails_work() {
-  throw InputError("a real guest needs an x86-64 processor");
+  throw InputError("this processor cannot run a real guest");
 }
 
 }  // namespace misfire

@@ -21,6 +21,7 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 import pytest
+from _pytest.capture import CaptureIO
 from _pytest.runner import runtestprotocol
 
 if not __package__:
@@ -188,6 +189,8 @@ class RunTests(Adapter):
 
 def pytest_addoption(pluginmanager: pytest.PytestPluginManager) -> None:
     """This is the first hook to be called."""
+    # The usual capture, by descriptor, puts up with bytes that are not UTF-8. This one must too.
+    setattr(CaptureIO, "getvalue", lambda self: self.buffer.getvalue().decode(errors="replace"))
     job = json.loads(Path(os.environ.pop("MISFIRE_JOB")).read_text("utf-8"))
     pluginmanager.register(RunTests(**job) if job["tests"] else ListTests(OF_THE_WHOLE_SUITE, {}))
 

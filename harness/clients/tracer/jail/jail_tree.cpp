@@ -32,6 +32,8 @@ JailTree::Inmate& JailTree::add_inmate(pid_t process) {
 
 int JailTree::admit(pid_t process, const JailCommand& command) {
   attach_to(process);
+  for (const auto& [resource, limit] : parts_.spec.asked.resources)
+    prlimit(process, static_cast<__rlimit_resource>(resource), &limit, nullptr);
   auto& thread = add_root(process, fmt::format("command {}", newcomers_));
   thread.birth = {newcomers_++};
   thread.next_argv = command.program.argv;
@@ -100,6 +102,8 @@ void JailTree::on_entry(Thread& thread, Syscall& call) {
     sees_exit = begin_connect(thread, call);
   } else if (number == SYS_sched_setaffinity) {
     call.answer(0);
+  } else if (simulated != nullptr && simulated->role == Role::starts) {
+    if (threads_.size() >= parts_.spec.asked.threads.value_or(SIZE_MAX)) call.answer(-EAGAIN);
   } else if (file_call != kinds.end()) {
     sees_exit = begin_file_call(thread, call, *file_call);
   } else if (!users_.answer(call, thread.process) && simulated != nullptr) {

@@ -21,13 +21,6 @@ namespace {
 
 using tracer::JailFiles;
 
-constexpr const char* how_to_allow_namespaces =
-    "In Docker, start the container with:\n"
-    "  --security-opt seccomp=unconfined --security-opt apparmor=unconfined "
-    "--security-opt systempaths=unconfined\n"
-    "On GitHub's runners, and on any Ubuntu from 24.04, first run:\n"
-    "  sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0";
-
 template <class Work>
 auto with_failures_named(const Work& work) try {
   return work();
@@ -74,11 +67,7 @@ class ThreadedJail final : public Jail {
         warden_.emplace(world, spec, watcher);
       });
     } catch (const std::system_error& error) {
-      throw JailFailure(
-          "no_real_guest",
-          fmt::format("this machine does not let misfire make a real guest ({}). That "
-                      "needs Linux 5.11 or later, and user namespaces.\n{}",
-                      printable(error.what()), how_to_allow_namespaces));
+      throw JailFailure("no_real_guest", fmt::format("this machine does not let misfire make a real guest ({})", printable(error.what())));
     }
   }
   ~ThreadedJail() override {
@@ -105,7 +94,7 @@ class ThreadedJail final : public Jail {
   void forward(int port, const ExchangePtr& exchange, ReplyWatcher watcher,
                std::function<void()> wake) override {
     auto socket = connect_to(port);
-    // As Docker's proxy does when nothing listens behind it.
+    // As a port's proxy does when nothing listens behind it.
     if (!socket) return exchange->reset();
     const auto& request = exchange->request();
     auto& forwarding = requests_.emplace_back(std::make_shared<Forwarding>(
