@@ -2,246 +2,140 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
-#include <set>
-
-#include "fakes/kubernetes/spelling.hpp"
+#include "fakes/kubernetes/defaults.hpp"
 #include "fakes/kubernetes/status.hpp"
-#include "harness/base/base64.hpp"
+#include "fakes/kubernetes/validation.hpp"
 #include "harness/base/strings.hpp"
 
 namespace misfire::vm::kubernetes {
 namespace {
 
 constexpr std::int64_t most_completions = 200;
-constexpr std::size_t most_data = std::size_t{1} << 20;
-constexpr std::size_t most_annotations = std::size_t{256} << 10;
+constexpr std::size_t longest_list = 100;
 // etcd's limit on one request.
 constexpr std::size_t largest_object = std::size_t{1536} << 10;
 
-std::optional<double> quantity_at(const Json& resources, const char* kind,
-                                  const std::string& name) {
-  const auto& amounts = at(resources, kind);
-  if (!amounts.contains(name) || amounts[name].is_null()) return std::nullopt;
-  const auto& amount = amounts[name];
-  const auto value = amount.is_number()   ? amount.get<double>()
-                     : amount.is_string() ? read_quantity(amount.get<std::string>())
-                                          : std::nullopt;
-  if (!value) throw HttpError(400, "quantities must be a number with a suffix such as m, M or Mi");
-  return value;
+void refuse_unmodelled_metadata(const Json& object) {
+  for (const std::string list : {"ownerReferences", "finalizers"}) {
+    if (at(object, "metadata." + list).size() > longest_list)
+      throw NotModelled(fmt::format("more than {} {}", longest_list, list));
+  }
+  // Whether such an owner exists decides whether the object is collected.
+  for (const auto& owner : at(object, "metadata.ownerReferences")) {
+    for (const auto& kind : other_kinds) {
+      if (is_of_kind(owner, kind)) throw NotModelled(concat({"an owner that is a ", kind.name}));
+    }
+  }
 }
 
-void set_default(Json& object, const char* name, Json value) {
-  if (!object.contains(name) || object[name] == "") object[name] = std::move(value);
+void refuse_unmodelled_job(const Json& spec) {
+  if (text_at(spec, "podReplacementPolicy") == "Failed")
+    throw NotModelled("the field Job.spec.podReplacementPolicy");
+  if (number_at(spec, "completions", number_at(spec, "parallelism")) > most_completions)
+    throw NotModelled(fmt::format("a Job of more than {} pods", most_completions));
 }
 
-class Admission {
- public:
-  explicit Admission(const Key& key) : key_(key) {}
+// Any class but the system's own is taken to give what the pod says.
+void apply_classes(const Key& key, Json& spec) {
+  constexpr const char* usual_policy = "PreemptLowerPriority";
+  const auto name = text_at(spec, "priorityClassName");
+  const int priority = name == "system-node-critical"      ? 2'000'001'000
+                       : name == "system-cluster-critical" ? 2'000'000'000
+                                                           : 0;
+  spec.emplace("priority", priority);
+  spec.emplace("preemptionPolicy", usual_policy);
+  if ((name.empty() || priority != 0) &&
+      (spec["priority"] != priority || spec["preemptionPolicy"] != usual_policy))
+    throw ApiError::forbidden(key, "priority and preemptionPolicy must come from a priority class");
+  if (spec.contains("overhead") && !spec.contains("runtimeClassName"))
+    throw ApiError::forbidden(key, "an overhead must come from a runtime class");
+}
 
-  void check_name() const {
-    demand(!key_.name.empty(), "metadata.name", "Required value: name or generateName is required");
-    // A Job's name becomes a label of its pods.
-    const auto longest = key_.kind == &job_kind ? longest_label : longest_name;
-    demand(is_dns_subdomain(key_.name) && key_.name.size() <= longest, "metadata.name",
-           fmt::format("Invalid value: \"{}\": a lowercase RFC 1123 subdomain of at most {} "
-                       "characters is required",
-                       key_.name, longest));
+void check_stored_size(const Json& object) {
+  // Data has a lower limit of its own, and is stored without its base64.
+  if (!object.contains("data") && !object.contains("binaryData") &&
+      to_wire(object).size() > largest_object)
+    throw ApiError(500, "etcdserver: request is too large");
+}
+
+void copy_field(const Json& from, Json& to, const char* name) {
+  to.erase(name);
+  if (from.contains(name)) to[name] = from[name];
+}
+
+// A patch may leave these out, and changes most of them in vain.
+void keep_what_the_server_sets(const Json& before, Json& after) {
+  const auto& old = at(before, "metadata");
+  auto& metadata = after["metadata"];
+  if (at(metadata, "resourceVersion") == "0") metadata.erase("resourceVersion");
+  for (const char* name : {"uid", "resourceVersion", "deletionGracePeriodSeconds"}) {
+    if (!metadata.contains(name)) copy_field(old, metadata, name);
   }
+  if (is_being_deleted(before)) copy_field(old, metadata, "deletionTimestamp");
+  for (const char* name :
+       {"namespace", "creationTimestamp", "generation", "managedFields", "selfLink"})
+    copy_field(old, metadata, name);
+  for (const char* name : {"kind", "apiVersion"}) copy_field(before, after, name);
+  if (at(after, "status").empty()) copy_field(before, after, "status");
+}
 
-  void check_metadata(const Json& object, const std::string& prefix) const {
-    const auto path = prefix + "metadata.";
-    for (const auto& label : at(object, "metadata.labels").items()) {
-      demand_spelling(is_label_key(label.key()), label.key(), path + "labels", "a qualified name");
-      const auto value = label.value().get<std::string>();
-      demand(is_label_value(value), path + "labels",
-             fmt::format("Invalid value: \"{}\": a valid label has at most 63 alphanumeric "
-                         "characters, '-', '_' or '.'",
-                         value));
-    }
-    std::size_t size = 0;
-    for (const auto& annotation : at(object, "metadata.annotations").items()) {
-      demand_spelling(is_label_key(lowercase(annotation.key())), annotation.key(),
-                      path + "annotations", "a qualified name");
-      size += annotation.key().size() + annotation.value().get_ref<const std::string&>().size();
-    }
-    demand_size(size, most_annotations, path + "annotations");
-    for (const auto& owner : at(object, "metadata.ownerReferences")) {
-      for (const std::string field : {"apiVersion", "kind", "name", "uid"})
-        demand(!text_at(owner, field).empty(), concat({path, "ownerReferences.", field}),
-               "Required value");
-    }
+void refuse_unmodelled_change(const Key& key, const Json& before, const Json& after) {
+  for (const char* part : {"spec", "status"}) {
+    const auto steps = Json::diff(at(before, part), at(after, part));
+    if (steps.empty()) continue;
+    throw NotModelled(fmt::format("a patch to /{}{} of a {}", part,
+                                  printable(text_at(steps[0], "path")), key.kind->name));
   }
-
-  void check_data(const Json& object) const {
-    std::size_t size = 0;
-    for (const std::string field : {"data", "binaryData"}) {
-      const bool is_base64 = field != "data" || key_.kind == &secret_kind;
-      for (const auto& entry : at(object, field).items()) {
-        demand_spelling(is_data_key(entry.key()), entry.key(), field, "a valid config key");
-        auto text = entry.value().get<std::string>();
-        if (is_base64) std::erase_if(text, [](char byte) { return byte == '\n' || byte == '\r'; });
-        const auto bytes = is_base64 ? base64_decode(text) : text;
-        if (is_base64 && base64_encode(bytes).size() != text.size())
-          throw HttpError(400, fmt::format("illegal base64 data in {}[{}]", field, entry.key()));
-        size += bytes.size();
-      }
-    }
-    demand_size(size, most_data, "data");
-    if (text_at(object, "type") != "kubernetes.io/tls") return;
-    for (const char* name : {"tls.crt", "tls.key"})
-      demand(at(object, "data").contains(name), fmt::format("data[{}]", name), "Required value");
-  }
-
-  void admit_pod_spec(Json& spec, const std::string& path) const {
-    demand(!at(spec, "containers").empty(), path + ".containers", "Required value");
-    set_default(spec, "restartPolicy", "Always");
-    set_default(spec, "terminationGracePeriodSeconds", 30);
-    set_default(spec, "dnsPolicy", "ClusterFirst");
-    demand_one_of(text_at(spec, "restartPolicy"), path + ".restartPolicy",
-                  key_.kind == &job_kind ? "OnFailure Never" : "Always OnFailure Never");
-    std::set<std::string> volumes;
-    for (const auto& volume : at(spec, "volumes")) take_name(volume, path + ".volumes", volumes);
-    if (const auto host = text_at(spec, "hostname"); !host.empty())
-      demand_spelling(is_dns_label(host), host, path + ".hostname", "a lowercase RFC 1123 label");
-    demand(number_at(spec, "activeDeadlineSeconds", 1) >= 1, path + ".activeDeadlineSeconds",
-           "Invalid value: must be between 1 and 2147483647, inclusive");
-    std::set<std::string> names;
-    for (const char* list : {"containers", "initContainers"}) {
-      for (std::size_t i = 0; i < at(spec, list).size(); ++i) {
-        auto& container = spec[list][i];
-        const auto place = fmt::format("{}.{}[{}]", path, list, i);
-        take_name(container, place, names);
-        admit_container(container, place, volumes);
-      }
-    }
-  }
-
-  void admit_job_spec(Json& spec) const {
-    if (!spec.contains("parallelism")) set_default(spec, "completions", 1);
-    set_default(spec, "parallelism", 1);
-    set_default(spec, "backoffLimit", 6);
-    set_default(spec, "completionMode", "NonIndexed");
-    for (const std::string count : {"parallelism", "completions", "backoffLimit",
-                                    "activeDeadlineSeconds", "ttlSecondsAfterFinished"}) {
-      demand(number_at(spec, count) >= 0, "spec." + count,
-             "Invalid value: must be greater than or equal to 0");
-    }
-    const auto mode = text_at(spec, "completionMode");
-    demand_one_of(mode, "spec.completionMode", "NonIndexed Indexed");
-    demand(mode != "Indexed" || spec.contains("completions"), "spec.completions",
-           "Required value: when completion mode is Indexed");
-    if (number_at(spec, "completions", number_at(spec, "parallelism")) > most_completions)
-      throw NotModelled(fmt::format("a Job of more than {} pods", most_completions));
-    check_metadata(spec["template"], "spec.template.");
-    admit_pod_spec(spec["template"]["spec"], "spec.template.spec");
-  }
-
- private:
-  void demand(bool holds, const std::string& path, const std::string& why) const {
-    if (!holds) throw ApiError::invalid(key_, path, why);
-  }
-
-  void demand_spelling(bool holds, std::string_view value, const std::string& path,
-                       std::string_view wanted) const {
-    demand(holds, path, fmt::format("Invalid value: \"{}\": {} is required", value, wanted));
-  }
-
-  void demand_size(std::size_t size, std::size_t most, const std::string& path) const {
-    demand(size <= most, path, fmt::format("Too long: may not be more than {} bytes", most));
-  }
-
-  void take_name(const Json& item, const std::string& path, std::set<std::string>& names) const {
-    const auto name = text_at(item, "name");
-    demand_spelling(is_dns_label(name), name, path + ".name", "a lowercase RFC 1123 label");
-    demand(names.insert(name).second, path + ".name", fmt::format("Duplicate value: \"{}\"", name));
-  }
-
-  void check_resources(const Json& resources, const std::string& path) const {
-    for (const char* kind : {"requests", "limits"}) {
-      if (!at(resources, kind).is_object()) continue;
-      for (const auto& amount : at(resources, kind).items()) {
-        const auto asked = quantity_at(resources, "requests", amount.key());
-        const auto limit = quantity_at(resources, "limits", amount.key());
-        demand(!asked || !limit || *asked <= *limit, path + ".resources.requests",
-               fmt::format("Invalid value: must be less than or equal to {} limit", amount.key()));
-      }
-    }
-  }
-
-  void demand_one_of(const std::string& value, const std::string& path,
-                     std::string_view choices) const {
-    demand(std::ranges::count(split(choices, ' '), value) > 0, path,
-           fmt::format(R"(Unsupported value: "{}": supported values: "{}")", value,
-                       replace_all(choices, " ", R"(", ")")));
-  }
-
-  void admit_container(Json& container, const std::string& path,
-                       const std::set<std::string>& volumes) const {
-    const auto image = text_at(container, "image");
-    demand(!image.empty(), path + ".image", "Required value");
-    // Only a pod's own image is held to this, and not a template's.
-    demand(key_.kind != &pod_kind || trim(image) == image, path + ".image",
-           "Invalid value: must not have leading or trailing whitespace");
-    if (const auto& policy = at(container, "imagePullPolicy"); policy.is_string() && policy != "")
-      demand_one_of(policy.get<std::string>(), path + ".imagePullPolicy",
-                    "Always IfNotPresent Never");
-    for (const auto& port : at(container, "ports")) {
-      const auto number = number_at(port, "containerPort");
-      demand(number >= 1 && number <= 65535, path + ".ports.containerPort",
-             "Invalid value: must be between 1 and 65535, inclusive");
-    }
-    check_resources(at(container, "resources"), path);
-    set_default(container, "terminationMessagePath", "/dev/termination-log");
-    for (const auto& mount : at(container, "volumeMounts")) {
-      const auto name = text_at(mount, "name");
-      demand(volumes.contains(name), path + ".volumeMounts",
-             fmt::format("Not found: \"{}\"", name));
-      demand(!text_at(mount, "mountPath").empty(), path + ".volumeMounts", "Required value");
-    }
-    for (const auto& variable : at(container, "env")) {
-      const auto name = text_at(variable, "name");
-      demand(!name.empty(), path + ".env", "Required value");
-      demand_spelling(!contains(name, "="), name, path + ".env", "a name without '='");
-    }
-  }
-
-  const Key& key_;
-};
-
-void admit_secret(Json& secret) {
-  set_default(secret, "type", "Opaque");
-  for (const auto& item : at(secret, "stringData").items())
-    secret["data"][item.key()] = base64_encode(item.value().get<std::string>());
-  secret.erase("stringData");
+  const auto job_of = [](const Json& pod) {
+    return std::pair(member(at(pod, "metadata.labels"), job_uid_label),
+                     at(pod, "metadata.ownerReferences"));
+  };
+  if (has_finalizer(before, job_finalizer) && job_of(before) != job_of(after))
+    throw NotModelled("a patch that takes a pod from its Job");
 }
 
 }  // namespace
 
-void readmit(const Key& key, Json& object) {
-  const Admission admission(key);
-  admission.check_metadata(object, "");
-  if (key.kind == &secret_kind) admit_secret(object);
-  admission.check_data(object);
+void admit(const Key& key, Json& object, const std::string& uid) {
+  auto& metadata = object["metadata"];
+  if (!key.name.empty()) metadata["name"] = key.name;
+  metadata["uid"] = uid;
+  for (const char* name :
+       {"selfLink", "deletionTimestamp", "deletionGracePeriodSeconds", "managedFields"})
+    metadata.erase(name);
+  if (!at(object, "spec.selector").empty()) throw NotModelled("the field Job.spec.selector");
+  complete_new_object(*key.kind, object);
+  if (key.kind == &pod_kind) apply_classes(key, object["spec"]);
+  validate(key, object, [&](const Place& whole) { check_object(*key.kind, whole); });
+  if (key.kind == &job_kind) refuse_unmodelled_job(object["spec"]);
+  refuse_unmodelled_metadata(object);
+  if (parse_integer(text_at(metadata, "resourceVersion")) > 0)
+    throw ApiError(500, "resourceVersion should not be set on objects to be created");
+  check_stored_size(object);
+  // Again on the way back from etcd, which gives a Job with no labels those that are new.
+  fill_in_defaults(*key.kind, object);
 }
 
-void admit(const Key& key, Json& object) {
-  const Admission admission(key);
-  if (const auto& version = at(object, "apiVersion");
-      version.is_string() && version != "" && version != key.kind->api_version()) {
-    throw HttpError(400, fmt::format("the API version in the data ({}) does not match the expected "
-                                     "API version ({})",
-                                     version.get<std::string>(), key.kind->api_version()));
+void admit_change(const Key& key, const Json& before, Json& after) {
+  if (text_at(after, "metadata.name") != key.name)
+    throw HttpError(400, "the name of the object does not match the name on the URL");
+  keep_what_the_server_sets(before, after);
+  if (!parse_integer(text_at(after, "metadata.resourceVersion")))
+    throw ApiError(500, "the resourceVersion is not a number");
+  if (at(after, "metadata.resourceVersion") != at(before, "metadata.resourceVersion")) {
+    throw ApiError::conflict(key,
+                             "the object has been modified; please apply your changes to the "
+                             "latest version and try again");
   }
-  admission.check_name();
-  readmit(key, object);
-  object.erase("status");
-  if (key.kind == &job_kind) admission.admit_job_spec(object["spec"]);
-  if (key.kind == &pod_kind) admission.admit_pod_spec(object["spec"], "spec");
-  // Data is stored without its base64.
-  if (!object.contains("data") && !object.contains("binaryData") &&
-      to_wire(object).size() > largest_object)
-    throw HttpError(500, "etcdserver: request is too large");
+  fill_in_defaults(*key.kind, after);
+  refuse_unmodelled_change(key, before, after);
+  refuse_unmodelled_metadata(after);
+  validate(key, after, [&](const Place& whole) {
+    check_change(before, whole);
+    check_object(*key.kind, whole);
+  });
+
+  check_stored_size(after);
 }
 
 }  // namespace misfire::vm::kubernetes

@@ -1,4 +1,4 @@
-// What the API server does to a new object before it stores it.
+// What the API server does to an object before it stores it.
 #pragma once
 
 #include "fakes/kubernetes/kinds.hpp"
@@ -6,9 +6,11 @@
 
 namespace misfire::vm::kubernetes {
 
-// Fills in the defaults. Throws ApiError for an invalid object, or NotModelled.
-void admit(const Key& key, Json& object);
-// Admits an object again after a patch, which leaves the spec alone.
-void readmit(const Key& key, Json& object);
+// Both take what `check_fields` has passed, and throw HttpError or NotModelled.
+
+// Completes a new object, whose uid will be `uid`.
+void admit(const Key& key, Json& object, const std::string& uid);
+// Completes what a patch has made of `before`.
+void admit_change(const Key& key, const Json& before, Json& after);
 
 }  // namespace misfire::vm::kubernetes

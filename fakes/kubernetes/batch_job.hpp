@@ -7,10 +7,9 @@ namespace misfire::vm::kubernetes {
 
 class Cluster;
 
-inline constexpr const char* job_uid_label = "batch.kubernetes.io/controller-uid";
-
-// "Complete", "Failed" or "Running".
+// "Running", or its last condition: "FailureTarget" while its pods stop, "Failed" or "Complete".
 std::string job_state(const Json& job);
+bool job_has_finished(const Json& job);
 
 class BatchJob {
  public:
@@ -23,6 +22,8 @@ class BatchJob {
   const Json& object() const { return *object_; }
   // All that it has made.
   const std::vector<Pod*>& pods() const { return pods_; }
+  // Once it is deleted it counts no more pods, so it holds none back.
+  void let_go_if_deleted();
 
  private:
   // One completion.
@@ -32,12 +33,21 @@ class BatchJob {
     FirstRuns first_runs{};
   };
 
-  bool is_at_work() const;
   void sync();
   void count_ended_pods();
-  void start_pod(std::size_t index);
-  void finish(bool complete, const char* reason, const char* message);
-  void store_status(const Json& verdict = Json::object());
+  void reach_verdict();
+  void start_pods();
+  bool start_pod(std::size_t index);
+  Json pod_for(std::size_t index) const;
+  void release(Slot& slot);
+  void add_condition(const std::string& type, const std::string& reason,
+                     const std::string& message);
+  void finish();
+  void store_status();
+  std::string completed_indexes() const;
+  bool is_indexed() const;
+  bool has_enough() const;
+  std::int64_t terminating() const;
   std::int64_t active() const;
 
   Cluster& cluster_;
@@ -49,7 +59,9 @@ class BatchJob {
   std::int64_t succeeded_ = 0;
   std::int64_t failed_ = 0;
   Duration paused_until_{};
-  bool finished_ = false;
+  std::optional<Duration> deadline_;
+  Json conditions_ = Json::array();  // First its verdict, and then its end.
+  bool has_let_go_ = false;
 };
 
 }  // namespace misfire::vm::kubernetes

@@ -6,6 +6,8 @@
 
 #include "fakes/guest/kernel/programs.hpp"
 #include "fakes/kubernetes/admission.hpp"
+#include "fakes/kubernetes/defaults.hpp"
+#include "fakes/kubernetes/schema.hpp"
 #include "fakes/kubernetes/status.hpp"
 
 namespace misfire::vm::kubernetes {
@@ -22,6 +24,13 @@ std::string log_of(const PodSeed& seed, const Conditions& conditions) {
   return placeholder;
 }
 
+bool is_owned_by(const Json& object, const Json& owner) {
+  const auto& references = at(object, "metadata.ownerReferences");
+  return std::any_of(references.begin(), references.end(), [&](const Json& reference) {
+    return at(reference, "uid") == at(owner, "metadata.uid");
+  });
+}
+
 // The request that made an object knew it by its name, or by the start of one.
 bool answers_to(const Key& key, const Json& object, const std::string& target) {
   return key.target() == target ||
@@ -33,9 +42,8 @@ bool answers_to(const Key& key, const Json& object, const std::string& target) {
 Cluster::Cluster(WorldView& world, Fleet& fleet, const Settings& settings)
     : store_(world), context_{world, fleet, store_}, settings_(settings) {
   store_.listen([this](const Change& change) {
-    if (change.erased) deleted_uids_.insert(text_at(*change.after, "metadata.uid"));
-    if ((change.erased || change.key.kind == &job_kind) && !std::exchange(collection_is_due_, true))
-      context_.world.scheduler().soon([this] { collect_garbage(); });
+    if (change.erased && change.key.kind == &pod_kind) latest_pods_.at(change.key)->note_erased();
+    notice_for_collector(change);
     return true;
   });
   for (const auto& seed : settings.pods.value_or(std::vector<PodSeed>{})) {
@@ -44,8 +52,12 @@ Cluster::Cluster(WorldView& world, Fleet& fleet, const Settings& settings)
   }
 }
 
+bool Cluster::would_assume(const Key& key) const {
+  return assumes_pods_ && key.kind == &pod_kind && !latest_pods_.contains(key);
+}
+
 void Cluster::assume_pod(const Key& key) {
-  if (!assumes_pods_ || key.kind != &pod_kind || latest_pods_.contains(key)) return;
+  if (!would_assume(key)) return;
   auto& machine = context_.fleet.machine(key.target());
   if (machine.state != Machine::State::removed) adopt_pod({key.name, key.space}, machine);
 }
@@ -54,9 +66,9 @@ void Cluster::adopt_pod(const PodSeed& seed, Machine& machine) {
   const Key key{&pod_kind, seed.space, seed.name};
   Json object;
   if (!seed.labels.empty()) object["metadata"]["labels"] = seed.labels;
-  object["spec"] = {{"containers", Json::array({{{"name", "main"}, {"image", seed.image}}})},
-                    {"restartPolicy", "Always"},
-                    {"terminationGracePeriodSeconds", 30}};
+  object["spec"] = {{"containers", Json::array({{{"name", "main"}, {"image", seed.image}}})}};
+  check_fields(object, pod_kind.name);
+  complete_new_object(pod_kind, object);
   auto& pod = add_pod(key, std::move(object), {});
   if (seeds_.emplace(key, seed).second) {
     held_.push_back({key, store_.get(key),
@@ -83,12 +95,11 @@ Object Cluster::find_again(const Key& key, const Json& object) const {
 Object Cluster::create(Key key, Json object, Exchange& exchange) {
   const auto prefix = text_at(object, "metadata.generateName");
   if (key.name.empty() && !prefix.empty()) key.name = store_.generate_name(prefix);
-  admit(key, object);
+  admit(key, object, store_.next_uid());
   if (const auto holder = store_.find(key))
     throw ApiError::already_exists(key, is_being_deleted(*holder));
-  const bool has_owner = std::ranges::any_of(store_.objects(), [&](const auto& other) {
-    return is_owned_by(object, text_at(*other.second, "metadata.uid"));
-  });
+  const bool has_owner = std::ranges::any_of(
+      store_.objects(), [&](const auto& other) { return is_owned_by(object, *other.second); });
   Object created;
   if (key.kind == &pod_kind) {
     const auto how = exchange.start_command(seems_endless(object["spec"]));
@@ -96,7 +107,6 @@ Object Cluster::create(Key key, Json object, Exchange& exchange) {
     created = store_.get(key);
   } else if (key.kind == &job_kind) {
     const auto how = exchange.start_command(seems_endless(object["spec"]["template"]["spec"]));
-    object["status"] = Json::object();
     store_.add(key, std::move(object));
     created = std::make_shared<const Json>(jobs_.emplace_back(*this, key, how).object());
   } else {
@@ -115,8 +125,6 @@ Object Cluster::create(Key key, Json object, Exchange& exchange) {
 }
 
 Pod& Cluster::add_pod(const Key& key, Json object, PodStart start) {
-  if (text_at(object, "spec.nodeName").empty()) object["spec"]["nodeName"] = "node-1";
-  object["status"] = {{"phase", "Pending"}};
   store_.add(key, std::move(object));
   const auto address = fmt::format("10.244.{}.{}", pods_.size() / 250, pods_.size() % 250 + 2);
   auto& pod =
@@ -146,7 +154,7 @@ void Cluster::observe(Exchange& exchange, const Key& key, const Json& object) co
   for (const auto& job : jobs_) {
     if (at(job.object(), "metadata.uid") != at(object, "metadata.uid")) continue;
     const auto state = job_state(object);
-    for (const auto* pod : job.pods()) pod->observe(exchange, state, state != "Running");
+    for (const auto* pod : job.pods()) pod->observe(exchange, state, job_has_finished(object));
   }
 }
 

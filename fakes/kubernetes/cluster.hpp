@@ -1,8 +1,6 @@
 // One run's cluster: what exists in it, and what a creation, a deletion or a fault sets off.
 #pragma once
 
-#include <set>
-
 #include "fakes/kubernetes/batch_job.hpp"
 #include "fakes/kubernetes/settings.hpp"
 
@@ -12,9 +10,12 @@ namespace misfire::vm::kubernetes {
 enum class Propagation { background, foreground, orphan };
 
 struct Removal {
-  Propagation propagation = Propagation::background;
+  std::optional<Propagation> propagation{};
   std::optional<Duration> grace{};
 };
+
+// By its finalizers, for a deletion that does not say.
+std::optional<Propagation> propagation_asked_by(const Json& object);
 
 class Cluster {
  public:
@@ -35,6 +36,9 @@ class Cluster {
   Object create(Key key, Json object, Exchange& exchange);
   // Returns its last state.
   Object remove(const Key& key, const Removal& removal);
+  // The same for a controller: the garbage collector acts later, and not within the call.
+  Object start_removal(const Key& key, const Removal& removal);
+  // For a pod that has been admitted.
   Pod& start_pod(const Key& key, Json object, PodStart start);
   // Kills pods and Jobs, and passes any other target on to the fleet.
   bool kill(const Kill& kill);
@@ -54,14 +58,18 @@ class Cluster {
     ResourceId resource{};
   };
 
+  bool would_assume(const Key& key) const;
   void assume_pod(const Key& key);
   void adopt_pod(const PodSeed& seed, Machine& machine);
   Pod& add_pod(const Key& key, Json object, PodStart start);
   std::vector<Pod*> pods_named(const std::string& target);
   void replace(const Pod& old);
-  Object start_removal(const Key& key, const Removal& removal);
-  void collect_garbage();
+  void note_clean_ups();
   bool is_cleaned_up(const Held& held) const;
+  void notice_for_collector(const Change& change);
+  void collect_garbage();
+  void finalize(const Key& key, const Json& object);
+  void collect_if_unowned(const Key& key, const Json& object);
 
   Store store_;
   Context context_;
@@ -72,8 +80,8 @@ class Cluster {
   std::list<BatchJob> jobs_;
   std::map<Key, Pod*> latest_pods_;
   std::map<Key, PodSeed> seeds_;
-  std::vector<Held> held_;              // What a client has yet to clean up.
-  std::set<std::string> deleted_uids_;  // Deleted objects whose dependents must go too.
+  std::vector<Held> held_;                       // What a client has yet to clean up.
+  std::map<std::string, Duration> finalize_at_;  // By uid.
   bool collection_is_due_ = false;
 };
 

@@ -2,7 +2,10 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include <algorithm>
+
 #include "fakes/kubernetes/routes.hpp"
+#include "fakes/kubernetes/spelling.hpp"
 #include "harness/base/strings.hpp"
 
 namespace misfire::vm::kubernetes {
@@ -12,26 +15,14 @@ constexpr std::string_view all_at_once =
     "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList";
 constexpr std::string_view named_groups[] = {"apps", "batch", "networking.k8s.io"};
 
-// Kinds from Service on are listed only so that a client asks for one, and the run can name it.
-constexpr Kind listed_kinds[] = {
-    pod_kind,
-    job_kind,
-    config_map_kind,
-    secret_kind,
-    event_kind,
-    namespace_kind,
-    {"Service", "services", "", "svc"},
-    {"ServiceAccount", "serviceaccounts", "", "sa"},
-    {"PersistentVolumeClaim", "persistentvolumeclaims", "", "pvc"},
-    {"Node", "nodes", "", "no", false},
-    {"Deployment", "deployments", "apps", "deploy"},
-    {"StatefulSet", "statefulsets", "apps", "sts"},
-    {"DaemonSet", "daemonsets", "apps", "ds"},
-    {"ReplicaSet", "replicasets", "apps", "rs"},
-    {"CronJob", "cronjobs", "batch", "cj"},
-    {"Ingress", "ingresses", "networking.k8s.io", "ing"},
-    {"NetworkPolicy", "networkpolicies", "networking.k8s.io", "netpol"},
-};
+std::vector<Kind> kinds_in(std::string_view group) {
+  std::vector<Kind> kinds{pod_kind,    job_kind,   config_map_kind,
+                          secret_kind, event_kind, namespace_kind};
+  kinds.insert(kinds.end(), std::begin(other_kinds), std::end(other_kinds));
+  std::erase_if(kinds, [&](const Kind& kind) { return kind.group != group; });
+  std::ranges::sort(kinds, {}, &Kind::plural);
+  return kinds;
+}
 
 Json identity_of(const Kind& kind) {
   return {{"group", kind.group}, {"version", "v1"}, {"kind", kind.name}};
@@ -43,10 +34,13 @@ std::string root_of(std::string_view group) {
 
 Json resources_of(std::string_view group, bool aggregated) {
   auto resources = Json::array();
-  for (const auto& kind : listed_kinds) {
-    if (kind.group != group) continue;
-    Json resource{{"verbs", split("create delete deletecollection get list patch watch", ' ')},
-                  {"shortNames", split(kind.short_name, ' ')}};
+  for (const auto& kind : kinds_in(group)) {
+    auto verbs = split("create delete deletecollection get list patch update watch", ' ');
+    if (kind.name == namespace_kind.name) std::erase(verbs, "deletecollection");
+    Json resource{{"verbs", verbs}};
+    if (!kind.short_name.empty()) resource["shortNames"].push_back(kind.short_name);
+    if (is_among(kind.name, "Pod Job Service Deployment StatefulSet DaemonSet ReplicaSet CronJob"))
+      resource["categories"].push_back("all");
     resource[aggregated ? "resource" : "name"] = kind.plural;
     resource[aggregated ? "singularResource" : "singularName"] = lowercase(kind.name);
     if (aggregated) {
@@ -85,8 +79,7 @@ Json group_list() {
 // A document with no schemas. It says only that the server checks fields, so a client need not.
 Json open_api_of(std::string_view group) {
   Json document{{"openapi", "3.0.0"}, {"info", {{"title", "Kubernetes"}, {"version", "v1"}}}};
-  for (const auto& kind : listed_kinds) {
-    if (kind.group != group) continue;
+  for (const auto& kind : kinds_in(group)) {
     document["paths"][fmt::format("/{}/{}/{{name}}", root_of(group), kind.plural)]["patch"] = {
         {"x-kubernetes-group-version-kind", identity_of(kind)},
         {"parameters", Json::array({{{"name", "fieldValidation"}, {"in", "query"}}})},

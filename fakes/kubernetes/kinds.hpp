@@ -28,6 +28,24 @@ inline constexpr Kind secret_kind{"Secret", "secrets"};
 inline constexpr Kind event_kind{"Event", "events", "", "ev"};
 inline constexpr Kind namespace_kind{"Namespace", "namespaces", "", "ns", false};
 
+// Those that a client can create.
+inline constexpr const Kind* stored_kinds[] = {&pod_kind, &job_kind, &config_map_kind,
+                                               &secret_kind};
+// Listed only so that a client asks for one, and the run can name it.
+inline constexpr Kind other_kinds[] = {
+    {"Service", "services", "", "svc"},
+    {"ServiceAccount", "serviceaccounts", "", "sa"},
+    {"PersistentVolumeClaim", "persistentvolumeclaims", "", "pvc"},
+    {"Node", "nodes", "", "no", false},
+    {"Deployment", "deployments", "apps", "deploy"},
+    {"StatefulSet", "statefulsets", "apps", "sts"},
+    {"DaemonSet", "daemonsets", "apps", "ds"},
+    {"ReplicaSet", "replicasets", "apps", "rs"},
+    {"CronJob", "cronjobs", "batch", "cj"},
+    {"Ingress", "ingresses", "networking.k8s.io", "ing"},
+    {"NetworkPolicy", "networkpolicies", "networking.k8s.io", "netpol"},
+};
+
 struct Key {
   const Kind* kind = &pod_kind;
   std::string space{};  // Empty for all namespaces.

@@ -44,6 +44,7 @@ Words argv_of(const Json& container, const guest::Environment& variables) {
 std::string own_field(const Json& pod, const std::string& path) {
   const auto bracket = path.find("['");
   if (bracket == std::string::npos || !path.ends_with("']")) {
+    if (path == "spec.serviceAccountName" && at(pod, path).is_null()) return "default";
     if (!at(pod, path).is_string()) throw NotModelled("a variable from " + printable(path));
     return text_at(pod, path);
   }

@@ -1,22 +1,31 @@
 // A container's log. The reply has no end marker, so only the pod's phase says that it is whole.
 #include <fmt/format.h>
 
+#include "fakes/kubernetes/place.hpp"
 #include "fakes/kubernetes/routes.hpp"
-#include "fakes/kubernetes/status.hpp"
 #include "harness/base/time.hpp"
 
 namespace misfire::vm::kubernetes {
 namespace {
 
-std::optional<std::int64_t> at_least(const Call& call, const char* name, std::int64_t least) {
-  const auto value = call.number(name);
-  if (!value || *value >= least) return value;
-  throw ApiError::invalid(call.key, name,
-                          fmt::format("Invalid value: {}: must be at least {}", *value, least));
+void check_log_options(const Call& call) {
+  auto options = call.options();
+  for (const char* name : {"tailLines", "limitBytes", "sinceSeconds"}) {
+    if (const auto number = call.number(name)) options[name] = *number;
+  }
+  constexpr Kind kind{"PodLogOptions", ""};
+  validate({&kind, "", call.key.name}, options, [](const Place& given) {
+    given["tailLines"].not_negative();
+    given["limitBytes"].between(1, INT64_MAX);
+    if (given["sinceSeconds"] && given["sinceTime"])
+      return given.entry("").refuse(Flaw::forbidden,
+                                    "sinceSeconds and sinceTime exclude each other");
+    given["sinceSeconds"].between(1, INT64_MAX);
+  });
 }
 
 std::optional<Duration> start_of(const Call& call) {
-  if (const auto seconds = at_least(call, "sinceSeconds", 1))
+  if (const auto seconds = call.number("sinceSeconds"))
     return call.exchange->world().now() - as_seconds(*seconds);
   const auto text = call.parameter("sinceTime");
   if (text.empty()) return std::nullopt;
@@ -61,6 +70,8 @@ struct LogReader {
 void read_log(const Call& call) {
   if (const auto stream = call.parameter("stream"); !stream.empty() && stream != "All")
     throw NotModelled("one stream of a pod's log");
+  const auto since = start_of(call);
+  check_log_options(call);
   auto& pod = call.cluster.pod(call.key);
   const auto& container = pod.container(call.parameter("container"));
   const auto log = call.flag("previous") ? container.previous_log() : container.log();
@@ -75,16 +86,15 @@ void read_log(const Call& call) {
   }
   const auto& process = container.process();
   const auto lines = std::ssize(log->lines());
-  LogReader reader{
-      .exchange = call.exchange,
-      .source = process ? process->command() : "the pod " + call.key.target(),
-      .is_still = !process,
-      .follows = call.flag("follow"),
-      .stamped = call.flag("timestamps"),
-      .since = start_of(call),
-      .room = static_cast<std::size_t>(at_least(call, "limitBytes", 1).value_or(INT64_MAX)),
-      .next = static_cast<std::size_t>(
-          lines - std::min(lines, at_least(call, "tailLines", 0).value_or(lines)))};
+  LogReader reader{.exchange = call.exchange,
+                   .source = process ? process->command() : "the pod " + call.key.target(),
+                   .is_still = !process,
+                   .follows = call.flag("follow"),
+                   .stamped = call.flag("timestamps"),
+                   .since = since,
+                   .room = static_cast<std::size_t>(call.number("limitBytes").value_or(INT64_MAX)),
+                   .next = static_cast<std::size_t>(
+                       lines - std::min(lines, call.number("tailLines").value_or(lines)))};
   call.exchange->open({200, {{"Content-Type", "text/plain"}}}, Framing::chunked);
   if (!reader(*log)) return;
   container.machine()->carry(call.exchange);

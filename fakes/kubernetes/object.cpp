@@ -8,14 +8,15 @@
 
 namespace misfire::vm::kubernetes {
 
-const Json& at(const Json& object, std::string_view path) {
+const Json& member(const Json& object, std::string_view key) {
   static const Json nothing;
+  const auto found = object.find(key);
+  return found == object.end() ? nothing : *found;
+}
+
+const Json& at(const Json& object, std::string_view path) {
   const auto* value = &object;
-  for (const auto name : split(path, '.')) {
-    const auto found = value->find(name);
-    if (found == value->end()) return nothing;
-    value = &*found;
-  }
+  for (const auto name : split(path, '.')) value = &member(*value, name);
   return *value;
 }
 
@@ -60,14 +61,51 @@ std::optional<Duration> read_time(const std::string& text) {
   return whole - run_epoch + std::chrono::nanoseconds(parse_integer(fraction).value_or(0));
 }
 
+bool has_item(const Json& list, const Json& item) {
+  return std::find(list.begin(), list.end(), item) != list.end();
+}
+
+bool is_of_kind(const Json& object, const Kind& kind) {
+  return text_at(object, "kind") == kind.name &&
+         text_at(object, "apiVersion") == kind.api_version();
+}
+
 bool is_being_deleted(const Json& object) {
   return !at(object, "metadata.deletionTimestamp").is_null();
 }
 
-bool is_owned_by(const Json& object, const std::string& uid) {
-  const auto& owners = at(object, "metadata.ownerReferences");
-  return std::any_of(owners.begin(), owners.end(),
-                     [&](const Json& owner) { return text_at(owner, "uid") == uid; });
+bool has_finalizer(const Json& object, std::string_view name) {
+  return has_item(at(object, "metadata.finalizers"), name);
+}
+
+void erase_from_metadata(Json& object, const char* list,
+                         const std::function<bool(const Json&)>& goes) {
+  auto& metadata = object["metadata"];
+  if (!metadata.contains(list)) return;
+  std::erase_if(metadata[list].get_ref<Json::array_t&>(), goes);
+  if (metadata[list].empty()) metadata.erase(list);
+}
+
+void drop_finalizer(Json& object, std::string_view name) {
+  erase_from_metadata(object, "finalizers", [&](const Json& one) { return one == Json(name); });
+}
+
+std::vector<Json*> containers_in(Json& spec) {
+  std::vector<Json*> containers;
+  for (const char* list : {"initContainers", "containers"}) {
+    if (!spec.contains(list)) continue;
+    for (auto& container : spec[list]) containers.push_back(&container);
+  }
+  return containers;
+}
+
+std::map<std::string, std::string> labels_of_job(const Json& job) {
+  const auto uid = text_at(job, "metadata.uid");
+  const auto name = text_at(job, "metadata.name");
+  return {{job_uid_label, uid},
+          {"controller-uid", uid},
+          {"batch.kubernetes.io/job-name", name},
+          {"job-name", name}};
 }
 
 }  // namespace misfire::vm::kubernetes

@@ -75,16 +75,19 @@ void Pod::sync() {
     if (process && !process->running() && std::ranges::count(ends_shown_, process) == 0)
       ends_shown_.push_back(process);
   }
-  context_.store.update(key_, [&](Json& pod) { pod["status"] = status(at(pod, "status")); });
-  gone_ = removing_ && !any_runs();
-  if (gone_) context_.store.erase(key_);
-  if (on_change_) on_change_();
+  context_.store.update(key_, [&](Json& pod) { write_status(pod); });
+  if (vanishes_) {
+    context_.store.erase(key_);
+  } else if (removing_ && !any_runs()) {
+    context_.store.update(key_, [&](Json& pod) { context_.store.mark_as_deleted(pod, {}); });
+  }
+  if (on_change_) context_.world.scheduler().soon(on_change_);
 }
 
 void Pod::tend(Container& container) {
   // A variable may hold its address.
   auto pod = *object_;
-  pod["status"] = status({});
+  write_status(pod);
   try {
     if (!volumes_) volumes_.emplace(context_.store, pod);
   } catch (const MissingInput&) {
@@ -108,27 +111,25 @@ void Pod::stop(Duration grace) {
   sync_after({});
 }
 
-Object Pod::remove(std::optional<Duration> grace) {
-  using namespace std::chrono_literals;
-  if (has_ended()) grace = 0s;
-  if (!grace) grace = seconds_at(*object_, "spec.terminationGracePeriodSeconds");
-  auto marked = context_.store.update(key_, [&](Json& pod) {
-    if (seconds_at(pod, "metadata.deletionGracePeriodSeconds").value_or(Duration::max()) <= *grace)
-      return;
-    pod["metadata"]["deletionGracePeriodSeconds"] = *grace / 1s;
-    pod["metadata"]["deletionTimestamp"] = context_.store.timestamp(*grace);
-  });
+Duration Pod::grace_period(std::optional<Duration> asked) const {
+  if (has_ended()) return {};
+  return asked.value_or(*seconds_at(*object_, "spec.terminationGracePeriodSeconds"));
+}
+
+void Pod::terminate(Duration grace) {
   removing_ = true;
-  stop(*grace);
-  if (grace > 0s) return marked;
+  interrupted_ = interrupted_ || !has_ended();
+  stop(grace);
+}
+
+void Pod::note_erased() {
   gone_ = true;
   if (on_change_) context_.world.scheduler().soon(on_change_);
-  return context_.store.erase(key_);
 }
 
 void Pod::lose(Kill::Then then) {
   stopping_ = true;
-  removing_ = removing_ || then != Kill::Then::dead;
+  vanishes_ = then != Kill::Then::dead;
   failure_ = {{"reason", "Evicted"}, {"message", "The node was low on resource: memory."}};
   if (!any_runs()) context_.world.record().note(provider_name, key_.target() + " died");
   for (auto& container : containers_) container.lose(then);
@@ -160,9 +161,15 @@ std::string Pod::phase() const {
   return any([](const Container& one) { return one.machine() == nullptr; }) ? "Pending" : "Running";
 }
 
+void Pod::write_status(Json& pod) const {
+  pod["spec"].emplace("nodeName", "node-1");
+  pod["status"] = status(at(pod, "status"));
+}
+
 Json Pod::status(const Json& before) const {
   auto status = failure_;
   status["phase"] = phase_;
+  status["qosClass"] = at(*object_, "status.qosClass");
   status["hostIP"] = "10.0.0.1";
   status["startTime"] = at(*object_, "metadata.creationTimestamp");
   if (begun_ || adopted_) status["podIP"] = address_;

@@ -13,6 +13,7 @@ using FirstRuns = std::map<std::string, ExecutionId>;
 struct PodStart {
   CommandStart how{};  // For its first container.
   FirstRuns repeats{};
+  // Called later in the same moment, so that it sees together what happened together.
   std::function<void()> on_change{};
 };
 
@@ -29,8 +30,11 @@ class Pod {
 
   // Does whatever its state now calls for, and stores the status.
   void sync();
-  // SIGTERM, and SIGKILL after `grace`. Then it is erased. Returns its last state.
-  Object remove(std::optional<Duration> grace);
+  // How long a deletion gives it to stop.
+  Duration grace_period(std::optional<Duration> asked) const;
+  // For one that is marked as deleted: SIGTERM, and SIGKILL after `grace`.
+  void terminate(Duration grace);
+  void note_erased();
   void lose(Kill::Then then);
 
   const Key& key() const { return key_; }
@@ -38,6 +42,10 @@ class Pod {
   const Json& object() const { return *object_; }
   bool was_adopted() const { return adopted_; }
   bool is_gone() const { return gone_; }
+  // Whether its deletion began before it had ended.
+  bool was_interrupted() const { return interrupted_; }
+  bool is_active() const { return !interrupted_ && !has_ended(); }
+  bool is_terminating() const { return interrupted_ && !has_ended(); }
   bool has_ended() const { return gone_ || succeeded() || phase_ == "Failed"; }
   bool succeeded() const { return phase_ == "Succeeded"; }
   bool ready() const;
@@ -56,6 +64,7 @@ class Pod {
   bool any_runs() const;
   bool initialized() const;
   std::string phase() const;
+  void write_status(Json& pod) const;
   Json status(const Json& before) const;
 
   const Context& context_;
@@ -70,6 +79,8 @@ class Pod {
   bool adopted_ = false;
   bool stopping_ = false;
   bool removing_ = false;
+  bool interrupted_ = false;
+  bool vanishes_ = false;  // A fault erases it, whatever its finalizers.
   bool gone_ = false;
   Json failure_ = Json::object();  // The reason and message, if the cluster ended it.
   std::string phase_ = "Pending";  // As stored.

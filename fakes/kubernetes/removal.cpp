@@ -1,4 +1,4 @@
-// Deleting objects and what they own, and telling the ledger when a client has cleaned up.
+// Deleting an object, and telling the ledger when a client has cleaned up.
 #include <algorithm>
 
 #include "fakes/kubernetes/cluster.hpp"
@@ -6,26 +6,38 @@
 namespace misfire::vm::kubernetes {
 namespace {
 
-// The garbage collector takes this long to see to the finalizer, and the name is taken meanwhile.
-constexpr std::chrono::milliseconds time_to_orphan(400);
-
-std::vector<Key> dependents_of(const Store& store, const Json& owner) {
-  const auto uid = text_at(owner, "metadata.uid");
-  std::vector<Key> keys;
-  for (const auto& [key, object] : store.objects()) {
-    if (is_owned_by(*object, uid)) keys.push_back(key);
-  }
-  return keys;
+Propagation usual_propagation(const Key& key, const Json& object) {
+  // For the sake of old clients, a Job leaves its pods behind unless it is told otherwise.
+  return propagation_asked_by(object).value_or(key.kind == &job_kind ? Propagation::orphan
+                                                                     : Propagation::background);
 }
 
-void disown(Json& object, const Json& owner) {
-  auto& owners = object["metadata"]["ownerReferences"].get_ref<Json::array_t&>();
-  std::erase_if(owners,
-                [&](const Json& one) { return at(one, "uid") == at(owner, "metadata.uid"); });
-  if (owners.empty()) object["metadata"].erase("ownerReferences");
+// A finalizer is how the garbage collector is told.
+void set_propagation(Json& object, Propagation propagation) {
+  for (const auto& [name, meaning] : {std::pair(orphan_finalizer, Propagation::orphan),
+                                      std::pair(foreground_finalizer, Propagation::foreground)}) {
+    if (propagation != meaning) {
+      drop_finalizer(object, name);
+    } else if (!has_finalizer(object, name)) {
+      object["metadata"]["finalizers"].push_back(name);
+    }
+  }
+}
+
+// No controller of the cluster will remove a finalizer that a client put there.
+bool waits_for_a_client(Json object) {
+  for (const char* name : {orphan_finalizer, foreground_finalizer, job_finalizer})
+    drop_finalizer(object, name);
+  return !at(object, "metadata.finalizers").empty();
 }
 
 }  // namespace
+
+std::optional<Propagation> propagation_asked_by(const Json& object) {
+  if (has_finalizer(object, orphan_finalizer)) return Propagation::orphan;
+  if (has_finalizer(object, foreground_finalizer)) return Propagation::foreground;
+  return std::nullopt;
+}
 
 Object Cluster::remove(const Key& key, const Removal& removal) {
   auto last = start_removal(key, removal);
@@ -34,44 +46,21 @@ Object Cluster::remove(const Key& key, const Removal& removal) {
 }
 
 Object Cluster::start_removal(const Key& key, const Removal& removal) {
-  const auto object = get(key);
-  if (removal.propagation == Propagation::orphan) {
-    for (const auto& dependent : dependents_of(store_, *object))
-      store_.update(dependent, [&](Json& owned) { disown(owned, *object); });
-  }
-  if (removal.propagation == Propagation::foreground)
-    deleted_uids_.insert(text_at(*object, "metadata.uid"));
-  if (key.kind == &pod_kind) return latest_pods_.at(key)->remove(removal.grace);
-  if (removal.propagation == Propagation::background) return store_.erase(key);
-  if (is_being_deleted(*object)) return store_.get(key);
-  const bool orphans = removal.propagation == Propagation::orphan;
-  if (orphans) {
-    context_.world.scheduler().after(time_to_orphan, [this, key, object = Json(*object)] {
-      if (find_again(key, object)) store_.erase(key);
-    });
-  }
-  return store_.update(key, [&](Json& marked) {
-    marked["metadata"]["deletionTimestamp"] = store_.timestamp();
-    marked["metadata"]["finalizers"] = Json::array({orphans ? "orphan" : "foregroundDeletion"});
-  });
+  auto object = *get(key);
+  set_propagation(object, removal.propagation.value_or(usual_propagation(key, object)));
+  auto* pod = key.kind == &pod_kind ? latest_pods_.at(key) : nullptr;
+  if (pod == nullptr && at(object, "metadata.finalizers").empty()) return store_.erase(key);
+  const auto grace = pod != nullptr ? pod->grace_period(removal.grace) : Duration::zero();
+  // A grace period that has begun can only be shortened.
+  const auto begun = seconds_at(object, "metadata.deletionGracePeriodSeconds");
+  if (begun > Duration::zero() && (!removal.grace || grace >= begun)) return store_.get(key);
+  store_.mark_as_deleted(object, grace);
+  auto marked = store_.update(key, [&](Json& stored) { stored = object; });
+  if (pod != nullptr) pod->terminate(grace);
+  return marked;
 }
 
-void Cluster::collect_garbage() {
-  collection_is_due_ = false;
-  const auto is_deleted = [&](const Json& owner) {
-    return deleted_uids_.contains(text_at(owner, "uid"));
-  };
-  for (const auto& [key, object] : std::map(store_.objects())) {
-    const auto& owners = at(*object, "metadata.ownerReferences");
-    if (is_being_deleted(*object)) {
-      const bool waits_for_dependents =
-          at(*object, "metadata.finalizers") == Json::array({"foregroundDeletion"});
-      if (key.kind != &pod_kind && waits_for_dependents && dependents_of(store_, *object).empty())
-        store_.erase(key);
-    } else if (!owners.empty() && std::all_of(owners.begin(), owners.end(), is_deleted)) {
-      start_removal(key, {});
-    }
-  }
+void Cluster::note_clean_ups() {
   std::erase_if(held_, [&](const Held& held) {
     if (!is_cleaned_up(held)) return false;
     context_.world.record().removed(held.resource);
@@ -82,13 +71,15 @@ void Cluster::collect_garbage() {
 // True as soon as the cluster will do the rest by itself. A Job counts until its pods go too.
 bool Cluster::is_cleaned_up(const Held& held) const {
   const auto stored = find_again(held.key, *held.object);
-  if (stored && !is_being_deleted(*stored))
-    return seconds_at(*stored, "spec.ttlSecondsAfterFinished") && job_state(*stored) != "Running";
+  if (stored && !is_being_deleted(*stored)) {
+    return seconds_at(*stored, "spec.ttlSecondsAfterFinished") && job_has_finished(*stored) &&
+           !waits_for_a_client(*stored);
+  }
+  if (stored && waits_for_a_client(*stored)) return false;
   return std::ranges::none_of(store_.objects(), [&](const auto& entry) {
-    const auto& labels = at(*entry.second, "metadata.labels");
     return entry.first.kind == &pod_kind && !is_being_deleted(*entry.second) &&
-           labels.contains(job_uid_label) &&
-           labels[job_uid_label] == at(*held.object, "metadata.uid");
+           member(at(*entry.second, "metadata.labels"), job_uid_label) ==
+               at(*held.object, "metadata.uid");
   });
 }
 

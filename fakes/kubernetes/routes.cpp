@@ -3,7 +3,9 @@
 #include <fmt/format.h>
 
 #include "fakes/kit/router.hpp"
-#include "fakes/kubernetes/schema.hpp"
+#include "fakes/kubernetes/body.hpp"
+#include "fakes/kubernetes/presentation.hpp"
+#include "fakes/kubernetes/spelling.hpp"
 #include "fakes/kubernetes/status.hpp"
 #include "harness/base/strings.hpp"
 
@@ -32,13 +34,48 @@ std::optional<Address> address_in(Segments path) {
   return std::nullopt;
 }
 
+// As Go writes one: "32s" or "1m0.5s".
+bool is_duration(std::string_view text) {
+  if (text == "0") return true;
+  while (!text.empty()) {
+    const auto unit = text.find_first_not_of("0123456789.");
+    if (unit == 0 || unit == std::string_view::npos) return false;
+    const auto end = std::min(text.find_first_of("0123456789.", unit), text.size());
+    if (!is_among(text.substr(unit, end - unit), "ns us µs ms s m h")) return false;
+    text.remove_prefix(end);
+  }
+  return true;
+}
+
+void check_request(const Call& call) {
+  if (!call.parameter("dryRun").empty()) throw NotModelled("a dry run");
+  check_presentation(call);
+  if (!is_duration(call.parameter("timeout"))) throw HttpError(400, "the timeout is no duration");
+  if (is_among(call.key.name, ". ..") || call.key.name.find_first_of("/%") != std::string::npos)
+    throw HttpError(400, "the name cannot be part of a path");
+}
+
+void send_error(const ExchangePtr& exchange, int status, const Json& body) {
+  auto response = json_response(status, body);
+  const auto& pause = at(body, "details.retryAfterSeconds");
+  if (pause.is_null()) return exchange->reply(std::move(response));
+  // That is for a version still to come, which the server first waits for.
+  response.headers.emplace_back("Retry-After", to_wire(pause));
+  exchange->world().scheduler().after(std::chrono::seconds(3), [exchange, response] {
+    if (exchange->connected()) exchange->reply(response);
+  });
+}
+
 Route served_by(Handler handler, Route route, Cluster& cluster, const Key& key) {
   route.serve = [handler, &cluster, key](const ExchangePtr& exchange) {
-    if (!exchange->request().parameter("dryRun").empty()) throw NotModelled("a dry run");
     try {
-      handler({cluster, key, exchange});
+      const Call call{cluster, key, exchange};
+      check_request(call);
+      handler(call);
     } catch (const ApiError& error) {
-      exchange->reply(json_response(error.status(), error.body()));
+      send_error(exchange, error.status(), error.body());
+    } catch (const HttpError& error) {
+      send_error(exchange, error.status(), failure(error.status(), error.what()));
     }
   };
   return route;
@@ -87,6 +124,7 @@ std::optional<Route> route_object(Cluster& cluster, const Address& address,
                                   const Request& request) {
   const auto& key = address.key;
   const auto& fleet = cluster.context().fleet;
+  check_accepted(request);
   const auto to = [&](Handler handler, const Operation& operation) {
     // Without a name, the kind tells one list from another.
     const auto target = key.name.empty() ? std::string(key.kind->plural) : key.target();
@@ -114,7 +152,8 @@ std::optional<Route> route(Cluster& cluster, const Request& request) {
   if (auto found = route_discovery(cluster, request, path)) return found;
   const auto address = address_in(path);
   if (!address) return std::nullopt;
-  if (address->subresource.empty() || address->subresource == "status")
+  const bool has_status = address->key.kind == &pod_kind || address->key.kind == &job_kind;
+  if (address->subresource.empty() || (address->subresource == "status" && has_status))
     return route_object(cluster, *address, request);
   return address->key.kind == &pod_kind ? route_stream(cluster, *address, request) : std::nullopt;
 }
@@ -128,13 +167,21 @@ std::string Call::parameter(std::string_view name) const {
   return std::string(request().parameter(name));
 }
 
+Json Call::options() const {
+  auto options = Json::object();
+  for (const auto& [name, value] : request().query) {
+    if (!value.empty()) options.emplace(name, value);
+  }
+  return options;
+}
+
 bool Call::flag(std::string_view name) const {
   return is_set(request(), name);
 }
 
 std::optional<std::int64_t> Call::number(std::string_view name) const {
+  if (request().parameters(name).empty()) return std::nullopt;
   const auto text = parameter(name);
-  if (text.empty()) return std::nullopt;
   if (const auto value = parse_integer(text)) return value;
   throw HttpError(400, fmt::format("{}: parsing \"{}\": invalid syntax", name, text));
 }

@@ -19,6 +19,8 @@ struct Call {
 
   const Request& request() const { return exchange->request(); }
   std::string parameter(std::string_view name) const;
+  // The parameters that are not empty, as an object.
+  Json options() const;
   bool flag(std::string_view name) const;
   // Throws HttpError for one that is not a number.
   std::optional<std::int64_t> number(std::string_view name) const;
@@ -42,9 +44,5 @@ void read_log(const Call& call);
 void exec_in_pod(const Call& call);
 void attach_to_pod(const Call& call);
 void refuse_spdy(const Call& call);
-
-// What kubectl prints. Nothing unless the request asks for it.
-std::optional<Json> as_table(const Call& call, const std::vector<Object>& objects,
-                             std::int64_t version);
 
 }  // namespace misfire::vm::kubernetes

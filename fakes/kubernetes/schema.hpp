@@ -1,4 +1,4 @@
-// The fields that a client may send: those that are modelled, and those that are harmless.
+// The fields that a client may send, their types and their defaults.
 #pragma once
 
 #include <string_view>
@@ -13,18 +13,17 @@ struct Field {
 
   std::string_view name;
   std::uint64_t number = 0;  // In protobuf.
-  // "text", "bytes", "number", "flag" or a message's name. Empty if the field is harmless.
+  // A message's name, or a type from schema.cpp. Empty if the field is stored unread.
   std::string_view type{};
   Shape shape = Shape::one;
+  bool keeps_zero = false;  // Go has a pointer for it, so that zero differs from unset.
 };
 
 const std::vector<Field>& fields_of(std::string_view message);
 
-// Drops what is null. Throws HttpError 400 for a wrong type, and NotModelled for any other field
-// that is set.
+// Leaves an object as the server has it after decoding: without what is unset, and with the
+// defaults that are constant. Throws HttpError 400 for a wrong type, and NotModelled for an unknown
+// field.
 void check_fields(Json& object, std::string_view message);
-
-// The body of a request, from JSON or protobuf, checked. Harmless fields of protobuf are dropped.
-Json read_body(const Request& request, std::string_view message);
 
 }  // namespace misfire::vm::kubernetes

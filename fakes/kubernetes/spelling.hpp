@@ -1,23 +1,42 @@
-// How the API server wants names, labels and amounts to be written.
+// How the API server wants names, labels and paths to be written.
 #pragma once
 
-#include <optional>
 #include <string_view>
 
 namespace misfire::vm::kubernetes {
 
-inline constexpr std::size_t longest_label = 63;
-inline constexpr std::size_t longest_name = 253;
+struct Spelling {
+  bool (*fits)(std::string_view);
+  std::string_view wanted;  // Follows "must be".
+};
+
+namespace spelling {
 
 // As in RFC 1123: "web-1", and "web-1.example".
-bool is_dns_label(std::string_view text);
-bool is_dns_subdomain(std::string_view text);
+extern const Spelling dns_label;
+extern const Spelling dns_subdomain;
+// The start of a subdomain, which may end with a dash.
+extern const Spelling name_prefix;
 // "app" or "example.com/app". An annotation's key is the same, in any case.
-bool is_label_key(std::string_view text);
-bool is_label_value(std::string_view text);
+extern const Spelling label_key;
+extern const Spelling annotation_key;
+extern const Spelling label_value;
 // Of a ConfigMap's or a Secret's data. It becomes a file's name.
-bool is_data_key(std::string_view text);
-// The value of "1.5Gi" or "100m". Nothing for "1GB".
-std::optional<double> read_quantity(std::string_view text);
+extern const Spelling data_key;
+extern const Spelling variable_name;
+extern const Spelling port_name;
+extern const Spelling header_name;
+extern const Spelling search_domain;
+extern const Spelling kernel_setting;
+extern const Spelling ip_address;
+// A path that stays inside its volume.
+extern const Spelling inner_path;
+
+}  // namespace spelling
+
+// Whether it has only lowercase letters, digits and the characters in `also`.
+bool has_only(std::string_view text, std::string_view also);
+// Whether a word is one of `choices`, which have spaces between them.
+bool is_among(std::string_view word, std::string_view choices);
 
 }  // namespace misfire::vm::kubernetes

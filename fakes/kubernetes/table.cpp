@@ -1,7 +1,9 @@
-// Objects as the rows that `kubectl get` prints.
-#include <fmt/format.h>
+#include "fakes/kubernetes/table.hpp"
 
-#include "fakes/kubernetes/routes.hpp"
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include "fakes/kubernetes/batch_job.hpp"
 #include "harness/base/strings.hpp"
 
 namespace misfire::vm::kubernetes {
@@ -38,61 +40,83 @@ std::string pod_summary(const Json& pod) {
   return phase;
 }
 
-// The columns between the name and the age.
-std::string_view columns_of(const Kind& kind) {
-  if (&kind == &pod_kind) return "Ready Status Restarts";
-  if (&kind == &job_kind) return "Status Completions Duration";
-  return &kind == &secret_kind ? "Type Data" : "Data";
+std::string text_or_none(const Json& object, std::string_view path) {
+  const auto text = text_at(object, path);
+  return text.empty() ? "<none>" : text;
 }
 
-Words cells_of(const Kind& kind, const Json& object, Duration created, Duration now) {
-  if (&kind == &job_kind) {
-    const auto end = read_time(text_at(object, "status.completionTime")).value_or(now);
-    return {job_state(object),
-            fmt::format("{}/{}", number_at(object, "status.succeeded"),
-                        number_at(object, "spec.completions", 1)),
-            span_text(end - created)};
-  }
-  const auto entries = std::to_string(at(object, "data").size() + at(object, "binaryData").size());
-  if (&kind == &secret_kind) return {text_at(object, "type"), entries};
-  if (&kind != &pod_kind) return {entries};
+Json pod_cells(const Json& pod, const std::string& age) {
   int ready = 0;
   std::int64_t restarts = 0;
-  for (const auto& container : at(object, "status.containerStatuses")) {
+  for (const auto& container : at(pod, "status.containerStatuses")) {
     ready += flag_at(container, "ready") ? 1 : 0;
     restarts += number_at(container, "restartCount");
   }
-  return {fmt::format("{}/{}", ready, at(object, "spec.containers").size()), pod_summary(object),
-          std::to_string(restarts)};
+  return Json::array({fmt::format("{}/{}", ready, at(pod, "spec.containers").size()),
+                      pod_summary(pod), std::to_string(restarts), age,
+                      text_or_none(pod, "status.podIP"), text_or_none(pod, "spec.nodeName"),
+                      "<none>", "<none>"});
+}
+
+std::string of_each_container(const Json& job, std::string_view field) {
+  Words words;
+  for (const auto& container : at(job, "spec.template.spec.containers"))
+    words.push_back(text_at(container, field));
+  return fmt::format("{}", fmt::join(words, ","));
+}
+
+Json job_cells(const Json& job, const std::string& age, Duration took) {
+  auto completions = fmt::format("{}/{}", number_at(job, "status.succeeded"),
+                                 number_at(job, "spec.completions", 1));
+  if (const auto pods = number_at(job, "spec.parallelism");
+      pods > 1 && at(job, "spec.completions").is_null())
+    completions += fmt::format(" of {}", pods);
+  return Json::array(
+      {is_being_deleted(job) && !job_has_finished(job) ? "Terminating" : job_state(job),
+       completions, span_text(took), age, of_each_container(job, "name"),
+       of_each_container(job, "image"),
+       concat({job_uid_label, "=", text_at(job, "metadata.uid")})});
+}
+
+// Those with a plus are only for `-o wide`.
+std::string_view column_names(const Kind& kind) {
+  if (&kind == &pod_kind)
+    return "Name,Ready,Status,Restarts,Age,+IP,+Node,+Nominated Node,+Readiness Gates";
+  if (&kind == &job_kind)
+    return "Name,Status,Completions,Duration,Age,+Containers,+Images,+Selector";
+  if (&kind == &event_kind)
+    return "Last Seen,Type,Reason,Object,+Subobject,+Source,Message,+First Seen,+Count,+Name";
+  if (&kind == &namespace_kind) return "Name,Status,Age";
+  return &kind == &secret_kind ? "Name,Type,Data,Age" : "Name,Data,Age";
 }
 
 }  // namespace
 
-std::optional<Json> as_table(const Call& call, const std::vector<Object>& objects,
-                             std::int64_t version) {
-  if (!contains(call.request().header("accept"), "as=Table")) return std::nullopt;
-  const auto& kind = *call.key.kind;
-  const auto now = call.exchange->world().now();
-  Json table{{"kind", "Table"}, {"apiVersion", "meta.k8s.io/v1"}, {"rows", Json::array()}};
-  table["metadata"]["resourceVersion"] = std::to_string(version);
-  const auto columns = fmt::format("Name {} Age", columns_of(kind));
-  for (const auto name : split(columns, ' ')) {
-    table["columnDefinitions"].push_back(
-        {{"name", name}, {"type", "string"}, {"format", name == "Name" ? "name" : ""}});
+Json columns_of(const Kind& kind) {
+  Json columns;
+  for (auto name : split(column_names(kind), ',')) {
+    const int priority = name.starts_with('+') ? 1 : 0;
+    name.remove_prefix(priority);
+    columns.push_back({{"name", name},
+                       {"type", "string"},
+                       {"format", name == "Name" ? "name" : ""},
+                       {"priority", priority}});
   }
-  for (const auto& object : objects) {
-    const auto created = read_time(text_at(*object, "metadata.creationTimestamp")).value_or(now);
-    auto cells = cells_of(kind, *object, created, now);
-    cells.insert(cells.begin(), text_at(*object, "metadata.name"));
-    cells.push_back(span_text(now - created));
-    const Json outline{{"kind", "PartialObjectMetadata"},
-                       {"apiVersion", "meta.k8s.io/v1"},
-                       {"metadata", at(*object, "metadata")}};
-    table["rows"].push_back(
-        {{"cells", cells},
-         {"object", call.parameter("includeObject") == "Object" ? *object : outline}});
-  }
-  return table;
+  return columns;
+}
+
+Json cells_of(const Kind& kind, const Json& object, Duration now) {
+  const auto created = read_time(text_at(object, "metadata.creationTimestamp")).value_or(now);
+  const auto ended = read_time(text_at(object, "status.completionTime")).value_or(now);
+  const auto age = span_text(now - created);
+  const auto entries = at(object, "data").size() + at(object, "binaryData").size();
+  auto cells = &kind == &pod_kind         ? pod_cells(object, age)
+               : &kind == &job_kind       ? job_cells(object, age, ended - created)
+               : &kind == &secret_kind    ? Json::array({at(object, "type"), entries, age})
+               : &kind == &namespace_kind ? Json::array({at(object, "status.phase"), age})
+                                          : Json::array({entries, age});
+  cells.insert(cells.begin(), at(object, "metadata.name"));
+  return cells;
 }
 
 }  // namespace misfire::vm::kubernetes

@@ -38,6 +38,18 @@ def run(misfire):
      "Running Succeeded "),
     (POD + f"sleep 400; kubectl delete pod etl >&2; {PODS}?watch=1&resourceVersion=1'",
      '*"ERROR"*'),
+    ("for name in c a b; do kubectl create configmap $name >&2; done\n"
+     "kubectl get configmaps --chunk-size 2 -o name", "configmap/a\nconfigmap/b\nconfigmap/c\n"),
+    (POD + "kubectl get pods -o wide", "*NODE*\netl * 10.244.0.2 *node-1 *"),
+    ("for more in '' '' ', \"labels\": {\"a\": \"b\"}'; do kubectl apply -f - <<END; done\n"
+     '{"apiVersion": "batch/v1", "kind": "Job", "metadata": {"name": "j"$more}, "spec": {\n'
+     '"template": {"spec": {"restartPolicy": "Never", "containers": [{"name": "c", "image": "i",\n'
+     '"resources": {"limits": {"cpu": 0.5}}}]}}}}\nEND',
+     "job.batch/j created\njob.batch/j *\njob.batch/j configured\n"),
+    # A pod that nobody has asked for is taken to exist, so what it owns stays.
+    ("kubectl create configmap m >&2; kubectl patch configmap m >&2 -p '{\"metadata\": {"
+     '"ownerReferences": [{"apiVersion": "v1", "kind": "Pod", "name": "me", "uid": "1"}]}}\'\n'
+     "sleep 5; kubectl get configmaps -o name", "configmap/m\n"),
 ])
 def test_kubectl_does_what_it_should(run, script, answer):
     result = run(script, expect={"answer": answer})
@@ -55,6 +67,38 @@ def test_a_forgotten_version_is_an_error_inside_a_200(run):
                  f"sleep 20; {PODS}?watch=1&timeoutSeconds=1&resourceVersion='$v",
                  faults=[{"on": "vm.watch", "fault": "forget"}], answer={"ignore": ["*"]},
                  expect={"answer": '*"code":410*"ERROR"*'})
+    assert result.status == 0, result
+
+
+def test_the_pages_of_a_list_expire(run):
+    result = run("kubectl create configmap a >&2; kubectl create configmap b >&2\n"
+                 "list=/api/v1/namespaces/default/configmaps\n"
+                 "page=$(kubectl get --raw $list?limit=1)\n"
+                 """token=$(echo "$page" | sed 's/.*"continue":"//; s/".*//')\n"""
+                 "for pause in 240 120; do\n"
+                 "  sleep $pause; kubectl get --raw $list?continue=$token 2>&1 || true\n"
+                 "done", expect={"answer": '*"name":"b"*(Expired)*'})
+    assert result.status == 0, result
+
+
+def test_an_object_that_its_own_finalizer_holds_has_leaked(run):
+    result = run("""
+        finalizers() { kubectl patch configmap m -p '{"metadata": {"finalizers": '$1'}}' >&2; }
+        kubectl create configmap m >&2; finalizers '["example.com/keep"]'
+        kubectl delete configmap m --wait=false >&2
+        finalizers null || true
+    """, faults=[{"on": "vm.patch", "nth": 2, "fault": "error"}])
+    assert result.broken == {"no_leak"}, result
+
+
+@pytest.mark.parametrize("then, pods", [("dead", 2), ("removed", 1), ("replaced", 1)])
+def test_a_job_replaces_a_pod_that_is_killed(run, then, pods):
+    result = run("kubectl create job etl --image=etl -- ./etl.sh >&2; kubectl get job etl >&2\n"
+                 "kubectl wait --for=condition=complete --timeout=1m job/etl >&2\n"
+                 "kubectl get job etl -o 'jsonpath={.status.failed} '\n"
+                 "kubectl get pods -o name | wc -l",
+                 faults=[{"on": "vm.get", "match": "etl", "fault": "kill", "then": then}],
+                 answer={"ignore": ["*"]}, expect={"answer": f"1 {pods}\n"})
     assert result.status == 0, result
 
 
