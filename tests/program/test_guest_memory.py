@@ -93,9 +93,9 @@ LOGS = ["sandbox_logs", "docker_logs", "kubernetes_log"]
 
 
 @pytest.mark.parametrize("words, limit", [
-    *(((way, "yes"), "limit") for way in STREAMS),
-    *(in_soak((way, "yes"), "limit") for way in LOGS),
-    (("sandbox_stream", "head -c 60000000 /dev/zero"), DATA),
+    (("docker_exec", "yes"), "limit"),
+    *(in_soak((way, "yes"), "limit") for way in [*STREAMS, *LOGS] if way != "docker_exec"),
+    in_soak(("sandbox_stream", "head -c 60000000 /dev/zero"), DATA),
     (("sandbox", SIXTY_MB, "9"), DATA),
     (("sandbox_polls", SIXTY_MB), HELD),
     (("docker_exec", BIG + 'a=("$x" "$x" "$x" "$x"); { sleep 9999; :; } & :', "9"), HELD),
@@ -106,8 +106,8 @@ def test_a_run_past_a_limit(measure, words, limit):
 
 
 @pytest.mark.parametrize("way, script", [
-    *((way, SIXTY_MB_OF_SHORT_LINES) for way in ["sandbox", *STREAMS[:2]]),
-    *(in_soak(way, SIXTY_MB_OF_SHORT_LINES) for way in STREAMS[2:]),
+    *((way, SIXTY_MB_OF_SHORT_LINES) for way in ["sandbox", "docker_exec"]),
+    *(in_soak(way, SIXTY_MB_OF_SHORT_LINES) for way in STREAMS if way != "docker_exec"),
     *(in_soak(way, SIXTY_MB) for way in LOGS),
     ("e2b", "printf %60000000s"),
 ])

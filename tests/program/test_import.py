@@ -57,7 +57,7 @@ def error_lines(path):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("client, operation, fault, settings, message",
-                         [in_soak(*trip) if n % 3 else trip for n, trip in enumerate(ROUND_TRIPS)],
+                         [in_soak(*trip) if n % 5 else trip for n, trip in enumerate(ROUND_TRIPS)],
                          ids=[f"{str(r[0][1]).split('/')[-1]}-{r[2]}-{r[4]}" for r in ROUND_TRIPS])
 def test_a_real_error_comes_back_from_its_draft(
         misfire, request, client, operation, fault, settings, message):

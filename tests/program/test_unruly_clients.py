@@ -5,7 +5,7 @@ import signal
 from pathlib import Path
 
 import pytest
-from conftest import REAL_FILES
+from conftest import REAL_FILES, in_soak
 
 HEALTH = 'curl -fs -m 9 "$MISFIRE_SANDBOX_URL/health" >/dev/null'
 ERROR = [{"on": "sandbox.health", "fault": "error"}]
@@ -17,8 +17,7 @@ DAEMON = """
 PASS, FAIL, INCONCLUSIVE = 0, 1, 3
 
 
-@pytest.mark.parametrize("clock", ["simulated", "real"])
-@pytest.mark.parametrize("script, status, words", [
+UNRULY = [
     (f"{HEALTH}; kill -SEGV $$", INCONCLUSIVE, "fails without any fault: killed by SIGSEGV"),
     (f"{HEALTH} || kill -SEGV $$", PASS, "every invariant held"),
     (f"{HEALTH} || kill -KILL 0", PASS, "every invariant held"),
@@ -32,7 +31,13 @@ PASS, FAIL, INCONCLUSIVE = 0, 1, 3
     ('curl -sm 9 "https${MISFIRE_SANDBOX_URL#http}"', INCONCLUSIVE, "world.hosts"),
     (r"""curl -sm 9 -X "$(printf 'GET\377')" "$MISFIRE_VM_URL" """, INCONCLUSIVE,
      "vm could not read the client"),
-])
+]
+
+
+# On the real clock a finding takes seconds to confirm, so one of them is enough for each commit.
+@pytest.mark.parametrize("clock, script, status, words", [
+    in_soak(clock, *case) if clock == "real" and case[1] == FAIL and "-STOP" not in case[0]
+    else (clock, *case) for clock in ["simulated", "real"] for case in UNRULY])
 def test_an_unruly_client(misfire, clock, script, status, words):
     limits = {"time": "5s", "busy": "1s"} if words == "bounded_time" else {}
     scenario = misfire.scenario(client=["sh", "-c", DAEMON + script], faults=ERROR, limits=limits)
