@@ -7,6 +7,7 @@
 #include <functional>
 #include <map>
 #include <optional>
+#include <set>
 #include <utility>
 
 #include "misfire/duration.hpp"
@@ -30,7 +31,15 @@ class Scheduler {
   }
   Ticket after(Duration delay, Action action) { return at(now_ + delay, std::move(action)); }
   Ticket soon(Action action) { return at(now_, std::move(action)); }
-  void cancel(const Ticket& ticket) { queue_.erase(ticket); }
+  // For a guest's processes, which may go on waking for ever with nothing to tell anyone.
+  Ticket in_a_guest_at(Duration moment, Action action) {
+    return *of_guests_.insert(at(moment, std::move(action))).first;
+  }
+  void cancel(const Ticket& ticket) {
+    queue_.erase(ticket);
+    of_guests_.erase(ticket);
+  }
+  bool has_only_guests_actions() const { return queue_.size() == of_guests_.size(); }
 
   std::optional<Duration> next_due() const {
     if (queue_.empty()) return std::nullopt;
@@ -52,6 +61,7 @@ class Scheduler {
   // Moves the clock to the earliest action and runs it. There must be one.
   void run_next() {
     const auto next = queue_.extract(queue_.begin());
+    of_guests_.erase(next.key());
     now_ = next.key().first;
     next.mapped()();
   }
@@ -67,6 +77,7 @@ class Scheduler {
   Duration counted_at_{};
   std::size_t count_ = 0;
   std::map<Ticket, Action> queue_;
+  std::set<Ticket> of_guests_;
 };
 
 }  // namespace misfire

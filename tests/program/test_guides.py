@@ -20,7 +20,7 @@ BLOCK = re.compile(r"(?:`(?P<file>[\w.-]+)`:\n\n)?```(?P<kind>\w*)\n(?P<text>.*?
                                    "own-server.md", "judge.md", "findings.md",
                                    pytest.param("real-guest.md", marks=pytest.mark.real_guest)])
 def test_a_guide_works_as_shown(tmp_path, guide):
-    env = {**os.environ, "PATH": f"{BUILD}:/usr/bin:/bin"}
+    env = {**os.environ, "PATH": f"{BUILD}:/usr/bin:/bin:{os.environ['PATH']}"}
     commands = 0
     for block in BLOCK.finditer((ROOT / "docs" / guide).read_text()):
         if block["file"]:

@@ -131,6 +131,15 @@ def test_a_published_port_leads_to_the_real_server(misfire):
     assert answer(misfire, client).startswith("root:x:0:\n")
 
 
+@pytest.mark.parametrize("guest", ["model", "real"])
+def test_a_hang_is_seen_soon_although_the_guest_keeps_waking(misfire, guest):
+    world = {"containers": [{"name": "box", "command": ["sh", "-c", "while sleep 10; do :; done"]}]}
+    hung = misfire.run("docker exec box true", guest=guest, world=world,
+                       faults=[{"on": "docker.exec_create", "fault": "stall"}])
+    assert "no progress for 20m" in hung.finding("bounded_time")["message"], hung
+    assert answer(misfire, "docker exec box sh -c 'sleep 1500; echo late'", world=world) == "late\n"
+
+
 def test_a_terminal_takes_the_size_that_it_is_given(misfire):
     code = """
 import docker

@@ -67,6 +67,16 @@ def test_a_buggy_library_fails_and_its_fix_passes(misfire, project, request, mon
 
 
 @pytest.mark.slow
+@pytest.mark.slow
+def test_a_value_that_is_named_like_an_error_is_still_checked(misfire, tmp_path):
+    library = (CLIENTS / "runners/googletest/suite.cc").read_text().split("TEST(")[0]
+    (tmp_path / "suite.cc").write_text(library + """
+TEST(Lines, Count) { const int error = run("./list"); EXPECT_EQ(error, 5); }""")
+    subprocess.run(["g++", "suite.cc", "-lgtest", "-lgtest_main", "-o", "suite"],
+                   cwd=tmp_path, check=True)
+    assert "complete_read" in misfire("test", FAULTS, "--", "./suite").broken
+
+
 def test_depth_zero_says_which_tests_can_be_searched_and_what_stops_the_others(misfire, project):
     (project / "suite.py").write_text("""
 import pytest, sandbox

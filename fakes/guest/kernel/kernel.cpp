@@ -140,7 +140,7 @@ void Kernel::schedule() {
   if (next_step_) world_.scheduler().cancel(*next_step_);
   next_step_.reset();
   if (!due) return;
-  next_step_ = world_.scheduler().at(*due, [weak = weak_from_this()] {
+  next_step_ = world_.scheduler().in_a_guest_at(*due, [weak = weak_from_this()] {
     if (const auto kernel = weak.lock()) kernel->run();
   });
 }

@@ -267,7 +267,7 @@ class SimulatedRun {
     const auto before = deliveries();
     while (next_due() && fire_next() && deliveries() == before) {
       if (context_.stop_if_spent() || guard_.outside().any_is_open() ||
-          stop_if_background_is_idle())
+          stop_if_background_is_idle() || guests_only_tick_over())
         return;
     }
     wait(backoff_);
@@ -293,6 +293,9 @@ class SimulatedRun {
     scheduler_.advance_towards(due);
     supervisor_.publish_time();
     if (is_event) {
+      events_in_silence_ = std::exchange(silent_since_, last_traffic()) == last_traffic()
+                               ? events_in_silence_ + 1
+                               : 0;
       scheduler_.run_next();
     } else {
       auto& tree = supervisor_.first_to_wake();
@@ -363,12 +366,25 @@ class SimulatedRun {
     background_is_done_ = true;
   }
 
+  // A server in a guest may poll for ever. That cannot end a wait for a reply which a fault
+  // withholds.
+  bool guests_only_tick_over() const {
+    constexpr std::size_t fewest_events = 100;
+    const auto may_still_come = [](const Call& call) {
+      return !call.delivered && !call.damaged && !call.closed;
+    };
+    return events_in_silence_ >= fewest_events && world_.now() - last_traffic() >= horizon &&
+           scheduler_.has_only_guests_actions() &&
+           std::ranges::none_of(world_.ledger().calls, may_still_come);
+  }
+
   bool stop_if_hung() {
     const bool past_horizon = silence_.is_past_horizon(last_traffic(), world_.now()) &&
                               !end_of_grace_ && !context_.budget.limits().time;
     const bool may_wake = client_.next_deadline() || (context_.bridge.proxy().is_waiting() &&
                                                       supervisor_.first_to_wake().next_deadline());
-    if (scheduler_.next_due() || (may_wake && !past_horizon)) return false;
+    if ((scheduler_.next_due() && !guests_only_tick_over()) || (may_wake && !past_horizon))
+      return false;
     world_.end(Ending::hung, fmt::format("{}{} ({})",
                                          past_horizon ? "made no progress for " +
                                                             format_duration(horizon) + " or more"
@@ -392,6 +408,8 @@ class SimulatedRun {
 
   std::size_t replayed_children_woken_ = 0;
   std::size_t calls_seen_ = 0;
+  Duration silent_since_{};
+  std::size_t events_in_silence_ = 0;
   std::vector<pollfd> descriptors_;
   bool only_stops_are_ready_ = false;
   bool may_rest_soon_ = false;

@@ -109,13 +109,20 @@ std::unique_ptr<TestRunner> compiled_runner(const Program& runner, const RunOnce
 }
 
 bool asserts_that_a_call_worked(const std::string& code) {
+  static const std::string name =
+      R"((?:\b(?:ec|err|error|error_code)|[a-z](?:Err|_ec|_err|_error))\b)";
+  // `err` may also be what a command printed, and `error` a number. Then it is compared with text
+  // or an amount. GoogleTest prints the two sides of an equality on two lines.
+  static const std::string with = R"(\)?[ ]*(?:\n|[=!]=|[<>]=?)\s*\(?)";
+  static const std::string value = R"((?:"(?:\\.|[^"\\])+"|\b[0-9.]*[1-9][0-9.]*))";
+  static const RE2 as_a_value(concat({name, with, value, "|", value, with, R"([\w.>-]*?)", name}));
   static const RE2 literal(R"("(\\.|[^"\\])*")");
   static const RE2 about_an_error(
-      R"(\b(ec|err|error|error_code)\b|[a-z](Err|_ec|_err|_error)\b|NoError|NilError|)"
-      R"([.>](ok|is_ok|has_value|failed)\(\)|\b(IsOk|Ok)\(|_OK\()");
-  auto without_literals = code;
-  RE2::GlobalReplace(&without_literals, literal, "");
-  return RE2::PartialMatch(without_literals, about_an_error);
+      name + R"(|NoError|NilError|[.>](ok|is_ok|has_value|failed)\(\)|\b(IsOk|Ok)\(|_OK\()");
+  auto rest = code;
+  RE2::GlobalReplace(&rest, as_a_value, "");
+  RE2::GlobalReplace(&rest, literal, "");
+  return RE2::PartialMatch(rest, about_an_error);
 }
 
 Words source_up_to(const std::filesystem::path& file, std::size_t line) {
