@@ -74,14 +74,14 @@ void use_real_guest(Scenario& scenario) {
   try {
     check_that_jails_work();
   } catch (const InputError& error) {
-    throw InputError(concat(
-        {error.what(),
-         ". That needs Linux 5.11 or later on x86-64, and user namespaces.\n"
-         "In Docker, start the container with:\n"
-         "  --security-opt seccomp=unconfined --security-opt apparmor=unconfined "
-         "--security-opt systempaths=unconfined\n"
-         "On GitHub's runners, and on any Ubuntu from 24.04, first run:\n"
-         "  sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0"}));
+    throw InputError(
+        concat({error.what(),
+                ". That needs Linux 5.11 or later on x86-64, and user namespaces.\n"
+                "In Docker, start the container with:\n"
+                "  --security-opt seccomp=unconfined --security-opt apparmor=unconfined "
+                "--security-opt systempaths=unconfined\n"
+                "On GitHub's runners, and on any Ubuntu from 24.04, first run:\n"
+                "  sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0"}));
   }
   auto& guest = *scenario.world.guest;
   guest.make_jail = make_jail;

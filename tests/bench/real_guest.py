@@ -22,7 +22,8 @@ for attempt in range(2):
         break
 print(output)"""],
     "the docker CLI": ["sh", "-c", f"f() {{ docker exec box sh -c '{SCRIPT}'; }}; f || f"],
-    "curl": ["sh", "-c", "curl -fsS -m 60 --retry 1 --retry-all-errors $MISFIRE_SANDBOX_URL/process "
+    "curl": ["sh", "-c", "curl -fsS -m 60 --retry 1 --retry-all-errors "
+             "$MISFIRE_SANDBOX_URL/process "
              f"""-d '{{"command": "{SCRIPT}", "waitForCompletion": true}}' | grep -c END"""],
 }
 

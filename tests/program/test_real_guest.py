@@ -96,8 +96,8 @@ def test_a_file_that_is_edited_with_no_time_passing_is_seen_anew(misfire):
 
 
 def test_output_is_the_same_in_every_run(misfire):
-    script = "echo $$ $RANDOM; mktemp; ls -l --full-time /tmp; nproc; "
-    script += "python3 -c 'import os, random; print(os.getpid(), random.random(), id(0), {*\"ab\"})'"
+    script = "echo $$ $RANDOM; mktemp; ls -l --full-time /tmp; nproc; python3 -c "
+    script += "'import os, random; print(os.getpid(), random.random(), id(0), {*\"ab\"})'"
     assert answer(misfire, in_box(script)) == answer(misfire, in_box(script))
 
 
@@ -115,7 +115,8 @@ def test_a_build_runs_its_steps_and_its_image_keeps_their_files(misfire):
 def test_compose_runs_services_that_share_a_volume(misfire, current_clients):
     (misfire.folder / "compose.json").write_text(json.dumps({"volumes": {"data": {}}, "services": {
         "writer": {"image": "a", "volumes": ["data:/v"], "init": True,
-                   "command": ["perl", "-e", 'sleep 5; open F, ">/v/f"; print F 6*7; close F; sleep'],
+                   "command": ["perl", "-e",
+                               'sleep 5; open F, ">/v/f"; print F 6*7; close F; sleep'],
                    "healthcheck": {"test": "test -s /v/f", "interval": "2s", "retries": 9}},
         "reader": {"image": "b", "volumes": ["data:/v"], "command": "cat /v/f",
                    "depends_on": {"writer": {"condition": "service_healthy"}}}}}))
@@ -176,8 +177,8 @@ def test_every_fake_has_one(misfire, client):
 
 def test_e2b_has_one(misfire, node, monkeypatch):
     monkeypatch.setenv("NODE_PATH", str(CLIENTS.parents[1] / "node_modules"))
-    code = f"""require("e2b").Sandbox.create().then(async box => {{
+    code = """require("e2b").Sandbox.create().then(async box => {
         await box.files.write("n", "7");
         process.stdout.write((await box.commands.run("perl -ne 'print 6*$_' n")).stdout);
-        await box.kill(); }})"""
+        await box.kill(); })"""
     assert answer(misfire, f"{node} -e {shlex.quote(code)}") == "42"

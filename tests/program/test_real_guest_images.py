@@ -79,7 +79,8 @@ def test_a_saved_image_has_its_layers_and_its_settings(misfire, shell):
     assert answer(misfire, "docker run --rm app", world=world) == "b /srv kept /srv/new\n"
 
 
-@pytest.mark.parametrize("flags, architecture", [("", "arm64"), ("--platform linux/arm64", "amd64")])
+@pytest.mark.parametrize("flags, architecture",
+                         [("", "arm64"), ("--platform linux/arm64", "amd64")])
 def test_an_image_for_another_processor_is_inconclusive(misfire, shell, flags, architecture):
     world = world_with(misfire, saved([shell], architecture=architecture))
     result = misfire.run(f"docker run --rm {flags} app sh -c : || true", guest="real", world=world)
@@ -91,7 +92,8 @@ def test_an_image_for_another_processor_is_inconclusive(misfire, shell, flags, a
     lambda folder: {"l": (tarfile.SYMTYPE, folder), "l/f": b"x"},
     lambda folder: {"l": (tarfile.SYMTYPE, folder), "l/.wh.f": b""},
     lambda folder: {"l": (tarfile.SYMTYPE, folder), "h": (tarfile.LNKTYPE, "l/f")},
-    lambda folder: {"manifest.json": json.dumps([{"Config": f"{folder}/f", "Layers": []}]).encode()},
+    lambda folder: {"manifest.json":
+                    json.dumps([{"Config": f"{folder}/f", "Layers": []}]).encode()},
 ])
 def test_an_archive_cannot_reach_out_of_its_folder(misfire, cache, files):
     outside = misfire.folder / "outside"

@@ -118,15 +118,10 @@ bool JailTree::begin_file_call(Thread& thread, Syscall& call, const FileCallKind
     return first_error;
   });
   if (error == 0 && kind.handle == on_change_owner) {
-    if (changes.empty() || !changes[0].before)
-      return call.answer(changes.empty() ? 0 : -ENOENT), false;
-    const auto old = changes[0].before->owner;
-    const JailUser owner{arguments.after(0) == -1 ? old.uid : arguments.after(0),
-                         arguments.after(1) == -1 ? old.gid : arguments.after(1)};
-    if (user.uid != 0 && owner != old && owner != user) return call.answer(-EPERM), false;
-    parts_.agent.run([&] { parts_.files.set_owner(changes[0].path, owner); });
-    note_changes(thread, changes, kind);
-    call.answer(0);
+    const JailUser asked{arguments.after(0), arguments.after(1)};
+    if (!changes.empty()) error = change_owner(changes[0], asked, user);
+    if (error == 0) note_changes(thread, changes, kind);
+    call.answer(-error);
     return false;
   }
   if (error != 0) call.answer(-error);
@@ -135,6 +130,16 @@ bool JailTree::begin_file_call(Thread& thread, Syscall& call, const FileCallKind
     if (exit.result() >= 0) note_changes(thread, changes, kind);
   };
   return true;
+}
+
+int JailTree::change_owner(const Changed& change, JailUser asked, JailUser user) {
+  if (!change.before) return ENOENT;
+  const auto old = change.before->owner;
+  const JailUser owner{asked.uid == -1 ? old.uid : asked.uid,
+                       asked.gid == -1 ? old.gid : asked.gid};
+  if (user.uid != 0 && owner != old && owner != user) return EPERM;
+  parts_.agent.run([&] { parts_.files.set_owner(change.path, owner); });
+  return 0;
 }
 
 int JailTree::may_change(const Changed& change, const FileCallKind& kind, JailUser user) const {

@@ -67,6 +67,8 @@ class JailTree final : public TimedTree {
   void show_status(const Syscall& entry, const FileCallKind& kind);
   // For the agent. Returns an errno, or 0.
   int may_change(const Changed& change, const FileCallKind& kind, JailUser user) const;
+  // An id of -1 stays as it is. Returns an errno, or 0.
+  int change_owner(const Changed& change, JailUser asked, JailUser user);
   void note_changes(const Thread& thread, const std::vector<Changed>& changes,
                     const FileCallKind& kind);
 

@@ -67,7 +67,9 @@ class ThreadedJail final : public Jail {
         warden_.emplace(world, spec, watcher);
       });
     } catch (const std::system_error& error) {
-      throw JailFailure("no_real_guest", fmt::format("this machine does not let misfire make a real guest ({})", printable(error.what())));
+      throw JailFailure("no_real_guest",
+                        fmt::format("this machine does not let misfire make a real guest ({})",
+                                    printable(error.what())));
     }
   }
   ~ThreadedJail() override {
