@@ -69,7 +69,7 @@ std::optional<std::string> Ports::publish(const PortBinding& binding,
 void Ports::lead_to(const Guest& guest, const std::vector<PublishedPort>& published) {
   for (const auto& [port, address, number] : published) {
     if (port.protocol != "tcp") continue;
-    world_.real_ports()[number] = [guest, inner = port.number](auto& exchange,
+    world_.real_ports()[number] = [guest, inner = port.number](const ExchangePtr& exchange,
                                                                ReplyWatcher watcher) {
       guest.kernel().real_side()->serve(inner, exchange, std::move(watcher));
     };

@@ -42,8 +42,9 @@ JailSpec jail_spec_for(FileTree& tree) {
     spec.read_only[path] = mount.read_only;
     if (!mount.node->is(FileType::folder)) continue;
     // What the mount covers is not there.
-    std::erase_if(spec.shares,
-                  [&](const auto& share) { return share.first.starts_with(path + '/'); });
+    std::erase_if(spec.shares, [inside = path + '/'](const auto& share) {
+      return share.first.starts_with(inside);
+    });
     const auto& host = mount.node->host;
     spec.shares[path] = {host && is_a_folder(host->path) ? host->path : "", /*is_the_users=*/true};
   }

@@ -43,7 +43,7 @@ struct FileArguments {
   }
 
   std::string path(int folder, Word address) const {
-    const auto given = address == 0 ? "" : call.tracee().read_path(address);
+    auto given = address == 0 ? "" : call.tracee().read_path(address);
     // The agent has no /proc/self.
     constexpr std::string_view own_descriptors = "/proc/self/fd/";
     if (given.starts_with(own_descriptors)) {
