@@ -56,7 +56,7 @@ inline constexpr Operation list{"vm.list", "List sandboxes or objects", trait::r
 inline constexpr Operation set_timeout{"vm.set_timeout", "Say when a sandbox expires (E2B)",
                                        trait::rate_limited};
 inline constexpr Operation remove{"vm.remove", "Kill a sandbox, or delete objects",
-                                  trait::rate_limited};
+                                  trait::rate_limited | trait::removes};
 inline constexpr Operation run{
     "vm.run", "Create a pod, Job or sandbox, and so start it (Kubernetes, Modal)",
     trait::rate_limited | trait::starts_command | trait::runs_programs | trait::race};

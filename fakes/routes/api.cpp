@@ -29,6 +29,7 @@ Traits traits_of(const RouteSpec& route) {
   if (!route.reads_file.empty()) traits |= trait::reads_data;
   if (route.action == Action::reads || route.action == Action::updates)
     traits |= trait::lookup | trait::handle;
+  if (route.action == Action::deletes) traits |= trait::removes;
   if (!route.idempotency_key.empty()) traits |= trait::handle;
   if (route.replies[0].streamed) traits |= trait::output;
   if (std::ranges::any_of(route.replies, &Reply::has_exit)) {

@@ -27,6 +27,8 @@ inline constexpr Traits self_description = 1U << 14;  // It tells of the service
 inline constexpr Traits real = 1U << 15;              // A real server answers it, at its own pace.
 inline constexpr Traits out_of_reach = 1U << 16;  // That server's processes cannot be signalled.
 inline constexpr Traits http = 1U << 17;  // It came over HTTP, so a gateway can answer or spoil it.
+// It can remove a resource, whatever its method. A stop does that to an `AutoRemove` container.
+inline constexpr Traits removes = 1U << 18;
 // A request has these by the way that it came, whatever its operation.
 inline constexpr Traits of_the_way = transport | http;
 }  // namespace trait

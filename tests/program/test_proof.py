@@ -118,6 +118,33 @@ def test_a_loud_failure_must_clean_up_where_it_can(misfire, script, fault, broke
     assert run(misfire, script, fault).broken == broken
 
 
+AUTO_REMOVED = "docker run -d --rm --name web alpine sleep 7200 >/dev/null; "
+
+
+@pytest.mark.parametrize("script, broken", [
+    (AUTO_REMOVED + "docker exec web ./job || exit 1; docker stop web", {"no_leak"}),
+    (AUTO_REMOVED + "docker exec web ./job || exit 1; docker kill web", {"no_leak"}),
+    (AUTO_REMOVED + "trap 'docker stop web' EXIT; docker exec web ./job", set()),
+    ("sleep 9 | docker run -i --rm --name web alpine cat & sleep 1; "
+     "docker exec web ./job || { wait; exit 1; }; docker kill web", set()),
+    (AUTO_REMOVED.replace("--rm", "") + "docker exec web ./job || { docker stop web; exit 1; }; "
+     "docker stop web; docker rm web", {"no_leak"}),
+], ids=["stop", "kill", "cleans up", "ends with its input", "only stops"])
+def test_a_clean_up_need_not_be_a_delete(misfire, script, broken):
+    assert run(misfire, script, on("docker.exec_create", "error")).broken == broken
+
+
+def test_a_declared_route_that_deletes_is_a_clean_up_whatever_its_method(misfire):
+    routes = [{"name": "make", "method": "POST", "path": "/boxes", "creates": "box",
+               "reply": {"json": {"id": "{id}"}}},
+              {"name": "work", "method": "POST", "path": "/work", "command": "./job"},
+              {"name": "end", "method": "POST", "path": "/boxes/{id}/end", "deletes": "box"}]
+    script = """post() { curl -fsS -m 9 -X POST $MISFIRE_HTTP_URL/$1; }
+        id=$(post boxes | cut -d'"' -f4); post work || exit 1; post boxes/$id/end"""
+    result = misfire.run(script, faults=[on("http.work", "error")], world={"routes": routes})
+    assert result.broken == {"no_leak"}, result
+
+
 def test_a_note_is_a_finding_only_under_strict(misfire):
     scenario = misfire.scenario(client=["sh", "-c", PRELUDE + "run ./job"],
                                 faults=[on("sandbox.exec", "overrun", by="10m")])

@@ -14,6 +14,14 @@ bool was_stopped(const Ledger& run) {
                              [](const Fault& one) { return kind_of(one).stops_the_client; });
 }
 
+bool is_a_delete(const Call& call) {
+  return call.request_line.starts_with("DELETE ");
+}
+
+bool can_remove(const Call& call) {
+  return is_a_delete(call) || (call.operation->traits & trait::removes) != 0;
+}
+
 struct Leftover {
   std::string kind;
   std::string name;
@@ -96,8 +104,8 @@ const Operation* remover_of(const std::string& kind, const Ledger& fault_free) {
   for (const auto& resource : fault_free.resources) {
     if (resource.seeded || resource.kind != kind) continue;
     const auto* call = resource.removed ? last_call_before(*resource.removed, fault_free) : nullptr;
-    if (call == nullptr || !call->request_line.starts_with("DELETE ") ||
-        (call->answered && call->answered->order < resource.removed->order))
+    if (call == nullptr || !can_remove(*call) ||
+        (call->answered && call->answered->at < resource.removed->at))
       return nullptr;
     remover = call->operation;
   }
@@ -129,8 +137,9 @@ void check_after_a_failure(const Evidence& evidence, Judgement& judgement) {
       continue;
     // The fault may have hit the clean-up, even before it came to the request that removes.
     const auto& baseline = evidence.fault_free.calls;
-    const auto is_removal = [](const Call& call) {
-      return call.request_line.starts_with("DELETE ");
+    const auto is_removal = [&](const Call& call) {
+      // Where the fault-free run needs a delete, a stop is not enough.
+      return (remover->traits & trait::removes) != 0 ? can_remove(call) : is_a_delete(call);
     };
     const auto last_work = std::find_if(
         std::make_reverse_iterator(std::ranges::find(baseline, remover, &Call::operation)),
@@ -228,7 +237,7 @@ void no_leak(const Evidence& evidence, Judgement& judgement) {
   const auto* last = evidence.run.firings.empty() || !evidence.run.firings.back().call
                          ? nullptr
                          : &evidence.run.calls[*evidence.run.firings.back().call];
-  const bool clean_up_failed = last != nullptr && last->request_line.starts_with("DELETE ");
+  const bool clean_up_failed = last != nullptr && can_remove(*last);
   judgement.violations.push_back(
       {fmt::format("the client claimed success and left {} behind: {}",
                    with_article(leftover->kind), printable(leftover->name, 80)),
