@@ -1,6 +1,7 @@
 find_package(benchmark REQUIRED)
 
-add_library(fuzz_targets STATIC fuzz/targets.cpp fuzz/conversation.cpp fuzz/http2_bytes.cpp)
+add_library(fuzz_targets STATIC fuzz/targets.cpp fuzz/conversation.cpp fuzz/http2_bytes.cpp
+  fuzz/scripted_server.cpp fuzz/stored_files.cpp)
 misfire_compile(fuzz_targets)
 target_link_libraries(fuzz_targets PUBLIC misfire_import misfire_clients)
 

@@ -16,6 +16,13 @@
 //   !N                  Arms the Nth fault that a search would try so far
 //   .N                  Lets N tenths of a second pass
 //   - or x              Half closes, or closes
+//
+// With a real server in place of the fake:
+//
+//   ,BYTES or <BYTES    It sends those, escaped in the same way, on its oldest connection. After
+//   "<"
+//                       it closes that
+//   e                   The client ends, and misfire asks the server what is left
 #include <fmt/format.h>
 
 #include "fakes/providers.hpp"
@@ -30,6 +37,7 @@
 #include "harness/world/world.hpp"
 #include "scenarios/format/scenario.hpp"
 #include "tests/fuzz/http2_bytes.hpp"
+#include "tests/fuzz/scripted_server.hpp"
 #include "tests/fuzz/targets.hpp"
 
 namespace misfire::fuzz {
@@ -42,10 +50,21 @@ class Conversation final : LinkEnd {
   Conversation(std::string_view provider, const Scenario& scenario)
       : provider_(provider),
         providers_(scenario.world.providers),
-        world_(providers_, scenario.faults, {}) {}
+        world_(providers_, scenario.faults, {}) {
+    if (!scenario.program.upstreams.empty()) server_.emplace(world_, std::string(provider));
+  }
 
   void play(char kind, std::string_view line) {
     const auto text = expanded(line);
+    if (server_ && (kind == ',' || kind == '<')) {
+      server_->send(unescaped(text), /*then_closes=*/kind == '<');
+      return wait(10ms);
+    }
+    if (server_ && kind == 'e' && !std::exchange(has_ended_, true)) {
+      server_->drain();
+      world_.server(provider_).provider().finish();
+    }
+    if (has_ended_) return;
     const auto number = static_cast<std::size_t>(parse_integer(line).value_or(0)) % 10'000;
     if (kind == '>' || kind == '#' || !link_) connect();
     if (kind == '^' || kind == '%' || kind == '&') send_http2(kind, text);
@@ -61,6 +80,7 @@ class Conversation final : LinkEnd {
 
   bool finish() {
     wait(20s);
+    if (server_) server_->drain();
     const auto& ledger = world_.ledger();
     trace_hash(ledger);
     judged(ledger, Reference(ledger), {});
@@ -148,17 +168,22 @@ class Conversation final : LinkEnd {
   }
 
   void wait(Duration span) {
+    if (has_ended_) return;
     auto& scheduler = world_.scheduler();
     const auto until = scheduler.now() + span;
-    while (scheduler.next_due().value_or(Duration::max()) <= until && ++actions_ < 20'000)
+    while (scheduler.next_due().value_or(Duration::max()) <= until && ++actions_ < 20'000) {
       scheduler.run_next();
+      if (server_) server_->pump();
+    }
     scheduler.advance_towards(until);
   }
 
   std::string_view provider_;
   Providers providers_;
   World world_;
+  std::optional<ScriptedServer> server_;
   std::shared_ptr<Link> link_;
+  bool has_ended_ = false;
   bool closed_ = false;
   bool speaks_ssh_ = false;
   unsigned stream_ = 0;  // The next one, or 0 before the preface.
@@ -167,10 +192,13 @@ class Conversation final : LinkEnd {
 
 }  // namespace
 
-bool converse(std::string_view provider, std::string_view script) {
+bool converse(std::string_view provider, std::string_view script, bool is_upstream) {
   Scenario scenario;
   try {
-    if (script.starts_with('{'))
+    if (is_upstream)
+      scenario = parse_scenario("input", R"({"misfire": 1})", {},
+                                {.upstreams = {{std::string(provider), "scripted"}}});
+    else if (script.starts_with('{'))
       scenario = parse_scenario("input", std::string(script.substr(0, script.find('\n'))));
   } catch (const InputError&) {
     return false;

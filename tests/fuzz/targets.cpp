@@ -7,6 +7,7 @@
 #include "fakes/kit/form_data.hpp"
 #include "harness/base/input_error.hpp"
 #include "harness/clients/asio/in_process.hpp"
+#include "harness/clients/system/scratch.hpp"
 #include "harness/codec/websocket.hpp"
 #include "harness/report/json.hpp"
 #include "harness/report/markup.hpp"
@@ -16,6 +17,7 @@
 #include "scenarios/import/drafts.hpp"
 #include "scenarios/import/evidence.hpp"
 #include "scenarios/runner/runner.hpp"
+#include "tests/fuzz/stored_files.hpp"
 
 namespace misfire::fuzz {
 namespace {
@@ -30,10 +32,8 @@ bool scenario(std::string_view bytes) {
   }
   if (parsed.builtin.empty()) return true;
   parsed.limits.requests = std::min<std::size_t>(100, parsed.limits.requests.value_or(100));
-  const auto outcome = Runner(parsed, in_process(clients::builtin(parsed.builtin))).run();
-  return !(render(outcome) + json_report({outcome}) + html_report({outcome}) +
-           sarif_report({outcome}, {}, "0"))
-              .empty();
+  write_every_report({Runner(parsed, in_process(clients::builtin(parsed.builtin))).run()});
+  return true;
 }
 
 // Every draft must be a valid scenario.
@@ -114,6 +114,25 @@ bool shell(std::string_view bytes) {
 
 }  // namespace
 
+void write_every_report(const std::vector<Outcome>& outcomes) {
+  for (const auto& outcome : outcomes) {
+    render(outcome);
+    github_annotations(outcome, {});
+  }
+  json_report(outcomes);
+  html_report(outcomes);
+  junit_report(outcomes);
+  github_summary(outcomes);
+  sarif_report(outcomes, {}, "0");
+}
+
+std::string unused_path(const std::string& name) {
+  static const Scratch scratch;
+  auto path = scratch.path() + '/' + name;
+  std::filesystem::remove(path);
+  return path;
+}
+
 const std::vector<Target>& targets() {
   static const std::vector<Target> table{
       {"scenario", scenario},
@@ -128,6 +147,11 @@ const std::vector<Target>& targets() {
       {"sftp", [](std::string_view bytes) { return converse("vm", bytes); }},
       {"frames", frames},
       {"shell", shell},
+      {"report", shard_report},
+      {"known", known_findings},
+      {"openapi", openapi},
+      {"real_docker", [](std::string_view bytes) { return converse("docker", bytes, true); }},
+      {"real_http", [](std::string_view bytes) { return converse("http", bytes, true); }},
   };
   return table;
 }
