@@ -1,6 +1,7 @@
 """A run lasts as long as the client's whole tree has work to do, in a folder of its own."""
 
 import os
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -92,3 +93,28 @@ def test_signal_child_strikes_only_the_process_that_asked(misfire, signal, statu
 def test_signal_child_never_strikes_the_client_itself(misfire):
     result = misfire.run(f"exec {HEALTH}", faults=[SIGNAL])
     assert result.status == 3 and "never" in result.out, result
+
+
+SIGNALLER = """
+import os, signal, subprocess, sys
+for name, send in (("kill", os.kill), ("group", os.killpg),
+                   ("pidfd", lambda pid, sig: signal.pidfd_send_signal(os.pidfd_open(pid), sig))):
+    own = subprocess.Popen(["sleep", "9"], start_new_session=True)
+    send(own.pid, signal.SIGTERM)
+    assert own.wait() == -signal.SIGTERM
+    try:
+        send(int(sys.argv[1]), signal.SIGTERM)
+        sys.exit(name + " was sent")
+    except ProcessLookupError:
+        pass
+subprocess.run(["docker", "version"], check=True, stdout=subprocess.DEVNULL)
+"""
+
+
+@both_clocks
+def test_a_client_signals_its_own_processes_and_no_others(misfire, clock):
+    with subprocess.Popen(["cat"], stdin=subprocess.PIPE, start_new_session=True) as outside:
+        result = misfire.run([PYTHON, "-c", SIGNALLER, outside.pid], "--clock", clock)
+        assert outside.poll() is None
+    assert result.status == 0, result
+    assert "signal_refused" in result.report["scenarios"][0]["warning_codes"]

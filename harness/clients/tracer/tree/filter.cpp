@@ -12,6 +12,7 @@
 #include <sched.h>
 #include <algorithm>
 #include <cerrno>
+#include <csignal>
 #include <cstddef>
 #include <cstdint>
 #include <set>
@@ -20,6 +21,7 @@
 #include "harness/clients/tracer/thread/pid_map.hpp"
 #include "harness/clients/tracer/thread/waits.hpp"
 #include "harness/clients/tracer/tree/calls.hpp"
+#include "harness/clients/tracer/tree/outside_signals.hpp"
 
 namespace misfire::tracer {
 namespace {
@@ -150,6 +152,10 @@ std::vector<sock_filter> make_filter(Clock clock, bool at_every_file_call,
                   no_such_call};
   for (const long number : further_calls) add_decision(program, number, {trace});
   if (clock == Clock::simulated) add_simulated_calls(program);
+  // Go sends SIGURG to its own threads all the time, and it ends no process.
+  for (const auto& [number, signal] : signalling_calls)
+    add_decision(program, number,
+                 {load_low(signal), equals(0, 2, 0), equals(SIGURG, 1, 0), trace, allow});
   for (const auto& kind : file_call_kinds())
     add_decision(program, kind.number, decision_for(kind, at_every_file_call));
   // What these do is out of sight. Runtimes fall back to epoll and to openat.

@@ -9,6 +9,7 @@
 #include "harness/clients/tracer/stacks/marker.hpp"
 #include "harness/clients/tracer/thread/vdso.hpp"
 #include "harness/clients/tracer/tree/filter.hpp"
+#include "harness/clients/tracer/tree/outside_signals.hpp"
 #include "harness/clients/tracer/tree/process_tree.hpp"
 
 namespace misfire::tracer {
@@ -66,6 +67,12 @@ void ProcessTree::on_entry(Thread& thread, Syscall& call) {
   const auto* kind = guard_ == nullptr ? nullptr : find_simulated_call(number);
   const auto admissions = context_.bridge.admissions();
   if (kind != nullptr && simulate(thread, kind->role, call, interrupted)) thread.entry = entry;
+  if (signals_a_process_outside(call)) {
+    call.answer(-ESRCH);
+    world_.record().warn("signal_refused",
+                         "a signal to a process outside the run was not sent; the client was told "
+                         "that there is no such process");
+  }
   bool tells_who_connects = !is_one_thread() && context_.bridge.admissions() != admissions;
   if (stacks_ && number == SYS_connect && stacks_->begin_connect(call, thread.process))
     tells_who_connects = true;
