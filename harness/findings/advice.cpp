@@ -92,9 +92,12 @@ std::string advice_on(const Violation& violation, const Blame& blame, const Ledg
     return "The client was started again, and did not know what its first start had done. Record "
            "that a step is beginning before you take it, and look up or refuse one that has no "
            "end.";
-  if (last != nullptr && last->stops_the_client && violation.invariant != "bounded_time")
+  const bool claimed_success = std::ranges::all_of(run.claims, &Claim::ok);
+  if (last != nullptr && last->stops_the_client && violation.invariant != "bounded_time") {
+    if (!claimed_success) return "The signal ended the client first. Catch it, and clean up.";
     return "The client caught the signal, and went on as if nothing had happened. After a signal, "
            "clean up and exit with an error, or else finish the work.";
+  }
   if (last != nullptr && last->harmless && last->fault_class == FaultClass::delay)
     return "No request failed: two were only served in the other order. Hold a lock from a check "
            "until what depends on it is done, and match each reply to its own request.";
@@ -115,7 +118,6 @@ std::string advice_on(const Violation& violation, const Blame& blame, const Ledg
         "The client gave up after {} attempts, before the fault had cleared. Wait longer between "
         "them.",
         blame.failures);
-  const bool claimed_success = std::ranges::all_of(run.claims, &Claim::ok);
   if (claimed_success &&
       (blame.mistake == mistake::unchecked_result || blame.mistake == mistake::leak))
     return for_a_failure_that_was_passed_over(blame);

@@ -52,7 +52,10 @@ std::optional<FollowUp> follow_up_of(const Trial& trial, const Reference& refere
   for (std::size_t i = 0; i < run.calls.size(); ++i) {
     const auto& call = run.calls[i];
     const auto request = request_of(call, reference);
-    const bool recovers = --baseline[request] < 0 || request == faulted_request;
+    // The next request may come from an error handler, though the fault-free run has one like it.
+    const bool is_next = i > 0 && &run.calls[i - 1] == faulted;
+    const bool recovers =
+        --baseline[request] < 0 || request == faulted_request || (is_next && succeeded);
     // On the way to a loud failure, only starting a command can still do harm.
     const bool matters = succeeded || (call.traits & trait::starts_command) != 0;
     if (call.asked.order < firing->stamp.order || call.damaged || !recovers || !matters ||

@@ -113,7 +113,13 @@ REMOVE = "api -X DELETE $MISFIRE_SANDBOX_URL/v0/sandboxes/s >/dev/null"
     (f"{CREATE} trap '{REMOVE}' EXIT; run ./job", LOST, set()),
     (f"{CREATE} run ./job || exit 1; {REMOVE}", on("sandbox.remove", "drop_request"), set()),
     (f"{CREATE} run ./job || exit 1; {REMOVE}", on("sandbox.exec", "refuse"), set()),
-], ids=["never asks", "cleans up", "asks in vain", "cannot connect"])
+    (f"set -e; {CREATE} trap '{REMOVE}' EXIT", on("sandbox.create", "lose_reply"), {"no_leak"}),
+    (f"set -e; trap '{REMOVE}' EXIT; {CREATE}", on("sandbox.create", "lose_reply"), set()),
+    ("id=$(docker create alpine) && docker rm $id", on("docker.create", "lose_reply"), set()),
+    ("docker volume create v; docker create --name c alpine; trap 'docker rm c' EXIT; "
+     "docker exec box ./job && docker volume rm v", on("docker.exec_create", "error"), {"no_leak"}),
+], ids=["never asks", "cleans up", "asks in vain", "cannot connect", "chose the name",
+        "cleans up by its name", "never got the name", "removes something else"])
 def test_a_loud_failure_must_clean_up_where_it_can(misfire, script, fault, broken):
     assert run(misfire, script, fault).broken == broken
 
@@ -281,6 +287,14 @@ def test_an_error_status_is_tried_on_a_recovery(misfire):
               '&& echo "$h"')
     result = check(misfire, script, world=WORDS)
     assert result.finding("complete_read")["faults"][-1]["fault"] == "error"
+
+
+def test_a_lookup_after_a_fault_is_a_recovery_though_every_run_makes_one(misfire):
+    start = """api $MISFIRE_SANDBOX_URL/process -d '{"command": "./job", "name": "j"}' >&2"""
+    look = "sleep 2; api $MISFIRE_SANDBOX_URL/process/j >&2"
+    script = f"if {start}; then {look}; else {look} || {{ {start}; {look}; }}; fi"
+    found = check(misfire, script, "--faults=lose_reply").finding("at_most_once")
+    assert [fault["on"] for fault in found["faults"]] == ["sandbox.exec", "sandbox.get"]
 
 
 def test_a_faults_match_names_a_program_as_a_rule_does(misfire):

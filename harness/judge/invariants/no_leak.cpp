@@ -28,6 +28,11 @@ struct Leftover {
   Stamp made;
 };
 
+bool names(const Call& call, const Resource& resource) {
+  return contains_whole(concat({call.request_line, " ", call.query, " ", call.request_body}),
+                        resource.name);
+}
+
 // Whether the fault-free run asks for one of that very name, and leaves none.
 bool is_named_and_removed(const Resource& resource, const Ledger& fault_free) {
   const auto namesake = std::find_if(
@@ -36,9 +41,7 @@ bool is_named_and_removed(const Resource& resource, const Ledger& fault_free) {
   if (namesake == fault_free.resources.rend() || namesake->seeded || !namesake->removed)
     return false;
   const auto* maker = last_call_before(namesake->created, fault_free);
-  return maker != nullptr &&
-         contains_whole(concat({maker->request_line, " ", maker->query, " ", maker->request_body}),
-                        resource.name);
+  return maker != nullptr && names(*maker, resource);
 }
 
 std::optional<Leftover> leftover_resource(const Evidence& evidence) {
@@ -112,6 +115,40 @@ const Operation* remover_of(const std::string& kind, const Ledger& fault_free) {
   return remover;
 }
 
+bool makes(const Operation& operation, const std::string& kind, const Ledger& fault_free) {
+  return std::ranges::any_of(fault_free.resources, [&](const Resource& one) {
+    const auto* maker = one.seeded ? nullptr : last_call_before(one.created, fault_free);
+    return one.kind == kind && maker != nullptr && maker->operation == &operation;
+  });
+}
+
+// Whether the call may have been meant to remove something that `remover` removes with no fault.
+bool may_ask_to_remove(const Call& call, const Operation& remover, const Ledger& run) {
+  // Where the fault-free run needs a delete, a stop is not enough.
+  const bool a_stop_will_do = (remover.traits & trait::removes) != 0;
+  if (!(a_stop_will_do ? can_remove(call) : is_a_delete(call))) return false;
+  if (call.damaged) return true;  // The clean-up broke down there.
+  const auto was_its_work = [&](const Resource& other) {
+    return other.removed && last_call_before(*other.removed, run) == &call;
+  };
+  return (a_stop_will_do || call.operation == &remover) &&
+         std::ranges::none_of(run.resources, was_its_work);
+}
+
+// It may have, even before the client came to the request that removes.
+bool fault_hit_the_clean_up(const Evidence& evidence, const Call* maker, const Operation* remover) {
+  const auto& baseline = evidence.fault_free.calls;
+  const auto last_work = std::find_if(
+      std::make_reverse_iterator(std::ranges::find(baseline, remover, &Call::operation)),
+      baseline.rend(), [](const Call& call) {
+        return (call.traits & (trait::starts_command | trait::output | trait::reads_data |
+                               trait::input | trait::exit_code)) != 0;
+      });
+  const auto& run = evidence.run;
+  const auto* hit = last_call_before(run.firings.front().stamp, run);
+  return hit != nullptr && hit != maker && hit - run.calls.data() + 1 > baseline.rend() - last_work;
+}
+
 // A client cannot be blamed for what it had no way to remove, or tried to.
 void check_after_a_failure(const Evidence& evidence, Judgement& judgement) {
   const auto& run = evidence.run;
@@ -122,41 +159,32 @@ void check_after_a_failure(const Evidence& evidence, Judgement& judgement) {
   if (run.firings.empty() || std::ranges::any_of(run.plan, may_stop_a_removal) ||
       run.calls.empty() || std::ranges::any_of(run.connects, &ConnectAttempt::refused))
     return;
-  const auto fault = run.firings.front().stamp;
   for (const auto& resource : run.resources) {
     const auto* remover = resource.removed || resource.seeded
                               ? nullptr
                               : remover_of(resource.kind, evidence.fault_free);
     const auto* maker = last_call_before(resource.created, run);
+    if (remover == nullptr || maker == nullptr ||
+        fault_hit_the_clean_up(evidence, maker, remover) ||
+        std::any_of(maker, run.calls.data() + run.calls.size(),
+                    [&](const Call& call) { return may_ask_to_remove(call, *remover, run); }))
+      continue;
     // A reply that a fault only delayed may have come after the client stopped waiting.
-    const auto hit_its_making = [&](const Firing& firing) {
-      return firing.call && &run.calls[*firing.call] == maker;
-    };
-    if (remover == nullptr || maker == nullptr || !maker->intact() || maker->failed() ||
-        std::ranges::any_of(run.firings, hit_its_making))
-      continue;
-    // The fault may have hit the clean-up, even before it came to the request that removes.
-    const auto& baseline = evidence.fault_free.calls;
-    const auto is_removal = [&](const Call& call) {
-      // Where the fault-free run needs a delete, a stop is not enough.
-      return (remover->traits & trait::removes) != 0 ? can_remove(call) : is_a_delete(call);
-    };
-    const auto last_work = std::find_if(
-        std::make_reverse_iterator(std::ranges::find(baseline, remover, &Call::operation)),
-        baseline.rend(), [](const Call& call) {
-          return (call.traits & (trait::starts_command | trait::output | trait::reads_data |
-                                 trait::input | trait::exit_code)) != 0;
-        });
-    const auto requests_before_fault = last_call_before(fault, run) == nullptr
-                                           ? 0
-                                           : last_call_before(fault, run) - run.calls.data() + 1;
-    if (requests_before_fault > baseline.rend() - last_work ||
-        std::any_of(maker, run.calls.data() + run.calls.size(), is_removal))
-      continue;
+    const bool saw_it_made = maker->intact() && !maker->failed() &&
+                             std::ranges::none_of(run.firings, [&](const Firing& firing) {
+                               return firing.call && &run.calls[*firing.call] == maker;
+                             });
+    const bool chose_its_name =
+        names(*maker, resource) && makes(*maker->operation, resource.kind, evidence.fault_free);
+    if (!saw_it_made && (!chose_its_name || was_stopped(run))) continue;
     judgement.violations.push_back(
         {fmt::format("the client failed, and never asked to remove {} that it had made: {}",
                      with_article(resource.kind), printable(resource.name, 80)),
-         "Clean up on the way to a failure too, and arrange that as soon as the name is known.",
+         saw_it_made
+             ? "Clean up on the way to a failure too, and arrange that as soon as the name is "
+               "known."
+             : "A create that seemed to fail may have worked. The client chose the name, so "
+               "arrange the clean-up before it sends the request.",
          {},
          resource.created,
          "left behind",
