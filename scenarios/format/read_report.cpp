@@ -4,7 +4,9 @@
 
 #include "harness/base/files.hpp"
 #include "harness/base/input_error.hpp"
+#include "harness/base/strings.hpp"
 #include "harness/faults/table.hpp"
+#include "harness/findings/blame.hpp"
 #include "harness/report/json.hpp"
 #include "scenarios/format/read_fault.hpp"
 
@@ -89,6 +91,14 @@ Finding read_finding(const Document& document, const Tree& entry) {
   finding.replay = entry.value("replay", "");
   finding.replay_flags = entry.value("replay_flags", finding.replay_flags);
   read_cause(entry, finding);
+  // --accept writes these into a known-findings file, which must open again.
+  const auto check = [&](const char* what, const std::string& name, const auto& valid) {
+    if (std::ranges::count(valid, name) == 0)
+      document.fail("findings", unknown_name(what, name, valid));
+  };
+  check("invariant", violation.invariant, invariant_names());
+  if (finding.site) check("mistake", finding.mistake, mistake_names());
+  for (const auto& name : finding.classes) check("class of fault", name, fault_class_names());
   return finding;
 }
 
