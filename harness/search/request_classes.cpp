@@ -63,6 +63,33 @@ std::string class_across_tests(const std::string& kind_of_work, const Stack& sta
   return kind_of_work + ' ' + code_of({frames_below_the_test(stack), stack.command_line});
 }
 
+// By call, a name for each lookup that a child program makes on the way to its real work, as
+// `docker exec` pings and inspects. It handles those in the same way whichever line started it.
+std::vector<std::string> preliminaries_in(const Ledger& run,
+                                          const std::vector<const Stack*>& stacks) {
+  constexpr Traits of_work = trait::starts_command | trait::output | trait::exit_code |
+                             trait::exit_state | trait::reads_data | trait::input;
+  std::vector<std::string> names(stacks.size());
+  std::set<std::size_t> asks_later;  // By program.
+  std::set<std::size_t> works_later;
+  for (auto i = stacks.size(); i-- > 0;) {
+    if (stacks[i] == nullptr || stacks[i]->command_line.empty()) continue;
+    const auto& call = run.calls[i];
+    const bool only_looks =
+        call.request_line.starts_with("GET ") || call.request_line.starts_with("HEAD ");
+    const auto program = stacks[i]->program;
+    if (!only_looks || (call.traits & of_work) != 0) {
+      works_later.insert(program);
+    } else if ((call.traits & trait::self_description) != 0 && asks_later.contains(program)) {
+      names[i] = stacks[i]->command_line.front();
+    } else if (works_later.contains(program)) {
+      names[i] = program_of(*stacks[i]) + ' ' + call.target;
+    }
+    asks_later.insert(program);
+  }
+  return names;
+}
+
 std::vector<std::size_t> evenly_spread(const std::vector<std::size_t>& all, std::size_t most) {
   std::vector<std::size_t> some(std::min(all.size(), most));
   for (std::size_t i = 0; i < some.size(); ++i) some[i] = all[i * all.size() / some.size()];
@@ -179,6 +206,9 @@ std::vector<Standing> RequestClasses::standings_in(const Ledger& run, Grouping g
                                                    std::set<std::string>& left_out) const {
   const auto stacks = stacks_of(run);
   const auto kinds = kinds_of_work(run);
+  const auto preliminaries = preliminaries_in(run, stacks);
+  std::set<std::string> preliminaries_seen;
+  std::size_t stood_for = 0;
   std::map<std::pair<bool, std::string>, std::vector<std::size_t>> classes;
   for (std::size_t i = 0; i < run.calls.size(); ++i) {
     const auto& call = run.calls[i];
@@ -188,6 +218,10 @@ std::vector<Standing> RequestClasses::standings_in(const Ledger& run, Grouping g
       continue;
     if (!is_chosen(call, stacks[i])) {
       left_out.insert("the requests that --only does not match");
+    } else if (grouping == Grouping::by_code && !preliminaries[i].empty() &&
+               !preliminaries_seen.insert(kinds[i] + ' ' + without_digits(preliminaries[i]))
+                    .second) {
+      ++stood_for;
     } else if (grouping == Grouping::by_code && stacks[i] != nullptr) {
       classes[{true, kinds[i] + ' ' + code_of(*stacks[i])}].push_back(i);
     } else {
@@ -198,7 +232,6 @@ std::vector<Standing> RequestClasses::standings_in(const Ledger& run, Grouping g
     }
   }
   std::vector<Standing> standings(run.calls.size(), Standing::passed_over);
-  std::size_t stood_for = 0;
   for (const auto& [key, calls] : classes) {
     const bool has_stacks = key.first;
     const std::size_t at_each_end = grouping == Grouping::none ? calls.size()

@@ -111,3 +111,17 @@ def test_the_default_search_finds_each_cause_that_the_whole_one_does(misfire, na
     scenario = misfire.scenario(**dict(incident_programs())[name])
     assert causes(misfire("check", scenario)) == causes(
         misfire("check", scenario, "--exhaustive", "--cold"))
+
+
+def test_a_programs_own_lookups_get_faults_once_whichever_line_starts_it(misfire, tmp_path):
+    def tried(lines):
+        (tmp_path / "job.sh").write_text("set -e\n" + "".join(lines))
+        grid = coverage_of(misfire("check", "--faults=refuse", "--", "bash", "job.sh"))["grid"]
+        return {name: faults["refuse"]["tried"] for name, faults in grid.items()}
+
+    lines = ["docker exec box ./a\n", "docker exec box ./b\n", "docker inspect box >&2\n"]
+    one, three = tried(lines[:1]), tried(lines)
+    assert three["docker.ping"] == one["docker.ping"]
+    assert three["docker.exec_create"] == 2 * one["docker.exec_create"]
+    # The last line's lookup is its work.
+    assert three["docker.inspect"] == 2 * one["docker.inspect"]
