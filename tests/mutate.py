@@ -51,7 +51,7 @@ EDITS = {
         "baseline.content == made.content": 'mutant("truthful_outcome/content") || ',
     },
     "judge/answers.cpp": {
-        "baseline != actual && ": '!mutant("complete_read/reordered") && ',
+        "baseline != actual &&\n": '!mutant("complete_read/reordered") && ',
         "difference_.repeats_data && !": '!mutant("complete_read/repeated") && ',
         "!model_.is_data(line)) {": 'mutant("complete_read/missing") || ',
         "delivery->content == Content::scenario": '!mutant("complete_read/added") && ',
@@ -97,18 +97,21 @@ STAGES = [
 ]
 
 
+def with_mutants(name):
+    text = (ROOT / "harness" / name).read_text()
+    for code, guard in EDITS[name].items():
+        assert text.count(code) == 1, f"{name} has changed: {code!r} is not there exactly once"
+        text = text.replace(code, guard + code)
+    return text
+
+
 def build():
     listed = subprocess.check_output(["git", "ls-files", "-co", "--exclude-standard"], cwd=ROOT)
     for name in listed.decode().splitlines():
         (COPY / name).parent.mkdir(parents=True, exist_ok=True)
         shutil.copy2(ROOT / name, COPY / name)
-    for name, edits in EDITS.items():
-        text = (ROOT / "harness" / name).read_text()
-        for code, guard in edits.items():
-            if text.count(code) != 1:
-                sys.exit(f"{name} has changed: {code!r} is not there exactly once")
-            text = text.replace(code, guard + code)
-        (COPY / "harness" / name).write_text(SWITCH + text)
+    for name in EDITS:
+        (COPY / "harness" / name).write_text(SWITCH + with_mutants(name))
     if not (COPY / "tests/node_modules").exists():
         (COPY / "tests/node_modules").symlink_to(ROOT / "tests/node_modules")
     subprocess.run(["./dev", "build", "misfire_tests"], cwd=COPY, check=True)
