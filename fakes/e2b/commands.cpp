@@ -2,9 +2,11 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cstring>
 
 #include "fakes/e2b/rpc.hpp"
 #include "harness/base/base64.hpp"
+#include "harness/base/strings.hpp"
 #include "harness/provider/world_view.hpp"
 
 namespace misfire::vm::e2b {
@@ -74,9 +76,8 @@ void keep_alive(const ExchangePtr& exchange, const ProcessPtr& process, Duration
 
 // Go reports death by a signal as exit -1. A field that is zero or false is left out.
 void send_end(Exchange& exchange, int code, std::optional<Signal> signal) {
-  const auto status = !signal                  ? fmt::format("exit status {}", code)
-                      : signal == Signal::term ? "signal: terminated"
-                                               : "signal: killed";
+  const auto status = signal ? "signal: " + lowercase(strsignal(static_cast<int>(*signal)))
+                             : fmt::format("exit status {}", code);
   Json end{{"status", status}};
   if (!signal) end["exited"] = true;
   if (signal || code != 0) end.update({{"exitCode", signal ? -1 : code}, {"error", status}});
@@ -113,8 +114,15 @@ void stream_events(const Context& context, Job& job, const Timing& timing) {
 // A command outlives its connection, but not the deadline of the request that started it.
 void start(const Context& context) {
   const Timing timing(context.request);
-  const auto job = context.service.fleet.start(context.exchange, context.machine,
-                                               read_launch(context.request, context.message));
+  const auto asked = read_launch(context.request, context.message);
+  auto launch = asked;
+  for (const auto* name : {"USER", "LOGNAME"}) {
+    if (!context.machine.lease.environment.contains(name))
+      launch.environment.emplace(name, launch.user);
+  }
+  const auto job =
+      context.service.fleet.start(context.exchange, context.machine, std::move(launch));
+  job->launch = asked;  // A list shows only the client's variables.
   job->tag = field<std::string>(context.message, "tag");
   stream_events(context, *job, timing);
   if (!timing.deadline) return;

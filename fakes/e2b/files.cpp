@@ -59,13 +59,47 @@ void write_files(Service& service, Machine& machine, Exchange& exchange) {
   exchange.reply(json_response(200, written));
 }
 
+// As Go's ServeContent answers for one range.
+void send_range(Exchange& exchange, const std::string& path, std::string_view file, bool is_final) {
+  const auto& request = exchange.request();
+  const auto range = request.header("range");
+  constexpr std::string_view unit = "bytes=";
+  const auto bounds = range.starts_with(unit) ? range.substr(unit.size()) : "";
+  const auto dash = std::min(bounds.find('-'), bounds.size());
+  const auto first = parse_integer(bounds.substr(0, dash));
+  const auto last = parse_integer(bounds.substr(std::min(dash + 1, bounds.size())));
+  const auto spelt = [](auto bound) { return bound ? std::to_string(*bound) : ""; };
+  if (bounds != concat({spelt(first), "-", spelt(last)}) || first.value_or(last.value_or(-1)) < 0 ||
+      file.empty() || !request.header("if-range").empty())
+    throw NotModelled(fmt::format("the range {} of an E2B download", printable(range, 60)));
+  const auto size = std::ssize(file);
+  const auto from = first ? *first : std::max<std::int64_t>(0, size - *last);
+  const auto to = first && last ? std::min(*last, size - 1) : size - 1;
+  if (from >= size) {
+    return exchange.reply({416,
+                           {{"Content-Range", fmt::format("bytes */{}", size)}},
+                           "invalid range: failed to overlap\n"});
+  }
+  if (to < from) return exchange.reply({416, {}, "invalid range\n"});
+  const std::string part(file.substr(from, to - from + 1));
+  const auto name = part == file ? path : fmt::format("bytes {}-{} of {}", from, to, path);
+  exchange.observe({Source::Kind::file, name}, part, is_final);
+  exchange.reply({206,
+                  {{"Content-Type", "application/octet-stream"},
+                   {"Content-Range", fmt::format("bytes {}-{}/{}", from, to, size)}},
+                  part});
+}
+
 void read_file(Service& /*service*/, Machine& machine, Exchange& exchange) {
   const auto path = resolve(exchange.request(), exchange.request().parameter("path"));
   reject_directory(machine, path);
   const auto files = machine.guest.files();
   auto file = files.read(path);
   if (!file) throw HttpError(404, fmt::format("path '{}' does not exist", path));
-  exchange.observe({Source::Kind::file, path}, *file, files.status(path)->is_final);
+  const bool is_final = files.status(path)->is_final;
+  if (!exchange.request().header("range").empty())
+    return send_range(exchange, path, *file, is_final);
+  exchange.observe({Source::Kind::file, path}, *file, is_final);
   exchange.reply({200, {{"Content-Type", "application/octet-stream"}}, std::move(*file)});
 }
 

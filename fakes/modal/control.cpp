@@ -120,7 +120,8 @@ const Sandbox& create_sandbox(const Context& context, const guest::Environment& 
     return *first->second;
   const auto definition = message.message(definition_field);
   if (running_with_name(service, message.bytes(app_id), definition.bytes(name)) != nullptr)
-    throw grpc::Error(grpc::Code::already_exists, "a running sandbox already has this name");
+    throw grpc::Error(grpc::Code::already_exists,
+                      "a running sandbox with this name already exists");
   const auto seconds = definition.number(timeout_secs);
   if (std::cmp_greater(seconds, 24h / 1s))
     throw grpc::Error(grpc::Code::invalid_argument, "the timeout must be at most 24 hours");

@@ -87,6 +87,21 @@ ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT).wrap_socket(
     socket.create_connection(("jobs.example.test", 443)), server_hostname="jobs.example.test")
 """], world=WORLD)
     assert result.status == 3 and "TLS handshake with http failed" in result.out, result
+    assert "authorities of its own" in result.out
+
+
+@pytest.mark.parametrize("setting", [
+    "context.maximum_version = ssl.TLSVersion.TLSv1_2; context.set_ciphers('aRSA')",
+    "context.set_alpn_protocols(['imap'])",
+], ids=["ciphers", "protocols"])
+def test_a_client_with_nothing_in_common_is_told_what_there_is(misfire, setting):
+    result = misfire.run([PYTHON, "-c", f"""
+import socket, ssl
+context = ssl.create_default_context(); {setting}
+name = "jobs.example.test"
+context.wrap_socket(socket.create_connection((name, 443)), server_hostname=name)
+"""], world=WORLD)
+    assert result.status == 3 and "an ECDSA certificate, and h2" in result.out, result
 
 
 @pytest.mark.parametrize("hosts, flags, message", [

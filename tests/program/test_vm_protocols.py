@@ -143,3 +143,25 @@ def test_input_with_no_channel_byte_is_a_doubt(misfire):
         socket.send(b"\\4")
         time.sleep(1)""")
     assert result.status == 3 and "input with no channel byte" in result.out, result
+
+
+DOWNLOAD = """get() { curl -fsS -m 9 -H E2b-Sandbox-Id:a "$MISFIRE_VM_URL/files?path=/f" "$@"; }
+"""
+LINES = {"files": {"/f": "alpha\nbravo\ncharlie\n"}}
+
+
+def test_e2b_serves_a_range_of_a_file(misfire):
+    script = "get -r 6-11; get -r 12-; get -r -3; get -r 18-99; get -r 20- -w '%{http_code}' || :"
+    answer = "bravo\ncharlie\nie\ne\n416"
+    assert misfire.run(DOWNLOAD + script, world=LINES, expect={"answer": answer}).status == 0
+    several = misfire.run(DOWNLOAD + "get -r 0-1,3-4 || :", world=LINES)
+    assert several.status == 3 and "the range bytes=0-1,3-4" in several.out, several
+
+
+@pytest.mark.parametrize("resume, broken", [("-C - -o f", set()),
+                                            ("-r 12- >>f", {"complete_read"})])
+def test_a_resumed_e2b_download_must_start_where_it_broke_off(misfire, resume, broken):
+    cut = {"on": "vm.read_file", "fault": "cut", "after_bytes": 6}
+    script = f"{DOWNLOAD} get -o f || get {resume} || exit 1; cat f"
+    result = misfire.run(script, world=LINES, faults=[cut], expect={"succeeds": True})
+    assert result.broken == broken and result.status == len(broken), result

@@ -62,6 +62,17 @@ TEST(E2b, SendsKeepalivesOnlyWhileQuietAndKillsTheCommandAtItsDeadline) {
   EXPECT_EQ(wire.ledger().executions.at(0).end->stamp.at, 24s);
 }
 
+TEST(E2b, NamesTheUserInVariablesAndTheSignalInAStatus) {
+  Wire wire;
+  const auto& peer = wire.send(wire.connect("vm"), "POST /process.Process/Start",
+                               envelope(0, R"({"process": {"cmd": "sh", "args":
+                                   ["-c", "printf $USER$LOGNAME; kill -INT $$; sleep 1"]}})"),
+                               "Content-Type: application/connect+json\r\nE2b-Sandbox-Id: a\r\n");
+  wire.wait(1min);
+  EXPECT_THAT(peer.body(), HasSubstr(R"("stdout":"dXNlcnVzZXI=")"));  // "useruser"
+  EXPECT_THAT(peer.body(), HasSubstr(R"("status":"signal: interrupt")"));
+}
+
 TEST(Kubernetes, TakesTheNewestSubprotocolAndSendsOnlyTheStreamsAskedFor) {
   Wire wire;
   const auto& peer =

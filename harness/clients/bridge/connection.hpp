@@ -201,7 +201,9 @@ class Bridge::Connection final : public LinkEnd {
           "handshake_failed",
           fmt::format(
               "the client's TLS handshake with {} failed ({}). {}", provider_, tls_->failure(),
-              bridge_.hosts_
+              !tls_->was_turned_down()
+                  ? "misfire has TLS 1.2 and 1.3, an ECDSA certificate, and h2 or http/1.1"
+              : bridge_.hosts_
                   ? "It may trust only authorities of its own, and not those in $SSL_CERT_FILE"
                   : "It is told to trust misfire only for the names in world.hosts"));
     }

@@ -27,6 +27,8 @@ std::string TlsSession::decrypt(std::string_view bytes) {
   if (error == SSL_ERROR_SSL && !was_open) {
     const char* reason = ERR_reason_error_string(ERR_peek_error());
     failure_ = reason == nullptr ? "no reason was given" : reason;
+    // Such reasons are the alerts that a peer sends.
+    was_turned_down_ = ERR_GET_REASON(ERR_peek_error()) >= SSL_AD_REASON_OFFSET;
   }
   return plain;
 }

@@ -28,10 +28,13 @@ class TlsSession {
   bool input_ended() const { return input_ended_; }
   // Why the handshake failed. Empty if it did not.
   const std::string& failure() const { return failure_; }
+  // Whether it was the client that ended it, as one does that doubts the certificate.
+  bool was_turned_down() const { return was_turned_down_; }
 
  private:
   std::shared_ptr<ssl_st> ssl_;
   bool input_ended_ = false;
+  bool was_turned_down_ = false;
   std::string failure_;
 };
 
