@@ -100,12 +100,15 @@ std::optional<Leftover> leftover_process(const Evidence& evidence, const std::ve
   return std::nullopt;
 }
 
-// The operation with which the fault-free run removes everything of this kind that it makes. Null
-// if it keeps one, or if one goes by itself or along with something else.
-const Operation* remover_of(const std::string& kind, const Ledger& fault_free) {
+// The operation with which the fault-free run removes the one of that name, or else everything of
+// that kind that it makes. Null if it keeps one, or if one goes by itself or along with something
+// else.
+const Operation* remover_of(const Resource& left, const Ledger& fault_free) {
+  const bool is_named = is_named_and_removed(left, fault_free);
   const Operation* remover = nullptr;
   for (const auto& resource : fault_free.resources) {
-    if (resource.seeded || resource.kind != kind) continue;
+    if (resource.seeded || resource.kind != left.kind || (is_named && resource.name != left.name))
+      continue;
     const auto* call = resource.removed ? last_call_before(*resource.removed, fault_free) : nullptr;
     if (call == nullptr || !can_remove(*call) ||
         (call->answered && call->answered->at < resource.removed->at))
@@ -160,9 +163,8 @@ void check_after_a_failure(const Evidence& evidence, Judgement& judgement) {
       run.calls.empty() || std::ranges::any_of(run.connects, &ConnectAttempt::refused))
     return;
   for (const auto& resource : run.resources) {
-    const auto* remover = resource.removed || resource.seeded
-                              ? nullptr
-                              : remover_of(resource.kind, evidence.fault_free);
+    const auto* remover =
+        resource.removed || resource.seeded ? nullptr : remover_of(resource, evidence.fault_free);
     const auto* maker = last_call_before(resource.created, run);
     if (remover == nullptr || maker == nullptr ||
         fault_hit_the_clean_up(evidence, maker, remover) ||
