@@ -191,7 +191,8 @@ void check_after_a_failure(const Evidence& evidence, Judgement& judgement) {
          resource.created,
          "left behind",
          resource.kind});
-    judgement.violations.back().is_a_note = was_stopped(run);
+    // One that was told that its create failed may rather not remove a name that others could use.
+    judgement.violations.back().is_a_note = was_stopped(run) || maker->status >= 400;
     return;
   }
 }
