@@ -3,6 +3,7 @@
 #include <sys/stat.h>
 
 #include "fakes/guest/kernel/programs.hpp"
+#include "fakes/guest/rules/command.hpp"
 #include "harness/base/strings.hpp"
 
 namespace misfire::guest {
@@ -26,25 +27,13 @@ User as_listed_in(std::string_view accounts, User user) {
 }
 
 std::optional<JailProgram> in_place_of_sudo(std::string_view accounts, const Words& argv) {
-  if (argv.empty() || argv[0].substr(argv[0].rfind('/') + 1) != "sudo") return std::nullopt;
-  std::string name = "root";
-  bool wants_a_shell = false;
-  auto word = argv.begin() + 1;
-  for (; word != argv.end() && word->starts_with('-'); ++word) {
-    const bool is_short = !word->starts_with("--");
-    wants_a_shell = wants_a_shell || (is_short && word->find_first_of("is") != std::string::npos);
-    if (word->starts_with("--user=")) name = word->substr(word->find('=') + 1);
-    const bool names_a_user = *word == "--user" || (is_short && word->ends_with('u'));
-    const bool has_a_value =
-        names_a_user || (is_short && word->find_last_of("gp") == word->size() - 1);
-    if (!has_a_value || word + 1 == argv.end()) continue;
-    ++word;
-    if (names_a_user) name = *word;
-  }
-  const auto user = as_listed_in(accounts, assume_user(name));
+  const auto sudo = parse_sudo(argv);
+  if (!sudo) return std::nullopt;
+  const auto word = argv.begin() + static_cast<long>(std::min(sudo->length, argv.size()));
+  const auto user = as_listed_in(accounts, assume_user(sudo->user));
   Words words{"env", "HOME=" + user.home, "USER=" + user.name, "LOGNAME=" + user.name};
   words.insert(words.end(), word, argv.end());
-  if (word == argv.end()) words.emplace_back(wants_a_shell ? "sh" : "true");
+  if (word == argv.end()) words.emplace_back(sudo->wants_a_shell ? "sh" : "true");
   return JailProgram{"/usr/bin/env", std::move(words), JailUser{user.uid, user.gid}};
 }
 

@@ -1,5 +1,6 @@
 #include "fakes/guest/rules/command.hpp"
 
+#include <algorithm>
 #include <utility>
 
 #include "harness/base/strings.hpp"
@@ -41,12 +42,21 @@ Words simple_words(std::string_view script) {
 
 // How many leading words belong to `sudo`.
 std::size_t sudo_length(const Words& words) {
-  if (words.empty() || program_name(words[0]) != "sudo") return 0;
-  std::size_t length = 1;
-  while (length < words.size() && words[length].starts_with('-')) {
-    length += words[length] == "-u" || words[length] == "-g" ? 2 : 1;
+  const auto sudo = parse_sudo(words);
+  return sudo && sudo->length < words.size() ? sudo->length : 0;
+}
+
+// For a line that needs a shell, and so has no words.
+std::string_view without_sudo(std::string_view script) {
+  constexpr std::size_t longest_options = 256;
+  if (!script.starts_with("sudo ")) return script;
+  for (auto end = script.find(' '); end < longest_options; end = script.find(' ', end + 1)) {
+    const auto words = simple_words(script.substr(0, end));
+    const auto rest = trim(script.substr(end));
+    const auto sudo = parse_sudo(words);
+    if (sudo && sudo->length == words.size() && !rest.starts_with('-')) return rest;
   }
-  return length < words.size() ? length : 0;
+  return script;
 }
 
 const std::string* shell_script(const Words& words) {
@@ -75,7 +85,8 @@ Command peeled(Command command, int wrappers = 0) {
       break;
     }
   }
-  if (command.words.empty() && command.text.starts_with("sudo ")) command.text.erase(0, 5);
+  if (command.words.empty() && command.text.starts_with("sudo "))
+    command.text = std::string(without_sudo(command.text));
   return command;
 }
 
@@ -83,6 +94,33 @@ Command peeled(Command command, int wrappers = 0) {
 
 bool is_shell(std::string_view name) {
   return name == "sh" || name == "bash" || name == "ash" || name == "dash" || name == "zsh";
+}
+
+std::optional<Sudo> parse_sudo(const Words& words) {
+  if (words.empty() || program_name(words[0]) != "sudo") return std::nullopt;
+  static const auto long_with_values = split(
+      "--chdir --chroot --close-from --command-timeout --group --host --other-user --prompt --role "
+      "--type --user",
+      ' ');
+  Sudo sudo;
+  while (sudo.length < words.size() && words[sudo.length].starts_with('-')) {
+    const std::string_view word = words[sudo.length++];
+    if (word == "--") break;
+    const bool is_long = word.starts_with("--");
+    // Where the option that has a value ends, and its value may begin.
+    const auto end = is_long ? word.find('=') : word.find_first_of("CDRTUghprtu");
+    const auto name = word.substr(0, end);
+    sudo.wants_a_shell |= is_long ? name == "--login" || name == "--shell"
+                                  : name.find_first_of("is") != std::string_view::npos;
+    if (is_long ? std::ranges::count(long_with_values, name) == 0 : end == std::string_view::npos)
+      continue;
+    const bool is_attached = is_long ? end != std::string_view::npos : end + 1 < word.size();
+    const auto next = is_attached ? words.size() : sudo.length++;
+    if (is_long ? name != "--user" : word[end] != 'u') continue;
+    if (is_attached) sudo.user = word.substr(end + 1);
+    if (next < words.size()) sudo.user = words[next];
+  }
+  return sudo;
 }
 
 std::string with_spaces(const Words& words) {

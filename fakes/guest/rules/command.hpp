@@ -1,6 +1,7 @@
 // A command as rules and the ledger know it: with `sudo` and `sh -c` peeled off.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -15,6 +16,14 @@ struct Command {
   Words words;
 };
 
+struct Sudo {
+  std::size_t length = 1;  // In words, with its options. One too many if the last lacks its value.
+  std::string user = "root";
+  bool wants_a_shell = false;
+};
+
+// Nothing if the first word is not `sudo`.
+std::optional<Sudo> parse_sudo(const Words& words);
 std::string with_spaces(const Words& words);
 Command parse_command(const Words& argv);
 Command parse_shell_command(std::string_view script);

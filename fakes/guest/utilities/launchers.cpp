@@ -231,8 +231,10 @@ Task<> run_sudo(Call& call) {
   set_sudo_environment(call, target);
   take_assignments(call);
   call.process.set_user(target);
-  const auto folder = call.value("D").value_or(call.has("i") ? target.home : ".");
-  if (!call.check(call.process.change_folder(folder), "unable to change directory to {}", folder)) {
+  // Otherwise it stays where it is, even if the user could not have gone there.
+  const auto folder = call.value("D").value_or(call.has("i") ? target.home : "");
+  if (!folder.empty() &&
+      !call.check(call.process.change_folder(folder), "unable to change directory to {}", folder)) {
     co_return;
   }
   auto command = call.operands;
