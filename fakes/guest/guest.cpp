@@ -1,5 +1,7 @@
 #include "fakes/guest/guest.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 
 #include "fakes/guest/kernel/kernel.hpp"
@@ -52,6 +54,20 @@ guest::Files Guest::files(const guest::Caller& caller) const {
 
 void Guest::assume_folder(std::string_view path, std::string_view owner) const {
   kernel_->tree().assume_folder(absolute_path(path), guest::assume_user(owner));
+}
+
+void Guest::assume_account(const guest::User& user) const {
+  assume_folder(user.home, user.name);
+  if (guest::find_user(user.name) || contains(user.name, "\n") || !files().probe("/etc/passwd"))
+    return;
+  const guest::Caller image{.is_recorded = false};
+  auto accounts = files().read("/etc/passwd");
+  if (!accounts || contains('\n' + *accounts, '\n' + user.name + ':')) return;
+  // Before the stock user, whose id it shares, so that the id leads to this name.
+  const auto place = accounts->rfind('\n', accounts->find("\nuser:")) + 1;
+  accounts->insert(
+      place, fmt::format("{}:x:{}:{}::{}:/bin/bash\n", user.name, user.uid, user.gid, user.home));
+  std::ignore = files(image).write("/etc/passwd", *accounts);
 }
 
 void Guest::add_program(std::string name, guest::Program program) const {

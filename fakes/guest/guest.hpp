@@ -55,6 +55,8 @@ class Guest {
   guest::Files files(const guest::Caller& caller) const;
   // Makes a folder of the image, if it is missing. That is not a change.
   void assume_folder(std::string_view path, std::string_view owner) const;
+  // The same for a user's line in /etc/passwd, and home folder.
+  void assume_account(const guest::User& user) const;
 
   // A program that only this guest has. It comes before the utilities.
   void add_program(std::string name, guest::Program program) const;

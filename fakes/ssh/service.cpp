@@ -78,8 +78,7 @@ Machine* Service::reach(Exchange& channel) {
     return nullptr;
   }
   unsaved_.save();
-  const auto user = user_of(channel.request());
-  machine.guest.assume_folder(user.home, user.name);
+  machine.guest.assume_account(user_of(channel.request()));
   return &machine;
 }
 

@@ -13,6 +13,7 @@ std::optional<std::string> tilde_folder(Shell& shell, std::string_view name) {
   if (name.empty()) return text_of(shell, "HOME", shell.process->user().home);
   if (name == "+" || name == "-") return value_of(shell, {name == "+" ? "PWD" : "OLDPWD"});
   if (!is_name(name)) return std::nullopt;
+  if (name == shell.process->user().name) return shell.process->user().home;
   const auto user = find_user(name);
   if (!user) shell.process->not_modelled(fmt::format("the home folder ~{}", name));
   return user->home;
