@@ -142,6 +142,20 @@ Stack StackRecorder::stack_of_connect(const Syscall& call, pid_t process) {
              : stack_from(threads_[call.tracee().id()].for_connect, process);
 }
 
+void StackRecorder::follow_unix_sockets(const Syscall& call, pid_t process) {
+  if (call.number() == SYS_listen)
+    return relays_.on_listen(process, processes_[process].start->program);
+  if (call.number() != SYS_bind && call.number() != SYS_connect) return;
+  const auto address = read_address(call.tracee(), call.argument(1), call.argument(2));
+  if (!address || address->port) return;
+  if (call.number() == SYS_bind) return relays_.on_bind(process, address->host);
+  const auto relay = relays_.listener_at(address->host);
+  if (!relay) return;
+  context_.bridge.catch_up();
+  relays_.on_visit(*relay, process, stack_of_connect(call, process),
+                   context_.world.ledger().calls.size());
+}
+
 bool StackRecorder::begin_connect(const Syscall& call, pid_t process) {
   auto& attempts = context_.world.ledger().connects;
   if (call.number() >= 0 && leads_to_a_fake(call, context_.bridge)) return true;
@@ -199,6 +213,7 @@ void StackRecorder::on_exec(const Tracee& process, pid_t former) {
 void StackRecorder::on_end(pid_t id, int status) {
   constexpr int by_a_signal = 128;
   threads_.erase(id);
+  relays_.on_end(id, context_.world.ledger().calls.size());
   const auto process = processes_.extract(id);
   if (process && process.mapped().main_id == id)
     process.mapped().start->exit_code =
@@ -239,9 +254,14 @@ void StackRecorder::finish() {
   }
   for (std::size_t i = 0; i < ledger.calls.size(); ++i) {
     auto& call = ledger.calls[i];
-    if (const auto connection = connections_.find(call.connection);
-        connection != connections_.end())
-      call.stack = completed(stack_of(call, i, connection->second));
+    const auto found = connections_.find(call.connection);
+    if (found == connections_.end()) continue;
+    auto& connection = found->second;
+    // A relay that tells of its own lines is the user's code.
+    const auto caller = connection.told.size() == 1
+                            ? relays_.caller_of(call, connection.start->program, i)
+                            : std::nullopt;
+    call.stack = completed(caller ? *caller : stack_of(call, i, connection));
   }
 }
 

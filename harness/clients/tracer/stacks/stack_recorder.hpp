@@ -11,6 +11,7 @@
 #include "harness/clients/run/run_context.hpp"
 #include "harness/clients/tracer/stacks/compiled/compiled_program.hpp"
 #include "harness/clients/tracer/stacks/marker.hpp"
+#include "harness/clients/tracer/stacks/relays.hpp"
 
 namespace misfire::tracer {
 
@@ -27,6 +28,8 @@ class StackRecorder {
   void on_call(const Syscall& call, pid_t process);
   // At a SIGTRAP. Returns whether it came from a breakpoint of misfire's.
   bool take_breakpoint(const Tracee& thread, pid_t process);
+  // At a call's entry, once the view and the guard have had it.
+  void follow_unix_sockets(const Syscall& call, pid_t process);
   // At the entry of a `connect`, once the guard has had it. Returns whether it leads to a fake.
   // Only one such call may be under way at a time, since the fake cannot tell whose connection it
   // gets.
@@ -79,6 +82,7 @@ class StackRecorder {
   std::map<pid_t, Pending> threads_;
   std::vector<std::shared_ptr<Stack>> programs_;
   std::set<std::string> event_loops_;  // The lines of compiled code that run one.
+  Relays relays_;
   std::map<ino_t, Stack> before_connect_;
   std::map<ino_t, std::size_t> connection_of_;
   std::map<std::size_t, Connection> connections_;  // By index into `Ledger::connects`.

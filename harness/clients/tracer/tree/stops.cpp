@@ -66,6 +66,7 @@ void ProcessTree::on_entry(Thread& thread, Syscall& call) {
   const auto* kind = guard_ == nullptr ? nullptr : find_simulated_call(number);
   const auto admissions = context_.bridge.admissions();
   if (kind != nullptr && simulate(thread, kind->role, call, interrupted)) thread.entry = entry;
+  if (stacks_) stacks_->follow_unix_sockets(call, thread.process);
   bool tells_who_connects = !is_one_thread() && context_.bridge.admissions() != admissions;
   if (stacks_ && number == SYS_connect && stacks_->begin_connect(call, thread.process))
     tells_who_connects = true;
