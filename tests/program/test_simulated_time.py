@@ -13,7 +13,7 @@ from pathlib import Path
 
 import pytest
 import runtimes
-from conftest import BUILD, MISFIRE, PYTHON, REAL_FILES, ROOT, UNJUDGED, need
+from conftest import BUILD, MISFIRE, PYTHON, REAL_FILES, ROOT, UNJUDGED, in_soak, need
 
 LIST = 'curl -fs "$MISFIRE_SANDBOX_URL/process" >/dev/null'
 STALL = [{"on": "sandbox.list", "fault": "stall"}]
@@ -120,6 +120,27 @@ sys.exit(f"largest {max(sizes)}" if len(sizes) > 1 or sizes == {7} else 0)"""
 ])
 def test_a_hang_says_what_the_client_was_waiting_on(misfire, client, words):
     assert words in misfire.run(client, faults=STALL).finding("bounded_time")["message"]
+
+
+@pytest.mark.slow
+@pytest.mark.unsanitized
+@pytest.mark.parametrize("deadline, status", [in_soak(1100, 0), (1e9, 1)])
+def test_a_client_that_polls_fast_meets_its_deadline_or_is_seen_to_hang(misfire, deadline, status):
+    code = f"""import os, sys, threading, time, urllib.request
+url = os.environ["MISFIRE_SANDBOX_URL"] + "/process"
+asks = threading.Thread(target=urllib.request.urlopen, args=[url], daemon=True)
+asks.start()
+end = time.time() + {deadline}
+while asks.is_alive() and time.time() < end:
+    time.sleep(0.001)
+sys.exit(asks.is_alive())"""
+    result = misfire.run([PYTHON, "-c", code], faults=STALL)
+    assert result.status == status and result.broken <= {"bounded_time"}, result
+
+
+def test_a_hang_names_a_daemon_without_its_title(misfire):
+    result = misfire.run(["bash", "-c", f"{LIST}; exec -a 'relay: /run/17 [idle]' sleep infinity"])
+    assert "(relay in sleep)" in result.finding("bounded_time")["message"]
 
 
 def test_a_wait_that_the_kernel_restarted_is_still_a_hang(misfire):

@@ -25,6 +25,7 @@ using RealClock = std::chrono::steady_clock;
 constexpr Duration first_backoff = 30us;
 constexpr auto horizon = tracer::Silence::horizon;
 constexpr std::string_view service_is_not_recorded = "the client has talked to its service";
+constexpr std::string_view silent_for_long = "the client is silent for long";
 
 class SimulatedRun {
  public:
@@ -260,7 +261,7 @@ class SimulatedRun {
     note_signal_handlers();
     // What ends the run from here on may be in the world, where a recording does not show it.
     if (end_of_grace_) recording_.stop("the client leaves processes running");
-    if (world_.now() - last_traffic() >= horizon) recording_.stop("the client is silent for long");
+    if (world_.now() - last_traffic() >= horizon) recording_.stop(silent_for_long);
     if (stops_at_this_pause(/*connects_or_forks=*/false)) return take_snapshot();
     if (waits_for_outside() || stop_if_background_is_idle() || stop_if_hung()) return;
     // Events that the client cannot notice need no new idle test between them.
@@ -286,10 +287,19 @@ class SimulatedRun {
 
   Duration last_traffic() const { return std::max(context_.start, world_.last_traffic()); }
 
+  Duration earliest_wake_up() {
+    const auto step = silence_.least_step(last_traffic());
+    if (step == 0s || !may_call_it_hung() || (scheduler_.next_due() && !only_guests_are_due()))
+      return {};
+    recording_.stop(silent_for_long);
+    return std::min(world_.now() + step, scheduler_.next_due().value_or(Duration::max()));
+  }
+
   // Returns whether it was a fake's event. Those win ties.
   bool fire_next() {
-    const auto due = *next_due();
+    auto due = *next_due();
     const bool is_event = scheduler_.next_due() == due;
+    if (!is_event) due = std::max(due, earliest_wake_up());
     scheduler_.advance_towards(due);
     supervisor_.publish_time();
     if (is_event) {
@@ -368,19 +378,25 @@ class SimulatedRun {
 
   // A server in a guest may poll for ever. That cannot end a wait for a reply which a fault
   // withholds.
-  bool guests_only_tick_over() const {
-    constexpr std::size_t fewest_events = 100;
+  bool only_guests_are_due() const {
     const auto may_still_come = [](const Call& call) {
       return !call.delivered && !call.damaged && !call.closed;
     };
-    return events_in_silence_ >= fewest_events && world_.now() - last_traffic() >= horizon &&
-           scheduler_.has_only_guests_actions() &&
+    return scheduler_.has_only_guests_actions() &&
            std::ranges::none_of(world_.ledger().calls, may_still_come);
   }
 
+  bool guests_only_tick_over() const {
+    constexpr std::size_t fewest_events = 100;
+    return events_in_silence_ >= fewest_events && world_.now() - last_traffic() >= horizon &&
+           only_guests_are_due();
+  }
+
+  bool may_call_it_hung() const { return !end_of_grace_ && !context_.budget.limits().time; }
+
   bool stop_if_hung() {
-    const bool past_horizon = silence_.is_past_horizon(last_traffic(), world_.now()) &&
-                              !end_of_grace_ && !context_.budget.limits().time;
+    const bool past_horizon =
+        silence_.is_past_horizon(last_traffic(), world_.now()) && may_call_it_hung();
     const bool may_wake = client_.next_deadline() || (context_.bridge.proxy().is_waiting() &&
                                                       supervisor_.first_to_wake().next_deadline());
     if ((scheduler_.next_due() && !guests_only_tick_over()) || (may_wake && !past_horizon))

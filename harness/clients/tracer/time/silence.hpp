@@ -29,8 +29,17 @@ class Silence {
     return wake_ups_ >= fewest_wake_ups && now - since_ >= horizon;
   }
 
+  // The least time that the next wake-up takes, if nothing more can come. A client that polls every
+  // millisecond would need a million to reach the horizon.
+  Duration least_step(Duration last_traffic) const {
+    return since_ == last_traffic && wake_ups_ >= most_prompt_wake_ups ? std::chrono::seconds(1)
+                                                                       : Duration{};
+  }
+
  private:
   static constexpr std::size_t fewest_wake_ups = 100;
+  // Many, since a client may count its polls in place of reading the clock.
+  static constexpr std::size_t most_prompt_wake_ups = 30'000;
   static constexpr std::size_t most_wake_ups = 250'000;
 
   Duration since_;

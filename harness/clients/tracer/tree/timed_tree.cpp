@@ -25,7 +25,8 @@ constexpr Duration overshoot = 1us;
 
 std::string program_name(const Tracee& tracee) {
   const auto command_line = read_proc(tracee.proc("cmdline"));
-  const std::string_view path = command_line.c_str();
+  // A daemon may have put its state after its name, as in "ssh: /tmp/control [mux]".
+  const auto path = std::string_view(command_line.c_str()).substr(0, command_line.find(": "));
   return printable(path.substr(path.rfind('/') + 1), 40);
 }
 
