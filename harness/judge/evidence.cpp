@@ -46,6 +46,12 @@ std::string Evidence::name_of(std::string_view kind, std::string_view text) cons
   return has_new_names ? reference.name_of(kind, text) : std::string(text);
 }
 
+std::string Evidence::shown(std::string_view command) const {
+  constexpr std::size_t room = 80;
+  if (command.size() <= room) return printable(command, room);
+  return printable(reference.name_of(Reference::commands, command), room);
+}
+
 bool Evidence::claims_full_success() const {
   return run.ending == Ending::finished && std::ranges::any_of(run.claims, &Claim::ok) &&
          std::ranges::none_of(claims, &ClaimPair::fell_short);

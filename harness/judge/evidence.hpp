@@ -52,6 +52,8 @@ class Evidence {
 
   // A command or a path, with its noise masked if this run has any to mask.
   std::string name_of(std::string_view kind, std::string_view text) const;
+  // A command for a message. In a long one, noise gives way to the words that tell it from others.
+  std::string shown(std::string_view command) const;
   // Whether the client ended and owned up to no failure.
   bool claims_full_success() const;
 

@@ -188,6 +188,7 @@ class WriteComparer {
     const auto ours = split(baseline.content, '\n');
     const auto theirs = split(made.content, '\n');
     Changes noise;
+    std::map<std::string_view, Changes> in_lines;
     for (const auto& control : controls()) {
       for (const auto& other : control) {
         if (evidence_.reference.name_of(Reference::paths, other.name) !=
@@ -204,11 +205,17 @@ class WriteComparer {
                  !baseline.content.starts_with(made.content) && !may_have_lost_bytes(made);
         }
         noise.merge({ours, lines});
+        // A word such as "0" can vary in one line, and stand in another.
+        for (std::size_t i = 0; i < ours.size(); ++i) {
+          if (ours[i] != lines[i]) in_lines[ours[i]].merge({{ours[i]}, {lines[i]}});
+        }
       }
     }
     if (ours == theirs) return made.content.size() >= baseline.content.size();
     return std::ranges::equal(ours, theirs, [&](auto our, auto their) {
-      return our == their || (noise.texts.contains(our) && Pattern(our, noise.words).fits(their));
+      return our == their ||
+             (noise.texts.contains(our) && (Pattern(our, noise.words).fits(their) ||
+                                            Pattern(our, in_lines[our].words).fits(their)));
     });
   }
 

@@ -15,6 +15,10 @@ bool is_word_byte(char c) {
          static_cast<unsigned char>(c) >= 0x80;
 }
 
+bool is_number(std::string_view token) {
+  return token.find_first_not_of("0123456789") == std::string_view::npos;
+}
+
 // Takes the next run of anything but white space. Empty at the end.
 std::string_view take_field(std::string_view& text) {
   text.remove_prefix(std::min(text.size(), text.find_first_not_of(white_space)));
@@ -39,8 +43,12 @@ bool field_fits(const std::vector<std::string>& literals, std::string_view field
 std::vector<std::string> literals_of(std::string_view field, const TextSet& varying_words) {
   std::vector<std::string> literals(1);
   bool word_since_hole = true;
+  bool hole_is_a_number = false;
   for (const auto token : tokens_of(field)) {
-    if (!varying_words.contains(token)) {
+    // The fraction of a number varies with it, though other texts may hold that word too.
+    const bool is_its_fraction = hole_is_a_number && literals.back() == "." && is_number(token);
+    if (varying_words.contains(token)) hole_is_a_number = is_number(token);
+    if (!varying_words.contains(token) && !is_its_fraction) {
       literals.back() += token;
       word_since_hole = word_since_hole || is_word(token);
     } else if (word_since_hole) {

@@ -41,6 +41,18 @@ def test_a_fresh_name_in_any_spelling_is_the_same_command(misfire):
     assert result.finding("at_most_once")["subject"] == "./charge --job *"
 
 
+def test_the_fraction_of_a_time_is_noise_although_that_word_stands_elsewhere(misfire):
+    script = """job() { run "./job /tmp/$(date +%s.%1N)/in 0"; }; job || { sleep 0.5; job; }"""
+    result = run(misfire, script, on("sandbox.exec", "lose_reply"))
+    assert result.finding("at_most_once")["subject"] == "./job /tmp/*/in 0"
+
+
+def test_a_long_command_is_named_without_its_noise(misfire):
+    script = 'job="./run /tmp/$(od -An -N40 -tx1 -w40 /dev/urandom | tr -d " ")/charge.py";'
+    result = run(misfire, script + 'run "$job" || run "$job"', on("sandbox.exec", "lose_reply"))
+    assert result.finding("at_most_once")["message"].startswith("./run /tmp/*/charge.py started")
+
+
 def test_numbered_commands_are_counted_apart(misfire):
     script = '{ run "./migrate 0001" || run "./migrate 0001"; } && run "./migrate 0002"'
     result = run(misfire, script, on("sandbox.exec", "lose_reply"))

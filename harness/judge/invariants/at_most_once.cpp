@@ -16,7 +16,7 @@ namespace {
 
 Violation too_many(const Evidence& evidence, const std::string& command, std::size_t times,
                    std::size_t baseline, Stamp culprit) {
-  Violation violation{fmt::format("{} started {} times", printable(command, 80), times),
+  Violation violation{fmt::format("{} started {} times", evidence.shown(command), times),
                       "A lost reply does not mean that the command did not run. Look it up before "
                       "sending it again."};
   // `serve` may have no fault-free run to speak of.

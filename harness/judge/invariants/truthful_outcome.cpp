@@ -71,7 +71,7 @@ std::optional<Undone> undone(const Evidence& evidence, const Starts& starts) {
       (starts.run.empty() || !failed_for_real(starts, starts.run.back()) ||
        run.calls.size() != evidence.fault_free.calls.size()))
     return std::nullopt;
-  const auto command = [&] { return printable(starts.example().command(), 80); };
+  const auto command = [&] { return evidence.shown(starts.example().command()); };
   if (starts.run.empty() && line_was_killed(run, starts))
     return Undone{&starts, "its shell was killed before " + command() + " started", no_news};
   if (starts.run.empty() && is_only_launched(evidence, starts)) return std::nullopt;
