@@ -1,6 +1,7 @@
 #include "harness/findings/failures.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "harness/base/strings.hpp"
 #include "harness/judge/survival.hpp"
@@ -12,10 +13,20 @@ namespace {
 std::string error_of(const Claim& claim, const Ledger& run, const Secrets& secrets) {
   std::string_view text = claim.text;
   if (claim.call.empty()) {
+    bool is_named = false;
+    bool is_in_a_traceback = false;
     for (const auto line : split(run.error_output, '\n')) {
-      if (!trim(line).empty() && line.front() != ' ' && line.front() != '\t' &&
-          (contains(line, "Error") || !contains(text, "Error") || text == claim.text))
-        text = trim(line);
+      if (trim(line).empty() || line.front() == ' ' || line.front() == '\t') continue;
+      // An exception need not be called an error, and its message may have many lines.
+      const bool names_it = std::exchange(is_in_a_traceback, line.starts_with("Traceback (")) ||
+                            contains(line, "Error");
+      if (names_it || !is_named) text = trim(line);
+      is_named = is_named || names_it;
+    }
+    // Some programs report their failures on standard output, among their data.
+    for (const auto line : split(is_named ? "" : std::string_view(run.output), '\n')) {
+      const auto start = lowercase(line.substr(0, 5));
+      if (start == "error" || start == "fatal") text = trim(line);
     }
   }
   return secrets.with(secrets_in(run)).hide(text.substr(0, 4096));

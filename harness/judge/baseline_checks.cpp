@@ -51,6 +51,11 @@ std::string what_was_assumed(const Ledger& ledger) {
   return text;
 }
 
+// Some programs report their failures on standard output.
+const std::string& last_words_of(const Ledger& ledger) {
+  return trim(ledger.error_output).empty() ? ledger.output : ledger.error_output;
+}
+
 std::string hint_at_images(const Ledger& ledger) {
   if (assumed(ledger, Assumption::Kind::image_is_the_machines).empty()) return "";
   return "\nThe real guest had only the programs in this machine's /usr. To give it those of its "
@@ -151,7 +156,7 @@ std::vector<Remark> baseline_problems(const Ledger& fault_free, const Rules& rul
         {"touched_no_fake",
          with_last_lines(fmt::format("the client touched no fake ({}). It finds them in {}",
                                      printable(fault_free.end_reason), fmt::join(variables, ", ")),
-                         fault_free.error_output)}};
+                         last_words_of(fault_free))}};
   }
   if (fault_free.ending != Ending::finished) return {};
   const auto failure = std::ranges::find(fault_free.claims, false, &Claim::ok);
@@ -168,7 +173,7 @@ std::vector<Remark> baseline_problems(const Ledger& fault_free, const Rules& rul
                                                : "misfire does not know what is in the image." +
                                                      assumptions + "\nIn that world, ",
                            ClaimPair{&*failure}.who(), printable(failure->text)),
-               fault_free.error_output) +
+               last_words_of(fault_free)) +
                hint_at_images(fault_free)}};
 }
 
@@ -231,7 +236,9 @@ std::vector<Remark> blind_spots(const Reference& reference, const Rules& rules) 
              "with no fault the client never got the output of {}, so no read of it is tested",
              printable(printer->command, 80))});
   }
-  if (got_data && !answer_depends_on_data(reference, rules)) {
+  // No control run changes what a real program prints.
+  if (got_data && std::ranges::none_of(run.programs, &ProgramStart::is_real) &&
+      !answer_depends_on_data(reference, rules)) {
     warnings.push_back(
         {"answer_ignores_data",
          "nothing that the client prints or writes depends on the data that it read, so a partial "

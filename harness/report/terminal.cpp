@@ -19,7 +19,7 @@ std::string render_answers(const std::vector<Claim>& answers) {
   constexpr std::size_t most_shown = 3;
   std::string text;
   for (const auto& answer : std::span(answers).first(std::min(answers.size(), most_shown))) {
-    const auto lines = split(answer.text, '\n');
+    const auto lines = split(trim(answer.text), '\n');
     const auto name = answer.call.empty() ? "" : " of " + printable(answer.call, 60);
     text += fmt::format(
         "{} compared{}: {}{}\n", answer.ok ? "Answer" : "Error", name,

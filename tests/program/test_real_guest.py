@@ -69,6 +69,17 @@ def test_a_saved_finding_replays_in_a_real_guest(misfire):
     assert misfire("run", found["replay"], "--guest=model").status == 3
 
 
+def test_an_answer_is_not_said_to_ignore_what_a_real_program_printed(misfire):
+    result = misfire("check", "--guest=real", "--faults=error", "--only=docker.exec_create", "--",
+                     "sh", "-c", "set -e; a=$(docker exec box perl -e 'print 6*7'); echo $((a+1))")
+    assert result.status == 0 and "depends on the data" not in result.out, result
+
+
+def test_sudo_takes_its_user_in_any_spelling(misfire):
+    script = "sudo -S -p 'a: ' -unobody whoami; sudo -H --user nobody -- whoami"
+    assert answer(misfire, in_box(script)) == "nobody\nnobody\n"
+
+
 def test_the_model_leads_people_to_a_real_guest(misfire):
     fails = misfire.run(**{**retried(APPENDS), "guest": "model"})
     assert "pass --guest real" in fails.out, fails

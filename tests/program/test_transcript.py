@@ -2,6 +2,8 @@
 
 import re
 
+import pytest
+
 EXEC = """curl -fsS -m 30 -H 'Authorization: Bearer open-sesame' "$MISFIRE_SANDBOX_URL/process?%s" \
   -d '{"command": "%s", "waitForCompletion": true}'"""
 DEPLOY = EXEC % ("", "cd /srv && ./deploy.sh; echo careful >&2")
@@ -43,3 +45,22 @@ def test_the_page_folds_the_transcript_away_and_draws_a_stall(misfire):
     assert stalled.count("<summary>The transcript") >= 2 and "<script>" not in stalled
     assert "stalled until 30." in stalled
     assert "stalled until" not in page("lose_reply")
+
+
+def test_an_answer_is_shown_from_its_first_words(misfire):
+    assert "Answer compared: root\n" in misfire.run("echo; docker exec box whoami").out
+
+
+def test_a_failure_that_is_told_only_on_standard_output_is_shown(misfire):
+    result = misfire.run("docker exec box true; echo no such table; exit 2")
+    assert result.status == 3 and "| no such table" in result.out, result
+
+
+@pytest.mark.parametrize("complaint, shown", [
+    ("echo 'fatal: it is gone'; echo 1 failed", "fatal: it is gone"),
+    ("""python3 -c 'raise Exception("bad exit\\n\\nStderr: none")'""", "Exception: bad exit"),
+])
+def test_a_search_lists_the_line_that_names_an_error(misfire, complaint, shown):
+    script = f"curl -fs $MISFIRE_SANDBOX_URL/health || {{ {complaint}; exit 1; }}"
+    result = misfire("check", "--faults=drop_request", "--", "sh", "-c", script)
+    assert f"  {shown}  (drop_request)" in result.out, result
