@@ -146,6 +146,58 @@ def test_a_cut_ends_every_command_that_shares_a_control_master(seen):
     assert seen(script, on("cut", match="./count")).replace(CLOSED, "") == "1\n255\n255\n"
 
 
+@pytest.mark.parametrize("beside", ["", "$ssh ./quiet &"])
+def test_a_request_through_a_control_master_has_the_line_of_its_own_ssh(misfire, beside):
+    (misfire.folder / "job.sh").write_text(f"""
+        ssh="ssh -n -F $MISFIRE_SSH_CONFIG -o ControlPath=$TMPDIR/master vm"
+        $ssh -fNM
+        {beside}
+        $ssh ./charge || $ssh ./charge
+        wait""")
+    result = misfire.run(["bash", "job.sh"], faults=[on("end_early", match="./charge")])
+    assert result.finding("at_most_once")["site"]["line"] == 5, result
+
+
+@pytest.mark.parametrize("guest", [
+    "model", pytest.param("real", marks=[pytest.mark.real_guest, pytest.mark.unsanitized])])
+def test_whoever_signs_in_has_an_account(seen, guest):
+    script = f"{SSH} -n deploy@vm 'echo ~deploy; whoami; grep -c ^deploy: /etc/passwd';"
+    assert seen(script * 2, flags=[f"--guest={guest}"]) == "/home/deploy\ndeploy\n1\n" * 2
+
+
+def test_a_time_in_an_upload_is_noise_although_its_digits_stand_in_another_line(misfire):
+    script = f"""{SSH} -n vm true; date '+at %-S%nyear %Y try 0' > f; {SCP} f vm:"""
+    assert misfire.run(script, faults=[on("overrun", by="7s")]).status == 0
+
+
+@pytest.mark.parametrize("options, command", [
+    ("-S -p 'password: '", "./count"), ("-Hu app", "./count -u b"),
+    ("--user app --prompt=x --", "./count"), ("-H -S -n  -u root", "./count && true"),
+])
+def test_a_command_is_known_without_the_options_of_its_sudo(misfire, options, command):
+    result = misfire.run(f'{SSH} vm "sudo {options} {command}"', "--verbose")
+    assert result.status == 0 and f"started pid 101: {command}\n" in result.out, result
+
+
+@pytest.mark.soak
+def test_fabric_needs_no_scenario(misfire):
+    search = "check", "--faults=lose_reply,rechunk", "--only=vm.exec", "--", PYTHON
+    assert misfire(*search, OWN / "with_fabric.py", "1").broken == {"complete_read"}
+    retried = misfire(*search, OWN / "with_fabric.py", "2")
+    assert retried.finding("at_most_once")["subject"] == "./migrate.sh"
+
+
+@pytest.mark.soak
+@pytest.mark.real_guest
+@pytest.mark.parametrize("retries, broken", [("0", set()), ("2", {"at_most_once"})])
+def test_ansible_runs_a_task_twice_if_it_may_retry(misfire, monkeypatch, retries, broken):
+    monkeypatch.setenv("ANSIBLE_SSH_RETRIES", retries)
+    result = misfire("check", "--guest=real", "--faults=lose_reply", "--only=vm.exec", "--",
+                     need("ansible-playbook"), "-i", "vm,", OWN / "playbook.yml")
+    assert (result.status, result.broken) == (len(broken), broken), result
+    assert "Not proved" not in result.out, result
+
+
 def test_scp_copies_both_ways_and_over_a_file(misfire, seen):
     (misfire.folder / "tree/inner").mkdir(parents=True)
     (misfire.folder / "tree/inner/large").write_bytes(bytes(range(256)) * 20_000)
