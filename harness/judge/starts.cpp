@@ -84,6 +84,12 @@ bool is_subsequence(const Texts& shorter, const Texts& longer) {
   return next == shorter.end();
 }
 
+// "python" for "python3.11"
+std::string_view without_version(std::string_view program) {
+  const bool is_installed = !contains(program, "/");
+  return is_installed ? program.substr(0, program.find_last_not_of("0123456789.-") + 1) : program;
+}
+
 bool are_alike(const ProgramStart& baseline, const ProgramStart& other, Resemblance wanted) {
   // A scenario that gives the other a rule of its own has said that they differ.
   if (!baseline.side_effects || !other.side_effects ||
@@ -92,7 +98,8 @@ bool are_alike(const ProgramStart& baseline, const ProgramStart& other, Resembla
   const auto ours = split(baseline.command, ' ');
   auto theirs = split(other.command, ' ');
   if (ours.empty() || theirs.empty() ||
-      (ours.front() != theirs.front() && baseline.executable != other.executable))
+      (ours.front() != theirs.front() &&
+       without_version(baseline.executable) != without_version(other.executable)))
     return false;
   if (wanted == Resemblance::same_program) return true;
   theirs.front() = ours.front();

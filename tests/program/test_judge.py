@@ -53,6 +53,12 @@ def test_a_long_command_is_named_without_its_noise(misfire):
     assert result.finding("at_most_once")["message"].startswith("./run /tmp/*/charge.py started")
 
 
+def test_another_version_of_a_program_may_have_done_the_work(misfire):
+    script = 'run "python3 job.py" || run "python3.11 job.py"'
+    result = run(misfire, script, on("sandbox.exec", "drop_request"))
+    assert result.status == 3 and "may be the same command" in result.out, result
+
+
 def test_numbered_commands_are_counted_apart(misfire):
     script = '{ run "./migrate 0001" || run "./migrate 0001"; } && run "./migrate 0002"'
     result = run(misfire, script, on("sandbox.exec", "lose_reply"))
