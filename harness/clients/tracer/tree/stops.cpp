@@ -73,6 +73,7 @@ void ProcessTree::on_entry(Thread& thread, Syscall& call) {
                          "a signal to a process outside the run was not sent; the client was told "
                          "that there is no such process");
   }
+  if (stacks_) stacks_->follow_unix_sockets(call, thread.process);
   bool tells_who_connects = !is_one_thread() && context_.bridge.admissions() != admissions;
   if (stacks_ && number == SYS_connect && stacks_->begin_connect(call, thread.process))
     tells_who_connects = true;
