@@ -116,14 +116,16 @@ REMOVE = "api -X DELETE $MISFIRE_SANDBOX_URL/v0/sandboxes/s >/dev/null"
     (f"set -e; {CREATE} trap '{REMOVE}' EXIT", on("sandbox.create", "lose_reply"), {"no_leak"}),
     (f"set -e; trap '{REMOVE}' EXIT; {CREATE}", on("sandbox.create", "lose_reply"), set()),
     (f"set -e; {CREATE} {REMOVE}", on("sandbox.create", "error", after_effect=True), set()),
+    ("make() { docker create --name tmp alpine; }; { make || make; } && docker rm tmp",
+     on("docker.create", "lose_reply"), set()),
     ("id=$(docker create alpine) && docker rm $id", on("docker.create", "lose_reply"), set()),
     ("docker volume create v; docker create --name tmp alpine; trap 'docker rm tmp' EXIT; "
      "docker exec box ./job && docker volume rm v", on("docker.exec_create", "error"), {"no_leak"}),
     ("docker run -d --name kept alpine sleep 7200; docker create --name tmp alpine; "
      "docker exec kept ./job && docker rm tmp", on("docker.exec_create", "error"), {"no_leak"}),
 ], ids=["never asks", "cleans up", "asks in vain", "cannot connect", "chose the name",
-        "cleans up by its name", "was told that it failed", "never got the name",
-        "removes something else", "keeps another"])
+        "cleans up by its name", "was told that it failed", "was told so later",
+        "never got the name", "removes something else", "keeps another"])
 def test_a_loud_failure_must_clean_up_where_it_can(misfire, script, fault, broken):
     assert run(misfire, script, fault).broken == broken
 

@@ -192,7 +192,10 @@ void check_after_a_failure(const Evidence& evidence, Judgement& judgement) {
          "left behind",
          resource.kind});
     // One that was told that its create failed may rather not remove a name that others could use.
-    judgement.violations.back().is_a_note = was_stopped(run) || maker->status >= 400;
+    const auto last_try =
+        std::ranges::find(run.calls.rbegin(), run.calls.rend(), maker->operation, &Call::operation);
+    judgement.violations.back().is_a_note =
+        was_stopped(run) || (!saw_it_made && last_try->status >= 400);
     return;
   }
 }
