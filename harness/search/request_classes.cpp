@@ -63,8 +63,8 @@ std::string class_across_tests(const std::string& kind_of_work, const Stack& sta
   return kind_of_work + ' ' + code_of({frames_below_the_test(stack), stack.command_line});
 }
 
-// By call, a name for each lookup that a child program makes on the way to its real work, as
-// `docker exec` pings and inspects. It handles those in the same way whichever line started it.
+// By call, a name for each lookup that a child program makes on the way to its real work, such as
+// a CLI's ping. It handles those in the same way whichever line started it.
 std::vector<std::string> preliminaries_in(const Ledger& run,
                                           const std::vector<const Stack*>& stacks) {
   constexpr Traits of_work = trait::starts_command | trait::output | trait::exit_code |
