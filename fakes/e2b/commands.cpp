@@ -114,15 +114,9 @@ void stream_events(const Context& context, Job& job, const Timing& timing) {
 // A command outlives its connection, but not the deadline of the request that started it.
 void start(const Context& context) {
   const Timing timing(context.request);
-  const auto asked = read_launch(context.request, context.message);
-  auto launch = asked;
-  for (const auto* name : {"USER", "LOGNAME"}) {
-    if (!context.machine.lease.environment.contains(name))
-      launch.environment.emplace(name, launch.user);
-  }
-  const auto job =
-      context.service.fleet.start(context.exchange, context.machine, std::move(launch));
-  job->launch = asked;  // A list shows only the client's variables.
+  const auto launch = read_launch(context.request, context.message);
+  const auto job = context.service.fleet.start(context.exchange, context.machine, launch,
+                                               {{"USER", launch.user}, {"LOGNAME", launch.user}});
   job->tag = field<std::string>(context.message, "tag");
   stream_events(context, *job, timing);
   if (!timing.deadline) return;

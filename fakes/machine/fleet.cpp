@@ -98,9 +98,11 @@ Route Fleet::job_route(const Operation& operation, const std::string& machine_na
   return route(operation, machine_name, job ? job->process->command() : "");
 }
 
-JobPtr Fleet::start(const ExchangePtr& exchange, Machine& machine, LaunchSpec launch) {
+JobPtr Fleet::start(const ExchangePtr& exchange, Machine& machine, LaunchSpec launch,
+                    const guest::Environment& defaults) {
   auto full = launch;
   full.environment.insert(machine.lease.environment.begin(), machine.lease.environment.end());
+  full.environment.insert(defaults.begin(), defaults.end());
   auto process = start_for(exchange, machine.guest, std::move(full));
   auto job = std::make_shared<Job>(Job{std::move(launch), std::move(process)});
   machine.add(job);

@@ -37,7 +37,9 @@ class Fleet {
   Route job_route(const Operation& operation, const std::string& machine_name,
                   std::string_view pid) const;
 
-  JobPtr start(const ExchangePtr& exchange, Machine& machine, LaunchSpec launch);
+  // The command gets the machine's variables and then `defaults`, which the job does not list.
+  JobPtr start(const ExchangePtr& exchange, Machine& machine, LaunchSpec launch,
+               const guest::Environment& defaults = {});
   // Relays the output that is still to come, and the exit. `protocol.lost` ends the reply with
   // exit -1; the VM's style decides whether that is used, and how much output comes first.
   void follow(const ExchangePtr& exchange, Machine& machine, Job& job, Relay protocol) const;
