@@ -1,6 +1,7 @@
 #include "harness/history/credentials.hpp"
 
 #include <algorithm>
+#include <array>
 #include <optional>
 #include <string>
 #include <utility>
@@ -67,6 +68,32 @@ bool is_a_well_known_token(std::string_view word) {
           std::ranges::any_of(word.substr(3), [](char c) { return is_numeral(c) || is_upper(c); }));
 }
 
+// A one-letter flag says nothing of its value, unless the program is known.
+struct PasswordFlag {
+  std::string_view command;  // A program, or its subcommand.
+  std::string_view flag;
+  bool takes_next_word = true;  // Otherwise the value must be attached, as in -pVALUE.
+};
+
+constexpr auto password_flags = std::to_array<PasswordFlag>({
+    {"login", "-p"},  // Of docker, podman, helm, az and others.
+    {"sshpass", "-p"},
+    {"mongo", "-p"},
+    {"mongosh", "-p"},
+    {"mongodump", "-p"},
+    {"mongorestore", "-p"},
+    {"redis-cli", "-a"},
+    {"valkey-cli", "-a"},
+    {"sqlcmd", "-P"},
+    {"ldapsearch", "-w"},
+    {"mysql", "-p", false},
+    {"mysqladmin", "-p", false},
+    {"mysqldump", "-p", false},
+    {"mariadb", "-p", false},
+    {"mariadb-admin", "-p", false},
+    {"mariadb-dump", "-p", false},
+});
+
 class CredentialScanner {
  public:
   explicit CredentialScanner(std::string_view text) : text_(text) {}
@@ -81,6 +108,7 @@ class CredentialScanner {
       const bool is_escape = text_[at] == '\\' && is_one_of(at + 1, "nrt");
       at = is_escape ? at + 2 : std::max(word.end, at + 1);
       if (word.begin == word.end) continue;
+      if (const auto given = password_given_to(word)) found.push_back(*given);
       const auto span = credential_at(word, std::exchange(previous, word));
       if (!span || !may_be_a_credential(span->in(text_))) continue;
       found.push_back(*span);
@@ -122,6 +150,39 @@ class CredentialScanner {
     if (is_among(word, {"-u", "--user", "--proxy-user"})) return password_of_user(span.end + 1);
     // Lists of variables and headers read {"name": NAME, "value": VALUE}.
     return value_of(span, word == "value" ? previous.in(text_) : word);
+  }
+
+  // The words may be a shell's, or a list in JSON or in source text.
+  Found password_given_to(TextSpan command) const {
+    const auto* known =
+        std::ranges::find(password_flags, command.in(text_), &PasswordFlag::command);
+    if (known == password_flags.end() || !is_one_of(command.end, " \"'\\")) return {};
+    constexpr std::size_t longest_command = 1000;
+    const auto rest = text_.substr(command.end, longest_command);
+    const auto words = rest.substr(0, rest.find_first_of(";|&]\n"));
+    for (auto at = words.find(known->flag); at != std::string_view::npos;
+         at = words.find(known->flag, at + 1)) {
+      if (is_one_of(command.end + at - 1, " \"'"))
+        return value_of_flag(*known, command.end + at + known->flag.size());
+    }
+    return {};
+  }
+
+  Found value_of_flag(const PasswordFlag& known, std::size_t at) const {
+    if (const auto gap = past_quote(at); is_one_of(gap, " ,]")) {
+      if (!known.takes_next_word) return {};
+      at = std::min(text_.find_first_not_of(" ,", gap), text_.size());
+    }
+    const auto value = past_quote(at) == at ? bare_value(at) : quoted_value({at, past_quote(at)});
+    if (!value || !may_be_a_credential(value->in(text_)) || letter_at(value->begin) == '-')
+      return {};
+    // A container or a host may have such a program's name, and -p then gives its ports.
+    const auto text = value->in(text_);
+    const bool is_ports =
+        contains(text, ":")
+            ? text.find_first_not_of("0123456789:./-tcpud") == std::string_view::npos
+            : text.size() <= 5 && std::ranges::all_of(text, is_numeral);
+    return is_ports ? Found{} : value;
   }
 
   Found private_key(std::size_t at) const {

@@ -1,5 +1,7 @@
 #include "harness/history/secret_list.hpp"
 
+#include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -61,6 +63,8 @@ void note_text(std::string_view text, SecretList& list) {
 }
 
 void note_arguments(const std::vector<std::string>& argv, SecretList& list) {
+  // Some flags take a password only after the name of their program.
+  note_text(fmt::format("'{}'", fmt::join(argv, "' '")), list);
   for (std::size_t i = 0; i < argv.size(); ++i) {
     note_text(argv[i], list);
     if (!argv[i].starts_with('-')) continue;

@@ -79,11 +79,20 @@ def test_each_spelling_is_hidden(misfire, monkeypatch, spell):
     "--password {}", "--api-key={}", "DB_PASS={}", "postgres://app:{}@db/app", "-u app:{}",
     "-H 'X-Api-Key: {}'", "-H 'Authorization: Bearer {}'", "'https://a.test/?access_token={}&a=1'",
     "'{{\"clientSecret\": \"{}\"}}'", "'{{\"name\": \"DB_PASSWORD\", \"value\": \"{}\"}}'",
+    "mysql -u root -p{} app", "mysqldump -p'{}'", "sshpass -p {} ssh -p 2222", "redis-cli -a '{}'",
+    "docker login -u me -p {}", "'[\"/usr/bin/mongosh\", \"-p\", \"{}\"]'",
 ])
 def test_a_value_in_no_variable_is_known_by_its_place_and_hidden_elsewhere(misfire, words):
     (misfire.folder / "command").write_text(f"./job {words.format(KEY)} {KEY}")
     result = misfire.run(client(misfire, 'retry "$(cat command)"'), *REPORTS, faults=LOSE_REPLY)
     assert result.finding("at_most_once")["subject"].endswith(" <hidden>")
+    assert_no_piece(all_output(misfire, result), KEY)
+
+
+def test_a_password_flag_of_the_client_itself_is_hidden(misfire):
+    argv = [*client(misfire, "retry ./job"), "sshpass", "-p", KEY]
+    result = check(misfire, "--", *argv)
+    assert result.status == 1, result
     assert_no_piece(all_output(misfire, result), KEY)
 
 
@@ -122,7 +131,8 @@ def test_ordinary_text_is_left_alone(misfire, monkeypatch):
                         "CACHE_KEY": "linux-2024"}.items():
         monkeypatch.setenv(name, value)
     command = ("./test 1 true prod prod-db tokens.txt /etc/app/key.json postgres linux-2024 "
-               "--password-stdin page_token=a1b2c3d4 -u 1000:1000")
+               "--password-stdin page_token=a1b2c3d4 -u 1000:1000 --name mongo -p 27017:27017 "
+               "mysql -p orders2024")
     result = misfire.run(client(misfire, f"retry '{command}'"), *REPORTS, faults=LOSE_REPLY)
     assert result.finding("at_most_once")["subject"] == command
     assert "<hidden>" not in result.out, result
