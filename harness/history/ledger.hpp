@@ -120,6 +120,7 @@ struct Ledger {
 
   std::optional<Stamp> second_start;  // Of a client that was started again.
   Ending ending = Ending::finished;
+  bool polls_were_slowed = false;  // To reach a deadline, or a hang, in fewer wake-ups.
   Stamp ended;
   std::string end_reason;  // "exit 0", or what the client was waiting on.
   std::vector<Claim> claims;
@@ -129,6 +130,8 @@ struct Ledger {
   std::shared_ptr<const KeptFiles> kept_files;     // Whole, if they were asked for.
   Duration real_time{};  // Sizes the budgets of later runs, and is in no trace.
 
+  // A client that counts its polls might have ended, had they come on time.
+  bool hang_is_in_doubt() const { return ending == Ending::hung && polls_were_slowed; }
   bool touched_a_fake() const { return !calls.empty(); }
   const GuestFact& operator[](GuestId id) const { return guests[static_cast<std::size_t>(id)]; }
   const Execution& operator[](ExecutionId id) const {

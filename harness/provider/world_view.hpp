@@ -20,7 +20,8 @@ struct Conditions {
   bool other_data = false;  // Opaque programs print the second placeholder.
   bool no_data = false;     // Programs print nothing, and the scenario's files and logs are empty.
   int pids_after = 100;
-  bool with_stacks = false;  // Each request gets the stack of the code that made it.
+  bool with_stacks = false;    // Each request gets the stack of the code that made it.
+  bool wakes_on_time = false;  // A client that polls in silence is never slowed down.
 };
 
 class Exchange;

@@ -330,12 +330,16 @@ class Search {
 void search(Trials& trials, const Trial& root, const SearchOptions& options, Outcome& outcome) {
   const auto before = outcome;
   const bool was_warm = trials.is_warm();
-  if (Search(trials, root, options, outcome).run() || !was_warm || !outcome.coverage->complete)
-    return;
+  const bool slowed_polls = trials.slows_polls();
+  if (Search(trials, root, options, outcome).run() || !outcome.coverage->complete) return;
+  const bool counts_its_polls = slowed_polls && !trials.slows_polls();
+  if (!was_warm && !counts_its_polls) return;
   const auto warm = std::exchange(outcome, before);
-  outcome.warnings.insert(
-      {"not_confirmed",
-       "a finding did not show from a cold start, so the search was made again with --cold"});
+  if (!counts_its_polls) {
+    outcome.warnings.insert(
+        {"not_confirmed",
+         "a finding did not show from a cold start, so the search was made again with --cold"});
+  }
   Search(trials, root, options, outcome).run();
   if (!outcome.coverage->complete) return void(outcome = warm);
   // A command that was seen to run twice is no accident of the copying.

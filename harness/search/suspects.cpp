@@ -16,6 +16,14 @@ namespace misfire {
 
 constexpr const char* unconfirmed = "findings were not shrunk or replayed after the interruption";
 
+namespace {
+
+bool needs_proof_of_hang(const Trial& trial, const Violation& violation) {
+  return violation.invariant == "bounded_time" && trial.ledger.hang_is_in_doubt();
+}
+
+}  // namespace
+
 bool Suspects::report_all() {
   try {
     for_each_suspect("plans shrunk", [this](Suspect& suspect) { shrink_pair_of_faults(suspect); });
@@ -185,7 +193,13 @@ const Trial* Suspects::confirm(const Suspect& suspect) {
   // Threads and the real clock can make a true finding come and go.
   for (int attempt = 0; attempt < 2 && cold_run_of(suspect) == nullptr; ++attempt)
     cold_runs_.push_back(trials_.run(suspect.trial.ledger.plan, own_));
-  return cold_run_of(suspect);
+  const auto* run = cold_run_of(suspect);
+  if (run == nullptr || !needs_proof_of_hang(*run, suspect.finding.violation)) return run;
+  const auto on_time = trials_.disprove_hang(run->ledger);
+  if (!on_time) return run;
+  outcome_.inconclusive_reasons.insert(on_time->inconclusive_reasons.begin(),
+                                       on_time->inconclusive_reasons.end());
+  return nullptr;
 }
 
 bool Suspects::report(const Suspect& suspect) {
@@ -195,7 +209,7 @@ bool Suspects::report(const Suspect& suspect) {
     confirmation = confirm(suspect);
   } catch (const OutOfTime&) {
     confirmation = cold_run_of(suspect.first_plan, outline.violation);
-    if (confirmation == nullptr) {
+    if (confirmation == nullptr || needs_proof_of_hang(*confirmation, outline.violation)) {
       left_unconfirmed_.push_back(
           concat({outline.violation.invariant, ": ", outline.violation.message}));
       return true;
@@ -210,7 +224,7 @@ bool Suspects::report(const Suspect& suspect) {
     outcome_.inconclusive_reasons.insert(
         {finding.violation.invariant == "at_most_once" ? "duplicate_not_confirmed"
                                                        : "not_confirmed",
-         fmt::format("{} broke once under {}, but not in three replays: {}",
+         fmt::format("{} broke once under {}, but not when it was replayed: {}",
                      finding.violation.invariant, describe(finding.faults),
                      finding.violation.message)});
     return false;

@@ -14,18 +14,36 @@ namespace misfire {
 Trials::Trials(Experiment experiment)
     : experiment_(std::move(experiment)),
       reference_(
-          execute({}, {}, nullptr, {experiment_.seed}),
-          [this](Control which) { return make_control(which); }, experiment_.secrets,
+          first_run(), [this](Control which) { return make_control(which); }, experiment_.secrets,
           [this](const Plan& plan, bool without_data) {
             return aim_and_execute(plan, {.seed = experiment_.seed, .no_data = without_data});
           }) {}
+
+Ledger Trials::first_run() const {
+  auto run = execute({}, {}, nullptr, {experiment_.seed});
+  if (!run.hang_is_in_doubt()) return run;
+  return unless_hung(execute({}, {}, nullptr, {.seed = experiment_.seed, .wakes_on_time = true}))
+      .value_or(std::move(run));
+}
+
+std::optional<Ledger> Trials::disprove_hang(const Ledger& run) const {
+  if (!run.hang_is_in_doubt()) return std::nullopt;
+  return unless_hung(aim_and_execute(run.plan, {.seed = experiment_.seed, .wakes_on_time = true}));
+}
+
+std::optional<Ledger> Trials::unless_hung(Ledger on_time) const {
+  if (on_time.ending == Ending::hung) return std::nullopt;
+  if (on_time.inconclusive_reasons.empty()) slows_polls_ = false;
+  return on_time;
+}
 
 void Trials::prepare_warm_starts(WarmOptions options) {
   cool_down();
   warm_ = experiment_.subject->warm_starts(
       {[this] {
-         return std::make_unique<World>(experiment_.providers, Plan{},
-                                        Conditions{experiment_.seed});
+         return std::make_unique<World>(
+             experiment_.providers, Plan{},
+             Conditions{.seed = experiment_.seed, .wakes_on_time = !slows_polls_});
        },
        [this](const Ledger& run) {
          return passes_for_fault_free(run, reference_, experiment_.rules);
@@ -60,7 +78,8 @@ Ledger Trials::run_again() const {
     if (task == 1) return void(reference_.control(Control::noise));
     if (!warm_) return void(again = execute({}, {}, &fault_free(), {experiment_.seed}));
     again = until_exact([&] {
-      World world(experiment_.providers, {}, {experiment_.seed});
+      World world(experiment_.providers, {},
+                  {.seed = experiment_.seed, .wakes_on_time = !slows_polls_});
       warm_->record_fault_free(world, Budget(experiment_.limits, &fault_free(), experiment_.stop));
       return std::move(world.ledger());
     });
@@ -79,7 +98,8 @@ std::optional<Ledger> Trials::make_control(Control which) const {
 }
 
 Ledger Trials::execute(const Plan& plan, const ConnectTargets& connect_targets,
-                       const Ledger* fault_free, const Conditions& conditions) const {
+                       const Ledger* fault_free, Conditions conditions) const {
+  conditions.wakes_on_time = conditions.wakes_on_time || !slows_polls_;
   const Budget budget(experiment_.limits, fault_free, experiment_.stop);
   auto ledger = until_exact([&] {
     experiment_.stop.check();

@@ -55,17 +55,24 @@ class Trials {
   Trial run_with_stacks(const Plan& plan, std::size_t own_faults = SIZE_MAX) const;
   // The same run again with stacks, if it then breaks the same invariants. Otherwise `trial`.
   Trial with_stacks(Trial trial, std::size_t own_faults) const;
+  // If the run's hang is in doubt, makes it again with every wake-up on time, and returns that run
+  // unless it hangs too. Once a client has ended in this way, its polls are never slowed again.
+  std::optional<Ledger> disprove_hang(const Ledger& run) const;
+  bool slows_polls() const { return slows_polls_; }
   Trial judged(Ledger ledger, std::size_t own_faults = SIZE_MAX) const;
 
  private:
+  Ledger first_run() const;
+  std::optional<Ledger> unless_hung(Ledger on_time) const;
   Ledger aim_and_execute(const Plan& plan, const Conditions& conditions) const;
   Ledger execute(const Plan& plan, const ConnectTargets& connect_targets, const Ledger* fault_free,
-                 const Conditions& conditions) const;
+                 Conditions conditions) const;
   std::optional<Ledger> make_control(Control which) const;
   Ledger run_again() const;
 
   Experiment experiment_;
   mutable std::atomic<std::size_t> runs_ = 0;
+  mutable std::atomic<bool> slows_polls_ = true;
   std::unique_ptr<WarmStarts> warm_;
   mutable bool has_recording_ = false;
   bool is_warm_ = false;

@@ -105,6 +105,8 @@ std::optional<Trial> Runner::begin(const Plan& more, Outcome& outcome) {
   // It is needed below. Made now, it does not run while a copy of the first ledger is in memory.
   if (sound && plan.empty()) trials_.reference().control(Control::again);
   auto trial = sound && !plan.empty() ? trials_.run(plan, own) : trials_.judged(fault_free);
+  if (auto ended = sound ? trials_.disprove_hang(trial.ledger) : std::nullopt)
+    trial = trials_.judged(std::move(*ended), own);
   if (problems.empty()) trial = trials_.with_stacks(std::move(trial), own);
 
   describe_run(trial, trials_.reference(), outcome);

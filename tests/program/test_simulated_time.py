@@ -122,20 +122,40 @@ def test_a_hang_says_what_the_client_was_waiting_on(misfire, client, words):
     assert words in misfire.run(client, faults=STALL).finding("bounded_time")["message"]
 
 
-@pytest.mark.slow
-@pytest.mark.unsanitized
-@pytest.mark.parametrize("deadline, status", [in_soak(1100, 0), (1e9, 1)])
-def test_a_client_that_polls_fast_meets_its_deadline_or_is_seen_to_hang(misfire, deadline, status):
-    code = f"""import os, sys, threading, time, urllib.request
+def poller(pause, goes_on):
+    return [PYTHON, "-c", f"""import os, sys, threading, time, urllib.request
 url = os.environ["MISFIRE_SANDBOX_URL"] + "/process"
 asks = threading.Thread(target=urllib.request.urlopen, args=[url], daemon=True)
 asks.start()
-end = time.time() + {deadline}
-while asks.is_alive() and time.time() < end:
-    time.sleep(0.001)
-sys.exit(asks.is_alive())"""
-    result = misfire.run([PYTHON, "-c", code], faults=STALL)
+start, polls = time.time(), 0
+while asks.is_alive() and {goes_on}:
+    time.sleep({pause})
+    polls += 1
+sys.exit(asks.is_alive())"""]
+
+
+@pytest.mark.slow
+@pytest.mark.unsanitized
+@pytest.mark.parametrize("client, status", [
+    in_soak(poller(0.001, "time.time() < start + 1100"), 0),
+    (poller(0.001, "polls < 32_000"), 0),
+    (poller(0.035, "True"), 1),
+], ids=["deadline", "count", "hang"])
+def test_a_client_that_polls_fast_ends_or_is_seen_to_hang(misfire, client, status):
+    result = misfire.run(client, faults=STALL)
     assert result.status == status and result.broken <= {"bounded_time"}, result
+
+
+@pytest.mark.soak
+def test_a_search_finds_no_hang_in_a_client_that_counts_its_polls(misfire):
+    result = misfire("check", "--faults", "stall", "--", *poller(0.001, "polls < 32_000"))
+    assert result.status == 0 and "--cold" not in result.out, result
+
+
+@pytest.mark.soak
+def test_the_fault_free_run_may_count_its_polls_too(misfire):
+    client = python("for _ in range(32_000): time.sleep(0.001)")
+    assert misfire.run(client).status == 0
 
 
 def test_a_hang_names_a_daemon_without_its_title(misfire):

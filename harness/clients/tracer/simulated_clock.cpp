@@ -289,8 +289,10 @@ class SimulatedRun {
 
   Duration earliest_wake_up() {
     const auto step = silence_.least_step(last_traffic());
-    if (step == 0s || !may_call_it_hung() || (scheduler_.next_due() && !only_guests_are_due()))
+    if (step == 0s || world_.conditions().wakes_on_time || !may_call_it_hung() ||
+        (scheduler_.next_due() && !only_guests_are_due()))
       return {};
+    world_.ledger().polls_were_slowed = true;
     recording_.stop(silent_for_long);
     return std::min(world_.now() + step, scheduler_.next_due().value_or(Duration::max()));
   }
@@ -396,7 +398,8 @@ class SimulatedRun {
 
   bool stop_if_hung() {
     const bool past_horizon =
-        silence_.is_past_horizon(last_traffic(), world_.now()) && may_call_it_hung();
+        silence_.is_past_horizon(last_traffic(), world_.now(), world_.conditions().wakes_on_time) &&
+        may_call_it_hung();
     const bool may_wake = client_.next_deadline() || (context_.bridge.proxy().is_waiting() &&
                                                       supervisor_.first_to_wake().next_deadline());
     if ((scheduler_.next_due() && !guests_only_tick_over()) || (may_wake && !past_horizon))

@@ -22,10 +22,10 @@ class Silence {
   }
 
   // Throws Unmodelled if the client wakes so often that the horizon is out of reach.
-  bool is_past_horizon(Duration last_traffic, Duration now) const {
+  bool is_past_horizon(Duration last_traffic, Duration now, bool wakes_on_time) const {
     if (since_ != last_traffic) return false;
-    if (wake_ups_ > most_wake_ups)
-      throw Unmodelled(fmt::format("{} wake-ups in a row with no request", most_wake_ups));
+    if (const auto most = wakes_on_time ? most_wake_ups_on_time : most_wake_ups; wake_ups_ > most)
+      throw Unmodelled(fmt::format("{} wake-ups in a row with no request", most));
     return wake_ups_ >= fewest_wake_ups && now - since_ >= horizon;
   }
 
@@ -38,9 +38,10 @@ class Silence {
 
  private:
   static constexpr std::size_t fewest_wake_ups = 100;
-  // Many, since a client may count its polls in place of reading the clock.
   static constexpr std::size_t most_prompt_wake_ups = 30'000;
   static constexpr std::size_t most_wake_ups = 250'000;
+  // Enough to reach the horizon in steps of a millisecond.
+  static constexpr std::size_t most_wake_ups_on_time = 1'250'000;
 
   Duration since_;
   std::size_t wake_ups_ = 0;
