@@ -60,7 +60,8 @@ void check_label_selector(const Place& selector) {
 void check_pod_term(const Place& term) {
   check_label_selector(term["labelSelector"]);
   check_label_selector(term["namespaceSelector"]);
-  for (const auto& name : term["namespaces"].value())
+  const auto namespaces = term["namespaces"];
+  for (const auto& name : namespaces.value())
     term["namespace"].holding(name).spelt_as(spelling::dns_label);
   const auto key = term["topologyKey"];
   key.required().holding(key.text()).spelt_as(spelling::label_key);

@@ -79,11 +79,12 @@ std::size_t check_entries(const Place& data, bool is_base64) {
 }
 
 void check_config_map(const Place& map) {
-  const auto size = check_entries(map["data"], false) + check_entries(map["binaryData"], true);
+  const auto data = map["data"];
+  const auto size = check_entries(data, false) + check_entries(map["binaryData"], true);
   check_size(map.entry(""), size, most_data);
-  for (const auto& entry : map["data"].value().items()) {
+  for (const auto& entry : data.value().items()) {
     if (map["binaryData"].entry(entry.key()))
-      map["data"].entry(entry.key()).holding(entry.key()).refuse(Flaw::invalid, "is binary too");
+      data.entry(entry.key()).holding(entry.key()).refuse(Flaw::invalid, "is binary too");
   }
 }
 

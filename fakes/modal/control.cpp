@@ -148,7 +148,8 @@ guest::Environment sandbox_variables(const Context& context) {
 
 void create_v1(const Context& context) {
   enum { sandbox_id = 1, metadata = 2 };
-  const auto& sandbox = create_sandbox(context, sandbox_variables(context));
+  const auto variables = sandbox_variables(context);
+  const auto& sandbox = create_sandbox(context, variables);
   context.reply(Writer().bytes(sandbox_id, sandbox.id()).message(metadata, metadata_of(sandbox)));
 }
 

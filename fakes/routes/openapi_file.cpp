@@ -24,7 +24,7 @@ std::string version_in(const Tree& root, const std::string& key) {
 
 }  // namespace
 
-const Tree& member(const Tree& object, const std::string& key) {
+const Tree& member(const Tree& object, std::string_view key) {
   const auto found = object.find(key);
   return found == object.end() ? no_value() : *found;
 }

@@ -10,7 +10,7 @@
 namespace misfire::routes {
 
 // Returns JSON's null if `object` is no object, or lacks the key.
-const Tree& member(const Tree& object, const std::string& key);
+const Tree& member(const Tree& object, std::string_view key);
 // Returns an empty string if the member is missing or is not text.
 std::string text_member(const Tree& object, const std::string& key);
 // None if `object` is no object.
