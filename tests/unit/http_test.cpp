@@ -4,7 +4,7 @@
 namespace misfire::test {
 namespace {
 
-Peer& send_raw(Wire& wire, const std::string& bytes, const char* provider = "sandbox") {
+Peer& send_raw(Wire& wire, std::string_view bytes, const char* provider = "sandbox") {
   auto& peer = wire.connect(provider);
   peer.link->client_sends(bytes);
   wire.wait(0s);
