@@ -76,7 +76,7 @@ struct PasswordFlag {
 };
 
 constexpr auto password_flags = std::to_array<PasswordFlag>({
-    {"login", "-p"},  // Of docker, podman, helm, az and others.
+    {"login", "-p"},  // The clients of registries and clouds have this subcommand.
     {"sshpass", "-p"},
     {"mongo", "-p"},
     {"mongosh", "-p"},
@@ -184,7 +184,8 @@ class CredentialScanner {
     const auto text = value->in(text_);
     const bool is_ports =
         contains(text, ":")
-            ? text.find_first_not_of("0123456789:./-tcpud") == std::string_view::npos
+            ? text.starts_with('$') ||
+                  text.find_first_not_of("0123456789:./-tcpud") == std::string_view::npos
             : text.size() <= 5 && std::ranges::all_of(text, is_numeral);
     return is_ports ? Found{} : value;
   }

@@ -132,7 +132,7 @@ def test_ordinary_text_is_left_alone(misfire, monkeypatch):
         monkeypatch.setenv(name, value)
     command = ("./test 1 true prod prod-db tokens.txt /etc/app/key.json postgres linux-2024 "
                "--password-stdin page_token=a1b2c3d4 -u 1000:1000 --name mongo -p 27017:27017 "
-               "mysql -p orders2024 auth=public")
+               "mysql -p orders2024 auth=public --name login -p $PORT:8080")
     result = misfire.run(client(misfire, f"retry '{command}'"), *REPORTS, faults=LOSE_REPLY)
     assert result.finding("at_most_once")["subject"] == command
     assert "<hidden>" not in result.out, result
