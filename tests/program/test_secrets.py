@@ -132,10 +132,17 @@ def test_ordinary_text_is_left_alone(misfire, monkeypatch):
         monkeypatch.setenv(name, value)
     command = ("./test 1 true prod prod-db tokens.txt /etc/app/key.json postgres linux-2024 "
                "--password-stdin page_token=a1b2c3d4 -u 1000:1000 --name mongo -p 27017:27017 "
-               "mysql -p orders2024 auth=public --name login -p $PORT:8080")
+               "mysql -p orders2024 auth=public")
     result = misfire.run(client(misfire, f"retry '{command}'"), *REPORTS, faults=LOSE_REPLY)
     assert result.finding("at_most_once")["subject"] == command
     assert "<hidden>" not in result.out, result
+
+
+def test_a_port_mapping_in_a_script_is_no_password(misfire):
+    argv = [*client(misfire, "retry ./job"), "run --name login -p $PORT:8080"]
+    result = misfire.run(argv, "--out", "found", faults=LOSE_REPLY)
+    saved = misfire.folder / result.finding("at_most_once")["replay"]
+    assert "-p $PORT:8080" in saved.read_text()
 
 
 def test_source_text_in_a_command_line_is_saved_as_it_is(misfire):
