@@ -11,6 +11,10 @@ from pathlib import Path
 
 import pytest
 
+# Or a failed assertion in one of these helpers would show no values.
+pytest.register_assert_rewrite("drafts", "error_pairs", "https_clients", "installing",
+                               "marked_clients", "own_service", "runtimes")
+
 ROOT = Path(__file__).resolve().parents[1]
 BUILD = Path(os.environ.get("MISFIRE_BUILD", ROOT / "build"))
 MISFIRE = str(BUILD / "misfire")

@@ -75,11 +75,11 @@ bool StackRecorder::take_marker(Syscall& call, pid_t process) {
   return true;
 }
 
-std::vector<long> StackRecorder::take_calls_to_watch(pid_t process) {
-  auto& watched = processes_[process];
-  if (!watched.compiled || std::exchange(watched.is_watched, true)) return {};
+std::vector<long> StackRecorder::calls_to_watch(pid_t process) const {
+  const auto& compiled = processes_.at(process).compiled;
+  if (!compiled) return {};
   std::vector<long> calls(calls_that_write.begin(), calls_that_write.end());
-  if (watched.compiled->waits_in_place())
+  if (compiled->waits_in_place())
     calls.insert(calls.end(), calls_of_event_loops.begin(), calls_of_event_loops.end());
   return calls;
 }

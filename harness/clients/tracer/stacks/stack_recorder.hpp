@@ -22,8 +22,8 @@ class StackRecorder {
   // At a call's entry. Returns whether it was a marker, which has then been answered.
   bool take_marker(Syscall& call, pid_t process);
   // The further calls at which the process must stop, on descriptors other than the standard three.
-  // It is empty unless the process has just begun a program that was compiled from the user's code.
-  std::vector<long> take_calls_to_watch(pid_t process);
+  // It is empty unless its program was compiled from the user's code.
+  std::vector<long> calls_to_watch(pid_t process) const;
   // At a call's entry. Takes a compiled program's stack.
   void on_call(const Syscall& call, pid_t process);
   // At a SIGTRAP. Returns whether it came from a breakpoint of misfire's.
@@ -51,7 +51,6 @@ class StackRecorder {
     pid_t main_id = 0;  // Of the process that began that program, and not of a fork.
     std::filesystem::path first_folder;
     std::shared_ptr<CompiledProgram> compiled{};
-    bool is_watched = false;
   };
   // What a thread has told, for what it does next.
   struct Pending {

@@ -1,6 +1,7 @@
 #include "harness/clients/tracer/thread/vdso.hpp"
 
 #include <elf.h>
+#include <linux/seccomp.h>
 #include <sys/mman.h>
 #include <sys/ptrace.h>
 #include <sys/syscall.h>
@@ -204,6 +205,29 @@ void run_to_syscall_stop(const Tracee& tracee, int& signal) {
   }
 }
 
+// Has a new program make a call, by way of a `syscall` instruction laid over its first one.
+long call_before_start(const Tracee& tracee, long number, std::initializer_list<Word> arguments,
+                       int& signal) {
+  Syscall after_exec(tracee);
+  const auto entry = after_exec.registers().rip;
+  const auto first_instructions = ptrace(PTRACE_PEEKTEXT, tracee.id(), entry, nullptr);
+  ptrace(PTRACE_POKETEXT, tracee.id(), entry, 0x050fL);
+
+  auto call = after_exec;
+  call.set_result(number);
+  int index = 0;
+  for (const Word argument : arguments) call.set_argument(index++, argument);
+  call.commit();
+  run_to_syscall_stop(tracee, signal);
+  run_to_syscall_stop(tracee, signal);
+  const auto result = Syscall(tracee).result();
+
+  ptrace(PTRACE_POKETEXT, tracee.id(), entry, first_instructions);
+  after_exec.set_result(0);
+  after_exec.commit();
+  return result;
+}
+
 // The stack holds argc, the arguments, a null, the environment, a null, and then these pairs.
 void rewrite_auxiliary_vector(const Tracee& tracee, Random& random) {
   const auto start = Syscall(tracee).registers().rsp;
@@ -245,35 +269,32 @@ Word Workspace::place(const Tracee& tracee, std::string_view bytes) {
   return address;
 }
 
-// Has the tracee call mmap, by way of a `syscall` instruction laid over its first one.
+Word Workspace::place_filter(const Tracee& tracee, std::span<const sock_filter> filter) {
+  const auto place_words = [&](const auto& words) {
+    return place(tracee, std::string_view(reinterpret_cast<const char*>(words.data()),
+                                          words.size() * sizeof words[0]));
+  };
+  return place_words(std::array<Word, 2>{filter.size(), place_words(filter)});
+}
+
 int install_workspace(const Tracee& tracee) {
   int signal = 0;
   run_to_syscall_stop(tracee, signal);
-  Syscall after_exec(tracee);
   constexpr Word segment_for_64_bits = 0x33;
-  if (after_exec.registers().cs != segment_for_64_bits)
+  if (Syscall(tracee).registers().cs != segment_for_64_bits)
     throw files::CannotKeepPrivate("the files of a 32-bit program");
-  const auto entry = after_exec.registers().rip;
-  const auto first_instructions = ptrace(PTRACE_PEEKTEXT, tracee.id(), entry, nullptr);
-  ptrace(PTRACE_POKETEXT, tracee.id(), entry, 0x050fL);
+  const auto mapped = call_before_start(
+      tracee, SYS_mmap,
+      {vdso_address, 2 * page_size + workspace_size, PROT_READ | PROT_WRITE | PROT_EXEC,
+       MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE, ~Word{0}, 0},
+      signal);
+  if (mapped != vdso_address)
+    throw Unmodelled("a program in which misfire's clock cannot be mapped");
+  return signal;
+}
 
-  auto call = after_exec;
-  call.set_result(SYS_mmap);
-  int index = 0;
-  for (const Word argument : std::array<Word, 6>{
-           vdso_address, 2 * page_size + workspace_size, PROT_READ | PROT_WRITE | PROT_EXEC,
-           MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE, ~Word{0}, 0}) {
-    call.set_argument(index++, argument);
-  }
-  call.commit();
-  run_to_syscall_stop(tracee, signal);
-  run_to_syscall_stop(tracee, signal);
-  const bool mapped = Syscall(tracee).result() == vdso_address;
-
-  ptrace(PTRACE_POKETEXT, tracee.id(), entry, first_instructions);
-  after_exec.set_result(0);
-  after_exec.commit();
-  if (!mapped) throw Unmodelled("a program in which misfire's clock cannot be mapped");
+int install_filter(const Tracee& tracee, Word filter, int signal) {
+  call_before_start(tracee, SYS_seccomp, {SECCOMP_SET_MODE_FILTER, 0, filter}, signal);
   return signal;
 }
 

@@ -2,8 +2,11 @@
 // call to stop at, so each one is given a vDSO of misfire's that reads a page which misfire writes.
 #pragma once
 
+#include <linux/filter.h>
+
 #include <cstdint>
 #include <optional>
+#include <span>
 
 #include "harness/clients/process/child.hpp"
 #include "harness/clients/tracer/thread/tracee.hpp"
@@ -37,6 +40,8 @@ class Workspace {
  public:
   // Returns the address. Throws BadAddress.
   Word place(const Tracee& tracee, std::string_view bytes);
+  // As the `seccomp` call takes it.
+  Word place_filter(const Tracee& tracee, std::span<const sock_filter> filter);
 
  private:
   Word used_ = 0;
@@ -46,5 +51,7 @@ class Workspace {
 // meanwhile, or 0. The first leaves the program its real clock.
 int install_workspace(const Tracee& tracee);
 int install_vdso(const Tracee& tracee, Duration now, Random& random);
+// To follow either. `filter` is in the workspace, and `signal` is what that returned.
+int install_filter(const Tracee& tracee, Word filter, int signal);
 
 }  // namespace misfire::tracer

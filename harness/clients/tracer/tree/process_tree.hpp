@@ -106,10 +106,10 @@ class ProcessTree final : public TimedTree {
 
   // Returns whether the call's exit must be seen.
   bool simulate(Thread& thread, Role role, Syscall& call, std::optional<Wait>& interrupted);
-  void add_filter_before(Thread& thread, Syscall& call, const std::vector<sock_filter>& filter,
-                         unsigned flags);
+  void add_filter_before(Thread& thread, Syscall& call, const std::vector<sock_filter>& filter);
   void take_turn_to_bind(Syscall& call);
-  // Returns a signal, as `install_vdso` does.
+  // These two return a signal, as `install_vdso` does.
+  int install_own_pages(Thread& thread);
   int begin_child_program(Thread& thread);
   std::optional<Duration> next_due_of_replayed_children() const;
   void let_next_connect(pid_t done);

@@ -46,9 +46,6 @@ void ProcessTree::on_entry(Thread& thread, Syscall& call) {
   if (const auto mark = world_.on_mark() ? read_mark(call) : ""; !mark.empty())
     return world_.on_mark()(mark);
   if (stacks_) {
-    if (const auto calls = stacks_->take_calls_to_watch(thread.process); !calls.empty())
-      return add_filter_before(thread, call, make_filter_for_descriptors(calls),
-                               SECCOMP_FILTER_FLAG_TSYNC);
     if (stacks_->take_marker(call, thread.process)) return;
     stacks_->on_call(call, thread.process);
   }
@@ -95,7 +92,7 @@ bool ProcessTree::simulate(Thread& thread, Role role, Syscall& call,
           std::exchange(thread.watches_opens, true))
         return false;
       // A program with threads may open the stand-in for the CPU's frequency.
-      add_filter_before(thread, call, make_filter_for_opens(), 0);
+      add_filter_before(thread, call, make_filter_for_opens());
       return true;
     case Role::network:
       return guard_->enter(call);
@@ -110,18 +107,14 @@ bool ProcessTree::simulate(Thread& thread, Role role, Syscall& call,
 }
 
 void ProcessTree::add_filter_before(Thread& thread, Syscall& call,
-                                    const std::vector<sock_filter>& filter, unsigned flags) {
-  const auto place = [&](const auto& words) {
-    return workspace_.place(call.tracee(), {reinterpret_cast<const char*>(words.data()),
-                                            words.size() * sizeof words[0]});
-  };
-  const auto program = place(std::array<Word, 2>{filter.size(), place(filter)});
+                                    const std::vector<sock_filter>& filter) {
+  const auto placed = workspace_.place_filter(call.tracee(), filter);
   thread.entry = call;
   thread.adds_a_filter = true;
   call.set_number(SYS_seccomp);
   call.set_argument(0, SECCOMP_SET_MODE_FILTER);
-  call.set_argument(1, flags);
-  call.set_argument(2, program);
+  call.set_argument(1, 0);
+  call.set_argument(2, placed);
 }
 
 void ProcessTree::take_turn_to_bind(Syscall& call) {
@@ -174,6 +167,15 @@ void ProcessTree::on_exec(Thread& thread, pid_t former) {
 }
 
 int ProcessTree::begin_program(Thread& thread) {
+  const int signal = install_own_pages(thread);
+  // Added any later, the filter would miss the first writes of threads that are already running.
+  const auto calls = stacks_ ? stacks_->calls_to_watch(thread.process) : std::vector<long>();
+  if (calls.empty()) return signal;
+  const auto filter = workspace_.place_filter(thread.tracee, make_filter_for_descriptors(calls));
+  return install_filter(thread.tracee, filter, signal);
+}
+
+int ProcessTree::install_own_pages(Thread& thread) {
   const auto id = thread.tracee.id();
   files_.readers_of_an_index.erase(id);
   if (guard_ == nullptr) return install_workspace(thread.tracee);

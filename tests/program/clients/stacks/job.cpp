@@ -60,6 +60,7 @@ void with_retry(Text command, int attempts) {
 }  // namespace job
 
 int main(int count, char** /*words*/) {
+  if (std::getenv("CONNECTED_ON_3") != nullptr) http::post(3, "echo @");
   while (std::getenv("BACK_OFF") != nullptr) {
     if (job::inlined_run()) return 0;  // backs off
     sleep(1);
