@@ -149,11 +149,7 @@ class CredentialScanner {
     }
     if (is_among(word, {"-u", "--user", "--proxy-user"})) return password_of_user(span.end + 1);
     // Lists of variables and headers read {"name": NAME, "value": VALUE}.
-    const auto value = value_of(span, word == "value" ? previous.in(text_) : word);
-    // In data, "auth" also says who may come in, as in {"auth": "public"}.
-    const bool names_a_mode = value && word == "auth" && value->in(text_).size() < 8 &&
-                              std::ranges::all_of(value->in(text_), is_lower);
-    return names_a_mode ? Found{} : value;
+    return value_of(span, word == "value" ? previous.in(text_) : word);
   }
 
   // The words may be a shell's, or a list in JSON or in source text.

@@ -83,12 +83,15 @@ SecretList secrets_in_environment() {
 
 SecretList secrets_in(const Ledger& run) {
   SecretList list;
+  SecretList from_fakes;
   for (const auto& setting : run.secrets) note_assignment(setting, list);
   for (const auto& call : run.calls) {
     for (const auto* text : {&call.query, &call.request_body, &call.command, &call.target})
       note_text(*text, list);
+    const bool passes_data_on =
+        (call.traits & (trait::real | trait::reads_data | trait::output)) != 0;
     // The start of a token that a fault cut is no value of its own.
-    if (!call.damaged) note_text(call.body, list);
+    if (!call.damaged) note_text(call.body, passes_data_on ? list : from_fakes);
   }
   for (const auto& execution : run.executions) {
     for (const auto* text : {&execution.command, &execution.output, &execution.error_output})
@@ -97,9 +100,16 @@ SecretList secrets_in(const Ledger& run) {
   for (const auto& program : run.programs) note_text(program.command, list);
   for (const auto& change : run.file_changes) note_text(change.bytes, list);
   for (const auto& input : run.inputs) note_text(input.bytes, list);
-  for (const auto& claim : run.claims) note_text(claim.text, list);
-  note_text(run.output, list);
-  note_text(run.error_output, list);
+  auto repeated = from_fakes;
+  for (const auto& claim : run.claims) note_text(claim.text, repeated);
+  note_text(run.output, repeated);
+  note_text(run.error_output, repeated);
+  // A word that a fake made up, as in {"auth": "public"}, opens nothing, even if the client prints
+  // it.
+  std::erase_if(repeated, [&](const std::string& entry) {
+    return from_fakes.contains(entry) && is_plain_word(entry.substr(entry.find('=') + 1));
+  });
+  list.merge(repeated);
   return list;
 }
 

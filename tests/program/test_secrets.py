@@ -132,10 +132,27 @@ def test_ordinary_text_is_left_alone(misfire, monkeypatch):
         monkeypatch.setenv(name, value)
     command = ("./test 1 true prod prod-db tokens.txt /etc/app/key.json postgres linux-2024 "
                "--password-stdin page_token=a1b2c3d4 -u 1000:1000 --name mongo -p 27017:27017 "
-               "mysql -p orders2024 auth=public")
+               "mysql -p orders2024")
     result = misfire.run(client(misfire, f"retry '{command}'"), *REPORTS, faults=LOSE_REPLY)
     assert result.finding("at_most_once")["subject"] == command
     assert "<hidden>" not in result.out, result
+
+
+def test_a_word_that_a_fake_made_up_is_hidden_only_beside_its_name(misfire):
+    argv = client(misfire, """curl -fsS "$MISFIRE_VM_URL/v1/sprites/a"; retry './job sprite'""")
+    result = misfire.run(argv, "--verbose", faults=LOSE_REPLY)
+    assert '"auth":"<hidden>"' in result.out, result
+    assert result.finding("at_most_once")["subject"] == "./job sprite"
+
+
+@pytest.mark.parametrize("learn", ["send './log-in auth=hunter'", "echo auth=hunter", "send ./show",
+                                   'curl -fsS "$MISFIRE_SANDBOX_URL/filesystem/%2Fsettings"'])
+def test_a_short_word_is_a_password_too(misfire, learn):
+    world = {"commands": [{"match": "./show", "stdout": "auth=hunter\n"}],
+             "files": {"/settings": "auth=hunter\n"}}
+    result = misfire.run(client(misfire, f"{learn}; retry './job hunter'"), world=world,
+                         faults=[{**LOSE_REPLY[0], "match": "./job*"}])
+    assert result.finding("at_most_once")["subject"] == "./job <hidden>"
 
 
 def test_a_port_mapping_in_a_script_is_no_password(misfire):
