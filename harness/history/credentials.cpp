@@ -176,13 +176,11 @@ class CredentialScanner {
     const auto value = past_quote(at) == at ? bare_value(at) : quoted_value({at, past_quote(at)});
     if (!value || !may_be_a_credential(value->in(text_)) || letter_at(value->begin) == '-')
       return {};
-    // A container or a host may have such a program's name, and -p then gives its ports.
+    // A container may have such a program's name, and -p then maps its ports.
     const auto text = value->in(text_);
-    const bool is_ports =
-        contains(text, ":")
-            ? text.starts_with('$') ||
-                  text.find_first_not_of("0123456789:./-tcpud") == std::string_view::npos
-            : text.size() <= 5 && std::ranges::all_of(text, is_numeral);
+    const bool is_ports = known.flag == "-p" && contains(text, ":") &&
+                          (text.starts_with('$') ||
+                           text.find_first_not_of("0123456789:./-tcpud") == std::string_view::npos);
     return is_ports ? Found{} : value;
   }
 

@@ -89,6 +89,12 @@ def test_a_value_in_no_variable_is_known_by_its_place_and_hidden_elsewhere(misfi
     assert_no_piece(all_output(misfire, result), KEY)
 
 
+@pytest.mark.parametrize("words", ["sshpass -p {}", "mysql -p{}", "redis-cli -a {}"])
+def test_a_password_may_look_like_a_port(misfire, words):
+    result = misfire.run(client(misfire, f"retry '{words.format(8421)}'"), faults=LOSE_REPLY)
+    assert result.finding("at_most_once")["subject"] == words.format("<hidden>")
+
+
 def test_a_password_flag_of_the_client_itself_is_hidden(misfire):
     argv = [*client(misfire, "retry ./job"), "sshpass", "-p", KEY]
     result = check(misfire, "--", *argv)
