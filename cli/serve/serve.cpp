@@ -113,7 +113,6 @@ int serve(const Options& options, const std::atomic<bool>& interrupted) {
   std::list<ControlConnection> connections;
   std::vector<pollfd> descriptors;
   while (!interrupted) {
-    while (auto socket = listener.accept()) connections.emplace_back(std::move(socket));
     connections.remove_if([&](ControlConnection& connection) { return !connection.pump(control); });
     descriptors.assign(1, {listener.descriptor(), POLLIN, 0});
     for (const auto& connection : connections) descriptors.push_back(connection.descriptor());
@@ -123,6 +122,9 @@ int serve(const Options& options, const std::atomic<bool>& interrupted) {
       world.bridge().add_descriptors(descriptors);
     }
     wait_for(descriptors, timeout);
+    // An accept that finds nobody costs as much as one that does.
+    if (descriptors[0].revents == 0) continue;
+    while (auto socket = listener.accept()) connections.emplace_back(std::move(socket));
   }
   listener.close(/*remove_file=*/true);
   return exit_status::pass;

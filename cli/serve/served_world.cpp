@@ -48,8 +48,10 @@ void ServedWorld::run_until(Duration moment) {
 Duration ServedWorld::pump() {
   if (!manual_clock_) run_until(std::chrono::steady_clock::now() - zero_);
   bridge_.pump();
-  run_until(world_->now());
-  bridge_.pump();
+  if (world_->scheduler().next_due() == world_->now()) {
+    run_until(world_->now());
+    bridge_.pump();
+  }
   if (bridge_.pacing()) return 200us;
   const auto next = world_->scheduler().next_due();
   return next && (!manual_clock_ || next == world_->now()) ? *next - world_->now()
