@@ -37,13 +37,16 @@ std::optional<Ledger> Trials::unless_hung(Ledger on_time) const {
   return on_time;
 }
 
+Conditions Trials::paced(Conditions conditions) const {
+  conditions.wakes_on_time = conditions.wakes_on_time || !slows_polls_;
+  return conditions;
+}
+
 void Trials::prepare_warm_starts(WarmOptions options) {
   cool_down();
   warm_ = experiment_.subject->warm_starts(
       {[this] {
-         return std::make_unique<World>(
-             experiment_.providers, Plan{},
-             Conditions{.seed = experiment_.seed, .wakes_on_time = !slows_polls_});
+         return std::make_unique<World>(experiment_.providers, Plan{}, paced({experiment_.seed}));
        },
        [this](const Ledger& run) {
          return passes_for_fault_free(run, reference_, experiment_.rules);
@@ -78,8 +81,7 @@ Ledger Trials::run_again() const {
     if (task == 1) return void(reference_.control(Control::noise));
     if (!warm_) return void(again = execute({}, {}, &fault_free(), {experiment_.seed}));
     again = until_exact([&] {
-      World world(experiment_.providers, {},
-                  {.seed = experiment_.seed, .wakes_on_time = !slows_polls_});
+      World world(experiment_.providers, {}, paced({experiment_.seed}));
       warm_->record_fault_free(world, Budget(experiment_.limits, &fault_free(), experiment_.stop));
       return std::move(world.ledger());
     });
@@ -99,7 +101,7 @@ std::optional<Ledger> Trials::make_control(Control which) const {
 
 Ledger Trials::execute(const Plan& plan, const ConnectTargets& connect_targets,
                        const Ledger* fault_free, Conditions conditions) const {
-  conditions.wakes_on_time = conditions.wakes_on_time || !slows_polls_;
+  conditions = paced(conditions);
   const Budget budget(experiment_.limits, fault_free, experiment_.stop);
   auto ledger = until_exact([&] {
     experiment_.stop.check();

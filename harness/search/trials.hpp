@@ -64,6 +64,7 @@ class Trials {
  private:
   Ledger first_run() const;
   std::optional<Ledger> unless_hung(Ledger on_time) const;
+  Conditions paced(Conditions conditions) const;
   Ledger aim_and_execute(const Plan& plan, const Conditions& conditions) const;
   Ledger execute(const Plan& plan, const ConnectTargets& connect_targets, const Ledger* fault_free,
                  Conditions conditions) const;

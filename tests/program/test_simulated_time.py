@@ -140,10 +140,18 @@ sys.exit(asks.is_alive())"""]
     in_soak(poller(0.001, "time.time() < start + 1100"), 0),
     (poller(0.001, "polls < 32_000"), 0),
     (poller(0.035, "True"), 1),
-], ids=["deadline", "count", "hang"])
+    in_soak(poller(0.001, "True"), 1),
+], ids=["deadline", "count", "hang", "fast hang"])
 def test_a_client_that_polls_fast_ends_or_is_seen_to_hang(misfire, client, status):
     result = misfire.run(client, faults=STALL)
     assert result.status == status and result.broken <= {"bounded_time"}, result
+
+
+@pytest.mark.soak
+def test_a_client_that_polls_too_fast_to_be_followed_is_not_called_hung(misfire):
+    result = misfire.run(poller(0.0005, "True"), faults=STALL)
+    assert result.report["verdict"] == "inconclusive" and not result.broken, result
+    assert "1250000 wake-ups in a row" in result.out
 
 
 @pytest.mark.soak
