@@ -50,12 +50,22 @@ AnswerModel::AnswerModel(const Reference& reference, const Rules& rules, const A
     if (answer == nullptr) return std::nullopt;
     return Changes(lines_, answer_lines(*answer, rules));
   };
-  const auto again = changes_under(Control::again).value_or(Changes());
+  auto again = changes_under(Control::again).value_or(Changes());
   noise_ = changes_under(Control::noise).value_or(Changes());
   noise_.merge(again);
   const auto other = changes_under(Control::other_data).value_or(Changes());
   const auto none = changes_under(Control::no_data);
   knows_scenario_data_ = none.has_value();
+  // A random word may have been the same twice by chance, as mktemp's names sometimes are.
+  // The run with stacks is a third like those two.
+  const auto may_be_random = [&](std::string_view word) {
+    return !again.words.contains(word) &&
+           (other.words.contains(word) || (none && none->words.contains(word)));
+  };
+  if (std::ranges::any_of(noise_.words, may_be_random)) {
+    const auto third = changes_under(Control::stacks).value_or(Changes());
+    if (std::ranges::any_of(third.words, may_be_random)) again.merge(third);
+  }
 
   const auto learn = [&](const Changes& changes) {
     reacts_to_data_ = reacts_to_data_ || changes.added.size() > again.added.size();

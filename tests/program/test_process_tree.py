@@ -60,6 +60,7 @@ def test_each_run_has_an_empty_temporary_folder_whose_name_is_masked(misfire, cl
     script = f"""{HEALTH}; echo $TMPDIR $TMP $TEMP $(ls -A $TMPDIR); mktemp >>made"""
     result = misfire.run(script, "--clock", clock, "--allow-write", "made",
                          faults=[{"on": "sandbox.health", "fault": "error"}],
+                         answer={"ignore_files": ["made"]},
                          expect={"answer": " ".join(["$MISFIRE_FOLDER/tmp"] * 3) + "\n"})
     assert result.status == 0, result
     made = (misfire.folder / "made").read_text().split()
