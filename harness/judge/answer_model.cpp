@@ -57,13 +57,12 @@ AnswerModel::AnswerModel(const Reference& reference, const Rules& rules, const A
   const auto none = changes_under(Control::no_data);
   knows_scenario_data_ = none.has_value();
   // A random word may have been the same twice by chance, as mktemp's names sometimes are.
-  // The run with stacks is a third like those two.
   const auto may_be_random = [&](std::string_view word) {
     return !again.words.contains(word) &&
            (other.words.contains(word) || (none && none->words.contains(word)));
   };
   if (std::ranges::any_of(noise_.words, may_be_random)) {
-    const auto third = changes_under(Control::stacks).value_or(Changes());
+    const auto third = changes_under(Control::once_more).value_or(Changes());
     if (std::ranges::any_of(third.words, may_be_random)) again.merge(third);
   }
 

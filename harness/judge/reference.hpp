@@ -21,6 +21,7 @@ enum class Control {
   other_data,  // What opaque programs print.
   no_data,     // All output, files and logs are empty.
   stacks,      // Each request has its stack. There is no such run if none has.
+  once_more,   // As `again`, for a word that may have been the same there by chance.
 };
 
 // Safe to use from many threads.
@@ -85,8 +86,8 @@ class Reference {
   Rerun rerun_;
   Secrets secrets_;
   std::map<std::string_view, TextSet> known_;
-  mutable std::array<Once, 5> made_;
-  mutable std::array<std::optional<Ledger>, 5> controls_;
+  mutable std::array<Once, 6> made_;
+  mutable std::array<std::optional<Ledger>, 6> controls_;
   mutable std::mutex claims_mutex_;
   mutable std::map<std::string, std::pair<Once, std::optional<Ledger>>> claims_;
   mutable Once learnt_;

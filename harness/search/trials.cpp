@@ -94,18 +94,21 @@ Ledger Trials::run_again() const {
 std::optional<Ledger> Trials::make_control(Control which) const {
   if (which == Control::again) return run_again();
   if (which == Control::stacks && !experiment_.subject->tells_stacks()) return std::nullopt;
-  return make_control_run(
-      which, fault_free(), experiment_.seed, experiment_.subject->on_real_clock(),
-      [&](const Conditions& conditions) { return execute({}, {}, &fault_free(), conditions); });
+  // A warm start would only repeat what the second run recorded.
+  const bool starts_cold = which == Control::once_more;
+  return make_control_run(which, fault_free(), experiment_.seed,
+                          experiment_.subject->on_real_clock(), [&](const Conditions& conditions) {
+                            return execute({}, {}, &fault_free(), conditions, starts_cold);
+                          });
 }
 
 Ledger Trials::execute(const Plan& plan, const ConnectTargets& connect_targets,
-                       const Ledger* fault_free, Conditions conditions) const {
+                       const Ledger* fault_free, Conditions conditions, bool starts_cold) const {
   conditions = paced(conditions);
   const Budget budget(experiment_.limits, fault_free, experiment_.stop);
   auto ledger = until_exact([&] {
     experiment_.stop.check();
-    if (is_warm_ && !conditions.with_stacks) {
+    if (is_warm_ && !starts_cold && !conditions.with_stacks) {
       return warm_->run(
           [&] {
             return std::make_unique<World>(experiment_.providers, plan, conditions,

@@ -67,7 +67,7 @@ class Trials {
   Conditions paced(Conditions conditions) const;
   Ledger aim_and_execute(const Plan& plan, const Conditions& conditions) const;
   Ledger execute(const Plan& plan, const ConnectTargets& connect_targets, const Ledger* fault_free,
-                 Conditions conditions) const;
+                 Conditions conditions, bool starts_cold = false) const;
   std::optional<Ledger> make_control(Control which) const;
   Ledger run_again() const;
 

@@ -320,12 +320,12 @@ def test_the_default_search_finds_a_status_that_is_trusted_without_its_exit_code
 
 def test_a_random_word_that_was_the_same_in_two_runs_is_no_data(misfire):
     """The third run is the second with no fault."""
-    (misfire.folder / "client.sh").write_text("""
+    script = """
         curl -fs -m 9 "$MISFIRE_SANDBOX_URL/health" >/dev/null
         echo >>runs; run=$(wc -l <runs)
         [ $run = 3 ] && run=1
         echo "made tmp.name$run"
-    """)
-    result = misfire.run(["bash", "client.sh"], "--allow-write", "runs",
+    """
+    result = misfire.run(script, "--allow-write", "runs",
                          faults=[{"on": "sandbox.health", "fault": "error"}])
     assert result.status == 0, result

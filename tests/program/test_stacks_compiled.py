@@ -72,7 +72,8 @@ def test_each_of_sixty_concurrent_requests_has_its_own_line(built, build, clock)
 def test_a_write_is_seen_although_no_other_call_has_stopped_the_program(built):
     """On the real clock, threads can start and write before the program's first stop is over."""
     script = "exec 3<>/dev/tcp/127.0.0.1/${MISFIRE_SANDBOX_URL##*:}; CONNECTED_ON_3=1 ./job"
-    assert_lines_are_as_marked(duplicate(built("c++"), ["bash", "-c", script], "--clock", "real"), 1)
+    found = duplicate(built("c++"), ["bash", "-c", script], "--clock", "real")
+    assert_lines_are_as_marked(found, 1)
 
 
 @pytest.mark.parametrize("build", EVERY_BUILD)
